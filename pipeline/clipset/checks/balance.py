@@ -1,0 +1,49 @@
+"""Does every class occur, in fair measure, and in every source?"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from clipset.checks.subject import Subject, ids_of, or_passed
+from clipset.records import Finding
+from clipset.text import some
+
+LOPSIDED = 3
+"""How many times as common as another a class may be."""
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for name in subject.dataset.tasks:
+        counts = Counter(item.labels[name].value for item in subject.items)
+        tally = some((f"{label} {number}" for label, number in counts.most_common()), most=12)
+        yield from or_passed(
+            _problems(subject, name, counts, tally), "balance", f"'{name}' is balanced: {tally}."
+        )
+
+
+def _problems(subject: Subject, name: str, counts: Counter[str], tally: str) -> Iterator[Finding]:
+    def warning(message: str, fix: str, clips: list[str]) -> Finding:
+        return Finding(check="balance", level="warn", message=message, fix=fix, clips=clips)
+
+    if absent := [choice for choice in subject.dataset.tasks[name].choices if choice not in counts]:
+        yield warning(
+            f"No clip has the label {some(absent)} for '{name}'.",
+            "Add clips, or drop the choice.",
+            [],
+        )
+    if max(counts.values()) > LOPSIDED * min(counts.values()):
+        yield warning(
+            f"The labels for '{name}' are lopsided: {tally}.", "Add clips of the rare labels.", []
+        )
+    labels_of: dict[str, set[str]] = defaultdict(set)
+    for item in subject.items:
+        labels_of[item.entry.source].add(item.labels[name].value)
+    uniform = {
+        source: min(labels) for source, labels in sorted(labels_of.items()) if len(labels) == 1
+    }
+    if uniform and len(labels_of) > 1:
+        listed = some((f"{source} (all {label})" for source, label in uniform.items()), most=12)
+        yield warning(
+            f"Some sources have only one label for '{name}': {listed}.",
+            "Add clips of the other labels from the same sources.",
+            ids_of(item for item in subject.items if item.entry.source in uniform),
+        )

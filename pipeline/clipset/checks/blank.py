@@ -1,0 +1,46 @@
+"""Are some samples black, frozen or repeated, so that a model has less to see than it seems?"""
+
+from collections.abc import Iterator
+
+from clipset.checks.subject import Subject, ids_of, or_passed
+from clipset.records import Entry, Finding
+from clipset.text import count
+
+COMPRESSION_NOISE = 6
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    seen = subject.seen()
+    moving = [(item, looks) for item, looks in seen if len(item.video.stills) != 1]
+    kinds = {
+        ("Black samples", "Move the span, or exclude the clip."): ids_of(
+            item for item, looks in seen if looks.black_samples
+        ),
+        ("A frozen picture", "Check that the footage is meant to stand still."): ids_of(
+            item
+            for item, looks in moving
+            if looks.motion <= COMPRESSION_NOISE and len(set(item.entry.filmstrip_frames)) > 1
+        ),
+        (
+            "Repeated samples, for want of frames,",
+            "Use longer spans, or fewer `media.frames`.",
+        ): ids_of(item for item, _ in moving if _repeats(item.entry)),
+    }
+    findings = (
+        Finding(
+            check="blank",
+            level="warn",
+            message=f"{what} in {count(len(clips), 'clip')}.",
+            fix=fix,
+            clips=clips,
+        )
+        for (what, fix), clips in kinds.items()
+        if clips
+    )
+    yield from or_passed(findings, "blank", "No clip has black, frozen or repeated samples.")
+
+
+def _repeats(entry: Entry) -> bool:
+    return any(
+        len(set(frames)) < len(frames) for frames in (entry.sampled_frames, entry.filmstrip_frames)
+    )

@@ -1,0 +1,47 @@
+"""Is there a label for every released clip, among the choices, and how far can it be trusted?"""
+
+from collections.abc import Iterator
+
+from clipset.checks.subject import Subject, ids_of, or_passed
+from clipset.records import PROVISIONAL_ORIGINS, Finding
+from clipset.text import count
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    passed = f"All {count(len(subject.items), 'clip')} have labels among the choices."
+    yield from or_passed(_problems(subject), "labels", passed)
+
+
+def _problems(subject: Subject) -> Iterator[Finding]:
+    grade = f"`clipset grade {subject.workspace.name} --grader YOU`"
+    waiting = sorted({entry.clip_id for entry in subject.entries}.difference(ids_of(subject.items)))
+    if waiting or not subject.items:
+        yield Finding(
+            check="labels",
+            level="warn" if subject.items else "fail",
+            message=f"{count(len(waiting), 'clip')} without a settled label will not be released."
+            if subject.items
+            else "No clip has a label for every task, so there is nothing to release.",
+            fix=f"Add them to the sheet, or run {grade}.",
+            clips=waiting,
+        )
+    for name, task in subject.dataset.tasks.items():
+        if wrong := ids_of(i for i in subject.items if i.labels[name].value not in task.choices):
+            yield Finding(
+                check="labels",
+                level="fail",
+                message=f"{count(len(wrong), 'label')} for '{name}' are not among its choices.",
+                fix="Correct the labels or the choices.",
+                clips=wrong,
+            )
+        if provisional := ids_of(
+            i for i in subject.items if i.labels[name].origin in PROVISIONAL_ORIGINS
+        ):
+            yield Finding(
+                check="labels",
+                level="warn",
+                message=f"{len(provisional)} of {len(subject.items)} labels for '{name}' are "
+                "provisional: assumed or model-labelled.",
+                fix=f"Have two people run {grade}.",
+                clips=provisional,
+            )

@@ -1,0 +1,68 @@
+"""Finding copies among clips without comparing all pairs.
+
+Clips from one fixed camera share their look but not their movement; copies share both. Random
+hyperplanes sort clips into buckets by each, and only neighbours in a bucket are compared.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+TABLES, BITS, NEIGHBOURS = 24, 14, 3
+MEAN_DIFFERENCE, PEAK_DIFFERENCE = 4, 24
+STILL_MOVEMENT, STILL_PEAK_DIFFERENCE = 3, 5
+MOVEMENT_AGREEMENT = 0.85
+CHUNK = 1024
+
+Signatures = NDArray[np.uint8]
+"""Clips x tiles x grey cells."""
+Floats = NDArray[np.float32]
+
+
+def lookalike_pairs(signatures: Signatures) -> list[tuple[int, int]]:
+    pairs = candidate_pairs(signatures)
+    chunks = (pairs[at : at + CHUNK] for at in range(0, len(pairs), CHUNK))
+    found = (
+        chunk[_are_copies(signatures[chunk[:, 0]], signatures[chunk[:, 1]])] for chunk in chunks
+    )
+    return [(int(one), int(other)) for chunk in found for one, other in chunk]
+
+
+def candidate_pairs(signatures: Signatures) -> NDArray[np.intp]:
+    rng = np.random.default_rng(0)
+    _, tiles, cells = signatures.shape
+    planes = [
+        rng.standard_normal((size, TABLES * BITS), np.float32) for size in (cells, tiles * cells)
+    ]
+    keys = []
+    for at in range(0, len(signatures), CHUNK):
+        look, movement = _parts(signatures[at : at + CHUNK])
+        sides = (
+            np.hstack([(look - look.mean(axis=1, keepdims=True)) @ planes[0], movement @ planes[1]])
+            > 0
+        )
+        keys.append(sides.reshape(len(look), 2 * TABLES, BITS) @ (1 << np.arange(BITS)))
+    brightness = signatures.mean(axis=(1, 2))
+    pairs = [np.empty((0, 2), np.intp)]
+    for table in np.vstack(keys).T:
+        order = np.lexsort((brightness, table))
+        for step in range(1, NEIGHBOURS + 1):
+            together = table[order[:-step]] == table[order[step:]]
+            pairs.append(np.stack([order[:-step][together], order[step:][together]], axis=1))
+    return np.unique(np.sort(np.vstack(pairs), axis=1), axis=0)
+
+
+def _parts(signatures: Signatures) -> tuple[Floats, Floats]:
+    tiles = signatures.astype(np.float32)
+    look = tiles.mean(axis=1)
+    return look, (tiles - look[:, None]).reshape(len(tiles), -1)
+
+
+def _are_copies(ones: Signatures, others: Signatures) -> NDArray[np.bool_]:
+    difference = np.abs(ones.astype(np.int16) - others).reshape(len(ones), -1)
+    peak = difference.max(axis=1)
+    (_, one), (_, other) = _parts(ones), _parts(others)
+    lengths = np.linalg.norm(one, axis=1) * np.linalg.norm(other, axis=1)
+    move_alike = (one * other).sum(axis=1) > MOVEMENT_AGREEMENT * lengths
+    still = np.maximum(np.abs(one).max(axis=1), np.abs(other).max(axis=1)) <= STILL_MOVEMENT
+    close = (difference.mean(axis=1) <= MEAN_DIFFERENCE) & (peak <= PEAK_DIFFERENCE)
+    return np.where(still, peak <= STILL_PEAK_DIFFERENCE, close & move_alike)

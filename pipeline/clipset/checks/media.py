@@ -1,0 +1,33 @@
+"""Does every file decode, and hold pictures and nothing else?"""
+
+from collections.abc import Iterator
+
+from clipset.checks.subject import Subject, or_passed
+from clipset.records import Finding
+from clipset.text import count, some
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    clips = count(len(subject.inspections), "clip")
+    faults = {clip: one.faults for clip, one in subject.inspections.items() if one.faults}
+    extras = {clip: one.extras for clip, one in subject.inspections.items() if one.extras}
+    yield from or_passed(
+        _failed("decode", "Damaged media", faults), "decode", f"Every file of {clips} decodes."
+    )
+    yield from or_passed(
+        _failed("metadata", "More than pictures", extras),
+        "metadata",
+        "No file holds audio, a tag, a data track or a hidden frame.",
+    )
+
+
+def _failed(check: str, headline: str, details: dict[str, list[str]]) -> Iterator[Finding]:
+    if details:
+        kinds = some(sorted({detail for listed in details.values() for detail in listed}))
+        yield Finding(
+            check=check,
+            level="fail",
+            message=f"{headline} in {count(len(details), 'clip')}: {kinds}.",
+            fix="Run `clipset build` to remake the files.",
+            clips=sorted(details),
+        )

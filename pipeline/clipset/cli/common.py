@@ -1,0 +1,59 @@
+"""Arguments and ways of printing that commands share."""
+
+import json
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from clipset.project import Workspace
+    from clipset.records import Finding
+
+Name = Annotated[str, typer.Argument(help="A dataset in params.yaml.", metavar="NAME")]
+Reference = Annotated[
+    str, typer.Argument(help="A dataset's name, a folder, or REPO@VERSION.", metavar="RELEASE")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option(
+        "--jobs", "-j", min=1, envvar="CLIPSET_JOBS", help="Worker processes [default: one a core]."
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(envvar="CLIPSET_SCHEDULER", metavar="ADDRESS", help="Work on this Dask cluster."),
+]
+LEVEL_COLOURS = {"fail": "red", "warn": "yellow", "unknown": "cyan", "pass": "green"}
+
+
+def workspace_of(name: str) -> "Workspace":
+    from clipset.project import Project
+
+    return Project.find().workspace(name)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [
+        list(header),
+        *(["-" if cell is None else " ".join(str(cell).split()) for cell in row] for row in rows),
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print(
+            "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip()
+        )
+
+
+def print_findings(findings: Iterable["Finding"]) -> None:
+    for finding in findings:
+        level = typer.style(f"{finding.level:<8}", fg=LEVEL_COLOURS[finding.level])
+        typer.echo(f"{level}{finding.check:<12}{finding.message}")
+        if finding.fix:
+            print(textwrap.indent(finding.fix, " " * 20))

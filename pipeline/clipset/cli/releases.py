@@ -1,0 +1,121 @@
+"""Looking into a finished release."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clipset.cli.common import AsJson, Reference, print_findings, print_json, print_table
+from clipset.errors import ClipsetError
+from clipset.text import count
+
+commands = typer.Typer()
+
+
+@commands.command()
+def export(release: Reference, to: Annotated[Path, typer.Option(help="A new folder.")]) -> None:
+    """Write the folder form: manifest.jsonl beside the media files."""
+    from clipset.release.export import export
+    from clipset.release.reader import open_release
+
+    print(f"Exported {count(export(open_release(release), to), 'row')} to {to}.")
+
+
+@commands.command()
+def verify(
+    release: Reference,
+    sources: Annotated[
+        bool,
+        typer.Option(
+            "--sources", help="In the project: compare with the sources, decoded by ffmpeg."
+        ),
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check a release's files, media, rows and provenance."""
+    from clipset.checks.verify import verify
+    from clipset.project import Project
+    from clipset.release.reader import open_release
+    from clipset.stages.recheck import recheck_sources
+
+    opened = open_release(release)
+    findings = verify(opened)
+    if sources and all(finding.level != "fail" for finding in findings):
+        findings += recheck_sources(Project.find(), opened)
+    if as_json:
+        print_json({"findings": [finding.model_dump() for finding in findings]})
+    else:
+        print_findings(findings)
+    if faults := sum(finding.level == "fail" for finding in findings):
+        raise ClipsetError(f"{release} has {count(faults, 'fault')}.")
+
+
+@commands.command()
+def provenance(
+    release: Reference,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Count a release's rows by source, licence and label origin."""
+    from clipset.labels.table import csv_text
+    from clipset.release.provenance import COLUMNS, tabulate
+    from clipset.release.reader import open_release
+
+    rows = tabulate(open_release(release))
+    if as_json:
+        print_json(rows)
+    elif as_csv:
+        print(csv_text([*COLUMNS, "rows"], (list(row.values()) for row in rows)), end="")
+    else:
+        shown = ["source", "source_license", "label_origin", "rows", "attribution"]
+        print_table(shown, ([row[column] for column in shown] for row in rows))
+
+
+@commands.command()
+def diff(
+    old: Annotated[str, typer.Argument(help="A release.")],
+    new: Annotated[str, typer.Argument(help="A later one.")],
+    as_json: AsJson = False,
+) -> None:
+    """List the clips added, removed, relabelled and re-encoded between two releases."""
+    from clipset.release.diff import compare
+    from clipset.release.reader import open_release
+
+    changes = compare(open_release(old), open_release(new))
+    if as_json:
+        print_json(changes.model_dump())
+        return
+    for word, clips in (
+        ("added", changes.added),
+        ("removed", changes.removed),
+        ("re-encoded", changes.reencoded),
+    ):
+        print("".join(f"{word:<12}{clip}\n" for clip in clips), end="")
+    for change in changes.relabelled:
+        print(f"relabelled  {change.clip_id}  {change.task}: {change.old} -> {change.new}")
+    print(f"{changes.summary()}.")
+
+
+@commands.command()
+def trace(clip_id: str, as_json: AsJson = False) -> None:
+    """Show the file, frames, revision and label history behind a row."""
+    from clipset.project import Project
+    from clipset.stages.trace import trace
+
+    found = trace(Project.find(), clip_id.strip().lower())
+    if as_json:
+        print_json(found)
+        return
+    print(
+        f"{found['clip_id']}\n"
+        f"  Source:    {found['source']}, revision {found['source_revision'] or 'none'}\n"
+        f"  File:      {found['filename']} ({found['source_checksum']})\n"
+        f"  Frames:    {found['start_frame']} up to {found['end_frame']}"
+        f" ({found['start_sec']:.3f} to {found['end_sec']:.3f} s)\n"
+        f"  Sampled:   {', '.join(map(str, found['sampled_frames']))}"
+    )
+    for step in found["history"]:
+        labels = [
+            f"{task} = {one['label']} ({one['origin']})" for task, one in step["labels"].items()
+        ]
+        print(f"  {step['dataset']} {step['version']}: {', '.join(labels) or 'not released'}")

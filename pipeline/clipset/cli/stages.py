@@ -1,0 +1,222 @@
+"""Making a project, and building its datasets."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from clipset.cli.common import (
+    AsJson,
+    Jobs,
+    Name,
+    Scheduler,
+    print_findings,
+    print_json,
+    print_table,
+    workspace_of,
+)
+from clipset.errors import SettingsError
+from clipset.text import count, megabytes
+
+if TYPE_CHECKING:
+    from clipset.stages.push import Receipt
+
+commands = typer.Typer()
+
+
+@commands.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    videos: Annotated[Path | None, typer.Option(help="A folder of your own footage.")] = None,
+    labels: Annotated[Path | None, typer.Option(help="A sheet of filename,answer.")] = None,
+    license: Annotated[str | None, typer.Option(help="The footage's SPDX licence id.")] = None,
+    credit: Annotated[str | None, typer.Option(help="Who made the footage.")] = None,
+    question: Annotated[str | None, typer.Option(help="What models will be asked.")] = None,
+    choices: Annotated[str | None, typer.Option(help="As a,b,c [default: the sheet's].")] = None,
+    name: Annotated[str | None, typer.Option(help="The dataset's name [default: DIR's].")] = None,
+) -> None:
+    """Make a project: the demo, or one for your own footage."""
+    import shlex
+
+    from clipset.stages import init as stage
+
+    own = (labels, license, credit, question, choices, name)
+    if not videos and any(own):
+        raise SettingsError("These options describe your own footage. Add --videos FOLDER.")
+    project = stage.init(folder, stage.OwnFootage(videos, *own) if videos else None)
+    for dataset_name, dataset in project.datasets.items():
+        print(f"Made the dataset '{dataset_name}' in {folder}.")
+        if videos:
+            for task in dataset.tasks.values():
+                print(f"  Question: {task.question} ({', '.join(task.choices)})")
+            print(f"  Edit that in params.yaml. The project's own sheet is {dataset.sheet}.")
+    print(f"Next: cd {shlex.quote(str(folder))} && clipset build")
+
+
+@commands.command()
+def build(
+    name: Annotated[str | None, typer.Argument(help="One dataset [default: all].")] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Run the stages that are due, through DVC."""
+    from clipset.project import Project
+    from clipset.stages.build import build
+
+    project = Project.find()
+    for built in build(project, name, jobs=jobs, scheduler=scheduler):
+        workspace = project.workspace(built)
+        publish = "" if workspace.dataset.hub.repo else "set hub.repo in params.yaml, then "
+        print(
+            f"\n{built} {workspace.dataset.version} is built.\n"
+            f"  Release:  {project.relative(workspace.release)}\n"
+            f"  Card:     {project.relative(workspace.card)}\n"
+            f"  Next:     look at the clips and findings in {project.relative(workspace.report)}"
+        )
+        if not workspace.dataset.hub.auto_push:
+            print(f"  Publish:  {publish}clipset push {built}")
+
+
+@commands.command()
+def plan(name: Name, as_json: AsJson = False, jobs: Jobs = None) -> None:
+    """Show the clips, labels and megabytes of each source, before any video is fetched."""
+    from clipset.stages.estimate import estimate
+
+    workspace = workspace_of(name)
+    sources = estimate(workspace, workspace.pool(jobs))
+    keys = ("videos", "clips", "labelled", "megabytes")
+    total = {key: sum(getattr(one, key) for one in sources.values()) for key in keys}
+    if as_json:
+        print_json({"sources": {source: asdict(one) for source, one in sources.items()}, **total})
+        return
+    rows = [
+        [source, one.videos, one.clips, one.labelled, f"{one.megabytes:,.1f}",
+         ", ".join(f"{label} {number}" for label, number in sorted(one.labels.items()))]
+        for source, one in sources.items()
+    ]  # fmt: skip
+    rows.append(
+        [
+            "total",
+            total["videos"],
+            total["clips"],
+            total["labelled"],
+            f"{total['megabytes']:,.1f}",
+            "",
+        ]
+    )
+    print_table(["source", "videos", "clips", "labelled", "MB to download", "labels"], rows)
+
+
+@commands.command()
+def fetch(
+    name: Name,
+    update: Annotated[
+        bool, typer.Option("--update", help="Move pins to the latest revisions.")
+    ] = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Pin the sources, list the clips and download what they need."""
+    from clipset.stages.fetch import fetch
+
+    workspace = workspace_of(name)
+    if done := fetch(workspace, workspace.pool(jobs, scheduler), update=update):
+        unreadable = (
+            f" {count(done.unreadable, 'video')} cannot be read." if done.unreadable else ""
+        )
+        print(
+            f"{name}: {count(done.clips, 'clip')} from {count(done.videos, 'video')}, {done.labelled:,} labelled.{unreadable}"
+        )
+    else:
+        print(f"{name}: nothing new to fetch.")
+
+
+@commands.command()
+def prepare(name: Name, jobs: Jobs = None, scheduler: Scheduler = None) -> None:
+    """Cut, mute, strip and sample the clips."""
+    from clipset.stages.prepare import prepare
+
+    workspace = workspace_of(name)
+    done = prepare(workspace, workspace.pool(jobs, scheduler))
+    left_out = f" {done.rejected:,} left out: see {workspace.project.relative(workspace.rejected)}."
+    print(
+        f"{name}: {count(done.clips, 'clip')} ({done.cut:,} cut, {done.clips - done.cut:,} cached).{left_out if done.rejected else ''}"
+    )
+
+
+@commands.command()
+def audit(
+    name: Name,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    as_json: AsJson = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Join the labels, and check the licences, the media and the benchmark's soundness."""
+    from clipset.stages.audit import AuditFailed, audit, audit_json
+
+    workspace = workspace_of(name)
+    findings = []
+    try:
+        findings = audit(workspace, workspace.pool(jobs, scheduler), strict=strict)
+    except AuditFailed as failure:
+        findings = failure.findings
+        raise
+    finally:
+        if as_json and findings:
+            print_json(audit_json(workspace, findings))
+        else:
+            print_findings(findings)
+
+
+@commands.command()
+def pack(name: Name) -> None:
+    """Write exactly what will be uploaded, and scan it for leaks."""
+    from clipset.stages.pack import pack
+
+    workspace = workspace_of(name)
+    done = pack(workspace)
+    print(
+        f"{name}: {count(done.clips, 'row')}, {megabytes(done.size)}, in {workspace.project.relative(workspace.release)}."
+    )
+
+
+@commands.command()
+def push(
+    name: Name,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would change.")] = False,
+    new_key: Annotated[
+        bool, typer.Option("--new-key", help="Allow an id key other than the last release's.")
+    ] = False,
+    auto: Annotated[
+        bool, typer.Option("--auto", help="An offline dry run, unless hub.auto_push is set.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Publish the release as one commit and one tag."""
+    from clipset.stages.push import push
+
+    receipt = push(workspace_of(name), dry_run=dry_run, new_key=new_key, auto=auto)
+    if as_json:
+        print_json(receipt.model_dump())
+    else:
+        _print_receipt(name, receipt, list_files=not auto)
+
+
+def _print_receipt(name: str, receipt: "Receipt", list_files: bool) -> None:
+    target = f"{receipt.repo or 'the Hub'} as {receipt.tag}"
+    if receipt.status == "unchanged":
+        print(f"{name} is already on {target}. Nothing changed.")
+        return
+    if list_files:
+        for verb, names in (("upload", receipt.upload), ("delete", receipt.delete)):
+            print("".join(f"  {verb}  {file}\n" for file in names), end="")
+    amount = f"{count(len(receipt.upload), 'file')} up, {len(receipt.delete)} deleted"
+    if receipt.status == "pushed":
+        print(f"Pushed {name} to {target} ({amount}), and read commit {receipt.commit} back.")
+        return
+    if receipt.changes:
+        print(f"Since {receipt.compared_with}: {receipt.changes.summary()}.")
+    unasked = "" if receipt.asked_hub else " The Hub was not asked."
+    print(f"Dry run: `clipset push {name}` would go to {target} ({amount}).{unasked}")

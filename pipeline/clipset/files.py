@@ -1,0 +1,164 @@
+"""Writing files whole or not at all, and telling whether they changed."""
+
+import hashlib
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any
+
+from clipset.errors import ClipsetError
+
+UNFINISHED = ".unfinished-"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, whose file or folder becomes `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f"{UNFINISHED}{secrets.token_hex(6)}{path.suffix}")
+    try:
+        yield temporary
+        if temporary.is_dir():
+            remove(path)
+        elif path.exists():
+            shutil.copymode(path, temporary)
+        temporary.replace(path)
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
+    finally:
+        remove(temporary)
+
+
+def write(path: Path, content: str | bytes, *, durable: bool = False) -> None:
+    """Replace `path` if it differs. `durable` is for what cannot be made again."""
+    data = content.encode() if isinstance(content, str) else content
+    if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
+        return
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        file.write(data)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def write_json(path: Path, value: object) -> None:
+    write(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def write_jsonl(path: Path, rows: Iterable[object]) -> None:
+    write(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
+
+
+def read_cached_json(path: Path) -> dict[str, Any]:
+    """A JSON object that can be made again: absent or damaged, it reads as empty."""
+    try:
+        value = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def read_jsonl(path: Path) -> Iterator[dict[str, Any]]:
+    with path.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            if not line.strip():
+                continue
+            try:
+                row = json.loads(line)
+            except ValueError:
+                row = None
+            if not isinstance(row, dict):
+                raise ClipsetError(
+                    f"{path}, line {number}: not a JSON object. Mend or remove the line."
+                )
+            yield row
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def keep_only(folder: Path, names: Iterable[str]) -> None:
+    if folder.is_dir():
+        for name in set(os.listdir(folder)).difference(names):
+            remove(folder / name)
+
+
+def checksum(path: Path, algorithm: str = "sha256") -> str:
+    """The hex digest under a hashlib algorithm, or `git-sha1` for the file's id in git."""
+    if algorithm == "git-sha1":
+        hasher = hashlib.sha1(b"blob %d\0" % path.stat().st_size, usedforsecurity=False)
+    else:
+        hasher = hashlib.new(algorithm, usedforsecurity=False)
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            hasher.update(block)
+    return hasher.hexdigest()
+
+
+def digest(*values: object) -> str:
+    """A fingerprint of JSON values."""
+    return hashlib.sha256(json.dumps(values, default=str).encode()).hexdigest()
+
+
+def state(path: Path | str) -> str:
+    """Changes whenever the file is written, and costs no read."""
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return "absent"
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def walk(folder: Path, skip: frozenset[str] = frozenset()) -> Iterator[str]:
+    """Relative POSIX paths of the files below `folder`, in order, hidden ones left out."""
+
+    def below(here: str, prefix: str, barred: frozenset[str]) -> Iterator[str]:
+        with os.scandir(here) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+        for entry in entries:
+            if is_clutter(entry.name):
+                continue
+            if not entry.is_dir():
+                yield prefix + entry.name
+                continue
+            real = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
+            if real not in barred:  # A link back to an ancestor would never end.
+                yield from below(real, f"{prefix}{entry.name}/", barred | {real})
+
+    if folder.is_dir():
+        root = os.path.realpath(folder)
+        yield from below(root, "", skip | {root})
+
+
+def folder_state(folder: Path) -> str:
+    return digest([(name, state(f"{folder}/{name}")) for name in walk(folder)])
+
+
+def is_clutter(name: str) -> bool:
+    """What file managers and archivers leave about, such as .DS_Store and ._clip.mp4."""
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "Thumbs.db")
+
+
+def stays_inside(name: str) -> bool:
+    """Whether `name`, joined to a folder, stays below it on every system."""
+    windows = PureWindowsPath(name)
+    return bool(windows.parts) and not (windows.anchor or ".." in windows.parts or "\0" in name)
+
+
+def inside(folder: Path, name: str) -> Path:
+    """Join a name that came from a listing or a manifest, and so is not to be trusted."""
+    if not stays_inside(name):
+        raise ClipsetError(
+            f"The name {name!r} leads outside {folder}, so it is refused. "
+            "Have the listing or manifest that holds it corrected."
+        )
+    return folder / PurePosixPath(name)

@@ -1,0 +1,65 @@
+"""Opaque, stable ids. They hide names and order from anyone who lacks the key."""
+
+import hmac
+import json
+import os
+import re
+import secrets
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from filelock import FileLock
+
+from clipset import files
+from clipset.errors import SettingsError
+from clipset.records import Span
+from clipset.text import nfc
+
+KEY_VARIABLE = "CLIPSET_ID_KEY"
+# The letter keeps a spreadsheet from reading an id such as 12e45 as a number.
+CLIP_ID = re.compile(r"c[0-9a-f]{16}")
+
+
+@dataclass(frozen=True)
+class Ids:
+    key: str = field(repr=False)
+
+    @classmethod
+    def load(cls, key_file: Path) -> "Ids":
+        """Use the key in the environment, else the one in `key_file`, made on first use."""
+        if key := os.environ.get(KEY_VARIABLE, "").strip():
+            return cls(key)
+        if not key_file.exists():
+            _create_key(key_file)
+        if key := key_file.read_bytes().decode("utf-8-sig", errors="replace").strip():
+            return cls(key)
+        raise SettingsError(
+            f"{key_file} is empty. Restore it from a backup, or delete it to get new clip ids."
+        )
+
+    def clip(self, source: str, video: str, span: Span) -> str:
+        return "c" + self._sign("clip", source, nfc(video), span.start, span.end).hex()[:16]
+
+    def group(self, source: str, recording: str) -> str:
+        return "g" + self._sign("group", source, nfc(recording)).hex()[:16]
+
+    def canary(self, dataset: str) -> str:
+        return f"clipset-canary:{uuid.UUID(bytes=self._sign('canary', dataset)[:16], version=4)}"
+
+    def fingerprint(self) -> str:
+        """Tells two keys apart without revealing either."""
+        return self._sign("fingerprint").hex()[:16]
+
+    def _sign(self, *parts: str | int) -> bytes:
+        # JSON keeps ("ab", "c") apart from ("a", "bc"). Any change here changes every id.
+        return hmac.digest(self.key.encode(), json.dumps(parts).encode(), "sha256")
+
+
+def _create_key(key_file: Path) -> None:
+    key_file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    files.write(key_file.parent / ".gitignore", "*\n")
+    with FileLock(key_file.with_suffix(".lock")):
+        if not key_file.exists():
+            files.write(key_file, secrets.token_hex(32) + "\n", durable=True)
+            key_file.chmod(0o600)

@@ -1,0 +1,1 @@
+"""Sheets, grades and agreement."""

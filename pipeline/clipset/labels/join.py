@@ -1,0 +1,105 @@
+"""Which rows speak of which clip, and what they say together."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from clipset.config import UNCLEAR, Dataset
+from clipset.labels.sheet import Sheet, SheetRow
+from clipset.media.timeline import Timeline
+from clipset.records import Clip, Label, Video
+
+TimelineOf = Callable[[tuple[str, str]], Timeline]
+
+
+@dataclass
+class Annotation:
+    labels: dict[str, Label] = field(default_factory=dict)
+    cells: dict[str, str] = field(default_factory=dict)
+    """The context columns, `license` and `credit`."""
+
+    def settles(self, tasks: Iterable[str]) -> bool:
+        return all(task in self.labels and self.labels[task].value != UNCLEAR for task in tasks)
+
+    @property
+    def unclear(self) -> bool:
+        return any(label.value == UNCLEAR for label in self.labels.values())
+
+
+def rows_by_clip(
+    sheet: Sheet, clips: list[Clip], timeline_of: TimelineOf
+) -> dict[str, list[SheetRow]]:
+    """For each clip, the rows for its whole video, then the rows for it alone."""
+    of_video, of_id = defaultdict(list), defaultdict(list)
+    for row in sheet.rows:
+        (of_video[row.video] if row.video else of_id[row.cells["filename"].lower()]).append(row)
+    clips_of_video = defaultdict(list)
+    for clip in clips:
+        clips_of_video[clip.video_key].append(clip)
+
+    found = {}
+    for video, its_clips in clips_of_video.items():
+        general = [row for row in of_video[video] if not row.times]
+        of_span = defaultdict(list)
+        for row in of_video[video]:
+            if row.times:
+                of_span[timeline_of(video).span(*row.times)].append(row)
+        for clip in its_clips:
+            found[clip.clip_id] = general + of_span[clip.span] + of_id[clip.clip_id]
+    return found
+
+
+def annotate(
+    dataset: Dataset, sheet: Sheet, videos: list[Video], clips: list[Clip], timeline_of: TimelineOf
+) -> dict[str, Annotation]:
+    """The sheet outranks the source's own labels, and those outrank `assume`."""
+    by_key = {video.key: video for video in videos}
+    assumed = {
+        name: {
+            task: Label(value=str(dataset.tasks[task].choice(value)), origin="assumed")
+            for task, value in source.assume.items()
+        }
+        for name, source in dataset.sources.items()
+    }
+    rows = rows_by_clip(sheet, clips, timeline_of)
+    annotations = {}
+    for clip in clips:
+        said = merge(sheet, rows[clip.clip_id], [*dataset.context, "license", "credit"])
+        said.labels = assumed[clip.source] | by_key[clip.video_key].labels | said.labels
+        annotations[clip.clip_id] = said
+    return annotations
+
+
+def merge(sheet: Sheet, rows: list[SheetRow], columns: list[str]) -> Annotation:
+    """What `rows` say of one clip. Conflicts go to the sheet's problems."""
+    merged = Annotation()
+    said_by: dict[str, SheetRow] = {}
+
+    def conflict(row: SheetRow, column: str, first: str, second: str) -> None:
+        problem = (
+            f"it gives '{second}' for `{column}`, but row {said_by[column].number} gives "
+            f"'{first}' for the same clip. Keep one."
+        )
+        sheet.problems.append((row.number, problem))
+
+    for row in rows:
+        for task, label in row.labels.items():
+            earlier = merged.labels.get(task)
+            if earlier and earlier.value != label.value and not _corrects(row, said_by[task], task):
+                conflict(row, task, earlier.value, label.value)
+            elif not earlier or earlier.value != label.value or earlier.origin != "human":
+                merged.labels[task], said_by[task] = label, row
+        for column in columns:
+            if text := row.cells.get(column):
+                if merged.cells.setdefault(column, text) != text:
+                    conflict(row, column, merged.cells[column], text)
+                said_by.setdefault(column, row)
+    return merged
+
+
+def _corrects(row: SheetRow, earlier: SheetRow, task: str) -> bool:
+    """A row for one clip that states its own origin may differ from its video's row."""
+    general = earlier.video is not None and not earlier.times
+    specific = row.video is None or row.times is not None
+    states_origin = bool(row.cells.get(f"{task}_label_origin") or row.cells.get("label_origin"))
+    return general and specific and states_origin

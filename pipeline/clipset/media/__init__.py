@@ -1,0 +1,1 @@
+"""Timelines, decoding, clips and stills. Nothing here knows of datasets."""

@@ -1,0 +1,140 @@
+"""One decode gives the clip, the frames and the filmstrip of every span that it passes."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from av import VideoFrame
+from PIL import Image
+
+from clipset import files, names
+from clipset.config import Crop, Media
+from clipset.media import stills
+from clipset.media.clip import ClipWriter
+from clipset.media.decode import read_frames
+from clipset.media.footage import Footage
+from clipset.media.geometry import fit
+from clipset.media.index import Index
+from clipset.media.picture import Canvas, Painter, deinterlace
+from clipset.media.timeline import Timeline
+from clipset.records import Cut, Span
+from clipset.tiles import filmstrip
+
+
+def cut(
+    footage: Footage, index: Index, spans: Mapping[Path, Span], media: Media, crop: Crop | None
+) -> dict[Path, Cut]:
+    """Fill a folder for each span. No folder appears unless it is complete."""
+    if index.interlaced and len(spans) > 1:
+        # Deinterlacing blends neighbours, which must not come from outside the span.
+        each = (cut(footage, index, {folder: spans[folder]}, media, crop) for folder in spans)
+        return {folder: made for result in each for folder, made in result.items()}
+
+    with ExitStack() as stack:
+        outputs = {
+            folder: stack.enter_context(
+                closing(
+                    _Output(
+                        stack.enter_context(files.replacing(folder)), index.timeline, span, media
+                    )
+                )
+            )
+            for folder, span in spans.items()
+        }
+        wanted = sorted({number for output in outputs.values() for number in output.wanted})
+        if index.interlaced:
+            (span,) = spans.values()
+            frames = deinterlace(read_frames(footage, index, list(range(*span))))
+        else:
+            frames = read_frames(footage, index, wanted)
+
+        painters: dict[Canvas, Painter] = {}
+        for decoded in frames:
+            pictures: dict[Painter, VideoFrame] = {}
+            for output in outputs.values():
+                if decoded.number not in output.wanted:
+                    continue
+                if output.painter is None:
+                    canvas = Canvas.for_frame(decoded, crop, media.max_side)
+                    output.start(painters.setdefault(canvas, Painter(canvas, crop)))
+                assert output.painter
+                if output.painter not in pictures:
+                    pictures[output.painter] = output.painter.paint(decoded)
+                output.add(decoded.number, pictures[output.painter])
+        return {folder: output.result(index.interlaced) for folder, output in outputs.items()}
+
+
+class _Output:
+    """The files of one span, written as its frames go by."""
+
+    def __init__(self, folder: Path, timeline: Timeline, span: Span, media: Media) -> None:
+        folder.mkdir()
+        self._folder, self._span, self._media = folder, span, media
+        self._timeline = timeline = timeline.part(span)
+        columns, rows = media.grid
+        self._shown = timeline.shown_at(media.fps) if media.video else {}
+        self._frame_samples = timeline.samples(media.frames)
+        self._tile_samples = timeline.samples(columns * rows)
+        self.wanted = {
+            span.start + frame
+            for frame in (*self._shown, *self._frame_samples, *self._tile_samples)
+        }
+        self._last = max(self.wanted)
+        self._tiles: list[Image.Image] = []
+        self._writer: ClipWriter | None = None
+        self.painter: Painter | None = None
+
+    def start(self, painter: Painter) -> None:
+        self.painter, canvas, media = painter, painter.canvas, self._media
+        tile_size = fit(canvas.size, (media.tile_side, media.tile_side))
+        self._develop_frame = stills.Developer(canvas.size)
+        self._develop_tile = stills.Developer(tile_size)
+        if media.video:
+            self._writer = ClipWriter(
+                self._folder / names.VIDEO,
+                canvas,
+                list(self._shown.values()),
+                self._timeline.duration,
+                media.crf,
+                media.preset,
+            )
+
+    def add(self, number: int, picture: VideoFrame) -> None:
+        frame = number - self._span.start
+        if frame in self._frame_samples:
+            encoded = stills.jpeg(self._develop_frame(picture))
+            for position, sample in enumerate(self._frame_samples):
+                if sample == frame:
+                    (self._folder / names.frame_name(position)).write_bytes(encoded)
+        if frame in self._tile_samples:
+            self._tiles += [self._develop_tile(picture)] * self._tile_samples.count(frame)
+        if self._writer and frame in self._shown:
+            self._writer.add(picture)
+        if number == self._last:
+            self._finish()
+
+    def _finish(self) -> None:
+        strip = filmstrip(self._tiles, columns=self._media.grid[0])
+        (self._folder / names.FILMSTRIP).write_bytes(stills.jpeg(strip))
+        if self._writer:
+            self._writer.finish()
+        self._writer, self._tiles = None, []
+
+    def result(self, deinterlaced: bool) -> Cut:
+        assert self.painter
+        thinned = 0 < len(self._shown) < len(self._timeline)
+        return Cut(
+            files={path.name: files.checksum(path) for path in sorted(self._folder.iterdir())},
+            frame_samples=self._frame_samples,
+            tile_samples=self._tile_samples,
+            video_frames=len(self._shown),
+            width=self.painter.canvas.size[0],
+            height=self.painter.canvas.size[1],
+            corrections=["deinterlaced"] * deinterlaced
+            + self.painter.corrections
+            + ["frame rate lowered"] * thinned,
+        )
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.abandon()

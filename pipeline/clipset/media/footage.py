@@ -1,0 +1,153 @@
+"""Where a video's bytes are, and opening them."""
+
+import io
+import os
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from clipset import limits
+from clipset.errors import MediaError
+
+if TYPE_CHECKING:
+    from av import VideoStream
+    from av.container import InputContainer
+
+MP4_SUFFIXES = (".mp4", ".m4v", ".mov")
+VIDEO_SUFFIXES = (
+    *MP4_SUFFIXES, ".3g2", ".3gp", ".asf", ".avi", ".dv", ".f4v", ".flv", ".gif", ".h264", ".h265",
+    ".hevc", ".ivf", ".m2t", ".m2ts", ".m2v", ".mkv", ".mod", ".mpeg", ".mpg", ".mts", ".mxf",
+    ".nut", ".ogv", ".qt", ".tod", ".ts", ".vob", ".webm", ".wmv", ".y4m",
+)  # fmt: skip
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png")
+# Playlists and scripts are left out: named like a video, they would open other files and hosts.
+DEMUXERS = (
+    "asf,avi,dv,flv,gif,h264,hevc,ivf,m4v,matroska,mov,mpeg,mpegts,mpegvideo,mxf,nut,ogg,"
+    "yuv4mpegpipe"
+)
+
+
+@dataclass(frozen=True)
+class Footage:
+    """A video file, a folder of pieces of one, or a run of still pictures in a folder."""
+
+    path: Path
+    whole_size: int | None = None
+    """For pieces: the size of the file that they come from."""
+    stills: tuple[str, ...] = ()
+
+
+class Piece(NamedTuple):
+    """Bytes [start, end) of a file, stored as START-END-SHA256."""
+
+    start: int
+    end: int
+    sha256: str
+    path: Path
+
+
+def list_pieces(folder: Path) -> list[Piece]:
+    names = os.listdir(folder) if folder.is_dir() else []
+    matches = filter(None, (re.fullmatch(r"(\d+)-(\d+)-([0-9a-f]{64})", name) for name in names))
+    return sorted(Piece(int(m[1]), int(m[2]), m[3], folder / m[0]) for m in matches)
+
+
+class PieceReader(io.RawIOBase):
+    """Reads pieces as if they were the whole file, with zeros where nothing was fetched."""
+
+    def __init__(self, folder: Path, size: int) -> None:
+        self._pieces = list_pieces(folder)
+        self._size = size
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        start = self._position
+        end = self._size if size < 0 else max(start, min(start + size, self._size))
+        parts = []
+        first = bisect_right(self._pieces, start, key=lambda piece: piece.end)
+        for piece in self._pieces[first:]:
+            if piece.start >= end:
+                break
+            begin = max(piece.start, self._position)
+            parts.append(bytes(begin - self._position))
+            self._position = min(piece.end, end)
+            with piece.path.open("rb") as file:
+                file.seek(begin - piece.start)
+                parts.append(file.read(self._position - begin))
+        parts.append(bytes(end - self._position))
+        self._position = end
+        return b"".join(parts)
+
+
+@contextmanager
+def open_video(
+    footage: Footage, *, probe: bool = True
+) -> Iterator[tuple["InputContainer", "VideoStream"]]:
+    """Open the first video stream that is not cover art.
+
+    Without `probe` only the container's own index is trusted: no packet is parsed or decoded
+    on opening, so the result does not depend on which pieces were fetched.
+    """
+    import av
+
+    options = {"format_whitelist": DEMUXERS, "protocol_whitelist": "file"}
+    if not probe:
+        options |= {"fflags": "+noparse+nofillin-genpts", "codec_whitelist": "none"}
+        options |= {"probesize": "32", "analyzeduration": "1"}
+    with ExitStack() as stack:
+        file: Any = str(footage.path.absolute())
+        if footage.whole_size is not None:
+            file = stack.enter_context(PieceReader(footage.path, footage.whole_size))
+        try:
+            container = av.open(
+                file, "r", container_options=options, metadata_errors="replace", buffer_size=1 << 18
+            )
+        except av.FFmpegError as error:
+            raise MediaError(
+                f"not a readable video ({error.strerror}). Replace the file, or remove it"
+            ) from None
+        stack.enter_context(container)
+        cover_art = av.stream.Disposition.attached_pic
+        stream = next((s for s in container.streams.video if not s.disposition & cover_art), None)
+        if stream is None:
+            raise MediaError("the file has no video stream. Remove it")
+        if not stream.codec_context:
+            raise MediaError("there is no decoder for its codec. Convert the file to H.264")
+        refuse_oversize(stream.codec_context.width, stream.codec_context.height)
+        for other in container.streams:
+            if other is not stream:
+                other.discard = av.stream.Discard.all
+        _configure_decoder(stream)
+        yield container, stream
+
+
+def _configure_decoder(stream: "VideoStream") -> None:
+    decoder = stream.codec_context
+    decoder.thread_count = 1  # Clips run side by side, which costs less than threads within one.
+    options = {"max_pixels": str(limits.PICTURE_PIXELS)}
+    # H.264 flags the frames that it had to patch, and would explode at harmless open GOPs.
+    if decoder.name != "h264":
+        options["err_detect"] = "explode"
+    decoder.options = dict(options)
+
+
+def refuse_oversize(width: int, height: int) -> None:
+    if width * height > limits.PICTURE_PIXELS:
+        raise MediaError(
+            f"its {width}x{height} picture is past the limit of "
+            f"{limits.PICTURE_PIXELS // 10**6} megapixels. Scale it down first"
+        )

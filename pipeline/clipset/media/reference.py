@@ -1,0 +1,105 @@
+"""A second opinion on a video's frames, from the system's ffmpeg."""
+
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import ffmpeg
+import numpy as np
+from numpy.typing import NDArray
+
+from clipset.config import Crop
+from clipset.errors import MediaError
+from clipset.media.footage import Footage, list_pieces
+from clipset.media.index import Index
+from clipset.records import Span
+
+SIDE = 96
+Grey = NDArray[np.uint8]
+
+
+def reference_frames(
+    footage: Footage, index: Index, spans: list[Span], crop: Crop | None
+) -> Iterator[tuple[Span, dict[int, Grey]]]:
+    """Each span's frames, small and grey, with the neighbours on either side where they can be had."""
+    if footage.stills:
+        for span in spans:
+            paths = {n: footage.path / footage.stills[n] for n in range(*span)}
+            yield (
+                span,
+                {n: frame for n, path in paths.items() for frame in _decode(path, crop, count=1)},
+            )
+    elif footage.whole_size is None:
+        yield from _straight_decode(footage.path, index, spans, crop)
+    else:
+        # Only the fetched ranges decode, so here ffmpeg has to seek.
+        with _with_holes(footage) as path:
+            for span in spans:
+                time = index.timeline.time
+                start = float(time(span.start) + time(max(0, span.start - 1))) / 2
+                frames = _decode(path, crop, start=start, count=span.end - span.start)
+                yield span, dict(enumerate(frames, span.start))
+
+
+def _straight_decode(
+    path: Path, index: Index, spans: list[Span], crop: Crop | None
+) -> Iterator[tuple[Span, dict[int, Grey]]]:
+    waiting = sorted(spans, key=lambda span: span.end, reverse=True)
+    kept: dict[int, Grey] = {}
+    frames = _decode(path, crop, count=waiting[0].end + 1, deinterlace=index.interlaced)
+    earliest = min(span.start for span in waiting) - 1
+    for number, frame in enumerate(frames):
+        if number >= earliest:
+            kept[number] = frame
+        while waiting and waiting[-1].end <= number:
+            yield waiting.pop(), kept
+            earliest = min((span.start for span in waiting), default=number) - 1
+            kept = {n: frame for n, frame in kept.items() if n >= earliest}
+    yield from ((span, kept) for span in waiting)
+
+
+def _decode(
+    path: Path, crop: Crop | None, count: int, start: float = 0, deinterlace: bool = False
+) -> Iterator[Grey]:
+    seek = {"ss": f"{start:.6f}"} if start else {}
+    stream = ffmpeg.input(f"file:{path}", **seek)["V:0"]
+    if deinterlace:
+        stream = stream.filter("bwdif", mode="send_frame")
+    if crop:
+        left, right = (_margin(margin, "iw") for margin in (crop.left, crop.right))
+        top, bottom = (_margin(margin, "ih") for margin in (crop.top, crop.bottom))
+        stream = stream.filter("scale", "iw*sar", "ih")
+        stream = stream.filter("crop", f"iw-{left}-{right}", f"ih-{top}-{bottom}", left, top)
+    output = (
+        stream.filter("scale", SIDE, SIDE, flags="bilinear")
+        .filter("format", "rgb24")
+        .output("pipe:", format="rawvideo", pix_fmt="gray", fps_mode="passthrough", vframes=count)
+    )
+    command = output.global_args("-nostdin", "-v", "quiet").compile()
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        while len(data := process.stdout.read(SIDE * SIDE)) == SIDE * SIDE:
+            count -= 1
+            yield np.frombuffer(data, np.uint8)
+    if process.returncode and count > 1:
+        raise MediaError("ffmpeg cannot decode it")
+
+
+def _margin(margin: str, side: str) -> str:
+    pixels = f"{side}*{margin.rstrip(' %')}/100" if margin.endswith("%") else margin
+    return f"2*ceil({pixels}/2)"
+
+
+@contextmanager
+def _with_holes(footage: Footage) -> Iterator[Path]:
+    with tempfile.NamedTemporaryFile(suffix=".mp4") as file:
+        file.truncate(footage.whole_size)
+        for piece in list_pieces(footage.path):
+            file.seek(piece.start)
+            with piece.path.open("rb") as source:
+                shutil.copyfileobj(source, file)
+        file.flush()
+        yield Path(file.name)

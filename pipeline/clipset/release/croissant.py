@@ -1,0 +1,128 @@
+"""croissant.json, with the Responsible AI and provenance fields."""
+
+from typing import Any
+
+from clipset.config import Dataset
+from clipset.licenses import Catalogue
+from clipset.release import schema
+from clipset.release.about import About
+from clipset.release.contents import Contents
+from clipset.release.documents import limitations
+from clipset.release.info import ReleaseInfo
+from clipset.release.manifest import attribution
+
+CROISSANT_TERMS = (
+    "citeAs", "column", "containedIn", "equivalentProperty", "extract", "field", "fileObject",
+    "fileProperty", "fileSet", "format", "includes", "isLiveDataset", "jsonPath", "key", "md5",
+    "parentField", "path", "recordSet", "references", "regex", "repeated", "replace",
+    "samplingRate", "separator", "source", "subField", "transform", "arrayShape", "isArray",
+)  # fmt: skip
+CONTEXT = {
+    "@language": "en",
+    "@vocab": "https://schema.org/",
+    "sc": "https://schema.org/",
+    "cr": "http://mlcommons.org/croissant/",
+    "rai": "http://mlcommons.org/croissant/RAI/",
+    "prov": "http://www.w3.org/ns/prov#",
+    "dct": "http://purl.org/dc/terms/",
+    "conformsTo": "dct:conformsTo",
+    "data": {"@id": "cr:data", "@type": "@json"},
+    "examples": {"@id": "cr:examples", "@type": "@json"},
+    "dataType": {"@id": "cr:dataType", "@type": "@vocab"},
+    **{term: f"cr:{term}" for term in CROISSANT_TERMS},
+}
+RESPONSIBLE_AI = {
+    "rai:dataCollection": "Collection",
+    "rai:dataUseCases": "Uses",
+    "rai:dataBiases": "Biases",
+    "rai:personalSensitiveInformation": "Sensitive content",
+    "rai:dataSocialImpact": "Social impact",
+    "rai:dataReleaseMaintenancePlan": "Maintenance",
+}
+UNSTATED = "Not stated by the author."
+PARQUET = "application/x-parquet"
+
+
+def describe(
+    info: ReleaseInfo, dataset: Dataset, contents: Contents, about: About, shards: dict[str, str]
+) -> dict[str, Any]:
+    repo = dataset.hub.repo
+    terms = sorted(contents.terms, key=attribution)
+    data = {name: sha256 for name, sha256 in shards.items() if name.startswith("data/")}
+    distribution: list[dict[str, Any]] = [
+        {
+            "@type": "cr:FileObject",
+            "@id": name,
+            "name": name,
+            "contentUrl": name,
+            "encodingFormat": PARQUET,
+            "sha256": sha256,
+        }
+        for name, sha256 in data.items()
+    ]
+    # One shard can be read with its checksum verified; several need a file set, which has none.
+    container = {"fileObject": {"@id": next(iter(data))}}
+    if len(data) > 1:
+        container = {"fileSet": {"@id": "shards"}}
+        distribution.append(
+            {
+                "@type": "cr:FileSet",
+                "@id": "shards",
+                "name": "shards",
+                "encodingFormat": PARQUET,
+                "includes": "data/*.parquet",
+            }
+        )
+    questions = " ".join(task.question for task in info.tasks.values())
+    return {
+        "@context": CONTEXT,
+        "@type": "sc:Dataset",
+        "conformsTo": "http://mlcommons.org/croissant/1.1",
+        "name": info.name,
+        "alternateName": info.title,
+        "description": about.introduction or f"An evaluation set. {questions}",
+        "version": info.version,
+        "license": Catalogue(dataset.licenses)[info.license].url or info.license,
+        **({"url": f"https://huggingface.co/datasets/{repo}"} if repo else {}),
+        "citeAs": f"{info.title}, version {info.version}",
+        **{key: about.section(title) or UNSTATED for key, title in RESPONSIBLE_AI.items()},
+        "rai:dataLimitations": " ".join(limitations(contents)) or "The audit found none.",
+        "rai:hasSyntheticData": any(one.generated for one in terms),
+        "prov:wasDerivedFrom": list(dict.fromkeys(one.url or attribution(one) for one in terms)),
+        "prov:wasGeneratedBy": f"clipset {info.tools['clipset']}",
+        "distribution": distribution,
+        "recordSet": [
+            {
+                "@type": "cr:RecordSet",
+                "@id": "clips",
+                "name": "clips",
+                "field": _fields(contents, container),
+            }
+        ],
+    }
+
+
+def _fields(contents: Contents, container: dict[str, Any]) -> list[dict[str, Any]]:
+    types = [
+        (schema.TEXT, "sc:Text"),
+        (schema.NUMBER, "sc:Float"),
+        (schema.WHOLE_NUMBER, "sc:Integer"),
+        (schema.FLAG, "sc:Boolean"),
+        (schema.IMAGE, "sc:ImageObject"),
+    ]
+    fields = []
+    for name, kind in schema.configs(contents.rows[0])["default"].items():
+        data_type = next((data_type for known, data_type in types if known is kind), None)
+        if data_type and any(row[name] is not None for row in contents.rows):
+            source = container | {"extract": {"column": name}}
+            if kind is schema.IMAGE:
+                source["transform"] = {"jsonPath": "bytes"}
+            fields.append(
+                {
+                    "@type": "cr:Field",
+                    "@id": f"clips/{name}",
+                    "dataType": data_type,
+                    "source": source,
+                }
+            )
+    return fields

@@ -1,0 +1,181 @@
+"""Reading a release, an exported folder or a bare manifest. Every byte is checked first."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from clipset import files
+from clipset.config import Media, Task
+from clipset.errors import ClipsetError, SettingsError
+from clipset.records import Row
+from clipset.release.info import INFO, MANIFEST, ReleaseInfo
+from clipset.release.manifest import MEDIA_FIELDS, media_of
+
+BARE_TASK = "answer"
+MediaBytes = dict[str, bytes]
+
+
+class Release:
+    def __init__(self, root: Path, fetch: Callable[[str], object] | None = None) -> None:
+        """`fetch` puts a file that `root` lacks into it."""
+        self.root, self._fetch = root, fetch
+        self._verified: set[str] = set()
+        self.is_bare = not (root / INFO).is_file()
+        self.info = self._guess_info() if self.is_bare else ReleaseInfo.read(root / INFO)
+
+    def checksums(self) -> dict[str, str]:
+        return self.info.files | {INFO: files.checksum(self.root / INFO)}
+
+    def file(self, name: str) -> Path:
+        path = files.inside(self.root, name)
+        if name not in self._verified and (fault := self._fault(name)):
+            if self._fetch:
+                self._fetch(name)
+                fault = self._fault(name)
+            if fault:
+                raise ClipsetError(
+                    f"{name} in {self.root} {fault}. Build or download the release again."
+                )
+        self._verified.add(name)
+        return path
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        if not self.is_bare:
+            return list(files.read_jsonl(self.file(MANIFEST)))
+        rows = list(files.read_jsonl(self.root / MANIFEST))
+        for number, row in enumerate(rows, 1):
+            if not {"clip_id", "answer"} <= row.keys() or not isinstance(row.get("frames"), list):
+                raise ClipsetError(
+                    f"{self.root / MANIFEST}, row {number}: it needs `clip_id`, `answer` and a list of `frames`."
+                )
+            row |= {"clip_id": str(row["clip_id"]), "answer": str(row["answer"])}
+            row.update({"split": "test", "group": row["clip_id"]} | row)
+        return rows
+
+    @cached_property
+    def is_exported(self) -> bool:
+        """Whether the media lies in files of its own, and not in Parquet."""
+        return self.is_bare or (
+            (self.root / "media").is_dir() and not (self.root / "data").is_dir()
+        )
+
+    def shards(self, folder: str, splits: Iterable[str] | None = None) -> list[str]:
+        prefixes = tuple(f"{folder}/{split}-" for split in splits) if splits else f"{folder}/"
+        return [name for name in self.info.files if name.startswith(prefixes)]
+
+    def with_media(
+        self, rows: list[Row], fields: Iterable[str] = MEDIA_FIELDS
+    ) -> Iterator[tuple[Row, MediaBytes]]:
+        """Each row with the bytes of its `fields`, by path. Only the shards that hold them are read."""
+        fields = [field for field in fields if any(row.get(field) for row in rows)]
+        if self.is_exported or not fields:
+            found: Iterator[tuple[Row, MediaBytes]] = (
+                (row, self._loose_media(row, fields)) for row in rows
+            )
+        else:
+            found = self._packed_media(rows, fields)
+        for row, media in found:
+            for path, sha256 in _media_in(row, fields):
+                if path not in media or sha256 not in (
+                    None,
+                    hashlib.sha256(media[path]).hexdigest(),
+                ):
+                    raise ClipsetError(
+                        f"{path} in {self.root} is missing, or is not the file that the manifest "
+                        "describes. Build or download the release again."
+                    )
+            yield row, media
+
+    def _loose_media(self, row: Row, fields: list[str]) -> MediaBytes:
+        paths = {name: files.inside(self.root, name) for name, _ in _media_in(row, fields)}
+        return {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
+
+    def _packed_media(self, rows: list[Row], fields: list[str]) -> Iterator[tuple[Row, MediaBytes]]:
+        folder = "filmstrip" if fields == ["filmstrip"] else "data"
+        waiting = {row["clip_id"]: row for row in rows}
+        needed = {_shard_of(row, self.shards(folder, [row["split"]])) for row in rows}
+        for name in sorted(filter(None, needed)):
+            for packed, media in read_shard(self.file(name), ["clip_id", *fields]):
+                if row := waiting.pop(packed["clip_id"], None):
+                    yield row, media
+        yield from ((row, {}) for row in waiting.values())
+
+    def _fault(self, name: str) -> str | None:
+        path = self.root / name
+        if not path.is_file() or name not in self.info.files:
+            return "is missing"
+        return (
+            None if files.checksum(path) == self.info.files[name] else "does not match its checksum"
+        )
+
+    def _guess_info(self) -> ReleaseInfo:
+        choices = sorted({row["answer"] for row in self.rows})
+        choices = ["yes", "no"] if set(choices) <= {"yes", "no"} else choices
+        task = Task.model_construct(question="", choices=choices)
+        return ReleaseInfo(
+            name=self.root.name, version="0.0.0", title=self.root.name, use="private",
+            tasks={BARE_TASK: task}, context=[], media=Media(), license="", licenses=[], canary="",
+            key_fingerprint="", tools={},
+        )  # fmt: skip
+
+
+def read_shard(path: Path, columns: list[str] | None = None) -> Iterator[tuple[Row, MediaBytes]]:
+    """Each row as the manifest has it, with the bytes that were embedded in it."""
+    import pyarrow.parquet
+
+    parquet = pyarrow.parquet.ParquetFile(path)
+    for group in range(parquet.num_row_groups):
+        for row in parquet.read_row_group(group, columns, use_threads=False).to_pylist():
+            media = {}
+            for field in set(MEDIA_FIELDS).intersection(row):
+                listed = isinstance(row[field], list)
+                values = row[field] if listed else list(filter(None, [row[field]]))
+                media |= {value["path"]: value["bytes"] or b"" for value in values}
+                paths = [value["path"] for value in values]
+                row[field] = paths if listed else next(iter(paths), None)
+            yield row, media
+
+
+def open_release(reference: str | Path) -> Release:
+    """Takes a folder, REPO@VERSION, or in a project a dataset's NAME or NAME@VERSION."""
+    folder = Path(reference)
+    if (folder / INFO).is_file() or (folder / MANIFEST).is_file():
+        return Release(folder)
+    name, _, version = str(reference).partition("@")
+    version = version.removeprefix("v")
+    if version and not re.fullmatch(r"\d+\.\d+\.\d+", version):
+        raise SettingsError(
+            f"'{reference}' names no version. Write three numbers, as in {name}@1.0.0."
+        )
+    if version and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+        from clipset.release.remote import RemoteRelease
+
+        return RemoteRelease(name, version)
+    if not re.fullmatch(r"[\w-]+", name):
+        raise SettingsError(
+            f"{reference} is not a folder with a {MANIFEST}. "
+            "Give a dataset's name, a release's folder, or owner/name@VERSION."
+        )
+
+    from clipset.project import Project
+
+    workspace = Project.find().workspace(name)
+    for folder in (workspace.release, workspace.pushed / (version or "none")):
+        if (folder / INFO).is_file() and version in ("", (release := Release(folder)).info.version):
+            return release
+    fix = f"Name it as owner/name@{version}" if version else f"Run `clipset build {name}`"
+    raise ClipsetError(f"This project has no release {reference}. {fix}.")
+
+
+def _media_in(row: Row, fields: list[str]) -> Iterator[tuple[str, str | None]]:
+    return media_of({key: row.get(key) for field in fields for key in (field, f"{field}_sha256")})
+
+
+def _shard_of(row: Row, names: list[str]) -> str | None:
+    """A shard is named after the lowest id that it may hold."""
+    return max(
+        (name for name in names if Path(name).stem[-4:] <= row["clip_id"][1:5]), default=None
+    )

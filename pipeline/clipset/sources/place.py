@@ -1,0 +1,107 @@
+"""What every kind of source needs: its name, its folders, and choosing files by pattern."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from clipset import files
+from clipset.errors import ClipsetError, MediaError, SettingsError
+from clipset.media.footage import PHOTO_SUFFIXES, VIDEO_SUFFIXES
+from clipset.project import Workspace
+from clipset.records import Origin, Remote, Video
+from clipset.text import nfc, suggest
+from clipset.workers import Job, Pool
+
+
+@dataclass(frozen=True)
+class Place:
+    workspace: Workspace
+    name: str
+    pool: Pool
+
+    def download_path(self, name: str) -> Path:
+        return files.inside(self.workspace.downloads / self.name, name)
+
+    def folder(self, typed: str) -> Path:
+        folder = self.workspace.project.resolve(typed)
+        if not folder.is_dir():
+            raise self.wrong("path", f"{folder} is not a folder. Correct the path.")
+        return folder
+
+    def wrong(self, key: str, problem: str) -> SettingsError:
+        keys = ("sources", self.name, key)
+        return self.workspace.wrong_setting(keys, problem)
+
+    def file_video(
+        self, name: str, path: Path, origin: Origin, remote: Remote | None = None
+    ) -> Video:
+        """The video that one file is. A photo is a video of one frame."""
+        return Video(
+            source=self.name,
+            name=nfc(name),
+            recording=nfc(name),
+            path=self.workspace.project.relative(path),
+            stills=("",) if is_photo(name) else (),
+            remote=remote,
+            origin=origin,
+        )
+
+    def generate(self, title: str, jobs: Mapping[Path, Job[None]]) -> None:
+        """Make each file that is absent, or is no longer as it was made."""
+        record = self.workspace.listings / f"{self.name}.made.json"
+        made = files.read_cached_json(record)
+        keys = {path: self.workspace.project.relative(path) for path in jobs}
+        due = [p for p in jobs if not p.is_file() or made.get(keys[p]) != files.checksum(p)]
+        try:
+            for position, outcome in self.pool.run(title, [jobs[path] for path in due]):
+                if isinstance(outcome, MediaError):
+                    raise ClipsetError(f"Source '{self.name}', {due[position].name}: {outcome}.")
+                made[keys[due[position]]] = files.checksum(due[position])
+        finally:
+            files.write_json(record, dict(sorted(made.items())))
+
+    def select(self, names: Iterable[str], patterns: list[str]) -> list[str]:
+        """The videos and photos among `names` that match. Each pattern must match some."""
+        footage = without_thumbnails(names)
+        chosen: set[str] = set()
+        by_name = {nfc(name): name for name in footage}
+        for pattern in map(nfc, patterns):
+            if pattern in by_name:
+                chosen.add(by_name[pattern])
+                continue
+            matching = [name for key, name in by_name.items() if _glob(pattern).fullmatch(key)]
+            if not matching:
+                hint = suggest(pattern, by_name) or " Check the path and the pattern."
+                raise self.wrong("files", f"no video or photo matches '{pattern}'.{hint}")
+            chosen.update(matching)
+        return sorted(chosen)
+
+
+def is_photo(name: str) -> bool:
+    return name.lower().endswith(PHOTO_SUFFIXES)
+
+
+def without_thumbnails(names: Iterable[str]) -> list[str]:
+    """Videos and photos, but no sidecar: not even the JPEG that a camera puts beside a video."""
+    visible = [name for name in names if not any(map(files.is_clutter, name.split("/")))]
+    videos = [name for name in visible if name.lower().endswith(VIDEO_SUFFIXES)]
+    stems = {name.rpartition(".")[0] for name in videos}.union(videos)
+    return videos + [n for n in visible if is_photo(n) and n.rpartition(".")[0] not in stems]
+
+
+def fixed_folder(pattern: str) -> str:
+    """The folder below which all of a pattern's matches lie."""
+    fixed = re.split(r"[*?]", pattern)[0]
+    return fixed.rpartition("/")[0] if fixed != pattern else str(PurePosixPath(pattern))
+
+
+@cache
+def _glob(pattern: str) -> re.Pattern[str]:
+    """As in .gitignore: `*` stays in a folder, `**` does not, and `*.mp4` matches at any depth."""
+    wild = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    parts = re.split(r"(\*\*/|\*\*|\*|\?)", pattern.rstrip("/"))
+    anywhere = "(.*/)?" if "/" not in pattern and len(parts) > 1 else ""
+    body = "".join(wild.get(part) or re.escape(part) for part in parts)
+    return re.compile(f"{anywhere}{body}(/.*)?", re.IGNORECASE | re.DOTALL)

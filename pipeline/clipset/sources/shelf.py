@@ -1,0 +1,70 @@
+"""Finding the bytes, index and timeline of a video that has been fetched."""
+
+from fractions import Fraction
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from clipset import files
+from clipset.errors import ClipsetError, MediaError
+from clipset.media.footage import Footage
+from clipset.media.index import FRAME, Index
+from clipset.media.timeline import Timeline
+from clipset.project import Workspace
+from clipset.records import Holding, Span, Video
+from clipset.versions import decoder_versions
+
+TYPICAL_PHOTO_PIXELS = 12_000_000
+
+
+class Shelf:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._read_index = lru_cache(maxsize=8)(Index.cached)
+
+    def path(self, video: Video) -> Path:
+        return self._workspace.project.resolve(video.path)
+
+    def pieces(self, video: Video) -> Path:
+        assert video.remote
+        path = self.path(video)
+        return path.with_name(f"{path.name}.{files.digest(video.remote.checksum)[:8]}.pieces")
+
+    def footage(self, video: Video, holding: Holding) -> Footage:
+        if holding.download == "ranges" and video.remote:
+            return Footage(self.pieces(video), whole_size=video.remote.size)
+        return Footage(self.path(video), stills=video.stills)
+
+    def index_path(self, holding: Holding) -> Path:
+        # Pieces are indexed from the header alone; the whole file may tell a different story.
+        key = files.digest(holding.content, holding.download == "ranges", decoder_versions())
+        return self._workspace.indexes / f"{key[:32]}.index"
+
+    def index(self, video: Video, holding: Holding) -> Index:
+        if video.stills:
+            return stills_index(len(video.stills), video.still_rate)
+        if index := self._read_index(self.index_path(holding)):
+            return index
+        raise ClipsetError(
+            f"The index of {video.name} is missing. Run `clipset fetch {self._workspace.name}`."
+        )
+
+    def locate(self, video: Video, holding: Holding) -> tuple[Timeline, int]:
+        """The video's own timeline, and the frame of its file at which it starts."""
+        timeline = self.index(video, holding).timeline
+        if not (episode := video.episode):
+            return timeline, 0
+        # Start times are running sums of floats, and end times cannot be trusted at all.
+        start = Fraction(episode.from_seconds)
+        first = timeline.nearest(start) if start < timeline.duration else len(timeline)
+        if episode.length < 1 or first + episode.length > len(timeline):
+            raise MediaError(
+                f"the metadata gives it {episode.length} frames, but its file has "
+                f"{len(timeline) - first} from {episode.from_seconds:.3f} s. Leave the episode out"
+            )
+        return timeline.part(Span(first, first + episode.length)), first
+
+
+def stills_index(count: int, rate: Fraction) -> Index:
+    return Index(Timeline.steady(count, rate), np.empty(0, FRAME), TYPICAL_PHOTO_PIXELS)

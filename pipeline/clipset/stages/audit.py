@@ -1,0 +1,129 @@
+"""Join the labels, run the checks, and write the findings and the private report."""
+
+from collections import Counter
+
+from clipset import files
+from clipset.checks import run_checks
+from clipset.checks.inspection import inspect_clips
+from clipset.checks.report import write_report
+from clipset.checks.subject import Subject
+from clipset.errors import ClipsetError
+from clipset.labels.join import Annotation
+from clipset.licenses import Catalogue
+from clipset.project import Workspace
+from clipset.records import Entry, Finding, Item, Plan, Terms
+from clipset.release.about import read_about
+from clipset.release.contents import Contents
+from clipset.release.manifest import manifest_row
+from clipset.stages import freshness
+from clipset.stages.planning import read_plan, replan
+from clipset.stages.privacy import private_text
+from clipset.text import count
+from clipset.workers import Pool
+
+
+class AuditFailed(ClipsetError):
+    def __init__(self, message: str, findings: list[Finding]) -> None:
+        super().__init__(message)
+        self.findings = findings
+
+
+def audit(workspace: Workspace, pool: Pool, *, strict: bool = False) -> list[Finding]:
+    with workspace.locked():
+        freshness.require(workspace, "prepare")
+        with freshness.stamping(workspace, "audit"):
+            findings = _audit(workspace, pool)
+            stopping = ("fail", "warn") if strict else ("fail",)
+            if failed := [finding for finding in findings if finding.level in stopping]:
+                checks = ", ".join(dict.fromkeys(finding.check for finding in failed))
+                raise AuditFailed(
+                    f"The audit of {workspace.name} failed on {count(len(failed), 'finding')} "
+                    f"({checks}). See {workspace.project.relative(workspace.report)}.",
+                    findings,
+                )
+            return findings
+
+
+def _audit(workspace: Workspace, pool: Pool) -> list[Finding]:
+    dataset = workspace.dataset
+    plan = read_plan(workspace)
+    planner = replan(workspace, plan)
+    entries = Entry.read_lines(workspace.ledger)
+    items = _items(workspace, plan, entries, planner.annotations)
+
+    canary = workspace.project.ids.canary(workspace.name)
+    unreleased = {entry.clip_id for entry in entries} - {item.clip_id for item in items}
+    unclear = sum(
+        planner.annotations[clip_id].unclear
+        for clip_id in unreleased
+        if clip_id in planner.annotations
+    )
+    contents = Contents(
+        rows=[manifest_row(item, dataset, canary) for item in items],
+        terms=list(dict.fromkeys(item.terms for item in items)),
+        left_out={
+            "unlabelled": len(unreleased) - unclear,
+            "unclear": unclear,
+            "unreadable": len(plan.rejections) + max(0, len(plan.clips) - len(entries)),
+            "withdrawn": len(dataset.exclude),
+        },
+        private=private_text(workspace, plan, planner.sheet),
+    )
+    subject = Subject(
+        workspace=workspace,
+        planned=plan.clips,
+        entries=entries,
+        items=items,
+        contents=contents,
+        about=read_about(workspace.about),
+        inspections=inspect_clips(workspace, entries, pool),
+    )
+    findings = run_checks(subject)
+
+    contents.model_copy(update={"findings": findings}).save(workspace.audited)
+    files.write_json(workspace.audit, audit_json(workspace, findings))
+    files.write_json(workspace.metrics, _metrics(items, findings))
+    write_report(subject, findings)
+    return findings
+
+
+def audit_json(workspace: Workspace, findings: list[Finding]) -> dict[str, object]:
+    return {
+        "dataset": workspace.name,
+        "version": workspace.dataset.version,
+        "findings": [finding.model_dump() for finding in findings],
+    }
+
+
+def _items(
+    workspace: Workspace, plan: Plan, entries: list[Entry], annotations: dict[str, Annotation]
+) -> list[Item]:
+    dataset = workspace.dataset
+    videos = {video.key: video for video in plan.videos}
+    catalogue = Catalogue(dataset.licenses)
+    known_terms: dict[object, Terms] = {}
+    items = []
+    for entry in entries:
+        said = annotations.get(entry.clip_id)
+        if not said or not said.settles(dataset.tasks):
+            continue
+        video = videos[entry.video_key]
+        stated = (video.origin, said.cells.get("license", ""), said.cells.get("credit", ""))
+        if (key := (entry.source, stated)) not in known_terms:
+            known_terms[key] = catalogue.terms(entry.source, dataset.sources[entry.source], *stated)
+        context = {column: said.cells.get(column, "") for column in dataset.context}
+        items.append(Item(entry, video, said.labels, context, known_terms[key]))
+    return items
+
+
+def _metrics(items: list[Item], findings: list[Finding]) -> dict[str, float]:
+    levels: Counter[str] = Counter(finding.level for finding in findings)
+    return {
+        "clips": len(items),
+        "recordings": len({item.entry.group for item in items}),
+        "failures": levels["fail"],
+        "warnings": levels["warn"],
+        **{
+            name: round(value, 4) for finding in findings for name, value in finding.figures.items()
+        },
+    }

@@ -1,0 +1,163 @@
+"""Whether a stage's outputs still follow from its inputs.
+
+A stage that succeeds leaves a stamp. `fetch` always runs, and turns the stamps into the small
+fingerprint files on which DVC's stages depend.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from clipset import config, files
+from clipset.errors import ClipsetError
+from clipset.project import Workspace
+from clipset.sources.listing import SELECTING_KEYS
+from clipset.sources.pins import Pins
+from clipset.sources.place import without_thumbnails
+from clipset.versions import media_versions, tool_versions
+
+Stage = Literal["fetch", "prepare", "audit", "pack"]
+PLANNING_KEYS = SELECTING_KEYS | {
+    "path",
+    "revision",
+    "window",
+    "count",
+    "seed",
+    "task",
+    "images",
+    "fps",
+}
+
+
+def is_fresh(workspace: Workspace, stage: Stage) -> bool:
+    stamp = _stamp(workspace, stage)
+    return stamp.get("inputs") == _inputs(workspace, stage) and stamp.get("outputs") == _outputs(
+        workspace, stage
+    )
+
+
+@contextmanager
+def stamping(workspace: Workspace, stage: Stage) -> Iterator[None]:
+    """Inputs are noted first, so that an edit made while the stage runs leaves it stale."""
+    stamp = {"inputs": _inputs(workspace, stage)}
+    if stage == "fetch":
+        stamp["sources"] = _sources(workspace)
+    path = workspace.stamps / f"{stage}.json"
+    path.unlink(missing_ok=True)
+    yield
+    files.write_json(path, stamp | {"outputs": _outputs(workspace, stage)})
+
+
+def require(workspace: Workspace, stage: Stage) -> None:
+    """Refuse to go on unless `stage` has succeeded on today's sources, sheet and params."""
+    name = workspace.name
+    fetched, stamp = _stamp(workspace, "fetch"), _stamp(workspace, stage)
+    if not fetched or not stamp:
+        missing = stage if fetched else "fetch"
+        raise ClipsetError(f"`{missing}` has not succeeded for {name}. Run `clipset build {name}`.")
+    if fetched.get("sources") != _sources(workspace):
+        stale = "its sources or the id key have changed since `fetch`"
+    elif stage == "fetch" and stamp["outputs"] != _outputs(workspace, stage):
+        stale = f"raw/{name} or sources.lock has changed since `fetch`"
+    elif stage != "fetch" and stamp["inputs"] != _inputs(workspace, stage):
+        stale = f"its sheet, params or other inputs have changed since `{stage}`"
+    else:
+        return
+    raise ClipsetError(f"{name} is stale: {stale}. Run `clipset build {name}`.")
+
+
+def write_fingerprints(workspace: Workspace) -> None:
+    """A fingerprint moves whenever its stage is due, also when only its files were damaged."""
+    stages: tuple[Stage, ...] = ("prepare", "audit", "pack")
+    for stage in stages:
+        path = workspace.fingerprints / f"{stage}.json"
+        times_due = files.read_cached_json(path).get("times_due", 0) + (
+            not is_fresh(workspace, stage)
+        )
+        files.write_json(path, {"inputs": _inputs(workspace, stage), "times_due": times_due})
+    hub = workspace.dataset.hub.model_dump()
+    files.write_json(
+        workspace.fingerprints / "push.json",
+        {"inputs": files.digest(hub, os.environ.get("HF_ENDPOINT"))},
+    )
+
+
+def _stamp(workspace: Workspace, stage: Stage) -> dict[str, str]:
+    return files.read_cached_json(workspace.stamps / f"{stage}.json")
+
+
+def _inputs(workspace: Workspace, stage: Stage) -> str:
+    if stage == "fetch":
+        return files.digest(_sources(workspace), _authored(workspace), tool_versions())
+    dataset = workspace.dataset
+    cutting = files.digest(
+        _content(workspace.plan),
+        dataset.media.model_dump(mode="json"),
+        {name: source.crop for name, source in dataset.sources.items()},
+        dataset.skip_bad,
+        media_versions(),
+    )
+    if stage == "prepare":
+        return cutting
+    about = [
+        workspace.about,
+        workspace.settled,
+        *_below(workspace.grades),
+        *_below(workspace.scores),
+    ]
+    about += [workspace.project.resolve(custom.text) for custom in dataset.licenses.values()]
+    written = [(path.name, _content(path)) for path in about]
+    return files.digest(cutting, _authored(workspace), written, tool_versions())
+
+
+def _outputs(workspace: Workspace, stage: Stage) -> str:
+    pins = Pins(workspace).all() if stage == "fetch" else None
+    paths = {
+        "fetch": [workspace.plan, workspace.downloads, workspace.indexes],
+        "prepare": [workspace.ledger, workspace.rejected, workspace.media],
+        "audit": [workspace.audit, workspace.metrics, workspace.audited, workspace.report],
+        "pack": [workspace.card, workspace.release],
+    }[stage]
+    return files.digest(
+        pins, [files.folder_state(p) if p.is_dir() else files.state(p) for p in paths]
+    )
+
+
+def _sources(workspace: Workspace) -> str:
+    """All that decides which footage there is, and its ids."""
+    project, seen = workspace.project, []
+    for name, source in workspace.dataset.sources.items():
+        seen.append([name, source.model_dump(mode="json", include=PLANNING_KEYS)])
+        if (
+            isinstance(source, config.LocalSource | config.CorpusSource | config.LerobotSource)
+            and source.path
+        ):
+            folder = project.resolve(source.path)
+            seen.append(
+                [
+                    (file, files.state(f"{folder}/{file}"))
+                    for file in _footage_in(workspace, source, folder)
+                ]
+            )
+    return files.digest(seen, workspace.dataset.exclude, project.ids.fingerprint())
+
+
+def _footage_in(workspace: Workspace, source: config.Source, folder: Path) -> list[str]:
+    names = list(workspace.project.user_files(folder))
+    return without_thumbnails(names) if isinstance(source, config.LocalSource) else names
+
+
+def _authored(workspace: Workspace) -> str:
+    how_to_run = {"jobs": True, "scheduler": True, "timeout": True, "hub": {"auto_push", "private"}}
+    params = workspace.dataset.model_dump(mode="json", exclude=how_to_run)  # type: ignore[arg-type]
+    return files.digest(params, _content(workspace.sheet) if workspace.sheet else None)
+
+
+def _below(folder: Path) -> list[Path]:
+    return [folder / name for name in files.walk(folder)]
+
+
+def _content(path: Path) -> str | None:
+    return files.checksum(path) if path.is_file() else None

@@ -1,0 +1,119 @@
+"""Cut, mute, strip and sample every clip in the plan, and write the private ledger."""
+
+from dataclasses import dataclass
+
+from clipset import files
+from clipset.errors import ClipsetError, MediaError
+from clipset.labels.table import csv_text
+from clipset.project import Workspace
+from clipset.records import Clip, Cut, Entry, Holding, Rejection, Video
+from clipset.stages import freshness
+from clipset.stages.cutting import Cutting, batch, order_for
+from clipset.stages.planning import read_plan
+from clipset.text import count
+from clipset.workers import Pool
+
+REJECTIONS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Prepared:
+    clips: int
+    cut: int
+    rejected: int
+
+
+def prepare(workspace: Workspace, pool: Pool) -> Prepared:
+    with workspace.locked():
+        freshness.require(workspace, "fetch")
+        with freshness.stamping(workspace, "prepare"):
+            return _prepare(workspace, pool)
+
+
+def _prepare(workspace: Workspace, pool: Pool) -> Prepared:
+    plan = read_plan(workspace)
+    held = plan.held()
+    made: dict[str, Cut] = {}
+    due = []
+    for clip in plan.clips:
+        order = order_for(workspace, clip, *held[clip.video_key])
+        if cached := order.done():
+            made[clip.clip_id] = cached
+        else:
+            due.append((order, *held[clip.video_key]))
+    # What left the plan goes, and so does whatever a killed run left half made.
+    _keep_only(workspace, made)
+    reasons = _cut(batch(workspace, due, pool.size), pool, made)
+    _keep_only(workspace, made)
+
+    rejections = plan.rejections + [
+        Rejection(
+            source=clip.source,
+            filename=clip.filename,
+            clip_id=clip.clip_id,
+            reason=reasons[clip.clip_id],
+        )
+        for clip in plan.clips
+        if clip.clip_id in reasons
+    ]
+    columns = list(Rejection.model_fields)
+    files.write(
+        workspace.rejected, csv_text(columns, (list(r.model_dump().values()) for r in rejections))
+    )
+    Entry.save_lines(
+        workspace.ledger,
+        (_entry(c, made[c.clip_id], *held[c.video_key]) for c in plan.clips if c.clip_id in made),
+    )
+    if rejections and not workspace.dataset.skip_bad:
+        raise ClipsetError(_refusal(workspace, rejections, len(made)))
+    return Prepared(len(made), len(due) - len(reasons), len(rejections))
+
+
+def _cut(jobs: list[Cutting], pool: Pool, made: dict[str, Cut]) -> dict[str, str]:
+    """Add to `made`, and return the reason for each clip that could not be."""
+    reasons = {}
+    while jobs:
+        singly = []
+        for position, outcome in pool.run("Cutting clips", jobs):
+            orders = jobs[position].orders
+            if not isinstance(outcome, MediaError):
+                made |= outcome
+            elif len(orders) > 1:
+                singly += jobs[position].one_by_one()
+            else:
+                reasons[orders[0].clip_id] = str(outcome)
+        jobs = singly
+    return reasons
+
+
+def _keep_only(workspace: Workspace, made: dict[str, Cut]) -> None:
+    workspace.media.mkdir(parents=True, exist_ok=True)
+    files.keep_only(workspace.media, made)
+    files.keep_only(workspace.cuts, (f"{clip_id}.json" for clip_id in made))
+
+
+def _entry(clip: Clip, cut: Cut, video: Video, holding: Holding) -> Entry:
+    return Entry(
+        **clip.model_dump(),
+        **cut.model_dump(exclude={"frame_samples", "tile_samples"}),
+        source_revision=video.origin.revision,
+        source_checksum=holding.content,
+        declared_checksum=video.remote.checksum if video.remote else None,
+        fetched_sha256=holding.fetched_sha256,
+        download=holding.download,
+        checksum_verified=holding.verified,
+        sampled_frames=[clip.start_frame + frame for frame in cut.frame_samples],
+        filmstrip_frames=[clip.start_frame + frame for frame in cut.tile_samples],
+    )
+
+
+def _refusal(workspace: Workspace, rejections: list[Rejection], made: int) -> str:
+    shown = [f"  {r.source}/{r.filename}: {r.reason}." for r in rejections[:REJECTIONS_SHOWN]]
+    return "\n".join(
+        [
+            f"{count(made, 'clip')} prepared, {len(rejections):,} rejected:",
+            *shown,
+            f"All are in {workspace.project.relative(workspace.rejected)}. "
+            "To go on without them, set `skip_bad: true` in params.yaml.",
+        ]
+    )

@@ -1,0 +1,31 @@
+"""Gathering the text of a project that must never be published."""
+
+from pathlib import PurePosixPath
+
+from clipset.config import UNCLEAR
+from clipset.labels.sheet import Sheet
+from clipset.project import Workspace
+from clipset.records import SHEET_COLUMNS, Plan
+from clipset.release.contents import PrivateText
+
+
+def private_text(workspace: Workspace, plan: Plan, sheet: Sheet) -> PrivateText:
+    dataset, project = workspace.dataset, workspace.project
+    names = {str(project.root)}
+    for video in plan.videos:
+        base = PurePosixPath(video.name).name
+        # A bare word, such as a camera or a folder called `kitchen`, gives nothing away.
+        names.update(name for name in (video.name, base) if "." in name or "/" in name)
+    for source in dataset.sources.values():
+        if typed := getattr(source, "path", None):
+            names.add(str(project.resolve(typed).resolve()))
+    names = {
+        name for name in names if len(PurePosixPath(name).parts) > 2 or not name.startswith("/")
+    }
+
+    public = {*SHEET_COLUMNS, *dataset.tasks, *dataset.context}
+    public |= {f"{task}_label_origin" for task in dataset.tasks}
+    notes = {
+        text for row in sheet.rows for column, text in row.cells.items() if column not in public
+    }
+    return PrivateText(names=sorted(names), notes=sorted(notes - {"", UNCLEAR}))

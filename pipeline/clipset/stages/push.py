@@ -1,0 +1,149 @@
+"""Publish a release as one commit and one tag, and keep what is needed to trace it later."""
+
+import shutil
+from typing import Literal
+
+from clipset import files
+from clipset.console import notice
+from clipset.errors import ClipsetError, NetworkError
+from clipset.project import Workspace
+from clipset.records import Record
+from clipset.release.diff import Diff, compare
+from clipset.release.info import INFO, MANIFEST, version_key
+from clipset.release.reader import Release
+from clipset.stages import freshness
+
+KEPT_OF_A_RELEASE = (INFO, MANIFEST)
+
+
+class Receipt(Record):
+    status: Literal["pushed", "unchanged", "dry run"]
+    repo: str | None
+    tag: str
+    commit: str | None = None
+    upload: list[str] = []
+    delete: list[str] = []
+    compared_with: str | None = None
+    """The earlier version that `changes` refers to."""
+    changes: Diff | None = None
+    asked_hub: bool = True
+
+
+def push(
+    workspace: Workspace, *, dry_run: bool = False, new_key: bool = False, auto: bool = False
+) -> Receipt:
+    """With `auto`, as under DVC, stay offline unless `hub.auto_push` is set."""
+    hub = workspace.dataset.hub
+    with workspace.locked():
+        freshness.require(workspace, "pack")
+        release = Release(workspace.release)
+        if (auto and not hub.auto_push) or (dry_run and not hub.repo):
+            receipt = _rehearse_offline(workspace, release)
+        elif not hub.repo:
+            raise workspace.wrong_setting(
+                ("hub", "repo"), "there is nowhere to push. Add hub: {repo: owner/name}."
+            )
+        else:
+            try:
+                receipt = _publish(workspace, release, hub.repo, dry_run, new_key)
+            except NetworkError as error:
+                if not dry_run:
+                    raise
+                notice(str(error))
+                receipt = _rehearse_offline(workspace, release)
+        receipt.save(workspace.receipt)
+        return receipt
+
+
+def _publish(
+    workspace: Workspace, release: Release, repo: str, dry_run: bool, new_key: bool
+) -> Receipt:
+    from clipset.release.publish import Publication, require_token
+
+    dataset = workspace.dataset
+    if dataset.use == "private" and not dataset.hub.private:
+        raise ClipsetError(
+            f"{workspace.name} has `use: private`, so it cannot be public. Set `hub.private: true`."
+        )
+    if not dry_run:
+        require_token()
+    publication = Publication(repo, release)
+    if publication.is_public and dataset.hub.private:
+        alternative = "" if dataset.use == "private" else ", or set `hub.private: false`"
+        raise ClipsetError(
+            f"{repo} is public, but {workspace.name} is to be private. "
+            f"Make the repository private in its settings{alternative}."
+        )
+    if publication.is_tagged:
+        if not dry_run:
+            _remember(workspace)
+        return Receipt(
+            status="unchanged", repo=repo, tag=publication.tag, commit=publication.tagged_commit
+        )
+
+    previous = publication.previous_release()
+    changes = _check_succession(previous, release, new_key) if previous else None
+    upload, delete = publication.changes()
+    if not dry_run:
+        if previous and changes:
+            notice(f"Since {previous.info.version}: {changes.summary()}.")
+        # First, so that a version that reached the Hub can always be traced.
+        _remember(workspace)
+    return Receipt(
+        status="dry run" if dry_run else "pushed",
+        repo=repo,
+        tag=publication.tag,
+        commit=None if dry_run else publication.publish(private=dataset.hub.private),
+        upload=upload,
+        delete=delete,
+        compared_with=previous.info.version if previous else None,
+        changes=changes,
+    )
+
+
+def _check_succession(previous: Release, release: Release, new_key: bool) -> Diff:
+    old, new = previous.info, release.info
+    if old.key_fingerprint != new.key_fingerprint and not new_key:
+        raise ClipsetError(
+            f"Version {old.version} was made with another id key, so every clip id would change. "
+            "Restore .clipset/id.key or set CLIPSET_ID_KEY, or push with --new-key."
+        )
+    changes = compare(previous, release)
+    major, minor, _ = version_key(new.version)
+    if version_key(old.version)[:2] == (major, minor) and changes.alters_scores:
+        raise ClipsetError(
+            f"{new.version} is a patch version of {old.version}, but its clips or labels differ "
+            f"({changes.summary()}), so scores would not compare. Set `version: {major}.{minor + 1}.0`."
+        )
+    return changes
+
+
+def _rehearse_offline(workspace: Workspace, release: Release) -> Receipt:
+    """Compare with the last version pushed from this project."""
+    versions = pushed_versions(workspace)
+    previous = Release(workspace.pushed / versions[-1]) if versions else None
+    there, here = previous.checksums() if previous else {}, release.checksums()
+    return Receipt(
+        status="dry run",
+        repo=workspace.dataset.hub.repo,
+        tag=f"v{release.info.version}",
+        upload=sorted(name for name in here if there.get(name) != here[name]),
+        delete=sorted(there.keys() - here.keys()),
+        compared_with=previous.info.version if previous else None,
+        changes=compare(previous, release) if previous else None,
+        asked_hub=False,
+    )
+
+
+def pushed_versions(workspace: Workspace) -> list[str]:
+    return sorted(
+        (path.parent.name for path in workspace.pushed.glob(f"[0-9]*/{INFO}")), key=version_key
+    )
+
+
+def _remember(workspace: Workspace) -> None:
+    kept = workspace.pushed / workspace.dataset.version
+    with files.replacing(kept) as folder:
+        folder.mkdir()
+        for path in (workspace.ledger, *(workspace.release / name for name in KEPT_OF_A_RELEASE)):
+            shutil.copyfile(path, folder / path.name)

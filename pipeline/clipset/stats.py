@@ -1,0 +1,36 @@
+"""Intervals for proportions."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import NormalDist
+
+Z95 = NormalDist().inv_cdf(0.975)
+Interval = tuple[float, float]
+
+
+def wilson(share: float, n: float) -> Interval:
+    """The 95% Wilson score interval."""
+    if n <= 0:
+        return 0.0, 1.0
+    pull = Z95**2 / n
+    centre = (share + pull / 2) / (1 + pull)
+    reach = Z95 * math.sqrt(share * (1 - share) / n + pull / (4 * n)) / (1 + pull)
+    return max(0.0, centre - reach), min(1.0, centre + reach)
+
+
+def clustered_error(values: Sequence[float], groups: Sequence[str]) -> float | None:
+    """The standard error of the mean when values in a group move together; None for one group."""
+    mean = sum(values) / len(values)
+    totals: dict[str, float] = defaultdict(float)
+    for value, group in zip(values, groups, strict=True):
+        totals[group] += value - mean
+    if len(totals) < 2:
+        return None
+    spread = sum(total**2 for total in totals.values()) * len(totals) / (len(totals) - 1)
+    return math.sqrt(spread) / len(values)
+
+
+def independent_count(sizes: Sequence[int]) -> float:
+    """How many independent items groups of these sizes are worth, if each moves as one."""
+    return sum(sizes) ** 2 / sum(size**2 for size in sizes)

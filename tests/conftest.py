@@ -1,0 +1,103 @@
+import os
+import shutil
+import sysconfig
+import tempfile
+
+import pytest
+
+# The Hub's libraries read these on import. Port 9 on loopback refuses at once.
+for name in ("HF_TOKEN", "HF_HUB_OFFLINE", "CLIPSET_ID_KEY", "OPENAI_API_KEY"):
+    os.environ.pop(name, None)
+os.environ.update(
+    HF_HOME=tempfile.mkdtemp(prefix="clipset-tests-"),
+    HF_ENDPOINT="http://127.0.0.1:9",
+    FIGSHARE_ENDPOINT="http://127.0.0.1:9/v2",
+    HF_HUB_DISABLE_TELEMETRY="1",
+    HF_HUB_DISABLE_XET="1",
+    HF_HUB_DISABLE_PROGRESS_BARS="1",
+    HF_UPDATE_DOWNLOAD_COUNTS="0",
+    DVC_NO_ANALYTICS="1",
+    SVT_LOG="1",
+    PATH=sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"],
+)
+
+import huggingface_hub  # noqa: E402
+from hypothesis import settings  # noqa: E402
+
+from clipset import hub_api, network, workers  # noqa: E402
+from tests.standins.figshare import Figshare  # noqa: E402
+from tests.standins.hub import Hub  # noqa: E402
+from tests.standins.server import Storage  # noqa: E402
+from tests.studio import Studio  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "processes: run jobs in real worker processes")
+
+
+def pytest_unconfigure(config):
+    shutil.rmtree(os.environ["HF_HOME"], ignore_errors=True)
+
+
+@pytest.fixture(autouse=True)
+def quick(request, monkeypatch):
+    """Starting workers and backing off would be most of the suite's time."""
+    monkeypatch.setattr(network, "FIRST_WAIT_SECONDS", 0.001)
+    if not request.node.get_closest_marker("processes"):
+
+        def here(pool, jobs):
+            yield from enumerate(map(workers._outcome, jobs))
+
+        monkeypatch.setattr(workers.Pool, "_locally", here)
+
+
+@pytest.fixture
+def studio(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLIPSET_ID_KEY", "the key of the tests")
+    return Studio(tmp_path / "project")
+
+
+@pytest.fixture
+def storage():
+    with Storage() as server:
+        yield server
+
+
+@pytest.fixture
+def hub(storage, monkeypatch, tmp_path):
+    with Hub(storage) as server:
+        monkeypatch.setenv("HF_ENDPOINT", server.url)
+        monkeypatch.setenv("HF_TOKEN", "hf_secret")
+        monkeypatch.setattr(huggingface_hub.constants, "ENDPOINT", server.url)
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HOME", str(tmp_path / "hf"))
+        hub_api.api.cache_clear()
+        yield server
+    hub_api.api.cache_clear()
+
+
+@pytest.fixture
+def figshare(storage, monkeypatch):
+    with Figshare(storage) as server:
+        monkeypatch.setenv("FIGSHARE_ENDPOINT", f"{server.url}/v2")
+        yield server
+
+
+@pytest.fixture
+def page():
+    """A page in headless Chromium, on which any script error fails the test."""
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium")
+    with sync_playwright() as playwright:
+        # No name resolves, so the browser cannot call home.
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        browser = playwright.chromium.launch(executable_path=chromium, args=[offline])
+        opened, errors = browser.new_page(), []
+        opened.on("pageerror", lambda error: errors.append(error))
+        yield opened
+        browser.close()
+    assert not errors
