@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import TypeVar
+from urllib.parse import quote
 
 import httpx2
 import huggingface_hub
@@ -107,13 +108,7 @@ def _remotes(repo: str, commit: str, entries: Iterable[object]) -> dict[str, Rem
         if isinstance(entry, RepoFile):
             checksum = f"sha256:{entry.lfs.sha256}" if entry.lfs else f"git-sha1:{entry.blob_id}"
             remotes[entry.path] = Remote(
-                url=huggingface_hub.hf_hub_url(
-                    repo,
-                    entry.path,
-                    repo_type="dataset",
-                    revision=commit,
-                    endpoint="https://huggingface.co",
-                ),
+                url=f"{page_url(repo)}/resolve/{commit}/{quote(entry.path)}",
                 size=entry.size,
                 # A gated repository masks its checksums.
                 checksum=checksum if re.search(r":[0-9a-f]{40,}$", checksum) else None,

@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from json import JSONDecodeError
 
 import huggingface_hub
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
@@ -120,6 +121,9 @@ class Publication:
                 repo_type="dataset",
                 parent_commit=self._head,
             ).oid
+        except JSONDecodeError:
+            # The client reads the card's validation as JSON, even when it is an error page.
+            raise network.BadReply("the reply was not JSON") from None
         except (OSError, ValueError, RuntimeError) as error:
             if network.status_of(error) == PARENT_MOVED:
                 raise network.BadReply("the repository moved on") from None
