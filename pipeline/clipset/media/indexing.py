@@ -191,15 +191,23 @@ def mend_times(
         # AVI stamps frames in decoding order: the times are right, but on the wrong frames.
         if 0 < shuffle <= DEEPEST_REORDERING and len(np.unique(stamps)) == len(stamps):
             stamps = stamps[order]
-    gaps = np.diff(np.where(known, stamps, 0))
-    sound = known[:-1] & known[1:] & (gaps >= 0)
-    if longest_gap is not None:
-        sound &= gaps <= longest_gap
-    moving = gaps[sound & (gaps > 0)]
+    anchors = np.flatnonzero(known)
+    before, own, after = stamps[anchors[:-2]], stamps[anchors[1:-1]], stamps[anchors[2:]]
+    # A program stream can hang a stamp on the wrong frame. Its neighbours know better.
+    strays = anchors[1:-1][(before <= after) & ((own < before) | (own > after))]
+    anchors = np.setdiff1d(anchors, strays)
+
+    steps = np.diff(anchors)
+    paces = np.diff(stamps[anchors]) / steps
+    sound = (paces >= 0) & (paces <= (longest_gap or np.inf))
+    moving = paces[sound & (paces > 0)]
     if not len(moving):
         return np.arange(len(stamps), dtype=np.int64) * steady_gap
-    mended = np.where(sound, gaps, int(np.median(moving)))
-    return np.concatenate([[0], np.cumsum(mended)]).astype(np.int64)
+    usual = int(np.median(moving))
+    gaps = np.full(len(stamps), float(usual))
+    gaps[anchors[0] + 1 : anchors[-1] + 1] = np.repeat(np.where(sound, paces, usual), steps)
+    gaps[0] = 0
+    return np.cumsum(gaps).round().astype(np.int64)
 
 
 def _usual_gap(times: NDArray[np.int64], tick: Fraction) -> int:

@@ -42,7 +42,7 @@ class SourceSummary:
     license: License
     terms: list[Terms]
     clips: int
-    changes: list[str]
+    changes: str
 
     def each(self, field: str) -> list[str]:
         return list(dict.fromkeys(filter(None, (getattr(one, field) for one in self.terms))))
@@ -106,9 +106,16 @@ def _source_summaries(catalogue: Catalogue, contents: Contents) -> list[SourceSu
     for row in contents.rows:
         rows[row["source"], row["source_license"]].append(row["changes"])
     return [
-        SourceSummary(key[0], catalogue[key[1]], terms[key], len(rows[key]), sorted(set(rows[key])))
+        SourceSummary(key[0], catalogue[key[1]], terms[key], len(rows[key]), _merged(rows[key]))
         for key in sorted(terms)
     ]
+
+
+def _merged(changes: list[str]) -> str:
+    """One sentence for the `changes` of many rows."""
+    lists = [text.split(", ") for text in sorted(set(changes), key=lambda text: (-len(text), text))]
+    steps = dict.fromkeys(step for steps in lists for step in steps)
+    return ", ".join(s if all(s in steps for steps in lists) else f"{s} (some)" for s in steps)
 
 
 def _license_texts(

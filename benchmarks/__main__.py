@@ -1,0 +1,39 @@
+import argparse
+import os
+import platform
+import subprocess
+import sysconfig
+import tempfile
+from pathlib import Path
+
+import av
+
+from benchmarks import cutting, scale, shortcuts, transfer
+
+PARTS = {
+    "cutting": cutting.run,
+    "transfer": transfer.run,
+    "cores": scale.run_cores,
+    "scale": scale.run,
+    "shortcuts": shortcuts.run,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Measure clipset beside ffmpeg.")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all)")
+    parser.add_argument("--inputs", type=Path, help="keep the generated videos here between runs")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - PARTS.keys():
+        parser.error(f"no such part: {', '.join(unknown)}")
+    os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+    os.environ.update(SVT_LOG="1", DVC_NO_ANALYTICS="1", CLIPSET_ID_KEY="benchmark")
+    ffmpeg = subprocess.check_output(["ffmpeg", "-version"], text=True).split()[2]
+    print(f"{os.cpu_count()} {platform.machine()} cores, PyAV {av.__version__}, ffmpeg {ffmpeg}")
+    for part in options.parts or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            PARTS[part]((options.inputs or Path(scratch)).resolve(), Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+"""CPU seconds for one clip, beside ffmpeg and the floor."""
+
+import subprocess
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from benchmarks.baselines import Task
+from benchmarks.inputs import SHAPES, Shape
+from benchmarks.measuring import race, table
+from clipset.config import Media
+from clipset.media.cut import cut
+from clipset.media.footage import Footage
+from clipset.media.indexing import index_file
+
+ROUNDS = 5
+
+
+def run(inputs: Path, scratch: Path) -> None:
+    results = [_measure(shape, shape.file(inputs), scratch / shape.name) for shape in SHAPES]
+    for one in results:
+        one["one call"] = min(one["one call, 1 thread"], one["one call, threads"])
+        one["stills call"] = min(one["stills, 1 thread"], one["stills, threads"])
+
+    def row(title: str, top: str, bottom: str | None = None) -> list[str]:
+        cells = (
+            f"{one[top] / one[bottom]:.2f}x" if bottom else f"{one[top]:.3f} s" for one in results
+        )
+        return [title, *cells]
+
+    table(
+        "Cutting, in CPU seconds a clip",
+        ["", *(shape.name for shape in SHAPES)],
+        [
+            [
+                "Source, Mbit/s",
+                *(
+                    f"{s.file(inputs).stat().st_size * 8e-6 * s.rate / s.frames:.1f}"
+                    for s in SHAPES
+                ),
+            ],
+            row("Clip, frames and filmstrip", "clipset"),
+            row("Over the floor", "clipset", "floor"),
+            row("Faster than the best single call", "one call", "clipset"),
+            row("Faster than three calls", "three calls", "clipset"),
+            row("With `video: false`", "stills only"),
+            row("Faster than the best single call", "stills call", "stills only"),
+            row("`media.fps: 5`, faster than the full rate", "clipset", "5 fps"),
+            row("Indexing the file, once", "index"),
+            row("Starting ffmpeg, in each of its calls", "start"),
+        ],
+    )
+
+
+def _measure(shape: Shape, source: Path, scratch: Path) -> dict[str, float]:
+    footage = Footage(source)
+    index = index_file(footage)
+
+    def ours(task: Task, media: Media) -> None:
+        cut(footage, index, {task.folder: task.span}, media, None)
+
+    # Each way of cutting, and whether its video is checked. None makes nothing to check.
+    ways: dict[str, tuple[Callable[[Task], object], bool | None]] = {
+        "clipset": (partial(ours, media=Media()), True),
+        "floor": (Task.floor, None),
+        "one call, 1 thread": (partial(Task.one_call, video=True, threads=1), True),
+        "one call, threads": (partial(Task.one_call, video=True, threads=0), True),
+        "three calls": (Task.three_calls, True),
+        "stills only": (partial(ours, media=Media(video=False)), False),
+        "stills, 1 thread": (partial(Task.one_call, video=False, threads=1), False),
+        "stills, threads": (partial(Task.one_call, video=False, threads=0), False),
+        "5 fps": (partial(ours, media=Media(fps=5)), False),
+        "index": (lambda _: index_file(footage), None),
+        "start": (lambda _: subprocess.run(["ffmpeg", "-version"], capture_output=True), None),
+    }
+    template = Task(shape, source, shape.spans[0], scratch)
+    tasks = {
+        name: [
+            replace(template, span=span, folder=scratch / f"{n}-{span.start}")
+            for span in shape.spans
+        ]
+        for n, name in enumerate(ways)
+    }
+    times = race(
+        {name: partial(_each, way, tasks[name]) for name, (way, _) in ways.items()}, ROUNDS
+    )
+    for name, (_, video) in ways.items():
+        for task in tasks[name] if video is not None else ():
+            task.check(video)
+    return {name: seconds / len(shape.spans) for name, seconds in times.items()}
+
+
+def _each(way: Callable[[Task], object], tasks: list[Task]) -> None:
+    for task in tasks:
+        way(task)

@@ -1,0 +1,105 @@
+"""More cores, more clips, and a longer clip."""
+
+import shutil
+import statistics
+from pathlib import Path
+
+from benchmarks.inputs import SHAPES
+from benchmarks.measuring import Cost, command, table
+from tests.standins.hub import Hub
+from tests.standins.server import Storage
+from tests.studio import NAME, STAGES, Studio, clipset
+from tests.videos import write_video
+
+CLIPS_A_FILE, FRAMES_A_CLIP = 10, 12
+
+
+def run_cores(inputs: Path, scratch: Path) -> None:
+    studio = Studio(scratch / "project")
+    (studio.root / "videos").mkdir()
+    (studio.root / "videos/one.mp4").symlink_to(SHAPES[0].file(inputs))
+
+    def prepare(jobs: int) -> Cost:
+        command("clipset", "fetch", NAME, cwd=studio.root)
+        shutil.rmtree(studio.prepared / "media", ignore_errors=True)
+        return command("clipset", "prepare", NAME, "--jobs", jobs, cwd=studio.root)
+
+    studio.source(window={"seconds": 1, "per_video": 240})
+    ratios = [prepare(1).seconds / prepare(2).seconds for _ in range(3)]
+    peaks = [
+        studio.source(window={"seconds": seconds}) and prepare(1).peak_megabytes
+        for seconds in (4, 240)
+    ]
+    start = statistics.median(command("clipset", "--help", cwd=scratch).seconds for _ in range(9))
+    table(
+        "Cores, memory and start-up",
+        ["", ""],
+        [
+            ["Two cores over one, 240 clips from one file", f"{statistics.median(ratios):.2f}x"],
+            ["Peak memory, a clip 60 times as long", f"{peaks[1] / peaks[0]:.2f}x"],
+            ["`clipset --help`", f"{start:.2f} s"],
+        ],
+    )
+
+
+def run(inputs: Path, scratch: Path) -> None:
+    few, many = (_build(clips, inputs, scratch) for clips in (1000, 10_000))
+    rows = (
+        [
+            step,
+            f"{few[step].seconds:.1f} s",
+            f"{cost.seconds:.1f} s",
+            f"{cost.seconds / few[step].seconds:.1f}x",
+            f"{cost.peak_megabytes:.0f} MB",
+        ]
+        for step, cost in many.items()
+    )
+    table("Scale", ["", "1,000 clips", "10,000 clips", "Ratio", "Peak memory"], rows)
+    project = scratch / "10000"
+    folders = (
+        "raw",
+        "prepared/set/media",
+        "prepared/set/release",
+        "prepared/set/cache",
+        "prepared/set/report.html",
+        ".dvc",
+    )
+    table(
+        "Disk at 10,000 clips",
+        folders,
+        [[f"{_size(project / name) / 1e6:,.0f} MB" for name in folders]],
+    )
+
+
+def _build(clips: int, inputs: Path, scratch: Path) -> dict[str, Cost]:
+    clipset("init", clips, cwd=scratch)
+    studio = Studio(scratch / str(clips))
+    (studio.root / "videos").mkdir()
+    rows = []
+    for number in range(clips // CLIPS_A_FILE):
+        path = inputs / "small" / f"{number}.mp4"
+        if not path.exists():
+            write_video(
+                path,
+                CLIPS_A_FILE * FRAMES_A_CLIP,
+                FRAMES_A_CLIP,
+                seed=number,
+                options={"preset": "ultrafast"},
+            )
+        (studio.root / "videos" / path.name).symlink_to(path)
+        rows += [
+            f"{path.name},{n},{n + 1},{'yes' if hash((number, n)) % 2 else 'no'},take {number}-{n}"
+            for n in range(CLIPS_A_FILE)
+        ]
+    studio.sheet("filename,start,end,answer,note", *rows).set(hub={"repo": "me/set"})
+    costs = {f"`{stage}`": command("clipset", stage, NAME, cwd=studio.root) for stage in STAGES}
+    with Storage() as storage, Hub(storage) as hub:
+        costs["`push`"] = command(
+            "clipset", "push", NAME, cwd=studio.root, HF_ENDPOINT=hub.url, HF_TOKEN="none"
+        )
+    command("dvc", "repro", cwd=studio.root)
+    return costs | {"`dvc repro`, nothing to do": command("dvc", "repro", cwd=studio.root)}
+
+
+def _size(path: Path) -> int:
+    return sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
