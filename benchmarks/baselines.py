@@ -12,6 +12,7 @@ from PIL import Image
 from benchmarks.inputs import Shape
 from clipset.config import Media
 from clipset.media.geometry import fit
+from clipset.media.stills import Developer, Still
 from clipset.media.timeline import Timeline
 from clipset.records import Span
 from clipset.tiles import tiles_of
@@ -65,8 +66,14 @@ class Task:
             )
         )
 
-    def floor(self) -> None:
-        """Decode from the keyframe, scale and encode. No stills, no file, no checks."""
+    def floor(self, stills: bool = False) -> None:
+        """Decode from the keyframe, scale and encode. No file, no checks, and stills only if asked."""
+        frames, tiles = (self.samples(12), self.samples(9)) if stills else ((), ())
+        develop, shrink, strip = (
+            Developer(self.size),
+            Developer(fit(self.size, (MEDIA.tile_side,) * 2)),
+            [],
+        )
         encoder, scaler = av.CodecContext.create("libx264", "w"), VideoReformatter()
         (encoder.width, encoder.height), encoder.pix_fmt = self.size, "yuv420p"
         encoder.framerate, encoder.thread_count, encoder.options = self.shape.rate, 1, X264
@@ -79,11 +86,17 @@ class Task:
                 number = round(frame.time * self.shape.rate)
                 if number >= self.span.start:
                     picture = scaler.reformat(frame, *self.size, interpolation="BICUBIC", threads=1)
+                    if number - self.span.start in frames:
+                        develop(picture).jpeg()
+                    if number - self.span.start in tiles:
+                        strip.append(shrink(picture))
                     picture.pict_type = 0
                     encoder.encode(picture)
                 if number == self.span.end - 1:
                     break
         encoder.encode(None)
+        if strip:
+            Still.tiled(strip, columns=3).jpeg()
 
     def _input(self, threads: int):
         # Floored to microseconds: rounding could start a frame late.

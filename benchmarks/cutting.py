@@ -42,6 +42,7 @@ def run(inputs: Path, scratch: Path) -> None:
             ],
             row("Clip, frames and filmstrip", "clipset"),
             row("Over the floor", "clipset", "floor"),
+            row("Over the floor with the JPEGs' encoding added", "clipset", "floor and stills"),
             row("Faster than the best single call", "one call", "clipset"),
             row("Faster than three calls", "three calls", "clipset"),
             row("With `video: false`", "stills only"),
@@ -64,6 +65,7 @@ def _measure(shape: Shape, source: Path, scratch: Path) -> dict[str, float]:
     ways: dict[str, tuple[Callable[[Task], object], bool | None]] = {
         "clipset": (partial(ours, media=Media()), True),
         "floor": (Task.floor, None),
+        "floor and stills": (partial(Task.floor, stills=True), None),
         "one call, 1 thread": (partial(Task.one_call, video=True, threads=1), True),
         "one call, threads": (partial(Task.one_call, video=True, threads=0), True),
         "three calls": (Task.three_calls, True),

@@ -47,10 +47,10 @@ SHAPES = (
         15,
         3600,
         "libsvtav1",
-        AV1 | {"crf": "30"},
+        AV1 | {"crf": "14"},
         tuple(Span(n, n + 60) for n in range(121, 3600, 300)),
     ),
-    Shape("aloha", (640, 480), 50, 800, "libsvtav1", AV1 | {"crf": "30"}, (Span(201, 601),)),
+    Shape("aloha", (640, 480), 50, 800, "libsvtav1", AV1 | {"crf": "24"}, (Span(201, 601),)),
     Shape(
         "drone",
         (3840, 2160),

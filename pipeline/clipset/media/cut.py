@@ -5,7 +5,6 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from av import VideoFrame
-from PIL import Image
 
 from clipset import files, names
 from clipset.config import Crop, Media
@@ -18,7 +17,6 @@ from clipset.media.index import Index
 from clipset.media.picture import Canvas, Painter, deinterlace
 from clipset.media.timeline import Timeline
 from clipset.records import Cut, Span
-from clipset.tiles import filmstrip
 
 
 def cut(
@@ -80,7 +78,7 @@ class _Output:
             for frame in (*self._shown, *self._frame_samples, *self._tile_samples)
         }
         self._last = max(self.wanted)
-        self._tiles: list[Image.Image] = []
+        self._tiles: list[stills.Still] = []
         self._writer: ClipWriter | None = None
         self.painter: Painter | None = None
 
@@ -102,7 +100,7 @@ class _Output:
     def add(self, number: int, picture: VideoFrame) -> None:
         frame = number - self._span.start
         if frame in self._frame_samples:
-            encoded = stills.jpeg(self._develop_frame(picture))
+            encoded = self._develop_frame(picture).jpeg()
             for position, sample in enumerate(self._frame_samples):
                 if sample == frame:
                     (self._folder / names.frame_name(position)).write_bytes(encoded)
@@ -114,8 +112,8 @@ class _Output:
             self._finish()
 
     def _finish(self) -> None:
-        strip = filmstrip(self._tiles, columns=self._media.grid[0])
-        (self._folder / names.FILMSTRIP).write_bytes(stills.jpeg(strip))
+        strip = stills.Still.tiled(self._tiles, columns=self._media.grid[0])
+        (self._folder / names.FILMSTRIP).write_bytes(strip.jpeg())
         if self._writer:
             self._writer.finish()
         self._writer, self._tiles = None, []

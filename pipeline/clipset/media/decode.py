@@ -67,7 +67,7 @@ def _damaged(index: Index, frame: int, *, partial: bool = False) -> MediaError:
 def _read_by_packet(footage: Footage, index: Index, wanted: list[int], lead: int) -> Frames:
     stamps = index.table["pts"][index.packet_of_frame[wanted]].tolist()
     wanted_stamps = set(stamps)
-    due = 0
+    due, aspect = 0, None
     with open_video(footage, probe=False) as (container, stream):
         for run in index.runs(wanted, lead):
             for frame in _decode_run(container, stream, index, run, wanted_stamps):
@@ -76,7 +76,9 @@ def _read_by_packet(footage: Footage, index: Index, wanted: list[int], lead: int
                 if frame.pts in wanted_stamps:
                     if frame.pts != stamps[due]:
                         raise _Astray
-                    yield Decoded(wanted[due], frame, _pixel_aspect(stream))
+                    if aspect is None or frame.key_frame:
+                        aspect = _pixel_aspect(stream)
+                    yield Decoded(wanted[due], frame, aspect)
                     due += 1
 
 

@@ -1,32 +1,49 @@
 """Sampled frames and filmstrips, as JPEGs that hold pixels and nothing else."""
 
 import io
+from typing import Any, NamedTuple
 
 from av import VideoFrame
 from PIL import Image
 
 from clipset.media.geometry import Size
 from clipset.media.picture import SCALER, Chain
+from clipset.tiles import filmstrip
 
 JPEG_QUALITY = 88
 
 
+class Still(NamedTuple):
+    """JPEG's own planes: full-range BT.601, colour at half size. RGB would cost twice as much."""
+
+    luma: Image.Image
+    blue: Image.Image
+    red: Image.Image
+
+    @classmethod
+    def tiled(cls, tiles: list["Still"], columns: int) -> "Still":
+        return cls(*(filmstrip(list(planes), columns) for planes in zip(*tiles, strict=True)))
+
+    def jpeg(self) -> bytes:
+        # Pillow takes colour at full size only. The encoder halves it again, without loss.
+        colour = [plane.resize(self.luma.size, Image.Resampling.NEAREST) for plane in self[1:]]
+        encoded = io.BytesIO()
+        Image.merge("YCbCr", [self.luma, *colour]).save(encoded, "JPEG", quality=JPEG_QUALITY)
+        return encoded.getvalue()
+
+
 class Developer:
-    """Turns the pictures of one canvas into Pillow images of `size`."""
+    """Turns the pictures of one canvas into stills of `size`."""
 
     def __init__(self, size: Size) -> None:
-        self._size = size
+        self._scale = "{}:{}:flags={}:out_color_matrix=smpte170m:out_range=pc".format(*size, SCALER)
         self._chain: Chain | None = None
 
-    def __call__(self, picture: VideoFrame) -> Image.Image:
+    def __call__(self, picture: VideoFrame) -> Still:
         if self._chain is None:
-            scale = f"{self._size[0]}:{self._size[1]}:flags={SCALER}+full_chroma_int"
-            self._chain = Chain(picture, [("scale", scale), ("format", "rgb24")])
-        plane = self._chain(picture).planes[0]
-        return Image.frombytes("RGB", self._size, memoryview(plane), "raw", "RGB", plane.line_size)
+            self._chain = Chain(picture, [("scale", self._scale), ("format", "yuv420p")])
+        return Still(*map(_as_image, self._chain(picture).planes))
 
 
-def jpeg(image: Image.Image) -> bytes:
-    encoded = io.BytesIO()
-    image.save(encoded, "JPEG", quality=JPEG_QUALITY)
-    return encoded.getvalue()
+def _as_image(plane: Any) -> Image.Image:
+    return Image.frombuffer("L", (plane.width, plane.height), plane, "raw", "L", plane.line_size, 1)
