@@ -19,11 +19,10 @@ from pydantic import (
 
 from clipset import limits
 from clipset.files import stays_inside
-from clipset.records import RESERVED_COLUMNS, LabelOrigin
+from clipset.records import RESERVED_COLUMNS, UNCLEAR, UNSETTLED, LabelOrigin
 from clipset.text import fold
 
 NAME_PATTERN = r"[a-z0-9_][a-z0-9_-]{0,79}"
-UNCLEAR = "unclear"
 
 
 def _rule(holds: Callable[[str], object], advice: str) -> AfterValidator:
@@ -57,7 +56,7 @@ Column = Annotated[
     _rule(
         lambda name: (
             name not in RESERVED_COLUMNS
-            and not name.endswith(("_label_origin", "_difficulty", "_unstable"))
+            and not name.endswith(("_label_origin", "_difficulty", "_unstable", "_before"))
         ),
         "The manifest or the sheet has a column of that name. Choose another.",
     ),
@@ -97,8 +96,8 @@ class Task(Settings):
         folded = {fold(choice) for choice in choices}
         if len(folded) < len(choices):
             raise ValueError("two choices differ only in case or spacing. Remove one.")
-        if UNCLEAR in folded:
-            raise ValueError(f"'{UNCLEAR}' is how graders and models abstain. Rename the choice.")
+        if taken := folded & {UNCLEAR, UNSETTLED}:
+            raise ValueError(f"'{min(taken)}' marks a clip that has no label. Rename the choice.")
         return choices
 
     def choice(self, typed: str) -> str | None:
@@ -285,6 +284,7 @@ class Dataset(Settings):
         Annotated[str, _matching(r"LicenseRef-[\w.-]+", "Name it LicenseRef-Something.")],
         CustomLicense,
     ] = {}
+    model_graders: Texts = []
     exclude: Texts = []
     media: Media = Field(default_factory=Media)
     skip_bad: bool = False

@@ -168,7 +168,7 @@ def _contradictions(dataset: Dataset) -> Iterator[Problem]:
         if column in tasks:
             yield ("context",), f"'{column}' is a task, and would give away its answer. Remove it."
     if dataset.context and not dataset.sheet:
-        yield ("context",), "these are columns of a sheet, but there is none. Add `sheet`."
+        yield ("context",), "these are columns of a sheet, but none is named. Add `sheet`."
     for name, source in dataset.sources.items():
         for task, label in source.assume.items():
             keys = ("sources", name, "assume", task)

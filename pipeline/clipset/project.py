@@ -65,7 +65,7 @@ class Project:
         return files.walk(folder, skip=frozenset(map(str, built)))
 
     @contextmanager
-    def lock(self, name: str) -> Iterator[None]:
+    def lock(self, name: str, *, quietly: bool = False) -> Iterator[None]:
         """Wait for other runs. The system frees the lock when its holder dies."""
         (self.private / "locks").mkdir(parents=True, exist_ok=True)
         files.write(self.private / ".gitignore", "*\n")
@@ -73,7 +73,8 @@ class Project:
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            notice(f"Waiting for another run that is working on {name}...")
+            if not quietly:
+                notice(f"Waiting for another run that is working on {name}...")
             lock.acquire()
         try:
             yield
@@ -90,7 +91,6 @@ class Workspace:
         self.dataset = project.datasets[name]
         root = project.root
 
-        self.sheet = project.resolve(self.dataset.sheet) if self.dataset.sheet else None
         self.default_sheet = root / "labels" / name / "labels.csv"
         self.grades = root / "labels" / name / "grades"
         self.settled = root / "labels" / name / "adjudicated.csv"
@@ -124,6 +124,12 @@ class Workspace:
         self.audit = self.cards / "audit.json"
         self.metrics = self.cards / "metrics.json"
         self.card = self.cards / "README.md"
+
+    @property
+    def sheet(self) -> Path | None:
+        if self.dataset.sheet:
+            return self.project.resolve(self.dataset.sheet)
+        return self.default_sheet if self.default_sheet.exists() else None
 
     def wrong_setting(self, keys: tuple[str, ...], problem: str) -> SettingsError:
         return wrong_setting(self.project.params, ("datasets", self.name, *keys), problem)

@@ -12,6 +12,7 @@ from clipset import files
 from clipset.errors import ClipsetError
 
 LabelOrigin = Literal["human", "model", "source", "generated", "assumed", "unstated"]
+UNCLEAR, UNSETTLED = "unclear", "unsettled"
 PROVISIONAL_ORIGINS = ("assumed", "model")
 Level = Literal["pass", "warn", "fail", "unknown"]
 Download = Literal["local", "whole", "ranges"]
@@ -117,6 +118,11 @@ class Episode(Record):
 class Label(Record):
     value: str
     origin: LabelOrigin
+
+    @property
+    def withholds(self) -> bool:
+        """Whether it keeps its clip out of the release."""
+        return self.value in (UNCLEAR, UNSETTLED)
 
 
 class Puzzle(Record):
@@ -293,3 +299,24 @@ class Finding(Record):
     fix: str = ""
     clips: list[str] = []
     figures: dict[str, float] = {}
+
+
+class Agreement(Record):
+    """Between graders, on one task. `kappa` is the value of `statistic`, or None if undefined."""
+
+    graders: list[str]
+    n: int
+    agreement: float | None = None
+    agreement_interval: tuple[float, float] | None = None
+    statistic: Literal["cohen_kappa", "krippendorff_alpha"]
+    kappa: float | None = None
+    interval: tuple[float, float] | None = None
+    confusion: dict[str, dict[str, int]] = {}
+    disagreements: dict[str, dict[str, str]] = {}
+
+    def beyond_chance(self) -> str:
+        name = "Cohen's kappa" if self.statistic == "cohen_kappa" else "Krippendorff's alpha"
+        if self.kappa is None or self.interval is None:
+            return f"{name} is undefined, as only one class was used"
+        low, high = self.interval
+        return f"{name} is {self.kappa:.2f} (95% interval {low:.2f} to {high:.2f})"

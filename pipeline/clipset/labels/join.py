@@ -1,10 +1,10 @@
 """Which rows speak of which clip, and what they say together."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from clipset.config import UNCLEAR, Dataset
+from clipset.config import Dataset
 from clipset.labels.sheet import Sheet, SheetRow
 from clipset.media.timeline import Timeline
 from clipset.records import Clip, Label, Video
@@ -19,15 +19,17 @@ class Annotation:
     """The context columns, `license` and `credit`."""
 
     def settles(self, tasks: Iterable[str]) -> bool:
-        return all(task in self.labels and self.labels[task].value != UNCLEAR for task in tasks)
+        return all(task in self.labels and not self.labels[task].withholds for task in tasks)
 
     @property
-    def unclear(self) -> bool:
-        return any(label.value == UNCLEAR for label in self.labels.values())
+    def obstacle(self) -> str:
+        """Why a clip that is not settled is left out."""
+        withholding = (label.value for label in self.labels.values() if label.withholds)
+        return min(withholding, default="unlabelled")
 
 
 def rows_by_clip(
-    sheet: Sheet, clips: list[Clip], timeline_of: TimelineOf
+    sheet: Sheet, clips: Sequence[Clip], timeline_of: TimelineOf
 ) -> dict[str, list[SheetRow]]:
     """For each clip, the rows for its whole video, then the rows for it alone."""
     of_video, of_id = defaultdict(list), defaultdict(list)
@@ -85,7 +87,11 @@ def merge(sheet: Sheet, rows: list[SheetRow], columns: list[str]) -> Annotation:
     for row in rows:
         for task, label in row.labels.items():
             earlier = merged.labels.get(task)
-            if earlier and earlier.value != label.value and not _corrects(row, said_by[task], task):
+            if (
+                earlier
+                and earlier.value != label.value
+                and not _corrects(sheet, row, said_by[task], task)
+            ):
                 conflict(row, task, earlier.value, label.value)
             elif not earlier or earlier.value != label.value or earlier.origin != "human":
                 merged.labels[task], said_by[task] = label, row
@@ -97,9 +103,12 @@ def merge(sheet: Sheet, rows: list[SheetRow], columns: list[str]) -> Annotation:
     return merged
 
 
-def _corrects(row: SheetRow, earlier: SheetRow, task: str) -> bool:
-    """A row for one clip that states its own origin may differ from its video's row."""
-    general = earlier.video is not None and not earlier.times
-    specific = row.video is None or row.times is not None
+def is_general(row: SheetRow) -> bool:
+    """Whether the row speaks of every clip of its video."""
+    return row.video is not None and not row.times
+
+
+def _corrects(sheet: Sheet, row: SheetRow, earlier: SheetRow, task: str) -> bool:
+    """A row for one clip may differ from its video's row, if it is a grade or states its origin."""
     states_origin = bool(row.cells.get(f"{task}_label_origin") or row.cells.get("label_origin"))
-    return general and specific and states_origin
+    return is_general(earlier) and not is_general(row) and (states_origin or sheet.of_grades)

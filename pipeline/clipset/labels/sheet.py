@@ -7,13 +7,13 @@ from fractions import Fraction
 from pathlib import Path
 from typing import cast, get_args
 
-from clipset.config import UNCLEAR, Dataset
+from clipset.config import Dataset
 from clipset.errors import SheetError, problem_list
 from clipset.ids import CLIP_ID
 from clipset.labels.finder import Finder, NoSuchVideo
 from clipset.labels.table import Table, read_table
 from clipset.labels.times import TimeReader
-from clipset.records import SHEET_COLUMNS, Label, LabelOrigin, Video
+from clipset.records import SHEET_COLUMNS, UNCLEAR, UNSETTLED, Label, LabelOrigin, Video
 from clipset.text import fold, suggest
 
 ORIGINS = get_args(LabelOrigin)
@@ -43,7 +43,8 @@ class Sheet:
     path: Path | None = None
     rows: list[SheetRow] = field(default_factory=list)
     problems: list[tuple[int, str]] = field(default_factory=list)
-    strays: list[str] = field(default_factory=list)
+    of_grades: bool = False
+    strays: list[int] = field(default_factory=list)
     """In a sheet of grades: the rows whose video has left the dataset."""
 
     def check(self) -> None:
@@ -55,11 +56,11 @@ class Sheet:
 def read_sheet(
     path: Path | None, dataset: Dataset, videos: list[Video], *, grades: bool = False
 ) -> Sheet:
-    """Grades may say `unclear`, need no context, and outlast the videos that they name."""
+    """Grades need no context, and outlast the videos that they name."""
     if path is None:
         return Sheet()
     table = read_table(path)
-    sheet = Sheet(path)
+    sheet = Sheet(path, of_grades=grades)
     columns = meant_columns(table, dataset)
     sheet.problems += [
         (table.header_row + 1, text) for text in _header_problems(columns, dataset, grades)
@@ -77,9 +78,7 @@ def read_sheet(
         else:
             records.append((number, dict(zip(columns, cells, strict=False))))
     typed_times = (record.get(edge, "") for _, record in records for edge in ("start", "end"))
-    reader = _RowReader(
-        dataset, Finder(videos), TimeReader(typed_times, table.delimiter), sheet, grades
-    )
+    reader = _RowReader(dataset, Finder(videos), TimeReader(typed_times, table.delimiter), sheet)
     for number, record in records:
         reader.read(number, record)
     return sheet
@@ -101,7 +100,9 @@ def meant_columns(table: Table, dataset: Dataset | None) -> list[str]:
 
 def _header_problems(columns: list[str], dataset: Dataset, grades: bool) -> list[str]:
     known = {*SHEET_COLUMNS, *dataset.tasks, *dataset.context}
-    others = [name for name in columns if name and name not in known]
+    others = [
+        name for name in columns if name and name not in known and not name.endswith("_before")
+    ]
     problems = [
         f"the column '{name}' appears twice. Remove one."
         for name, times in Counter(columns).items()
@@ -132,7 +133,6 @@ class _RowReader:
     finder: Finder
     read_time: TimeReader
     sheet: Sheet
-    grades: bool
 
     def read(self, number: int, cells: dict[str, str]) -> None:
         problems: list[str] = []
@@ -145,8 +145,8 @@ class _RowReader:
             if times or not (cells.get("start") or cells.get("end")):
                 self.sheet.rows.append(SheetRow(number, video, times, labels, cells))
         except ValueError as error:
-            if self.grades and isinstance(error, NoSuchVideo):
-                self.sheet.strays.append(f"row {number}: {error}")
+            if self.sheet.of_grades and isinstance(error, NoSuchVideo):
+                self.sheet.strays.append(number)
             else:
                 problems.append(str(error))
         self.sheet.problems += [(number, problem) for problem in problems]
@@ -199,7 +199,7 @@ class _RowReader:
             if not typed:
                 continue
             origin = fold(cells.get(f"{name}_label_origin") or cells.get("label_origin", ""))
-            value = UNCLEAR if fold(typed) == UNCLEAR else task.choice(typed)
+            value = fold(typed) if fold(typed) in (UNCLEAR, UNSETTLED) else task.choice(typed)
             if value is None:
                 problems.append(
                     f"'{typed}' is not a label of '{name}'. Use {', '.join(task.choices)}."

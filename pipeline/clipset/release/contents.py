@@ -1,6 +1,6 @@
 """What the audit hands to `pack`."""
 
-from clipset.records import Finding, Record, Row, Terms
+from clipset.records import Agreement, Finding, Record, Row, Terms
 
 
 class PrivateText(Record):
@@ -14,5 +14,6 @@ class Contents(Record):
     rows: list[Row]
     terms: list[Terms]
     left_out: dict[str, int]
+    agreement: dict[str, Agreement]
     private: PrivateText
     findings: list[Finding] = []

@@ -8,14 +8,16 @@ from clipset.checks.inspection import inspect_clips
 from clipset.checks.report import write_report
 from clipset.checks.subject import Subject
 from clipset.errors import ClipsetError
+from clipset.labels.grades import Grades
 from clipset.labels.join import Annotation
 from clipset.licenses import Catalogue
 from clipset.project import Workspace
-from clipset.records import Entry, Finding, Item, Plan, Terms
+from clipset.records import Agreement, Entry, Finding, Item, Plan, Terms
 from clipset.release.about import read_about
 from clipset.release.contents import Contents
 from clipset.release.manifest import manifest_row
 from clipset.stages import freshness
+from clipset.stages.grading import Grading
 from clipset.stages.planning import read_plan, replan
 from clipset.stages.privacy import private_text
 from clipset.text import count
@@ -52,22 +54,21 @@ def _audit(workspace: Workspace, pool: Pool) -> list[Finding]:
     items = _items(workspace, plan, entries, planner.annotations)
 
     canary = workspace.project.ids.canary(workspace.name)
-    unreleased = {entry.clip_id for entry in entries} - {item.clip_id for item in items}
-    unclear = sum(
-        planner.annotations[clip_id].unclear
-        for clip_id in unreleased
-        if clip_id in planner.annotations
+    left_out = Counter(
+        said.obstacle
+        for entry in entries
+        if (said := planner.annotations.get(entry.clip_id)) and not said.settles(dataset.tasks)
     )
+    left_out["unreadable"] = len(plan.rejections) + max(0, len(plan.clips) - len(entries))
+    left_out["withdrawn"] = len(dataset.exclude)
+    grading = Grading(workspace, planner, [e for e in entries if e.clip_id in planner.annotations])
+    graders = grading.graders()
     contents = Contents(
         rows=[manifest_row(item, dataset, canary) for item in items],
         terms=list(dict.fromkeys(item.terms for item in items)),
-        left_out={
-            "unlabelled": len(unreleased) - unclear,
-            "unclear": unclear,
-            "unreadable": len(plan.rejections) + max(0, len(plan.clips) - len(entries)),
-            "withdrawn": len(dataset.exclude),
-        },
-        private=private_text(workspace, plan, planner.sheet),
+        left_out=dict(sorted(left_out.items())),
+        agreement=_agreement(grading, graders, items),
+        private=private_text(workspace, plan, planner.sheet, [*graders, grading.adjudicator()]),
     )
     subject = Subject(
         workspace=workspace,
@@ -114,6 +115,24 @@ def _items(
         context = {column: said.cells.get(column, "") for column in dataset.context}
         items.append(Item(entry, video, said.labels, context, known_terms[key]))
     return items
+
+
+def _agreement(grading: Grading, graders: list[Grades], items: list[Item]) -> dict[str, Agreement]:
+    """Between people, for the tasks whose released labels rest on their grades.
+
+    Clips that were left out count too: leaving out the disputes would flatter the figure.
+    """
+    people = [grader for grader in graders if not grader.is_model]
+    return {
+        task: measured
+        for task, measured in grading.agreement(people).items()
+        if measured.n
+        and any(
+            item.labels[task].origin == "human"
+            and any(one.answer(item.clip_id, task) for one in people)
+            for item in items
+        )
+    }
 
 
 def _metrics(items: list[Item], findings: list[Finding]) -> dict[str, float]:

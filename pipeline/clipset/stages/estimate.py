@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 
-from clipset.config import UNCLEAR
 from clipset.errors import MediaError
 from clipset.media.timeline import Timeline
 from clipset.project import Workspace
@@ -60,7 +59,7 @@ def estimate(workspace: Workspace, pool: Pool) -> dict[str, SourceEstimate]:
         source, said = estimates[clip.source], planner.annotations[clip.clip_id]
         source.clips += 1
         source.labelled += said.settles(dataset.tasks)
-        if (label := said.labels.get(dataset.first_task)) and label.value != UNCLEAR:
+        if (label := said.labels.get(dataset.first_task)) and not label.withholds:
             source.labels[label.value] = source.labels.get(label.value, 0) + 1
     return estimates
 

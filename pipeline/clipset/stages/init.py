@@ -11,13 +11,12 @@ from typing import Any
 import yaml
 
 from clipset import files
-from clipset.config import UNCLEAR
 from clipset.errors import SettingsError
 from clipset.labels.sheet import meant_columns
 from clipset.labels.table import read_table
 from clipset.licenses import KNOWN, Catalogue
 from clipset.project import Project
-from clipset.records import RESERVED_COLUMNS
+from clipset.records import RESERVED_COLUMNS, UNCLEAR, UNSETTLED
 from clipset.text import fold, suggest
 
 STARTER = Path(__file__).parents[1] / "starter"
@@ -141,7 +140,9 @@ def _tasks(own: OwnFootage) -> dict[str, Any]:
     for column in ["answer"] if "answer" in values else named:
         typed = own.choices.split(",") if own.choices and not tasks else values[column]
         spellings = {
-            fold(text): text.strip() for text in reversed(typed) if fold(text) not in ("", UNCLEAR)
+            fold(text): text.strip()
+            for text in reversed(typed)
+            if fold(text) not in ("", UNCLEAR, UNSETTLED)
         }
         if spellings.keys() <= {"yes", "no"} and (spellings or column == "answer"):
             choices = ["yes", "no"]

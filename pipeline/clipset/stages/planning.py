@@ -34,6 +34,7 @@ class Planner:
             e.lower() for e in self._dataset.exclude if CLIP_ID.fullmatch(e.lower())
         }
         withdrawn = self._excluded_videos(videos)
+        self.listed = videos
         self.videos = [video for video in videos if video.key not in withdrawn]
         self._all_ids: set[str] = set()
         self.clips: list[Clip] = []

@@ -2,14 +2,16 @@
 
 from pathlib import PurePosixPath
 
-from clipset.config import UNCLEAR
+from clipset.labels.grades import Grades
 from clipset.labels.sheet import Sheet
 from clipset.project import Workspace
 from clipset.records import SHEET_COLUMNS, Plan
 from clipset.release.contents import PrivateText
 
 
-def private_text(workspace: Workspace, plan: Plan, sheet: Sheet) -> PrivateText:
+def private_text(
+    workspace: Workspace, plan: Plan, sheet: Sheet, graders: list[Grades]
+) -> PrivateText:
     dataset, project = workspace.dataset, workspace.project
     names = {str(project.root)}
     for video in plan.videos:
@@ -28,4 +30,5 @@ def private_text(workspace: Workspace, plan: Plan, sheet: Sheet) -> PrivateText:
     notes = {
         text for row in sheet.rows for column, text in row.cells.items() if column not in public
     }
-    return PrivateText(names=sorted(names), notes=sorted(notes - {"", UNCLEAR}))
+    notes |= {grade.note for grader in graders for grade in grader.of_clip.values()}
+    return PrivateText(names=sorted(names), notes=sorted(notes - {""}))

@@ -1,0 +1,157 @@
+"""Grading, and measuring agreement."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from clipset.cli.common import AsJson, Name, print_json, print_table, workspace_of
+from clipset.console import notice
+from clipset.errors import ClipsetError, SettingsError
+from clipset.text import count
+
+if TYPE_CHECKING:
+    from clipset.records import Agreement, Entry
+
+commands = typer.Typer()
+
+Graders = Annotated[
+    str | None, typer.Option(metavar="A,B", help="Whose grades to use [default: everyone's].")
+]
+
+
+class Kind(StrEnum):
+    human = "human"
+    model = "model"
+
+
+@commands.command()
+def grade(
+    name: Name,
+    grader: Annotated[
+        str | None, typer.Option(help="Your name; it names your sheet of grades.")
+    ] = None,
+    kind: Annotated[Kind, typer.Option(help="A model's grades never count as human.")] = Kind.human,
+    adjudicate: Annotated[
+        bool, typer.Option("--adjudicate", help="Settle the disagreements.")
+    ] = False,
+    graders: Graders = None,
+    unlabelled: Annotated[
+        bool, typer.Option("--unlabelled", help="Only clips with no label, or a provisional one.")
+    ] = False,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Only so many: the same clips for every grader.")
+    ] = None,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="[default: any free one]", show_default=False)
+    ] = 0,
+) -> None:
+    """Serve a page on which to grade the prepared clips, blind."""
+    from clipset.stages.grading import Grading
+
+    if not (grader or adjudicate):
+        raise SettingsError("Say who is grading: --grader NAME, or --adjudicate.")
+    grading = Grading.open(workspace_of(name))
+    if adjudicate:
+        is_model = kind is Kind.model or bool(grader and grading.grades(grader).is_model)
+        grades, queue = (
+            grading.adjudicator(is_model=is_model),
+            grading.disputes(grading.graders(_names(graders))),
+        )
+    else:
+        grades = grading.grades(str(grader), is_model=kind is Kind.model)
+        queue = grading.to_grade(unlabelled=unlabelled, limit=limit)
+    if not queue:
+        print("There are no disagreements." if adjudicate else "There is nothing to grade.")
+        return
+    saved_in = (
+        f"Each answer is saved to {grading.workspace.project.relative(grades.path)}. Ctrl-C stops."
+    )
+    grading.serve(
+        grades, queue, port, lambda address: print(address, saved_in, sep="\n", flush=True)
+    )
+
+
+@commands.command()
+def agree(
+    name: Name,
+    graders: Graders = None,
+    min_agreement: Annotated[
+        float, typer.Option(min=0, max=1, help="The gate's raw agreement.")
+    ] = 0.95,
+    min_kappa: Annotated[float, typer.Option(min=-1, max=1, help="The gate's kappa.")] = 0.8,
+    write: Annotated[
+        bool, typer.Option("--write", help="Merge the settled labels into the sheet.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Measure the graders' agreement; the exit status is 1 below the gate."""
+    from clipset.stages.grading import Gate, Grading
+
+    grading, gate = Grading.open(workspace_of(name)), Gate(min_agreement, min_kappa)
+    chosen = grading.graders(_names(graders))
+    if len(chosen) < (1 if write else 2):
+        raise SettingsError(
+            f"Agreement takes two graders. Run `clipset grade {name} --grader NAME`."
+        )
+    measured = grading.agreement(chosen) if len(chosen) > 1 else {}
+    if as_json:
+        print_json(
+            {
+                task: one.model_dump() | {"passed": gate.admits(one)}
+                for task, one in measured.items()
+            }
+        )
+    else:
+        entries = {entry.clip_id: entry for entry in grading.gradable.entries}
+        for task, one in measured.items():
+            _print_agreement(task, one, entries)
+    if models := [one.name for one in chosen if one.is_model]:
+        notice(f"Declared models, whose grades never count as human: {', '.join(models)}.")
+    if write:
+        outcomes = grading.write(chosen)
+        kept = (
+            f" {outcomes['kept']} outranked by the label already there." if outcomes["kept"] else ""
+        )
+        notice(
+            f"The sheet has {count(outcomes['settled'], 'settled label')}; {outcomes['unclear']} unclear and "
+            f"{outcomes['unsettled']} unsettled stay out of the release.{kept} Next: clipset build {name}"
+        )
+    if below := [task for task, one in measured.items() if not gate.admits(one)]:
+        raise ClipsetError(
+            f"{', '.join(below)}: below the gate of {gate.agreement:.0%} agreement and kappa {gate.kappa:g}. "
+            f"Sharpen the rules and grade again; `clipset grade {name} --adjudicate` settles single clips."
+        )
+
+
+def _names(listed: str | None) -> list[str]:
+    return [name.strip() for name in (listed or "").split(",") if name.strip()]
+
+
+def _print_agreement(task: str, measured: "Agreement", entries: dict[str, "Entry"]) -> None:
+    if measured.agreement is None:
+        print(f"{task}: no clip has been graded twice.\n")
+        return
+    print(
+        f"{task}: {measured.agreement:.1%} agreement on {count(measured.n, 'clip')}. {measured.beyond_chance()}.\n"
+    )
+    corner = " \\ ".join(measured.graders) if len(measured.graders) == 2 else "all pairs"
+    print_table(
+        [corner, *measured.confusion],
+        ([label, *row.values()] for label, row in measured.confusion.items()),
+    )
+    if measured.disagreements:
+        print()
+        print_table(
+            ["disagreement", *measured.graders, "video", "from"],
+            (
+                [
+                    clip,
+                    *map(votes.get, measured.graders),
+                    entries[clip].filename,
+                    f"{entries[clip].start_sec:.2f} s",
+                ]
+                for clip, votes in measured.disagreements.items()
+            ),
+        )
+    print()
