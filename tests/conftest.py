@@ -25,6 +25,7 @@ import huggingface_hub  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
 from clipset import hub_api, network, workers  # noqa: E402
+from tests.standins.chat import Chat  # noqa: E402
 from tests.standins.figshare import Figshare  # noqa: E402
 from tests.standins.hub import Hub  # noqa: E402
 from tests.standins.server import Storage  # noqa: E402
@@ -101,3 +102,9 @@ def page():
         yield opened
         browser.close()
     assert not errors
+
+
+@pytest.fixture
+def chat():
+    with Chat() as server:
+        yield server

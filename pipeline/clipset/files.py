@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
-from clipset.errors import ClipsetError
+from clipset.errors import ClipsetError, SettingsError
 
 UNFINISHED = ".unfinished-"
 
@@ -32,6 +32,19 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     finally:
         remove(temporary)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a folder to fill, which appears at `path` once complete. Nothing is overwritten."""
+    path = path.resolve()
+    if path.is_file() or (path.is_dir() and any(path.iterdir())):
+        raise SettingsError(f"{path} exists and is not empty. Choose a new folder, or delete it.")
+    if path == Path.cwd():
+        raise SettingsError(f"{path} is the working directory. Name a new folder inside it.")
+    with replacing(path) as folder:
+        folder.mkdir()
+        yield folder
 
 
 def write(path: Path, content: str | bytes, *, durable: bool = False) -> None:

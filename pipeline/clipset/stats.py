@@ -1,9 +1,9 @@
 """Intervals for proportions."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from statistics import NormalDist
+from statistics import NormalDist, fmean
 
 Z95 = NormalDist().inv_cdf(0.975)
 Interval = tuple[float, float]
@@ -29,6 +29,25 @@ def clustered_error(values: Sequence[float], groups: Sequence[str]) -> float | N
         return None
     spread = sum(total**2 for total in totals.values()) * len(totals) / (len(totals) - 1)
     return math.sqrt(spread) / len(values)
+
+
+def clustered_wilson(values: Sequence[float], groups: Sequence[str]) -> Interval:
+    """Wilson's interval, with n cut down to what the groups are worth. Never the narrower one."""
+    share, error = fmean(values), clustered_error(values, groups)
+    if error is None or share in (0, 1):
+        # Nothing shows how closely a group moves together, so suppose that it moves as one.
+        return wilson(share, independent_count(list(Counter(groups).values())))
+    return wilson(share, min(len(values), share * (1 - share) / max(error**2, 1e-12)))
+
+
+def clustered_difference(differences: Sequence[float], groups: Sequence[str]) -> Interval | None:
+    """For the mean of paired differences of shares; None for a single group."""
+    # One win and one loss are added, as Agresti and Min do, lest a few equal pairs look certain.
+    padded = [*differences, 1.0, -1.0]
+    error = clustered_error(padded, [*groups, " win", " loss"])
+    if error is None or len(set(groups)) < 2:
+        return None
+    return max(-1.0, fmean(padded) - Z95 * error), min(1.0, fmean(padded) + Z95 * error)
 
 
 def independent_count(sizes: Sequence[int]) -> float:

@@ -11,13 +11,21 @@ from clipset.checks import (
     license,
     media,
     power,
+    scoring,
     shortcuts,
 )
 from clipset.checks.subject import Subject
 from clipset.records import Finding
 
 INTEGRITY = (license.check, media.check, inventory.check, labels.check, leaks.check, card.check)
-SOUNDNESS = (duplicates.check, shortcuts.check, blank.check, balance.check, power.check)
+SOUNDNESS = (
+    duplicates.check,
+    shortcuts.check,
+    blank.check,
+    balance.check,
+    power.check,
+    scoring.check,
+)
 LEVEL_ORDER = ("fail", "warn", "unknown", "pass")
 
 

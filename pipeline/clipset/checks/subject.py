@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from clipset.checks.inspection import Inspection, Looks
 from clipset.config import Dataset
+from clipset.evaluate.marking import Paper
 from clipset.project import Workspace
-from clipset.records import Clip, Entry, Finding, Item
+from clipset.records import Clip, Entry, Finding, Item, Row
 from clipset.release.about import About
 from clipset.release.contents import Contents
 
@@ -19,6 +20,10 @@ class Subject:
     """Every prepared clip."""
     items: list[Item]
     """Those that go into the release."""
+    rows: list[Row]
+    """Theirs, with every answer, withheld or not."""
+    papers: list[Paper]
+    """The saved results of models."""
     contents: Contents
     about: About
     inspections: dict[str, Inspection]

@@ -7,7 +7,7 @@ import sys
 import typer
 
 from clipset import __version__
-from clipset.cli import grading, releases, stages
+from clipset.cli import evaluating, grading, releases, stages
 from clipset.errors import ClipsetError
 
 QUIET_AND_PLAIN = {
@@ -29,7 +29,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (stages, grading, releases):
+for module in (stages, grading, releases, evaluating):
     app.add_typer(module.commands)
 
 

@@ -26,6 +26,11 @@ Scheduler = Annotated[
     str | None,
     typer.Option(envvar="CLIPSET_SCHEDULER", metavar="ADDRESS", help="Work on this Dask cluster."),
 ]
+Modality = Annotated[
+    str | None, typer.Option(help="filmstrip, frames, tiles, video or text [default: filmstrip].")
+]
+Concurrency = Annotated[int, typer.Option(min=1, max=512, help="Calls at once.")]
+ApiKeyVar = Annotated[str, typer.Option(help="The environment variable that holds the API key.")]
 LEVEL_COLOURS = {"fail": "red", "warn": "yellow", "unknown": "cyan", "pass": "green"}
 
 

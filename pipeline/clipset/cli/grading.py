@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from clipset.cli.common import AsJson, Name, print_json, print_table, workspace_of
+from clipset.cli.common import (
+    ApiKeyVar,
+    AsJson,
+    Concurrency,
+    Modality,
+    Name,
+    print_json,
+    print_table,
+    workspace_of,
+)
+from clipset.cli.evaluating import report_calls
 from clipset.console import notice
 from clipset.errors import ClipsetError, SettingsError
 from clipset.text import count
@@ -45,10 +55,27 @@ def grade(
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="[default: any free one]", show_default=False)
     ] = 0,
+    model: Annotated[
+        str | None, typer.Option(help="Have this model label the unlabelled clips.")
+    ] = None,
+    base_url: Annotated[
+        str | None, typer.Option(help="The model's OpenAI-compatible server.")
+    ] = None,
+    modality: Modality = None,
+    concurrency: Concurrency = 4,
+    api_key_var: ApiKeyVar = "OPENAI_API_KEY",
 ) -> None:
-    """Serve a page on which to grade the prepared clips, blind."""
+    """Serve a page on which to grade the prepared clips, blind; or have a model label them."""
     from clipset.stages.grading import Grading
 
+    if model:
+        if not base_url or grader or adjudicate:
+            raise SettingsError(
+                "--model needs --base-url, and no --grader or --adjudicate. "
+                "To declare the grader at the page a model, use --kind model."
+            )
+        _label_by_model(name, model, base_url, modality, concurrency, api_key_var)
+        return
     if not (grader or adjudicate):
         raise SettingsError("Say who is grading: --grader NAME, or --adjudicate.")
     grading = Grading.open(workspace_of(name))
@@ -122,6 +149,26 @@ def agree(
             f"{', '.join(below)}: below the gate of {gate.agreement:.0%} agreement and kappa {gate.kappa:g}. "
             f"Sharpen the rules and grade again; `clipset grade {name} --adjudicate` settles single clips."
         )
+
+
+def _label_by_model(
+    name: str, model: str, base_url: str, modality: str | None, concurrency: int, api_key_var: str
+) -> None:
+    from clipset.evaluate.options import Options, Setup
+    from clipset.evaluate.runner import Server
+    from clipset.stages.evaluating import label_by_model
+    from clipset.stages.grading import Grading
+
+    setup = Setup(modality=Options.parse(modality=modality).modality or "filmstrip")
+    if setup.is_blind:
+        raise SettingsError(
+            "A model cannot label clips that it does not see. Choose another --modality."
+        )
+    server = Server(model, base_url, api_key_var, concurrency=concurrency)
+    tally, outcomes = label_by_model(Grading.open(workspace_of(name)), server, setup)
+    report_calls(
+        tally, f"The sheet has {count(outcomes['settled'], 'provisional label')} from {model}."
+    )
 
 
 def _names(listed: str | None) -> list[str]:

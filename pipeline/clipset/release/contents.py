@@ -10,10 +10,23 @@ class PrivateText(Record):
     """Cells of the sheet's unpublished columns."""
 
 
+class Result(Record):
+    """A line of the card's table. Only a model's has an interval."""
+
+    task: str
+    model: str
+    setup: str = ""
+    n: int
+    accuracy: float
+    wilson: tuple[float, float] | None = None
+    text_only: float | None = None
+
+
 class Contents(Record):
     rows: list[Row]
     terms: list[Terms]
     left_out: dict[str, int]
     agreement: dict[str, Agreement]
+    results: list[Result]
     private: PrivateText
     findings: list[Finding] = []

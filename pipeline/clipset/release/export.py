@@ -5,18 +5,13 @@ from pathlib import Path
 
 from clipset import files
 from clipset.console import progress
-from clipset.errors import SettingsError
 from clipset.release.info import INFO, MANIFEST
 from clipset.release.reader import Release
 
 
 def export(release: Release, target: Path) -> int:
     """Returns the number of rows. The folder appears only when it is complete."""
-    target = target.resolve()
-    if target.is_file() or (target.is_dir() and any(target.iterdir())):
-        raise SettingsError(f"{target} exists and is not empty. Choose a new folder, or delete it.")
-    with files.replacing(target) as folder, progress("Exporting", len(release.rows)) as advance:
-        folder.mkdir()
+    with files.new_folder(target) as folder, progress("Exporting", len(release.rows)) as advance:
         pages = {
             name: release.file(name) for name in release.info.files if not name.endswith(".parquet")
         }

@@ -85,6 +85,7 @@ class LeakScanner:
             # A source may be called video.mp4, like every clip.
             *{path.rpartition("/")[2] for row in contents.rows for path, _ in media_of(row)},
             "preview.jpg",
+            *(result.model for result in contents.results),
         ]
         own = (
             p for p in Path(__file__).parents[1].rglob("*") if p.suffix in (".py", ".jinja", ".txt")

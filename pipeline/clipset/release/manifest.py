@@ -4,19 +4,13 @@ from collections.abc import Iterator
 
 from clipset import names
 from clipset.config import Dataset
-from clipset.records import Item, Row, Terms
+from clipset.records import Entry, Item, Row, Terms
 
 MEDIA_FIELDS = ("video", "frames", "filmstrip", "image")
-PER_TASK_FIELDS = ("label_origin", "difficulty", "unstable")
 
 
 def manifest_row(item: Item, dataset: Dataset, canary: str) -> Row:
     entry, terms = item.entry, item.terms
-    folder, frames = f"media/{entry.clip_id}", names.frames_among(entry.files)
-    per_task = {
-        task: {"label_origin": item.labels[task].origin, "difficulty": None, "unstable": None}
-        for task in dataset.tasks
-    }
     row = {
         "clip_id": entry.clip_id,
         "split": item.split,
@@ -24,12 +18,7 @@ def manifest_row(item: Item, dataset: Dataset, canary: str) -> Row:
         "answer": item.labels[dataset.first_task].value,
         **{task: item.labels[task].value for task in dataset.tasks},
         **item.context,
-        "video": f"{folder}/{names.VIDEO}" if names.VIDEO in entry.files else None,
-        "frames": [f"{folder}/{name}" for name in frames],
-        "filmstrip": f"{folder}/{names.FILMSTRIP}",
-        "video_sha256": entry.files.get(names.VIDEO),
-        "frames_sha256": [entry.files[name] for name in frames],
-        "filmstrip_sha256": entry.files[names.FILMSTRIP],
+        **media_fields(entry),
         "duration_sec": round(entry.end_sec - entry.start_sec, 6),
         "source": entry.source,
         "source_license": terms.license,
@@ -38,14 +27,32 @@ def manifest_row(item: Item, dataset: Dataset, canary: str) -> Row:
         "source_revision": terms.revision,
         "attribution": attribution(terms),
         "changes": _changes(item),
-        **per_task[dataset.first_task],
         "canary": canary,
     }
-    if len(per_task) > 1:
-        row |= {
-            f"{task}_{key}": value for task, own in per_task.items() for key, value in own.items()
-        }
+    for task in dataset.tasks:
+        origin = item.labels[task].origin
+        set_per_task(row, dataset, task, label_origin=origin, difficulty=None, unstable=None)
     return row
+
+
+def media_fields(entry: Entry) -> Row:
+    folder, frames = f"media/{entry.clip_id}", names.frames_among(entry.files)
+    return {
+        "video": f"{folder}/{names.VIDEO}" if names.VIDEO in entry.files else None,
+        "frames": [f"{folder}/{name}" for name in frames],
+        "filmstrip": f"{folder}/{names.FILMSTRIP}",
+        "video_sha256": entry.files.get(names.VIDEO),
+        "frames_sha256": [entry.files[name] for name in frames],
+        "filmstrip_sha256": entry.files[names.FILMSTRIP],
+    }
+
+
+def set_per_task(row: Row, dataset: Dataset, task: str, **fields: object) -> None:
+    """The first task's values also go by the plain names."""
+    if task == dataset.first_task:
+        row |= fields
+    if len(dataset.tasks) > 1:
+        row |= {f"{task}_{name}": value for name, value in fields.items()}
 
 
 def attribution(terms: Terms) -> str:

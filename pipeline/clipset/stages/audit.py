@@ -20,6 +20,7 @@ from clipset.stages import freshness
 from clipset.stages.grading import Grading
 from clipset.stages.planning import read_plan, replan
 from clipset.stages.privacy import private_text
+from clipset.stages.results import add_difficulty, card_results, saved_papers
 from clipset.text import count
 from clipset.workers import Pool
 
@@ -63,8 +64,12 @@ def _audit(workspace: Workspace, pool: Pool) -> list[Finding]:
     left_out["withdrawn"] = len(dataset.exclude)
     grading = Grading(workspace, planner, [e for e in entries if e.clip_id in planner.annotations])
     graders = grading.graders()
+    rows = [manifest_row(item, dataset, canary) for item in items]
+    papers = saved_papers(workspace, rows)
+    add_difficulty(dataset, rows, papers)
     contents = Contents(
-        rows=[manifest_row(item, dataset, canary) for item in items],
+        rows=rows,
+        results=card_results(dataset, rows, papers),
         terms=list(dict.fromkeys(item.terms for item in items)),
         left_out=dict(sorted(left_out.items())),
         agreement=_agreement(grading, graders, items),
@@ -75,6 +80,8 @@ def _audit(workspace: Workspace, pool: Pool) -> list[Finding]:
         planned=plan.clips,
         entries=entries,
         items=items,
+        rows=rows,
+        papers=papers,
         contents=contents,
         about=read_about(workspace.about),
         inspections=inspect_clips(workspace, entries, pool),

@@ -12,6 +12,7 @@ from clipset.release.about import read_about
 from clipset.release.contents import Contents
 from clipset.release.info import INFO, MANIFEST, ReleaseInfo
 from clipset.release.leaks import LeakScanner
+from clipset.release.plot import PLOT, plot
 from clipset.release.preview import PREVIEW, card_preview
 from clipset.stages import freshness
 from clipset.versions import tool_versions
@@ -62,6 +63,8 @@ def _write_release(workspace: Workspace, contents: Contents, folder: Path) -> No
     files.write_jsonl(folder / MANIFEST, contents.rows)
     shard_sums = shards.write_shards(workspace, contents.rows, folder)
     files.write(folder / PREVIEW, card_preview(contents.rows, workspace.prepared))
+    if any(result.wilson for result in contents.results):
+        files.write(folder / PLOT, plot(contents.results))
     about = read_about(workspace.about)
     for name, text in documents.render(workspace, info, contents, about).items():
         files.write(folder / name, text)

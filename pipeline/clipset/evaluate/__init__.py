@@ -1,0 +1,1 @@
+"""Prompts, answers, runs and scores. All of it reads a release, and nothing private."""

@@ -1,0 +1,44 @@
+"""What the models' results say about each clip."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import fmean
+
+from clipset.evaluate.marking import Mark, Paper
+
+
+@dataclass(frozen=True)
+class Rating:
+    difficulty: float
+    """1 minus the pass rate, with each model counting once."""
+    unstable: bool | None
+    """Whether a model changed its answer between repeats; None if nothing was repeated."""
+    against_label: bool
+    """Whether two or more models all gave one and the same other answer."""
+
+
+def rate(papers: list[Paper], task: str) -> dict[str, Rating]:
+    runs: dict[str, dict[str, list[list[Mark]]]] = defaultdict(lambda: defaultdict(list))
+    for paper in papers:
+        if paper.task == task and paper.sighted:
+            for clip, marks in paper.marks.items():
+                runs[clip][paper.model].append(marks)
+    return {clip: _rating(list(by_model.values())) for clip, by_model in runs.items()}
+
+
+def _rating(models: list[list[list[Mark]]]) -> Rating:
+    runs = [run for model in models for run in model]
+    repeated = [run for run in runs if len(run) > 1]
+    marks = [mark for run in runs for mark in run]
+    first = marks[0]
+    unanimous = len(models) > 1 and all(mark.parsed.value == first.parsed.value for mark in marks)
+    return Rating(
+        difficulty=round(
+            1 - fmean(fmean(mark.right for run in model for mark in run) for model in models), 4
+        ),
+        unstable=any(len({mark.parsed.value for mark in run}) > 1 for run in repeated)
+        if repeated
+        else None,
+        against_label=unanimous
+        and not (first.right or first.parsed.abstained or first.parsed.value is None),
+    )

@@ -1,0 +1,44 @@
+"""Writing an installable verifiers environment that is pinned to one release."""
+
+import re
+from pathlib import Path
+
+import jinja2
+
+from clipset import __version__, files
+from clipset.errors import SettingsError
+from clipset.release.info import INFO
+from clipset.release.reader import Release
+
+
+def write_environment(release: Release, reference: str, target: Path) -> str:
+    """`reference` is how the package will find the release. Returns the environment's id."""
+    if release.is_bare:
+        raise SettingsError(
+            f"{release.root} has no {INFO} to pin. Build it as a `corpus` source first."
+        )
+    # The prefix keeps a dataset called `json` or `3d` from being an impossible module.
+    module = "clipset_" + re.sub(r"\W+", "_", release.info.name).strip("_")
+    values = {
+        "info": release.info,
+        "module": module,
+        "id": module.replace("_", "-"),
+        "reference": reference,
+        "sha256": files.checksum(release.root / INFO),
+        "clipset_version": __version__,
+    }
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("clipset.evaluate"),
+        undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
+    )
+    templates.filters["python"] = repr
+    pages = {
+        "pyproject.toml": "pyproject.toml",
+        "README.md": "README.md",
+        f"{module}.py": "module.py",
+    }
+    with files.new_folder(target) as folder:
+        for name, template in pages.items():
+            files.write(folder / name, templates.get_template(f"{template}.jinja").render(values))
+    return module.replace("_", "-")

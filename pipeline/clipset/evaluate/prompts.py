@@ -1,0 +1,148 @@
+"""What a model is asked, and shown. No id, source or licence has a way in."""
+
+import io
+import random
+from dataclasses import dataclass
+
+from PIL import Image
+
+from clipset import files
+from clipset.config import Dataset, Task
+from clipset.evaluate.answers import Form, Parsed, parse
+from clipset.evaluate.options import Setup
+from clipset.records import UNCLEAR, Row
+from clipset.release.info import ReleaseInfo
+from clipset.release.manifest import media_of
+from clipset.release.reader import MediaBytes
+from clipset.tiles import filmstrip, tiles_of
+
+FORM_OF_FAMILY: dict[str, Form] = {"glyphs": "code", "select": "numbers"}
+TILE_QUALITY = 95
+
+Medium = tuple[str, bytes]
+"""A MIME type and the file."""
+
+
+@dataclass(frozen=True)
+class Exam:
+    """The part of a release that decides its prompts."""
+
+    tasks: dict[str, Task]
+    context: list[str]
+    grid: tuple[int, int]
+
+    @classmethod
+    def of(cls, described: ReleaseInfo | Dataset) -> "Exam":
+        return cls(described.tasks, described.context, described.media.grid)
+
+    def difficulty(self, row: Row, task: str) -> float | None:
+        return row.get(f"{task}_difficulty", row.get("difficulty"))
+
+    def parse(self, reply: str, row: Row, task: str, setup: Setup) -> Parsed:
+        return parse(
+            reply, self.tasks[task].choices, form_of(row), explained=setup.require_explanation
+        )
+
+    def prompt(self, row: Row, task: str, setup: Setup) -> str:
+        asked = self.tasks[task]
+        known = [
+            f"{name}: {row[name]}"
+            for name in self.context
+            if setup.include_context and row.get(name)
+        ]
+        reply = f"one of: {', '.join(asked.choices)}" if asked.choices else "your answer"
+        first = (
+            "Explain what you see in a sentence or two, then give"
+            if setup.require_explanation
+            else "Give"
+        )
+        parts = [
+            self._introduction(row, setup),
+            *known,
+            row.get("question") or asked.question,
+            f"Rules: {asked.rules}" if asked.rules else "",
+            f"{first} {reply}, between <answer> and </answer>. If you cannot tell, give {UNCLEAR}.",
+        ]
+        return "\n\n".join(filter(None, parts))
+
+    def digests(self, row: Row, task: str, setup: Setup) -> tuple[str, str]:
+        """Of the media and of the prompt. A result holds only while both stay the same."""
+        fields = (
+            fields_for(row, setup) if setup.modality else ("video", "frames", "filmstrip", "image")
+        )
+        shown = {key: row.get(key) for field in fields for key in (field, f"{field}_sha256")}
+        sums = [sha256 or path for path, sha256 in media_of(shown)]
+        return files.digest(sums)[:16], files.digest(self.prompt(row, task, setup))[:16]
+
+    def media(self, row: Row, stored: MediaBytes, setup: Setup) -> list[Medium]:
+        fields = fields_for(row, setup)
+        if not fields:
+            return []
+        paths = row[fields[0]]
+        shown = [stored[path] for path in (paths if isinstance(paths, list) else [paths])]
+        if fields == ("filmstrip",) and (setup.modality == "tiles" or setup.ablation):
+            shown = self._tiles(shown[0])
+        if setup.ablation == "single_frame":
+            shown = [shown[len(shown) // 2]]
+        elif setup.ablation == "shuffled_frames":
+            shown = _shuffled(shown, row["clip_id"])
+            shown = [self._strip(shown)] if setup.modality == "filmstrip" else shown
+        return [(_mime(data), data) for data in shown]
+
+    def _introduction(self, row: Row, setup: Setup) -> str:
+        if setup.is_blind:
+            return "You cannot see what this question is about. Make your best guess."
+        if row.get("image"):
+            return ""
+        if setup.ablation == "single_frame":
+            return "The image is one frame from a video clip."
+        if setup.modality == "video" and not setup.ablation:
+            return "Watch the video clip."
+        if setup.modality == "filmstrip":
+            return (
+                "The image is a {}x{} grid of frames from one video clip, in reading order.".format(
+                    *self.grid
+                )
+            )
+        return "The images are frames from one video clip, in order."
+
+    def _tiles(self, strip: bytes) -> list[bytes]:
+        return [_jpeg(tile) for tile in tiles_of(Image.open(io.BytesIO(strip)), self.grid)]
+
+    def _strip(self, tiles: list[bytes]) -> bytes:
+        return _jpeg(filmstrip([Image.open(io.BytesIO(tile)) for tile in tiles], self.grid[0]))
+
+
+def form_of(row: Row) -> Form:
+    return FORM_OF_FAMILY.get(row["family"], "number") if row.get("fingerprint") else "choice"
+
+
+def fields_for(row: Row, setup: Setup) -> tuple[str, ...]:
+    """The media field that a setup reads, if any."""
+    if setup.is_blind:
+        return ()
+    if row.get("image"):
+        return ("image",)
+    if setup.modality == "video" and setup.ablation:
+        return ("frames",) if row.get("frames") else ("filmstrip",)
+    return ("filmstrip" if setup.modality == "tiles" else str(setup.modality),)
+
+
+def _shuffled(images: list[bytes], seed: str) -> list[bytes]:
+    """Never the original order, if there is another."""
+    rng, order = random.Random(seed), list(range(len(images)))
+    while len(order) > 1 and order == sorted(order):
+        rng.shuffle(order)
+    return [images[position] for position in order]
+
+
+def _jpeg(image: Image.Image) -> bytes:
+    encoded = io.BytesIO()
+    image.save(encoded, "JPEG", quality=TILE_QUALITY)
+    return encoded.getvalue()
+
+
+def _mime(data: bytes) -> str:
+    if data[4:8] == b"ftyp":
+        return "video/mp4"
+    return "image/png" if data.startswith(b"\x89PNG") else "image/jpeg"

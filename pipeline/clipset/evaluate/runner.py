@@ -1,0 +1,160 @@
+"""Putting examples to any OpenAI-compatible server, side by side, and resumably."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+import openai
+from filelock import FileLock, Timeout
+
+from clipset.console import progress
+from clipset.errors import ClipsetError, SettingsError
+from clipset.evaluate.examples import Example
+from clipset.evaluate.predictions import Prediction, read_predictions
+
+FAILURES_BEFORE_GIVING_UP = 8
+OUTCOME_FIELDS = {"response", "error", "seconds", "input_tokens", "output_tokens"}
+
+
+@dataclass(frozen=True)
+class Server:
+    model: str
+    base_url: str
+    api_key_var: str = "OPENAI_API_KEY"
+    temperature: float = 0
+    max_tokens: int | None = None
+    concurrency: int = 4
+    timeout: float = 300
+
+
+@dataclass
+class Tally:
+    answered: int = 0
+    resumed: int = 0
+    failed: int = 0
+    tokens: int = 0
+    last_error: str = ""
+
+
+def asked(example: Example) -> dict[str, Any]:
+    """The fields of a prediction that say what it is a reply to."""
+    media, prompt = example.exam.digests(example.row, example.task, example.setup)
+    named = {"clip_id": example.clip_id, "task": example.task}
+    return named | example.setup.model_dump() | {"media_digest": media, "prompt_digest": prompt}
+
+
+def run(
+    examples: Iterable[Example], total: int, server: Server, out: Path, repeats: int = 1
+) -> Tally:
+    """Append a line to `out` for each call. What it already answers is not asked again."""
+    if not server.base_url.startswith(("http://", "https://")):
+        raise SettingsError(
+            f"--base-url: '{server.base_url}' is no address. Write it as http://127.0.0.1:11434/v1."
+        )
+    out.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with (
+            FileLock(out.with_name(f".{out.name}.lock"), timeout=0),
+            progress("Asking", total * repeats) as advance,
+        ):
+            tally, done = Tally(), _answered(out)
+
+            def calls() -> Iterator[tuple[Example, Prediction]]:
+                for example in examples:
+                    for repeat in range(repeats):
+                        call = Prediction(
+                            **asked(example),
+                            model=server.model,
+                            repeat=repeat,
+                            temperature=server.temperature,
+                        )
+                        if _identity(call) in done:
+                            tally.resumed += 1
+                            advance(1)
+                        else:
+                            yield example, call
+
+            with out.open("a", encoding="utf-8") as file:
+
+                def keep(prediction: Prediction) -> None:
+                    print(prediction.line(), end="", file=file, flush=True)
+                    advance(1)
+
+                asyncio.run(_ask_all(calls(), server, keep, tally))
+            return tally
+    except Timeout:
+        raise ClipsetError(
+            f"Another run is writing {out}. Wait for it, or choose another --out."
+        ) from None
+
+
+def _identity(prediction: Prediction) -> str:
+    return prediction.model_dump_json(exclude=OUTCOME_FIELDS)
+
+
+def _answered(out: Path) -> set[str]:
+    if not out.exists():
+        return set()
+    with out.open("rb+") as file:
+        data = file.read()
+        if not data.endswith(b"\n"):
+            # Half a line is what a killed run leaves. A whole one only lacks its ending.
+            if data.endswith(b"}"):
+                file.write(b"\n")
+            elif data[(start := data.rfind(b"\n") + 1) :].startswith(b"{"):
+                file.truncate(start)
+    return {_identity(prediction) for prediction in read_predictions(out) if not prediction.failed}
+
+
+async def _ask_all(
+    calls: Iterator[tuple[Example, Prediction]],
+    server: Server,
+    keep: Callable[[Prediction], None],
+    tally: Tally,
+) -> None:
+    key = os.environ.get(server.api_key_var) or "none"
+
+    async def work(client: openai.AsyncOpenAI) -> None:
+        for example, call in calls:
+            prediction = await _ask(client, server, example, call)
+            keep(prediction)
+            tally.tokens += (prediction.input_tokens or 0) + (prediction.output_tokens or 0)
+            tally.answered += not prediction.failed
+            tally.failed += prediction.failed
+            tally.last_error = prediction.error or tally.last_error
+            if tally.failed >= FAILURES_BEFORE_GIVING_UP and not (tally.answered or tally.resumed):
+                return
+
+    async with openai.AsyncOpenAI(
+        base_url=server.base_url, api_key=key, timeout=server.timeout
+    ) as client:
+        await asyncio.gather(*(work(client) for _ in range(server.concurrency)))
+
+
+async def _ask(
+    client: openai.AsyncOpenAI, server: Server, example: Example, call: Prediction
+) -> Prediction:
+    start = time.monotonic()
+    outcome: dict[str, Any]
+    try:
+        reply = await client.chat.completions.create(
+            model=server.model,
+            messages=cast(Any, example.messages),
+            temperature=server.temperature,
+            max_tokens=server.max_tokens or openai.omit,
+        )
+        outcome = {"response": reply.choices[0].message.content or ""}
+        if reply.usage:
+            outcome |= {
+                "input_tokens": reply.usage.prompt_tokens,
+                "output_tokens": reply.usage.completion_tokens,
+            }
+    except openai.OpenAIError as error:
+        outcome = {"error": f"{type(error).__name__}: {error}"[:500]}
+    except (AttributeError, IndexError, TypeError, ValueError):
+        outcome = {"error": "the reply was not a chat completion"}
+    return call.model_copy(update=outcome | {"seconds": round(time.monotonic() - start, 3)})

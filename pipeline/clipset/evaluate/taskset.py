@@ -1,0 +1,140 @@
+"""A release as a verifiers 0.4 taskset. It needs the `verifiers` extra."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import openai
+import verifiers.v1 as vf
+from pydantic import model_validator
+from verifiers.v1.configs.harness import HarnessConfig
+from verifiers.v1.harness import Harness
+from verifiers.v1.runtimes import ProgramResult
+
+from clipset import files
+from clipset.errors import ClipsetError, SettingsError
+from clipset.evaluate.answers import Form, Parsed, parse
+from clipset.evaluate.examples import Selection
+from clipset.evaluate.options import Options
+from clipset.evaluate.prompts import form_of
+from clipset.evaluate.runner import asked
+from clipset.release.info import INFO
+from clipset.release.reader import open_release
+
+__all__ = ["ClipTaskset", "OneCall"]
+
+
+class ClipData(vf.TaskData):
+    answer: str | None
+    choices: list[str]
+    form: Form
+    format_reward_weight: float
+    asked: dict[str, Any]
+    """What `clipset score` needs to place a trace."""
+
+
+class ClipTask(vf.Task[ClipData]):
+    @property
+    def key(self) -> str:
+        return f"{self.data.id}/{self.data.asked['task']}"
+
+    def parsed(self, trace: vf.Trace) -> Parsed:
+        data = self.data
+        return parse(
+            trace.last_reply or "",
+            data.choices,
+            data.form,
+            explained=data.asked["require_explanation"],
+        )
+
+    @vf.reward(weight=1.0)
+    async def exact_match(self, trace: vf.Trace) -> float:
+        return float(self.data.answer is not None and self.parsed(trace).value == self.data.answer)
+
+    @vf.reward(weight=1.0)
+    async def format(self, trace: vf.Trace) -> float:
+        return float(self.data.format_reward_weight * self.parsed(trace).well_formed)
+
+    @vf.metric
+    async def abstained(self, trace: vf.Trace) -> float:
+        return float(self.parsed(trace).abstained)
+
+
+class ClipConfig(vf.TasksetConfig):
+    release: str = ""
+    release_sha256: str = ""
+    """Of release.json. If given, any other release is refused."""
+    data_dir: str = ""
+    tasks: str | list[str] | None = None
+    split: str = "test"
+    modality: str | None = None
+    max_examples: int | None = None
+    seed: int = 0
+    min_difficulty: float | None = None
+    max_difficulty: float | None = None
+    include_context: bool = False
+    require_explanation: bool = False
+    format_reward_weight: float = 0
+    question: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _task_by_name(cls, values: Any) -> Any:
+        """verifiers keeps its own settings under `task`, so names given there move to `tasks`."""
+        if isinstance(values, dict) and isinstance(values.get("task"), str | list):
+            return {key: value for key, value in values.items() if key != "task"} | {
+                "tasks": values["task"]
+            }
+        return values
+
+
+class ClipTaskset(vf.Taskset[ClipTask, ClipConfig]):
+    def load(self) -> Iterator[ClipTask]:
+        config = self.config
+        if config.modality == "video":
+            raise SettingsError("verifiers takes no video. Use `clipset eval --modality video`.")
+        release = open_release(config.data_dir or config.release)
+        pinned = "" if config.data_dir else config.release_sha256
+        if pinned and files.checksum(release.root / INFO) != pinned:
+            raise ClipsetError(
+                f"{config.release} is not the release that was pinned. Run `clipset env` again."
+            )
+        values = {name: getattr(config, name) for name in Options.model_fields} | {
+            "task": config.tasks
+        }
+        for example in Selection(release, Options.parse(**values)).examples():
+            data = ClipData(
+                id=example.clip_id,
+                prompt=example.messages,
+                answer=example.answer,
+                choices=example.choices,
+                form=form_of(example.row),
+                format_reward_weight=example.format_reward_weight,
+                asked=asked(example),
+            )
+            yield ClipTask(data, config.task)
+
+
+class OneCall(Harness[HarnessConfig]):
+    """One chat call. verifiers' own harness for that installs packages and starts a process."""
+
+    APPENDS_SYSTEM_PROMPT = True
+    EXECUTES_CODE = False
+    NEEDS_CONTAINER = False
+
+    async def launch(
+        self,
+        ctx: Any,
+        trace: vf.Trace,
+        runtime: Any,
+        endpoint: str,
+        secret: str,
+        mcp_urls: Any,
+        data: vf.TaskData,
+        **_: Any,
+    ) -> ProgramResult:
+        system, prompt = self.resolve_prompt(data)
+        messages: Any = [{"role": "system", "content": system}] if system else []
+        messages += [message.model_dump(exclude_none=True) for message in prompt]
+        async with openai.AsyncOpenAI(base_url=endpoint, api_key=secret) as client:
+            await client.chat.completions.create(model=ctx.model, messages=messages)
+        return ProgramResult(exit_code=0, stdout="", stderr="")
