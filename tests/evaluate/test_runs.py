@@ -221,7 +221,7 @@ def test_the_environments_own_command_runs_under_vf_eval(built, chat, tmp_path):
         command.replace("\\\n", "").replace("http://127.0.0.1:11434/v1", chat.base_url)
     )
     options = [
-        "--env.taskset.task",
+        "--env.taskset.tasks",
         "hands",
         "--env.taskset.modality",
         "tiles",

@@ -104,7 +104,7 @@ def test_colour_survives_any_matrix_and_range(matrix, code, levels, range_code, 
 
     path = write_video(tmp_path / "a.mp4", 2, prepare=tag, pictures=green)
     for picture in first_pictures(path, tmp_path / "out"):
-        assert picture.getpixel((60, 40)) == pytest.approx(GREEN, abs=4)
+        assert picture.getpixel((60, 40)) == pytest.approx(GREEN, abs=3)
 
 
 def test_pixels_become_square(tmp_path):

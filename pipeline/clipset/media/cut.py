@@ -85,8 +85,8 @@ class _Output:
     def start(self, painter: Painter) -> None:
         self.painter, canvas, media = painter, painter.canvas, self._media
         tile_size = fit(canvas.size, (media.tile_side, media.tile_side))
-        self._develop_frame = stills.Developer(canvas.size)
-        self._develop_tile = stills.Developer(tile_size)
+        self._develop_frame = stills.Developer(canvas, canvas.size)
+        self._develop_tile = stills.Developer(canvas, tile_size)
         if media.video:
             self._writer = ClipWriter(
                 self._folder / names.VIDEO,

@@ -18,8 +18,10 @@ from clipset.media.geometry import Geometry, Orientation, Size, fit
 BT709, BT601 = 1, 6
 UNTAGGED_OR_BT601 = (2, 5, 6)
 LIMITED_RANGE = 1
-# Without the last two, the scaler's pixels depend on the processor.
-SCALER = "bicubic+accurate_rnd+bitexact"
+MATRIX_NAMES = {BT709: "bt709", BT601: "smpte170m"}
+# Without `full_chroma_int` a change of matrix darkens the picture, and without the last two its
+# pixels depend on the processor.
+SCALER = "bicubic+full_chroma_int+accurate_rnd+bitexact"
 
 Filter = tuple[str, str]
 
@@ -124,7 +126,7 @@ class Painter:
         if cropped := geometry.region[:2] != (frame.width, frame.height):
             filters.append(("crop", "{}:{}:{}:{}".format(*geometry.region)))
         if _needs_tone_map(frame):
-            scale = f"{scaled[0]}:{scaled[1]}:flags={SCALER}+full_chroma_int"
+            scale = f"{scaled[0]}:{scaled[1]}:flags={SCALER}"
             filters += [("scale", scale), ("format", "rgb48le")]
         else:
             filters += self._to_yuv(scaled)
@@ -153,7 +155,7 @@ class Painter:
         return self.canvas.size if alike else fitted
 
     def _to_yuv(self, size: Size) -> list[Filter]:
-        matrix = "bt709" if self.canvas.matrix == BT709 else "smpte170m"
+        matrix = MATRIX_NAMES[self.canvas.matrix]
         scale = f"{size[0]}:{size[1]}:flags={SCALER}:out_color_matrix={matrix}:out_range=tv"
         return [("scale", scale), ("format", "yuv420p")]
 

@@ -7,7 +7,7 @@ from av import VideoFrame
 from PIL import Image
 
 from clipset.media.geometry import Size
-from clipset.media.picture import SCALER, Chain
+from clipset.media.picture import MATRIX_NAMES, SCALER, Canvas, Chain
 from clipset.tiles import filmstrip
 
 JPEG_QUALITY = 88
@@ -35,13 +35,18 @@ class Still(NamedTuple):
 class Developer:
     """Turns the pictures of one canvas into stills of `size`."""
 
-    def __init__(self, size: Size) -> None:
-        self._scale = "{}:{}:flags={}:out_color_matrix=smpte170m:out_range=pc".format(*size, SCALER)
+    def __init__(self, canvas: Canvas, size: Size) -> None:
+        # The scaler could change the matrix too, but by way of RGB, at 15 times the cost.
+        to_jpeg = (
+            f"iall=bt709:ispace={MATRIX_NAMES[canvas.matrix]}:irange=tv"
+            ":all=bt709:space=smpte170m:range=pc:format=yuv420p:fast=1"
+        )
+        self._filters = [("scale", f"{size[0]}:{size[1]}:flags={SCALER}"), ("colorspace", to_jpeg)]
         self._chain: Chain | None = None
 
     def __call__(self, picture: VideoFrame) -> Still:
         if self._chain is None:
-            self._chain = Chain(picture, [("scale", self._scale), ("format", "yuv420p")])
+            self._chain = Chain(picture, self._filters)
         return Still(*map(_as_image, self._chain(picture).planes))
 
 
