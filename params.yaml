@@ -12,6 +12,16 @@ datasets:
       drawn: {type: controls, count: 12, window: {seconds: 4}}
     # hub: {repo: you/demo}
 
+  # Generated puzzles. They build offline too, and differ with each project's key.
+  puzzles:
+    version: 1.0.0
+    title: Generated visual puzzles
+    sources:
+      generated:
+        type: puzzles
+        counts: {train: 200, validation: 100, test: 200, ood: 100}
+        # withhold: [test, ood]
+
   hands-visible:
     version: 1.0.0
     title: Hands visible

@@ -12,6 +12,7 @@ from PIL import Image
 from benchmarks.inputs import Shape
 from clipset.config import Media
 from clipset.media.geometry import fit
+from clipset.media.picture import BT601, Canvas
 from clipset.media.stills import Developer, Still
 from clipset.media.timeline import Timeline
 from clipset.records import Span
@@ -67,13 +68,11 @@ class Task:
         )
 
     def floor(self, stills: bool = False) -> None:
-        """Decode from the keyframe, scale and encode. No file, no checks, and stills only if asked."""
+        """Decode from the keyframe, scale and encode. No file or check; stills only if asked."""
         frames, tiles = (self.samples(12), self.samples(9)) if stills else ((), ())
-        develop, shrink, strip = (
-            Developer(self.size),
-            Developer(fit(self.size, (MEDIA.tile_side,) * 2)),
-            [],
-        )
+        canvas, strip = Canvas(self.size, BT601), []
+        develop = Developer(canvas, self.size)
+        shrink = Developer(canvas, fit(self.size, (MEDIA.tile_side,) * 2))
         encoder, scaler = av.CodecContext.create("libx264", "w"), VideoReformatter()
         (encoder.width, encoder.height), encoder.pix_fmt = self.size, "yuv420p"
         encoder.framerate, encoder.thread_count, encoder.options = self.shape.rate, 1, X264

@@ -19,7 +19,7 @@ from pydantic import (
 
 from clipset import limits
 from clipset.files import stays_inside
-from clipset.records import RESERVED_COLUMNS, UNCLEAR, UNSETTLED, LabelOrigin
+from clipset.records import RESERVED_COLUMNS, UNCLEAR, UNSETTLED, LabelOrigin, Split
 from clipset.text import fold
 
 NAME_PATTERN = r"[a-z0-9_][a-z0-9_-]{0,79}"
@@ -87,7 +87,8 @@ class Settings(BaseModel):
 
 class Task(Settings):
     question: Text
-    choices: Annotated[list[Text], Field(min_length=2)]
+    choices: list[Text]
+    """Empty only for puzzles, whose answers are open."""
     rules: str = ""
 
     @field_validator("choices")
@@ -104,6 +105,10 @@ class Task(Settings):
         """The choice that `typed` spells, in whatever case."""
         wanted = fold(typed)
         return next((choice for choice in self.choices if fold(choice) == wanted), None)
+
+
+PUZZLE_TASK = "puzzle"
+PUZZLE_QUESTION = "Answer the question that comes with the picture."
 
 
 class Window(Settings):
@@ -224,8 +229,29 @@ class ControlsSource(Source):
     task: str | None = None
 
 
+class PuzzlesSource(Source):
+    type: Literal["puzzles"]
+    counts: dict[Split, Annotated[int, Field(ge=0, le=limits.PUZZLES_A_SPLIT)]] = {
+        "train": 200, "validation": 100, "test": 200, "ood": 100,
+    }  # fmt: skip
+    withhold: Annotated[list[Split], BeforeValidator(_listed)] = []
+
+    @field_validator("counts")
+    @classmethod
+    def _some(cls, counts: dict[Split, int]) -> dict[Split, int]:
+        if not any(counts.values()):
+            raise ValueError("this asks for no puzzles. Write, say, {test: 200}.")
+        return {split: count for split, count in counts.items() if count}
+
+
 AnySource = Annotated[
-    LocalSource | CorpusSource | LerobotSource | HubSource | FigshareSource | ControlsSource,
+    LocalSource
+    | CorpusSource
+    | LerobotSource
+    | HubSource
+    | FigshareSource
+    | ControlsSource
+    | PuzzlesSource,
     Field(discriminator="type"),
 ]
 Side = Annotated[int, Field(ge=16, le=4096)]
@@ -292,6 +318,22 @@ class Dataset(Settings):
     scheduler: Text | None = None
     timeout: Annotated[float, Field(gt=0, le=1_000_000)] = 120
     hub: Hub = Field(default_factory=Hub)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _puzzles_bring_their_task(cls, values: Any) -> Any:
+        sources = values.get("sources") if isinstance(values, dict) else None
+        if isinstance(sources, dict) and any(
+            isinstance(one, dict) and one.get("type") == "puzzles" for one in sources.values()
+        ):
+            return {"tasks": {PUZZLE_TASK: {"question": PUZZLE_QUESTION, "choices": []}}} | values
+        return values
+
+    @property
+    def puzzles(self) -> tuple[str, PuzzlesSource] | None:
+        """In a dataset of puzzles: its only source, and that source's name."""
+        name, source = next(iter(self.sources.items()))
+        return (name, source) if isinstance(source, PuzzlesSource) else None
 
     @property
     def first_task(self) -> str:

@@ -47,6 +47,14 @@ class Ids:
     def canary(self, dataset: str) -> str:
         return f"clipset-canary:{uuid.UUID(bytes=self._sign('canary', dataset)[:16], version=4)}"
 
+    def seed(self, dataset: str, source: str, split: str) -> bytes:
+        """Whoever has it can draw the split's puzzles, and knows their answers."""
+        return self._sign("seed", dataset, source, split)
+
+    def scene(self, digest: str) -> str:
+        """Tells two scenes apart, and gives no way to test a guess at either."""
+        return "s" + self._sign("scene", digest).hex()[:24]
+
     def fingerprint(self) -> str:
         """Tells two keys apart without revealing either."""
         return self._sign("fingerprint").hex()[:16]

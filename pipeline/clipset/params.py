@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from clipset import limits
-from clipset.config import NAME_PATTERN, ControlsSource, Dataset
+from clipset.config import NAME_PATTERN, ControlsSource, Dataset, PuzzlesSource
 from clipset.errors import SettingsError, problem_list
 from clipset.text import suggest
 
@@ -33,7 +33,7 @@ def read_params(path: Path) -> dict[str, Dataset]:
             problems.append(((), "a dataset's name takes lower-case letters, digits, - and _."))
         try:
             datasets[name] = Dataset.model_validate(settings)
-            problems += _contradictions(datasets[name])
+            problems += _contradictions(datasets[name], settings)
         except ValidationError as error:
             problems += map(_explain, error.errors())
         document.problems += [(("datasets", name, *keys), text) for keys, text in problems]
@@ -161,9 +161,34 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
         yield from _models_in(argument)
 
 
-def _contradictions(dataset: Dataset) -> Iterator[Problem]:
+def _contradictions(dataset: Dataset, typed: dict[str, Any]) -> Iterator[Problem]:
     """What is wrong only in view of another key."""
+    for name, source in dataset.sources.items():
+        if isinstance(source, PuzzlesSource):
+            return _puzzle_contradictions(typed, name, source)
+    return _footage_contradictions(dataset)
+
+
+def _puzzle_contradictions(
+    typed: dict[str, Any], name: str, source: PuzzlesSource
+) -> Iterator[Problem]:
+    if len(typed["sources"]) > 1:
+        yield ("sources", name), "puzzles bring their own task. Give them a dataset of their own."
+        return
+    needless = "puzzles bring their own task, answers and pictures. Remove this key."
+    for key in typed.keys() & {"tasks", "sheet", "label_origin", "context", "media"}:
+        yield (key,), needless
+    for key in source.model_fields_set & {"window", "crop", "assume"}:
+        yield ("sources", name, key), needless
+    for split in set(source.withhold).difference(source.counts):
+        yield ("sources", name, "withhold"), f"`counts` has no {split} puzzles. Correct one."
+
+
+def _footage_contradictions(dataset: Dataset) -> Iterator[Problem]:
     tasks = dataset.tasks
+    for name, asked in tasks.items():
+        if len(asked.choices) < 2:
+            yield ("tasks", name, "choices"), "a task needs two choices or more. Add them."
     for column in dataset.context:
         if column in tasks:
             yield ("context",), f"'{column}' is a task, and would give away its answer. Remove it."

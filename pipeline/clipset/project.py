@@ -129,7 +129,8 @@ class Workspace:
     def sheet(self) -> Path | None:
         if self.dataset.sheet:
             return self.project.resolve(self.dataset.sheet)
-        return self.default_sheet if self.default_sheet.exists() else None
+        usable = self.default_sheet.exists() and not self.dataset.puzzles
+        return self.default_sheet if usable else None
 
     def wrong_setting(self, keys: tuple[str, ...], problem: str) -> SettingsError:
         return wrong_setting(self.project.params, ("datasets", self.name, *keys), problem)

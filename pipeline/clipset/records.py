@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -16,6 +16,10 @@ UNCLEAR, UNSETTLED = "unclear", "unsettled"
 PROVISIONAL_ORIGINS = ("assumed", "model")
 Level = Literal["pass", "warn", "fail", "unknown"]
 Download = Literal["local", "whole", "ranges"]
+Form = Literal["choice", "number", "numbers", "code"]
+"""What an answer looks like."""
+Split = Literal["train", "validation", "test", "ood"]
+SPLITS: tuple[Split, ...] = get_args(Split)
 Row = dict[str, Any]
 """One line of the public manifest."""
 
@@ -134,6 +138,16 @@ class Puzzle(Record):
     tier: int
     question: str
     fingerprint: str
+
+
+class Generator(Record):
+    """What a release says of how its puzzles were made."""
+
+    revision: str
+    commitments: dict[str, str]
+    """The SHA-256 of each split's seed."""
+    withheld: list[str]
+    """The splits that are published without answers."""
 
 
 class Video(Record):

@@ -11,6 +11,7 @@ from clipset.checks import (
     license,
     media,
     power,
+    puzzles,
     scoring,
     shortcuts,
 )
@@ -18,19 +19,15 @@ from clipset.checks.subject import Subject
 from clipset.records import Finding
 
 INTEGRITY = (license.check, media.check, inventory.check, labels.check, leaks.check, card.check)
-SOUNDNESS = (
-    duplicates.check,
-    shortcuts.check,
-    blank.check,
-    balance.check,
-    power.check,
-    scoring.check,
-)
+SOUNDNESS = (duplicates.check, power.check, scoring.check)
+OF_FOOTAGE = (shortcuts.check, blank.check, balance.check)
+OF_PUZZLES = (puzzles.check,)
 LEVEL_ORDER = ("fail", "warn", "unknown", "pass")
 
 
 def run_checks(subject: Subject) -> list[Finding]:
     """The gravest first."""
-    checks = INTEGRITY + SOUNDNESS if subject.items else INTEGRITY
+    of_its_kind = OF_PUZZLES if subject.dataset.puzzles else OF_FOOTAGE
+    checks = (*INTEGRITY, *of_its_kind, *SOUNDNESS) if subject.items else INTEGRITY
     findings = [finding for check in checks for finding in check(subject)]
     return sorted(findings, key=lambda finding: LEVEL_ORDER.index(finding.level))

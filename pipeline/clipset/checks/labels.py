@@ -8,7 +8,8 @@ from clipset.text import count
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    passed = f"All {count(len(subject.items), 'clip')} have labels among the choices."
+    kind = "an answer" if subject.dataset.puzzles else "labels among the choices"
+    passed = f"All {count(len(subject.items), 'clip')} have {kind}."
     yield from or_passed(_problems(subject), "labels", passed)
 
 
@@ -26,7 +27,8 @@ def _problems(subject: Subject) -> Iterator[Finding]:
             clips=waiting,
         )
     for name, task in subject.dataset.tasks.items():
-        if wrong := ids_of(i for i in subject.items if i.labels[name].value not in task.choices):
+        wrong = ids_of(i for i in subject.items if i.labels[name].value not in task.choices)
+        if wrong and task.choices:
             yield Finding(
                 check="labels",
                 level="fail",

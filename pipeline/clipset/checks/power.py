@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from statistics import NormalDist
 
 from clipset.checks.subject import Subject
+from clipset.evaluate.prompts import Exam
+from clipset.evaluate.scores import baselines
 from clipset.records import Finding
+from clipset.release.manifest import tested_rows
 from clipset.stats import Z95, independent_count
 from clipset.text import count
 
@@ -20,28 +23,23 @@ def smallest_gap(items: float) -> float:
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    items = [item for item in subject.items if item.split == "test"] or subject.items
-    sizes = list(Counter(item.entry.group for item in items).values())
-    by_clip, by_recording = smallest_gap(len(items)), smallest_gap(independent_count(sizes))
-    floors = {
-        name: max(Counter(item.labels[name].value for item in items).values()) / len(items)
-        for name in subject.dataset.tasks
-    }
+    dataset, rows = subject.dataset, tested_rows(subject.rows)
+    sizes = list(Counter(row["group"] for row in rows).values())
+    by_clip, by_recording = smallest_gap(len(rows)), smallest_gap(independent_count(sizes))
+    floors = {name: baselines(Exam.of(dataset), rows, name)["constant"] for name in dataset.tasks}
     floor_words = ", ".join(f"{floor:.0%} on '{name}'" for name, floor in floors.items())
     gap = f"{by_clip * 100:.0f} points"
     if round(by_recording * 100) > round(by_clip * 100):
-        gap += (
-            f", or {by_recording * 100:.0f} if the clips of a recording succeed and fail together"
-        )
+        gap += f", or {by_recording * 100:.0f} if a recording's clips succeed and fail together"
+    unit = "puzzle" if dataset.puzzles else "recording"
+    clips = "" if dataset.puzzles else f"{count(len(rows), 'clip')} from "
     weak = by_recording > USEFUL_GAP
+    enough = math.ceil((smallest_gap(100) / USEFUL_GAP) ** 2 * 100)
     yield Finding(
         check="power",
         level="warn" if weak else "pass",
-        message=f"A constant answer scores {floor_words}. With {count(len(items), 'clip')} from "
-        f"{count(len(sizes), 'recording')}, the smallest accuracy gap that shows reliably is about {gap}.",
-        fix=f"A gap of {USEFUL_GAP * 100:.0f} points takes about "
-        f"{math.ceil((smallest_gap(100) / USEFUL_GAP) ** 2 * 100)} recordings."
-        if weak
-        else "",
-        figures={"constant_floor": next(iter(floors.values())), "smallest_gap": by_recording},
+        message=f"A constant answer scores {floor_words}. With {clips}{count(len(sizes), unit)}, "
+        f"the smallest accuracy gap that shows reliably is about {gap}.",
+        fix=f"A gap of {USEFUL_GAP * 100:.0f} points takes about {enough} {unit}s." if weak else "",
+        figures={"constant_floor": floors[dataset.first_task], "smallest_gap": by_recording},
     )

@@ -9,7 +9,8 @@ from PIL import Image
 from clipset import files, names
 from clipset.checks.inspection import thumbnail
 from clipset.checks.subject import Subject
-from clipset.records import Entry, Finding
+from clipset.config import PUZZLE_TASK
+from clipset.records import Entry, Finding, Item
 
 MOST_CLIPS_SHOWN_LARGE, LARGE_SIDE = 200, 720
 MOST_LABELS_PLOTTED = 12
@@ -22,19 +23,10 @@ def write_report(subject: Subject, findings: list[Finding]) -> None:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    labels = {
-        item.clip_id: {task: one.value for task, one in item.labels.items()}
-        for item in subject.items
-    }
+    items = {item.clip_id: item for item in subject.items}
     clips = (
-        {
-            "id": entry.clip_id,
-            "source": entry.source,
-            "where": f"{entry.filename}, {entry.start_sec:.2f} to {entry.end_sec:.2f} s",
-            "labels": [f"{task}: {value}" for task, value in labels.get(entry.clip_id, {}).items()]
-            or [NO_LABEL],
-            "picture": _picture(subject, entry),
-        }
+        _caption(entry, items.get(entry.clip_id))
+        | {"id": entry.clip_id, "source": entry.source, "picture": _picture(subject, entry)}
         for entry in subject.entries
     )
     page = templates.get_template("report.html").stream(
@@ -44,11 +36,23 @@ def write_report(subject: Subject, findings: list[Finding]) -> None:
         prepared=len(subject.entries),
         findings=findings,
         levels=Counter(finding.level for finding in findings),
-        plots={task: _plot(subject, task) for task in subject.dataset.tasks},
+        plots=_plots(subject),
         clips=clips,
     )
     with files.replacing(subject.workspace.report) as temporary:
         page.dump(str(temporary), encoding="utf-8")
+
+
+def _caption(entry: Entry, item: Item | None) -> dict[str, Any]:
+    """The gallery can filter by each of the `labels`."""
+    labels = [f"{task}: {one.value}" for task, one in item.labels.items()] if item else [NO_LABEL]
+    if item and (puzzle := item.video.puzzle):
+        return {
+            "where": f"{entry.filename}. {puzzle.question} {item.labels[PUZZLE_TASK].value}",
+            "labels": [puzzle.split, puzzle.family, f"tier {puzzle.tier}"],
+        }
+    seconds = f"{entry.start_sec:.2f} to {entry.end_sec:.2f} s"
+    return {"where": f"{entry.filename}, {seconds}", "labels": labels}
 
 
 def _picture(subject: Subject, entry: Entry) -> str:
@@ -60,15 +64,22 @@ def _picture(subject: Subject, entry: Entry) -> str:
         return thumbnail(picture, LARGE_SIDE, quality=70)
 
 
-def _plot(subject: Subject, task: str) -> dict[str, Any]:
-    totals = Counter(item.labels[task].value for item in subject.items)
+def _plots(subject: Subject) -> dict[str, dict[str, Any]]:
+    rows = subject.rows
+    if subject.dataset.puzzles:
+        return {"families by split": _plot([(row["split"], row["family"]) for row in rows])}
+    return {t: _plot([(row["source"], row[t]) for row in rows]) for t in subject.dataset.tasks}
+
+
+def _plot(pairs: list[tuple[str, str]]) -> dict[str, Any]:
+    """A bar for each first item, divided by the second."""
+    totals = Counter(value for _, value in pairs)
     labels = [label for label, _ in totals.most_common(MOST_LABELS_PLOTTED)]
-    by_source: dict[str, Counter[str]] = defaultdict(Counter)
-    for item in subject.items:
-        value = item.labels[task].value
-        by_source[item.entry.source][value if value in labels else "(others)"] += 1
+    bars: dict[str, Counter[str]] = defaultdict(Counter)
+    for bar, value in pairs:
+        bars[bar][value if value in labels else "(others)"] += 1
     return {
         "labels": labels + ["(others)"] * (len(totals) > len(labels)),
-        "sources": dict(sorted(by_source.items())),
-        "widest": max((counts.total() for counts in by_source.values()), default=1),
+        "sources": dict(sorted(bars.items())),
+        "widest": max((counts.total() for counts in bars.values()), default=1),
     }

@@ -1,5 +1,6 @@
 """Does the parser give the answer sheet full marks, and garbage none? And do saved results hold?"""
 
+import string
 from collections.abc import Iterator
 
 from clipset.checks.subject import Subject, or_passed
@@ -37,7 +38,7 @@ def _parser_faults(subject: Subject) -> Iterator[Finding]:
         missed, lucky = [], 0
         for (_, label), alike in kinds.items():
             right = [reply.format(label) for reply in RIGHT_REPLIES]
-            garbage = [reply.format(", ".join(task.choices)) for reply in GARBAGE]
+            garbage = [reply.format(", ".join(task.choices or string.digits)) for reply in GARBAGE]
             marks = [
                 exam.parse(reply, alike[0], name, Setup()).value == label
                 for reply in right + garbage
@@ -65,7 +66,8 @@ def _saved_results(subject: Subject) -> Iterator[Finding]:
             fix="Run the models again, and `clipset score --save`.",
             clips=sorted({clip for paper in stale for clip in paper.not_comparable}),
         )
-    for task in subject.dataset.tasks:
+    # A puzzle's answer is not in doubt, whatever the models say.
+    for task in () if subject.dataset.puzzles else subject.dataset.tasks:
         if doubted := sorted(
             clip for clip, rating in rate(subject.papers, task).items() if rating.against_label
         ):

@@ -19,7 +19,7 @@ FIX = "Add clips that break the pattern: every label from every source and setti
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    seen = [(item, looks) for item, looks in subject.seen() if not item.video.puzzle]
+    seen = subject.seen()
     if not seen:
         return
     items, looks = [item for item, _ in seen], [one for _, one in seen]

@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from clipset import files
+from clipset.config import PUZZLE_TASK
 from clipset.console import progress
 from clipset.errors import ClipsetError, NetworkError
 from clipset.licenses import UNKNOWN, Catalogue
 from clipset.media.inspect import read_back
-from clipset.records import MANIFEST_FIELDS, Finding, Row
+from clipset.records import MANIFEST_FIELDS, PUZZLE_FIELDS, Finding, Row
 from clipset.release import schema
 from clipset.release.documents import PAGES
 from clipset.release.info import INFO, MANIFEST
@@ -118,6 +119,13 @@ def _provenance(release: Release) -> Iterator[Fault]:
         for field in MANIFEST_FIELDS:
             if field not in row or (field in NEVER_EMPTY and not row[field]):
                 yield "provenance", f"No `{field}`", clip_id
+        if generator := release.info.generator:
+            for field in [field for field in PUZZLE_FIELDS if row.get(field) is None]:
+                yield "provenance", f"No `{field}`", clip_id
+            withheld = row.get("split") in generator.withheld
+            if any((row.get(name) is None) != withheld for name in ("answer", PUZZLE_TASK)):
+                what = "An answer that is to be withheld" if withheld else "No answer"
+                yield "rows", what, clip_id
         for name, task in release.info.tasks.items():
             if task.choices and row.get(name) not in task.choices:
                 yield "rows", f"The label for '{name}' is not among its choices", clip_id

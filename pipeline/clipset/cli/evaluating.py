@@ -119,8 +119,13 @@ def score(
     opened = open_release(release)
     scores = score_files(opened, replies, save=save, question=question)
     print_scores(scores, as_json)
-    if not any(one.n for tasks in scores.values() for one in tasks.values()):
-        raise ClipsetError("No reply could be scored. Check that they were made on this release.")
+    each = [one for tasks in scores.values() for one in tasks.values()]
+    if not any(one.n for one in each):
+        raise ClipsetError(
+            "The answers are withheld. Send the replies to the owner, to score in the project."
+            if any(one.withheld for one in each)
+            else "No reply could be scored. Check that they were made on this release."
+        )
     if save:
         typer.echo(
             f"Saved in scores/{opened.info.name}. Next: clipset build {opened.info.name}", err=True

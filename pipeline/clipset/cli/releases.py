@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from clipset.cli.common import AsJson, Reference, print_findings, print_json, print_table
-from clipset.errors import ClipsetError
+from clipset.errors import ClipsetError, SettingsError
 from clipset.text import count
 
 commands = typer.Typer()
@@ -19,6 +19,24 @@ def export(release: Reference, to: Annotated[Path, typer.Option(help="A new fold
     from clipset.release.reader import open_release
 
     print(f"Exported {count(export(open_release(release), to), 'row')} to {to}.")
+
+
+@commands.command()
+def preview(
+    release: Reference,
+    out: Annotated[Path, typer.Option(metavar="FILE.png", help="Where to draw it.")],
+    index: Annotated[int | None, typer.Option(help="One item, counting from 0.")] = None,
+    split: Annotated[str | None, typer.Option(help="[default: test]")] = None,
+) -> None:
+    """Draw one item, or a contact sheet, with the answers."""
+    from clipset import files
+    from clipset.release.preview import preview
+    from clipset.release.reader import open_release
+
+    if out.suffix.lower() != ".png" or out.is_dir():
+        raise SettingsError(f"--out: {out} is not the name of a PNG. Name a file such as look.png.")
+    files.write(out, preview(open_release(release), split, index))
+    print(f"Drew {out}.")
 
 
 @commands.command()
@@ -116,6 +134,7 @@ def trace(clip_id: str, as_json: AsJson = False) -> None:
     )
     for step in found["history"]:
         labels = [
-            f"{task} = {one['label']} ({one['origin']})" for task, one in step["labels"].items()
+            f"{task} = {one['label'] or 'withheld'} ({one['origin']})"
+            for task, one in step["labels"].items()
         ]
         print(f"  {step['dataset']} {step['version']}: {', '.join(labels) or 'not released'}")

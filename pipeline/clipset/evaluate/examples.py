@@ -117,7 +117,7 @@ class Selection:
     def __init__(self, release: Release, options: Options) -> None:
         self._release, self._options = release, options
         self.exam = exam_of(release, options.question)
-        rows = self._rows_of_split()
+        rows = release.rows_of(options.split)
         self._tasks_of: dict[str, list[str]] = defaultdict(list)
         for row, task in self._choose(rows):
             self._tasks_of[row["clip_id"]].append(task)
@@ -162,15 +162,6 @@ class Selection:
                     yield Example.of(
                         self.exam, row, stored, task, setup, self._options.format_reward_weight
                     )
-
-    def _rows_of_split(self) -> list[Row]:
-        rows = [row for row in self._release.rows if self._options.split in ("all", row["split"])]
-        if not rows:
-            splits = ", ".join(sorted({row["split"] for row in self._release.rows})) or "no rows"
-            raise SettingsError(
-                f"There is no split '{self._options.split}'. The release has {splits}."
-            )
-        return rows
 
     def _choose(self, rows: list[Row]) -> list[tuple[Row, str]]:
         options, known = self._options, list(self.exam.tasks)

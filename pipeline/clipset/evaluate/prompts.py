@@ -8,15 +8,15 @@ from PIL import Image
 
 from clipset import files
 from clipset.config import Dataset, Task
-from clipset.evaluate.answers import Form, Parsed, parse
+from clipset.evaluate.answers import Parsed, parse
 from clipset.evaluate.options import Setup
-from clipset.records import UNCLEAR, Row
+from clipset.puzzles import FAMILIES
+from clipset.records import UNCLEAR, Form, Row
 from clipset.release.info import ReleaseInfo
 from clipset.release.manifest import media_of
 from clipset.release.reader import MediaBytes
 from clipset.tiles import filmstrip, tiles_of
 
-FORM_OF_FAMILY: dict[str, Form] = {"glyphs": "code", "select": "numbers"}
 TILE_QUALITY = 95
 
 Medium = tuple[str, bytes]
@@ -37,6 +37,11 @@ class Exam:
 
     def difficulty(self, row: Row, task: str) -> float | None:
         return row.get(f"{task}_difficulty", row.get("difficulty"))
+
+    def chance(self, row: Row, task: str) -> float:
+        """What a guess scores: among the choices, or drawn as the puzzle's answer was."""
+        choices = self.tasks[task].choices
+        return 1 / len(choices) if choices else FAMILIES[row["family"]].chance(row["tier"])
 
     def parse(self, reply: str, row: Row, task: str, setup: Setup) -> Parsed:
         return parse(
@@ -114,7 +119,7 @@ class Exam:
 
 
 def form_of(row: Row) -> Form:
-    return FORM_OF_FAMILY.get(row["family"], "number") if row.get("fingerprint") else "choice"
+    return FAMILIES[row["family"]].FORM if row.get("fingerprint") else "choice"
 
 
 def fields_for(row: Row, setup: Setup) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """From marked papers to figures. Every share is a fraction, and every n counts clips."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from statistics import fmean
@@ -101,15 +102,14 @@ def score(exam: Exam, rows: list[Row], papers: list[Paper]) -> Scores:
 
 
 def baselines(exam: Exam, rows: list[Row], task: str) -> dict[str, float]:
-    """What a model gets without looking. For puzzles, one that knows each family's answers."""
+    """What a model gets without looking. For puzzles, the constant is each family's own."""
     labels_of: dict[str | None, Counter[str]] = defaultdict(Counter)
     for row in rows:
         labels_of[row.get("family")][row[task]] += 1
-    choices, total = len(exam.tasks[task].choices), max(1, len(rows))
+    total = max(1, len(rows))
     return {
         "constant": sum(max(labels.values()) for labels in labels_of.values()) / total,
-        "random": sum(labels.total() / (choices or len(labels)) for labels in labels_of.values())
-        / total,
+        "random": math.fsum(exam.chance(row, task) for row in rows) / total,
     }
 
 

@@ -11,12 +11,14 @@ from verifiers.v1.harness import Harness
 from verifiers.v1.runtimes import ProgramResult
 
 from clipset import files
+from clipset.console import notice
 from clipset.errors import ClipsetError, SettingsError
-from clipset.evaluate.answers import Form, Parsed, parse
+from clipset.evaluate.answers import Parsed, parse
 from clipset.evaluate.examples import Selection
 from clipset.evaluate.options import Options
 from clipset.evaluate.prompts import form_of
 from clipset.evaluate.runner import asked
+from clipset.records import Form
 from clipset.release.info import INFO
 from clipset.release.reader import open_release
 
@@ -101,7 +103,13 @@ class ClipTaskset(vf.Taskset[ClipTask, ClipConfig]):
         values = {name: getattr(config, name) for name in Options.model_fields} | {
             "task": config.tasks
         }
-        for example in Selection(release, Options.parse(**values)).examples():
+        selection = Selection(release, Options.parse(**values))
+        if any(row["answer"] is None for row in selection.rows):
+            notice(
+                "Some answers are withheld, and `exact_match` is 0 for those. "
+                "The dataset's owner can score the traces with `clipset score`."
+            )
+        for example in selection.examples():
             data = ClipData(
                 id=example.clip_id,
                 prompt=example.messages,

@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from av import VideoFrame
+from PIL import Image
 
 from clipset import files, names
 from clipset.config import Crop, Media
@@ -60,6 +61,21 @@ def cut(
                     pictures[output.painter] = output.painter.paint(decoded)
                 output.add(decoded.number, pictures[output.painter])
         return {folder: output.result(index.interlaced) for folder, output in outputs.items()}
+
+
+def copy_picture(picture: Path, folder: Path) -> Cut:
+    """A generated PNG holds nothing to strip, and JPEG would only blur it."""
+    with files.replacing(folder) as temporary, Image.open(picture) as image:
+        files.write(temporary / names.IMAGE, picture.read_bytes())
+        return Cut(
+            files={names.IMAGE: files.checksum(temporary / names.IMAGE)},
+            frame_samples=[],
+            tile_samples=[],
+            video_frames=0,
+            width=image.width,
+            height=image.height,
+            corrections=[],
+        )
 
 
 class _Output:

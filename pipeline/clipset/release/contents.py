@@ -28,5 +28,7 @@ class Contents(Record):
     left_out: dict[str, int]
     agreement: dict[str, Agreement]
     results: list[Result]
+    blind: dict[str, dict[str, float]] = {}
+    """For puzzles: each family's baselines."""
     private: PrivateText
     findings: list[Finding] = []

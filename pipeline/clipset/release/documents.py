@@ -9,7 +9,8 @@ import yaml
 
 from clipset.licenses import Catalogue, License, governing, strictest
 from clipset.project import Workspace
-from clipset.records import PROVISIONAL_ORIGINS, Row, Terms
+from clipset.puzzles import FAMILIES
+from clipset.records import PROVISIONAL_ORIGINS, SPLITS, Row, Terms
 from clipset.release import markdown, schema
 from clipset.release.about import About
 from clipset.release.contents import Contents
@@ -67,6 +68,10 @@ def render(
         "contents": contents,
         "about": about,
         "rows": rows,
+        "repo": dataset.hub.repo,
+        "media": info.media,
+        "splits": _splits(rows),
+        "families": FAMILIES,
         "recordings": len({row["group"] for row in rows}),
         "seconds": sum(row["duration_sec"] or 0 for row in rows),
         "labels": {task: _label_summary(task, rows) for task in info.tasks},
@@ -78,8 +83,12 @@ def render(
         "limitations": limitations(contents),
     }
     templates = markdown.environment()
-    pages = {name: templates.get_template(f"{name}.jinja").render(values) for name in PAGES}
-    return pages | license_texts
+    folders = ("puzzles/", "") if info.generator else ("",)
+    pages = {
+        name: templates.select_template([f"{folder}{name}.jinja" for folder in folders])
+        for name in PAGES
+    }
+    return {name: page.render(values) for name, page in pages.items()} | license_texts
 
 
 def limitations(contents: Contents) -> list[str]:
@@ -88,6 +97,11 @@ def limitations(contents: Contents) -> list[str]:
         for finding in contents.findings
         if finding.level in ("warn", "unknown") and finding.check not in NOT_LIMITATIONS
     ]
+
+
+def _splits(rows: list[Row]) -> dict[str, int]:
+    counts = Counter(row["split"] for row in rows)
+    return {split: counts[split] for split in SPLITS if counts[split]}
 
 
 def _label_summary(task: str, rows: list[Row]) -> dict[str, Any]:
@@ -145,11 +159,7 @@ def _header(info: ReleaseInfo, rows: list[Row]) -> str:
         name = re.sub(r"[^a-z0-9.-]", "-", license["license"])
         license = {"license": "other", "license_name": name, "license_link": "ATTRIBUTION.md"}
     configs = schema.configs(rows[0])
-    splits = [
-        split
-        for split in ("train", "validation", "test", "ood")
-        if any(r["split"] == split for r in rows)
-    ]
+    splits = _splits(rows)
     moving = bool(rows[0]["filmstrip"])
     fields = {
         "pretty_name": info.title,

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from clipset import files
 from clipset.config import Media, Task
 from clipset.errors import ClipsetError
-from clipset.records import Record
+from clipset.records import Generator, Record
 
 FORMAT = 1
 INFO = "release.json"
@@ -29,6 +29,7 @@ class ReleaseInfo(Record):
     canary: str
     key_fingerprint: str
     tools: dict[str, str]
+    generator: Generator | None = None
     files: dict[str, str] = {}
 
     @classmethod

@@ -10,7 +10,7 @@ MEDIA_FIELDS = ("video", "frames", "filmstrip", "image")
 
 
 def manifest_row(item: Item, dataset: Dataset, canary: str) -> Row:
-    entry, terms = item.entry, item.terms
+    entry, terms, puzzle = item.entry, item.terms, item.video.puzzle
     row = {
         "clip_id": entry.clip_id,
         "split": item.split,
@@ -19,7 +19,8 @@ def manifest_row(item: Item, dataset: Dataset, canary: str) -> Row:
         **{task: item.labels[task].value for task in dataset.tasks},
         **item.context,
         **media_fields(entry),
-        "duration_sec": round(entry.end_sec - entry.start_sec, 6),
+        **(puzzle.model_dump() if puzzle else {}),
+        "duration_sec": None if puzzle else round(entry.end_sec - entry.start_sec, 6),
         "source": entry.source,
         "source_license": terms.license,
         "source_url": terms.url,
@@ -35,16 +36,32 @@ def manifest_row(item: Item, dataset: Dataset, canary: str) -> Row:
     return row
 
 
+def public_rows(rows: list[Row], dataset: Dataset) -> list[Row]:
+    """Without the answers of the splits that are withheld."""
+    withheld = dataset.puzzles[1].withhold if dataset.puzzles else []
+    blanks = dict.fromkeys(["answer", *dataset.tasks])
+    return [row | blanks if row["split"] in withheld else row for row in rows]
+
+
+def tested_rows(rows: list[Row]) -> list[Row]:
+    """Those that the headline figures are about: the test split, if there is one."""
+    return [row for row in rows if row["split"] == "test"] or rows
+
+
 def media_fields(entry: Entry) -> Row:
-    folder, frames = f"media/{entry.clip_id}", names.frames_among(entry.files)
-    return {
-        "video": f"{folder}/{names.VIDEO}" if names.VIDEO in entry.files else None,
-        "frames": [f"{folder}/{name}" for name in frames],
-        "filmstrip": f"{folder}/{names.FILMSTRIP}",
+    paths = {name: f"media/{entry.clip_id}/{name}" for name in entry.files}
+    frames = names.frames_among(entry.files)
+    fields = {
+        "video": paths.get(names.VIDEO),
+        "frames": [paths[name] for name in frames],
+        "filmstrip": paths.get(names.FILMSTRIP),
         "video_sha256": entry.files.get(names.VIDEO),
         "frames_sha256": [entry.files[name] for name in frames],
-        "filmstrip_sha256": entry.files[names.FILMSTRIP],
+        "filmstrip_sha256": entry.files.get(names.FILMSTRIP),
     }
+    if names.IMAGE in paths:
+        fields |= {"image": paths[names.IMAGE], "image_sha256": entry.files[names.IMAGE]}
+    return fields
 
 
 def set_per_task(row: Row, dataset: Dataset, task: str, **fields: object) -> None:
@@ -72,6 +89,8 @@ def media_of(row: Row) -> Iterator[tuple[str, str | None]]:
 
 
 def _changes(item: Item) -> str:
+    if item.video.puzzle:
+        return "none"
     earlier = item.video.origin.earlier_changes
     steps = [] if item.video.stills else ["trimmed", "muted"]
     steps += [*item.entry.corrections, "re-encoded", "metadata removed", "frames sampled"]

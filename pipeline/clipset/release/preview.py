@@ -7,10 +7,14 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from clipset.errors import SettingsError
 from clipset.records import Row
+from clipset.release.manifest import tested_rows
+from clipset.release.reader import Release
 
 PREVIEW = "preview.jpg"
-CARD_ITEMS = 6
+CARD_ITEMS, SHEET_ITEMS = 6, 20
+SINGLE_WIDTH = 900
 CELL_WIDTH, MARGIN, LINE, FONT_SIZE = 420, 14, 20, 15
 PAPER, INK = (246, 246, 244), (40, 40, 40)
 
@@ -23,16 +27,52 @@ def card_preview(rows: list[Row], root: Path) -> bytes:
     return encoded.getvalue()
 
 
+def preview(release: Release, split: str | None, index: int | None) -> bytes:
+    """One item, or a contact sheet of varied ones, with their answers, as a PNG."""
+    rows = release.rows_of(split) if split else tested_rows(release.rows)
+    if index is None:
+        chosen = varied(rows, SHEET_ITEMS)
+        columns, width = (5 if release.info.generator else 4), CELL_WIDTH
+    else:
+        chosen = [row for place, row in enumerate(rows) if row.get("index", place) == index][:1]
+        columns, width = 1, SINGLE_WIDTH
+        if not chosen:
+            last = max(row.get("index", len(rows) - 1) for row in rows)
+            raise SettingsError(f"There is no item {index}. Choose an --index from 0 to {last}.")
+    field = next(name for name in ("image", "filmstrip", "frames") if chosen[0].get(name))
+    pictures = {
+        row["clip_id"]: media[picture_of(row)] for row, media in release.with_media(chosen, [field])
+    }
+    places = {row["clip_id"]: row.get("index", place) for place, row in enumerate(rows)}
+    cells = [
+        (pictures[row["clip_id"]], _caption(release, row, places[row["clip_id"]])) for row in chosen
+    ]
+    encoded = io.BytesIO()
+    contact_sheet(cells, columns, width).save(encoded, "PNG")
+    return encoded.getvalue()
+
+
 def picture_of(row: Row) -> str:
     return str(row.get("image") or row.get("filmstrip") or row["frames"][0])
 
 
 def varied(rows: list[Row], most: int) -> list[Row]:
     """Up to `most` rows, taking each kind in turn."""
+    if "index" in rows[0]:
+        # Puzzles are dealt in turn already.
+        return sorted(rows, key=lambda row: (row["split"], row["index"]))[:most]
     kinds = defaultdict(list)
     for row in rows:
-        kinds[row.get("family") or (row.get("source"), row["answer"])].append(row)
+        kinds[row.get("source"), row["answer"]].append(row)
     return [row for row in chain.from_iterable(zip_longest(*kinds.values())) if row][:most]
+
+
+def _caption(release: Release, row: Row, index: int) -> str:
+    if release.info.generator:
+        heading = f"{row['split']} {index}: {row['family']}, tier {row['tier']}"
+        return f"{heading}\n{row['question']}\nAnswer: {row['answer'] or 'withheld'}"
+    labels = ", ".join(f"{task}: {row[task]}" for task in release.info.tasks)
+    return f"{index}. {row['clip_id']}\n{labels}"
 
 
 def contact_sheet(

@@ -55,6 +55,14 @@ class Release:
             row.update({"split": "test", "group": row["clip_id"]} | row)
         return rows
 
+    def rows_of(self, split: str) -> list[Row]:
+        """`split` may be "all"."""
+        rows = [row for row in self.rows if split in ("all", row["split"])]
+        if not rows:
+            splits = ", ".join(sorted({row["split"] for row in self.rows})) or "no rows"
+            raise SettingsError(f"There is no split '{split}'. The release has {splits}.")
+        return rows
+
     @cached_property
     def is_exported(self) -> bool:
         """Whether the media lies in files of its own, and not in Parquet."""

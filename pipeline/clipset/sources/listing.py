@@ -42,6 +42,10 @@ def _list_source(place: Place, source: config.Source, update: bool) -> list[Vide
             return corpus.list_videos(place, source)
         case config.ControlsSource():
             return controls.list_videos(place, source)
+        case config.PuzzlesSource():
+            from clipset.sources import puzzles
+
+            return puzzles.list_videos(place)
         case config.LerobotSource(repo=None):
             from clipset.sources import lerobot
 

@@ -15,12 +15,12 @@ from clipset.project import Workspace
 from clipset.records import Agreement, Entry, Finding, Item, Plan, Terms
 from clipset.release.about import read_about
 from clipset.release.contents import Contents
-from clipset.release.manifest import manifest_row
+from clipset.release.manifest import manifest_row, public_rows
 from clipset.stages import freshness
 from clipset.stages.grading import Grading
 from clipset.stages.planning import read_plan, replan
 from clipset.stages.privacy import private_text
-from clipset.stages.results import add_difficulty, card_results, saved_papers
+from clipset.stages.results import add_difficulty, card_results, family_baselines, saved_papers
 from clipset.text import count
 from clipset.workers import Pool
 
@@ -68,8 +68,9 @@ def _audit(workspace: Workspace, pool: Pool) -> list[Finding]:
     papers = saved_papers(workspace, rows)
     add_difficulty(dataset, rows, papers)
     contents = Contents(
-        rows=rows,
+        rows=public_rows(rows, dataset),
         results=card_results(dataset, rows, papers),
+        blind=family_baselines(dataset, rows),
         terms=list(dict.fromkeys(item.terms for item in items)),
         left_out=dict(sorted(left_out.items())),
         agreement=_agreement(grading, graders, items),

@@ -59,6 +59,7 @@ class Cutting:
     pixels: int
     media: Media
     crop: Crop | None
+    as_is: bool = False
     orders: tuple[Order, ...] = ()
 
     @property
@@ -70,14 +71,17 @@ class Cutting:
         return 1 + self.work * SLOW_PRESETS.get(self.media.preset, 1) / PIXELS_A_TIMEOUT
 
     def __call__(self) -> dict[str, Cut]:
-        from clipset.media.cut import cut
+        from clipset.media.cut import copy_picture, cut
 
         if isinstance(self.index, Path):
             index = _read_index(self.index)
         else:
             index = stills_index(len(self.footage.stills), self.index)
         spans = {order.folder: order.span for order in self.orders}
-        made = cut(self.footage, index, spans, self.media, self.crop)
+        if self.as_is:
+            made = {folder: copy_picture(self.footage.path, folder) for folder in spans}
+        else:
+            made = cut(self.footage, index, spans, self.media, self.crop)
         for order in self.orders:
             CachedCut(recipe=order.recipe, cut=made[order.folder]).save(order.record)
         return {order.clip_id: made[order.folder] for order in self.orders}
@@ -128,6 +132,7 @@ def batch(
             shelf.index(video, holding).pixels,
             media,
             workspace.dataset.sources[video.source].crop,
+            as_is=bool(video.puzzle),
         )
         orders = sorted((order for order, _, _ in group), key=lambda order: order.span)
         jobs += [replace(job, orders=chain) for chain in _overlapping(orders, most)]

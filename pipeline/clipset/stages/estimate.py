@@ -59,7 +59,8 @@ def estimate(workspace: Workspace, pool: Pool) -> dict[str, SourceEstimate]:
         source, said = estimates[clip.source], planner.annotations[clip.clip_id]
         source.clips += 1
         source.labelled += said.settles(dataset.tasks)
-        if (label := said.labels.get(dataset.first_task)) and not label.withholds:
+        label = said.labels.get(dataset.first_task)
+        if label and not label.withholds and not dataset.puzzles:
             source.labels[label.value] = source.labels.get(label.value, 0) + 1
     return estimates
 

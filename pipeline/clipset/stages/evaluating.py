@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clipset import files
+from clipset.config import PUZZLE_TASK
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.examples import Example, exam_of
 from clipset.evaluate.marking import Paper, mark
@@ -16,10 +17,12 @@ from clipset.evaluate.prompts import Exam, fields_for
 from clipset.evaluate.scores import Scores, score
 from clipset.labels.grades import Grade
 from clipset.project import Project, Workspace
+from clipset.records import Row
 from clipset.release.info import INFO
 from clipset.release.manifest import media_fields
 from clipset.release.reader import Release
 from clipset.stages.grading import Grading
+from clipset.stages.planning import read_plan
 
 if TYPE_CHECKING:
     from clipset.evaluate.runner import Server, Tally
@@ -44,7 +47,7 @@ def score_files(
         raise SettingsError(
             f"--save works only in the project that built {release.info.name}. Change to its folder."
         )
-    rows = release.rows
+    rows = _with_withheld_answers(workspace, release.rows) if workspace else release.rows
     papers = mark(
         exam, rows, (prediction for path in paths for prediction in read_predictions(path))
     )
@@ -53,6 +56,18 @@ def score_files(
     if save and workspace:
         _save(workspace, papers)
     return score(exam, rows, papers)
+
+
+def _with_withheld_answers(workspace: Workspace, rows: list[Row]) -> list[Row]:
+    if all(row["answer"] is not None for row in rows):
+        return rows
+    answers = {
+        video.puzzle.fingerprint: video.labels[PUZZLE_TASK].value
+        for video in read_plan(workspace).videos
+        if video.puzzle
+    }
+    known = ((row, row["answer"] or answers.get(row["fingerprint"])) for row in rows)
+    return [row | {"answer": answer, PUZZLE_TASK: answer} for row, answer in known]
 
 
 def _save(workspace: Workspace, papers: list[Paper]) -> None:

@@ -20,15 +20,8 @@ from clipset.versions import media_versions, tool_versions
 
 Stage = Literal["fetch", "prepare", "audit", "pack"]
 PLANNING_KEYS = SELECTING_KEYS | {
-    "path",
-    "revision",
-    "window",
-    "count",
-    "seed",
-    "task",
-    "images",
-    "fps",
-}
+    "path", "revision", "window", "count", "counts", "seed", "task", "images", "fps",
+}  # fmt: skip
 
 
 def is_fresh(workspace: Workspace, stage: Stage) -> bool:

@@ -41,6 +41,11 @@ class Grading:
 
     @classmethod
     def open(cls, workspace: Workspace) -> "Grading":
+        if workspace.dataset.puzzles:
+            raise SettingsError(
+                f"The answers of {workspace.name} are known by construction, and need no grading. "
+                f"To look at the puzzles, run `clipset preview {workspace.name} --out FILE.png`."
+            )
         with workspace.locked():
             freshness.require(workspace, "prepare")
             planner = replan(workspace, read_plan(workspace))

@@ -14,6 +14,7 @@ from clipset.release.info import INFO, MANIFEST, ReleaseInfo
 from clipset.release.leaks import LeakScanner
 from clipset.release.plot import PLOT, plot
 from clipset.release.preview import PREVIEW, card_preview
+from clipset.sources.puzzles import generator_of
 from clipset.stages import freshness
 from clipset.versions import tool_versions
 
@@ -59,6 +60,7 @@ def _write_release(workspace: Workspace, contents: Contents, folder: Path) -> No
         canary=ids.canary(workspace.name),
         key_fingerprint=ids.fingerprint(),
         tools=tool_versions(),
+        generator=generator_of(workspace),
     )
     files.write_jsonl(folder / MANIFEST, contents.rows)
     shard_sums = shards.write_shards(workspace, contents.rows, folder)

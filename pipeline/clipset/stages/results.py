@@ -8,9 +8,10 @@ from clipset.evaluate.predictions import read_predictions
 from clipset.evaluate.prompts import Exam
 from clipset.evaluate.scores import baselines, score
 from clipset.project import Workspace
+from clipset.puzzles import FAMILIES
 from clipset.records import Row
 from clipset.release.contents import Result
-from clipset.release.manifest import set_per_task
+from clipset.release.manifest import set_per_task, tested_rows
 
 
 def saved_papers(workspace: Workspace, rows: list[Row]) -> list[Paper]:
@@ -38,9 +39,17 @@ def add_difficulty(dataset: Dataset, rows: list[Row], papers: list[Paper]) -> No
                 )
 
 
+def family_baselines(dataset: Dataset, rows: list[Row]) -> dict[str, dict[str, float]]:
+    exam, tested = Exam.of(dataset), tested_rows(rows)
+    of_family = {name: [row for row in tested if row.get("family") == name] for name in FAMILIES}
+    return {
+        name: baselines(exam, own, dataset.first_task) for name, own in of_family.items() if own
+    }
+
+
 def card_results(dataset: Dataset, rows: list[Row], papers: list[Paper]) -> list[Result]:
-    """On the test split: the models, best first, then the baselines that look at nothing."""
-    exam, tested = Exam.of(dataset), [row for row in rows if row["split"] == "test"]
+    """The models, best first, then the baselines that look at nothing."""
+    exam, tested = Exam.of(dataset), tested_rows(rows)
     replies = (
         one.prediction for paper in papers for marks in paper.marks.values() for one in marks
     )

@@ -1,0 +1,96 @@
+"""Did the generator make puzzles that are new, fair and rightly answered?"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from clipset.checks.subject import Subject, or_passed
+from clipset.config import PUZZLE_TASK
+from clipset.evaluate.answers import NUMBER_WORDS
+from clipset.evaluate.prompts import Exam
+from clipset.puzzles.solver import solve
+from clipset.records import Finding, Row
+from clipset.sources.puzzles import dealt_puzzles
+from clipset.text import count, some
+
+SHARE_OVER_CHANCE, PUZZLES_OVER_CHANCE = 0.10, 3
+"""A constant answer may gain this much. In a small split, a puzzle or two is a large share."""
+REMAKE = "Delete raw/{0} and run `clipset build {0}`. If it stays, the generator is at fault."
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    rows, fix = subject.rows, REMAKE.format(subject.workspace.name)
+    verdicts = [
+        (
+            "repeats",
+            _repeated(rows, "fingerprint") | _repeated(rows, "image_sha256"),
+            "The same scene or picture is in {}.",
+            "No scene or picture repeats, within a split or across them.",
+        ),
+        (
+            "questions",
+            {row["clip_id"] for row in rows if _gives_away(row["question"], row["answer"])},
+            "The question holds the answer in {}.",
+            "No question gives away its answer.",
+        ),
+        (
+            "solver",
+            _unsolved(subject),
+            "An independent solver finds another answer, or no single one, for {}.",
+            f"An independent solver gets all {len(rows):,} answers from the scenes. "
+            "That checks the generator, and is no model's result.",
+        ),
+    ]
+    for name, faulty, failed, passed in verdicts:
+        if faulty:
+            message = failed.format(count(len(faulty), "puzzle"))
+            yield Finding(check=name, level="fail", message=message, fix=fix, clips=sorted(faulty))
+        else:
+            yield Finding(check=name, level="pass", message=passed)
+    passed = "In every split and family, the best constant answer stays near chance."
+    yield from or_passed(_guessable(subject), "chance", passed)
+
+
+def _repeated(rows: list[Row], field: str) -> set[str]:
+    times = Counter(row[field] for row in rows)
+    return {row["clip_id"] for row in rows if times[row[field]] > 1}
+
+
+def _gives_away(question: str, answer: str) -> bool:
+    words = set(re.findall(r"\w+", question.casefold()))
+    words |= {str(number) for number, word in enumerate(NUMBER_WORDS) if word in words}
+    return not words.isdisjoint(answer.casefold().split(","))
+
+
+def _unsolved(subject: Subject) -> set[str]:
+    ids = subject.workspace.project.ids
+    scenes = {ids.scene(one.digest): one.scene for one in dealt_puzzles(subject.workspace)}
+    return {
+        row["clip_id"]
+        for row in subject.rows
+        if not (scene := scenes.get(row["fingerprint"]))
+        or solve(row["question"], scene) != row["answer"]
+    }
+
+
+def _guessable(subject: Subject) -> Iterator[Finding]:
+    """The message goes into the card, so it never says which answer is the common one."""
+    exam = Exam.of(subject.dataset)
+    parts: dict[str, list[Row]] = defaultdict(list)
+    for row in subject.rows:
+        parts[f"{row['family']} in {row['split']}"].append(row)
+    found, clips = [], []
+    for part, rows in sorted(parts.items()):
+        best = max(Counter(row["answer"] for row in rows).values())
+        luck = sum(exam.chance(row, PUZZLE_TASK) for row in rows)
+        if best - luck > max(SHARE_OVER_CHANCE * len(rows), PUZZLES_OVER_CHANCE):
+            found.append(f"{part} ({best / len(rows):.0%} against {luck / len(rows):.0%})")
+            clips += [row["clip_id"] for row in rows]
+    if found:
+        yield Finding(
+            check="chance",
+            level="warn",
+            message=f"A constant answer beats chance on {some(found)}.",
+            fix="Exclude fewer puzzles, or raise `counts`.",
+            clips=sorted(clips),
+        )
