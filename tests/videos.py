@@ -56,7 +56,8 @@ def numbers_in(video):
 
 def write_video(
     path, frames=30, rate=10, *, codec="libx264", options=None, stamps=None, tick=None, first=0,
-    size=(128, 96), seed=0, noise=0, muxer=None, prepare=None, pixel_format="yuv420p", pictures=None,
+    size=(128, 96), seed=0, noise=0, muxer=None, prepare=None, pixel_format="yuv420p",
+    pictures=None,
 ):  # fmt: skip
     """`stamps` are times in units of `tick`. `prepare` may adjust the container and the stream."""
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -215,7 +215,8 @@ class FigshareSource(RemoteSource):
         Doi,
         _matching(
             r"10\.\d+/[\w.-]*?\.\d+(\.v\d+)?",
-            "Write 10.6084/m9.figshare.ID for an article, 10.6084/m9.figshare.c.ID for a collection.",
+            "Write 10.6084/m9.figshare.ID for an article, "
+            "10.6084/m9.figshare.c.ID for a collection.",
         ),
     ]
     files: Patterns = ["**"]

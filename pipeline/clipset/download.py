@@ -96,7 +96,7 @@ def in_parallel(calls: Iterable[Callable[[], Result]]) -> list[Result]:
         _cancelled.set()
         pool.shutdown(wait=False, cancel_futures=True)
         raise
-    except Exception:
+    except Exception:  # noqa: BLE001 (the first error is raised, not one that it caused)
         pool.shutdown(cancel_futures=True)
         _cancelled.clear()
         raise errors[0] from None

@@ -107,10 +107,9 @@ def keep_only(folder: Path, names: Iterable[str]) -> None:
 
 def checksum(path: Path, algorithm: str = "sha256") -> str:
     """The hex digest under a hashlib algorithm, or `git-sha1` for the file's id in git."""
+    hasher = hashlib.new(algorithm.removeprefix("git-"), usedforsecurity=False)
     if algorithm == "git-sha1":
-        hasher = hashlib.sha1(b"blob %d\0" % path.stat().st_size, usedforsecurity=False)
-    else:
-        hasher = hashlib.new(algorithm, usedforsecurity=False)
+        hasher.update(b"blob %d\0" % path.stat().st_size)
     with path.open("rb") as file:
         while block := file.read(1 << 20):
             hasher.update(block)

@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import Future, as_completed
 from contextlib import closing
 from dataclasses import dataclass
 from multiprocessing.connection import wait
@@ -68,13 +68,15 @@ class Pool:
             yield from self._on_cluster(jobs) if self.scheduler else self._locally(jobs)
 
     def _locally(self, jobs: Sequence[Job[Any]]) -> Outcomes:
-        from pebble import ProcessExpired, ProcessPool
+        from pebble import CONSTS, ProcessExpired, ProcessPool
 
+        # Its threads poll, and at their usual pace a pool takes 0.3 s to stop.
+        CONSTS.sleep_unit = 0.02
         # A forked worker would inherit the dataset's lock, and hold it after its parent died.
         context: Any = multiprocessing.get_context("spawn")
         pool = ProcessPool(min(self.size, len(jobs)), initializer=_follow_parent, context=context)
         try:
-            futures = {
+            futures: dict[Future[Any], int] = {
                 pool.schedule(_outcome, [job], timeout=self.timeout * job.patience): position
                 for position, job in enumerate(jobs)
             }
@@ -155,7 +157,8 @@ def _follow_parent() -> None:
 
 def _hung(seconds: float) -> WorkerLost:
     return WorkerLost(
-        f"the work did not end in {seconds:.0f} s. On a slow machine, raise `timeout` in params.yaml"
+        f"the work did not end in {seconds:.0f} s. On a slow machine, "
+        "raise `timeout` in params.yaml"
     )
 
 

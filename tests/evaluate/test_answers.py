@@ -34,7 +34,8 @@ def test_choices(reply, choices, expected):
 @pytest.mark.parametrize(
     "reply",
     [
-        "yes or no", "Yes. No.", "The choices are 'yes', 'no'.", "- yes\n- no", "1. yes\n2. no", "A) yes B) no",
+        "yes or no", "Yes. No.", "The choices are 'yes', 'no'.", "- yes\n- no",
+        "1. yes\n2. no", "A) yes B) no",
         "<answer>yes/no</answer>", "Answer: yes, no", "<answer>yes</answer> or <answer>no</answer>",
     ],
 )  # fmt: skip

@@ -220,6 +220,9 @@ def test_rows_label_spans_whole_videos_and_clip_ids(studio):
     ).until()
     labels = {row["clip_id"]: (row["answer"], row["label_origin"]) for row in studio.rows()}
     said, assumed = ("yes", "unstated"), ("no", "assumed")
-    assert {(line["filename"][4], line["start_frame"]): labels.get(line["clip_id"]) for line in studio.ledger()} == {
-        ("0", 2): said, ("0", 17): said, ("1", 0): said, ("1", 2): assumed, ("1", 17): assumed, ("2", 2): None, ("2", 17): assumed,
+    clips = {(one["filename"][4], one["start_frame"]): one["clip_id"] for one in studio.ledger()}
+    assert {place: labels.get(clip_id) for place, clip_id in clips.items()} == {
+        ("0", 2): said, ("0", 17): said,
+        ("1", 0): said, ("1", 2): assumed, ("1", 17): assumed,
+        ("2", 2): None, ("2", 17): assumed,
     }  # fmt: skip

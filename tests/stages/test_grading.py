@@ -111,7 +111,8 @@ def test_merging_keeps_every_row_and_column_and_the_sheets_form(unlabelled):
     unlabelled.run("agree", NAME, "--write")
     merged = sheet.read_bytes()
     assert merged.decode("cp1252").split("\r\n") == [
-        "Week 3", "File name;Label;Café;start;end;label_origin", "take0.mp4;no;=A1;;;", "", "take1.mp4;;é;;;", "take0.mp4;yes;;1.7;2.7;human", "",
+        "Week 3", "File name;Label;Café;start;end;label_origin", "take0.mp4;no;=A1;;;", "",
+        "take1.mp4;;é;;;", "take0.mp4;yes;;1.7;2.7;human", "",
     ]  # fmt: skip
     unlabelled.until()
     assert {row["clip_id"] == clip["clip_id"]: row["answer"] for row in unlabelled.rows()} == {

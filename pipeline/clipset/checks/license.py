@@ -49,7 +49,10 @@ def _verdicts(terms: Terms, catalogue: Catalogue, use: str) -> Iterator[Verdict]
             ]
             what = f"the terms of '{unknown[0]}' are unknown" if unknown else "no licence is known"
             hint = suggest(unknown[0], KNOWN).strip() if unknown else ""
-            fix = "Set `license` on the source, define the licence under `licenses`, or set `use: private`."
+            fix = (
+                "Set `license` on the source, define the licence under `licenses`, "
+                "or set `use: private`."
+            )
             yield "unknown" if private else "fail", f"{source}: {what}.", f"{hint} {fix}".strip()
         elif not license.clips_shareable and not private:
             fix = "Remove the source, or set `use: private`."
@@ -92,7 +95,8 @@ def _conflicts(subject: Subject, licenses: list[License]) -> Iterator[Finding]:
         yield Finding(
             check="license",
             level="warn" if subject.dataset.use == "private" else "fail",
-            message=f"Share-alike puts the release under {alike.id}, which conflicts with {other.id} ({sources}).",
+            message=f"Share-alike puts the release under {alike.id}, "
+            f"which conflicts with {other.id} ({sources}).",
             fix="Release those sources as separate datasets.",
             clips=ids_of(concerned),
         )

@@ -65,4 +65,4 @@ def _are_copies(ones: Signatures, others: Signatures) -> NDArray[np.bool_]:
     move_alike = (one * other).sum(axis=1) > MOVEMENT_AGREEMENT * lengths
     still = np.maximum(np.abs(one).max(axis=1), np.abs(other).max(axis=1)) <= STILL_MOVEMENT
     close = (difference.mean(axis=1) <= MEAN_DIFFERENCE) & (peak <= PEAK_DIFFERENCE)
-    return np.where(still, peak <= STILL_PEAK_DIFFERENCE, close & move_alike)
+    return np.asarray(np.where(still, peak <= STILL_PEAK_DIFFERENCE, close & move_alike))

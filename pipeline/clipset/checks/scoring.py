@@ -47,7 +47,10 @@ def _parser_faults(subject: Subject) -> Iterator[Finding]:
             lucky += any(marks[len(right) :]) * len(alike)
         fix = "Reword the choices, so that each is plain text and none is a list of others."
         if missed:
-            message = f"The right answer to '{name}' would be marked wrong for {count(len(missed), 'clip')}."
+            message = (
+                f"The right answer to '{name}' would be marked wrong for "
+                f"{count(len(missed), 'clip')}."
+            )
             yield Finding(
                 check="scoring", level="fail", message=message, fix=fix, clips=sorted(missed)
             )
@@ -61,8 +64,8 @@ def _saved_results(subject: Subject) -> Iterator[Finding]:
         yield Finding(
             check="results",
             level="warn",
-            message=f"Some results of {some(sorted({paper.model for paper in stale}))} were made on other "
-            "media or another prompt. They are not comparable, and are left out.",
+            message=f"Some results of {some(sorted({paper.model for paper in stale}))} were made "
+            "on other media or another prompt. They are not comparable, and are left out.",
             fix="Run the models again, and `clipset score --save`.",
             clips=sorted({clip for paper in stale for clip in paper.not_comparable}),
         )
@@ -74,7 +77,8 @@ def _saved_results(subject: Subject) -> Iterator[Finding]:
             yield Finding(
                 check="regrade",
                 level="warn",
-                message=f"On {count(len(doubted), 'clip')}, all models agree against the label for '{task}'.",
+                message=f"On {count(len(doubted), 'clip')}, "
+                f"all models agree against the label for '{task}'.",
                 fix="Grade them again. No label is changed for you.",
                 clips=doubted,
             )

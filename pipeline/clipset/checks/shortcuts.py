@@ -100,14 +100,15 @@ def judge(
             level="unknown",
             message=f"With {count(len(set(groups)), 'recording')} and these labels, it cannot be "
             f"told whether '{task}' can be guessed without watching.",
-            fix=f"It takes {FEWEST_RECORDINGS} recordings, with two labels in {FEWEST_OF_A_LABEL} or more each.",
+            fix=f"It takes {FEWEST_RECORDINGS} recordings, "
+            f"with two labels in {FEWEST_OF_A_LABEL} or more each.",
             figures=figures,
         )
     return Finding(
         check="shortcuts",
         level="pass",
-        message=f"None of {count(len(features), 'cheap feature')} tells '{task}' better than luck would. "
-        f"The best answers {best} of {total}, a constant answer {constant}.",
+        message=f"None of {count(len(features), 'cheap feature')} tells '{task}' better than luck "
+        f"would. The best answers {best} of {total}, a constant answer {constant}.",
         figures=figures,
     )
 

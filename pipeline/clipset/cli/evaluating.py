@@ -88,8 +88,8 @@ def evaluate(
 
 def report_calls(tally: "Tally", where: str) -> None:
     typer.echo(
-        f"{count(tally.answered, 'call')} answered, {tally.resumed:,} resumed, {tally.failed:,} failed; "
-        f"{count(tally.tokens, 'token')}. {where}",
+        f"{count(tally.answered, 'call')} answered, {tally.resumed:,} resumed, "
+        f"{tally.failed:,} failed; {count(tally.tokens, 'token')}. {where}",
         err=True,
     )
     if tally.failed:

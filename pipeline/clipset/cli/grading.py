@@ -141,13 +141,15 @@ def agree(
             f" {outcomes['kept']} outranked by the label already there." if outcomes["kept"] else ""
         )
         notice(
-            f"The sheet has {count(outcomes['settled'], 'settled label')}; {outcomes['unclear']} unclear and "
-            f"{outcomes['unsettled']} unsettled stay out of the release.{kept} Next: clipset build {name}"
+            f"The sheet has {count(outcomes['settled'], 'settled label')}; "
+            f"{outcomes['unclear']} unclear and {outcomes['unsettled']} unsettled stay out of "
+            f"the release.{kept} Next: clipset build {name}"
         )
     if below := [task for task, one in measured.items() if not gate.admits(one)]:
         raise ClipsetError(
-            f"{', '.join(below)}: below the gate of {gate.agreement:.0%} agreement and kappa {gate.kappa:g}. "
-            f"Sharpen the rules and grade again; `clipset grade {name} --adjudicate` settles single clips."
+            f"{', '.join(below)}: below the gate of {gate.agreement:.0%} agreement and kappa "
+            f"{gate.kappa:g}. Sharpen the rules and grade again; "
+            f"`clipset grade {name} --adjudicate` settles single clips."
         )
 
 
@@ -180,7 +182,8 @@ def _print_agreement(task: str, measured: "Agreement", entries: dict[str, "Entry
         print(f"{task}: no clip has been graded twice.\n")
         return
     print(
-        f"{task}: {measured.agreement:.1%} agreement on {count(measured.n, 'clip')}. {measured.beyond_chance()}.\n"
+        f"{task}: {measured.agreement:.1%} agreement on {count(measured.n, 'clip')}. "
+        f"{measured.beyond_chance()}.\n"
     )
     corner = " \\ ".join(measured.graders) if len(measured.graders) == 2 else "all pairs"
     print_table(

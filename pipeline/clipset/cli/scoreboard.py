@@ -48,7 +48,8 @@ def _lines(score: Score, format_reward_weight: float) -> list[tuple[str, str]]:
         lines += [
             (
                 "accuracy",
-                f"{score.accuracy:.1%} on {count(score.n, 'clip')}, {count(score.responses, 'reply', 'replies')}",
+                f"{score.accuracy:.1%} on {count(score.n, 'clip')}, "
+                f"{count(score.responses, 'reply', 'replies')}",
             ),
             (
                 "95% interval",
@@ -57,7 +58,8 @@ def _lines(score: Score, format_reward_weight: float) -> list[tuple[str, str]]:
             ("recall", ", ".join(f"{label} {share:.1%}" for label, share in score.recall.items())),
             (
                 "replies",
-                f"{score.abstained:.1%} abstain, {score.unparsed:.1%} give no answer, {score.format_compliance:.1%} keep the format",
+                f"{score.abstained:.1%} abstain, {score.unparsed:.1%} give no answer, "
+                f"{score.format_compliance:.1%} keep the format",
             ),
         ]
         if format_reward_weight:
@@ -108,4 +110,7 @@ def _gap(gap: Gap) -> str:
         if gap.interval
         else ""
     )
-    return f"{gap.accuracy:.1%}, a gap of {100 * gap.gap:+.1f} points{interval} on {count(gap.n, 'clip')}"
+    return (
+        f"{gap.accuracy:.1%}, "
+        f"a gap of {100 * gap.gap:+.1f} points{interval} on {count(gap.n, 'clip')}"
+    )

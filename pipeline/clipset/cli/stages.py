@@ -126,7 +126,8 @@ def fetch(
             f" {count(done.unreadable, 'video')} cannot be read." if done.unreadable else ""
         )
         print(
-            f"{name}: {count(done.clips, 'clip')} from {count(done.videos, 'video')}, {done.labelled:,} labelled.{unreadable}"
+            f"{name}: {count(done.clips, 'clip')} from {count(done.videos, 'video')}, "
+            f"{done.labelled:,} labelled.{unreadable}"
         )
     else:
         print(f"{name}: nothing new to fetch.")
@@ -141,7 +142,8 @@ def prepare(name: Name, jobs: Jobs = None, scheduler: Scheduler = None) -> None:
     done = prepare(workspace, workspace.pool(jobs, scheduler))
     left_out = f" {done.rejected:,} left out: see {workspace.project.relative(workspace.rejected)}."
     print(
-        f"{name}: {count(done.clips, 'clip')} ({done.cut:,} cut, {done.clips - done.cut:,} cached).{left_out if done.rejected else ''}"
+        f"{name}: {count(done.clips, 'clip')} ({done.cut:,} cut, "
+        f"{done.clips - done.cut:,} cached).{left_out if done.rejected else ''}"
     )
 
 
@@ -178,7 +180,8 @@ def pack(name: Name) -> None:
     workspace = workspace_of(name)
     done = pack(workspace)
     print(
-        f"{name}: {count(done.clips, 'row')}, {megabytes(done.size)}, in {workspace.project.relative(workspace.release)}."
+        f"{name}: {count(done.clips, 'row')}, {megabytes(done.size)}, "
+        f"in {workspace.project.relative(workspace.release)}."
     )
 
 

@@ -169,7 +169,8 @@ class Selection:
         for task in tasks:
             if task not in known:
                 raise SettingsError(
-                    f"There is no task '{task}'.{suggest(task, known)} The release has {', '.join(known)}."
+                    f"There is no task '{task}'.{suggest(task, known)} "
+                    f"The release has {', '.join(known)}."
                 )
         pairs = [(row, task) for row in rows for task in tasks]
         if options.min_difficulty is not None or options.max_difficulty is not None:

@@ -69,7 +69,7 @@ def read_predictions(path: Path) -> Iterator[Prediction]:
 
 def _from_trace(episode: dict[str, Any]) -> dict[str, Any]:
     data = episode["task"]["data"]
-    trace = next(iter(episode["traces"]), {})
+    trace: dict[str, Any] = next(iter(episode["traces"]), {})
     said = [
         node["message"]
         for node in trace.get("nodes", [])

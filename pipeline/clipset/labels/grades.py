@@ -9,7 +9,7 @@ from clipset.labels.join import TimelineOf, is_general, merge, rows_by_clip
 from clipset.labels.sheet import SheetRow, meant_columns, read_sheet
 from clipset.labels.table import Table, read_table
 from clipset.labels.times import written
-from clipset.records import Entry, Video
+from clipset.records import GRADE_COLUMNS, Entry, Video
 from clipset.text import fold
 
 MODEL = "model"
@@ -38,6 +38,7 @@ class Grades:
     ) -> None:
         """One model's row makes the whole file a model's, unless several graders share it."""
         self._shared = shared
+        self._state = ""
         self.path, self._gradable = path, gradable
         self.is_model = is_model or path.stem in gradable.dataset.model_graders
         self._read()
@@ -66,23 +67,14 @@ class Grades:
         gradable, dataset = self._gradable, self._gradable.dataset
         self._state = files.state(self.path)
         exists = self.path.exists()
-        header = [
-            "source",
-            "filename",
-            "start",
-            "end",
-            *dataset.tasks,
-            "note",
-            "footage",
-            "grader_kind",
-        ]
-        self._table = read_table(self.path) if exists else Table(self.path, [header])
+        header = ["source", "filename", "start", "end", *dataset.tasks, *GRADE_COLUMNS]
+        self._table: Table = read_table(self.path) if exists else Table(self.path, [header])
         sheet = read_sheet(self.path if exists else None, dataset, gradable.videos, grades=True)
         self.is_model |= not self._shared and any(map(_by_model, sheet.rows))
 
         self.of_clip: dict[str, Grade] = {}
         self._row_of: dict[str, int] = {}
-        used = set()
+        used: set[int] = set()
         rows_of = rows_by_clip(sheet, gradable.entries, gradable.timeline_of)
         for entry in gradable.entries:
             # A grade given to other pictures stays in the file, and counts for nothing.

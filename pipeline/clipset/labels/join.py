@@ -32,9 +32,13 @@ def rows_by_clip(
     sheet: Sheet, clips: Sequence[Clip], timeline_of: TimelineOf
 ) -> dict[str, list[SheetRow]]:
     """For each clip, the rows for its whole video, then the rows for it alone."""
-    of_video, of_id = defaultdict(list), defaultdict(list)
+    of_video: dict[tuple[str, str], list[SheetRow]] = defaultdict(list)
+    of_id: dict[str, list[SheetRow]] = defaultdict(list)
     for row in sheet.rows:
-        (of_video[row.video] if row.video else of_id[row.cells["filename"].lower()]).append(row)
+        if row.video:
+            of_video[row.video].append(row)
+        else:
+            of_id[row.cells["filename"].lower()].append(row)
     clips_of_video = defaultdict(list)
     for clip in clips:
         clips_of_video[clip.video_key].append(clip)

@@ -178,7 +178,8 @@ def _parse(path: Path, text: str, delimiter: str) -> list[list[str]]:
         grid.extend(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error as error:
         raise SheetError(
-            f"{path}: row {len(grid) + 1}: a quotation mark is left open or out of place ({error}). "
+            f"{path}: row {len(grid) + 1}: "
+            f"a quotation mark is left open or out of place ({error}). "
             'Close it, and write a quotation mark inside a quoted cell as "".'
         ) from None
     return grid

@@ -1,6 +1,8 @@
 """Writing a muted H.264 MP4 that holds pictures and times, and nothing else."""
 
+from contextlib import suppress
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 
 import av
@@ -31,7 +33,7 @@ class ClipWriter:
             # MP4 cannot show two frames at once, so a repeated time moves on by a tick.
             stamps.append(max(round(time / TICK), stamps[-1] + 1))
         self._stamps = iter(stamps[1:-1])
-        self._ends = dict(zip(stamps[1:-1], stamps[2:], strict=True))
+        self._ends = dict(pairwise(stamps[1:]))
 
         timescale = str(TICK.denominator)
         self._container = av.open(
@@ -76,10 +78,9 @@ class ClipWriter:
         self._container.close()
 
     def abandon(self) -> None:
-        try:
+        # The file is about to be deleted, and the first error is the one to report.
+        with suppress(av.FFmpegError):
             self._container.close()
-        except av.FFmpegError:
-            pass  # The file is about to be deleted, and the first error is the one to report.
 
     def _encode(self, picture: VideoFrame | None) -> None:
         for encoded in self._stream.encode(picture):

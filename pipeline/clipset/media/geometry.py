@@ -60,7 +60,7 @@ class Geometry:
 
 def fit(size: Size, box: Size) -> Size:
     """Shrink `size` into `box`, to the even sides that H.264 needs. Nothing is enlarged."""
-    scale = min(1, Fraction(box[0], size[0]), Fraction(box[1], size[1]))
+    scale = min(Fraction(1), Fraction(box[0], size[0]), Fraction(box[1], size[1]))
     width, height = (
         max(2, min(2 * round(side * scale / 2), side // 2 * 2, most // 2 * 2))
         for side, most in zip(size, box, strict=True)

@@ -177,7 +177,8 @@ def _needs_tone_map(frame: VideoFrame) -> bool:
 def deinterlace(frames: Iterable[Decoded]) -> Iterator[Decoded]:
     """One progressive frame for each frame. Only `frames` are seen, never their neighbours."""
     waiting: deque[Decoded] = deque()
-    chain, kind = None, None
+    chain: Chain | None = None
+    kind = None
 
     def feed(frame: VideoFrame | None) -> Iterator[Decoded]:
         for progressive in chain.feed(frame) if chain else ():

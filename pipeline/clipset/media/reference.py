@@ -24,7 +24,7 @@ Grey = NDArray[np.uint8]
 def reference_frames(
     footage: Footage, index: Index, spans: list[Span], crop: Crop | None
 ) -> Iterator[tuple[Span, dict[int, Grey]]]:
-    """Each span's frames, small and grey, with the neighbours on either side where they can be had."""
+    """Each span's frames, small and grey, with any neighbour on either side."""
     if footage.stills:
         for span in spans:
             paths = {n: footage.path / footage.stills[n] for n in range(*span)}

@@ -41,7 +41,7 @@ def to_sdr(rgb: NDArray[np.uint16], transfer: int, primaries: int) -> NDArray[np
 
 def _weighted(planes: list[Plane], weights: tuple[float, float, float]) -> Plane:
     # Not a matrix product: BLAS rounds differently from one processor to the next.
-    return planes[0] * weights[0] + planes[1] * weights[1] + planes[2] * weights[2]
+    return np.asarray(planes[0] * weights[0] + planes[1] * weights[1] + planes[2] * weights[2])
 
 
 def _levels(plane: Plane) -> NDArray[np.uint16]:

@@ -14,8 +14,8 @@ from clipset.records import Form
 FORM: Form = "code"
 SKILL = "read distorted glyphs"
 QUESTION = "Which capital letters and digits are shown, from left to right?"
-ALPHABET = "ACEFHKMNPRWXY39"
-"""Without any of the look-alikes 0 O Q D, 1 I J L, 2 Z, 5 S, 6 G, 7 T, 8 B and U V."""
+ALPHABET = "CFHKMNPRWXY39"
+"""No look-alikes (0 O Q D, 1 I J L, 2 Z, 4 A, 5 S, 6 G, 7 T, 8 B, U V), and no E, so no words."""
 PITCH, HEIGHT, FONT_SIZE, ARCH = 92, 260, 84, 70
 
 
@@ -33,11 +33,11 @@ TIERS = {1: Tier(4, 8, 0, 0), 2: Tier(5, 16, 2, 4), 3: Tier(6, 22, 3, 9), 4: Tie
 
 
 def pick(rng: Random, tier: int) -> str:
-    return "".join(rng.choices(ALPHABET, k=TIERS[tier].length))
+    return "".join(rng.sample(ALPHABET, TIERS[tier].length))
 
 
 def chance(tier: int) -> float:
-    return 1 / float(len(ALPHABET) ** TIERS[tier].length)
+    return 1 / math.perm(len(ALPHABET), TIERS[tier].length)
 
 
 def compose(rng: Random, tier: int, look: Look, answer: str) -> Scene:
@@ -48,7 +48,7 @@ def compose(rng: Random, tier: int, look: Look, answer: str) -> Scene:
 def draw(rng: Random, tier: int, look: Look, scene: Scene) -> Image.Image:
     level, width = TIERS[tier], (len(scene.things) + 1) * PITCH
     canvas = Canvas(width, HEIGHT, look)
-    # A strand in the colour of the ink could turn an F into an E.
+    # A strand in the colour of the ink could turn a P into an R.
     colours = [look.faint, *list(look.colours.values())[1:3]]
     for _ in range(level.strands):
         middle, swing = rng.uniform(0.2, 0.8) * HEIGHT, rng.uniform(15, 70)

@@ -8,7 +8,8 @@ from clipset.errors import ClipsetError
 from clipset.text import fold
 
 DATASHEET = (
-    "Motivation", "Collection", "Uses", "Biases", "Sensitive content", "Social impact", "Maintenance",
+    "Motivation", "Collection", "Uses", "Biases", "Sensitive content", "Social impact",
+    "Maintenance",
 )  # fmt: skip
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from clipset.errors import SettingsError
-from clipset.records import Row
+from clipset.records import SPLITS, Row
 from clipset.release.manifest import tested_rows
 from clipset.release.reader import Release
 
@@ -60,7 +60,7 @@ def varied(rows: list[Row], most: int) -> list[Row]:
     """Up to `most` rows, taking each kind in turn."""
     if "index" in rows[0]:
         # Puzzles are dealt in turn already.
-        return sorted(rows, key=lambda row: (row["split"], row["index"]))[:most]
+        return sorted(rows, key=lambda row: (SPLITS.index(row["split"]), row["index"]))[:most]
     kinds = defaultdict(list)
     for row in rows:
         kinds[row.get("source"), row["answer"]].append(row)

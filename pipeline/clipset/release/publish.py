@@ -77,7 +77,7 @@ class Publication:
         return sorted(upload), sorted(there.keys() - self._paths.keys() - {KEPT_BY_THE_HUB})
 
     def publish(self, *, private: bool) -> str:
-        """Returns the commit. Each step is safe to repeat, so the next run finishes a broken one."""
+        """Returns the commit. Each step is safe to repeat, so a rerun finishes a broken push."""
         repo = self._repo
         if not self._exists:
             hub_api.call(
@@ -155,7 +155,8 @@ class Publication:
     def _refuse_unless_whole(self, commit: str, consequence: str) -> None:
         if differing := self._differing(commit):
             raise ClipsetError(
-                f"Read back from {self._repo}, {some(differing)} differ from the release. {consequence}."
+                f"Read back from {self._repo}, {some(differing)} differ from the release. "
+                f"{consequence}."
             )
 
     def _same(self, name: str, remote: Remote) -> bool:

@@ -49,7 +49,8 @@ class Release:
         for number, row in enumerate(rows, 1):
             if not {"clip_id", "answer"} <= row.keys() or not isinstance(row.get("frames"), list):
                 raise ClipsetError(
-                    f"{self.root / MANIFEST}, row {number}: it needs `clip_id`, `answer` and a list of `frames`."
+                    f"{self.root / MANIFEST}, row {number}: it needs `clip_id`, "
+                    "`answer` and a list of `frames`."
                 )
             row |= {"clip_id": str(row["clip_id"]), "answer": str(row["answer"])}
             row.update({"split": "test", "group": row["clip_id"]} | row)
@@ -77,7 +78,7 @@ class Release:
     def with_media(
         self, rows: list[Row], fields: Iterable[str] = MEDIA_FIELDS
     ) -> Iterator[tuple[Row, MediaBytes]]:
-        """Each row with the bytes of its `fields`, by path. Only the shards that hold them are read."""
+        """Each row with the bytes of its `fields`, by path. No other shard or config is read."""
         fields = [field for field in fields if any(row.get(field) for row in rows)]
         if self.is_exported or not fields:
             found: Iterator[tuple[Row, MediaBytes]] = (
@@ -137,7 +138,7 @@ def read_shard(path: Path, columns: list[str] | None = None) -> Iterator[tuple[R
     parquet = pyarrow.parquet.ParquetFile(path)
     for group in range(parquet.num_row_groups):
         for row in parquet.read_row_group(group, columns, use_threads=False).to_pylist():
-            media = {}
+            media: MediaBytes = {}
             for field in set(MEDIA_FIELDS).intersection(row):
                 listed = isinstance(row[field], list)
                 values = row[field] if listed else list(filter(None, [row[field]]))

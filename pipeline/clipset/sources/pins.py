@@ -38,5 +38,6 @@ class Pins:
             return dict(json.loads(path.read_bytes())["datasets"]) if path.exists() else {}
         except (ValueError, KeyError, TypeError):
             raise SettingsError(
-                f"{path.name} is damaged. Restore it from git, or delete it to pin every source anew."
+                f"{path.name} is damaged. Restore it from git, "
+                "or delete it to pin every source anew."
             ) from None

@@ -1,6 +1,7 @@
 """Which bytes of a remote MP4 to fetch: first its index, then what the clips need."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 
 from clipset.download import RangesIgnored, download_range
@@ -66,7 +67,7 @@ def requests_for(ranges: list[Range], folder: Path) -> list[Range]:
     """What is still to fetch, bridging the smallest gaps and splitting the largest ranges."""
     lacking = missing(ranges, folder)
     spare = SPARE_BYTES + SPARE_SHARE * size_of(lacking)
-    between = [(before[1], after[0]) for before, after in zip(lacking, lacking[1:], strict=False)]
+    between = [(before[1], after[0]) for before, after in pairwise(lacking)]
     bridges = []
     for gap in sorted(between, key=lambda gap: gap[1] - gap[0]):
         spare -= gap[1] - gap[0]

@@ -45,7 +45,8 @@ def score_files(
     workspace, exam = owner_of(release), exam_of(release, question)
     if save and not workspace:
         raise SettingsError(
-            f"--save works only in the project that built {release.info.name}. Change to its folder."
+            f"--save works only in the project that built {release.info.name}. "
+            "Change to its folder."
         )
     rows = _with_withheld_answers(workspace, release.rows) if workspace else release.rows
     papers = mark(
@@ -74,8 +75,8 @@ def _save(workspace: Workspace, papers: list[Paper]) -> None:
     """A file for each model, task and setup. New replies replace a clip's earlier ones."""
     with workspace.locked():
         for paper in (paper for paper in papers if paper.marks):
-            name = f"{slug(paper.model)}-{paper.task}-{files.digest(paper.model, paper.setup)[:8]}.jsonl"
-            path = workspace.scores / name
+            setup = files.digest(paper.model, paper.setup)[:8]
+            path = workspace.scores / f"{slug(paper.model)}-{paper.task}-{setup}.jsonl"
             kept = (
                 [one for one in read_predictions(path) if one.clip_id not in paper.marks]
                 if path.exists()

@@ -136,7 +136,7 @@ def _tasks(own: OwnFootage) -> dict[str, Any]:
         for c in values
         if re.fullmatch(r"[a-z][a-z0-9_-]*", c) and c not in {*RESERVED_COLUMNS, *FREE_TEXT_COLUMNS}
     ]
-    tasks = {}
+    tasks: dict[str, object] = {}
     for column in ["answer"] if "answer" in values else named:
         typed = own.choices.split(",") if own.choices and not tasks else values[column]
         spellings = {
@@ -158,7 +158,8 @@ def _tasks(own: OwnFootage) -> dict[str, Any]:
             }
     if not tasks:
         raise SettingsError(
-            f"{own.labels or '--choices'}: no task can be taken from it. It needs an `answer` column "
+            f"{own.labels or '--choices'}: no task can be taken from it. "
+            "It needs an `answer` column "
             f"with 2 to {MOST_CHOICES} different labels, or give them as --choices a,b,c."
         )
     return tasks

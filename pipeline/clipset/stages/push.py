@@ -113,7 +113,8 @@ def _check_succession(previous: Release, release: Release, new_key: bool) -> Dif
     if version_key(old.version)[:2] == (major, minor) and changes.alters_scores:
         raise ClipsetError(
             f"{new.version} is a patch version of {old.version}, but its clips or labels differ "
-            f"({changes.summary()}), so scores would not compare. Set `version: {major}.{minor + 1}.0`."
+            f"({changes.summary()}), so scores would not compare. "
+            f"Set `version: {major}.{minor + 1}.0`."
         )
     return changes
 

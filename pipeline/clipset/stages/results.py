@@ -15,7 +15,7 @@ from clipset.release.manifest import set_per_task, tested_rows
 
 
 def saved_papers(workspace: Workspace, rows: list[Row]) -> list[Paper]:
-    """The saved replies, marked against today's rows. Those for a task that has gone are ignored."""
+    """The saved replies, marked against today's rows. Any for a removed task are ignored."""
     exam = Exam.of(workspace.dataset)
     paths = (
         workspace.scores / name for name in files.walk(workspace.scores) if name.endswith(".jsonl")

@@ -38,7 +38,7 @@ def _versions(project: Project) -> Iterator[tuple[str, str, Path, Path]]:
         yield workspace.name, "current", workspace.ledger, workspace.release
 
 
-def _labels(folder: Path, clip_id: str) -> dict[str, dict[str, str]]:
+def _labels(folder: Path, clip_id: str) -> dict[str, dict[str, str | None]]:
     if not (folder / INFO).is_file():
         return {}
     release = Release(folder)
