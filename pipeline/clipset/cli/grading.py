@@ -122,6 +122,8 @@ def agree(
             f"Agreement takes two graders. Run `clipset grade {name} --grader NAME`."
         )
     measured = grading.agreement(chosen) if len(chosen) > 1 else {}
+    # Before any printing, which ends the command if a pipe has closed.
+    outcomes = grading.write(chosen) if write else None
     if as_json:
         print_json(
             {
@@ -135,8 +137,7 @@ def agree(
             _print_agreement(task, one, entries)
     if models := [one.name for one in chosen if one.is_model]:
         notice(f"Declared models, whose grades never count as human: {', '.join(models)}.")
-    if write:
-        outcomes = grading.write(chosen)
+    if outcomes is not None:
         kept = (
             f" {outcomes['kept']} outranked by the label already there." if outcomes["kept"] else ""
         )

@@ -159,7 +159,7 @@ def _tasks(own: OwnFootage) -> dict[str, Any]:
     if not tasks:
         raise SettingsError(
             f"{own.labels or '--choices'}: no task can be taken from it. "
-            "It needs an `answer` column "
-            f"with 2 to {MOST_CHOICES} different labels, or give them as --choices a,b,c."
+            f"It needs an `answer` column with 2 to {MOST_CHOICES} different labels, "
+            "or give them as --choices a,b,c."
         )
     return tasks
