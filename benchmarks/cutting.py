@@ -1,6 +1,7 @@
 """CPU seconds for one clip, beside ffmpeg and the floor."""
 
 import subprocess
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -11,6 +12,7 @@ from benchmarks.inputs import SHAPES, Shape
 from benchmarks.measuring import race, table
 from clipset.config import Media
 from clipset.media.cut import cut
+from clipset.media.decode import read_frames
 from clipset.media.footage import Footage
 from clipset.media.indexing import index_file
 
@@ -47,6 +49,7 @@ def run(inputs: Path, scratch: Path) -> None:
             row("Faster than three calls", "three calls", "clipset"),
             row("With `video: false`", "stills only"),
             row("Faster than the best single call", "stills call", "stills only"),
+            row("Over decoding the sampled frames alone", "stills only", "samples"),
             row("`media.fps: 5`, faster than the full rate", "clipset", "5 fps"),
             row("Indexing the file, once", "index"),
             row("Starting ffmpeg, in each of its calls", "start"),
@@ -61,6 +64,10 @@ def _measure(shape: Shape, source: Path, scratch: Path) -> dict[str, float]:
     def ours(task: Task, media: Media) -> None:
         cut(footage, index, {task.folder: task.span}, media, None)
 
+    def decode_samples(task: Task) -> None:
+        wanted = {task.span.start + n for n in task.samples(12) + task.samples(9)}
+        deque(read_frames(footage, index, sorted(wanted)), maxlen=0)
+
     # Each way of cutting, and whether its video is checked. None makes nothing to check.
     ways: dict[str, tuple[Callable[[Task], object], bool | None]] = {
         "clipset": (partial(ours, media=Media()), True),
@@ -70,6 +77,7 @@ def _measure(shape: Shape, source: Path, scratch: Path) -> dict[str, float]:
         "one call, threads": (partial(Task.one_call, video=True, threads=0), True),
         "three calls": (Task.three_calls, True),
         "stills only": (partial(ours, media=Media(video=False)), False),
+        "samples": (decode_samples, None),
         "stills, 1 thread": (partial(Task.one_call, video=False, threads=1), False),
         "stills, threads": (partial(Task.one_call, video=False, threads=0), False),
         "5 fps": (partial(ours, media=Media(fps=5)), False),

@@ -12,6 +12,7 @@ from tests.studio import NAME, STAGES, Studio, clipset
 from tests.videos import write_video
 
 CLIPS_A_FILE, FRAMES_A_CLIP = 10, 12
+ROUNDS = 11
 
 
 def run_cores(inputs: Path, scratch: Path) -> None:
@@ -25,7 +26,7 @@ def run_cores(inputs: Path, scratch: Path) -> None:
         return command("clipset", "prepare", NAME, "--jobs", jobs, cwd=studio.root)
 
     studio.source(window={"seconds": 1, "per_video": 240})
-    ratios = [prepare(1).seconds / prepare(2).seconds for _ in range(3)]
+    ratios = sorted(prepare(1).seconds / prepare(2).seconds for _ in range(ROUNDS))
     peaks = [
         studio.source(window={"seconds": seconds}) and prepare(1).peak_megabytes
         for seconds in (4, 240)
@@ -36,6 +37,7 @@ def run_cores(inputs: Path, scratch: Path) -> None:
         ["", ""],
         [
             ["Two cores over one, 240 clips from one file", f"{statistics.median(ratios):.2f}x"],
+            [f"Its range over {ROUNDS} rounds", f"{ratios[0]:.2f}x to {ratios[-1]:.2f}x"],
             ["Peak memory, a clip 60 times as long", f"{peaks[1] / peaks[0]:.2f}x"],
             ["`clipset --help`", f"{start:.2f} s"],
         ],
