@@ -224,3 +224,12 @@ def test_real_files_give_their_frames_and_nothing_else(name, frames, tmp_path):
     readings = {name: read_back(name, data) for name, data in contents(tmp_path / "out").items()}
     assert readings["video.mp4"].frames == frames
     assert {(reading.fault, *reading.extras) for reading in readings.values()} == {(None,)}
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "rate"), [("bare.h264", "libx264", 30), ("bare.hevc", "libx265", 10)]
+)
+def test_a_bare_stream_runs_at_the_rate_that_it_states(name, codec, rate, tmp_path):
+    path = write_video(tmp_path / name, 2 * rate, rate, codec=codec)
+    timeline = index_file(Footage(path)).timeline
+    assert (timeline.time(rate), timeline.duration) == (1, 2)

@@ -264,3 +264,19 @@ def test_real_hdr_is_tagged_bt709_and_not_washed_out(name, tmp_path):
     )
     assert max(difference(clip, frame), difference(clip, tile)) < 3
     assert np.percentile(frame.convert("L"), 99) > 200
+
+
+@pytest.mark.parametrize("pixel_format", ["bgra", "yuva420p", "yuva444p10le"])
+def test_what_lies_under_transparent_pixels_is_not_shown(pixel_format, tmp_path):
+    pixels = np.full((96, 128, 4), (*GREEN, 255), np.uint8)
+    pixels[:, :64, 3] = 0
+    path = write_video(
+        tmp_path / "masked.mkv",
+        2,
+        codec="ffv1",
+        pixel_format=pixel_format,
+        pictures=lambda _: av.VideoFrame.from_ndarray(pixels, format="rgba"),
+    )
+    for picture in first_pictures(path, tmp_path / "out"):
+        assert picture.getpixel((30, 48)) == pytest.approx((255, 255, 255), abs=4)
+        assert picture.getpixel((96, 48)) == pytest.approx(GREEN, abs=4)

@@ -48,7 +48,7 @@ def mismatch(
             return "ffmpeg finds fewer frames"
         own = _error(picture, reference[number], tone_mapped)
         if own > LARGEST_ERROR:
-            return f"the {medium} does not show the source's frames"
+            return f"a picture in the {medium} is not the source's frame"
         for shift in (-1, 0, 1):
             neighbour = reference.get(number + shift)
             other = own if neighbour is None else _error(picture, neighbour, tone_mapped)

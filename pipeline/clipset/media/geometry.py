@@ -53,6 +53,8 @@ class Geometry:
         if min(width, height) < 2:
             raise MediaError(
                 f"nothing is left of its {shown[0]}x{shown[1]} picture. Make `crop` smaller"
+                if crop
+                else f"its {shown[0]}x{shown[1]} picture is too small. Remove the file"
             )
         full_size = orientation.turn((max(2, round(width * pixel_aspect)), height))
         return cls(orientation, (width, height, x, y), full_size)

@@ -24,6 +24,8 @@ DEEPEST_REORDERING = 16
 FRAMES_CONFIRMED = 2
 BROADCAST_JUMP_SECONDS = 10
 FALLBACK_RATE = 25
+NO_TIMESTAMPS = 0x80
+"""FFmpeg's AVFMT_NOTIMESTAMPS."""
 Complained = Callable[[], bool]
 
 
@@ -116,7 +118,9 @@ def index_frames(footage: Footage) -> Index:
         if scan.packets < listed_packets:
             raise MediaError("the file is damaged: frames in its index are missing. Replace it")
         tick = Fraction(stream.time_base or Fraction(1, FALLBACK_RATE))
-        rate = stream.average_rate or FALLBACK_RATE
+        # A bare stream has no container to time it, and its demuxer just says 25.
+        bare = bool(container.format.flags & NO_TIMESTAMPS)
+        rate = (bare and stream.codec_context.framerate) or stream.average_rate or FALLBACK_RATE
     table["damaged"][scan.damaged_before] = True
 
     steady_gap = max(1, round(1 / (rate * tick)))
@@ -124,7 +128,7 @@ def index_frames(footage: Footage) -> Index:
     times = mend_times(table["pts"], steady_gap, longest_gap)
     usual = _usual_gap(times, tick) if len(times) > 1 else steady_gap
     # Where a packet is one field, its duration is half of the frame's.
-    ending = usual if scan.interlaced else scan.last_duration or usual
+    ending = usual if scan.interlaced or bare else scan.last_duration or usual
     return Index(
         Timeline(np.append(times, times[-1] + ending), tick), table, scan.pixels, scan.interlaced
     )

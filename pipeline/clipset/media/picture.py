@@ -24,6 +24,14 @@ MATRIX_NAMES = {BT709: "bt709", BT601: "smpte170m"}
 SCALER = "bicubic+full_chroma_int+accurate_rnd+bitexact"
 
 Filter = tuple[str, str]
+# What lies under transparent pixels was never meant to be seen. Premultiplying puts black there.
+ON_WHITE: list[Filter] = [
+    ("scale", f"flags={SCALER}"),
+    ("format", "gbrap"),
+    ("negate", ""),
+    ("premultiply", "inplace=1"),
+    ("negate", ""),
+]
 
 
 class Chain:
@@ -125,6 +133,8 @@ class Painter:
         filters: list[Filter] = []
         if cropped := geometry.region[:2] != (frame.width, frame.height):
             filters.append(("crop", "{}:{}:{}:{}".format(*geometry.region)))
+        if _has_alpha(frame):
+            filters += ON_WHITE
         if _needs_tone_map(frame):
             scale = f"{scaled[0]}:{scaled[1]}:flags={SCALER}"
             filters += [("scale", scale), ("format", "rgb48le")]
@@ -167,6 +177,10 @@ def _turning(orientation: Orientation) -> list[Filter]:
         (orientation.flip_y, ("vflip", "")),
     ]
     return [step for needed, step in steps if needed]
+
+
+def _has_alpha(frame: VideoFrame) -> bool:
+    return frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
 
 
 def _needs_tone_map(frame: VideoFrame) -> bool:

@@ -6,10 +6,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import ffmpeg
 import numpy as np
 from numpy.typing import NDArray
+from PIL import ExifTags, Image
 
 from clipset.config import Crop
 from clipset.errors import MediaError
@@ -19,6 +21,15 @@ from clipset.records import Span
 
 SIDE = 96
 Grey = NDArray[np.uint8]
+EXIF_TURNS: dict[int, list[tuple[str, ...]]] = {
+    2: [("hflip",)],
+    3: [("hflip",), ("vflip",)],
+    4: [("vflip",)],
+    5: [("transpose", "cclock_flip")],
+    6: [("transpose", "clock")],
+    7: [("transpose", "clock_flip")],
+    8: [("transpose", "cclock")],
+}
 
 
 def reference_frames(
@@ -28,10 +39,7 @@ def reference_frames(
     if footage.stills:
         for span in spans:
             paths = {n: footage.path / footage.stills[n] for n in range(*span)}
-            yield (
-                span,
-                {n: frame for n, path in paths.items() for frame in _decode(path, crop, count=1)},
-            )
+            yield span, {n: frame for n, path in paths.items() for frame in _photo(path, crop)}
     elif footage.whole_size is None:
         yield from _straight_decode(footage.path, index, spans, crop)
     else:
@@ -61,6 +69,16 @@ def _straight_decode(
     yield from ((span, kept) for span in waiting)
 
 
+def _photo(path: Path, crop: Crop | None) -> Iterator[Grey]:
+    """Whether ffmpeg heeds a photo's EXIF depends on its version and the format, so say how."""
+    with Image.open(path) as photo:
+        turns = EXIF_TURNS.get(photo.getexif().get(ExifTags.Base.Orientation, 1), [])
+    stream = ffmpeg.input(f"file:{path}", noautorotate=None)["V:0"]
+    for turn in turns:
+        stream = stream.filter(*turn)
+    return _grey_frames(stream, crop, count=1)
+
+
 def _decode(
     path: Path, crop: Crop | None, count: int, start: float = 0, deinterlace: bool = False
 ) -> Iterator[Grey]:
@@ -68,6 +86,10 @@ def _decode(
     stream = ffmpeg.input(f"file:{path}", **seek)["V:0"]
     if deinterlace:
         stream = stream.filter("bwdif", mode="send_frame")
+    return _grey_frames(stream, crop, count)
+
+
+def _grey_frames(stream: Any, crop: Crop | None, count: int) -> Iterator[Grey]:
     if crop:
         left, right = (_margin(margin, "iw") for margin in (crop.left, crop.right))
         top, bottom = (_margin(margin, "ih") for margin in (crop.top, crop.bottom))
@@ -75,15 +97,17 @@ def _decode(
         stream = stream.filter("crop", f"iw-{left}-{right}", f"ih-{top}-{bottom}", left, top)
     output = (
         stream.filter("scale", SIDE, SIDE, flags="bilinear")
-        .filter("format", "rgb24")
-        .output("pipe:", format="rawvideo", pix_fmt="gray", fps_mode="passthrough", vframes=count)
+        .filter("format", "rgba")
+        .output("pipe:", format="rawvideo", fps_mode="passthrough", vframes=count)
     )
     command = output.global_args("-nostdin", "-v", "quiet").compile()
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout
-        while len(data := process.stdout.read(SIDE * SIDE)) == SIDE * SIDE:
+        while len(data := process.stdout.read(4 * SIDE * SIDE)) == 4 * SIDE * SIDE:
             count -= 1
-            yield np.frombuffer(data, np.uint8)
+            frame = Image.frombytes("RGBA", (SIDE, SIDE), data)
+            on_white = Image.alpha_composite(Image.new("RGBA", frame.size, "white"), frame)
+            yield np.asarray(on_white.convert("L")).ravel()
     if process.returncode and count > 1:
         raise MediaError("ffmpeg cannot decode it")
 
