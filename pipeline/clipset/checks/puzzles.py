@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from clipset.checks.subject import Subject, or_passed
 from clipset.config import PUZZLE_TASK
-from clipset.evaluate.answers import NUMBER_WORDS
+from clipset.evaluate.numerals import numbers_in
 from clipset.evaluate.prompts import Exam
 from clipset.puzzles.solver import solve
 from clipset.records import Finding, Row
@@ -58,7 +58,7 @@ def _repeated(rows: list[Row], field: str) -> set[str]:
 
 def _gives_away(question: str, answer: str) -> bool:
     words = set(re.findall(r"\w+", question.casefold()))
-    words |= {str(number) for number, word in enumerate(NUMBER_WORDS) if word in words}
+    words |= set(numbers_in(question.casefold()))
     return not words.isdisjoint(answer.casefold().split(","))
 
 

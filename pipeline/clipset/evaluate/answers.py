@@ -5,8 +5,9 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
+from clipset.evaluate.numerals import numbers_in
 from clipset.records import UNCLEAR, Form
 from clipset.text import fold
 
@@ -15,11 +16,15 @@ TAG = re.compile(r"<answer>((?:(?!<answer>).)*?)</answer>", re.DOTALL)
 MARKER = re.compile(r"\banswer[*_\"']*\s?:")
 LIST_GLUE = re.compile(r"(?:[\s,;/|&*•\"'`()\[\]_-]|\b(?:or|and|vs)\b|\b(?:\d{1,2}|[a-h])[.)])*")
 DECORATION = " \t\n*_`\"'.!,;:()[]{}<>$"
-NUMBER_WORDS = (
-    "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten",
-    "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen",
-    "nineteen", "twenty",
-)  # fmt: skip
+DENIAL = re.compile(r"(?:\bnot|n['\u2019]t|\brather than|\binstead of)[ *_\"']+(?:an? )?\Z")
+# "no gloves" and "a dog" name no choice; "no because" and "a is right" do.
+BEFORE_NOUN = re.compile(
+    r" +(?!(?:and|as|based|because|but|for|given|i|in|is|it|or|since|so|that|the|there|they"
+    r"|this|was|wait)\b)[^\W\d_]"
+)
+COMPARISON = re.compile(r"[<>\u2264\u2265]=? *\d")
+BULLET = re.compile(r"\s*[-*•] ")
+ASIDE = re.compile(r"(?<=[\w*]) +\([^()]*[a-z][^()]*\)")
 EXPLANATION_WORDS = 3
 
 
@@ -66,10 +71,11 @@ def parse(
 def _choice(text: str, options: tuple[str, ...], *, first: bool) -> str | None:
     """The first or last choice that is named, where naming it in a list does not count."""
     pattern, spellings = _patterns(options)
-    for typed in (fold(text), fold(text.strip(DECORATION))):
+    bare = text if COMPARISON.search(text) else text.strip(DECORATION)
+    for typed in (fold(text), "".join(text.split()), fold(bare)):
         if typed in spellings:
             return spellings[typed]
-    mentions = list(pattern.finditer(text))
+    mentions = _meant(list(pattern.finditer(text)))
     named = [options[int(str(mention.lastgroup)[1:])] for mention in mentions]
     if len(set(named)) > 1 and not re.search(r"[^\W_]", pattern.sub("", text)):
         return None
@@ -82,6 +88,27 @@ def _choice(text: str, options: tuple[str, ...], *, first: bool) -> str | None:
     if first:
         return named[0] if named and 0 not in listed else None
     return next((named[n] for n in reversed(range(len(named))) if n not in listed), None)
+
+
+def _meant(mentions: list[re.Match[str]]) -> list[re.Match[str]]:
+    """Without choices that are denied, or are only a word of the sentence."""
+    stated, determiners = [], []
+    for mention in mentions:
+        text, start, end = mention.string, *mention.span()
+        before = text[max(0, start - 20) : start]
+        if DENIAL.search(before) or _is_part_of_number(before, mention[0], text[end : end + 2]):
+            continue
+        if mention[0] not in ("no", "a") or not BEFORE_NOUN.match(text, end):
+            stated.append(mention)
+        elif mention[0] == "no":
+            determiners.append(mention)
+    # With nothing else to go by, "No hand is visible" means no.
+    return stated or determiners
+
+
+def _is_part_of_number(before: str, mention: str, after: str) -> bool:
+    signed = re.search(r"(?:-|\d\.|[<>\u2264\u2265]=? *)\Z", before) and mention[0].isdigit()
+    return bool(signed or (mention[-1].isdigit() and re.match(r"\.\d", after)))
 
 
 @cache
@@ -100,20 +127,16 @@ def _patterns(options: tuple[str, ...]) -> tuple[re.Pattern[str], dict[str, str]
 def _open_answer(text: str, form: Form, *, whole: bool, first: bool) -> str | None:
     """Outside tags, only one line counts: the first after a marker, else the last."""
     lines = [line for line in text.splitlines() if line.strip(DECORATION)] or [""]
-    line = (" ".join(lines) if whole else lines[0 if first else -1]).strip(DECORATION)
+    if first and not whole:
+        lines = list(takewhile(BULLET.match, lines)) or lines[:1]
+    line = " ".join(lines if first else lines[-1:])
     if re.search(rf"\b{UNCLEAR}\b", line):
         return UNCLEAR
+    line = ASIDE.sub("", line).strip(DECORATION)
     if form == "code":
         code = re.sub(r"[\W_]", "", line)
         spaced = all(len(word) == 1 for word in re.findall(r"\w+", line))
         words = re.findall(r"[^\W_]+", line)
         return (code if first or spaced else words[-1]).upper() or None
-    words = re.findall(r"-?\d{1,9}(?:\.\d+)?|[a-z]+", line)
-    numbers = [
-        str(NUMBER_WORDS.index(w)) if w in NUMBER_WORDS else w.lstrip("0") or "0"
-        for w in words
-        if w in NUMBER_WORDS or not w.isalpha()
-    ]
-    if form == "numbers":
-        return ",".join(sorted(set(numbers), key=float)) or None
-    return numbers[0] if len(set(numbers)) == 1 else None
+    numbers = sorted(set(numbers_in(line)), key=float)
+    return ",".join(numbers) if len(numbers) == 1 or (numbers and form == "numbers") else None

@@ -55,7 +55,7 @@ class Exam:
             for name in self.context
             if setup.include_context and row.get(name)
         ]
-        reply = f"one of: {', '.join(asked.choices)}" if asked.choices else "your answer"
+        choose = f"Choose one of: {', '.join(asked.choices)}. " if asked.choices else ""
         first = (
             "Explain what you see in a sentence or two, then give"
             if setup.require_explanation
@@ -66,7 +66,8 @@ class Exam:
             *known,
             row.get("question") or asked.question,
             f"Rules: {asked.rules}" if asked.rules else "",
-            f"{first} {reply}, between <answer> and </answer>. If you cannot tell, give {UNCLEAR}.",
+            f"{choose}{first} your answer between <answer> and </answer>. "
+            f"If you cannot tell, give {UNCLEAR}.",
         ]
         return "\n\n".join(filter(None, parts))
 

@@ -101,14 +101,20 @@ def score(exam: Exam, rows: list[Row], papers: list[Paper]) -> Scores:
     return dict(scores)
 
 
-def baselines(exam: Exam, rows: list[Row], task: str) -> dict[str, float]:
-    """What a model gets without looking. For puzzles, the constant is each family's own."""
+def baselines(
+    exam: Exam, rows: list[Row], task: str, among: list[Row] | None = None
+) -> dict[str, float]:
+    """What a model gets on `rows` without looking. For puzzles, the constant is each family's own.
+
+    Where `rows` are a sample, the constant is chosen `among` all, or a small one would flatter it.
+    """
     labels_of: dict[str | None, Counter[str]] = defaultdict(Counter)
-    for row in rows:
+    for row in among or rows:
         labels_of[row.get("family")][row[task]] += 1
+    constants = {family: labels.most_common(1)[0][0] for family, labels in labels_of.items()}
     total = max(1, len(rows))
     return {
-        "constant": sum(max(labels.values()) for labels in labels_of.values()) / total,
+        "constant": sum(row[task] == constants[row.get("family")] for row in rows) / total,
         "random": math.fsum(exam.chance(row, task) for row in rows) / total,
     }
 
@@ -167,7 +173,7 @@ def _score(
         abstained=share(mark.parsed.abstained for mark in marks),
         unparsed=share(mark.parsed.value is None for mark in marks),
         format_compliance=share(mark.parsed.well_formed for mark in marks),
-        baselines=baselines(exam, rows or due, task),
+        baselines=baselines(exam, rows or due, task, due) if due else {},
         recall={
             label: one.accuracy
             for label, one in sliced(
