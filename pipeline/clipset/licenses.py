@@ -34,6 +34,7 @@ class License:
             not self.commercial,
             self.share_alike,
             self.id.startswith(("CC-BY", "LicenseRef")),
+            self.id.startswith("LicenseRef"),
             self.needs_credit,
         )
 

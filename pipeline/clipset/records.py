@@ -38,6 +38,7 @@ SHEET_COLUMNS = (
     "label_origin",
     "license",
     "credit",
+    "graded_footage",
 )
 GRADE_COLUMNS = ("note", "footage", "grader_kind")
 PUZZLE_FIELDS = ("image", "image_sha256", "question", "family", "tier", "index", "fingerprint")
@@ -207,6 +208,10 @@ class Clip(Record):
     def file_span(self) -> Span:
         return Span(self.start_frame + self.file_offset, self.end_frame + self.file_offset)
 
+    def footage_in(self, content: str) -> str:
+        """Names the pictures behind the clip, whatever the key and the media settings."""
+        return "f" + files.digest(content, self.file_span)[:15]
+
 
 class Rejection(Record):
     source: str
@@ -262,8 +267,7 @@ class Entry(Clip):
 
     @property
     def footage(self) -> str:
-        """Names the pictures behind the clip, whatever the key and the media settings."""
-        return "f" + files.digest(self.source_checksum, self.file_span)[:15]
+        return self.footage_in(self.source_checksum)
 
 
 class Terms(Record):

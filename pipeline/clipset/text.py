@@ -2,7 +2,7 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 
 def nfc(text: str) -> str:
@@ -14,10 +14,10 @@ def fold(text: str) -> str:
     return " ".join(nfc(text).casefold().split())
 
 
-def suggest(word: str, options: Iterable[str]) -> str:
+def suggest(word: str, options: Iterable[str], by: Callable[[str], str] = fold) -> str:
     """A sentence to append that offers the nearest option, or nothing if none is near."""
-    by_folded = {fold(option): option for option in options}
-    nearest = difflib.get_close_matches(fold(word), by_folded, n=1, cutoff=0.5)
+    by_folded = {by(option): option for option in options}
+    nearest = difflib.get_close_matches(by(word), by_folded, n=1, cutoff=0.5)
     return f" Did you mean '{by_folded[nearest[0]]}'?" if nearest else ""
 
 

@@ -136,3 +136,24 @@ def test_a_custom_licence_needs_its_text_and_permissions(studio):
     assert (studio.release / "LICENSES/LicenseRef-Zoo.txt").read_text() == "The zoo's terms."
     assert "license: other\nlicense_name: licenseref-zoo\n" in studio.card()
     studio.run("verify", NAME)
+
+
+def test_one_rows_licence_and_credit_hold_for_every_clip_of_its_file(studio):
+    header = "filename,start,end,answer,license,credit"
+    rows = ["take0.mp4,0,1,yes,CC-BY-SA-4.0,Jane", "take0.mp4,1,2,no,,", "take1.mp4,,,no,,"]
+    studio.labelled().sheet(header, *rows).until()
+    assert sorted(row["attribution"] for row in studio.rows()) == [
+        "Jane; CC-BY-SA-4.0",
+        "Jane; CC-BY-SA-4.0",
+        "Our lab; CC-BY-4.0",
+    ]
+    studio.sheet(header, *rows, "take0.mp4,2,3,no,,Joan")
+    assert "row 5: its `credit` differs from row 2's" in studio.until("fetch", status=1).err
+
+
+def test_no_standard_licence_speaks_for_custom_terms(studio):
+    studio.write("zoo.txt", "The zoo's terms.")
+    zoo = {"text": "zoo.txt", "permits": ["share", "adapt", "commercial"]}
+    studio.labelled().set(licenses={"LicenseRef-Zoo": zoo})
+    studio.sheet("filename,answer,license", "take0.mp4,yes,LicenseRef-Zoo", "take1.mp4,no,").until()
+    assert "license: other\n" in studio.card()

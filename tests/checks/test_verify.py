@@ -2,10 +2,11 @@ import hashlib
 import json
 
 import pytest
+from PIL import ExifTags, Image
 
 from clipset.media import cut
 from tests.studio import NAME, clipset, read_lines
-from tests.videos import FOOTAGE, needs_ffmpeg, needs_footage, write_video
+from tests.videos import FOOTAGE, needs_ffmpeg, needs_footage, numbered, write_video
 
 
 @pytest.fixture
@@ -109,3 +110,22 @@ def test_ffmpeg_confirms_every_awkward_file(studio):
         "For 25 clips, ffmpeg gives the published frames"
         in studio.run("verify", NAME, "--sources").out
     )
+
+
+@needs_ffmpeg
+def test_ffmpeg_confirms_turned_and_transparent_photos(studio):
+    (studio.root / "videos").mkdir()
+    for turn in range(1, 9):
+        photo, exif = Image.fromarray(numbered(turn, seed=turn)), Image.Exif()
+        exif[ExifTags.Base.Orientation] = turn
+        photo.save(studio.root / f"videos/{turn}.jpg", exif=exif)
+        photo.putalpha(Image.linear_gradient("L").resize(photo.size))
+        photo.save(studio.root / f"videos/{turn}.png", exif=exif)
+    studio.source(assume={"hands": "no"}).until()
+    assert "For 16 clips, ffmpeg gives" in studio.run("verify", NAME, "--sources").out
+
+
+def test_a_stale_release_is_said_to_be(built, tmp_path):
+    assert "stale" not in built.run("verify", NAME).err
+    built.sheet("filename,answer", "take0.mp4,no")
+    assert "stale" in built.run("export", NAME, "--to", tmp_path / "out").err

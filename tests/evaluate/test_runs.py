@@ -254,3 +254,17 @@ def test_the_environments_own_command_runs_under_vf_eval(built, chat, tmp_path):
         1,
         "tiles",
     )
+
+
+@pytest.mark.parametrize("model", ["/home/ana/ckpt/run7", "C:\\Users\\ana\\run7"])
+def test_a_model_that_is_named_by_its_path_keeps_its_folders_out_of_the_card(built, model):
+    built.run("score", NAME, replies(built, model, ["yes"], name="local.jsonl"), "--save")
+    built.until()
+    assert "| hands | run7 |" in built.card()
+
+
+def test_the_constant_baseline_is_not_fitted_to_a_sample(studio):
+    studio.labelled(3).sheet("filename,answer", "take0.mp4,yes", "take1.mp4,no", "take2.mp4,no")
+    studio.until()
+    scores = studio.run("score", NAME, replies(studio, "m", ["yes"]), "--json").json()
+    assert scores["m"]["hands"]["baselines"]["constant"] == 0

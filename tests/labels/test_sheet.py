@@ -147,6 +147,12 @@ def test_xlsx_cells_read_as_they_are_shown(path):
         ("filename,start,end,answer\n007.mp4,1,,NA", "only one of start and end"),
         ("filename,start,answer\n007.mp4,1,NA", "row 1: there is no column 'end'"),
         ("filename,anwser\n007.mp4,NA", "looks like a slip for 'answer'"),
+        ("filename,answer,licenses\n007.mp4,NA,MIT", "looks like a slip for 'license'"),
+        ("filename,from,to,answer\n007.mp4,0,1,NA", "'from' and 'to' look like a span"),
+        ("filename,start_frame,end_frame,answer\n007.mp4,0,9,NA", "look like a span"),
+        ("filename,start (ms),duration,answer\n007.mp4,0,9,NA", "look like a span"),
+        ("filename,answer\nnope.mp4,NA", "no video 'nope.mp4'. Correct the name"),
+        ("filename,answer\nscan.tif,NA", "Photos must be JPEG or PNG"),
         ("filename,answer,Answer\n007.mp4,NA,007", "appears twice"),
         ('filename,answer\n007.mp4,"NA\nboth.mp4,NA', "row 2: a quotation mark is left open"),
         ("name,answer\n007.mp4,NA", "no header row has a `filename` column"),
@@ -226,3 +232,9 @@ def test_rows_label_spans_whole_videos_and_clip_ids(studio):
         ("1", 0): said, ("1", 2): assumed, ("1", 17): assumed,
         ("2", 2): None, ("2", 17): assumed,
     }  # fmt: skip
+
+
+@pytest.mark.parametrize("form", ["{} (sec)", "{} time", "{}_s", "{} Time (s)", "{}(seconds)"])
+def test_a_heading_may_say_that_it_holds_seconds(path, form):
+    header = f"filename,{form.format('Start')},{form.format('End')},answer"
+    assert read(path, f"{header}\n007.mp4,2,3,NA") == [("007.mp4", 2, "NA")]

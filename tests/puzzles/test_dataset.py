@@ -102,10 +102,13 @@ def test_withheld_answers_are_published_nowhere_yet_the_owner_scores_them(studio
     assert (
         studio.run("score", NAME, path, "--save", "--json").json()["m"]["puzzle"]["accuracy"] == 1
     )
-    assert "withheld" in run("score", studio.release, path, cwd=tmp_path, status=1).err
+    visitor = run("score", studio.release, path, cwd=tmp_path, status=1)
+    assert "withheld" in visitor.err
+    assert "baselines" not in visitor.out
 
     studio.until()
     assert "| puzzle | m | medium unstated | 20 | 100.0% |" in studio.card()
+    assert {(row["difficulty"], row["unstable"]) for row in studio.rows()} == {(None, None)}
     public = contents(studio.release) | contents(studio.root / "cards")
     texts = b"".join(data for name, data in public.items() if not name.endswith(".jpg"))
     codes = [

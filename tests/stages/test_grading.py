@@ -4,12 +4,14 @@ import csv
 import re
 import signal
 from contextlib import contextmanager
+from unittest.mock import ANY
 
 import httpx2
 import openpyxl
 import pytest
 
 from clipset.labels.grades import Grade
+from clipset.records import Entry
 from clipset.stages.grading import Grading
 from tests.studio import NAME, TASKS
 
@@ -111,8 +113,9 @@ def test_merging_keeps_every_row_and_column_and_the_sheets_form(unlabelled):
     unlabelled.run("agree", NAME, "--write")
     merged = sheet.read_bytes()
     assert merged.decode("cp1252").split("\r\n") == [
-        "Week 3", "File name;Label;Café;start;end;label_origin", "take0.mp4;no;=A1;;;", "",
-        "take1.mp4;;é;;;", "take0.mp4;yes;;1.7;2.7;human", "",
+        "Week 3", "File name;Label;Café;start;end;label_origin;graded_footage",
+        "take0.mp4;no;=A1;;;;", "", "take1.mp4;;é;;;;",
+        f"take0.mp4;yes;;1.7;2.7;human;{Entry(**clip).footage}", "",
     ]  # fmt: skip
     unlabelled.until()
     assert {row["clip_id"] == clip["clip_id"]: row["answer"] for row in unlabelled.rows()} == {
@@ -131,8 +134,8 @@ def test_an_overruled_label_is_kept_beside_the_new_one_in_a_workbook(unlabelled)
     grades(unlabelled, "a", "yes")
     unlabelled.set(sheet=path.name).run("agree", NAME, "--write")
     assert list(openpyxl.load_workbook(path).active.values) == [
-        ("filename", "answer", "weight", "label_origin", "hands_before"),
-        ("take0.mp4", "yes", 1.5, "human", "no"),
+        ("filename", "answer", "weight", "label_origin", "graded_footage", "hands_before"),
+        ("take0.mp4", "yes", 1.5, "human", ANY, "no"),
     ]
 
 
@@ -262,3 +265,40 @@ def test_two_graders_and_an_adjudication_by_keyboard_alone(studio, page):
     assert sorted(
         (row["hands"], row["mood"], row["mood_label_origin"]) for row in studio.rows()
     ) == [("yes", "calm", "human"), ("yes", "cross", "human")]
+
+
+def test_a_merged_label_does_not_outlive_its_footage(unlabelled):
+    grades(unlabelled, "a", "yes", "yes")
+    unlabelled.run("agree", NAME, "--write")
+    unlabelled.video("take0.mp4", seed=1)
+    labels = released(unlabelled)
+    assert (labels["take0.mp4"], labels["take1.mp4"]) == (("no", "assumed"), ("yes", "human"))
+    assert any("since it was graded" in f["message"] for f in unlabelled.findings("labels", "warn"))
+
+    unlabelled.run("agree", NAME, "--write")
+    assert released(unlabelled)["take0.mp4"] == ("yes", "human")
+
+
+def test_grading_one_task_again_does_not_revive_another(unlabelled):
+    unlabelled.set(tasks=TASKS | MOOD).until("prepare")
+    grades(unlabelled, "a", "yes,calm", "no,cross", header="filename,hands,mood")
+    unlabelled.run("agree", NAME, "--write")
+    unlabelled.video("take0.mp4", seed=1)
+    unlabelled.until("prepare")
+    grades(unlabelled, "a", "yes")
+    unlabelled.run("agree", NAME, "--write")
+    assert list(released(unlabelled)) == ["take1.mp4"]
+    assert read_csv(unlabelled.workspace.sheet)[0]["mood_before"] == "calm"
+
+
+def test_every_overruled_label_is_kept_in_a_sheet_that_stays_a_link(unlabelled):
+    unlabelled.set(tasks={"hands": TASKS["hands"] | {"choices": ["yes", "no", "maybe"]}})
+    target = unlabelled.write("elsewhere.csv", "filename,answer\ntake0.mp4,no\n")
+    (unlabelled.root / "labels.csv").symlink_to(target)
+    unlabelled.set(sheet="labels.csv").until("prepare")
+    grades(unlabelled, "Ana Lopez", "yes")
+    assert "1 overruled" in unlabelled.run("agree", NAME, "--write").err
+    target.write_text(target.read_text().replace("yes", "maybe"))
+    unlabelled.run("agree", NAME, "--write")
+    (row,) = read_csv(target)
+    assert (row["answer"], row["hands_before"]) == ("yes", "no; maybe")

@@ -207,3 +207,10 @@ def test_diff_and_trace_reach_back_to_past_releases(built, hub):
     ]
     assert "take1.mp4" in built.run("trace", gone).out
     built.run("trace", "c" + "0" * 16, status=1)
+
+
+def test_the_offline_rehearsal_says_when_the_version_is_taken(built, hub):
+    built.run("push", NAME)
+    assert "Raise `version`" not in built.run("push", NAME, "--auto").err
+    built.set(title="Another title").until()
+    assert "Raise `version`" in built.run("push", NAME, "--auto").err

@@ -14,7 +14,17 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 
 def _problems(subject: Subject) -> Iterator[Finding]:
-    grade = f"`clipset grade {subject.workspace.name} --grader YOU`"
+    dataset = subject.workspace.name
+    grade = f"`clipset grade {dataset} --grader YOU`, then `clipset agree {dataset} --write`"
+    if subject.outdated:
+        yield Finding(
+            check="labels",
+            level="warn",
+            message=f"For {count(len(subject.outdated), 'clip')}, the sheet's label is not used, "
+            "as the file or the span has changed since it was graded.",
+            fix=f"Run {grade}. To keep a label, clear its `graded_footage`.",
+            clips=subject.outdated,
+        )
     waiting = sorted({entry.clip_id for entry in subject.entries}.difference(ids_of(subject.items)))
     if waiting or not subject.items:
         yield Finding(

@@ -22,5 +22,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         if (leaks := scanner.in_texts(texts))
     )
     yield from or_passed(
-        findings, "leaks", "No source file name, path or note is in the public text."
+        findings,
+        "leaks",
+        "No file name, path or note is public, unless declared so.",
     )

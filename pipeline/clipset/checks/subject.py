@@ -20,6 +20,8 @@ class Subject:
     """Every prepared clip."""
     items: list[Item]
     """Those that go into the release."""
+    outdated: list[str]
+    """The clips whose label in the sheet was given to other pictures."""
     rows: list[Row]
     """Theirs, with every answer, withheld or not."""
     papers: list[Paper]

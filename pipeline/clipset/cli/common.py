@@ -1,8 +1,10 @@
 """Arguments and ways of printing that commands share."""
 
 import json
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,6 +12,7 @@ import typer
 if TYPE_CHECKING:
     from clipset.project import Workspace
     from clipset.records import Finding
+    from clipset.release.reader import Release
 
 Name = Annotated[str, typer.Argument(help="A dataset in params.yaml.", metavar="NAME")]
 Reference = Annotated[
@@ -38,6 +41,17 @@ def workspace_of(name: str) -> "Workspace":
     from clipset.project import Project
 
     return Project.find().workspace(name)
+
+
+def release_of(reference: str) -> "Release":
+    """Open a release, and say so if it is a project's own and no longer current."""
+    from clipset.release.reader import open_release
+    from clipset.stages.freshness import notice_if_stale
+
+    release = open_release(reference)
+    if re.fullmatch(r"[\w-]+", reference) and not Path(reference).is_dir():
+        notice_if_stale(workspace_of(reference), "pack")
+    return release
 
 
 def print_json(value: object) -> None:

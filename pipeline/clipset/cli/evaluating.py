@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from clipset.cli.common import ApiKeyVar, AsJson, Concurrency, Modality, Reference
+from clipset.cli.common import ApiKeyVar, AsJson, Concurrency, Modality, Reference, release_of
 from clipset.errors import ClipsetError
 from clipset.text import count
 
@@ -57,7 +57,6 @@ def evaluate(
     from clipset.evaluate.examples import Selection
     from clipset.evaluate.options import Options
     from clipset.evaluate.runner import Server, run
-    from clipset.release.reader import open_release
     from clipset.stages.evaluating import score_files, slug
 
     options = Options.parse(
@@ -73,7 +72,7 @@ def evaluate(
         format_reward_weight=format_reward_weight,
         question=question,
     )
-    opened = open_release(release)
+    opened = release_of(release)
     selection = Selection(opened, options)
     ablations = selection.ablations() if ablate else []
     out = out or Path("runs", slug(opened.info.name), f"{slug(model)}-t{temperature:g}.jsonl")
@@ -113,10 +112,9 @@ def score(
 ) -> None:
     """Score models' replies against a release."""
     from clipset.cli.scoreboard import print_scores
-    from clipset.release.reader import open_release
     from clipset.stages.evaluating import score_files
 
-    opened = open_release(release)
+    opened = release_of(release)
     scores = score_files(opened, replies, save=save, question=question)
     print_scores(scores, as_json)
     each = [one for tasks in scores.values() for one in tasks.values()]
@@ -136,10 +134,9 @@ def score(
 def env(release: Reference, to: Annotated[Path, typer.Option(help="A new folder.")]) -> None:
     """Write an installable verifiers environment, pinned to a release."""
     from clipset.evaluate.environment import write_environment
-    from clipset.release.reader import open_release
     from clipset.stages.evaluating import pinned_reference
 
-    opened = open_release(release)
+    opened = release_of(release)
     reference = pinned_reference(opened, release)
     name = write_environment(opened, reference, to)
     print(f"Wrote {name}, pinned to {reference}. {to / 'README.md'} has the command to run it.")

@@ -119,7 +119,8 @@ def agree(
     chosen = grading.graders(_names(graders))
     if len(chosen) < (1 if write else 2):
         raise SettingsError(
-            f"Agreement takes two graders. Run `clipset grade {name} --grader NAME`."
+            f"Agreement takes two graders. Run `clipset grade {name} --grader NAME`. "
+            "One grader's labels can still go into the sheet, with --write."
         )
     measured = grading.agreement(chosen) if len(chosen) > 1 else {}
     # Before any printing, which ends the command if a pipe has closed.
@@ -138,8 +139,12 @@ def agree(
     if models := [one.name for one in chosen if one.is_model]:
         notice(f"Declared models, whose grades never count as human: {', '.join(models)}.")
     if outcomes is not None:
-        kept = (
-            f" {outcomes['kept']} outranked by the label already there." if outcomes["kept"] else ""
+        asides = {
+            "kept": "outranked by the label already there",
+            "overruled": "overruled; the sheet keeps what it said under `TASK_before`",
+        }
+        kept = "".join(
+            f" {outcomes[key]} {words}." for key, words in asides.items() if outcomes[key]
         )
         notice(
             f"The sheet has {count(outcomes['settled'], 'settled label')}; "
@@ -147,10 +152,12 @@ def agree(
             f"the release.{kept} Next: clipset build {name}"
         )
     if below := [task for task, one in measured.items() if not gate.admits(one)]:
+        waiting = grading.unruled(chosen)
+        advice = f" {count(waiting, 'clip')} to rule on: `clipset grade {name} --adjudicate`."
         raise ClipsetError(
             f"{', '.join(below)}: below the gate of {gate.agreement:.0%} agreement and kappa "
-            f"{gate.kappa:g}. Sharpen the rules and grade again; "
-            f"`clipset grade {name} --adjudicate` settles single clips."
+            f"{gate.kappa:g}, which rulings do not change. Sharpen the rules and grade again."
+            + (advice if waiting else "")
         )
 
 

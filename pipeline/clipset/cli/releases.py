@@ -5,7 +5,14 @@ from typing import Annotated
 
 import typer
 
-from clipset.cli.common import AsJson, Reference, print_findings, print_json, print_table
+from clipset.cli.common import (
+    AsJson,
+    Reference,
+    print_findings,
+    print_json,
+    print_table,
+    release_of,
+)
 from clipset.errors import ClipsetError, SettingsError
 from clipset.text import count
 
@@ -16,9 +23,8 @@ commands = typer.Typer()
 def export(release: Reference, to: Annotated[Path, typer.Option(help="A new folder.")]) -> None:
     """Write the folder form: manifest.jsonl beside the media files."""
     from clipset.release.export import export
-    from clipset.release.reader import open_release
 
-    print(f"Exported {count(export(open_release(release), to), 'row')} to {to}.")
+    print(f"Exported {count(export(release_of(release), to), 'row')} to {to}.")
 
 
 @commands.command()
@@ -31,11 +37,10 @@ def preview(
     """Draw one item, or a contact sheet, with the answers."""
     from clipset import files
     from clipset.release.preview import preview
-    from clipset.release.reader import open_release
 
     if out.suffix.lower() != ".png" or out.is_dir():
         raise SettingsError(f"--out: {out} is not the name of a PNG. Name a file such as look.png.")
-    files.write(out, preview(open_release(release), split, index))
+    files.write(out, preview(release_of(release), split, index))
     print(f"Drew {out}.")
 
 
@@ -53,10 +58,9 @@ def verify(
     """Check a release's files, media, rows and provenance."""
     from clipset.checks.verify import verify
     from clipset.project import Project
-    from clipset.release.reader import open_release
     from clipset.stages.recheck import recheck_sources
 
-    opened = open_release(release)
+    opened = release_of(release)
     findings = verify(opened)
     if sources and all(finding.level != "fail" for finding in findings):
         findings += recheck_sources(Project.find(), opened)
@@ -77,9 +81,8 @@ def provenance(
     """Count a release's rows by source, licence and label origin."""
     from clipset.labels.table import csv_text
     from clipset.release.provenance import COLUMNS, tabulate
-    from clipset.release.reader import open_release
 
-    rows = tabulate(open_release(release))
+    rows = tabulate(release_of(release))
     if as_json:
         print_json(rows)
     elif as_csv:
@@ -97,9 +100,8 @@ def diff(
 ) -> None:
     """List the clips added, removed, relabelled and re-encoded between two releases."""
     from clipset.release.diff import compare
-    from clipset.release.reader import open_release
 
-    changes = compare(open_release(old), open_release(new))
+    changes = compare(release_of(old), release_of(new))
     if as_json:
         print_json(changes.model_dump())
         return

@@ -95,6 +95,8 @@ def _lines(score: Score, format_reward_weight: float) -> list[tuple[str, str]]:
         "not comparable": score.not_comparable,
         "withheld": score.withheld,
     }
+    if score.withheld:
+        lines.append(("to score", "send the replies to the dataset's owner, who has the answers"))
     return lines + [
         (title, f"{len(clips)}: {some(clips, 3)}") for title, clips in ids.items() if clips
     ]

@@ -48,9 +48,11 @@ def init(
     for dataset_name, dataset in project.datasets.items():
         print(f"Made the dataset '{dataset_name}' in {folder}.")
         if videos:
-            for task in dataset.tasks.values():
-                print(f"  Question: {task.question} ({', '.join(task.choices)})")
+            for task_name, task in dataset.tasks.items():
+                print(f"  Task '{task_name}': {task.question} ({', '.join(task.choices)})")
             print(f"  Edit that in params.yaml. The project's own sheet is {dataset.sheet}.")
+    if videos and not license:
+        print("  Set the footage's `license` there too: the audit refuses an unknown one.")
     print(f"Next: cd {shlex.quote(str(folder))} && clipset build")
 
 
@@ -67,7 +69,9 @@ def build(
     project = Project.find()
     for built in build(project, name, jobs=jobs, scheduler=scheduler):
         workspace = project.workspace(built)
-        publish = "" if workspace.dataset.hub.repo else "set hub.repo in params.yaml, then "
+        publish = (
+            "" if workspace.dataset.hub.repo else "set hub.repo in params.yaml, build again, then "
+        )
         print(
             f"\n{built} {workspace.dataset.version} is built.\n"
             f"  Release:  {project.relative(workspace.release)}\n"
@@ -125,10 +129,9 @@ def fetch(
         unreadable = (
             f" {count(done.unreadable, 'video')} cannot be read." if done.unreadable else ""
         )
-        print(
-            f"{name}: {count(done.clips, 'clip')} from {count(done.videos, 'video')}, "
-            f"{done.labelled:,} labelled.{unreadable}"
-        )
+        clips = f"{count(done.clips, 'clip')} from {count(done.videos, 'video')}"
+        found = count(done.clips, "puzzle") if workspace.dataset.puzzles else clips
+        print(f"{name}: {found}, {done.labelled:,} labelled.{unreadable}")
     else:
         print(f"{name}: nothing new to fetch.")
 

@@ -8,6 +8,7 @@ from clipset.text import fold, nfc, some, suggest
 
 SUGGESTIONS = 25
 """Each one compares against every name, so a sheet that is wrong throughout gets only so many."""
+UNREAD_PICTURES = (".avif", ".bmp", ".heic", ".tif", ".tiff", ".webp")
 
 
 class NoSuchVideo(ValueError):
@@ -46,9 +47,16 @@ class Finder:
     def _hint(self, name: str) -> str:
         if any(video.stills for video in self._loose.get(fold(name).strip("/") + "/", [])):
             return " If it is a folder of frames, set `images: frames` on its source."
+        if name.lower().endswith(UNREAD_PICTURES):
+            return " Photos must be JPEG or PNG. Convert it."
         self._suggestions += 1
-        hint = suggest(name, self._exact) if self._suggestions <= SUGGESTIONS else ""
-        return hint or " Correct the name, or remove the row."
+        near = self._suggestions <= SUGGESTIONS and suggest(name, self._exact, by=_without_suffix)
+        return near or " Correct the name, or remove it."
+
+
+def _without_suffix(name: str) -> str:
+    """A shared .mp4 does not make two names alike."""
+    return fold(name.rpartition(".")[0] or name)
 
 
 def _spellings(video: Video) -> Iterator[str]:

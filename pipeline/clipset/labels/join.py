@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from clipset.config import Dataset
 from clipset.labels.sheet import Sheet, SheetRow
@@ -10,6 +10,8 @@ from clipset.media.timeline import Timeline
 from clipset.records import Clip, Label, Video
 
 TimelineOf = Callable[[tuple[str, str]], Timeline]
+FootageOf = Callable[[Clip], str | None]
+TERMS_COLUMNS = ("license", "credit")
 
 
 @dataclass
@@ -17,6 +19,8 @@ class Annotation:
     labels: dict[str, Label] = field(default_factory=dict)
     cells: dict[str, str] = field(default_factory=dict)
     """The context columns, `license` and `credit`."""
+    outdated: bool = False
+    """Whether it lacks a label because the sheet's was given to other pictures."""
 
     def settles(self, tasks: Iterable[str]) -> bool:
         return all(task in self.labels and not self.labels[task].withholds for task in tasks)
@@ -56,7 +60,12 @@ def rows_by_clip(
 
 
 def annotate(
-    dataset: Dataset, sheet: Sheet, videos: list[Video], clips: list[Clip], timeline_of: TimelineOf
+    dataset: Dataset,
+    sheet: Sheet,
+    videos: list[Video],
+    clips: list[Clip],
+    timeline_of: TimelineOf,
+    footage_of: FootageOf,
 ) -> dict[str, Annotation]:
     """The sheet outranks the source's own labels, and those outrank `assume`."""
     by_key = {video.key: video for video in videos}
@@ -70,10 +79,43 @@ def annotate(
     rows = rows_by_clip(sheet, clips, timeline_of)
     annotations = {}
     for clip in clips:
-        said = merge(sheet, rows[clip.clip_id], [*dataset.context, "license", "credit"])
+        own = rows[clip.clip_id]
+        current = [
+            replace(row, labels={}) if is_outdated(row, footage_of(clip)) else row for row in own
+        ]
+        said = merge(sheet, current, [*dataset.context, *TERMS_COLUMNS])
+        said.outdated = any(task not in said.labels for row in own for task in row.labels)
         said.labels = assumed[clip.source] | by_key[clip.video_key].labels | said.labels
         annotations[clip.clip_id] = said
+    _share_terms(sheet, clips, annotations)
     return annotations
+
+
+def is_outdated(row: SheetRow, footage: str | None) -> bool:
+    """Whether the row's labels were merged from grades of other pictures than `footage`."""
+    return footage is not None and row.cells.get("graded_footage", "") not in ("", footage)
+
+
+def _share_terms(sheet: Sheet, clips: list[Clip], annotations: dict[str, Annotation]) -> None:
+    """A licence or credit on any row of a file holds for its clips that state none."""
+    video_of = {clip.clip_id: clip.video_key for clip in clips}
+    for column in TERMS_COLUMNS:
+        stated: dict[object, dict[str, int]] = defaultdict(dict)
+        for row in sheet.rows:
+            if text := row.cells.get(column):
+                video = row.video or video_of.get(row.cells["filename"].lower())
+                stated[video].setdefault(text, row.number)
+        for clip in clips:
+            cells, texts = annotations[clip.clip_id].cells, stated[clip.video_key]
+            if column in cells or not texts:
+                continue
+            cells[column], *others = texts
+            if others:
+                problem = (
+                    f"its `{column}` differs from row {texts[cells[column]]}'s, and other clips "
+                    f"of {clip.filename} have none. Fill it in for each clip, or keep one."
+                )
+                sheet.problems.append((texts[others[0]], problem))
 
 
 def merge(sheet: Sheet, rows: list[SheetRow], columns: list[str]) -> Annotation:

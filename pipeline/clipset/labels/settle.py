@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from clipset.labels.grades import Gradable, Grades, place_of, put_cells
-from clipset.labels.join import is_general, merge, rows_by_clip
+from clipset.labels.join import is_general, is_outdated, merge, rows_by_clip
 from clipset.labels.sheet import SheetRow, read_sheet
 from clipset.labels.table import Table, read_table
 from clipset.records import PROVISIONAL_ORIGINS, UNSETTLED, Entry, Label
@@ -57,7 +57,8 @@ def write_into(path: Path, gradable: Gradable, settled: Settled) -> Counter[str]
     for entry in sorted(entries, key=lambda entry: (entry.video_key, entry.span)):
         whole = entry.video_key not in timed and not dataset.sources[entry.source].window
         rows = rows_of[entry.clip_id]
-        said = videos[entry.video_key].labels | merge(sheet, rows, []).labels
+        current = [row for row in rows if not is_outdated(row, entry.footage)]
+        said = videos[entry.video_key].labels | merge(sheet, current, []).labels
         changes = {}
         for task, label in settled.get(entry.clip_id, {}).items():
             if task in said and not _outranks(label, said[task]):
@@ -66,6 +67,7 @@ def write_into(path: Path, gradable: Gradable, settled: Settled) -> Counter[str]
             outcomes[label.value if label.withholds else "settled"] += 1
             if label != said.get(task):
                 changes[task] = label
+                outcomes["overruled"] += _overrules(label, said.get(task))
         if changes:
             own = [row for row in rows if whole or not is_general(row)]
             _write_clip(table, gradable, entry, own, changes, whole)
@@ -99,19 +101,32 @@ def _write_clip(
         put_cells(
             table, dataset, fresh, {k: text for k, text in place.items() if k not in needless}
         )
+    for row in rows:
+        if is_outdated(row, entry.footage):
+            # Dating the row anew must not revive what it says of other tasks.
+            for task in row.labels.keys() - labels.keys():
+                put_cells(table, dataset, row.number, {task: ""} | _history(row, task))
     for task, label in labels.items():
         own_origin = f"{task}_label_origin"
         shared = len(dataset.tasks) == 1 and own_origin not in table.columns
-        cells = {task: label.value, "label_origin" if shared else own_origin: label.origin}
+        cells = {
+            task: label.value,
+            "label_origin" if shared else own_origin: label.origin,
+            "graded_footage": entry.footage,
+        }
         speaking = [row for row in rows if task in row.labels] or rows[-1:]
         for row in speaking:
-            old = row.labels.get(task)
-            overruled = old and old.value != label.value and not old.withholds
-            keep = (
-                {f"{task}_before": old.value}
-                if old and overruled and not row.cells.get(f"{task}_before")
-                else {}
-            )
-            put_cells(table, dataset, row.number, cells | keep)
+            kept = _history(row, task) if _overrules(label, row.labels.get(task)) else {}
+            put_cells(table, dataset, row.number, cells | kept)
         if not speaking:
             put_cells(table, dataset, fresh, cells)
+
+
+def _overrules(new: Label, old: Label | None) -> bool:
+    return old is not None and old.value != new.value and not old.withholds
+
+
+def _history(row: SheetRow, task: str) -> dict[str, str]:
+    """The cell that keeps the row's label, after any that it held before."""
+    labels = (row.cells.get(f"{task}_before"), row.labels[task].value)
+    return {f"{task}_before": "; ".join(filter(None, labels))}

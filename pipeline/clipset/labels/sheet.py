@@ -1,6 +1,7 @@
 """A sheet's rows as labels for videos and spans. Every problem is collected, none raised alone."""
 
 import difflib
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -20,12 +21,17 @@ ORIGINS = get_args(LabelOrigin)
 SYNONYMS = {
     "label": "answer",
     "licence": "license",
+    "credits": "credit",
     **{
-        f"{edge}{unit}": edge
+        f"{edge}{word}{form.format(unit)}": edge
         for edge in ("start", "end")
-        for unit in ("_sec", "_s", "_time", "_(s)", "_seconds")
+        for word in ("", "_time")
+        for form in ("", "_{}", "_({})", "({})")
+        for unit in ("s", "sec", "secs", "seconds")
     },
 }
+START_WORDS = {"start", "starttime", "begin", "from", "in", "onset", "t0"}
+END_WORDS = {"end", "endtime", "stop", "finish", "to", "out", "offset", "t1", "duration", "length"}
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,7 @@ class Sheet:
     rows: list[SheetRow] = field(default_factory=list)
     problems: list[tuple[int, str]] = field(default_factory=list)
     of_grades: bool = False
+    private_columns: list[str] = field(default_factory=list)
     strays: list[int] = field(default_factory=list)
     """In a sheet of grades: the rows whose video has left the dataset."""
 
@@ -60,8 +67,8 @@ def read_sheet(
     if path is None:
         return Sheet()
     table = read_table(path)
-    sheet = Sheet(path, of_grades=grades)
     columns = meant_columns(table, dataset)
+    sheet = Sheet(path, of_grades=grades, private_columns=_unknown(columns, dataset))
     sheet.problems += [
         (table.header_row + 1, text) for text in _header_problems(columns, dataset, grades)
     ]
@@ -98,29 +105,46 @@ def meant_columns(table: Table, dataset: Dataset | None) -> list[str]:
     return meant
 
 
+def _unknown(columns: list[str], dataset: Dataset) -> list[str]:
+    known = {"", *SHEET_COLUMNS, *dataset.tasks, *dataset.context}
+    known |= {f"{task}_{kind}" for task in dataset.tasks for kind in ("before", "label_origin")}
+    return [name for name in columns if name not in known]
+
+
 def _header_problems(columns: list[str], dataset: Dataset, grades: bool) -> list[str]:
-    known = {*SHEET_COLUMNS, *dataset.tasks, *dataset.context}
-    others = [
-        name for name in columns if name and name not in known and not name.endswith("_before")
-    ]
+    others = _unknown(columns, dataset)
     problems = [
         f"the column '{name}' appears twice. Remove one."
         for name, times in Counter(columns).items()
-        if times > 1 and name in known
+        if times > 1 and name and name not in others
     ]
     required = [] if grades else list(dataset.context)
     if "start" in columns or "end" in columns:
         required += ["start", "end"]
+    elif span := _span_columns(others):
+        problems.append(
+            f"the columns '{span[0]}' and '{span[1]}' look like a span. Name them `start` and "
+            "`end`, in seconds. To use whole videos, add those two columns and leave them empty."
+        )
     problems += [
         f"there is no column '{name}'.{suggest(name, others) or ' Add it.'}"
         for name in required
         if name not in columns
     ]
-    # A slip in a heading would otherwise drop its labels or times without a word.
-    for name in {"answer", "start", "end", *dataset.tasks}.difference(columns, required):
+    # A slip in a heading would otherwise drop its labels, times or terms without a word.
+    weighty = {"answer", "start", "end", "license", "credit", *dataset.tasks}
+    for name in weighty.difference(columns, required):
         if slip := next((other for other in others if _is_slip(other, name)), None):
             problems.append(f"the column '{slip}' looks like a slip for '{name}'. Rename it.")
     return problems
+
+
+def _span_columns(names: list[str]) -> tuple[str, str] | None:
+    def holding(words: set[str]) -> str | None:
+        return next((name for name in names if words & set(re.split(r"[\W_]+", name))), None)
+
+    start, end = holding(START_WORDS), holding(END_WORDS)
+    return (start, end) if start and end and start != end else None
 
 
 def _is_slip(typed: str, name: str) -> bool:

@@ -60,10 +60,11 @@ class Table:
         self.edits.add((row, column))
 
     def save(self) -> None:
+        path = self.path.resolve()  # A link stays a link.
         if self.worksheet is not None:
             from clipset.labels.workbook import save_cells
 
-            save_cells(self.path, self.worksheet, {(r, c): self.grid[r][c] for r, c in self.edits})
+            save_cells(path, self.worksheet, {(r, c): self.grid[r][c] for r, c in self.edits})
             return
         width = len(self.grid[self.header_row])
         body = (
@@ -75,7 +76,7 @@ class Table:
             content = text.encode(self.encoding)
         except UnicodeEncodeError:
             content = text.encode("utf-8-sig")
-        files.write(self.path, content, durable=True)
+        files.write(path, content, durable=True)
 
 
 def read_table(path: Path) -> Table:

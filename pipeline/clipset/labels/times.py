@@ -29,7 +29,7 @@ class TimeReader:
             whole, part = text.split(doubt[1])
             raise ValueError(
                 f"'{text}' is ambiguous, as '{doubt[1]}' may mark thousands. "
-                f"Write {whole}{part}, or {whole}.{part}0 for about {whole} s."
+                f"Write {whole}{part}, or {whole}.{part}0 if it is a decimal mark."
             )
         seconds = Fraction("0" + match["seconds"].replace(",", ".").rstrip("."))
         minutes = int(match["minutes"] or 0)

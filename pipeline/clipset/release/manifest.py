@@ -39,7 +39,8 @@ def manifest_row(item: Item, dataset: Dataset, canary: str) -> Row:
 def public_rows(rows: list[Row], dataset: Dataset) -> list[Row]:
     """Without the answers of the splits that are withheld."""
     withheld = dataset.puzzles[1].withhold if dataset.puzzles else []
-    blanks = dict.fromkeys(["answer", *dataset.tasks])
+    # Whoever knows what a model replied could read the answer from its difficulty.
+    blanks = dict.fromkeys(["answer", *dataset.tasks, "difficulty", "unstable"])
     return [row | blanks if row["split"] in withheld else row for row in rows]
 
 

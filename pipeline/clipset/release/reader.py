@@ -151,6 +151,8 @@ def read_shard(path: Path, columns: list[str] | None = None) -> Iterator[tuple[R
 def open_release(reference: str | Path) -> Release:
     """Takes a folder, REPO@VERSION, or in a project a dataset's NAME or NAME@VERSION."""
     folder = Path(reference)
+    if folder.name == MANIFEST:
+        folder = folder.parent
     if (folder / INFO).is_file() or (folder / MANIFEST).is_file():
         return Release(folder)
     name, _, version = str(reference).partition("@")

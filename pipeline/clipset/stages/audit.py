@@ -41,7 +41,8 @@ def audit(workspace: Workspace, pool: Pool, *, strict: bool = False) -> list[Fin
                 checks = ", ".join(dict.fromkeys(finding.check for finding in failed))
                 raise AuditFailed(
                     f"The audit of {workspace.name} failed on {count(len(failed), 'finding')} "
-                    f"({checks}). See {workspace.project.relative(workspace.report)}.",
+                    f"({checks}){', counting warnings for --strict' if strict else ''}. "
+                    f"See {workspace.project.relative(workspace.report)}.",
                     findings,
                 )
             return findings
@@ -81,6 +82,7 @@ def _audit(workspace: Workspace, pool: Pool) -> list[Finding]:
         planned=plan.clips,
         entries=entries,
         items=items,
+        outdated=[clip for clip, said in planner.annotations.items() if said.outdated],
         rows=rows,
         papers=papers,
         contents=contents,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 
+from clipset.console import notice
 from clipset.errors import MediaError
 from clipset.media.timeline import Timeline
 from clipset.project import Workspace
@@ -11,6 +12,7 @@ from clipset.records import Video
 from clipset.sources.listing import list_videos
 from clipset.sources.store import Store
 from clipset.stages.planning import Planner
+from clipset.stages.prepare import REJECTIONS_SHOWN
 from clipset.workers import Pool
 
 A_DAY_OF_FRAMES, USUAL_RATE = 24 * 3600 * 30, Fraction(30)
@@ -45,10 +47,12 @@ def estimate(workspace: Workspace, pool: Pool) -> dict[str, SourceEstimate]:
                 ), 0
             return _unknown_length(), 0
 
-        planner.plan(videos, locate)
+        planner.plan(videos, locate, store.holding)
         planner.sheet.check()
         sizes = store.bytes_to_fetch(videos, planner.clips)
 
+    for rejection in planner.rejections[:REJECTIONS_SHOWN]:
+        notice(f"Cannot read {rejection.source}/{rejection.filename}: {rejection.reason}.")
     estimates = {
         name: SourceEstimate(
             sum(v.source == name for v in videos), 0, 0, {}, sizes.get(name, 0) / 1e6

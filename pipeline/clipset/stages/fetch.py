@@ -15,6 +15,7 @@ from clipset.sources.shelf import Shelf
 from clipset.sources.store import Store
 from clipset.stages import freshness
 from clipset.stages.planning import Planner
+from clipset.text import some
 from clipset.workers import Pool
 
 
@@ -41,6 +42,8 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
     try:
         listed = list_videos(workspace, pool, update=update)
         planner = Planner(workspace, listed)
+        if earlier := Plan.cached(workspace.plan):
+            planner.notice_departures(earlier.videos)
         videos = planner.videos
         store = Store(workspace, pool, videos, {v.key for v in videos if planner.is_cut(v)})
         if planner.sheet.problems:
@@ -48,6 +51,8 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
             timed = {row.video for row in planner.sheet.rows if row.times}
             _plan(planner, store, [v for v in videos if v.key in timed], whole_downloads=False)
             planner.sheet.check()
+        if unused := planner.sheet.private_columns:
+            notice(f"These columns of the sheet stay private, and are not used: {some(unused)}.")
         _warn_of_licenses(workspace, videos)
         complete = False
         while not complete:
@@ -78,7 +83,7 @@ def _plan(
         raise MediaError(store.fault(video))
 
     store.open(videos, whole_downloads=whole_downloads)
-    planner.plan(videos, locate)
+    planner.plan(videos, locate, store.holding)
 
 
 def _warn_of_licenses(workspace: Workspace, videos: list[Video]) -> None:

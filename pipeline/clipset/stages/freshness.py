@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from clipset import config, files
+from clipset.console import notice
 from clipset.errors import ClipsetError
 from clipset.project import Workspace
 from clipset.sources.listing import SELECTING_KEYS
@@ -59,6 +60,13 @@ def require(workspace: Workspace, stage: Stage) -> None:
     else:
         return
     raise ClipsetError(f"{name} is stale: {stale}. Run `clipset build {name}`.")
+
+
+def notice_if_stale(workspace: Workspace, stage: Stage) -> None:
+    try:
+        require(workspace, stage)
+    except ClipsetError as error:
+        notice(f"This is the last release that was built. {error}")
 
 
 def write_fingerprints(workspace: Workspace) -> None:

@@ -52,13 +52,12 @@ class Grading:
             return cls(workspace, planner, Entry.read_lines(workspace.ledger))
 
     def grades(self, grader: str, *, is_model: bool = False) -> Grades:
-        if not GRADER_NAME.fullmatch(grader):
+        known = grade_files(self.workspace.grades)
+        if grader not in known and not GRADER_NAME.fullmatch(grader):
             raise SettingsError(
                 f"'{grader}' cannot be a grader's name. Use letters, digits, - and _."
             )
-        path = grade_files(self.workspace.grades).get(
-            grader, self.workspace.grades / f"{grader}.csv"
-        )
+        path = known.get(grader, self.workspace.grades / f"{grader}.csv")
         grades = Grades(path, self.gradable, is_model=is_model)
         if grades.unused_rows:
             notice(
@@ -125,6 +124,14 @@ class Grading:
             for entry in self.gradable.entries
         )
         return [(entry, tasks) for entry, tasks in disputed if tasks]
+
+    def unruled(self, graders: list[Grades]) -> int:
+        """How many disputed clips still lack a ruling."""
+        adjudicator = self.adjudicator()
+        return sum(
+            not all(adjudicator.answer(entry.clip_id, task) for task in tasks)
+            for entry, tasks in self.disputes(graders)
+        )
 
     def save(self, grades: Grades, graded: list[tuple[Entry, Grade]]) -> None:
         with self.workspace.project.lock(f"{self.workspace.name}.grades", quietly=True):

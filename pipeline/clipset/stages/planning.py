@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from fractions import Fraction
 
 from clipset import limits
@@ -12,14 +13,15 @@ from clipset.labels.join import Annotation, TimelineOf, annotate
 from clipset.labels.sheet import Sheet, SheetRow, read_sheet
 from clipset.media.timeline import Timeline
 from clipset.project import Workspace
-from clipset.records import Clip, Plan, Rejection, Span, Video
+from clipset.records import Clip, Holding, Plan, Rejection, Span, Video
 from clipset.sources.shelf import Shelf
-from clipset.text import count
+from clipset.text import count, fold
 
 ROUNDED_END = Fraction(1, 20)
 """People copy a video's length from a player, which rounds it."""
 
 Locate = Callable[[Video], tuple[Timeline, int]]
+HoldingOf = Callable[[Video], Holding | None]
 
 
 class Planner:
@@ -47,7 +49,7 @@ class Planner:
         """Whether only parts of the video are wanted."""
         return video.key in self._timed_rows or bool(self._dataset.sources[video.source].window)
 
-    def plan(self, videos: list[Video], locate: Locate) -> None:
+    def plan(self, videos: list[Video], locate: Locate, holding_of: HoldingOf) -> None:
         """Find the clips of `videos` and their labels. Problems go to the sheet."""
         ids = self._workspace.project.ids
         clips, self.rejections = [], []
@@ -79,7 +81,15 @@ class Planner:
             (clip for clip in clips if clip.clip_id not in self._excluded_ids),
             key=lambda clip: clip.clip_id,
         )
-        self.annotations = annotate(self._dataset, self.sheet, videos, self.clips, self.timeline_of)
+        by_key = {video.key: video for video in videos}
+
+        def footage_of(clip: Clip) -> str | None:
+            holding = holding_of(by_key[clip.video_key])
+            return clip.footage_in(holding.content) if holding else None
+
+        self.annotations = annotate(
+            self._dataset, self.sheet, videos, self.clips, self.timeline_of, footage_of
+        )
 
     @property
     def timeline_of(self) -> TimelineOf:
@@ -97,6 +107,22 @@ class Planner:
                 ("exclude",),
                 f"no clip has the id {min(unknown)}. {advice} Name the file, or remove the id.",
             )
+
+    def notice_departures(self, earlier: list[Video]) -> None:
+        """When a video goes, its rows must not pass to another whose path ends the same way."""
+        today = {video.key for video in self.listed}
+        if all(video.key in today for video in earlier):
+            return
+        finder, known = Finder(earlier), {video.key for video in earlier}
+        for row in self.sheet.rows:
+            with suppress(ValueError):
+                meant = finder.find(row.cells["filename"], fold(row.cells.get("source", "")))
+                if row.video and row.video in known and meant.key not in today:
+                    problem = (
+                        f"{meant.name} is gone, and the row would now mean {row.video[1]}. "
+                        "Remove the row, or write that whole name."
+                    )
+                    self.sheet.problems.append((row.number, problem))
 
     def _spans(self, video: Video, timeline: Timeline) -> set[Span]:
         if not self.is_cut(video):
@@ -128,7 +154,8 @@ class Planner:
         try:
             return {finder.find(name).key for name in names}
         except ValueError as error:
-            raise self._workspace.wrong_setting(("exclude",), str(error)) from None
+            problem = f"{error} If the file has left its source, it needs no entry here."
+            raise self._workspace.wrong_setting(("exclude",), problem) from None
 
     def _refuse_huge_plan(self) -> None:
         total = 0
@@ -158,6 +185,7 @@ def replan(workspace: Workspace, plan: Plan) -> Planner:
     planner.plan(
         [video for video in planner.videos if video.key in held],
         lambda video: shelf.locate(*held[video.key]),
+        lambda video: held[video.key][1],
     )
     planner.check()
     if planner.clips != plan.clips:

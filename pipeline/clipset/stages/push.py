@@ -124,6 +124,11 @@ def _rehearse_offline(workspace: Workspace, release: Release) -> Receipt:
     versions = pushed_versions(workspace)
     previous = Release(workspace.pushed / versions[-1]) if versions else None
     there, here = previous.checksums() if previous else {}, release.checksums()
+    if previous and previous.info.version == release.info.version and there != here:
+        notice(
+            f"Version {previous.info.version} was pushed with other content. "
+            "Raise `version` in params.yaml before you push again."
+        )
     return Receipt(
         status="dry run",
         repo=workspace.dataset.hub.repo,

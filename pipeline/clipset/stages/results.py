@@ -1,5 +1,7 @@
 """What the saved results of models add to a release."""
 
+import re
+
 from clipset import files
 from clipset.config import Dataset
 from clipset.evaluate.difficulty import rate
@@ -12,6 +14,9 @@ from clipset.puzzles import FAMILIES
 from clipset.records import Row
 from clipset.release.contents import Result
 from clipset.release.manifest import set_per_task, tested_rows
+
+FOLDERS = re.compile(r"^(?:[a-zA-Z]:|~|\.\.?)?[/\\](?:[^[]*[/\\](?=[^/\\ ]))?")
+"""A server may name a model by its path, which has no place in a card."""
 
 
 def saved_papers(workspace: Workspace, rows: list[Row]) -> list[Paper]:
@@ -59,7 +64,7 @@ def card_results(dataset: Dataset, rows: list[Row], papers: list[Paper]) -> list
         models = [
             Result(
                 task=task,
-                model=model,
+                model=FOLDERS.sub("", model),
                 setup=one.setup,
                 n=one.n,
                 accuracy=one.accuracy,
