@@ -302,3 +302,4 @@ def test_every_overruled_label_is_kept_in_a_sheet_that_stays_a_link(unlabelled):
     unlabelled.run("agree", NAME, "--write")
     (row,) = read_csv(target)
     assert (row["answer"], row["hands_before"]) == ("yes", "no; maybe")
+    assert released(unlabelled)["take0.mp4"] == ("yes", "human")

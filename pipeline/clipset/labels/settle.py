@@ -9,6 +9,7 @@ from clipset.labels.sheet import SheetRow, read_sheet
 from clipset.labels.table import Table, read_table
 from clipset.records import PROVISIONAL_ORIGINS, UNSETTLED, Entry, Label
 
+HISTORY_JOINER = "; "
 Settled = dict[str, dict[str, Label]]
 """By clip, then by task."""
 
@@ -129,4 +130,4 @@ def _overrules(new: Label, old: Label | None) -> bool:
 def _history(row: SheetRow, task: str) -> dict[str, str]:
     """The cell that keeps the row's label, after any that it held before."""
     labels = (row.cells.get(f"{task}_before"), row.labels[task].value)
-    return {f"{task}_before": "; ".join(filter(None, labels))}
+    return {f"{task}_before": HISTORY_JOINER.join(filter(None, labels))}

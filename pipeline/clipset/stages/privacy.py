@@ -3,6 +3,7 @@
 from pathlib import PurePosixPath
 
 from clipset.labels.grades import Grades
+from clipset.labels.settle import HISTORY_JOINER
 from clipset.labels.sheet import Sheet
 from clipset.project import Workspace
 from clipset.records import SHEET_COLUMNS, Plan
@@ -27,8 +28,14 @@ def private_text(
 
     public = {*SHEET_COLUMNS, *dataset.tasks, *dataset.context}
     public |= {f"{task}_label_origin" for task in dataset.tasks}
+    # Joined, a label's history can read like the list of choices, so each label stands alone.
+    histories = {f"{task}_before" for task in dataset.tasks}
     notes = {
-        text for row in sheet.rows for column, text in row.cells.items() if column not in public
+        note
+        for row in sheet.rows
+        for column, text in row.cells.items()
+        if column not in public
+        for note in (text.split(HISTORY_JOINER) if column in histories else [text])
     }
     notes |= {grade.note for grader in graders for grade in grader.of_clip.values()}
     return PrivateText(names=sorted(names), notes=sorted(notes - {""}))
