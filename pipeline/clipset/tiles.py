@@ -1,6 +1,15 @@
-"""Filmstrips: putting tiles together, and taking them apart."""
+"""Pictures: tiles into a filmstrip and back, and into a file's bytes."""
+
+import io
+from typing import Any
 
 from PIL import Image
+
+
+def encoded(image: Image.Image, file_format: str, **options: Any) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, file_format, **options)
+    return buffer.getvalue()
 
 
 def filmstrip(tiles: list[Image.Image], columns: int) -> Image.Image:

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import io
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from clipset import files, names
 from clipset.errors import ClipsetError, MediaError
 from clipset.project import Workspace
 from clipset.records import Entry, Record
-from clipset.tiles import tiles_of
+from clipset.tiles import encoded, tiles_of
 from clipset.versions import tool_versions
 from clipset.workers import Pool
 
@@ -139,10 +138,9 @@ def _looks(picture: Image, grid: tuple[int, int], black_frames: int) -> Looks:
 
 
 def thumbnail(picture: Image, side: int, quality: int) -> str:
-    small, encoded = picture.convert("RGB"), io.BytesIO()
+    small = picture.convert("RGB")
     small.thumbnail((side, side))
-    small.save(encoded, "JPEG", quality=quality, optimize=True)
-    return base64.b64encode(encoded.getvalue()).decode()
+    return base64.b64encode(encoded(small, "JPEG", quality=quality, optimize=True)).decode()
 
 
 def _grey(picture: Image, side: int, grid: tuple[int, int]) -> NDArray[np.uint8]:

@@ -20,10 +20,10 @@ class Subject:
     """Every prepared clip."""
     items: list[Item]
     """Those that go into the release."""
-    outdated: list[str]
-    """The clips whose label in the sheet was given to other pictures."""
     rows: list[Row]
     """Theirs, with every answer, withheld or not."""
+    outdated: list[str]
+    """The clips whose label in the sheet was given to other pictures."""
     papers: list[Paper]
     """The saved results of models."""
     contents: Contents

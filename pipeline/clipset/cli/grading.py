@@ -83,7 +83,7 @@ def grade(
         is_model = kind is Kind.model or bool(grader and grading.grades(grader).is_model)
         grades, queue = (
             grading.adjudicator(is_model=is_model),
-            grading.disputes(grading.graders(_names(graders))),
+            grading.disputes(grading.agreement(grading.graders(_names(graders)))),
         )
     else:
         grades = grading.grades(str(grader), is_model=kind is Kind.model)
@@ -152,7 +152,7 @@ def agree(
             f"the release.{kept} Next: clipset build {name}"
         )
     if below := [task for task, one in measured.items() if not gate.admits(one)]:
-        waiting = grading.unruled(chosen)
+        waiting = grading.unruled(measured)
         advice = f" {count(waiting, 'clip')} to rule on: `clipset grade {name} --adjudicate`."
         raise ClipsetError(
             f"{', '.join(below)}: below the gate of {gate.agreement:.0%} agreement and kappa "

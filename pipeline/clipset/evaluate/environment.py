@@ -19,10 +19,11 @@ def write_environment(release: Release, reference: str, target: Path) -> str:
         )
     # The prefix keeps a dataset called `json` or `3d` from being an impossible module.
     module = "clipset_" + re.sub(r"\W+", "_", release.info.name).strip("_")
+    package = module.replace("_", "-")
     values = {
         "info": release.info,
         "module": module,
-        "id": module.replace("_", "-"),
+        "id": package,
         "reference": reference,
         "sha256": files.checksum(release.root / INFO),
         "clipset_version": __version__,
@@ -41,4 +42,4 @@ def write_environment(release: Release, reference: str, target: Path) -> str:
     with files.new_folder(target) as folder:
         for name, template in pages.items():
             files.write(folder / name, templates.get_template(f"{template}.jinja").render(values))
-    return module.replace("_", "-")
+    return package

@@ -13,6 +13,7 @@ from clipset.evaluate.answers import Parsed
 from clipset.evaluate.options import Ablation, Options, Setup
 from clipset.evaluate.prompts import Exam, Medium, fields_for
 from clipset.records import Row
+from clipset.release.manifest import per_task
 from clipset.release.reader import MediaBytes, Release, open_release
 from clipset.text import suggest
 
@@ -181,7 +182,7 @@ class Selection:
             rated = [
                 (pair, level)
                 for pair in pairs
-                if (level := self.exam.difficulty(*pair)) is not None
+                if (level := per_task(*pair, "difficulty")) is not None
             ]
             pairs = [pair for pair, level in rated if low <= level <= high]
             if not pairs:

@@ -13,9 +13,9 @@ from clipset.evaluate.options import Setup
 from clipset.puzzles import FAMILIES
 from clipset.records import UNCLEAR, Form, Row
 from clipset.release.info import ReleaseInfo
-from clipset.release.manifest import media_of
+from clipset.release.manifest import MEDIA_FIELDS, media_of
 from clipset.release.reader import MediaBytes
-from clipset.tiles import filmstrip, tiles_of
+from clipset.tiles import encoded, filmstrip, tiles_of
 
 TILE_QUALITY = 95
 
@@ -34,9 +34,6 @@ class Exam:
     @classmethod
     def of(cls, described: ReleaseInfo | Dataset) -> "Exam":
         return cls(described.tasks, described.context, described.media.grid)
-
-    def difficulty(self, row: Row, task: str) -> float | None:
-        return row.get(f"{task}_difficulty", row.get("difficulty"))
 
     def chance(self, row: Row, task: str) -> float:
         """What a guess scores: among the choices, or drawn as the puzzle's answer was."""
@@ -73,11 +70,8 @@ class Exam:
 
     def digests(self, row: Row, task: str, setup: Setup) -> tuple[str, str]:
         """Of the media and of the prompt. A result holds only while both stay the same."""
-        fields = (
-            fields_for(row, setup) if setup.modality else ("video", "frames", "filmstrip", "image")
-        )
-        shown = {key: row.get(key) for field in fields for key in (field, f"{field}_sha256")}
-        sums = [sha256 or path for path, sha256 in media_of(shown)]
+        fields = fields_for(row, setup) if setup.modality else MEDIA_FIELDS
+        sums = [sha256 or path for path, sha256 in media_of(row, fields)]
         return files.digest(sums)[:16], files.digest(self.prompt(row, task, setup))[:16]
 
     def media(self, row: Row, stored: MediaBytes, setup: Setup) -> list[Medium]:
@@ -143,9 +137,7 @@ def _shuffled(images: list[bytes], seed: str) -> list[bytes]:
 
 
 def _jpeg(image: Image.Image) -> bytes:
-    encoded = io.BytesIO()
-    image.save(encoded, "JPEG", quality=TILE_QUALITY)
-    return encoded.getvalue()
+    return encoded(image, "JPEG", quality=TILE_QUALITY)
 
 
 def _mime(data: bytes) -> str:

@@ -65,9 +65,10 @@ def run(
 
             def calls() -> Iterator[tuple[Example, Prediction]]:
                 for example in examples:
+                    fields = asked(example)
                     for repeat in range(repeats):
                         call = Prediction(
-                            **asked(example),
+                            **fields,
                             model=server.model,
                             repeat=repeat,
                             temperature=server.temperature,

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from clipset import files
 from clipset.config import Dataset
-from clipset.labels.join import TimelineOf, is_general, merge, rows_by_clip
-from clipset.labels.sheet import SheetRow, meant_columns, read_sheet
+from clipset.labels.join import TimelineOf, is_general, is_outdated, merge, rows_by_clip
+from clipset.labels.sheet import Sheet, SheetRow, meant_columns, sheet_of
 from clipset.labels.table import Table, read_table
 from clipset.labels.times import written
 from clipset.records import GRADE_COLUMNS, Entry, Video
@@ -69,7 +69,7 @@ class Grades:
         exists = self.path.exists()
         header = ["source", "filename", "start", "end", *dataset.tasks, *GRADE_COLUMNS]
         self._table: Table = read_table(self.path) if exists else Table(self.path, [header])
-        sheet = read_sheet(self.path if exists else None, dataset, gradable.videos, grades=True)
+        sheet = sheet_of(self._table, dataset, gradable.videos, grades=True) if exists else Sheet()
         self.is_model |= not self._shared and any(map(_by_model, sheet.rows))
 
         self.of_clip: dict[str, Grade] = {}
@@ -81,7 +81,7 @@ class Grades:
             rows = [
                 row
                 for row in rows_of[entry.clip_id]
-                if row.cells.get("footage", "") in ("", entry.footage)
+                if not is_outdated(row, entry.footage, "footage")
             ]
             if rows:
                 answers = {

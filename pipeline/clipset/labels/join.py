@@ -91,9 +91,9 @@ def annotate(
     return annotations
 
 
-def is_outdated(row: SheetRow, footage: str | None) -> bool:
-    """Whether the row's labels were merged from grades of other pictures than `footage`."""
-    return footage is not None and row.cells.get("graded_footage", "") not in ("", footage)
+def is_outdated(row: SheetRow, footage: str | None, column: str = "graded_footage") -> bool:
+    """Whether the row's `column` says that it was graded on other pictures than `footage`."""
+    return footage is not None and row.cells.get(column, "") not in ("", footage)
 
 
 def _share_terms(sheet: Sheet, clips: list[Clip], annotations: dict[str, Annotation]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from clipset.labels.grades import Gradable, Grades, place_of, put_cells
 from clipset.labels.join import is_general, is_outdated, merge, rows_by_clip
-from clipset.labels.sheet import SheetRow, read_sheet
+from clipset.labels.sheet import Sheet, SheetRow, sheet_of
 from clipset.labels.table import Table, read_table
 from clipset.records import PROVISIONAL_ORIGINS, UNSETTLED, Entry, Label
 
@@ -49,7 +49,7 @@ def write_into(path: Path, gradable: Gradable, settled: Settled) -> Counter[str]
     """
     dataset, entries = gradable.dataset, gradable.entries
     table = read_table(path) if path.exists() else Table(path, [["source", "filename"]])
-    sheet = read_sheet(path if path.exists() else None, dataset, gradable.videos)
+    sheet = sheet_of(table, dataset, gradable.videos) if path.exists() else Sheet()
     rows_of = rows_by_clip(sheet, entries, gradable.timeline_of)
     videos = {video.key: video for video in gradable.videos}
     timed = {row.video for row in sheet.rows if row.times}

@@ -60,15 +60,14 @@ class Sheet:
             raise SheetError(problem_list(self.path, problems))
 
 
-def read_sheet(
-    path: Path | None, dataset: Dataset, videos: list[Video], *, grades: bool = False
-) -> Sheet:
+def read_sheet(path: Path | None, dataset: Dataset, videos: list[Video]) -> Sheet:
+    return sheet_of(read_table(path), dataset, videos) if path else Sheet()
+
+
+def sheet_of(table: Table, dataset: Dataset, videos: list[Video], *, grades: bool = False) -> Sheet:
     """Grades need no context, and outlast the videos that they name."""
-    if path is None:
-        return Sheet()
-    table = read_table(path)
     columns = meant_columns(table, dataset)
-    sheet = Sheet(path, of_grades=grades, private_columns=_unknown(columns, dataset))
+    sheet = Sheet(table.path, of_grades=grades, private_columns=_unknown(columns, dataset))
     sheet.problems += [
         (table.header_row + 1, text) for text in _header_problems(columns, dataset, grades)
     ]

@@ -1,6 +1,5 @@
 """Sampled frames and filmstrips, as JPEGs that hold pixels and nothing else."""
 
-import io
 from typing import Any, NamedTuple
 
 from av import VideoFrame
@@ -8,7 +7,7 @@ from PIL import Image
 
 from clipset.media.geometry import Size
 from clipset.media.picture import MATRIX_NAMES, SCALER, Canvas, Chain
-from clipset.tiles import filmstrip
+from clipset.tiles import encoded, filmstrip
 
 JPEG_QUALITY = 88
 
@@ -27,9 +26,7 @@ class Still(NamedTuple):
     def jpeg(self) -> bytes:
         # Pillow takes colour at full size only. The encoder halves it again, without loss.
         colour = [plane.resize(self.luma.size, Image.Resampling.NEAREST) for plane in self[1:]]
-        encoded = io.BytesIO()
-        Image.merge("YCbCr", [self.luma, *colour]).save(encoded, "JPEG", quality=JPEG_QUALITY)
-        return encoded.getvalue()
+        return encoded(Image.merge("YCbCr", [self.luma, *colour]), "JPEG", quality=JPEG_QUALITY)
 
 
 class Developer:

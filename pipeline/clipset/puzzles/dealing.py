@@ -2,7 +2,6 @@
 
 import hashlib
 import hmac
-import io
 import json
 from collections import Counter
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from random import Random
 from clipset.puzzles import FAMILIES, TIERS
 from clipset.puzzles.scene import SHIFTED, USUAL, Look, Scene
 from clipset.records import SPLITS
+from clipset.tiles import encoded
 
 CANDIDATES = 16
 """The rarest of so many picks becomes the answer, which keeps a constant answer near chance."""
@@ -33,10 +33,9 @@ class Dealt:
         return _digest(self.scene)
 
     def png(self) -> bytes:
-        rng, encoded = Random(self.drawing_seed), io.BytesIO()
+        rng = Random(self.drawing_seed)
         image = FAMILIES[self.family].draw(rng, self.tier, _look(self.split), self.scene)
-        image.save(encoded, "PNG")
-        return encoded.getvalue()
+        return encoded(image, "PNG")
 
 
 def deal(seed: bytes, split: str, count: int) -> Iterator[Dealt]:

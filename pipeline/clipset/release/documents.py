@@ -15,7 +15,7 @@ from clipset.release import markdown, schema
 from clipset.release.about import About
 from clipset.release.contents import Contents
 from clipset.release.info import ReleaseInfo
-from clipset.release.manifest import attribution
+from clipset.release.manifest import attribution, per_task
 
 PAGES = ("README.md", "TASK_CARD.md", "ATTRIBUTION.md")
 HUB_LICENSE = re.compile(
@@ -105,7 +105,7 @@ def _splits(rows: list[Row]) -> dict[str, int]:
 
 
 def _label_summary(task: str, rows: list[Row]) -> dict[str, Any]:
-    origins = Counter(row.get(f"{task}_label_origin", row["label_origin"]) for row in rows)
+    origins = Counter(per_task(row, task, "label_origin") for row in rows)
     return {
         "counts": Counter(row[task] for row in rows),
         "origins": origins.most_common(),

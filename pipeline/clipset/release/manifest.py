@@ -1,6 +1,7 @@
 """The public row of a clip."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from clipset import names
 from clipset.config import Dataset
@@ -73,15 +74,20 @@ def set_per_task(row: Row, dataset: Dataset, task: str, **fields: object) -> Non
         row |= {f"{task}_{name}": value for name, value in fields.items()}
 
 
+def per_task(row: Row, task: str, name: str) -> Any:
+    """What `set_per_task` wrote."""
+    return row.get(f"{task}_{name}", row.get(name))
+
+
 def attribution(terms: Terms) -> str:
     """A credit line that is complete when a row travels alone."""
     parts = (terms.credit or terms.source, terms.copyright, terms.license, terms.url)
     return "; ".join(" ".join(part.split()) for part in parts if part)
 
 
-def media_of(row: Row) -> Iterator[tuple[str, str | None]]:
-    """Each media path of a row, with its SHA-256."""
-    for field in MEDIA_FIELDS:
+def media_of(row: Row, fields: Iterable[str] = MEDIA_FIELDS) -> Iterator[tuple[str, str | None]]:
+    """Each media path in a row's `fields`, with its SHA-256."""
+    for field in fields:
         paths, sums = row.get(field), row.get(f"{field}_sha256")
         if isinstance(paths, list):
             yield from zip(paths, sums or [None] * len(paths), strict=False)

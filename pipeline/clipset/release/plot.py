@@ -1,10 +1,9 @@
 """The card's plot of model results."""
 
-import io
-
 from PIL import Image, ImageDraw, ImageFont
 
 from clipset.release.contents import Result
+from clipset.tiles import encoded
 
 PLOT = "results.png"
 SCALE = 2
@@ -35,6 +34,4 @@ def plot(results: list[Result]) -> bytes:
         if result.wilson:
             draw.line([at(end, row) for end in result.wilson], colour, 2 * SCALE)
         draw.circle(at(result.accuracy, row), 5 * SCALE, colour)
-    encoded = io.BytesIO()
-    image.save(encoded, "PNG")
-    return encoded.getvalue()
+    return encoded(image, "PNG")

@@ -11,6 +11,7 @@ from clipset.errors import SettingsError
 from clipset.records import SPLITS, Row
 from clipset.release.manifest import tested_rows
 from clipset.release.reader import Release
+from clipset.tiles import encoded
 
 PREVIEW = "preview.jpg"
 CARD_ITEMS, SHEET_ITEMS = 6, 20
@@ -22,9 +23,7 @@ PAPER, INK = (246, 246, 244), (40, 40, 40)
 def card_preview(rows: list[Row], root: Path) -> bytes:
     """Some items, without their answers."""
     cells = [((root / picture_of(row)).read_bytes(), "") for row in varied(rows, CARD_ITEMS)]
-    encoded = io.BytesIO()
-    contact_sheet(cells, columns=3).save(encoded, "JPEG", quality=85)
-    return encoded.getvalue()
+    return encoded(contact_sheet(cells, columns=3), "JPEG", quality=85)
 
 
 def preview(release: Release, split: str | None, index: int | None) -> bytes:
@@ -47,9 +46,7 @@ def preview(release: Release, split: str | None, index: int | None) -> bytes:
     cells = [
         (pictures[row["clip_id"]], _caption(release, row, places[row["clip_id"]])) for row in chosen
     ]
-    encoded = io.BytesIO()
-    contact_sheet(cells, columns, width).save(encoded, "PNG")
-    return encoded.getvalue()
+    return encoded(contact_sheet(cells, columns, width), "PNG")
 
 
 def picture_of(row: Row) -> str:

@@ -87,7 +87,7 @@ class Release:
         else:
             found = self._packed_media(rows, fields)
         for row, media in found:
-            for path, sha256 in _media_in(row, fields):
+            for path, sha256 in media_of(row, fields):
                 if path not in media or sha256 not in (
                     None,
                     hashlib.sha256(media[path]).hexdigest(),
@@ -99,7 +99,7 @@ class Release:
             yield row, media
 
     def _loose_media(self, row: Row, fields: list[str]) -> MediaBytes:
-        paths = {name: files.inside(self.root, name) for name, _ in _media_in(row, fields)}
+        paths = {name: files.inside(self.root, name) for name, _ in media_of(row, fields)}
         return {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
 
     def _packed_media(self, rows: list[Row], fields: list[str]) -> Iterator[tuple[Row, MediaBytes]]:
@@ -179,10 +179,6 @@ def open_release(reference: str | Path) -> Release:
             return release
     fix = f"Name it as owner/name@{version}" if version else f"Run `clipset build {name}`"
     raise ClipsetError(f"This project has no release {reference}. {fix}.")
-
-
-def _media_in(row: Row, fields: list[str]) -> Iterator[tuple[str, str | None]]:
-    return media_of({key: row.get(key) for field in fields for key in (field, f"{field}_sha256")})
 
 
 def _shard_of(row: Row, names: list[str]) -> str | None:

@@ -19,7 +19,7 @@ from clipset.labels.grades import Grade
 from clipset.project import Project, Workspace
 from clipset.records import Row
 from clipset.release.info import INFO
-from clipset.release.manifest import media_fields
+from clipset.release.manifest import media_fields, media_of
 from clipset.release.reader import Release
 from clipset.stages.grading import Grading
 from clipset.stages.planning import read_plan
@@ -111,15 +111,13 @@ def label_by_model(
     def examples() -> Iterator[Example]:
         for entry, task in due:
             row = rows[entry.clip_id]
-            if not all(row[field] for field in fields_for(row, setup)):
+            fields = fields_for(row, setup)
+            if not all(row[field] for field in fields):
                 raise SettingsError(
                     f"{workspace.name} has no {setup.modality}. Choose another --modality."
                 )
             stored = {
-                f"media/{entry.clip_id}/{name}": (
-                    workspace.media / entry.clip_id / name
-                ).read_bytes()
-                for name in entry.files
+                path: (workspace.prepared / path).read_bytes() for path, _ in media_of(row, fields)
             }
             example = Example.of(exam, row, stored, task, setup)
             current[entry.clip_id, task] = Prediction(**asked(example), model=server.model)

@@ -117,20 +117,19 @@ class Grading:
         said = self._planner.annotations
         return [entry for entry in self.gradable.entries if task not in said[entry.clip_id].labels]
 
-    def disputes(self, graders: list[Grades]) -> list[tuple[Entry, list[str]]]:
-        measured = self.agreement(graders)
+    def disputes(self, measured: dict[str, Agreement]) -> list[tuple[Entry, list[str]]]:
         disputed = (
             (entry, [task for task in measured if entry.clip_id in measured[task].disagreements])
             for entry in self.gradable.entries
         )
         return [(entry, tasks) for entry, tasks in disputed if tasks]
 
-    def unruled(self, graders: list[Grades]) -> int:
+    def unruled(self, measured: dict[str, Agreement]) -> int:
         """How many disputed clips still lack a ruling."""
         adjudicator = self.adjudicator()
         return sum(
             not all(adjudicator.answer(entry.clip_id, task) for task in tasks)
-            for entry, tasks in self.disputes(graders)
+            for entry, tasks in self.disputes(measured)
         )
 
     def save(self, grades: Grades, graded: list[tuple[Entry, Grade]]) -> None:

@@ -8,6 +8,7 @@ from clipset import files
 from clipset.errors import ClipsetError
 from clipset.project import Project
 from clipset.release.info import INFO, version_key
+from clipset.release.manifest import per_task
 from clipset.release.reader import Release
 
 
@@ -43,7 +44,7 @@ def _labels(folder: Path, clip_id: str) -> dict[str, dict[str, str | None]]:
         return {}
     release = Release(folder)
     return {
-        task: {"label": row[task], "origin": row.get(f"{task}_label_origin", row["label_origin"])}
+        task: {"label": row[task], "origin": per_task(row, task, "label_origin")}
         for row in release.rows
         if row["clip_id"] == clip_id
         for task in release.info.tasks
