@@ -3,7 +3,7 @@ BIN := .venv/bin
 export DVC_NO_ANALYTICS := 1
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo test lint bench pins
+.PHONY: demo test lint pythons bench pins
 
 demo: .venv/installed
 	@$(BIN)/clipset build demo
@@ -17,6 +17,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+pythons: .venv/installed-dev
+	bash .ci/pythons
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)

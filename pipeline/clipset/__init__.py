@@ -7,7 +7,7 @@ from clipset.errors import ClipsetError
 if TYPE_CHECKING:
     from clipset.evaluate.examples import Example, load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["ClipsetError", "Example", "load"]
 
 

@@ -1,5 +1,7 @@
 """What a dataset in params.yaml may say. docs/params.md explains each key."""
 
+import codecs
+import datetime
 import random
 import re
 from collections.abc import Callable, Sequence
@@ -42,6 +44,13 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _is_encoding(name: str) -> bool:
+    try:
+        return bool(codecs.lookup(name) and "a".encode(name))
+    except (LookupError, ValueError):
+        return False
+
+
 def _bare_doi(value: Any) -> Any:
     prefix = r"^(https?://(dx\.)?doi\.org/|doi:\s*)"
     return re.sub(prefix, "", value.strip(), flags=re.I) if isinstance(value, str) else value
@@ -77,6 +86,7 @@ Margin = Annotated[
     _matching(r"\d{1,5}|\d{1,2}(\.\d+)? ?%", "Write pixels, such as 24, or a share, such as 10%."),
 ]
 Rate = Annotated[Fraction, Field(ge=Fraction(1, 1000), le=1000)]
+Encoding = Annotated[str, _rule(_is_encoding, "Name an encoding, such as cp1251 or mac-roman.")]
 
 
 class Settings(BaseModel):
@@ -173,6 +183,11 @@ class RemoteSource(Source):
     download: Literal["auto", "whole"] = "auto"
 
 
+class RemoteFilesSource(RemoteSource):
+    files: Patterns = ["**"]
+    fps: Rate | None = None
+
+
 class LocalSource(Source):
     type: Literal["local"]
     path: Text
@@ -202,24 +217,22 @@ class LerobotSource(RemoteSource):
         return self
 
 
-class HubSource(RemoteSource):
+class HubSource(RemoteFilesSource):
     type: Literal["hub"]
     repo: Repo
     revision: Text = "main"
-    files: Patterns = ["**"]
 
 
-class FigshareSource(RemoteSource):
+class FigshareSource(RemoteFilesSource):
     type: Literal["figshare"]
     doi: Annotated[
         Doi,
         _matching(
-            r"10\.\d+/[\w.-]*?\.\d+(\.v\d+)?",
+            r"10\.\d+/[\w./-]*?[./]\d+(\.v\d+)?",
             "Write 10.6084/m9.figshare.ID for an article, "
             "10.6084/m9.figshare.c.ID for a collection.",
         ),
     ]
-    files: Patterns = ["**"]
     md5: dict[str, Annotated[str, _matching(r"[0-9a-f]{32}", "Write 32 hex digits.")]] = {}
 
 
@@ -302,7 +315,12 @@ class Dataset(Settings):
     title: Text | None = None
     use: Literal["commercial", "non-commercial", "private"] = "commercial"
     tasks: Annotated[dict[Column, Task], Field(min_length=1)]
+    creator: Text | None = None
+    published: datetime.date | None = None
     sheet: Text | None = None
+    columns: dict[str, str] = {}
+    """The sheet's heading for each of clipset's columns. An empty one says that it has none."""
+    encoding: Encoding | None = None
     label_origin: LabelOrigin = "unstated"
     label_credit: Text | None = None
     context: Annotated[list[Column], BeforeValidator(_listed)] = []

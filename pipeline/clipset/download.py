@@ -154,8 +154,11 @@ def _check(response: httpx2.Response, remote: Remote, start: int, end: int, rang
     lasting = status >= 400 and not response.history and (remote.host, status) != ("figshare", 403)
     if ranged and status in (416, 501):
         raise RangesIgnored
+    if response.headers.get("X-Error-Code") == "GatedRepo":
+        raise ClipsetError(f"{remote.url.partition('/resolve/')[0]} {hub_api.GATED}")
     if lasting:
-        fix = hub_api.LOG_IN if remote.host == "hub" and status in (401, 403) else ""
+        fixes = {401: hub_api.LOG_IN, 402: hub_api.PAYMENT_DUE, 403: hub_api.LOG_IN}
+        fix = fixes.get(status) if remote.host == "hub" else None
         raise ClipsetError(
             f"{remote.url}: the server answered {status}. "
             f"{fix or 'If the file has moved, run `clipset fetch NAME --update`.'}"

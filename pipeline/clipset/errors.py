@@ -17,6 +17,10 @@ class SettingsError(ClipsetError):
     exit_status = 2
 
 
+class WrongKey(SettingsError):
+    """The project's id key is absent, or is not the one that it has had."""
+
+
 class SheetError(ClipsetError):
     """A sheet cannot be used as it stands."""
 
@@ -27,6 +31,10 @@ class NetworkError(ClipsetError):
 
 class MediaError(ClipsetError):
     """One video or picture is unusable. Other clips go on."""
+
+
+class TransientMediaError(MediaError):
+    """The cause may lie with the machine and not the file, so the next run tries again."""
 
 
 def problem_list(subject: object, problems: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
@@ -28,8 +28,10 @@ def replacing(path: Path) -> Iterator[Path]:
             shutil.copymode(path, temporary)
         temporary.replace(path)
     except OSError as error:
-        error.filename = error.filename or str(path)
-        raise
+        # PyAV's kind of OSError neither takes a file name nor survives the way out of a worker.
+        raise OSError(
+            error.errno, error.strerror or str(error), error.filename or str(path)
+        ) from error
     finally:
         remove(temporary)
 
@@ -125,21 +127,35 @@ def state(path: Path | str) -> str:
     """Changes whenever the file is written, and costs no read."""
     try:
         status = os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
         return "absent"
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def walk(folder: Path, skip: frozenset[str] = frozenset()) -> Iterator[str]:
-    """Relative POSIX paths of the files below `folder`, in order, hidden ones left out."""
+def walk(
+    folder: Path,
+    skip: frozenset[str] = frozenset(),
+    on_unreadable: Callable[[str], object] | None = None,
+) -> Iterator[str]:
+    """Relative POSIX paths of the files below `folder`, in order, hidden ones left out.
+
+    With `on_unreadable`, a subfolder that may not be read is reported to it and passed over.
+    """
 
     def below(here: str, prefix: str, barred: frozenset[str]) -> Iterator[str]:
-        with os.scandir(here) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name)
+        try:
+            with os.scandir(here) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except PermissionError:
+            if not (prefix and on_unreadable):
+                raise
+            on_unreadable(prefix)
+            return
         for entry in entries:
             if is_clutter(entry.name):
                 continue
-            if not entry.is_dir():
+            # Unlike the entry's own test, this one does not raise at a link into a closed folder.
+            if not (os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()):
                 yield prefix + entry.name
                 continue
             real = os.path.realpath(entry.path) if entry.is_symlink() else entry.path

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import cache
+from json import JSONDecodeError
 from typing import TypeVar
 from urllib.parse import quote
 
 import httpx2
 import huggingface_hub
 from huggingface_hub import HfApi, RepoFile, errors
+from huggingface_hub.utils._http import default_client_factory
 
 from clipset import network
 from clipset.errors import ClipsetError
@@ -16,6 +18,13 @@ from clipset.records import Remote
 
 LOG_IN = "Log in with `hf auth login`, or set HF_TOKEN."
 PATHS_A_REQUEST = 200
+TIMEOUT = httpx2.Timeout(60, connect=network.TIMEOUT.connect)
+WRITE_TIMEOUT = httpx2.Timeout(300, connect=network.TIMEOUT.connect)
+GATED = f"is gated. Accept its terms on the Hub. {LOG_IN}"
+PAYMENT_DUE = (
+    "The account is past a storage or traffic limit, or its plan lacks this feature. "
+    "Check its billing page on the Hub, or free some space."
+)
 
 Result = TypeVar("Result")
 
@@ -26,20 +35,42 @@ class NotOnHub(ClipsetError):
 
 @cache
 def api() -> HfApi:
-    # The client's own default is to wait for ever.
-    session = huggingface_hub.get_session()
-    session.timeout = httpx2.Timeout(300, connect=network.TIMEOUT.connect)
+    huggingface_hub.set_client_factory(_client)
     return HfApi()
+
+
+def _client() -> httpx2.Client:
+    client = default_client_factory()
+    client.event_hooks["request"].append(_limit_wait)
+    return client
+
+
+def _limit_wait(request: httpx2.Request) -> None:
+    """Many of the client's calls ask for no timeout, which overrides any default."""
+    if not any(request.extensions.get("timeout", {}).values()):
+        limit = TIMEOUT if request.method in ("GET", "HEAD") else WRITE_TIMEOUT
+        request.extensions["timeout"] = limit.as_dict()
 
 
 def call(repo: str, request: Callable[[HfApi], Result]) -> Result:
     subject = f"Hub dataset {repo}"
+
+    def attempt() -> Result:
+        try:
+            return request(api())
+        except (JSONDecodeError, UnicodeDecodeError):
+            raise network.BadReply(
+                "the reply was a page and not the Hub's JSON, as from a proxy or a login portal"
+            ) from None
+        except (KeyError, TypeError, AttributeError):
+            raise network.BadReply("the reply was not as the Hub's API describes") from None
+
     try:
-        return network.retrying(subject, lambda: request(api()))
+        return network.retrying(subject, attempt)
     except errors.OfflineModeIsEnabled:
         raise network.Unreachable(f"{subject}: HF_HUB_OFFLINE is set. Unset it.") from None
     except errors.GatedRepoError:
-        raise ClipsetError(f"{subject} is gated. Accept its terms on the Hub. {LOG_IN}") from None
+        raise ClipsetError(f"{subject} {GATED}") from None
     except errors.RepositoryNotFoundError:
         raise NotOnHub(
             f"{subject} does not exist, or is private. Check the name. {LOG_IN}"
@@ -50,7 +81,8 @@ def call(repo: str, request: Callable[[HfApi], Result]) -> Result:
         raise NotOnHub(f"{subject} has no such file or folder. Check the path.") from None
     except errors.HfHubHTTPError as error:
         status = network.status_of(error)
-        fix = f"The token lacks the right to this. {LOG_IN}" if status in (401, 403) else ""
+        denied = f"The token lacks the right to this. {LOG_IN}"
+        fix = {401: denied, 402: PAYMENT_DUE, 403: denied}.get(status or 0, "")
         said = error.server_message or error.response.reason_phrase
         raise ClipsetError(f"{subject}: the Hub answered {status} ({said}). {fix}") from error
 

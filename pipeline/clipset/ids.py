@@ -25,6 +25,10 @@ CLIP_ID = re.compile(r"c[0-9a-f]{16}")
 class Ids:
     key: str = field(repr=False)
 
+    @staticmethod
+    def is_available(key_file: Path) -> bool:
+        return bool(os.environ.get(KEY_VARIABLE, "").strip()) or key_file.exists()
+
     @classmethod
     def load(cls, key_file: Path) -> "Ids":
         """Use the key in the environment, else the one in `key_file`, made on first use."""
@@ -35,7 +39,7 @@ class Ids:
         if key := key_file.read_bytes().decode("utf-8-sig", errors="replace").strip():
             return cls(key)
         raise SettingsError(
-            f"{key_file} is empty. Restore it from a backup, or delete it to get new clip ids."
+            f"{key_file} is empty. Restore it, or delete it and run `clipset key --replace`."
         )
 
     def clip(self, source: str, video: str, span: Span) -> str:

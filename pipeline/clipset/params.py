@@ -12,7 +12,8 @@ from pydantic_core import ErrorDetails
 from clipset import limits
 from clipset.config import NAME_PATTERN, ControlsSource, Dataset, PuzzlesSource
 from clipset.errors import SettingsError, problem_list
-from clipset.text import suggest
+from clipset.records import SHEET_COLUMNS, SPAN_COLUMNS
+from clipset.text import fold, suggest
 
 KeyPath = tuple[str | int, ...]
 Problem = tuple[KeyPath, str]
@@ -176,12 +177,27 @@ def _puzzle_contradictions(
         yield ("sources", name), "puzzles bring their own task. Give them a dataset of their own."
         return
     needless = "puzzles bring their own task, answers and pictures. Remove this key."
-    for key in typed.keys() & {"tasks", "sheet", "label_origin", "context", "media"}:
+    for key in typed.keys() & {"tasks", "sheet", "columns", "label_origin", "context", "media"}:
         yield (key,), needless
     for key in source.model_fields_set & {"window", "crop", "assume"}:
         yield ("sources", name, key), needless
     for split in set(source.withhold).difference(source.counts):
         yield ("sources", name, "withhold"), f"`counts` has no {split} puzzles. Correct one."
+
+
+def _column_contradictions(columns: dict[str, str], ours: list[str]) -> Iterator[Problem]:
+    taken: dict[str, str] = {}
+    for column, heading in columns.items():
+        if column not in ours:
+            hint = suggest(column, ours) or f" The keys here are {', '.join(ours)}."
+            yield ("columns", column), f"clipset has no such column; the sheet's goes second.{hint}"
+        elif heading and taken.setdefault(fold(heading), column) != column:
+            yield ("columns", column), f"'{heading}' is already `{taken[fold(heading)]}`. Keep one."
+    starts = [column for column in ("start", "start_ms", "start_frame") if column in columns]
+    ends = [column for column in ("end", "end_ms", "end_frame", "duration") if column in columns]
+    units = {column.partition("_")[2] for column in (*starts, *ends) if column != "duration"}
+    if len(starts) > 1 or len(ends) > 1 or len(units) > 1 or (any(units) and not (starts and ends)):
+        yield ("columns",), "a span takes one start and one end, in one unit. Correct them."
 
 
 def _footage_contradictions(dataset: Dataset) -> Iterator[Problem]:
@@ -192,8 +208,8 @@ def _footage_contradictions(dataset: Dataset) -> Iterator[Problem]:
     for column in dataset.context:
         if column in tasks:
             yield ("context",), f"'{column}' is a task, and would give away its answer. Remove it."
-    if dataset.context and not dataset.sheet:
-        yield ("context",), "these are columns of a sheet, but none is named. Add `sheet`."
+    ours = [*SHEET_COLUMNS, *SPAN_COLUMNS, *tasks, *dataset.context]
+    yield from _column_contradictions(dataset.columns, ours)
     for name, source in dataset.sources.items():
         for task, label in source.assume.items():
             keys = ("sources", name, "assume", task)

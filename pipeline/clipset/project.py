@@ -1,8 +1,9 @@
 """Every path in a project."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
@@ -11,11 +12,18 @@ from filelock import FileLock, Timeout
 from clipset import files
 from clipset.config import Dataset
 from clipset.console import notice
-from clipset.errors import SettingsError
-from clipset.ids import Ids
+from clipset.errors import SettingsError, WrongKey
+from clipset.ids import CLIP_ID, KEY_VARIABLE, Ids
+from clipset.lockfile import ProjectLock
 from clipset.params import read_params, wrong_setting
 from clipset.text import suggest
 from clipset.workers import Pool
+
+RESTORE_KEY = (
+    f"Restore .clipset/id.key, or set {KEY_VARIABLE} to it. With another key every clip id "
+    "changes, and saved results and excluded ids no longer apply; to do that on purpose, run "
+    "`clipset key --replace`."
+)
 
 
 class Project:
@@ -23,6 +31,7 @@ class Project:
         self.root = root.resolve()
         self.params = self.root / "params.yaml"
         self.pins = self.root / "sources.lock"
+        self.lock_file = self.root / "clipset.lock"
         self.private = self.root / ".clipset"
         self.key_file = self.private / "id.key"
         self.pushed = self.private / "pushed"
@@ -44,7 +53,56 @@ class Project:
 
     @cached_property
     def ids(self) -> Ids:
-        return Ids.load(self.key_file)
+        """The key is made once. After that, another would change every id without a word."""
+        recorded = ProjectLock.read(self.lock_file).key_fingerprint
+        if not Ids.is_available(self.key_file) and (recorded or self._was_built()):
+            raise WrongKey(f"This project has had an id key, and it is not here. {RESTORE_KEY}")
+        ids = Ids.load(self.key_file)
+        if recorded == ids.fingerprint():
+            return ids
+        if not recorded and self._cards_fit(ids):
+            self._update_lock(key_fingerprint=ids.fingerprint())
+        elif os.environ.get(KEY_VARIABLE) and not self._refers_to_ids():
+            notice(f"{KEY_VARIABLE} is not the key that this project has had. {RESTORE_KEY}")
+        else:
+            where = KEY_VARIABLE if os.environ.get(KEY_VARIABLE) else self.relative(self.key_file)
+            raise WrongKey(f"{where} is not the id key that this project has had. {RESTORE_KEY}")
+        return ids
+
+    def replace_key(self) -> Ids:
+        """Go on with the key at hand, or with a new one if there is none."""
+        self.ids = Ids.load(self.key_file)
+        self._update_lock(key_fingerprint=self.ids.fingerprint())
+        return self.ids
+
+    def first_packed(self, name: str, version: str) -> str:
+        """Today, the first time that it is asked, so that a rebuild gives the same bytes."""
+        with self.lock("clipset.lock", quietly=True):
+            lock, key = ProjectLock.read(self.lock_file), f"{name}@{version}"
+            days = lock.first_packed | {key: lock.first_packed.get(key, date.today().isoformat())}
+            lock.model_copy(update={"first_packed": days}).save(self.lock_file)
+        return days[key]
+
+    def _update_lock(self, **fields: object) -> None:
+        with self.lock("clipset.lock", quietly=True):
+            ProjectLock.read(self.lock_file).model_copy(update=fields).save(self.lock_file)
+
+    def _was_built(self) -> bool:
+        """Version 0.1 recorded no fingerprint, but left these."""
+        traces = ("dvc.lock", "cards/*/audit.json", "scores/*/*", "raw/*/plan.json")
+        return self.pushed.exists() or any(any(self.root.glob(trace)) for trace in traces)
+
+    def _cards_fit(self, ids: Ids) -> bool:
+        """A card's canary comes from the key, so it stands in for a missing fingerprint."""
+        cards = {
+            path.parent.name: path.read_bytes() for path in self.root.glob("cards/*/README.md")
+        }
+        signed = {name: card for name, card in cards.items() if b"clipset-canary:" in card}
+        return not signed or any(ids.canary(name).encode() in signed[name] for name in signed)
+
+    def _refers_to_ids(self) -> bool:
+        excluded = (entry for dataset in self.datasets.values() for entry in dataset.exclude)
+        return any(self.root.glob("scores/*/*")) or any(map(CLIP_ID.fullmatch, excluded))
 
     def workspace(self, name: str) -> "Workspace":
         if name not in self.datasets:
@@ -59,10 +117,12 @@ class Project:
     def relative(self, path: Path) -> str:
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
-    def user_files(self, folder: Path) -> Iterator[str]:
+    def user_files(
+        self, folder: Path, on_unreadable: Callable[[str], object] = lambda _: None
+    ) -> Iterator[str]:
         """The files below a source's folder, but never clipset's own output."""
         built = [self.root / name for name in ("raw", "prepared")]
-        return files.walk(folder, skip=frozenset(map(str, built)))
+        return files.walk(folder, frozenset(map(str, built)), on_unreadable)
 
     @contextmanager
     def lock(self, name: str, *, quietly: bool = False) -> Iterator[None]:
@@ -94,6 +154,7 @@ class Workspace:
         self.default_sheet = root / "labels" / name / "labels.csv"
         self.grades = root / "labels" / name / "grades"
         self.settled = root / "labels" / name / "adjudicated.csv"
+        self.bindings = root / "labels" / name / "bindings.lock"
         self.scores = root / "scores" / name
         self.runs = root / "runs" / name
         self.pushed = project.pushed / name

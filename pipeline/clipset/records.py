@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, Self, get_args
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from clipset import files
-from clipset.errors import ClipsetError
+from clipset.errors import ClipsetError, MediaError, TransientMediaError
 
 LabelOrigin = Literal["human", "model", "source", "generated", "assumed", "unstated"]
 UNCLEAR, UNSETTLED = "unclear", "unsettled"
@@ -40,6 +40,8 @@ SHEET_COLUMNS = (
     "credit",
     "graded_footage",
 )
+SPAN_COLUMNS = ("start_ms", "end_ms", "start_frame", "end_frame", "duration")
+"""Other ways to give `start` and `end`. They count only where `columns` names them."""
 GRADE_COLUMNS = ("note", "footage", "grader_kind")
 PUZZLE_FIELDS = ("image", "image_sha256", "question", "family", "tier", "index", "fingerprint")
 RESERVED_COLUMNS = frozenset(MANIFEST_FIELDS + SHEET_COLUMNS + GRADE_COLUMNS + PUZZLE_FIELDS)
@@ -118,6 +120,8 @@ class Episode(Record):
     fps: float
     file_share: float
     """How much of the file's running time is this episode's."""
+    pixels: int | None = None
+    """Width times height, as declared."""
 
 
 class Label(Record):
@@ -162,6 +166,10 @@ class Video(Record):
     stills: tuple[str, ...] = ()
     """For a photo or a folder of frames: the picture files below `path`, in order."""
     still_rate: Fraction = Fraction(1)
+    stream_rate: Fraction | None = None
+    """From params, for a bare stream that states none."""
+    fault: str | None = None
+    """Why its source's metadata rules it out."""
     remote: Remote | None = None
     episode: Episode | None = None
     puzzle: Puzzle | None = None
@@ -218,6 +226,18 @@ class Rejection(Record):
     filename: str
     clip_id: str | None = None
     reason: str
+    transient: bool = False
+    """Whether another try may go better, as after a timeout."""
+
+    @classmethod
+    def of(cls, video: tuple[str, str], error: MediaError, clip_id: str | None = None) -> Self:
+        return cls(
+            source=video[0],
+            filename=video[1],
+            clip_id=clip_id,
+            reason=str(error),
+            transient=isinstance(error, TransientMediaError),
+        )
 
 
 class Plan(Record):
@@ -228,6 +248,8 @@ class Plan(Record):
     """One for each video; None where its file could not be read."""
     clips: list[Clip]
     rejections: list[Rejection]
+    bound: bool = False
+    """Whether the dataset's bindings were kept when this was planned. Version 0.1 kept none."""
 
     def held(self) -> dict[tuple[str, str], tuple[Video, Holding]]:
         pairs = zip(self.videos, self.holdings, strict=True)

@@ -12,7 +12,7 @@ from multiprocessing.connection import wait
 from typing import Any, Protocol, TypeVar
 
 from clipset.console import progress
-from clipset.errors import ClipsetError, MediaError, SettingsError
+from clipset.errors import ClipsetError, MediaError, SettingsError, TransientMediaError
 
 Result = TypeVar("Result", covariant=True)
 
@@ -25,7 +25,7 @@ class Job(Protocol[Result]):
     def __call__(self) -> Result: ...
 
 
-class WorkerLost(MediaError):
+class WorkerLost(TransientMediaError):
     """A worker crashed or hung. The job may not be the cause."""
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 import subprocess
 
 import pytest
@@ -135,3 +136,32 @@ def test_ordinary_words_in_names_and_notes_are_no_leak(studio):
     studio.write("cards/set/about.md", "There are zebras. See data-a.mp4.")
     studio.until()
     assert studio.findings("leaks", "pass")
+
+
+@pytest.mark.parametrize(
+    ("note", "pasted"),
+    [
+        ("Filmed at Anna's flat, without asking", "filmed at\nAnna's flat, without asking"),
+        ("Jane Doe", "Jane Doe"),
+        ("PATIENT", "PATIENT"),
+        ("Too dark. The nurse on ward six objected.", "The nurse on ward six objected"),
+        ("the worker crashed", "the worker crashed"),
+    ],
+)
+def test_a_note_pasted_into_the_prose(prepared, note, pasted):
+    prepared.sheet("filename,answer,note", f'take0.mp4,yes,"{note}"')
+    prepared.write("cards/set/about.md", f"## Collection\n\nOf one clip: {pasted}.")
+    assert "about.md would publish the private note" in failures(prepared, "leaks")
+
+
+@pytest.mark.parametrize("model", ["/home/ana/runs/tuned", "C:\\ana\\tuned", "runs/ana/tuned"])
+def test_a_models_path_reaches_no_page(studio, model):
+    studio.labelled().until()
+    reply = {"clip_id": studio.rows()[0]["clip_id"], "model": model, "response": "yes"}
+    studio.run("score", NAME, studio.write("replies.jsonl", json.dumps(reply)), "--save")
+    for media in ({}, {"crf": 30}):
+        studio.set(media=media).until()
+        assert "tuned" in studio.card()
+        assert not re.search(
+            r"\bana\b", studio.card() + (studio.release / "croissant.json").read_text()
+        )

@@ -96,6 +96,7 @@ def test_withheld_answers_are_published_nowhere_yet_the_owner_scores_them(studio
     hidden = [row for row in studio.rows() if row["split"] != "train"]
     assert {(row["answer"], row["puzzle"]) for row in hidden} == {(None, None)}
     assert all(row["answer"] for row in studio.rows() if row["split"] == "train")
+    assert (studio.prepared / "report.html").read_text().count("(answer withheld)") == len(hidden)
     studio.run("verify", NAME)
 
     path = replies(studio, hidden, lambda row: f"Answer: {known[row['clip_id']]}")

@@ -1,5 +1,7 @@
+import datetime
 import hashlib
 import json
+import re
 
 import pytest
 import yaml
@@ -132,6 +134,8 @@ def test_croissant_validates_and_yields_the_records(studio, monkeypatch, rows_a_
     )
     assert found == [(row["clip_id"], row["answer"]) for row in studio.rows()]
     assert records[0]["clips/filmstrip"].size == (384, 288)
+    assert [frame.size for frame in records[0]["clips/frames"]] == [(128, 96)] * 12
+    assert records[0]["clips/video"][4:8] == b"ftyp"
     described = json.loads(path.read_text())
     assert described["rai:dataBiases"] == "All are bars."
     assert (described["rai:hasSyntheticData"], described["prov:wasDerivedFrom"]) == (
@@ -168,3 +172,41 @@ def test_provenance_counts_rows(studio):
         ("CC0-1.0", 1),
     ]
     assert ",'=1+1; CC0-1.0,1" in studio.run("provenance", NAME, "--csv").out
+
+
+def test_croissant_says_who_when_and_where(studio):
+    import mlcroissant
+
+    studio.labelled().set(hub={"repo": "me/set"}).until()
+    lock = studio.root / "clipset.lock"
+    assert datetime.date.fromisoformat(json.loads(lock.read_text())["first_packed"]["set@1.0.0"])
+    lock.write_text(re.sub(r"\d{4}-\d\d-\d\d", "2020-02-02", lock.read_text()))
+    studio.run("pack", NAME)
+    described = json.loads((studio.release / "croissant.json").read_text())
+    assert (described["creator"][0]["name"], described["datePublished"]) == ("me", "2020-02-02")
+    assert described["distribution"][0]["contentUrl"] == (
+        "https://huggingface.co/datasets/me/set/resolve/v1.0.0/data/test-0000.parquet"
+    )
+    fields = mlcroissant.Dataset(studio.release / "croissant.json").metadata.record_sets[0].fields
+    assert {"clips/video", "clips/frames"} <= {field.id for field in fields}
+
+
+def test_an_exported_card_declares_only_what_the_folder_holds(studio, tmp_path):
+    import datasets
+
+    studio.labelled().until()
+    studio.run("export", NAME, "--to", tmp_path / "out")
+    assert not any(b".parquet" in data for data in contents(tmp_path / "out").values())
+    rows = datasets.load_dataset(str(tmp_path / "out"), split="test", cache_dir=tmp_path / "cache")
+    assert [(tmp_path / "out" / row["video"]).is_file() for row in rows] == [True, True]
+    clipset("verify", "out", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("license", "header"),
+    [("PDDL-1.0", "license: pddl\n"), ("CC-BY-SA-2.0", "license_link: LICENSE\n")],
+)
+def test_the_cards_licence_is_one_that_the_hub_takes(studio, license, header):
+    studio.labelled().source(license=license).until()
+    assert header in studio.card()
+    assert (studio.release / "LICENSE").is_file() == ("link" in header)

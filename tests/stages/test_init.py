@@ -51,3 +51,30 @@ def test_an_existing_project_is_left_alone(tmp_path):
     before = contents(tmp_path)
     assert "already exists" in clipset("init", ".", cwd=tmp_path, status=2).err
     assert contents(tmp_path) == before
+
+
+LABEL_STUDIO = (
+    "annotation_id,annotator,{},created_at,id,lead_time,video\n"
+    "1,a@example.org,cat,2024-03-05T10:00:00Z,11,3.5,a.mp4\n"
+    "2,a@example.org,dog,2024-03-05T10:00:00Z,12,3.5,b.mp4\n"
+    "3,b@example.org,cat,2024-03-06T10:00:00Z,13,3.5,c.mp4\n"
+)
+
+
+@pytest.mark.parametrize("label", ["choice", "animal"])
+@pytest.mark.parametrize("person", ["annotator", "who"])
+def test_people_are_never_taken_for_answers(tmp_path, label, person):
+    init(tmp_path, LABEL_STUDIO.format(label).replace("annotator", person), "--question", "Which?")
+    tasks = Project(tmp_path / "My Eval").datasets["my-eval"].tasks
+    assert {name: task.choices for name, task in tasks.items()} == {label: ["cat", "dog"]}
+
+
+def test_one_question_and_two_columns_is_a_question_back(tmp_path):
+    sheet = (
+        "Media file,mood,size,Start (s),Stop (s)\na,calm,big,0,1\nb,wild,big,0,1\nc,calm,wee,0,1"
+    )
+    assert "--answer" in init(tmp_path, sheet, "--question", "?", status=2).err
+    init(tmp_path, sheet, "--question", "?", "--answer", "Size")
+    dataset = Project(tmp_path / "My Eval").datasets["my-eval"]
+    assert list(dataset.tasks) == ["size"]
+    assert dataset.columns == {"filename": "Media file", "start": "Start (s)", "end": "Stop (s)"}

@@ -40,11 +40,11 @@ def test_a_push_is_one_private_tagged_commit_and_repeating_it_changes_nothing(bu
 
 def test_a_dry_run_lists_changes_and_makes_none(built, hub):
     hub.add(REPO, {"data/old.parquet": b"old"}, private=True)
-    out = built.run("push", NAME, "--dry-run").out
+    out = built.run("push", NAME, "--dry-run", "--take-over").out
     assert "upload  manifest.jsonl" in out
     assert "delete  data/old.parquet" in out
     assert not writes(hub)
-    built.run("push", NAME)
+    built.run("push", NAME, "--take-over")
     assert on_hub(hub, "main") == contents(built.release)
 
 
@@ -214,3 +214,53 @@ def test_the_offline_rehearsal_says_when_the_version_is_taken(built, hub):
     assert "Raise `version`" not in built.run("push", NAME, "--auto").err
     built.set(title="Another title").until()
     assert "Raise `version`" in built.run("push", NAME, "--auto").err
+
+
+@pytest.mark.parametrize(
+    "theirs", [{"train.csv": b"work"}, {"README.md": b"Mine"}, {"release.json": b"{}"}]
+)
+def test_someone_elses_repository_is_taken_over_only_on_purpose(built, hub, theirs):
+    hub.add(REPO, theirs, private=True)
+    assert "--take-over" in built.run("push", NAME, status=1).err
+    assert not writes(hub)
+    built.run("push", NAME, "--take-over")
+    assert on_hub(hub, "main") == contents(built.release)
+
+
+def test_a_file_added_on_the_hub_is_not_deleted(built, hub):
+    built.run("push", NAME)
+    hub.add(REPO, on_hub(hub, "main") | {"paper.pdf": b"work"})
+    built.set(version="1.1.0").until()
+    assert "paper.pdf" in built.run("push", NAME, status=1).err
+
+
+@pytest.mark.parametrize("tags_kept", [True, False])
+@pytest.mark.parametrize("earlier", ["1.0.0", "1.9.1"])
+def test_main_never_moves_back(built, hub, earlier, tags_kept):
+    built.set(version="1.10.0", exclude=["take0.mp4"]).until()
+    built.run("push", NAME)
+    if not tags_kept:
+        hub.repos[REPO].tags.clear()
+    built.set(version=earlier, exclude=[]).until()
+    hub.requests.clear()
+    assert "above 1.10.0" in built.run("push", NAME, status=1).err
+    assert not writes(hub)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"question": "Is a foot visible?"}, {"rules": "Paws count."}, {"choices": ["no", "yes"]}],
+)
+def test_a_patch_version_may_not_ask_something_else(built, change):
+    built.run("push", NAME)
+    built.set(version="1.0.1", tasks={"hands": built.settings["tasks"]["hands"] | change}).until()
+    assert "hands reworded" in built.run("push", NAME, status=1).err
+
+
+def test_a_release_is_stale_once_its_pins_move(studio, hub):
+    hub.add("lab/videos", {"a.mp4": studio.video("a.mp4")}, license="cc0-1.0", sha="a" * 40)
+    source = {"type": "hub", "repo": "lab/videos", "assume": {"hands": "no"}}
+    studio.set(sources={"own": source}, hub={"repo": REPO}).until()
+    lock = studio.root / "sources.lock"
+    lock.write_text(lock.read_text().replace("a" * 40, "b" * 40))
+    assert "sources.lock has changed" in studio.run("push", NAME, status=1).err

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from clipset.checks.subject import Subject, ids_of, or_passed
+from clipset.labels.bindings import replaced_footage
 from clipset.records import PROVISIONAL_ORIGINS, Finding
 from clipset.text import count
 
@@ -16,14 +17,20 @@ def check(subject: Subject) -> Iterator[Finding]:
 def _problems(subject: Subject) -> Iterator[Finding]:
     dataset = subject.workspace.name
     grade = f"`clipset grade {dataset} --grader YOU`, then `clipset agree {dataset} --write`"
-    if subject.outdated:
+    if subject.replaced:
+        message, fix = replaced_footage(dataset, subject.replaced)
+        yield Finding(
+            check="labels", level="warn", message=message, fix=fix, clips=subject.outdated
+        )
+    videos = {entry.clip_id: entry.filename for entry in subject.entries}
+    if regraded := [clip for clip in subject.outdated if videos.get(clip) not in subject.replaced]:
         yield Finding(
             check="labels",
             level="warn",
-            message=f"For {count(len(subject.outdated), 'clip')}, the sheet's label is not used, "
+            message=f"For {count(len(regraded), 'clip')}, the sheet's label is not used, "
             "as the file or the span has changed since it was graded.",
             fix=f"Run {grade}. To keep a label, clear its `graded_footage`.",
-            clips=subject.outdated,
+            clips=regraded,
         )
     waiting = sorted({entry.clip_id for entry in subject.entries}.difference(ids_of(subject.items)))
     if waiting or not subject.items:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from clipset.checks.subject import Subject, or_passed
+from clipset.console import notice
 from clipset.records import Finding
 from clipset.release.leaks import LeakScanner, strings_in
 from clipset.text import some
@@ -10,17 +11,26 @@ from clipset.text import some
 
 def check(subject: Subject) -> Iterator[Finding]:
     scanner = LeakScanner(subject.workspace, subject.contents)
-    places = {"The manifest": strings_in(subject.contents.rows), "about.md": [subject.about.text]}
-    findings = (
+    in_about, shared_words = scanner.in_prose(subject.about.text)
+    places = {
+        "The manifest": scanner.in_texts(strings_in(subject.contents.rows)),
+        "about.md": in_about,
+    }
+    findings = [
         Finding(
             check="leaks",
             level="fail",
             message=f"{place} would publish {some(leaks)}.",
             fix="Take it out of that text.",
         )
-        for place, texts in places.items()
-        if (leaks := scanner.in_texts(texts))
-    )
+        for place, leaks in places.items()
+        if leaks
+    ]
+    if shared_words:
+        notice(
+            f"about.md has words that are also private notes: {some(shared_words, 20)}. "
+            "They are too common to count as a leak; check that none is one."
+        )
     yield from or_passed(
         findings,
         "leaks",

@@ -24,8 +24,9 @@ def write_report(subject: Subject, findings: list[Finding]) -> None:
         undefined=jinja2.StrictUndefined,
     )
     items = {item.clip_id: item for item in subject.items}
+    withheld = {row["clip_id"] for row in subject.contents.rows if row["answer"] is None}
     clips = (
-        _caption(entry, items.get(entry.clip_id))
+        _caption(entry, items.get(entry.clip_id), entry.clip_id in withheld)
         | {"id": entry.clip_id, "source": entry.source, "picture": _picture(subject, entry)}
         for entry in subject.entries
     )
@@ -43,12 +44,13 @@ def write_report(subject: Subject, findings: list[Finding]) -> None:
         page.dump(str(temporary), encoding="utf-8")
 
 
-def _caption(entry: Entry, item: Item | None) -> dict[str, Any]:
+def _caption(entry: Entry, item: Item | None, withheld: bool) -> dict[str, Any]:
     """The gallery can filter by each of the `labels`."""
     labels = [f"{task}: {one.value}" for task, one in item.labels.items()] if item else [NO_LABEL]
     if item and (puzzle := item.video.puzzle):
+        answer = "(answer withheld)" if withheld else item.labels[PUZZLE_TASK].value
         return {
-            "where": f"{entry.filename}. {puzzle.question} {item.labels[PUZZLE_TASK].value}",
+            "where": f"{entry.filename}. {puzzle.question} {answer}",
             "labels": [puzzle.split, puzzle.family, f"tier {puzzle.tier}"],
         }
     seconds = f"{entry.start_sec:.2f} to {entry.end_sec:.2f} s"

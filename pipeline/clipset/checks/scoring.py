@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from clipset.checks.subject import Subject, or_passed
 from clipset.evaluate.difficulty import rate
 from clipset.evaluate.options import Setup
+from clipset.evaluate.predictions import public_name
 from clipset.evaluate.prompts import Exam
 from clipset.records import Finding, Row
 from clipset.text import count, some
@@ -61,10 +62,11 @@ def _parser_faults(subject: Subject) -> Iterator[Finding]:
 
 def _saved_results(subject: Subject) -> Iterator[Finding]:
     if stale := [paper for paper in subject.papers if paper.not_comparable]:
+        models = some(sorted({public_name(paper.model) for paper in stale}))
         yield Finding(
             check="results",
             level="warn",
-            message=f"Some results of {some(sorted({paper.model for paper in stale}))} were made "
+            message=f"Some results of {models} were made "
             "on other media or another prompt. They are not comparable, and are left out.",
             fix="Run the models again, and `clipset score --save`.",
             clips=sorted({clip for paper in stale for clip in paper.not_comparable}),

@@ -1,7 +1,7 @@
 """All that a check may look at."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from clipset.checks.inspection import Inspection, Looks
 from clipset.config import Dataset
@@ -29,6 +29,8 @@ class Subject:
     contents: Contents
     about: About
     inspections: dict[str, Inspection]
+    replaced: list[str] = field(default_factory=list)
+    """The videos whose content has changed since the sheet labelled them."""
 
     @property
     def dataset(self) -> Dataset:

@@ -109,6 +109,7 @@ def diff(
         ("added", changes.added),
         ("removed", changes.removed),
         ("re-encoded", changes.reencoded),
+        ("reworded", changes.reworded),
     ):
         print("".join(f"{word:<12}{clip}\n" for clip in clips), end="")
     for change in changes.relabelled:

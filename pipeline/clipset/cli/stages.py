@@ -35,13 +35,15 @@ def init(
     question: Annotated[str | None, typer.Option(help="What models will be asked.")] = None,
     choices: Annotated[str | None, typer.Option(help="As a,b,c [default: the sheet's].")] = None,
     name: Annotated[str | None, typer.Option(help="The dataset's name [default: DIR's].")] = None,
+    answer: Annotated[str | None, typer.Option(help="The sheet's column of labels.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Of a sheet that is not Unicode.")] = None,
 ) -> None:
     """Make a project: the demo, or one for your own footage."""
     import shlex
 
     from clipset.stages import init as stage
 
-    own = (labels, license, credit, question, choices, name)
+    own = (labels, license, credit, question, choices, name, answer, encoding)
     if not videos and any(own):
         raise SettingsError("These options describe your own footage. Add --videos FOLDER.")
     project = stage.init(folder, stage.OwnFootage(videos, *own) if videos else None)
@@ -50,6 +52,8 @@ def init(
         if videos:
             for task_name, task in dataset.tasks.items():
                 print(f"  Task '{task_name}': {task.question} ({', '.join(task.choices)})")
+            for ours, theirs in dataset.columns.items():
+                print(f"  The column '{theirs}' is read as `{ours}`.")
             print(f"  Edit that in params.yaml. The project's own sheet is {dataset.sheet}.")
     if videos and not license:
         print("  Set the footage's `license` there too: the audit refuses an unknown one.")
@@ -80,6 +84,32 @@ def build(
         )
         if not workspace.dataset.hub.auto_push:
             print(f"  Publish:  {publish}clipset push {built}")
+
+
+@commands.command()
+def accept(
+    name: Name,
+    videos: Annotated[list[str] | None, typer.Argument(help="[default: all]")] = None,
+) -> None:
+    """Keep the labels of videos whose footage has changed."""
+    from clipset.stages.accept import accept
+
+    accept(workspace_of(name), videos or [])
+    print(f"The labels now hold for today's footage. Next: clipset build {name}")
+
+
+@commands.command()
+def key(
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Go on without the old key. Every clip id changes.")
+    ] = False,
+) -> None:
+    """Check that the id key is this project's, and show its fingerprint."""
+    from clipset.project import Project
+
+    project = Project.find()
+    ids = project.replace_key() if replace else project.ids
+    print(f"This project's id key has the fingerprint {ids.fingerprint()}.")
 
 
 @commands.command()
@@ -195,6 +225,9 @@ def push(
     new_key: Annotated[
         bool, typer.Option("--new-key", help="Allow an id key other than the last release's.")
     ] = False,
+    take_over: Annotated[
+        bool, typer.Option("--take-over", help="Replace files that this dataset did not push.")
+    ] = False,
     auto: Annotated[
         bool, typer.Option("--auto", help="An offline dry run, unless hub.auto_push is set.")
     ] = False,
@@ -203,7 +236,9 @@ def push(
     """Publish the release as one commit and one tag."""
     from clipset.stages.push import push
 
-    receipt = push(workspace_of(name), dry_run=dry_run, new_key=new_key, auto=auto)
+    receipt = push(
+        workspace_of(name), dry_run=dry_run, new_key=new_key, take_over=take_over, auto=auto
+    )
     if as_json:
         print_json(receipt.model_dump())
     else:

@@ -1,5 +1,6 @@
 """A model's replies, as JSON lines: clipset's own, anyone's, or verifiers' traces."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,13 @@ from pydantic import ConfigDict, ValidationError
 from clipset import files
 from clipset.errors import ClipsetError
 from clipset.evaluate.options import Setup
+
+HUB_ID = re.compile(r"\w[\w.-]*/(?!.*\.(gguf|safetensors|bin|pth?|onnx)$)[^/\\]+")
+
+
+def public_name(model: str) -> str:
+    """A server may name a model by its path, which has no place in a release."""
+    return model if HUB_ID.fullmatch(model) else re.split(r"[/\\]", model.rstrip("/\\"))[-1]
 
 
 class Prediction(Setup):

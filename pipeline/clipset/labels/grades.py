@@ -5,8 +5,9 @@ from pathlib import Path
 
 from clipset import files
 from clipset.config import Dataset
+from clipset.labels.header import meant_columns
 from clipset.labels.join import TimelineOf, is_general, is_outdated, merge, rows_by_clip
-from clipset.labels.sheet import Sheet, SheetRow, meant_columns, sheet_of
+from clipset.labels.sheet import Sheet, SheetRow, sheet_of
 from clipset.labels.table import Table, read_table
 from clipset.labels.times import written
 from clipset.records import GRADE_COLUMNS, Entry, Video
@@ -23,6 +24,8 @@ class Gradable:
     videos: list[Video]
     entries: list[Entry]
     timeline_of: TimelineOf
+    replaced_rows: frozenset[int] = frozenset()
+    """The sheet's rows whose video has been replaced since they were written."""
 
 
 @dataclass
@@ -68,7 +71,11 @@ class Grades:
         self._state = files.state(self.path)
         exists = self.path.exists()
         header = ["source", "filename", "start", "end", *dataset.tasks, *GRADE_COLUMNS]
-        self._table: Table = read_table(self.path) if exists else Table(self.path, [header])
+        self._table: Table = (
+            read_table(self.path, encoding=dataset.encoding)
+            if exists
+            else Table(self.path, [header])
+        )
         sheet = sheet_of(self._table, dataset, gradable.videos, grades=True) if exists else Sheet()
         self.is_model |= not self._shared and any(map(_by_model, sheet.rows))
 
@@ -116,9 +123,15 @@ def _by_model(row: SheetRow) -> bool:
     return MODEL in (fold(row.cells.get(column, "")) for column in ("grader_kind", "label_origin"))
 
 
-def place_of(entry: Entry) -> dict[str, str]:
-    """Cells that name a clip in a way that outlives the id key."""
-    times = {"start": written(entry.start_sec), "end": written(entry.end_sec)}
+def place_of(entry: Entry, table: Table | None = None) -> dict[str, str]:
+    """Cells that name a clip in a way that outlives the id key, in the table's own unit."""
+    start, end = {
+        "s": (entry.start_sec, entry.end_sec),
+        "ms": (1000 * entry.start_sec, 1000 * entry.end_sec),
+        "frame": entry.span,
+    }[table.unit if table else "s"]
+    end -= start if table and "duration" in table.mapping else 0
+    times = {"start": written(start), "end": written(end)}
     return {"source": entry.source, "filename": entry.filename, **times}
 
 

@@ -53,7 +53,7 @@ def rows_by_clip(
         of_span = defaultdict(list)
         for row in of_video[video]:
             if row.times:
-                of_span[timeline_of(video).span(*row.times)].append(row)
+                of_span[row.span_in(timeline_of(video))].append(row)
         for clip in its_clips:
             found[clip.clip_id] = general + of_span[clip.span] + of_id[clip.clip_id]
     return found

@@ -3,10 +3,11 @@
 from collections import Counter
 from pathlib import Path
 
+from clipset.labels.bindings import mark_replaced
 from clipset.labels.grades import Gradable, Grades, place_of, put_cells
 from clipset.labels.join import is_general, is_outdated, merge, rows_by_clip
-from clipset.labels.sheet import Sheet, SheetRow, sheet_of
-from clipset.labels.table import Table, read_table
+from clipset.labels.sheet import Sheet, SheetRow, sheet_of, table_of
+from clipset.labels.table import Table
 from clipset.records import PROVISIONAL_ORIGINS, UNSETTLED, Entry, Label
 
 HISTORY_JOINER = "; "
@@ -48,8 +49,9 @@ def write_into(path: Path, gradable: Gradable, settled: Settled) -> Counter[str]
     No row or column is removed. A label that is overruled moves to the column `TASK_before`.
     """
     dataset, entries = gradable.dataset, gradable.entries
-    table = read_table(path) if path.exists() else Table(path, [["source", "filename"]])
+    table = table_of(path, dataset) if path.exists() else Table(path, [["source", "filename"]])
     sheet = sheet_of(table, dataset, gradable.videos) if path.exists() else Sheet()
+    mark_replaced(row for row in sheet.rows if row.number in gradable.replaced_rows)
     rows_of = rows_by_clip(sheet, entries, gradable.timeline_of)
     videos = {video.key: video for video in gradable.videos}
     timed = {row.video for row in sheet.rows if row.times}
@@ -95,7 +97,7 @@ def _write_clip(
     dataset = gradable.dataset
     fresh = len(table.grid) + 1
     if not rows:
-        place = place_of(entry)
+        place = place_of(entry, table)
         needless = {"start", "end"} if whole else set()
         if len(dataset.sources) == 1 and "source" not in table.columns:
             needless.add("source")

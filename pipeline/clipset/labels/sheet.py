@@ -1,8 +1,7 @@
 """A sheet's rows as labels for videos and spans. Every problem is collected, none raised alone."""
 
-import difflib
 import re
-from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
@@ -12,26 +11,16 @@ from clipset.config import Dataset
 from clipset.errors import SheetError, problem_list
 from clipset.ids import CLIP_ID
 from clipset.labels.finder import Finder, NoSuchVideo
+from clipset.labels.header import header_problems, meant_columns, private_columns
 from clipset.labels.table import Table, read_table
 from clipset.labels.times import TimeReader
-from clipset.records import SHEET_COLUMNS, UNCLEAR, UNSETTLED, Label, LabelOrigin, Video
-from clipset.text import fold, suggest
+from clipset.media.timeline import Timeline
+from clipset.records import UNCLEAR, UNSETTLED, Label, LabelOrigin, Span, Video
+from clipset.text import fold
 
 ORIGINS = get_args(LabelOrigin)
-SYNONYMS = {
-    "label": "answer",
-    "licence": "license",
-    "credits": "credit",
-    **{
-        f"{edge}{word}{form.format(unit)}": edge
-        for edge in ("start", "end")
-        for word in ("", "_time")
-        for form in ("", "_{}", "_({})", "({})")
-        for unit in ("s", "sec", "secs", "seconds")
-    },
-}
-START_WORDS = {"start", "starttime", "begin", "from", "in", "onset", "t0"}
-END_WORDS = {"end", "endtime", "stop", "finish", "to", "out", "offset", "t1", "duration", "length"}
+DITTO_MARKS = ('"', "''", "\u201d", "\u201c", "\u3003")
+FORMULA_ERROR = re.compile(r"#(NAME\?|REF!|VALUE!|N/A|DIV/0!|NUM!|ERROR!)")
 
 
 @dataclass(frozen=True)
@@ -42,6 +31,12 @@ class SheetRow:
     times: tuple[Fraction, Fraction] | None
     labels: dict[str, Label]
     cells: dict[str, str]
+    in_frames: bool = False
+    """Whether `times` are frame numbers."""
+
+    def span_in(self, timeline: Timeline) -> Span:
+        assert self.times
+        return Span(*map(int, self.times)) if self.in_frames else timeline.span(*self.times)
 
 
 @dataclass
@@ -61,15 +56,20 @@ class Sheet:
 
 
 def read_sheet(path: Path | None, dataset: Dataset, videos: list[Video]) -> Sheet:
-    return sheet_of(read_table(path), dataset, videos) if path else Sheet()
+    return sheet_of(table_of(path, dataset), dataset, videos) if path else Sheet()
+
+
+def table_of(path: Path, dataset: Dataset) -> Table:
+    return read_table(path, dataset.columns, dataset.encoding, any_header=True)
 
 
 def sheet_of(table: Table, dataset: Dataset, videos: list[Video], *, grades: bool = False) -> Sheet:
     """Grades need no context, and outlast the videos that they name."""
     columns = meant_columns(table, dataset)
-    sheet = Sheet(table.path, of_grades=grades, private_columns=_unknown(columns, dataset))
+    sheet = Sheet(table.path, of_grades=grades, private_columns=private_columns(columns, dataset))
+    finder = Finder(videos)
     sheet.problems += [
-        (table.header_row + 1, text) for text in _header_problems(columns, dataset, grades)
+        (table.header_row + 1, text) for text in header_problems(table, dataset, finder, grades)
     ]
     sheet.check()
 
@@ -83,71 +83,35 @@ def sheet_of(table: Table, dataset: Dataset, videos: list[Video], *, grades: boo
             sheet.problems.append((number, problem))
         else:
             records.append((number, dict(zip(columns, cells, strict=False))))
+    finder.expect(record.get("filename", "") for _, record in records)
     typed_times = (record.get(edge, "") for _, record in records for edge in ("start", "end"))
-    reader = _RowReader(dataset, Finder(videos), TimeReader(typed_times, table.delimiter), sheet)
+    read_time = TimeReader(typed_times, table.delimiter, table.unit)
+    reader = _RowReader(dataset, finder, read_time, sheet, "duration" in table.mapping)
     for number, record in records:
+        sheet.problems += [(number, text) for text in _ditto_marks(table, number, sheet, finder)]
         reader.read(number, record)
     return sheet
 
 
-def meant_columns(table: Table, dataset: Dataset | None) -> list[str]:
-    """The header, with common synonyms read as the columns that clipset knows."""
-    columns = table.columns
-    own = {*dataset.tasks, *dataset.context} if dataset else set()
-    taken = {*columns, *(["answer"] if dataset and dataset.first_task in columns else [])}
-    spelt = {name.replace("-", "_"): name for name in own}
-    meant = []
-    for name in columns:
-        synonym = SYNONYMS.get(name)
-        usable = synonym and name not in own and synonym not in taken
-        meant.append(str(synonym) if usable else spelt.get(name, name))
-    return meant
-
-
-def _unknown(columns: list[str], dataset: Dataset) -> list[str]:
-    known = {"", *SHEET_COLUMNS, *dataset.tasks, *dataset.context}
-    known |= {f"{task}_{kind}" for task in dataset.tasks for kind in ("before", "label_origin")}
-    return [name for name in columns if name not in known]
-
-
-def _header_problems(columns: list[str], dataset: Dataset, grades: bool) -> list[str]:
-    others = _unknown(columns, dataset)
-    problems = [
-        f"the column '{name}' appears twice. Remove one."
-        for name, times in Counter(columns).items()
-        if times > 1 and name and name not in others
-    ]
-    required = [] if grades else list(dataset.context)
-    if "start" in columns or "end" in columns:
-        required += ["start", "end"]
-    elif span := _span_columns(others):
-        problems.append(
-            f"the columns '{span[0]}' and '{span[1]}' look like a span. Name them `start` and "
-            "`end`, in seconds. To use whole videos, add those two columns and leave them empty."
-        )
-    problems += [
-        f"there is no column '{name}'.{suggest(name, others) or ' Add it.'}"
-        for name in required
-        if name not in columns
-    ]
-    # A slip in a heading would otherwise drop its labels, times or terms without a word.
-    weighty = {"answer", "start", "end", "license", "credit", *dataset.tasks}
-    for name in weighty.difference(columns, required):
-        if slip := next((other for other in others if _is_slip(other, name)), None):
-            problems.append(f"the column '{slip}' looks like a slip for '{name}'. Rename it.")
-    return problems
-
-
-def _span_columns(names: list[str]) -> tuple[str, str] | None:
-    def holding(words: set[str]) -> str | None:
-        return next((name for name in names if words & set(re.split(r"[\W_]+", name))), None)
-
-    start, end = holding(START_WORDS), holding(END_WORDS)
-    return (start, end) if start and end and start != end else None
-
-
-def _is_slip(typed: str, name: str) -> bool:
-    return len(name) > 3 and difflib.SequenceMatcher(None, typed, name).ratio() >= 0.8
+def _ditto_marks(table: Table, number: int, sheet: Sheet, finder: Finder) -> Iterator[str]:
+    """In CSV two of them are a pair of quotes, and all between becomes one cell."""
+    mark, row = table.delimiter, table.grid[number - 1]
+    edges = (mark, "\r", "\n")
+    for position, cell in enumerate(row):
+        if len(cell) < 3 and cell.strip() in DITTO_MARKS:
+            if table.columns[position : position + 1] not in ([c] for c in sheet.private_columns):
+                yield "a cell holds only a ditto mark. Write the value out."
+        elif table.worksheet is None and mark in cell:
+            later = [line.split(mark) for line in cell.splitlines()[1:]]
+            key = table.columns.index("filename") if later else 0
+            lone = cell.lstrip(" ").startswith(edges) and cell.rstrip(" ").endswith(edges)
+            if (lone and (later or len(row) < len(table.headings))) or any(
+                len(parts) > max(key, 1) and finder.has(parts[key].strip()) for parts in later
+            ):
+                yield (
+                    "a quotation mark runs on to a later one, and takes in the cells between. "
+                    'If they are ditto marks, write the values out; else write " as "".'
+                )
 
 
 @dataclass
@@ -156,6 +120,7 @@ class _RowReader:
     finder: Finder
     read_time: TimeReader
     sheet: Sheet
+    end_is_duration: bool = False
 
     def read(self, number: int, cells: dict[str, str]) -> None:
         problems: list[str] = []
@@ -166,7 +131,8 @@ class _RowReader:
             if video is None and times:
                 raise ValueError("a clip id already means one span. Clear its start and end.")
             if times or not (cells.get("start") or cells.get("end")):
-                self.sheet.rows.append(SheetRow(number, video, times, labels, cells))
+                in_frames = self.read_time.unit == "frame"
+                self.sheet.rows.append(SheetRow(number, video, times, labels, cells, in_frames))
         except ValueError as error:
             if self.sheet.of_grades and isinstance(error, NoSuchVideo):
                 self.sheet.strays.append(number)
@@ -178,6 +144,11 @@ class _RowReader:
         name, source = cells.get("filename", ""), fold(cells.get("source", ""))
         if not name:
             raise ValueError("the filename is empty. Fill it in, or remove the row.")
+        if FORMULA_ERROR.fullmatch(name):
+            raise ValueError(
+                f"'{name}' is a spreadsheet's error: it takes a name that starts with -, + or = "
+                "for a formula. Type the name again, after an apostrophe."
+            )
         if source and source not in self.dataset.sources:
             known = ", ".join(self.dataset.sources)
             raise NoSuchVideo(f"there is no source '{source}'. params.yaml has {known}.")
@@ -204,6 +175,7 @@ class _RowReader:
                 problems.append(str(error))
         if len(times) < 2:
             return None
+        times[1] += times[0] * self.end_is_duration
         if times[1] <= times[0]:
             problems.append(
                 f"its end, {typed[1]}, is not after its start, {typed[0]}. Correct one."

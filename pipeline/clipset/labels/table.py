@@ -1,15 +1,16 @@
 """The one reader and writer of sheets, however a person or a spreadsheet saved them."""
 
-import codecs
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from clipset import files, limits
-from clipset.errors import SheetError
+from clipset.decoding import read_text
+from clipset.errors import ClipsetError, SheetError
+from clipset.records import SPAN_COLUMNS
 from clipset.text import fold, nfc
 
 DELIMITERS = ",;\t|"
@@ -31,12 +32,33 @@ class Table:
     newline: str = "\n"
     worksheet: str | None = None
     edits: set[tuple[int, int]] = field(default_factory=set)
+    mapping: Mapping[str, str] = field(default_factory=dict)
+    """`columns` from params."""
+
+    @property
+    def headings(self) -> list[str]:
+        return [_typed_text(cell) for cell in self.grid[self.header_row]]
 
     @property
     def columns(self) -> list[str]:
+        """The header in clipset's names. Any form of a span's ends is `start` and `end`."""
         names = [column_name(cell) for cell in self.grid[self.header_row]]
-        key = next((name for name in FILENAME_HEADERS if name in names), None)
-        return ["filename" if name == key else name for name in names]
+        ours = {
+            column_name(theirs): _plain(name) for name, theirs in self.mapping.items() if theirs
+        }
+        if "filename" not in self.mapping:
+            free = (name for name in FILENAME_HEADERS if name in names and name not in ours)
+            ours[next(free, "filename")] = "filename"
+        return [ours.get(name) or name + " (unused)" * (name in self.mapped) for name in names]
+
+    @property
+    def mapped(self) -> set[str]:
+        return set(map(_plain, self.mapping))
+
+    @property
+    def unit(self) -> str:
+        """Of `start` and `end`: `s`, `ms` or `frame`."""
+        return next((unit for unit in ("ms", "frame") if f"start_{unit}" in self.mapping), "s")
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """The rows that hold anything, each with the number that a spreadsheet shows."""
@@ -49,6 +71,10 @@ class Table:
     def put(self, number: int, column: str, text: str) -> None:
         """Set a cell, adding the row or the column if there is none."""
         if column not in self.columns:
+            if column in self.mapped:
+                raise SheetError(
+                    f"{self.path} needs a column for `{column}`. Add one, and name it in `columns`."
+                )
             used = (n for row in self.grid[self.header_row :] for n, cell in enumerate(row) if cell)
             self._set(self.header_row, max(used, default=-1) + 1, column)
         self._set(number - 1, self.columns.index(column), as_text(text))
@@ -79,22 +105,33 @@ class Table:
         files.write(path, content, durable=True)
 
 
-def read_table(path: Path) -> Table:
+def read_table(
+    path: Path,
+    mapping: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    *,
+    any_header: bool = False,
+) -> Table:
+    """The header is the row that names the videos' column, or with `any_header` the fullest."""
     if not path.is_file():
         raise SheetError(f"{path}: there is no such sheet. Create it, or correct its path.")
     if path.stat().st_size > limits.SHEET_BYTES:
         raise SheetError(f"{path} is past the limit of {limits.SHEET_BYTES // 10**6} MB. Split it.")
-    data = path.read_bytes()
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start == b"\xd0\xcf\x11\xe0":
         raise SheetError(f"{path} is an old or encrypted Excel file. Save it as .xlsx or CSV.")
-    for table in _workbook_readings(path) if data.startswith(b"PK\3\4") else _readings(path, data):
-        header = _find_header(table.grid)
-        if header is not None:
-            table.header_row = header
-            return table
-    raise SheetError(
-        f"{path}: no header row has a `filename` column. Start the sheet with filename,answer."
-    )
+    named = (mapping or {}).get("filename")
+    keys = [column_name(named)] if named else FILENAME_HEADERS
+    table = _worksheet(path, keys) if start == b"PK\3\4" else _delimited(path, keys, encoding)
+    header = _find_header(table.grid, keys)
+    if header is None and not (any_header and any(map(any, table.grid))):
+        raise SheetError(
+            f"{path}: no header row has a `filename` column. Start the sheet with filename,answer."
+        )
+    table.header_row = _fullest(table.grid)[1] if header is None else header
+    table.mapping = mapping or {}
+    return table
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -117,6 +154,12 @@ def refuse_overlong(path: Path, rows: int) -> None:
         raise SheetError(f"{path} is past the limit of {limits.SHEET_ROWS:,} rows. Split it.")
 
 
+def _plain(column: str) -> str:
+    if column in SPAN_COLUMNS:
+        return "start" if column.startswith("start") else "end"
+    return column
+
+
 def _typed_text(cell: str) -> str:
     cell = nfc(cell).strip().strip("\u200b\ufeff\x1a")
     return cell[1:] if cell.startswith("'") and FORMULA_START.match(cell) else cell
@@ -131,46 +174,58 @@ def _csv(rows: Iterable[Sequence[str]], delimiter: str, newline: str) -> str:
     return text.getvalue()
 
 
-def _find_header(grid: list[list[str]]) -> int | None:
+def _find_header(grid: list[list[str]], keys: Collection[str]) -> int | None:
     """The first row with a filename column and another; failing that, with that one alone."""
     rows = [
         [column_name(cell) for cell in row if cell.strip()]
         for row in grid[:ROWS_SEARCHED_FOR_HEADER]
     ]
-    headers = [n for n, names in enumerate(rows) if set(names) & set(FILENAME_HEADERS)]
+    headers = [n for n, names in enumerate(rows) if set(names) & set(keys)]
     return min(headers, key=lambda n: ("filename" not in rows[n], len(rows[n]) < 2), default=None)
 
 
-def _workbook_readings(path: Path) -> Iterator[Table]:
+def _fullest(grid: list[list[str]]) -> tuple[int, int]:
+    """The most cells that an opening row has filled, and the first row that has so many."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in grid[:ROWS_SEARCHED_FOR_HEADER]]
+    return (max(filled), filled.index(max(filled))) if filled else (0, 0)
+
+
+def _worksheet(path: Path, keys: Collection[str]) -> Table:
     from clipset.labels.workbook import read_worksheets
 
     tables = [Table(path, grid, worksheet=title) for title, grid in read_worksheets(path)]
-    titles = [str(table.worksheet) for table in tables if _find_header(table.grid) is not None]
+    headed = [table for table in tables if _find_header(table.grid, keys) is not None]
+    titles = [str(table.worksheet) for table in headed]
     if len(titles) > 1:
         raise SheetError(
             f"{path}: the worksheets {', '.join(titles)} all have a `filename` column. "
             "Keep the labels on one, and hide or remove the others."
         )
-    yield from tables
+    return max(headed or tables, key=lambda table: len(table.grid), default=Table(path, []))
 
 
-def _readings(path: Path, data: bytes) -> Iterator[Table]:
-    text, encoding = _decode(path, data)
+def _delimited(path: Path, keys: Collection[str], stated_encoding: str | None) -> Table:
+    try:
+        text, encoding = read_text(path, stated_encoding)
+    except ClipsetError as error:
+        raise SheetError(str(error)) from None
     refuse_overlong(path, max(text.count("\n"), text.count("\r")))
     declared = re.match(r'"?sep=(.)"?[,;\t]*(\r\n|\r|\n)', text, re.IGNORECASE)
     preamble = declared[0] if declared else ""
     text = text.removeprefix(preamble)
     opening = text.splitlines()[:ROWS_SEARCHED_FOR_HEADER]
-    for delimiter in declared[1] if declared else DELIMITERS:
-        cells = [[cell.strip(' "') for cell in line.split(delimiter)] for line in opening]
-        if _find_header(cells) is not None:
-            newline = "\r\n" if "\r\n" in text else "\n"
-            yield Table(
-                path, _parse(path, text, delimiter), 0, delimiter, encoding, preamble, newline
-            )
+    rough = {
+        delimiter: [[cell.strip(' "') for cell in line.split(delimiter)] for line in opening]
+        for delimiter in (declared[1] if declared else DELIMITERS)
+    }
+    headed = (mark for mark, grid in rough.items() if _find_header(grid, keys) is not None)
+    delimiter = next(headed, None) or max(rough, key=lambda mark: _fullest(rough[mark][:5])[0])
+    newline = "\r\n" if "\r\n" in text else "\n"
+    return Table(path, _parse(path, text, delimiter), 0, delimiter, encoding, preamble, newline)
 
 
 def _parse(path: Path, text: str, delimiter: str) -> list[list[str]]:
+    csv.field_size_limit(limits.SHEET_BYTES)
     # A space between a closing quote and the delimiter is harmless, but strict mode refuses it.
     text = re.sub(rf'(?<=[^"])" +(?={re.escape(delimiter)}|\r|\n|$)', '"', text)
     lines = io.StringIO(text, newline="")
@@ -184,22 +239,3 @@ def _parse(path: Path, text: str, delimiter: str) -> list[list[str]]:
             'Close it, and write a quotation mark inside a quoted cell as "".'
         ) from None
     return grid
-
-
-def _decode(path: Path, data: bytes) -> tuple[str, str]:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        candidates = ["utf-32"]
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        candidates = ["utf-16"]
-    elif b"\0" in data[:2]:
-        candidates = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    elif data.startswith(codecs.BOM_UTF8):
-        candidates = ["utf-8-sig"]
-    else:
-        candidates = ["utf-8", "cp1252"]
-    for encoding in candidates:
-        try:
-            return data.decode(encoding), encoding
-        except UnicodeDecodeError:
-            continue
-    raise SheetError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")

@@ -57,8 +57,13 @@ def _grid(path: Path, values: Any, formulas: Any) -> list[list[str]]:
     values.reset_dimensions()
     formulas.reset_dimensions()
     grid: list[list[str]] = []
-    for cells, written in zip(values.iter_rows(), formulas.iter_rows(), strict=True):
-        refuse_overlong(path, len(grid))
+    rows = zip(values.iter_rows(), formulas.iter_rows(), strict=True)
+    for position, (cells, written) in enumerate(rows):
+        # Formatting alone can reach the last row that Excel has.
+        if not written or all(cell.value is None for cell in written):
+            continue
+        refuse_overlong(path, position)
+        grid += [[] for _ in range(position - len(grid))]
         for cell, formula in zip(cells, written, strict=True):
             if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
                 raise SheetError(

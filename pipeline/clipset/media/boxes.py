@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,15 +32,28 @@ def mp4_boxes(read: ReadAt, start: int, end: int) -> Iterator[Box]:
         start += size
 
 
-def is_cut_short(path: Path, container: str) -> bool:
-    """Whether the file ends before its own structure says that it should."""
-    size = path.stat().st_size
+@contextmanager
+def _reading(path: Path) -> Iterator[ReadAt]:
     with path.open("rb") as file:
 
         def read(offset: int, length: int) -> bytes:
             file.seek(offset)
             return file.read(length)
 
+        yield read
+
+
+def is_unfinished_mp4(path: Path) -> bool:
+    """A camera writes the index last, so a recording that lost power has none."""
+    with _reading(path) as read:
+        kinds = {box.kind for box in mp4_boxes(read, 0, path.stat().st_size)}
+    return b"mdat" in kinds and b"moov" not in kinds
+
+
+def is_cut_short(path: Path, container: str) -> bool:
+    """Whether the file ends before its own structure says that it should."""
+    size = path.stat().st_size
+    with _reading(path) as read:
         head = read(0, 1024)
         match container.split(",")[0]:
             case "mov":

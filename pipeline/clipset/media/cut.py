@@ -15,6 +15,7 @@ from clipset.media.decode import read_frames
 from clipset.media.footage import Footage
 from clipset.media.geometry import fit
 from clipset.media.index import Index
+from clipset.media.levels import refuse_measurements
 from clipset.media.picture import Canvas, Painter, deinterlace
 from clipset.media.timeline import Timeline
 from clipset.records import Cut, Span
@@ -53,6 +54,8 @@ def cut(
             for output in outputs.values():
                 if decoded.number not in output.wanted:
                     continue
+                if decoded.number == output.middle:
+                    _refuse_depth(decoded.frame)
                 if output.painter is None:
                     canvas = Canvas.for_frame(decoded, crop, media.max_side)
                     output.start(painters.setdefault(canvas, Painter(canvas, crop)))
@@ -61,6 +64,13 @@ def cut(
                     pictures[output.painter] = output.painter.paint(decoded)
                 output.add(decoded.number, pictures[output.painter])
         return {folder: output.result(index.interlaced) for folder, output in outputs.items()}
+
+
+def _refuse_depth(frame: VideoFrame) -> None:
+    bits = frame.format.components[0].bits
+    if frame.format.name.startswith("gray") and 8 < bits <= 16:
+        values = frame.to_ndarray(format="gray16le").astype("uint16", copy=False)
+        refuse_measurements(values >> (16 - bits), bits)
 
 
 def copy_picture(picture: Path, folder: Path) -> Cut:
@@ -93,6 +103,7 @@ class _Output:
             span.start + frame
             for frame in (*self._shown, *self._frame_samples, *self._tile_samples)
         }
+        self.middle = span.start + self._tile_samples[len(self._tile_samples) // 2]
         self._last = max(self.wanted)
         self._tiles: list[stills.Still] = []
         self._writer: ClipWriter | None = None

@@ -7,26 +7,29 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from clipset import limits
-from clipset.errors import MediaError
+from clipset import files, limits
+from clipset.errors import ClipsetError, MediaError, TransientMediaError
+from clipset.media.boxes import is_unfinished_mp4
 
 if TYPE_CHECKING:
     from av import VideoStream
     from av.container import InputContainer
 
 MP4_SUFFIXES = (".mp4", ".m4v", ".mov")
+BARE_SUFFIXES = (".264", ".265", ".avc", ".h264", ".h265", ".hevc")
 VIDEO_SUFFIXES = (
-    *MP4_SUFFIXES, ".3g2", ".3gp", ".asf", ".avi", ".dv", ".f4v", ".flv", ".gif", ".h264", ".h265",
-    ".hevc", ".ivf", ".m2t", ".m2ts", ".m2v", ".mkv", ".mod", ".mpeg", ".mpg", ".mts", ".mxf",
-    ".nut", ".ogv", ".qt", ".tod", ".ts", ".vob", ".webm", ".wmv", ".y4m",
+    *MP4_SUFFIXES, *BARE_SUFFIXES, ".3g2", ".3gp", ".3gpp", ".asf", ".avi", ".dav", ".divx", ".dv",
+    ".f4v", ".flv", ".gif", ".ivf", ".m2t", ".m2ts", ".m2v", ".mkv", ".mod", ".mpeg", ".mpg",
+    ".mts", ".mxf", ".nut", ".ogv", ".qt", ".tod", ".ts", ".vob", ".webm", ".wmv", ".y4m",
 )  # fmt: skip
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png")
 # Playlists and scripts are left out: named like a video, they would open other files and hosts.
 DEMUXERS = (
-    "asf,avi,dv,flv,gif,h264,hevc,ivf,m4v,matroska,mov,mpeg,mpegts,mpegvideo,mxf,nut,ogg,"
+    "asf,avi,dhav,dv,flv,gif,h264,hevc,ivf,m4v,matroska,mov,mpeg,mpegts,mpegvideo,mxf,nut,ogg,"
     "yuv4mpegpipe"
 )
 
@@ -39,6 +42,21 @@ class Footage:
     whole_size: int | None = None
     """For pieces: the size of the file that they come from."""
     stills: tuple[str, ...] = ()
+    rate: Fraction | None = None
+    """For a bare stream that states none."""
+
+    def state(self) -> str:
+        """Changes whenever a source file is written. Pieces are never written again."""
+        names = (self.stills or [""]) if self.whole_size is None else []
+        return files.digest([files.state(self.path / name) for name in names])
+
+    def refuse_if_changed(self, state: str | None) -> None:
+        """Call it before caching a result under the checksum that the file had in `state`."""
+        if state not in (None, self.state()):
+            raise ClipsetError(
+                f"{self.path} changed while it was being read. "
+                "Wait until it is complete, then run `clipset build` again."
+            )
 
 
 class Piece(NamedTuple):
@@ -93,6 +111,16 @@ class PieceReader(io.RawIOBase):
         return b"".join(parts)
 
 
+def open_container(file: Any, **options: Any) -> "InputContainer":
+    import av
+
+    # Before version 19, PyAV raises at a tag that is not UTF-8 unless told otherwise.
+    if int(av.__version__.partition(".")[0]) < 19:
+        options["metadata_errors"] = "replace"
+    container: InputContainer = av.open(file, "r", **options)
+    return container
+
+
 @contextmanager
 def open_video(
     footage: Footage, *, probe: bool = True
@@ -113,13 +141,9 @@ def open_video(
         if footage.whole_size is not None:
             file = stack.enter_context(PieceReader(footage.path, footage.whole_size))
         try:
-            container = av.open(
-                file, "r", container_options=options, metadata_errors="replace", buffer_size=1 << 18
-            )
+            container = open_container(file, container_options=options, buffer_size=1 << 18)
         except av.FFmpegError as error:
-            raise MediaError(
-                f"not a readable video ({error.strerror}). Replace the file, or remove it"
-            ) from None
+            raise _unopenable(footage, error) from None
         stack.enter_context(container)
         cover_art = av.stream.Disposition.attached_pic
         stream = next((s for s in container.streams.video if not s.disposition & cover_art), None)
@@ -133,6 +157,17 @@ def open_video(
                 other.discard = av.stream.Discard.all
         _configure_decoder(stream)
         yield container, stream
+
+
+def _unopenable(footage: Footage, error: Any) -> MediaError:
+    if isinstance(error, OSError | MemoryError):
+        return TransientMediaError(f"it cannot be read ({error.strerror}). Check the disk")  # type: ignore[union-attr]
+    if footage.whole_size is None and is_unfinished_mp4(footage.path):
+        return MediaError(
+            "the recording was not finished, or the copy is truncated: the file has no index. "
+            "Copy it again, or repair it with a tool such as untrunc"
+        )
+    return MediaError(f"not a readable video ({error.strerror}). Replace the file, or remove it")
 
 
 def _configure_decoder(stream: "VideoStream") -> None:

@@ -35,6 +35,8 @@ class Index:
     table: NDArray[np.void]
     pixels: int
     interlaced: bool = False
+    truncated: bool = False
+    """The file breaks off, and the timeline ends where it is still whole."""
 
     @property
     def by_packet(self) -> bool:
@@ -71,7 +73,7 @@ class Index:
     def save(self, path: Path) -> None:
         facts = [str(self.timeline.tick), self.pixels, self.interlaced, self.by_packet]
         body = io.BytesIO()
-        body.write(json.dumps([*facts, len(self.timeline)]).encode() + b"\n")
+        body.write(json.dumps([*facts, len(self.timeline), self.truncated]).encode() + b"\n")
         body.write(self.timeline.ticks.astype("<i8").tobytes() + self.table.tobytes())
         files.write(path, zlib.compress(body.getvalue(), level=1))
 
@@ -82,7 +84,7 @@ class Index:
             header, _, body = zlib.decompress(path.read_bytes()).partition(b"\n")
         except (FileNotFoundError, zlib.error):
             return None
-        tick, pixels, interlaced, by_packet, frames = json.loads(header)
+        tick, pixels, interlaced, by_packet, frames, *truncated = json.loads(header)
         ticks = np.frombuffer(body, "<i8", frames + 1)
         table = np.frombuffer(body, PACKET if by_packet else FRAME, offset=ticks.nbytes)
-        return cls(Timeline(ticks, Fraction(tick)), table, pixels, interlaced)
+        return cls(Timeline(ticks, Fraction(tick)), table, pixels, interlaced, *truncated)

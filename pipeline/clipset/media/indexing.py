@@ -1,7 +1,7 @@
 """Finding a file's frames: from its packets where those can be trusted, else by decoding."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 
 import av
@@ -17,6 +17,7 @@ from clipset.media.decode import pixel_crc, read_frames
 from clipset.media.footage import Footage, open_video
 from clipset.media.index import FRAME, NO_TIME, PACKET, Index
 from clipset.media.timeline import Timeline
+from clipset.records import Span
 
 INDEXED_CONTAINERS = ("mov", "matroska")
 ONE_FRAME_A_PACKET = ("h264", "hevc", "av1", "vp9", "prores", "mjpeg")
@@ -29,15 +30,32 @@ NO_TIMESTAMPS = 0x80
 Complained = Callable[[], bool]
 
 
-def index_file(footage: Footage) -> Index:
-    """Index a whole file."""
+def index_file(footage: Footage, *, salvage: bool = False) -> Index:
+    """Index a whole file. With `salvage`, a truncated one is indexed as far as it is whole."""
     if not footage.path.stat().st_size:
         raise MediaError("the file is empty. Copy it again, or remove it")
     with open_video(footage, probe=False) as (container, _):
-        if is_cut_short(footage.path, container.format.name):
-            raise MediaError("the file is truncated. Copy it again, or remove it")
+        truncated = is_cut_short(footage.path, container.format.name)
+    if truncated and salvage:
+        with suppress(MediaError):
+            return _whole_part(index_frames(footage, truncated=True))
+    if truncated:
+        raise MediaError("the file is truncated. Copy it again, or remove it")
     index = index_packets(footage)
     return index if index and decoder_agrees(footage, index, 0) else index_frames(footage)
+
+
+def _whole_part(index: Index) -> Index:
+    """Up to the first sign of the break: frames are stored out of order, so some go missing."""
+    ticks, table = index.timeline.ticks, index.table
+    gaps = np.diff(ticks)
+    suspect = table["damaged"] | (gaps > 1.5 * np.median(gaps))
+    suspect[: -DEEPEST_REORDERING - 1] = False
+    suspect[-1] = True
+    if not (end := int(suspect.argmax())):
+        raise MediaError("no frame is whole")
+    timeline = index.timeline.part(Span(0, end))
+    return Index(timeline, table[:end], index.pixels, index.interlaced, truncated=True)
 
 
 def index_packets(footage: Footage) -> Index | None:
@@ -102,7 +120,7 @@ def decoder_agrees(footage: Footage, index: Index, start: int, end: int | None =
     return True
 
 
-def index_frames(footage: Footage) -> Index:
+def index_frames(footage: Footage, *, truncated: bool = False) -> Index:
     """Decode the file from the start, noting each frame's time, pixels and health."""
     with open_video(footage) as (container, stream):
         name = container.format.name
@@ -115,20 +133,26 @@ def index_frames(footage: Footage) -> Index:
             raise MediaError(
                 f"no frame of its {stream.codec_context.name} video decodes. Replace the file"
             )
-        if scan.packets < listed_packets:
+        if scan.packets < listed_packets and not truncated:
             raise MediaError("the file is damaged: frames in its index are missing. Replace it")
         tick = Fraction(stream.time_base or Fraction(1, FALLBACK_RATE))
         # A bare stream has no container to time it, and its demuxer just says 25.
         bare = bool(container.format.flags & NO_TIMESTAMPS)
-        rate = (bare and stream.codec_context.framerate) or stream.average_rate or FALLBACK_RATE
+        stated = stream.codec_context.framerate or footage.rate
+        rate = stated if bare else stream.average_rate or FALLBACK_RATE
+        if not rate:
+            raise MediaError(
+                "it is a bare stream that states no frame rate. Set `fps` on its source to the "
+                "rate at which it was shot"
+            )
     table["damaged"][scan.damaged_before] = True
 
     steady_gap = max(1, round(1 / (rate * tick)))
     longest_gap = int(BROADCAST_JUMP_SECONDS / tick) if name in ("mpegts", "mpeg") else None
     times = mend_times(table["pts"], steady_gap, longest_gap)
     usual = _usual_gap(times, tick) if len(times) > 1 else steady_gap
-    # Where a packet is one field, its duration is half of the frame's.
-    ending = usual if scan.interlaced or bare else scan.last_duration or usual
+    # Where a packet is one field, its duration is half of the frame's. In .dav it is one tick.
+    ending = usual if scan.interlaced or bare or name == "dhav" else scan.last_duration or usual
     return Index(
         Timeline(np.append(times, times[-1] + ending), tick), table, scan.pixels, scan.interlaced
     )

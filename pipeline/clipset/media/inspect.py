@@ -8,6 +8,7 @@ import av
 from PIL import Image
 
 from clipset.media.boxes import mp4_boxes
+from clipset.media.footage import open_container
 
 PLAIN_TAGS = {"major_brand", "minor_version", "compatible_brands"}
 PLAIN_STREAM_TAGS = {"language": "und", "handler_name": "VideoHandler", "vendor_id": "[0][0][0][0]"}
@@ -35,7 +36,7 @@ def read_back(name: str, data: bytes) -> Reading:
 
 def _video(data: bytes) -> Reading:
     reading = Reading(extras=list(_extra_boxes(data)))
-    with av.open(io.BytesIO(data), "r", format="mp4", metadata_errors="replace") as container:
+    with open_container(io.BytesIO(data), format="mp4") as container:
         if not container.streams.video:
             return Reading(fault="has no video stream")
         stream = container.streams.video[0]

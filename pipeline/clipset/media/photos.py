@@ -8,8 +8,9 @@ import numpy as np
 from av import VideoFrame
 from PIL import Image, ImageCms, ImageOps
 
-from clipset.errors import MediaError
+from clipset.errors import MediaError, TransientMediaError
 from clipset.media.footage import refuse_oversize
+from clipset.media.levels import refuse_measurements
 
 
 def read_photo(path: Path) -> VideoFrame:
@@ -23,12 +24,15 @@ def read_photo(path: Path) -> VideoFrame:
             return VideoFrame.from_ndarray(np.asarray(_to_srgb(photo)), format="rgb24")
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         cause = str(error).replace(str(path), path.name)
-        raise MediaError(f"{path.name} is not a readable picture ({cause}). Replace it") from None
+        # Pillow's own complaints carry no error number; the system's do.
+        kind = TransientMediaError if getattr(error, "errno", None) else MediaError
+        raise kind(f"{path.name} is not a readable picture ({cause}). Replace it") from None
 
 
 def _to_srgb(photo: Image.Image) -> Image.Image:
     profile = photo.info.get("icc_profile")
     if photo.mode.startswith("I"):
+        refuse_measurements(np.asarray(photo), 16)
         # Pillow would clip 16-bit grey at 255, not scale it.
         photo = Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
     if photo.has_transparency_data:

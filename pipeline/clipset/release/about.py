@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clipset.errors import ClipsetError
+from clipset.decoding import read_text
 from clipset.text import fold
 
 DATASHEET = (
@@ -30,14 +30,10 @@ class About:
         return "\n\n".join([self.introduction, *(f"{t}\n\n{b}" for t, b in self.sections.items())])
 
 
-def read_about(path: Path) -> About:
+def read_about(path: Path, encoding: str | None = None) -> About:
     if not path.is_file():
         return About()
-    data = path.read_bytes()
-    try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise ClipsetError(f"{path} is not UTF-8. Save it as UTF-8.") from None
+    text = read_text(path, encoding).content
     text = re.sub(r"<!--.*?-->", "", re.sub(r"\r\n?", "\n", text), flags=re.DOTALL)
     introduction, *rest = re.split(r"^## +(.+?)[ #]*$", text, flags=re.MULTILINE)
     sections: dict[str, str] = {}

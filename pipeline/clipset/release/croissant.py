@@ -44,9 +44,16 @@ PARQUET = "application/x-parquet"
 
 
 def describe(
-    info: ReleaseInfo, dataset: Dataset, contents: Contents, about: About, shards: dict[str, str]
+    info: ReleaseInfo,
+    dataset: Dataset,
+    contents: Contents,
+    about: About,
+    shards: dict[str, str],
+    published: str | None = None,
 ) -> dict[str, Any]:
     repo = dataset.hub.repo
+    # Without a repository the files have no address but the one beside this file.
+    home = f"https://huggingface.co/datasets/{repo}/resolve/v{info.version}/" if repo else ""
     terms = sorted(contents.terms, key=attribution)
     data = {name: sha256 for name, sha256 in shards.items() if name.startswith("data/")}
     distribution: list[dict[str, Any]] = [
@@ -54,7 +61,7 @@ def describe(
             "@type": "cr:FileObject",
             "@id": name,
             "name": name,
-            "contentUrl": name,
+            "contentUrl": home + name,
             "encodingFormat": PARQUET,
             "sha256": sha256,
         }
@@ -71,8 +78,25 @@ def describe(
                 "name": "shards",
                 "encodingFormat": PARQUET,
                 "includes": "data/*.parquet",
+                **({"containedIn": {"@id": "repository"}} if repo else {}),
             }
         )
+    if len(data) > 1 and repo:
+        distribution.append(
+            {
+                "@type": "cr:FileObject",
+                "@id": "repository",
+                "name": "repository",
+                "contentUrl": f"https://huggingface.co/datasets/{repo}/tree/v{info.version}",
+                "encodingFormat": "git+https",
+                # The format asks for a checksum here, though a repository has none.
+                "sha256": "main",
+            }
+        )
+    credits = list(dict.fromkeys(one.credit or one.source for one in terms))
+    creators = (
+        [dataset.creator] if dataset.creator else [repo.partition("/")[0]] if repo else credits
+    )
     questions = " ".join(task.question for task in info.tasks.values())
     return {
         "@context": CONTEXT,
@@ -82,6 +106,8 @@ def describe(
         "alternateName": info.title,
         "description": about.introduction or f"An evaluation set. {questions}",
         "version": info.version,
+        "creator": [{"@type": "sc:Organization", "name": name} for name in creators],
+        **({"datePublished": published} if published else {}),
         "license": Catalogue(dataset.licenses)[info.license].url or info.license,
         **({"url": f"https://huggingface.co/datasets/{repo}"} if repo else {}),
         "citeAs": f"{info.title}, version {info.version}",
@@ -109,13 +135,15 @@ def _fields(contents: Contents, container: dict[str, Any]) -> list[dict[str, Any
         (schema.WHOLE_NUMBER, "sc:Integer"),
         (schema.FLAG, "sc:Boolean"),
         (schema.IMAGE, "sc:ImageObject"),
+        (schema.KINDS["frames"], "sc:ImageObject"),
+        (schema.VIDEO, "sc:VideoObject"),
     ]
     fields = []
     for name, kind in schema.configs(contents.rows[0])["default"].items():
         data_type = next((data_type for known, data_type in types if known is kind), None)
-        if data_type and any(row[name] is not None for row in contents.rows):
+        if data_type and any(row[name] not in (None, []) for row in contents.rows):
             source = container | {"extract": {"column": name}}
-            if kind is schema.IMAGE:
+            if data_type.endswith("Object"):
                 source["transform"] = {"jsonPath": "bytes"}
             fields.append(
                 {
@@ -123,6 +151,8 @@ def _fields(contents: Contents, container: dict[str, Any]) -> list[dict[str, Any
                     "@id": f"clips/{name}",
                     "dataType": data_type,
                     "source": source,
+                    # The reference reader heeds only the older of the two words.
+                    **({"isArray": True, "repeated": True} if name == "frames" else {}),
                 }
             )
     return fields

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from clipset.decoding import read_text
 from clipset.licenses import Catalogue, License, governing, strictest
 from clipset.project import Workspace
 from clipset.puzzles import FAMILIES
@@ -19,9 +20,11 @@ from clipset.release.manifest import attribution, per_task
 
 PAGES = ("README.md", "TASK_CARD.md", "ATTRIBUTION.md")
 HUB_LICENSE = re.compile(
-    r"cc0-1\.0|mit|apache-2\.0|bsd-[23]-clause|cdla-permissive-2\.0|cc-by-(2\.[05]|[34]\.0)"
+    r"cc0-1\.0|pddl|mit|apache-2\.0|bsd-[23]-clause|cdla-permissive-2\.0|cc-by-(2\.[05]|[34]\.0)"
     r"|cc-by-(nc|nc-sa)-[234]\.0|cc-by-(sa|nc-nd)-[34]\.0|cc-by-nd-4\.0"
 )
+LICENSE = "LICENSE"
+"""The Hub takes only this file, LICENSE.md or an address for `license_link`."""
 ORIGIN_WORDS = {
     "human": "given by people",
     "model": "model-labelled",
@@ -88,7 +91,11 @@ def render(
         name: templates.select_template([f"{folder}{name}.jinja" for folder in folders])
         for name in PAGES
     }
-    return {name: page.render(values) for name, page in pages.items()} | license_texts
+    texts = {name: page.render(values) for name, page in pages.items()} | license_texts
+    if "license_link" in _hub_license(info.license):
+        own = license_texts.get(f"LICENSES/{info.license}.txt", "")
+        texts[LICENSE] = f"{own}\n\n{texts['ATTRIBUTION.md']}".lstrip()
+    return texts
 
 
 def limitations(contents: Contents) -> list[str]:
@@ -139,7 +146,8 @@ def _license_texts(
     for license in catalogue.applying(terms):
         text = license.standard_text
         if custom := workspace.dataset.licenses.get(license.id):
-            text = workspace.project.resolve(custom.text).read_text("utf-8-sig", errors="replace")
+            path = workspace.project.resolve(custom.text)
+            text = read_text(path, workspace.dataset.encoding).content.replace("\r\n", "\n")
         elif text and license.needs_copyright:
             holders = [one for one in terms if license.id in one.licenses]
             notices = sorted(
@@ -153,17 +161,21 @@ def _license_texts(
     return texts
 
 
+def _hub_license(spdx: str) -> dict[str, str]:
+    name = {"PDDL-1.0": "pddl"}.get(spdx, spdx.lower())
+    if HUB_LICENSE.fullmatch(name):
+        return {"license": name}
+    name = re.sub(r"[^a-z0-9.-]", "-", name)
+    return {"license": "other", "license_name": name, "license_link": LICENSE}
+
+
 def _header(info: ReleaseInfo, rows: list[Row]) -> str:
-    license = {"license": info.license.lower()}
-    if not HUB_LICENSE.fullmatch(license["license"]):
-        name = re.sub(r"[^a-z0-9.-]", "-", license["license"])
-        license = {"license": "other", "license_name": name, "license_link": "ATTRIBUTION.md"}
     configs = schema.configs(rows[0])
     splits = _splits(rows)
     moving = bool(rows[0]["filmstrip"])
     fields = {
         "pretty_name": info.title,
-        **license,
+        **_hub_license(info.license),
         "task_categories": ["video-classification", "video-text-to-text"]
         if moving
         else ["visual-question-answering"],

@@ -7,15 +7,19 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
+from clipset.decoding import read_text
 from clipset.project import Workspace
-from clipset.release.about import read_about
 from clipset.release.contents import Contents
+from clipset.release.documents import ORIGIN_WORDS
 from clipset.release.manifest import MEDIA_FIELDS, media_of
 from clipset.text import fold
 
 SHORTEST_NOTE = 4
 # A name goes on through _ and -, so that a.mp4 is not found in data-a.mp4.
 TOKEN = re.compile(r"[\w-]+|[./]")
+EVERYDAY = re.compile(r"[^\W\d_]{1,12}( [^\W\d_]{1,12})?\.?")
+OWN_FIELDS = ("split", "changes", "label_origin", "question", "family")
+
 Tokens = tuple[str, ...]
 
 
@@ -43,18 +47,45 @@ class LeakScanner:
         self._workspace, self._contents = workspace, contents
         private = contents.private
         self._names = set(private.names)
+        sentences = (part for note in private.notes for part in re.split(r"(?<=[.!?;]) |\n", note))
         notes = [
-            n for n in private.notes if len(n) >= SHORTEST_NOTE and re.search(r"[^\W\d_]{3}", n)
+            note
+            for note in {*private.notes, *(one for one in sentences if len(one.split()) > 3)}
+            if len(note) >= SHORTEST_NOTE and re.search(r"[^\W\d_]{3}", note)
         ]
-        self._phrases = Phrases([*notes, *private.names])
+        self._phrases = Phrases([*sorted(notes), *private.names])
 
-    def in_texts(self, texts: Iterable[str]) -> list[str]:
-        """A description of each leak."""
+    def in_prose(self, text: str) -> tuple[list[str], list[str]]:
+        """In what the author wrote: the leaks, and the notes that it may share by chance."""
+        found = self._found({text})
+        found -= self._declared if found else set()
+        everyday = set(filter(self._is_everyday, found))
+        return self._described(found - everyday, {text}), sorted(everyday)
+
+    def in_texts(self, texts: Iterable[str], *, page: bool = False) -> list[str]:
+        """A description of each leak in what clipset wrote. A `page` has everyday words too."""
         texts = set(texts)
-        found = self._phrases.within(texts)
+        found = {one for one in self._found(texts) if not (page and self._is_everyday(one))}
+        return self._described(found - self._declared - self._own if found else found, texts)
+
+    def _found(self, texts: set[str]) -> set[str]:
+        # STATE in a sheet is not the word "state".
+        return {
+            phrase
+            for phrase in self._phrases.within(texts)
+            if not (phrase.isalpha() and phrase.isupper()) or any(phrase in text for text in texts)
+        }
+
+    def _is_everyday(self, phrase: str) -> bool:
+        """A plain word or two, such as "left hand", and no name such as "Jane Doe"."""
+        return phrase not in self._names and bool(
+            EVERYDAY.fullmatch(phrase) and phrase[1:].islower()
+        )
+
+    def _described(self, phrases: set[str], texts: set[str]) -> list[str]:
         leaks = [
-            f"the private {'name' if phrase in self._names else 'note'} '{phrase}'"
-            for phrase in sorted(found - self._spared if found else ())
+            f"the private {'name' if phrase in self._names else 'note'} '{phrase[:200]}'"
+            for phrase in sorted(phrases)
         ]
         key = self._workspace.project.ids.key
         return leaks + ["the id key"] * (len(key) >= 16 and any(key in text for text in texts))
@@ -66,17 +97,17 @@ class LeakScanner:
             case ".parquet":
                 return self.in_texts(_parquet_texts(path))
             case ".json":
-                return self.in_texts(strings_in(json.loads(path.read_bytes())))
+                return self.in_texts(strings_in(json.loads(path.read_bytes())), page=True)
             case ".jsonl":
                 with path.open("rb") as lines:
                     return self.in_texts(strings_in(list(map(json.loads, lines))))
-        return self.in_texts([path.read_text(encoding="utf-8").replace("\\", "")])
+        return self.in_texts([path.read_text(encoding="utf-8").replace("\\", "")], page=True)
 
     @cached_property
-    def _spared(self) -> set[str]:
-        """What the user or a host declared public, and what clipset says in any release."""
+    def _declared(self) -> set[str]:
+        """What the user or a host declared public."""
         dataset, contents = self._workspace.dataset, self._contents
-        public = {"title", "version", "tasks", "label_credit", "context", "hub", "use"}
+        public = {"title", "version", "tasks", "label_credit", "context", "hub", "use", "creator"}
         declared = [
             self._workspace.name,
             *strings_in(dataset.model_dump(mode="json", include=public)),
@@ -87,20 +118,24 @@ class LeakScanner:
             "preview.jpg",
             *(result.model for result in contents.results),
         ]
-        own = (
-            p for p in Path(__file__).parents[1].rglob("*") if p.suffix in (".py", ".jinja", ".txt")
-        )
-        prose = [
-            read_about(self._workspace.about).text,
-            *(p.read_text(encoding="utf-8") for p in own),
+        return self._phrases.within(declared)
+
+    @cached_property
+    def _own(self) -> set[str]:
+        """The notes that repeat what clipset itself publishes. That never names a file."""
+        workspace, contents = self._workspace, self._contents
+        package = Path(__file__).parents[1]
+        pages = [*package.glob("release/templates/**/*.jinja"), *package.glob("license_texts/*")]
+        pages += [workspace.project.resolve(c.text) for c in workspace.dataset.licenses.values()]
+        own = [
+            *(read_text(page).content for page in pages if page.is_file()),
+            *(finding.message for finding in contents.findings if finding.check != "leaks"),
+            *(text for row in contents.rows[:1] for text in row),
+            *{row.get(field) or "" for row in contents.rows for field in OWN_FIELDS},
+            *ORIGIN_WORDS.values(),
+            "bytes path media",
         ]
-        prose += [finding.message for finding in contents.findings]
-        prose += [
-            self._workspace.project.resolve(c.text).read_text("utf-8", "replace")
-            for c in dataset.licenses.values()
-        ]
-        # Prose may share a phrase with a note by chance, but has no call to name a file.
-        return self._phrases.within(declared) | (self._phrases.within(prose) - self._names)
+        return self._phrases.within(own) - self._names
 
 
 def strings_in(value: object) -> Iterator[str]:

@@ -1,16 +1,18 @@
 """One commit on a known parent, then a tag that never moves, then a read-back."""
 
 import re
+import tempfile
 from functools import cached_property
 from json import JSONDecodeError
+from pathlib import Path
 
 import huggingface_hub
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
-from clipset import download, hub_api, network
+from clipset import download, files, hub_api, network
 from clipset.errors import ClipsetError
 from clipset.records import Remote
-from clipset.release.info import INFO, version_key
+from clipset.release.info import INFO, ReleaseInfo, version_key
 from clipset.release.reader import Release
 from clipset.release.remote import RemoteRelease
 from clipset.text import some
@@ -54,10 +56,47 @@ class Publication:
         # Not the listed target: for an annotated tag, that is the tag object.
         return hub_api.commit_of(self._repo, self.tag)
 
+    def refuse_to_destroy(self, *, take_over: bool = False) -> None:
+        """A push replaces all that main holds, so that must be this dataset, and no later."""
+        there = hub_api.list_files(self._repo, self._head) if self._head else {}
+        head, own = self._info_at(there.get(INFO)), self._release.info
+        ours = head if head and head.name == own.name else None
+        foreign = sorted(there.keys() - {KEPT_BY_THE_HUB, *([INFO, *ours.files] if ours else [])})
+        if foreign and not take_over:
+            holder = (
+                f"the dataset '{head.name}'" if head and not ours else "files of someone else's"
+            )
+            raise ClipsetError(
+                f"{self._repo} holds {holder}, which clipset did not push for {own.name} and "
+                f"would delete or overwrite: {some(foreign)}. Choose another `hub.repo`, or "
+                f"replace them on purpose with `clipset push {own.name} --take-over`."
+            )
+        # In a repository that is taken over, the tags need not be versions of this dataset.
+        later = [*self._versions(), ours.version] if ours else []
+        latest = max(later, key=version_key, default=own.version)
+        if version_key(latest) > version_key(own.version):
+            raise ClipsetError(
+                f"{self._repo} is at version {latest}. Pushing {own.version} would move main "
+                f"back, and could bring back withdrawn clips. Set a `version` above {latest}."
+            )
+
+    def _info_at(self, remote: Remote | None) -> ReleaseInfo | None:
+        if remote is None:
+            return None
+        with tempfile.TemporaryDirectory() as folder:
+            path = download.ensure(remote, Path(folder) / INFO)
+            return (
+                ReleaseInfo.read(path)
+                if "key_fingerprint" in files.read_cached_json(path)
+                else None
+            )
+
+    def _versions(self) -> list[str]:
+        return [tag[1:] for tag in self._tags if re.fullmatch(r"v\d+\.\d+\.\d+", tag)]
+
     def previous_release(self) -> Release | None:
         """The latest one of the same minor version, or else the latest of all."""
-        versions = [tag[1:] for tag in self._tags if re.fullmatch(r"v\d+\.\d+\.\d+", tag)]
-        minor = version_key(self._release.info.version)[:2]
+        versions, minor = self._versions(), version_key(self._release.info.version)[:2]
         for version in sorted(
             versions, key=lambda v: (version_key(v)[:2] == minor, version_key(v)), reverse=True
         ):
@@ -92,6 +131,8 @@ class Publication:
                     f"{repo} turned out to be public. Make it private in its settings."
                 )
             self._head = info.sha
+            # A token that could not see the repository may have met one that exists.
+            self.refuse_to_destroy()
         commit = hub_api.call(repo, self._commit)
         self._refuse_unless_whole(commit, "The commit was not tagged")
         hub_api.call(repo, lambda hub: self._tag(hub, commit))

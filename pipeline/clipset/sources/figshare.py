@@ -25,7 +25,7 @@ DEFAULT_PAGE_SIZE = 10
 
 def pin(source: FigshareSource) -> Pin:
     """The version of the article, or of the collection and each of its articles."""
-    parsed = re.fullmatch(r"(.*?(\.c)?\.(\d+))(?:\.v(\d+))?", source.doi)
+    parsed = re.fullmatch(r"(.*?([./]c)?[./](\d+))(?:\.v(\d+))?", source.doi)
     assert parsed
     base, is_collection, number, version = parsed.groups()
     with _expecting_figshare(source):
@@ -54,6 +54,7 @@ def list_videos(place: Place, source: FigshareSource, pin: Pin) -> list[Video]:
     with _expecting_figshare(source):
         offered = list(_offered_files(source, pin))
     times_used = Counter(name for _, name, _, _ in offered)
+    base_names = {name.rpartition("/")[2] for name in times_used}
     by_name = {
         f"{article}/{name}" if times_used[name] > 1 else name: (article, name, remote, origin)
         for article, name, remote, origin in offered
@@ -68,7 +69,7 @@ def list_videos(place: Place, source: FigshareSource, pin: Pin) -> list[Video]:
                 "Check the cut points against it, then update the checksum.",
             )
         # Figshare titles an article after its file unless told otherwise, and names are private.
-        if origin.citation and any(name in origin.citation for name in times_used):
+        if origin.citation and any(name in origin.citation for name in base_names):
             origin = origin.model_copy(update={"citation": None})
         videos.append(
             place.file_video(key, place.download_path(f"{article}/{name}"), origin, remote)
@@ -98,7 +99,9 @@ def _offered_files(source: FigshareSource, pin: Pin) -> Iterator[tuple[str, str,
             else None,
         )
         # The article itself lists ten files at most.
-        for file in _pages(f"{path}/files"):
+        listed = list(_pages(f"{path}/files"))
+        names = _distinct_names(listed, article.get("folder_structure") or {})
+        for file, name in zip(listed, names, strict=True):
             if file.get("is_link_only"):
                 notice(f"{file['name']} in Figshare article {number} is only a link: left out.")
                 continue
@@ -109,7 +112,24 @@ def _offered_files(source: FigshareSource, pin: Pin) -> Iterator[tuple[str, str,
                 checksum=f"md5:{md5.lower()}" if md5 else None,
                 host="figshare",
             )
-            yield number, file["name"], remote, origin
+            yield number, name, remote, origin
+
+
+def _distinct_names(listed: list[dict[str, Any]], folder_of: dict[str, str]) -> list[str]:
+    """A name gets its folder, or failing that its file's id, only where it needs one.
+
+    Names are part of clip ids, so the others stay as they are.
+    """
+    names = [file["name"] for file in listed]
+    for prefixes in (folder_of, {str(file["id"]): str(file["id"]) for file in listed}):
+        times = Counter(names)
+        names = [
+            f"{prefixes.get(str(file['id']), '').strip('/')}/{name}".lstrip("/")
+            if times[name] > 1
+            else name
+            for file, name in zip(listed, names, strict=True)
+        ]
+    return names
 
 
 def _pages(path: str) -> Iterator[dict[str, Any]]:

@@ -7,6 +7,7 @@ import yaml
 
 from clipset import download, hub_api
 from clipset.config import HubSource, LerobotSource
+from clipset.decoding import read_text
 from clipset.records import Evidence, Origin, Remote, Video
 from clipset.sources.pins import Pin
 from clipset.sources.place import Place, fixed_folder
@@ -32,9 +33,7 @@ class Repository:
     def origin(self) -> Origin:
         """The repository, with the licence that its card declares and any NOTICE."""
         texts = {
-            name: download.ensure(remote, self.place.download_path(name)).read_text(
-                encoding="utf-8-sig", errors="replace"
-            )
+            name: read_text(download.ensure(remote, self.place.download_path(name))).content
             for name, remote in self.find(["README.md", *NOTICE_FILES]).items()
         }
         page = hub_api.page_url(self.repo)

@@ -1,42 +1,34 @@
-"""LeRobot datasets, v2.0, v2.1 and v3.0. Paths come from the metadata's own templates."""
+"""LeRobot datasets: a video is one camera of one episode."""
 
-import json
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from clipset import download, files
 from clipset.config import LerobotSource
 from clipset.console import notice
-from clipset.errors import ClipsetError
+from clipset.decoding import read_text
+from clipset.errors import ClipsetError, MediaError
 from clipset.records import Episode, Origin, Remote, Video
 from clipset.sources.hub import Repository, card_license
+from clipset.sources.lerobot_frames import unpack
+from clipset.sources.lerobot_meta import Camera, Metadata, Track
 from clipset.sources.place import Place
 from clipset.text import some, suggest
 
-CAMERA_PREFIX = "observation.images."
-VIDEO_COLUMNS = ("chunk_index", "file_index", "from_timestamp")
 CONVERSION = "converted to the LeRobot format"
+NO_FILE = "the metadata does not say which file holds it, or where. Leave the episode out"
 
-
-@dataclass(frozen=True)
-class _Stretch:
-    """One camera of one episode."""
-
-    episode: int
-    camera: str
-    file: str
-    from_seconds: float
-    length: int
+Find = Callable[[list[str]], dict[str, Remote | None]]
+"""Those of some files that the dataset has."""
 
 
 def list_folder(place: Place, source: LerobotSource) -> list[Video]:
     folder = place.folder(str(source.path))
     card = folder / "README.md"
-    text = card.read_text(encoding="utf-8-sig", errors="replace") if card.is_file() else ""
+    text = read_text(card).content if card.is_file() else ""
     shards = sorted((folder / "meta" / "episodes").rglob("[!.]*.parquet"))
 
     def find(names: list[str]) -> dict[str, Remote | None]:
@@ -68,118 +60,119 @@ def _list(
     source: LerobotSource,
     folder: Path,
     shards: list[Path],
-    find: Callable[[list[str]], dict[str, Remote | None]],
+    find: Find,
     origin: Origin,
 ) -> list[Video]:
     try:
-        info = json.loads((folder / "meta" / "info.json").read_bytes())
-        cameras = _cameras(place, source, info)
-        stretches = list(_read_stretches(info, folder, shards, cameras))
-        fps = float(info["fps"])
-    except (
-        FileNotFoundError,
-        KeyError,
-        IndexError,
-        TypeError,
-        ValueError,
-        AttributeError,
-    ) as error:
+        metadata = Metadata(folder, shards)
+        cameras = _cameras(place, source, metadata.cameras)
+        tracks = metadata.tracks(cameras)
+    except (FileNotFoundError, LookupError, TypeError, ValueError, AttributeError) as error:
         raise ClipsetError(
             f"Source '{place.name}': the LeRobot metadata in {source.repo or folder} is missing or "
             f"damaged ({type(error).__name__}: {error}). Check that this is a LeRobot dataset."
         ) from None
-
-    frames_in_file: Counter[str] = Counter()
-    for stretch in stretches:
-        frames_in_file[stretch.file] += stretch.length
-    episodes = _episodes(place, source, sorted({stretch.episode for stretch in stretches}))
-    chosen = [stretch for stretch in stretches if stretch.episode in episodes]
-    present = find(sorted({stretch.file for stretch in chosen}))
-
-    filmed = {stretch.camera for stretch in chosen if stretch.file in present}
-    if absent := [_short(camera) for camera in cameras if camera not in filmed]:
-        if source.cameras:
-            raise place.wrong("cameras", f"the dataset has no files for {some(absent)}. Remove it.")
-        notice(f"Source '{place.name}' declares {some(absent)} but has no files for it: left out.")
-
+    episodes = _episodes(place, source, metadata, sorted({track.episode for track in tracks}))
+    chosen = [track for track in tracks if track.episode in episodes]
+    present = find(sorted({track.file for track in chosen if track.file}))
+    filmed = {track.camera for track in chosen if track.file in present}
+    _name_absent(place, source, [camera for camera in cameras if camera not in filmed])
+    download.in_parallel(
+        partial(download.ensure, remote, files.inside(folder, file))
+        for file in {track.file for track in chosen if track.camera.in_table}
+        if file and (remote := present.get(file))
+    )
+    frames_in_file: Counter[str | None] = Counter()
+    for track in tracks:
+        frames_in_file[track.file] += track.length
     origin = origin.model_copy(update={"earlier_changes": CONVERSION})
-    return [
-        Video(
+
+    def video_of(track: Track) -> Video:
+        recording = f"episode_{track.episode:06d}"
+        path = files.inside(folder, track.file) if track.file else folder
+        video = Video(
             source=place.name,
-            name=f"episode_{stretch.episode:06d}/{_short(stretch.camera)}",
-            recording=f"episode_{stretch.episode:06d}",
-            path=place.workspace.project.relative(files.inside(folder, stretch.file)),
-            remote=present.get(stretch.file),
-            episode=Episode(
-                from_seconds=stretch.from_seconds,
-                length=stretch.length,
-                fps=fps,
-                file_share=stretch.length / max(1, frames_in_file[stretch.file]),
-            ),
+            name=f"{recording}/{track.camera.name}",
+            recording=recording,
+            path=place.workspace.project.relative(path),
             origin=origin,
+            fault=track.fault if track.file else NO_FILE,
         )
-        for stretch in chosen
-        if stretch.camera in filmed
-    ]
+        if track.camera.in_table and not video.fault:
+            return _unpacked(place, video, path, track, metadata.fps)
+        episode = Episode(
+            from_seconds=track.from_seconds,
+            length=track.length,
+            fps=metadata.fps,
+            file_share=track.length / max(1, frames_in_file[track.file]),
+            pixels=track.camera.pixels,
+        )
+        return video.model_copy(update={"remote": present.get(str(track.file)), "episode": episode})
+
+    return [video_of(track) for track in chosen if track.camera in filmed]
 
 
-def _short(camera: str) -> str:
-    return camera.removeprefix(CAMERA_PREFIX)
+def _unpacked(place: Place, video: Video, table: Path, track: Track, fps: float) -> Video:
+    target = place.download_path(f"unpacked/{video.name}")
+    try:
+        stills = unpack(table, track, target)
+    except MediaError as error:
+        return video.model_copy(update={"fault": str(error)})
+    rate = Fraction(fps).limit_denominator(1001)
+    path = place.workspace.project.relative(target)
+    return video.model_copy(update={"path": path, "stills": stills, "still_rate": rate})
 
 
-def _cameras(place: Place, source: LerobotSource, info: dict[str, Any]) -> list[str]:
-    declared = [key for key, feature in info["features"].items() if feature["dtype"] == "video"]
-    if not declared or not info.get("video_path"):
-        raise place.wrong("type", "this LeRobot dataset has no video. Use one without `_image`.")
-    spellings = {name: key for key in declared for name in (key.rpartition(".")[2], _short(key))}
-    spellings |= {key: key for key in declared}
+def _cameras(place: Place, source: LerobotSource, declared: list[Camera]) -> list[Camera]:
+    if not declared:
+        raise place.wrong("type", "this LeRobot dataset has no camera. Use another.")
+    spellings = {name: one for one in declared for name in (one.key.rpartition(".")[2], one.name)}
+    spellings |= {camera.key: camera for camera in declared}
+    known = [camera.name for camera in declared]
     for typed in source.cameras:
         if typed not in spellings:
-            known = ", ".join(map(_short, declared))
-            hint = suggest(typed, map(_short, declared))
-            raise place.wrong("cameras", f"no camera '{typed}'.{hint} The dataset has {known}.")
-    return list(dict.fromkeys(spellings[typed] for typed in source.cameras)) or declared
+            problem = f"no camera '{typed}'.{suggest(typed, known)}"
+            raise place.wrong("cameras", f"{problem} The dataset has {', '.join(known)}.")
+    chosen = list(dict.fromkeys(spellings[typed] for typed in source.cameras))
+    if depth := [camera.name for camera in chosen or declared if camera.is_depth]:
+        fate = "its grey levels are distances" if chosen else "left out unless `cameras` names it"
+        notice(f"Source '{place.name}': {some(depth)} is a depth map, and {fate}.")
+    return chosen or [camera for camera in declared if not camera.is_depth]
 
 
-def _episodes(place: Place, source: LerobotSource, available: list[int]) -> set[int]:
-    known = set(available)
-    if unknown := [str(n) for span in source.episodes.ranges for n in span if n not in known]:
-        have = f"{available[0]} to {available[-1]}" if available else "none"
+def _name_absent(place: Place, source: LerobotSource, absent: list[Camera]) -> None:
+    names = some(
+        camera.name
+        + " (an image camera, whose frames belong in the tables under data/)" * camera.in_table
+        for camera in absent
+    )
+    if absent and source.cameras:
+        raise place.wrong("cameras", f"the dataset has no files for {names}. Remove it.")
+    if absent:
+        notice(f"Source '{place.name}' declares {names} but has no files for it: left out.")
+
+
+def _episodes(
+    place: Place, source: LerobotSource, metadata: Metadata, available: list[int]
+) -> set[int]:
+    known, ranges = set(available), source.episodes.ranges
+    have = f"{available[0]} to {available[-1]}" if available else "none"
+    chosen = source.episodes.model_copy(update={"sample": None}).choose(available)
+    complete = bool(ranges) and all(
+        sum(first <= n <= last for n in chosen) == last - first + 1 for first, last in ranges
+    )
+    if metadata.damaged_shards:
+        shards = some(str(shard.relative_to(metadata.folder)) for shard in metadata.damaged_shards)
+        problem = f"{shards} was not finished or is damaged, so its episodes cannot be read."
+        if not complete:
+            fix = f"Restore it, or name only whole episodes: the other shards have {have}."
+            raise ClipsetError(f"Source '{place.name}': {problem} {fix}")
+        notice(f"Source '{place.name}': {problem} Those asked for are whole.")
+    elif metadata.total_episodes not in (None, len(available)):
+        notice(
+            f"Source '{place.name}': meta/info.json counts {metadata.total_episodes} episodes, "
+            f"but {len(available)} are listed."
+        )
+    if unknown := [n for span in ranges for n in span if n not in known]:
         raise place.wrong("episodes", f"there is no episode {unknown[0]}. The dataset has {have}.")
     return set(source.episodes.choose(available))
-
-
-def _read_stretches(
-    info: dict[str, Any], folder: Path, shards: list[Path], cameras: list[str]
-) -> Iterator[_Stretch]:
-    version, template = info["codebase_version"], info["video_path"]
-    if version in ("v2.0", "v2.1"):
-        for row in files.read_jsonl(folder / "meta" / "episodes.jsonl"):
-            episode = int(row["episode_index"])
-            for camera in cameras:
-                chunk = episode // info["chunks_size"]
-                file = template.format(episode_chunk=chunk, video_key=camera, episode_index=episode)
-                yield _Stretch(episode, camera, file, 0.0, int(row["length"]))
-    elif version == "v3.0":
-        import pyarrow.parquet
-
-        for shard in shards:
-            parquet = pyarrow.parquet.ParquetFile(shard)
-            for camera in cameras:
-                # Each camera rolls over to a new file on its own.
-                names = [
-                    "episode_index",
-                    "length",
-                    *(f"videos/{camera}/{c}" for c in VIDEO_COLUMNS),
-                ]
-                columns = parquet.read(names).to_pydict()
-                for episode, length, chunk, number, start in zip(
-                    *map(columns.get, names), strict=True
-                ):
-                    if None not in (chunk, number, start):
-                        file = template.format(
-                            video_key=camera, chunk_index=int(chunk), file_index=int(number)
-                        )
-                        yield _Stretch(int(episode), camera, file, float(start), int(length))
-    else:
-        raise ValueError(f"format {version} is not v2.0, v2.1 or v3.0")

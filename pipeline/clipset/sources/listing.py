@@ -1,10 +1,13 @@
 """Listing a dataset's videos. A remote source is asked once for each pin and selection."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from fractions import Fraction
 
 from clipset import config, files
 from clipset.errors import ClipsetError, NetworkError
-from clipset.project import Workspace
+from clipset.network import Unreachable
+from clipset.project import Project, Workspace
 from clipset.records import Record, Video
 from clipset.sources import controls, corpus, local
 from clipset.sources.pins import Pin, Pins
@@ -15,9 +18,24 @@ from clipset.workers import Pool
 SELECTING_KEYS = {"type", "repo", "doi", "files", "md5", "cameras", "episodes"}
 
 
+LISTING_REVISION = 2
+"""Raise it when the same source would be listed differently."""
+
+
 class _Listing(Record):
     question: str
     videos: list[Video]
+
+    revision: int = 1
+
+    def lasts(self, project: Project) -> bool:
+        """Not if a gated repository masked its checksums, or unpacked frames have gone."""
+        return self.revision == LISTING_REVISION and all(
+            (video.remote.checksum or video.remote.host != "hub")
+            if video.remote
+            else all((project.resolve(video.path) / still).is_file() for still in video.stills)
+            for video in self.videos
+        )
 
 
 def list_videos(workspace: Workspace, pool: Pool, *, update: bool = False) -> list[Video]:
@@ -30,8 +48,18 @@ def list_videos(workspace: Workspace, pool: Pool, *, update: bool = False) -> li
                 f"Source '{name}' has no videos or photos. Check where it points in params.yaml."
             )
         _refuse_twins(name, found)
+        if rate := stream_rate(source):
+            found = [v if v.stills else v.model_copy(update={"stream_rate": rate}) for v in found]
         videos += found
     return videos
+
+
+def stream_rate(source: config.Source) -> Fraction | None:
+    """The rate that params gives to the source's bare streams."""
+    holds_files = isinstance(source, config.LocalSource | config.RemoteFilesSource)
+    return (
+        getattr(source, "fps", None) if holds_files and "fps" in source.model_fields_set else None
+    )
 
 
 def _list_source(place: Place, source: config.Source, update: bool) -> list[Video]:
@@ -92,8 +120,13 @@ def _list_remote(
         question = files.digest(pin, source.model_dump(include=SELECTING_KEYS))
         listing = _Listing.cached(path)
         if not listing or listing.question != question or update:
-            listing = _Listing(question=question, videos=list_at(pin))
-            listing.save(path)
+            listing = _Listing(question=question, videos=list_at(pin), revision=LISTING_REVISION)
+        elif not listing.lasts(place.workspace.project):
+            with suppress(Unreachable):  # Offline, what was fetched before still builds.
+                listing = _Listing(
+                    question=question, videos=list_at(pin), revision=LISTING_REVISION
+                )
+        listing.save(path)
     except NetworkError as error:
         raise type(error)(f"Source '{place.name}': {error}") from None
     return listing.videos

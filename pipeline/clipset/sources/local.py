@@ -5,15 +5,20 @@ from collections import defaultdict
 from pathlib import Path
 
 from clipset.config import LocalSource
+from clipset.console import notice
 from clipset.errors import ClipsetError
 from clipset.records import Origin, Video
 from clipset.sources.place import Place, is_photo
-from clipset.text import nfc
+from clipset.text import nfc, some
 
 
 def list_videos(place: Place, source: LocalSource) -> list[Video]:
     folder = place.folder(source.path)
-    names = place.select(place.workspace.project.user_files(folder), source.files)
+    unreadable: list[str] = []
+    found = list(place.workspace.project.user_files(folder, unreadable.append))
+    if unreadable:
+        notice(f"Source '{place.name}': no permission to read {some(unreadable)}. Passed over.")
+    names = place.select(found, source.files)
     origin = Origin()
     videos = []
     frames = defaultdict(list)

@@ -1,17 +1,19 @@
 """What every kind of source needs: its name, its folders, and choosing files by pattern."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
 
 from clipset import files
+from clipset.console import notice
 from clipset.errors import ClipsetError, MediaError, SettingsError
 from clipset.media.footage import PHOTO_SUFFIXES, VIDEO_SUFFIXES
 from clipset.project import Workspace
 from clipset.records import Origin, Remote, Video
-from clipset.text import nfc, suggest
+from clipset.text import count, nfc, some, suggest
 from clipset.workers import Job, Pool
 
 
@@ -64,7 +66,9 @@ class Place:
 
     def select(self, names: Iterable[str], patterns: list[str]) -> list[str]:
         """The videos and photos among `names` that match. Each pattern must match some."""
+        names = list(names)
         footage = without_thumbnails(names)
+        self._count_passed_over(set(names).difference(footage), patterns)
         chosen: set[str] = set()
         by_name = {nfc(name): name for name in footage}
         for pattern in map(nfc, patterns):
@@ -77,6 +81,20 @@ class Place:
                 raise self.wrong("files", f"no video or photo matches '{pattern}'.{hint}")
             chosen.update(matching)
         return sorted(chosen)
+
+    def _count_passed_over(self, names: set[str], patterns: list[str]) -> None:
+        kinds = Counter(
+            PurePosixPath(name).suffix.lower() or "no ending"
+            for name in sorted(names)
+            if not any(map(files.is_clutter, name.split("/")))
+            and any(_glob(nfc(pattern)).fullmatch(nfc(name)) for pattern in patterns)
+        )
+        if kinds:
+            listed = some((f"{number:,} {kind}" for kind, number in kinds.most_common()), most=12)
+            notice(
+                f"Source '{self.name}': passed over {count(kinds.total(), 'file')} that "
+                f"clipset does not take for footage ({listed})."
+            )
 
 
 def is_photo(name: str) -> bool:

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from clipset import files
-from clipset.errors import ClipsetError, MediaError
-from clipset.media.footage import Footage
+from clipset.errors import ClipsetError
+from clipset.media.footage import BARE_SUFFIXES, Footage
 from clipset.media.index import FRAME, Index
 from clipset.media.timeline import Timeline
 from clipset.project import Workspace
-from clipset.records import Holding, Span, Video
+from clipset.records import Holding, Video
+from clipset.sources import episodes
 from clipset.versions import decoder_versions
 
 TYPICAL_PHOTO_PIXELS = 12_000_000
@@ -34,17 +35,19 @@ class Shelf:
     def footage(self, video: Video, holding: Holding) -> Footage:
         if holding.download == "ranges" and video.remote:
             return Footage(self.pieces(video), whole_size=video.remote.size)
-        return Footage(self.path(video), stills=video.stills)
+        return Footage(self.path(video), stills=video.stills, rate=video.stream_rate)
 
-    def index_path(self, holding: Holding) -> Path:
+    def index_path(self, holding: Holding, video: Video | None = None) -> Path:
         # Pieces are indexed from the header alone; the whole file may tell a different story.
         key = files.digest(holding.content, holding.download == "ranges", decoder_versions())
+        if video and (video.stream_rate or video.path.lower().endswith(BARE_SUFFIXES)):
+            key = files.digest(key, video.stream_rate)
         return self._workspace.indexes / f"{key[:32]}.index"
 
     def index(self, video: Video, holding: Holding) -> Index:
         if video.stills:
             return stills_index(len(video.stills), video.still_rate)
-        if index := self._read_index(self.index_path(holding)):
+        if index := self._read_index(self.index_path(holding, video)):
             return index
         raise ClipsetError(
             f"The index of {video.name} is missing. Run `clipset fetch {self._workspace.name}`."
@@ -53,17 +56,8 @@ class Shelf:
     def locate(self, video: Video, holding: Holding) -> tuple[Timeline, int]:
         """The video's own timeline, and the frame of its file at which it starts."""
         timeline = self.index(video, holding).timeline
-        if not (episode := video.episode):
-            return timeline, 0
-        # Start times are running sums of floats, and end times cannot be trusted at all.
-        start = Fraction(episode.from_seconds)
-        first = timeline.nearest(start) if start < timeline.duration else len(timeline)
-        if episode.length < 1 or first + episode.length > len(timeline):
-            raise MediaError(
-                f"the metadata gives it {episode.length} frames, but its file has "
-                f"{len(timeline) - first} from {episode.from_seconds:.3f} s. Leave the episode out"
-            )
-        return timeline.part(Span(first, first + episode.length)), first
+        span = episodes.span_in(timeline, video.episode) if video.episode else None
+        return (timeline.part(span), span.start) if span else (timeline, 0)
 
 
 def stills_index(count: int, rate: Fraction) -> Index:

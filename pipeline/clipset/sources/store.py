@@ -10,7 +10,7 @@ from typing import Literal
 
 from clipset import download, files
 from clipset.console import progress
-from clipset.errors import MediaError
+from clipset.errors import MediaError, TransientMediaError
 from clipset.media.footage import MP4_SUFFIXES, Footage, list_pieces
 from clipset.media.index import Index
 from clipset.project import Workspace
@@ -32,7 +32,9 @@ class _File:
     video: Video
     wanted: Literal["whole", "ranges"] = "whole"
     holding: Holding | None = None
-    fault: str | None = None
+    fault: MediaError | None = None
+    state: str | None = None
+    """Of a local file, when its checksum was taken."""
 
 
 class Store:
@@ -55,14 +57,18 @@ class Store:
 
     def holding(self, video: Video) -> Holding | None:
         file = self._file(video)
-        return None if file.fault else file.holding
+        return None if file.fault or video.fault else file.holding
 
     def fault(self, video: Video) -> str | None:
-        return self._file(video).fault
+        error = self.error(video)
+        return str(error) if error else None
+
+    def error(self, video: Video) -> MediaError | None:
+        return MediaError(video.fault) if video.fault else self._file(video).fault
 
     def open(self, videos: Iterable[Video], *, whole_downloads: bool = True) -> None:
         """Hold and index enough of these videos to plan their clips."""
-        chosen = list(dict.fromkeys(map(self._file, videos)))
+        chosen = list(dict.fromkeys(self._file(video) for video in videos if not video.fault))
         try:
             while pending := [file for file in chosen if not (file.holding or file.fault)]:
                 with progress("Reading sources", len(pending)) as advance:
@@ -151,10 +157,11 @@ class Store:
         video = file.video
         if not video.remote:
             try:
-                file.holding = self._local(video)
+                file.state = Footage(self.shelf.path(video), stills=video.stills).state()
+                file.holding = self.local(video)
             except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
                 name = Path(error.filename).name
-                file.fault = (
+                file.fault = TransientMediaError(
                     f"{name} cannot be read ({error.strerror}). Restore it, or leave it out"
                 )
         elif not (holding := self._whole_held(video)) and file.wanted == "ranges":
@@ -170,7 +177,7 @@ class Store:
             file.holding = holding
         advance(1)
 
-    def _local(self, video: Video) -> Holding:
+    def local(self, video: Video) -> Holding:
         path = self.shelf.path(video)
         sums = [self._checksums.of(path / still) for still in video.stills or [""]]
         sha256 = sums[0] if len(sums) == 1 else _sha256_of_lines(sums)
@@ -237,7 +244,7 @@ class Store:
         waiting = defaultdict(list)
         for file in held:
             assert file.holding
-            path = self.shelf.index_path(file.holding)
+            path = self.shelf.index_path(file.holding, file.video)
             if not Index.cached(path):
                 waiting[path].append(file)
         jobs = []
@@ -245,14 +252,14 @@ class Store:
             assert file.holding
             footage = self.shelf.footage(file.video, file.holding)
             size = footage.whole_size or footage.path.stat().st_size
-            jobs.append(_Indexing(footage, path, patience=1 + size / INDEXED_BYTES_A_TIMEOUT))
+            jobs.append(_Indexing(footage, path, 1 + size / INDEXED_BYTES_A_TIMEOUT, file.state))
         for position, outcome in self._pool.run("Indexing", jobs):
             if isinstance(outcome, MediaError):
                 for file in waiting[jobs[position].path]:
                     if jobs[position].footage.whole_size:
                         self._give_up_ranges(file)
                     else:
-                        file.fault = str(outcome)
+                        file.fault = outcome
 
     def _confirm(self, fetched: list[_File], spans: dict[_File, list[Span]]) -> None:
         """Have the decoder confirm, once a file, an index that was read from the header alone."""
@@ -260,7 +267,7 @@ class Store:
         jobs = [
             _Confirming(
                 self.shelf.footage(file.video, file.holding),
-                self.shelf.index_path(file.holding),
+                self.shelf.index_path(file.holding, file.video),
                 min(spans[file]),
             )
             for file in unsure
@@ -278,11 +285,18 @@ class _Indexing:
     footage: Footage
     path: Path
     patience: float
+    state: str | None = None
 
     def __call__(self) -> None:
         from clipset.media.indexing import index_file, index_packets
 
-        index = (index_packets if self.footage.whole_size else index_file)(self.footage)
+        footage = self.footage
+        try:
+            index = (
+                index_packets(footage) if footage.whole_size else index_file(footage, salvage=True)
+            )
+        finally:
+            footage.refuse_if_changed(self.state)
         if index is None:
             raise MediaError("its header does not tell its frames")
         index.save(self.path)

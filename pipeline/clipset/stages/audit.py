@@ -1,6 +1,7 @@
 """Join the labels, run the checks, and write the findings and the private report."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from clipset import files
 from clipset.checks import run_checks
@@ -8,6 +9,7 @@ from clipset.checks.inspection import inspect_clips
 from clipset.checks.report import write_report
 from clipset.checks.subject import Subject
 from clipset.errors import ClipsetError
+from clipset.ids import CLIP_ID
 from clipset.labels.grades import Grades
 from clipset.labels.join import Annotation
 from clipset.licenses import Catalogue
@@ -15,11 +17,14 @@ from clipset.project import Workspace
 from clipset.records import Agreement, Entry, Finding, Item, Plan, Terms
 from clipset.release.about import read_about
 from clipset.release.contents import Contents
+from clipset.release.info import version_key
 from clipset.release.manifest import manifest_row, public_rows
+from clipset.release.reader import Release
 from clipset.stages import freshness
 from clipset.stages.grading import Grading
 from clipset.stages.planning import read_plan, replan
 from clipset.stages.privacy import private_text
+from clipset.stages.push import pushed_versions
 from clipset.stages.results import add_difficulty, card_results, family_baselines, saved_papers
 from clipset.text import count
 from clipset.workers import Pool
@@ -34,6 +39,9 @@ class AuditFailed(ClipsetError):
 def audit(workspace: Workspace, pool: Pool, *, strict: bool = False) -> list[Finding]:
     with workspace.locked():
         freshness.require(workspace, "prepare")
+        if not freshness.is_fresh(workspace, "fetch"):
+            # Labels that were edited since are about to be used, so they must be bound too.
+            replan(workspace, read_plan(workspace)).remember()
         with freshness.stamping(workspace, "audit"):
             findings = _audit(workspace, pool)
             stopping = ("fail", "warn") if strict else ("fail",)
@@ -62,7 +70,8 @@ def _audit(workspace: Workspace, pool: Pool) -> list[Finding]:
         if (said := planner.annotations.get(entry.clip_id)) and not said.settles(dataset.tasks)
     )
     left_out["unreadable"] = len(plan.rejections) + max(0, len(plan.clips) - len(entries))
-    left_out["withdrawn"] = len(dataset.exclude)
+    left_out["withdrawn"] = _withdrawals(workspace, planner.usage().excluded)
+    left_out["excluded"] = len(dataset.exclude) - left_out["withdrawn"]
     grading = Grading(workspace, planner, [e for e in entries if e.clip_id in planner.annotations])
     graders = grading.graders()
     rows = [manifest_row(item, dataset, canary) for item in items]
@@ -83,10 +92,11 @@ def _audit(workspace: Workspace, pool: Pool) -> list[Finding]:
         entries=entries,
         items=items,
         outdated=[clip for clip, said in planner.annotations.items() if said.outdated],
+        replaced=sorted({name for _, (_, name) in planner.replaced}),
         rows=rows,
         papers=papers,
         contents=contents,
-        about=read_about(workspace.about),
+        about=read_about(workspace.about, dataset.encoding),
         inspections=inspect_clips(workspace, entries, pool),
     )
     findings = run_checks(subject)
@@ -96,6 +106,21 @@ def _audit(workspace: Workspace, pool: Pool) -> list[Finding]:
     files.write_json(workspace.metrics, _metrics(items, findings))
     write_report(subject, findings)
     return findings
+
+
+def _withdrawals(workspace: Workspace, excluded: Mapping[str, tuple[str, str]]) -> int:
+    """How many entries of `exclude` take back what an earlier version published."""
+    published: set[object] = set()
+    for version in pushed_versions(workspace) if excluded else ():
+        if version_key(version) < version_key(workspace.dataset.version):
+            folder = workspace.pushed / version
+            ids = {row["clip_id"] for row in Release(folder).rows}
+            lines = Entry.read_lines(folder / workspace.ledger.name)
+            published |= ids | {line.video_key for line in lines if line.clip_id in ids}
+    return sum(
+        (entry if CLIP_ID.fullmatch(entry) else video) in published
+        for entry, video in excluded.items()
+    )
 
 
 def audit_json(workspace: Workspace, findings: list[Finding]) -> dict[str, object]:

@@ -13,8 +13,9 @@ def build(
     project: Project, name: str | None, *, jobs: int | None = None, scheduler: str | None = None
 ) -> list[str]:
     """Returns the names of the datasets built."""
-    # Reading params first gives our own messages, where DVC would give a puzzling one.
+    # Reading params and the key first gives our own messages, where DVC would give a puzzling one.
     names = [project.workspace(name).name] if name else list(project.datasets)
+    project.ids.fingerprint()
     if not (project.root / "dvc.yaml").is_file() or not (project.root / ".dvc").is_dir():
         raise SettingsError(
             f"{project.root} has no dvc.yaml or no .dvc folder. "

@@ -61,6 +61,8 @@ class Cutting:
     crop: Crop | None
     as_is: bool = False
     orders: tuple[Order, ...] = ()
+    state: str | None = None
+    """Of the footage, while it had the checksum in the recipes."""
 
     @property
     def work(self) -> int:
@@ -78,10 +80,13 @@ class Cutting:
         else:
             index = stills_index(len(self.footage.stills), self.index)
         spans = {order.folder: order.span for order in self.orders}
-        if self.as_is:
-            made = {folder: copy_picture(self.footage.path, folder) for folder in spans}
-        else:
-            made = cut(self.footage, index, spans, self.media, self.crop)
+        try:
+            if self.as_is:
+                made = {folder: copy_picture(self.footage.path, folder) for folder in spans}
+            else:
+                made = cut(self.footage, index, spans, self.media, self.crop)
+        finally:
+            self.footage.refuse_if_changed(self.state)
         for order in self.orders:
             CachedCut(recipe=order.recipe, cut=made[order.folder]).save(order.record)
         return {order.clip_id: made[order.folder] for order in self.orders}
@@ -108,6 +113,7 @@ def order_for(workspace: Workspace, clip: Clip, video: Video, holding: Holding) 
         dataset.media,
         dataset.sources[clip.source].crop,
         media_versions(),
+        *([video.stream_rate] if video.stream_rate else []),
     )
     folder, record = workspace.media / clip.clip_id, workspace.cuts / f"{clip.clip_id}.json"
     return Order(clip.clip_id, clip.file_span, recipe, folder, record)
@@ -126,13 +132,15 @@ def batch(
     jobs = []
     for group in of_file.values():
         _, video, holding = group[0]
+        footage = shelf.footage(video, holding)
         job = Cutting(
-            shelf.footage(video, holding),
-            video.still_rate if video.stills else shelf.index_path(holding),
+            footage,
+            video.still_rate if video.stills else shelf.index_path(holding, video),
             shelf.index(video, holding).pixels,
             media,
             workspace.dataset.sources[video.source].crop,
             as_is=bool(video.puzzle),
+            state=footage.state(),
         )
         orders = sorted((order for order, _, _ in group), key=lambda order: order.span)
         jobs += [replace(job, orders=chain) for chain in _overlapping(orders, most)]

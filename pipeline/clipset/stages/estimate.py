@@ -38,7 +38,7 @@ def estimate(workspace: Workspace, pool: Pool) -> dict[str, SourceEstimate]:
 
         def locate(video: Video) -> tuple[Timeline, int]:
             if holding := store.holding(video):
-                return store.shelf.locate(video, holding)
+                return planner.located(store.shelf, video, holding)
             if fault := store.fault(video):
                 raise MediaError(fault)
             if episode := video.episode:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from clipset import files
 from clipset.config import PUZZLE_TASK
-from clipset.errors import ClipsetError, SettingsError
+from clipset.console import notice
+from clipset.errors import ClipsetError, SettingsError, WrongKey
 from clipset.evaluate.examples import Example, exam_of
 from clipset.evaluate.marking import Paper, mark
 from clipset.evaluate.options import Setup
@@ -33,9 +34,12 @@ def owner_of(release: Release) -> Workspace | None:
     try:
         project = Project.find()
         workspace = project.workspace(release.info.name)
+        own = not release.is_bare and project.ids.fingerprint() == release.info.key_fingerprint
+    except WrongKey as error:
+        notice(str(error))
+        return None
     except SettingsError:
         return None
-    own = not release.is_bare and project.ids.fingerprint() == release.info.key_fingerprint
     return workspace if own else None
 
 

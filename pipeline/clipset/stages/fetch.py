@@ -1,15 +1,20 @@
 """Pin each source, record its licence evidence, list the clips, and download what they need."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from clipset import files
 from clipset.console import notice
-from clipset.errors import MediaError
+from clipset.errors import ClipsetError, MediaError
+from clipset.labels.bindings import Bindings, replaced_footage
 from clipset.licenses import Catalogue
 from clipset.media.timeline import Timeline
 from clipset.network import Unreachable
 from clipset.project import Workspace
-from clipset.records import Plan, Video
+from clipset.records import Holding, Plan, Video
+from clipset.sources.episodes import discrepancies
 from clipset.sources.listing import list_videos
 from clipset.sources.shelf import Shelf
 from clipset.sources.store import Store
@@ -25,6 +30,7 @@ class Fetched:
     clips: int
     labelled: int
     unreadable: int
+    to_retry: int = 0
 
 
 def fetch(workspace: Workspace, pool: Pool, *, update: bool = False) -> Fetched | None:
@@ -32,8 +38,9 @@ def fetch(workspace: Workspace, pool: Pool, *, update: bool = False) -> Fetched 
     with workspace.locked():
         result = None
         if update or not freshness.is_fresh(workspace, "fetch"):
-            with freshness.stamping(workspace, "fetch"):
+            with freshness.stamping(workspace, "fetch") as stamp:
                 result = _fetch(workspace, pool, update)
+                stamp.retry = result.to_retry > 0
         freshness.write_fingerprints(workspace)
         return result
 
@@ -42,17 +49,20 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
     try:
         listed = list_videos(workspace, pool, update=update)
         planner = Planner(workspace, listed)
-        if earlier := Plan.cached(workspace.plan):
-            planner.notice_departures(earlier.videos)
+        if not workspace.bindings.exists():
+            planner.bindings = _bindings_before_upgrade(workspace)
         videos = planner.videos
         store = Store(workspace, pool, videos, {v.key for v in videos if planner.is_cut(v)})
+        planner.note_footage(_excluded_contents(planner, store))
         if planner.sheet.problems:
             # Report them before any video is downloaded, with the times that are cheap to check.
             timed = {row.video for row in planner.sheet.rows if row.times}
             _plan(planner, store, [v for v in videos if v.key in timed], whole_downloads=False)
             planner.sheet.check()
         if unused := planner.sheet.private_columns:
-            notice(f"These columns of the sheet stay private, and are not used: {some(unused)}.")
+            notice(
+                f"These columns of the sheet stay private, and are not used: {', '.join(unused)}."
+            )
         _warn_of_licenses(workspace, videos)
         complete = False
         while not complete:
@@ -62,16 +72,57 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
     except Unreachable as error:
         raise Unreachable(f"{error} {_offline_advice(workspace)}") from None
 
+    planner.remember()
+    if replaced := sorted({name for _, (_, name) in planner.replaced}):
+        notice(" ".join(replaced_footage(workspace.name, replaced)))
     kept = {video.key for video in videos}
     holdings = [store.holding(video) if video.key in kept else None for video in listed]
     plan = Plan(
-        videos=listed, holdings=holdings, clips=planner.clips, rejections=planner.rejections
+        videos=listed,
+        holdings=holdings,
+        clips=planner.clips,
+        rejections=planner.rejections,
+        bound=True,
     )
     files.write(workspace.plan, plan.model_dump_json(exclude_defaults=True))
-    shelf = Shelf(workspace)
-    files.keep_only(workspace.indexes, (shelf.index_path(held).name for held in holdings if held))
+    held, shelf = plan.held().values(), store.shelf
+    files.keep_only(workspace.indexes, (shelf.index_path(one, video).name for video, one in held))
+    _name_discrepancies(shelf, held)
     labelled = sum(said.settles(workspace.dataset.tasks) for said in planner.annotations.values())
-    return Fetched(len(videos), len(plan.clips), labelled, len(plan.rejections))
+    to_retry = sum(one.transient for one in plan.rejections)
+    return Fetched(len(videos), len(plan.clips), labelled, len(plan.rejections), to_retry)
+
+
+def _excluded_contents(planner: Planner, store: Store) -> Iterator[tuple[Video, str]]:
+    """They are never downloaded or decoded, but must be known again under another name."""
+    excluded = set(planner.usage().excluded.values())
+    for video in (video for video in planner.listed if video.key in excluded):
+        if video.remote and video.remote.checksum:
+            yield video, video.remote.checksum
+        elif not video.remote:
+            with suppress(OSError):
+                yield video, store.local(video).content
+
+
+def _bindings_before_upgrade(workspace: Workspace) -> Bindings:
+    """What names and labels meant in the last plan, if its version kept no bindings."""
+    earlier = Plan.cached(workspace.plan)
+    if earlier and not earlier.bound:
+        with suppress(ClipsetError):
+            planner = Planner(workspace, earlier.videos)
+            planner.note_footage((video, one.content) for video, one in earlier.held().values())
+            return Bindings().updated(planner.usage())
+    return Bindings()
+
+
+def _name_discrepancies(shelf: Shelf, held: Iterable[tuple[Video, Holding]]) -> None:
+    videos_of = defaultdict(list)
+    for video, holding in sorted(held, key=lambda pair: pair[0].path):
+        if video.episode:
+            for text in discrepancies(shelf.index(video, holding), video.episode):
+                videos_of[video.source, text].append(video.name)
+    for (source, text), names in videos_of.items():
+        notice(f"Source '{source}', {some(names, 3)}: {text}.")
 
 
 def _plan(
@@ -79,8 +130,8 @@ def _plan(
 ) -> None:
     def locate(video: Video) -> tuple[Timeline, int]:
         if holding := store.holding(video):
-            return store.shelf.locate(video, holding)
-        raise MediaError(store.fault(video))
+            return planner.located(store.shelf, video, holding)
+        raise store.error(video) or MediaError("it has not been downloaded")
 
     store.open(videos, whole_downloads=whole_downloads)
     planner.plan(videos, locate, store.holding)

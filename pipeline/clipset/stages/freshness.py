@@ -7,6 +7,7 @@ fingerprint files on which DVC's stages depend.
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +15,7 @@ from clipset import config, files
 from clipset.console import notice
 from clipset.errors import ClipsetError
 from clipset.project import Workspace
-from clipset.sources.listing import SELECTING_KEYS
+from clipset.sources.listing import SELECTING_KEYS, stream_rate
 from clipset.sources.pins import Pins
 from clipset.sources.place import without_thumbnails
 from clipset.versions import media_versions, tool_versions
@@ -25,23 +26,38 @@ PLANNING_KEYS = SELECTING_KEYS | {
 }  # fmt: skip
 
 
+@dataclass
+class Stamp:
+    retry: bool = False
+    """The stage left something out for a passing cause, so it is due again."""
+
+
 def is_fresh(workspace: Workspace, stage: Stage) -> bool:
     stamp = _stamp(workspace, stage)
-    return stamp.get("inputs") == _inputs(workspace, stage) and stamp.get("outputs") == _outputs(
-        workspace, stage
+    return (
+        not stamp.get("retry")
+        and stamp.get("inputs") == _inputs(workspace, stage)
+        and stamp.get("outputs") == _outputs(workspace, stage)
     )
 
 
 @contextmanager
-def stamping(workspace: Workspace, stage: Stage) -> Iterator[None]:
+def stamping(workspace: Workspace, stage: Stage) -> Iterator[Stamp]:
     """Inputs are noted first, so that an edit made while the stage runs leaves it stale."""
-    stamp = {"inputs": _inputs(workspace, stage)}
+    noted: dict[str, object] = {"inputs": _inputs(workspace, stage)}
     if stage == "fetch":
-        stamp["sources"] = _sources(workspace)
-    path = workspace.stamps / f"{stage}.json"
-    path.unlink(missing_ok=True)
-    yield
-    files.write_json(path, stamp | {"outputs": _outputs(workspace, stage)})
+        noted["sources"] = _sources(workspace)
+    forget(workspace, stage)
+    yield (stamp := Stamp())
+    noted |= {"outputs": _outputs(workspace, stage), "retry": stamp.retry}
+    if stage == "fetch":
+        noted["pins"] = _pins(workspace)
+    files.write_json(workspace.stamps / f"{stage}.json", noted)
+
+
+def forget(workspace: Workspace, *stages: Stage) -> None:
+    for stage in stages:
+        (workspace.stamps / f"{stage}.json").unlink(missing_ok=True)
 
 
 def require(workspace: Workspace, stage: Stage) -> None:
@@ -53,6 +69,8 @@ def require(workspace: Workspace, stage: Stage) -> None:
         raise ClipsetError(f"`{missing}` has not succeeded for {name}. Run `clipset build {name}`.")
     if fetched.get("sources") != _sources(workspace):
         stale = "its sources or the id key have changed since `fetch`"
+    elif fetched.get("pins") not in (None, _pins(workspace)):
+        stale = "sources.lock has changed since `fetch`"
     elif stage == "fetch" and stamp["outputs"] != _outputs(workspace, stage):
         stale = f"raw/{name} or sources.lock has changed since `fetch`"
     elif stage != "fetch" and stamp["inputs"] != _inputs(workspace, stage):
@@ -72,11 +90,11 @@ def notice_if_stale(workspace: Workspace, stage: Stage) -> None:
 def write_fingerprints(workspace: Workspace) -> None:
     """A fingerprint moves whenever its stage is due, also when only its files were damaged."""
     stages: tuple[Stage, ...] = ("prepare", "audit", "pack")
+    due = False
     for stage in stages:
         path = workspace.fingerprints / f"{stage}.json"
-        times_due = files.read_cached_json(path).get("times_due", 0) + (
-            not is_fresh(workspace, stage)
-        )
+        due = due or not is_fresh(workspace, stage)
+        times_due = files.read_cached_json(path).get("times_due", 0) + due
         files.write_json(path, {"inputs": _inputs(workspace, stage), "times_due": times_due})
     hub = workspace.dataset.hub.model_dump()
     files.write_json(
@@ -105,6 +123,7 @@ def _inputs(workspace: Workspace, stage: Stage) -> str:
     about = [
         workspace.about,
         workspace.settled,
+        workspace.bindings,
         *_below(workspace.grades),
         *_below(workspace.scores),
     ]
@@ -126,11 +145,19 @@ def _outputs(workspace: Workspace, stage: Stage) -> str:
     )
 
 
+def _pins(workspace: Workspace) -> str:
+    return files.digest(Pins(workspace).all())
+
+
 def _sources(workspace: Workspace) -> str:
     """All that decides which footage there is, and its ids."""
     project, seen = workspace.project, []
     for name, source in workspace.dataset.sources.items():
-        seen.append([name, source.model_dump(mode="json", include=PLANNING_KEYS)])
+        # A folder of frames has a default rate, but a bare stream takes only a stated one.
+        unset = {"fps"} if getattr(source, "fps", None) is None else set()
+        seen.append([name, source.model_dump(mode="json", include=PLANNING_KEYS - unset)])
+        if rate := stream_rate(source):
+            seen.append([str(rate)])
         if (
             isinstance(source, config.LocalSource | config.CorpusSource | config.LerobotSource)
             and source.path

@@ -37,7 +37,10 @@ class Gate:
 class Grading:
     def __init__(self, workspace: Workspace, planner: Planner, entries: list[Entry]) -> None:
         self.workspace, self._planner = workspace, planner
-        self.gradable = Gradable(workspace.dataset, planner.listed, entries, planner.timeline_of)
+        replaced = frozenset(row.number for row, _ in planner.replaced)
+        self.gradable = Gradable(
+            workspace.dataset, planner.listed, entries, planner.timeline_of, replaced
+        )
 
     @classmethod
     def open(cls, workspace: Workspace) -> "Grading":

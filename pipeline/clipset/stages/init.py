@@ -6,23 +6,20 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import yaml
+from pydantic import TypeAdapter, ValidationError
 
 from clipset import files
+from clipset.config import Encoding
 from clipset.errors import SettingsError
-from clipset.labels.sheet import meant_columns
-from clipset.labels.table import read_table
+from clipset.labels.survey import Survey
 from clipset.licenses import KNOWN, Catalogue
 from clipset.project import Project
-from clipset.records import RESERVED_COLUMNS, UNCLEAR, UNSETTLED
-from clipset.text import fold, suggest
+from clipset.text import suggest
 
 STARTER = Path(__file__).parents[1] / "starter"
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
-FREE_TEXT_COLUMNS = ("note", "notes", "comment", "comments", "description")
-MOST_CHOICES = 50
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,8 @@ class OwnFootage:
     question: str | None = None
     choices: str | None = None
     name: str | None = None
+    answer: str | None = None
+    encoding: str | None = None
 
 
 def init(folder: Path, own: OwnFootage | None = None) -> Project:
@@ -95,11 +94,21 @@ def _own_project(folder: Path, own: OwnFootage) -> dict[str, bytes]:
         "credit": own.credit,
     }
     sheet = f"labels/{name}/labels{own.labels.suffix.lower() if own.labels else '.csv'}"
+    try:
+        encoding = TypeAdapter(Encoding | None).validate_python(own.encoding)
+    except ValidationError:
+        raise SettingsError(
+            f"--encoding: '{own.encoding}' is none. Name one such as cp1251."
+        ) from None
+    survey = Survey(own.labels, videos, encoding)
+    tasks = survey.tasks(own.question, own.choices, own.answer)
+    optional = {"columns": survey.mapping, "encoding": encoding}
     dataset = {
         "version": "1.0.0",
         "use": "commercial",
-        "tasks": _tasks(own),
+        "tasks": tasks,
         "sheet": sheet,
+        **{key: value for key, value in optional.items() if value},
         "label_origin": "unstated",
         "sources": {"footage": {key: value for key, value in source.items() if value}},
     }
@@ -121,45 +130,3 @@ def _license(typed: str | None) -> str | None:
         hint = suggest(typed, KNOWN) or " Use an SPDX id, such as CC-BY-4.0."
         raise SettingsError(f"--license: clipset does not know the terms of '{typed}'.{hint}")
     return licenses[0].id if len(licenses) == 1 else typed
-
-
-def _tasks(own: OwnFootage) -> dict[str, Any]:
-    """`answer` is the task. A sheet without it has one for each column of repeating values."""
-    values: dict[str, list[str]] = {"answer": []}
-    if own.labels:
-        table = read_table(own.labels)
-        columns = meant_columns(table, None)
-        rows = [dict(zip(columns, cells, strict=False)) for _, cells in table.rows()]
-        values = {column: [row.get(column, "") for row in rows] for column in columns}
-    named = [
-        c
-        for c in values
-        if re.fullmatch(r"[a-z][a-z0-9_-]*", c) and c not in {*RESERVED_COLUMNS, *FREE_TEXT_COLUMNS}
-    ]
-    tasks: dict[str, object] = {}
-    for column in ["answer"] if "answer" in values else named:
-        typed = own.choices.split(",") if own.choices and not tasks else values[column]
-        spellings = {
-            fold(text): text.strip()
-            for text in reversed(typed)
-            if fold(text) not in ("", UNCLEAR, UNSETTLED)
-        }
-        if spellings.keys() <= {"yes", "no"} and (spellings or column == "answer"):
-            choices = ["yes", "no"]
-        else:
-            choices = [spellings[key] for key in sorted(spellings)]
-        repeating = len(choices) < len(typed) or len(named) == 1
-        if 2 <= len(choices) <= MOST_CHOICES and (column == "answer" or repeating):
-            name = "label" if column == "answer" else column
-            asked = own.question if not tasks else None
-            tasks[name] = {
-                "question": asked or f"Which {name.replace('_', ' ')} fits this clip?",
-                "choices": choices,
-            }
-    if not tasks:
-        raise SettingsError(
-            f"{own.labels or '--choices'}: no task can be taken from it. "
-            f"It needs an `answer` column with 2 to {MOST_CHOICES} different labels, "
-            "or give them as --choices a,b,c."
-        )
-    return tasks

@@ -67,11 +67,13 @@ def _write_release(workspace: Workspace, contents: Contents, folder: Path) -> No
     files.write(folder / PREVIEW, card_preview(contents.rows, workspace.prepared))
     if any(result.wilson for result in contents.results):
         files.write(folder / PLOT, plot(contents.results))
-    about = read_about(workspace.about)
+    about = read_about(workspace.about, dataset.encoding)
+    published = str(dataset.published or workspace.project.first_packed(info.name, info.version))
     for name, text in documents.render(workspace, info, contents, about).items():
         files.write(folder / name, text)
     files.write_json(
-        folder / "croissant.json", croissant.describe(info, dataset, contents, about, shard_sums)
+        folder / "croissant.json",
+        croissant.describe(info, dataset, contents, about, shard_sums, published),
     )
     sums = {
         name: shard_sums.get(name) or files.checksum(folder / name) for name in files.walk(folder)

@@ -1,24 +1,22 @@
 """Which clips a dataset has, and what its sheet says of each."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 
 from clipset import limits
 from clipset.errors import ClipsetError, MediaError
 from clipset.ids import CLIP_ID
+from clipset.labels.bindings import Bindings, Usage, VideoKey, footage_id, mark_replaced
 from clipset.labels.finder import Finder
 from clipset.labels.join import Annotation, TimelineOf, annotate
 from clipset.labels.sheet import Sheet, SheetRow, read_sheet
+from clipset.labels.times import span_problem
 from clipset.media.timeline import Timeline
 from clipset.project import Workspace
 from clipset.records import Clip, Holding, Plan, Rejection, Span, Video
 from clipset.sources.shelf import Shelf
-from clipset.text import count, fold
-
-ROUNDED_END = Fraction(1, 20)
-"""People copy a video's length from a player, which rounds it."""
+from clipset.text import count
 
 Locate = Callable[[Video], tuple[Timeline, int]]
 HoldingOf = Callable[[Video], Holding | None]
@@ -27,7 +25,17 @@ HoldingOf = Callable[[Video], Holding | None]
 class Planner:
     def __init__(self, workspace: Workspace, videos: list[Video]) -> None:
         self._workspace, self._dataset = workspace, workspace.dataset
+        for key in ("context", "columns"):
+            if getattr(self._dataset, key) and not workspace.sheet:
+                default = workspace.project.relative(workspace.default_sheet)
+                problem = f"these are columns of a sheet. Add `sheet`, or create {default}."
+                raise workspace.wrong_setting((key,), problem)
         self.sheet: Sheet = read_sheet(workspace.sheet, self._dataset, videos)
+        self.bindings = Bindings.read(workspace.bindings)
+        self.footage: dict[VideoKey, str] = {}
+        self.replaced: list[tuple[SheetRow, VideoKey]] = []
+        self.truncated: set[VideoKey] = set()
+        """Videos that break off. Only spans that the sheet names are cut from them."""
         self._timed_rows: dict[tuple[str, str] | None, list[SheetRow]] = defaultdict(list)
         for row in self.sheet.rows:
             if row.times:
@@ -35,10 +43,11 @@ class Planner:
         self._excluded_ids = {
             e.lower() for e in self._dataset.exclude if CLIP_ID.fullmatch(e.lower())
         }
-        withdrawn = self._excluded_videos(videos)
+        self._excluded_names = self._excluded_videos(videos)
+        withdrawn = set(self._excluded_names.values())
         self.listed = videos
         self.videos = [video for video in videos if video.key not in withdrawn]
-        self._all_ids: set[str] = set()
+        self._video_of_id: dict[str, VideoKey] = {}
         self.clips: list[Clip] = []
         self.rejections: list[Rejection] = []
         self.annotations: dict[str, Annotation] = {}
@@ -57,9 +66,7 @@ class Planner:
             try:
                 timeline, offset = locate(video)
             except MediaError as error:
-                self.rejections.append(
-                    Rejection(source=video.source, filename=video.name, reason=str(error))
-                )
+                self.rejections.append(Rejection.of(video.key, error))
                 continue
             self.timelines[video.key] = timeline
             clips += [
@@ -76,12 +83,15 @@ class Planner:
                 )
                 for span in self._spans(video, timeline)
             ]
-        self._all_ids = {clip.clip_id for clip in clips}
+        self._video_of_id = {clip.clip_id: clip.video_key for clip in clips}
         self.clips = sorted(
             (clip for clip in clips if clip.clip_id not in self._excluded_ids),
             key=lambda clip: clip.clip_id,
         )
         by_key = {video.key: video for video in videos}
+        self.note_footage((video, held.content) for video in videos if (held := holding_of(video)))
+        self.replaced = self.bindings.replaced_rows(self.usage())
+        mark_replaced(row for row, _ in self.replaced)
 
         def footage_of(clip: Clip) -> str | None:
             holding = holding_of(by_key[clip.video_key])
@@ -91,6 +101,29 @@ class Planner:
             self._dataset, self.sheet, videos, self.clips, self.timeline_of, footage_of
         )
 
+    def located(self, shelf: Shelf, video: Video, holding: Holding) -> tuple[Timeline, int]:
+        # An episode is whole if its frames are there.
+        if shelf.index(video, holding).truncated and not video.episode:
+            self.truncated.add(video.key)
+        return shelf.locate(video, holding)
+
+    def note_footage(self, contents: Iterable[tuple[Video, str]]) -> None:
+        # A generated video's bytes change with the encoder, and its pictures do not.
+        self.footage |= {
+            video.key: footage_id(video, content)
+            for video, content in contents
+            if not video.origin.generated
+        }
+
+    def usage(self) -> Usage:
+        of_id = self._video_of_id
+        rows = ((r, r.video or of_id.get(r.cells["filename"].lower())) for r in self.sheet.rows)
+        excluded = self._excluded_names | {i: of_id[i] for i in self._excluded_ids if i in of_id}
+        return Usage([(row, video) for row, video in rows if video], excluded, self.footage)
+
+    def remember(self) -> None:
+        self.bindings.updated(self.usage()).save(self._workspace.bindings)
+
     @property
     def timeline_of(self) -> TimelineOf:
         return self.timelines.__getitem__
@@ -99,62 +132,58 @@ class Planner:
         """Raise what is wrong with the sheet or `exclude`, once every video has been planned."""
         advice = "Ids change with the id key, a video's name and the span."
         for row in self.sheet.rows:
-            if not row.video and (typed := row.cells["filename"].lower()) not in self._all_ids:
+            if not row.video and (typed := row.cells["filename"].lower()) not in self._video_of_id:
                 self.sheet.problems.append((row.number, f"no clip has the id {typed}. {advice}"))
+        usage, listed = self.usage(), {video.key for video in self.listed}
+        self.sheet.problems += self.bindings.moved_rows(usage, listed)
         self.sheet.check()
-        if unknown := self._excluded_ids - self._all_ids:
-            raise self._workspace.wrong_setting(
-                ("exclude",),
-                f"no clip has the id {min(unknown)}. {advice} Name the file, or remove the id.",
-            )
-
-    def notice_departures(self, earlier: list[Video]) -> None:
-        """When a video goes, its rows must not pass to another whose path ends the same way."""
-        today = {video.key for video in self.listed}
-        if all(video.key in today for video in earlier):
-            return
-        finder, known = Finder(earlier), {video.key for video in earlier}
-        for row in self.sheet.rows:
-            with suppress(ValueError):
-                meant = finder.find(row.cells["filename"], fold(row.cells.get("source", "")))
-                if row.video and row.video in known and meant.key not in today:
-                    problem = (
-                        f"{meant.name} is gone, and the row would now mean {row.video[1]}. "
-                        "Remove the row, or write that whole name."
-                    )
-                    self.sheet.problems.append((row.number, problem))
+        problems = [
+            f"no clip has the id {unknown}. {advice} The clip may now have another, so name its "
+            "file. Remove the id only if the footage has left the dataset."
+            for unknown in sorted(self._excluded_ids.difference(self._video_of_id))
+        ]
+        accept = f"If you mean to release it, run `clipset accept {self._workspace.name}`."
+        problems += [f"{escape} {accept}" for escape in self.bindings.escapes(usage, listed)]
+        if problems:
+            raise self._workspace.wrong_setting(("exclude",), problems[0])
 
     def _spans(self, video: Video, timeline: Timeline) -> set[Span]:
-        if not self.is_cut(video):
-            return {Span(0, len(timeline))}
         window = self._dataset.sources[video.source].window
         spans = set(timeline.windows(Fraction(window.seconds), window.per_video) if window else [])
+        if not self.is_cut(video):
+            spans = {Span(0, len(timeline))}
+        problems = {}
         for row in self._timed_rows.get(video.key, []):
-            assert row.times
-            span, typed = timeline.span(*row.times), f"{row.cells['start']} to {row.cells['end']}"
-            if row.times[1] > timeline.duration + ROUNDED_END:
-                length = f"{float(timeline.duration):.3f} s"
-                problem = (
-                    f"{typed} runs past the end of {video.name}, which lasts {length}. Shorten it."
-                )
-                self.sheet.problems.append((row.number, problem))
-            elif span.start == span.end:
-                self.sheet.problems.append(
-                    (row.number, f"no frame starts in {typed}. Widen the span.")
-                )
-            else:
-                spans.add(span)
-        return spans
+            if problem := _span_problem(row, timeline, video.name):
+                problems[row.number] = problem
+        sound = {
+            row.span_in(timeline)
+            for row in self._timed_rows.get(video.key, [])
+            if row.number not in problems
+        }
+        if video.key not in self.truncated:
+            self.sheet.problems += problems.items()
+            return spans | sound
+        if spans or problems:
+            reason = (
+                f"the file is truncated, and whole only up to {float(timeline.duration):.2f} s. "
+                "Copy it again, or ask only for spans before that, in the sheet"
+            )
+            self.rejections.append(Rejection.of(video.key, MediaError(reason)))
+        return sound
 
-    def _excluded_videos(self, videos: list[Video]) -> set[tuple[str, str]]:
+    def _excluded_videos(self, videos: list[Video]) -> dict[str, VideoKey]:
         names = [
             entry for entry in self._dataset.exclude if entry.lower() not in self._excluded_ids
         ]
         finder = Finder(videos if names else [])
         try:
-            return {finder.find(name).key for name in names}
+            return {name: finder.find(name).key for name in names}
         except ValueError as error:
-            problem = f"{error} If the file has left its source, it needs no entry here."
+            problem = (
+                f"{error} If the file was renamed, write its new name, or it will be released. "
+                "If it has left its source, it needs no entry here."
+            )
             raise self._workspace.wrong_setting(("exclude",), problem) from None
 
     def _refuse_huge_plan(self) -> None:
@@ -171,6 +200,15 @@ class Planner:
             )
 
 
+def _span_problem(row: SheetRow, timeline: Timeline, video: str) -> str | None:
+    assert row.times
+    if not row.in_frames:
+        return span_problem((row.cells["start"], row.cells["end"]), row.times, timeline, video)
+    if row.times[1] > len(timeline):
+        return f"it ends at frame {row.times[1]}, but {video} has {len(timeline)}. Shorten it."
+    return None
+
+
 def read_plan(workspace: Workspace) -> Plan:
     if plan := Plan.cached(workspace.plan):
         return plan
@@ -184,7 +222,7 @@ def replan(workspace: Workspace, plan: Plan) -> Planner:
     planner, shelf, held = Planner(workspace, plan.videos), Shelf(workspace), plan.held()
     planner.plan(
         [video for video in planner.videos if video.key in held],
-        lambda video: shelf.locate(*held[video.key]),
+        lambda video: planner.located(shelf, *held[video.key]),
         lambda video: held[video.key][1],
     )
     planner.check()

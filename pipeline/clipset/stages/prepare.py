@@ -14,6 +14,7 @@ from clipset.text import count
 from clipset.workers import Pool
 
 REJECTIONS_SHOWN = 10
+REJECTED_COLUMNS = ("source", "filename", "clip_id", "reason")
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,21 @@ class Prepared:
     clips: int
     cut: int
     rejected: int
+    to_retry: int = 0
 
 
 def prepare(workspace: Workspace, pool: Pool) -> Prepared:
     with workspace.locked():
         freshness.require(workspace, "fetch")
-        with freshness.stamping(workspace, "prepare"):
-            return _prepare(workspace, pool)
+        ledger = files.state(workspace.ledger)
+        with freshness.stamping(workspace, "prepare") as stamp:
+            try:
+                prepared = _prepare(workspace, pool)
+            finally:
+                if files.state(workspace.ledger) != ledger:
+                    freshness.forget(workspace, "audit", "pack")
+            stamp.retry = prepared.to_retry > 0
+            return prepared
 
 
 def _prepare(workspace: Workspace, pool: Pool) -> Prepared:
@@ -43,33 +52,31 @@ def _prepare(workspace: Workspace, pool: Pool) -> Prepared:
             due.append((order, *held[clip.video_key]))
     # What left the plan goes, and so does whatever a killed run left half made.
     _keep_only(workspace, made)
-    reasons = _cut(batch(workspace, due, pool.size), pool, made)
+    jobs = batch(workspace, due, pool.size)
+    if jobs:
+        # Each job has noted its file's state. This shows that it is still the fetched one.
+        freshness.require(workspace, "fetch")
+    reasons = _cut(jobs, pool, made)
     _keep_only(workspace, made)
 
     rejections = plan.rejections + [
-        Rejection(
-            source=clip.source,
-            filename=clip.filename,
-            clip_id=clip.clip_id,
-            reason=reasons[clip.clip_id],
-        )
+        Rejection.of(clip.video_key, reasons[clip.clip_id], clip.clip_id)
         for clip in plan.clips
         if clip.clip_id in reasons
     ]
-    columns = list(Rejection.model_fields)
-    files.write(
-        workspace.rejected, csv_text(columns, (list(r.model_dump().values()) for r in rejections))
-    )
+    rows = ([getattr(one, column) for column in REJECTED_COLUMNS] for one in rejections)
+    files.write(workspace.rejected, csv_text(REJECTED_COLUMNS, rows))
     Entry.save_lines(
         workspace.ledger,
         (_entry(c, made[c.clip_id], *held[c.video_key]) for c in plan.clips if c.clip_id in made),
     )
     if rejections and not workspace.dataset.skip_bad:
         raise ClipsetError(_refusal(workspace, rejections, len(made)))
-    return Prepared(len(made), len(due) - len(reasons), len(rejections))
+    to_retry = sum(one.transient for one in rejections)
+    return Prepared(len(made), len(due) - len(reasons), len(rejections), to_retry)
 
 
-def _cut(jobs: list[Cutting], pool: Pool, made: dict[str, Cut]) -> dict[str, str]:
+def _cut(jobs: list[Cutting], pool: Pool, made: dict[str, Cut]) -> dict[str, MediaError]:
     """Add to `made`, and return the reason for each clip that could not be."""
     reasons = {}
     while jobs:
@@ -81,7 +88,7 @@ def _cut(jobs: list[Cutting], pool: Pool, made: dict[str, Cut]) -> dict[str, str
             elif len(orders) > 1:
                 singly += jobs[position].one_by_one()
             else:
-                reasons[orders[0].clip_id] = str(outcome)
+                reasons[orders[0].clip_id] = outcome
         jobs = singly
     return reasons
 

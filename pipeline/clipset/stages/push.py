@@ -30,7 +30,12 @@ class Receipt(Record):
 
 
 def push(
-    workspace: Workspace, *, dry_run: bool = False, new_key: bool = False, auto: bool = False
+    workspace: Workspace,
+    *,
+    dry_run: bool = False,
+    new_key: bool = False,
+    take_over: bool = False,
+    auto: bool = False,
 ) -> Receipt:
     """With `auto`, as under DVC, stay offline unless `hub.auto_push` is set."""
     hub = workspace.dataset.hub
@@ -45,7 +50,7 @@ def push(
             )
         else:
             try:
-                receipt = _publish(workspace, release, hub.repo, dry_run, new_key)
+                receipt = _publish(workspace, release, hub.repo, dry_run, new_key, take_over)
             except NetworkError as error:
                 if not dry_run:
                     raise
@@ -56,7 +61,7 @@ def push(
 
 
 def _publish(
-    workspace: Workspace, release: Release, repo: str, dry_run: bool, new_key: bool
+    workspace: Workspace, release: Release, repo: str, dry_run: bool, new_key: bool, take_over: bool
 ) -> Receipt:
     from clipset.release.publish import Publication, require_token
 
@@ -81,7 +86,9 @@ def _publish(
             status="unchanged", repo=repo, tag=publication.tag, commit=publication.tagged_commit
         )
 
+    publication.refuse_to_destroy(take_over=take_over)
     previous = publication.previous_release()
+    previous = previous if previous and previous.info.name == release.info.name else None
     changes = _check_succession(previous, release, new_key) if previous else None
     upload, delete = publication.changes()
     if not dry_run:
@@ -112,7 +119,7 @@ def _check_succession(previous: Release, release: Release, new_key: bool) -> Dif
     major, minor, _ = version_key(new.version)
     if version_key(old.version)[:2] == (major, minor) and changes.alters_scores:
         raise ClipsetError(
-            f"{new.version} is a patch version of {old.version}, but its clips or labels differ "
+            f"{new.version} is a patch version of {old.version}, but its content differs "
             f"({changes.summary()}), so scores would not compare. "
             f"Set `version: {major}.{minor + 1}.0`."
         )
@@ -129,6 +136,8 @@ def _rehearse_offline(workspace: Workspace, release: Release) -> Receipt:
             f"Version {previous.info.version} was pushed with other content. "
             "Raise `version` in params.yaml before you push again."
         )
+    elif previous and version_key(previous.info.version) > version_key(release.info.version):
+        notice(f"Version {previous.info.version} was pushed. The next must be above that.")
     return Receipt(
         status="dry run",
         repo=workspace.dataset.hub.repo,

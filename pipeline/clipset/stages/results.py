@@ -1,12 +1,10 @@
 """What the saved results of models add to a release."""
 
-import re
-
 from clipset import files
 from clipset.config import Dataset
 from clipset.evaluate.difficulty import rate
 from clipset.evaluate.marking import Paper, mark
-from clipset.evaluate.predictions import read_predictions
+from clipset.evaluate.predictions import public_name, read_predictions
 from clipset.evaluate.prompts import Exam
 from clipset.evaluate.scores import baselines, score
 from clipset.project import Workspace
@@ -14,9 +12,6 @@ from clipset.puzzles import FAMILIES
 from clipset.records import Row
 from clipset.release.contents import Result
 from clipset.release.manifest import set_per_task, tested_rows
-
-FOLDERS = re.compile(r"^(?:[a-zA-Z]:|~|\.\.?)?[/\\](?:[^[]*[/\\](?=[^/\\ ]))?")
-"""A server may name a model by its path, which has no place in a card."""
 
 
 def saved_papers(workspace: Workspace, rows: list[Row]) -> list[Paper]:
@@ -64,7 +59,7 @@ def card_results(dataset: Dataset, rows: list[Row], papers: list[Paper]) -> list
         models = [
             Result(
                 task=task,
-                model=FOLDERS.sub("", model),
+                model=public_name(model),
                 setup=one.setup,
                 n=one.n,
                 accuracy=one.accuracy,

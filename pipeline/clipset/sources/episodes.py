@@ -1,0 +1,51 @@
+"""Whether what LeRobot's metadata says of an episode fits its video."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from clipset.errors import MediaError
+from clipset.media.index import Index
+from clipset.media.timeline import Timeline
+from clipset.records import Episode, Span
+
+FRAME_SLACK = 0.3
+"""Start times are running sums of floats, so they miss their frame by a share of one."""
+
+
+def span_in(timeline: Timeline, episode: Episode) -> Span:
+    """The episode's frames in its file. End times cannot be trusted, so `length` decides."""
+    start = Fraction(episode.from_seconds)
+    first = timeline.nearest(start) if start < timeline.duration else len(timeline)
+    if episode.length < 1 or first + episode.length > len(timeline):
+        raise MediaError(
+            f"the metadata gives it {episode.length} frames, but its file has "
+            f"{len(timeline) - first} from {episode.from_seconds:.3f} s. Leave the episode out"
+        )
+    span = Span(first, first + episode.length)
+    if episode.file_share < 1 and (clash := _rate_clash(timeline.part(span), episode)):
+        raise MediaError(f"{clash}, so its place in the file is in doubt. Correct meta/info.json")
+    if abs(timeline.time(first) - start) * Fraction(episode.fps) > FRAME_SLACK:
+        raise MediaError(
+            f"the metadata starts it at {episode.from_seconds:.3f} s, between two frames of its "
+            "file. Correct the metadata, or leave the episode out"
+        )
+    return span
+
+
+def discrepancies(index: Index, episode: Episode) -> Iterator[str]:
+    """What differs without putting the episode's first frame in doubt."""
+    timeline = index.timeline
+    if episode.file_share == 1 and (clash := _rate_clash(timeline, episode)):
+        yield f"{clash}; the video's own times are used"
+    if episode.file_share == 1 and not episode.from_seconds and len(timeline) > episode.length:
+        yield "the video has more frames than the metadata's `length`; the rest are not used"
+    if episode.pixels not in (None, index.pixels):
+        yield "the picture's size is not the metadata's `shape`; check that it is the right camera"
+
+
+def _rate_clash(timeline: Timeline, episode: Episode) -> str | None:
+    rate = float(len(timeline) / timeline.duration)
+    drift = abs(float(timeline.duration) * episode.fps - len(timeline))
+    if drift < max(0.5, len(timeline) / 500):  # 29.97 passes for 30.
+        return None
+    return f"the metadata says {episode.fps:g} fps, but the video runs at {rate:.4g}"
