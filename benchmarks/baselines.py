@@ -10,13 +10,13 @@ from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from benchmarks.inputs import Shape
+from clipset.base.tiles import tiles_of
 from clipset.config import Media
 from clipset.media.geometry import fit
 from clipset.media.picture import BT601, Canvas
-from clipset.media.stills import Developer, Still
+from clipset.media.stills import Still, StillMaker
 from clipset.media.timeline import Timeline
 from clipset.records import Span
-from clipset.tiles import tiles_of
 from tests.videos import number_of, numbers_in
 
 MEDIA = Media()
@@ -71,8 +71,8 @@ class Task:
         """Decode from the keyframe, scale and encode. No file or check; stills only if asked."""
         frames, tiles = (self.samples(12), self.samples(9)) if stills else ((), ())
         canvas, strip = Canvas(self.size, BT601), []
-        develop = Developer(canvas, self.size)
-        shrink = Developer(canvas, fit(self.size, (MEDIA.tile_side,) * 2))
+        develop = StillMaker(canvas, self.size)
+        shrink = StillMaker(canvas, fit(self.size, (MEDIA.tile_side,) * 2))
         encoder, scaler = av.CodecContext.create("libx264", "w"), VideoReformatter()
         (encoder.width, encoder.height), encoder.pix_fmt = self.size, "yuv420p"
         encoder.framerate, encoder.thread_count, encoder.options = self.shape.rate, 1, X264

@@ -24,7 +24,9 @@ os.environ.update(
 import huggingface_hub  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
-from clipset import hub_api, network, workers  # noqa: E402
+from clipset import network  # noqa: E402
+from clipset.base import workers  # noqa: E402
+from clipset.network import hub_api  # noqa: E402
 from tests.standins.chat import Chat  # noqa: E402
 from tests.standins.figshare import Figshare  # noqa: E402
 from tests.standins.hub import Hub  # noqa: E402

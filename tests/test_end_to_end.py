@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from clipset.stages.init import STARTER
+from clipset.commands.init import STARTER
 from tests.studio import NAME, Studio, clipset, contents, read_lines
 from tests.videos import (
     FOOTAGE,
@@ -84,6 +84,10 @@ def test_the_starter_is_the_repositorys_own_pipeline_and_demo():
         (REPOSITORY / "params.yaml").read_text().startswith((STARTER / "params.yaml").read_text())
     )
     assert (STARTER / "demo.md").read_text() == (REPOSITORY / "cards/demo/about.md").read_text()
+    for built in ("raw", "prepared"):
+        assert (STARTER / f"{built}.md").read_text() == (
+            REPOSITORY / built / "README.md"
+        ).read_text()
 
 
 def test_dvc_repeats_only_what_a_change_costs(project):

@@ -1,20 +1,24 @@
 """Turn source video into eval-only datasets on the Hugging Face Hub."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
+from clipset.compat import answer_to_old_names
 from clipset.errors import ClipsetError
 
 if TYPE_CHECKING:
+    from clipset.api import Built, Verified, build, score, verify
     from clipset.evaluate.examples import Example, load
 
 __version__ = "0.2.0"
-__all__ = ["ClipsetError", "Example", "load"]
+__all__ = ["Built", "ClipsetError", "Example", "Verified", "build", "load", "score", "verify"]
+
+answer_to_old_names()
 
 
 def __getattr__(name: str) -> object:
     # Imported on first use, so that the command line starts at once.
     if name in __all__:
-        from importlib import import_module
-
-        return getattr(import_module("clipset.evaluate.examples"), name)
+        home = "evaluate.examples" if name in ("Example", "load") else "api"
+        return getattr(import_module(f"clipset.{home}"), name)
     raise AttributeError(f"module 'clipset' has no attribute '{name}'")

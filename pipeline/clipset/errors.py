@@ -29,6 +29,10 @@ class NetworkError(ClipsetError):
     """A service cannot be reached, or keeps failing."""
 
 
+class Unreachable(NetworkError):
+    """There is no connection at all."""
+
+
 class MediaError(ClipsetError):
     """One video or picture is unusable. Other clips go on."""
 

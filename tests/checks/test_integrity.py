@@ -8,8 +8,8 @@ import subprocess
 import pytest
 from PIL import Image
 
+from clipset.packing import documents
 from clipset.records import Label
-from clipset.release import documents
 from clipset.stages import audit
 from tests.studio import NAME
 from tests.videos import needs_ffmpeg, write_video

@@ -5,9 +5,9 @@ import av
 import numpy as np
 import pytest
 
-from clipset.checks.lookalikes import candidate_pairs, lookalike_pairs
 from clipset.checks.power import smallest_gap
-from clipset.release.about import DATASHEET
+from clipset.packing.about import DATASHEET
+from clipset.probes.lookalikes import candidate_pairs, lookalike_pairs
 from tests.corpora import warns
 from tests.studio import OWN, TASKS
 from tests.videos import FOOTAGE, needs_footage, numbered, write_video

@@ -12,8 +12,8 @@ import statsmodels.api as sm
 from PIL import Image
 from statsmodels.stats.proportion import proportion_confint
 
-from clipset import stats
-from clipset.tiles import tiles_of
+from clipset.base import stats
+from clipset.base.tiles import tiles_of
 from tests.standins.chat import parts_of
 from tests.standins.server import Reply
 from tests.studio import NAME, TASKS, read_lines

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clipset import limits
+from clipset.base import limits
 from clipset.config import Dataset
 from clipset.errors import SheetError
-from clipset.labels.sheet import read_sheet
-from clipset.labels.table import csv_text, read_table
+from clipset.labels.sheets.sheet import read_sheet
+from clipset.labels.sheets.table import csv_text, read_table
 from clipset.records import Origin, Video
 
 DATASET = Dataset.model_validate(

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from clipset.base.tiles import tiles_of
 from clipset.config import Crop, Media
 from clipset.errors import MediaError
 from clipset.media import tonemap
@@ -18,7 +19,6 @@ from clipset.media.geometry import fit
 from clipset.media.indexing import index_file
 from clipset.media.inspect import read_back
 from clipset.records import Span
-from clipset.tiles import tiles_of
 from tests.studio import contents
 from tests.videos import FOOTAGE, needs_ffmpeg, needs_footage, numbered, write_video
 

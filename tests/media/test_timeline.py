@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clipset.labels.times import TimeReader, written
+from clipset.labels.sheets.times import TimeReader, written
 from clipset.media.index import NO_TIME
 from clipset.media.indexing import mend_times
 from clipset.media.timeline import Timeline

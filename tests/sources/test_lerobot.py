@@ -1,6 +1,6 @@
 import pytest
 
-from clipset.config import Episodes
+from clipset.sources.lerobot import Episodes
 from tests.studio import NAME
 from tests.videos import FOOTAGE, needs_footage, numbers_in, write_lerobot
 

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
-from clipset.tiles import encoded
+from clipset.base.tiles import encoded
 from tests.videos import numbered, numbers_in, write_lerobot
 
 TOP = "observation.images.top"

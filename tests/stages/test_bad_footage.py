@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from clipset import workers
+from clipset.base import workers
 from clipset.media import cut, indexing
 from tests.studio import NAME
 from tests.videos import numbers_in
@@ -116,7 +116,7 @@ def test_a_source_that_is_overwritten_midway_leaves_nothing_cached(
     assert numbers_in(studio.medium(studio.ledger()[0])) == list(range(30))
 
 
-@pytest.mark.parametrize("slow", ["Indexing", "Cutting"])
+@pytest.mark.parametrize("slow", ["Indexing", "CutJob"])
 def test_a_timeout_is_tried_again_and_the_release_follows(studio, monkeypatch, slow):
     studio.labelled(2).set(skip_bad=True)
     outcome = workers._outcome

@@ -1,33 +1,73 @@
-"""The audit's checks. Each yields findings; only what is wrong or unlawful is a `fail`."""
+"""The audit's checks, one to a file. Only what is wrong or unlawful is a `fail`."""
 
-from clipset.checks import (
-    balance,
-    blank,
-    card,
-    duplicates,
-    inventory,
-    labels,
-    leaks,
-    license,
-    media,
-    power,
-    puzzles,
-    scoring,
-    shortcuts,
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from clipset.base.registry import Registry
+from clipset.config import Dataset
+from clipset.evaluate.marking import MarkedRun
+from clipset.packing.about import About
+from clipset.packing.contents import Contents
+from clipset.probes.inspection import Inspection, PictureStats
+from clipset.project import Workspace
+from clipset.records import Clip, Finding, LabelledClip, LedgerEntry, Question, Row
+
+
+@dataclass(frozen=True)
+class AuditContext:
+    workspace: Workspace
+    planned: list[Clip]
+    entries: list[LedgerEntry]
+    """Every prepared clip."""
+    items: list[LabelledClip]
+    """Those that go into the release."""
+    rows: list[Row]
+    """Theirs, with every answer, withheld or not."""
+    questions: list[Question]
+    """Likewise."""
+    outdated: list[str]
+    """The clips whose label in the sheet was given to other pictures."""
+    runs: list[MarkedRun]
+    """The saved results of models."""
+    contents: Contents
+    about: About
+    inspections: dict[str, Inspection]
+    replaced: list[str] = field(default_factory=list)
+    """The videos whose content has changed since the sheet labelled them."""
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.workspace.dataset
+
+    def of_task(self, task: str) -> list[Question]:
+        return [question for question in self.questions if question.task == task]
+
+    def seen(self) -> list[tuple[LabelledClip, PictureStats]]:
+        """The items whose pictures could be read."""
+        pairs = ((item, self.inspections[item.clip_id].looks) for item in self.items)
+        return [(item, looks) for item, looks in pairs if looks]
+
+
+def or_passed(findings: Iterable[Finding], check: str, message: str) -> Iterator[Finding]:
+    yield from list(findings) or [Finding(check=check, level="pass", message=message)]
+
+
+def ids_of(items: Iterable[LabelledClip]) -> list[str]:
+    return sorted({item.clip_id for item in items})
+
+
+Check = Callable[[AuditContext], Iterable[Finding]]
+INTEGRITY = ("license", "media", "inventory", "labels", "leaks", "card")
+"""These run even when there is nothing to release."""
+SOUNDNESS = ("puzzles", "shortcuts", "blank", "balance", "duplicates", "power", "scoring")
+CHECKS: Registry[Check] = Registry(
+    "clipset.checks", {name: f"clipset.checks.{name}:check" for name in (*INTEGRITY, *SOUNDNESS)}
 )
-from clipset.checks.subject import Subject
-from clipset.records import Finding
-
-INTEGRITY = (license.check, media.check, inventory.check, labels.check, leaks.check, card.check)
-SOUNDNESS = (duplicates.check, power.check, scoring.check)
-OF_FOOTAGE = (shortcuts.check, blank.check, balance.check)
-OF_PUZZLES = (puzzles.check,)
 LEVEL_ORDER = ("fail", "warn", "unknown", "pass")
 
 
-def run_checks(subject: Subject) -> list[Finding]:
+def run_checks(subject: AuditContext) -> list[Finding]:
     """The gravest first."""
-    of_its_kind = OF_PUZZLES if subject.dataset.puzzles else OF_FOOTAGE
-    checks = (*INTEGRITY, *of_its_kind, *SOUNDNESS) if subject.items else INTEGRITY
-    findings = [finding for check in checks for finding in check(subject)]
+    due = CHECKS if subject.items else INTEGRITY
+    findings = [finding for name in due for finding in CHECKS[name](subject)]
     return sorted(findings, key=lambda finding: LEVEL_ORDER.index(finding.level))

@@ -3,16 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from clipset.checks.subject import Subject, ids_of, or_passed
+from clipset.base.text import some
+from clipset.checks import AuditContext, ids_of, or_passed
 from clipset.records import Finding
-from clipset.text import some
 
 LOPSIDED = 3
 """How many times as common as another a class may be."""
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    for name in subject.dataset.tasks:
+def check(subject: AuditContext) -> Iterator[Finding]:
+    for name in () if subject.dataset.question_source else subject.dataset.tasks:
         counts = Counter(item.labels[name].value for item in subject.items)
         tally = some((f"{label} {number}" for label, number in counts.most_common()), most=12)
         yield from or_passed(
@@ -20,7 +20,9 @@ def check(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def _problems(subject: Subject, name: str, counts: Counter[str], tally: str) -> Iterator[Finding]:
+def _problems(
+    subject: AuditContext, name: str, counts: Counter[str], tally: str
+) -> Iterator[Finding]:
     def warning(message: str, fix: str, clips: list[str]) -> Finding:
         return Finding(check="balance", level="warn", message=message, fix=fix, clips=clips)
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
-from clipset.checks.subject import Subject, ids_of, or_passed
-from clipset.records import Entry, Finding
-from clipset.text import count
+from clipset.base.text import count
+from clipset.checks import AuditContext, ids_of, or_passed
+from clipset.records import Finding, LedgerEntry
 
 COMPRESSION_NOISE = 6
 
 
-def check(subject: Subject) -> Iterator[Finding]:
+def check(subject: AuditContext) -> Iterator[Finding]:
+    if subject.dataset.question_source:
+        return
     seen = subject.seen()
     moving = [(item, looks) for item, looks in seen if len(item.video.stills) != 1]
     kinds = {
@@ -22,7 +24,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             if looks.motion <= COMPRESSION_NOISE and len(set(item.entry.filmstrip_frames)) > 1
         ),
         (
-            "Repeated samples, for want of frames,",
+            "Repeated samples, as there are too few frames,",
             "Use longer spans, or fewer `media.frames`.",
         ): ids_of(item for item, _ in moving if _repeats(item.entry)),
     }
@@ -40,7 +42,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     yield from or_passed(findings, "blank", "No clip has black, frozen or repeated samples.")
 
 
-def _repeats(entry: Entry) -> bool:
+def _repeats(entry: LedgerEntry) -> bool:
     return any(
         len(set(frames)) < len(frames) for frames in (entry.sampled_frames, entry.filmstrip_frames)
     )

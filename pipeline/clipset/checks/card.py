@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from clipset.checks.subject import Subject
+from clipset.checks import AuditContext
+from clipset.packing.about import DATASHEET
 from clipset.records import Finding
-from clipset.release.about import DATASHEET
 
 
-def check(subject: Subject) -> Iterator[Finding]:
+def check(subject: AuditContext) -> Iterator[Finding]:
     if unwritten := [title for title in DATASHEET if not subject.about.section(title)]:
         path = subject.workspace.project.relative(subject.workspace.about)
         yield Finding(

@@ -5,19 +5,19 @@ from collections.abc import Callable, Hashable, Iterator
 
 import numpy as np
 
-from clipset.checks.lookalikes import lookalike_pairs
-from clipset.checks.subject import Subject, or_passed
-from clipset.records import Finding, Item, Level
-from clipset.text import count
+from clipset.base.text import count
+from clipset.checks import AuditContext, or_passed
+from clipset.probes.lookalikes import lookalike_pairs
+from clipset.records import Finding, LabelledClip, Level
 
 
-def check(subject: Subject) -> Iterator[Finding]:
+def check(subject: AuditContext) -> Iterator[Finding]:
     yield from or_passed(
         _problems(subject), "duplicates", "No clip repeats, overlaps or copies another."
     )
 
 
-def _problems(subject: Subject) -> Iterator[Finding]:
+def _problems(subject: AuditContext) -> Iterator[Finding]:
     sources = subject.dataset.sources
     identical = [
         *_alike(subject.items, lambda item: (item.entry.footage, sources[item.entry.source].crop)),
@@ -53,26 +53,28 @@ def _problems(subject: Subject) -> Iterator[Finding]:
             )
 
 
-def _ids(groups: list[list[Item]]) -> set[str]:
+def _ids(groups: list[list[LabelledClip]]) -> set[str]:
     return {item.clip_id for group in groups for item in group}
 
 
-def _labels(item: Item) -> tuple[tuple[str, str], ...]:
+def _labels(item: LabelledClip) -> tuple[tuple[str, str], ...]:
     return tuple(sorted((task, label.value) for task, label in item.labels.items()))
 
 
-def _pixels(item: Item) -> tuple[str, ...]:
+def _pixels(item: LabelledClip) -> tuple[str, ...]:
     return tuple(item.entry.files.values())
 
 
-def _alike(items: list[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+def _alike(
+    items: list[LabelledClip], key: Callable[[LabelledClip], Hashable]
+) -> list[list[LabelledClip]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _overlapping(items: list[Item]) -> set[str]:
+def _overlapping(items: list[LabelledClip]) -> set[str]:
     found = set()
     for group in _alike(items, lambda item: item.entry.source_checksum):
         first, *rest = sorted((item.entry for item in group), key=lambda entry: entry.file_span)
@@ -87,8 +89,8 @@ def _overlapping(items: list[Item]) -> set[str]:
     return found
 
 
-def _near(subject: Subject) -> set[str]:
-    seen = [(item, looks) for item, looks in subject.seen() if not item.video.puzzle]
+def _near(subject: AuditContext) -> set[str]:
+    seen = [(item, looks) for item, looks in subject.seen() if not item.video.own_question]
     pairs = lookalike_pairs(np.stack([looks.tiles() for _, looks in seen])) if seen else []
     found = set()
     for one, other in ((seen[a][0], seen[b][0]) for a, b in pairs):

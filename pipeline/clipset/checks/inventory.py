@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from clipset import files
-from clipset.checks.subject import Subject, or_passed
-from clipset.labels.table import read_table
+from clipset.base import files
+from clipset.base.text import count, some
+from clipset.checks import AuditContext, or_passed
+from clipset.labels.sheets.table import read_table
 from clipset.records import Finding
-from clipset.text import count, some
 
 
-def check(subject: Subject) -> Iterator[Finding]:
+def check(subject: AuditContext) -> Iterator[Finding]:
     workspace = subject.workspace
     listed = {f"{entry.clip_id}/{name}" for entry in subject.entries for name in entry.files}
     present = set(files.walk(workspace.media))

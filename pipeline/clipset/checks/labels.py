@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from clipset.checks.subject import Subject, ids_of, or_passed
-from clipset.labels.bindings import replaced_footage
+from clipset.base.text import count
+from clipset.checks import AuditContext, ids_of, or_passed
+from clipset.labels.sheets.bindings import replaced_footage
 from clipset.records import PROVISIONAL_ORIGINS, Finding
-from clipset.text import count
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    kind = "an answer" if subject.dataset.puzzles else "labels among the choices"
+def check(subject: AuditContext) -> Iterator[Finding]:
+    kind = "an answer" if subject.dataset.question_source else "labels among the choices"
     passed = f"All {count(len(subject.items), 'clip')} have {kind}."
     yield from or_passed(_problems(subject), "labels", passed)
 
 
-def _problems(subject: Subject) -> Iterator[Finding]:
+def _problems(subject: AuditContext) -> Iterator[Finding]:
     dataset = subject.workspace.name
     grade = f"`clipset grade {dataset} --grader YOU`, then `clipset agree {dataset} --write`"
     if subject.replaced:

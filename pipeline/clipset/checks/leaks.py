@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 
-from clipset.checks.subject import Subject, or_passed
-from clipset.console import notice
+from clipset.base.console import notice
+from clipset.base.text import some
+from clipset.checks import AuditContext, or_passed
+from clipset.packing.leaks import LeakFinder, strings_in
 from clipset.records import Finding
-from clipset.release.leaks import LeakScanner, strings_in
-from clipset.text import some
 
 
-def check(subject: Subject) -> Iterator[Finding]:
-    scanner = LeakScanner(subject.workspace, subject.contents)
+def check(subject: AuditContext) -> Iterator[Finding]:
+    workspace = subject.workspace
+    scanner = LeakFinder(
+        workspace.name, subject.dataset, subject.contents, workspace.project.ids.key
+    )
     in_about, shared_words = scanner.in_prose(subject.about.text)
     places = {
         "The manifest": scanner.in_texts(strings_in(subject.contents.rows)),

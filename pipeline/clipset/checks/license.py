@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from clipset.checks.subject import Subject, ids_of, or_passed
+from clipset.base.text import suggest
+from clipset.checks import AuditContext, ids_of, or_passed
 from clipset.licenses import KNOWN, Catalogue, License, conflicts
 from clipset.records import Finding, Level, Terms
-from clipset.text import suggest
 
 Verdict = tuple[Level, str, str]
 
 
-def check(subject: Subject) -> Iterator[Finding]:
+def check(subject: AuditContext) -> Iterator[Finding]:
     dataset = subject.dataset
     catalogue = Catalogue(dataset.licenses)
     clips_of: dict[Terms, list[str]] = defaultdict(list)
@@ -86,7 +86,7 @@ def _verdicts(terms: Terms, catalogue: Catalogue, use: str) -> Iterator[Verdict]
         )
 
 
-def _conflicts(subject: Subject, licenses: list[License]) -> Iterator[Finding]:
+def _conflicts(subject: AuditContext, licenses: list[License]) -> Iterator[Finding]:
     for alike, other in conflicts(licenses):
         concerned = [
             item for item in subject.items if {alike.id, other.id} & set(item.terms.licenses)
@@ -102,11 +102,10 @@ def _conflicts(subject: Subject, licenses: list[License]) -> Iterator[Finding]:
         )
 
 
-def _missing_texts(subject: Subject, licenses: list[License]) -> Iterator[Finding]:
+def _missing_texts(subject: AuditContext, licenses: list[License]) -> Iterator[Finding]:
     for license in licenses:
         custom = subject.dataset.licenses.get(license.id)
-        path = subject.workspace.project.resolve(custom.text) if custom else None
-        if custom and path and not (path.is_file() and path.read_bytes().strip()):
+        if custom and not subject.contents.custom_licenses.get(license.id, "").strip():
             yield Finding(
                 check="license",
                 level="fail",

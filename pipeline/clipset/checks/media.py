@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from clipset.checks.subject import Subject, or_passed
+from clipset.base.text import count, some
+from clipset.checks import AuditContext, or_passed
 from clipset.records import Finding
-from clipset.text import count, some
 
 
-def check(subject: Subject) -> Iterator[Finding]:
+def check(subject: AuditContext) -> Iterator[Finding]:
     clips = count(len(subject.inspections), "clip")
     faults = {clip: one.faults for clip, one in subject.inspections.items() if one.faults}
     extras = {clip: one.extras for clip, one in subject.inspections.items() if one.extras}
@@ -15,7 +15,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         _failed("decode", "Damaged media", faults), "decode", f"Every file of {clips} decodes."
     )
     yield from or_passed(
-        _failed("metadata", "More than pictures", extras),
+        _failed("metadata", "Sound, a tag or other data", extras),
         "metadata",
         "No file holds audio, a tag, a data track or a hidden frame.",
     )

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import NormalDist
 
-from clipset.checks.subject import Subject
-from clipset.evaluate.prompts import Exam
+from clipset.base.stats import Z95, independent_count
+from clipset.base.text import count
+from clipset.checks import AuditContext
+from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.scores import baselines
 from clipset.records import Finding
 from clipset.release.manifest import tested_rows
-from clipset.stats import Z95, independent_count
-from clipset.text import count
 
 POWER = 0.8
 USEFUL_GAP = 0.10
@@ -22,17 +22,20 @@ def smallest_gap(items: float) -> float:
     return min(1.0, (Z95 + NormalDist().inv_cdf(POWER)) * math.sqrt(0.5 / items))
 
 
-def check(subject: Subject) -> Iterator[Finding]:
+def check(subject: AuditContext) -> Iterator[Finding]:
     dataset, rows = subject.dataset, tested_rows(subject.rows)
     sizes = list(Counter(row["group"] for row in rows).values())
     by_clip, by_recording = smallest_gap(len(rows)), smallest_gap(independent_count(sizes))
-    floors = {name: baselines(Exam.of(dataset), rows, name)["constant"] for name in dataset.tasks}
+    floors = {
+        name: baselines(Benchmark.of(dataset), rows, name)["constant"] for name in dataset.tasks
+    }
     floor_words = ", ".join(f"{floor:.0%} on '{name}'" for name, floor in floors.items())
     gap = f"{by_clip * 100:.0f} points"
     if round(by_recording * 100) > round(by_clip * 100):
         gap += f", or {by_recording * 100:.0f} if a recording's clips succeed and fail together"
-    unit = "puzzle" if dataset.puzzles else "recording"
-    clips = "" if dataset.puzzles else f"{count(len(rows), 'clip')} from "
+    unit, clips = "recording", f"{count(len(rows), 'clip')} from "
+    if source := dataset.question_source:
+        unit, clips = source.noun, ""
     weak = by_recording > USEFUL_GAP
     enough = math.ceil((smallest_gap(100) / USEFUL_GAP) ** 2 * 100)
     yield Finding(

@@ -4,21 +4,22 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from clipset.checks.subject import Subject, or_passed
-from clipset.config import PUZZLE_TASK
-from clipset.evaluate.numerals import numbers_in
-from clipset.evaluate.prompts import Exam
+from clipset.answers.numerals import numbers_in
+from clipset.base.text import count, some
+from clipset.checks import AuditContext, or_passed
+from clipset.evaluate.prompts import Benchmark
 from clipset.puzzles.solver import solve
 from clipset.records import Finding, Row
-from clipset.sources.puzzles import dealt_puzzles
-from clipset.text import count, some
+from clipset.sources.puzzles import PUZZLE_TASK, PuzzlesSource, dealt_puzzles
 
 SHARE_OVER_CHANCE, PUZZLES_OVER_CHANCE = 0.10, 3
 """A constant answer may gain this much. In a small split, a puzzle or two is a large share."""
 REMAKE = "Delete raw/{0} and run `clipset build {0}`. If it stays, the generator is at fault."
 
 
-def check(subject: Subject) -> Iterator[Finding]:
+def check(subject: AuditContext) -> Iterator[Finding]:
+    if not isinstance(subject.dataset.question_source, PuzzlesSource):
+        return
     rows, fix = subject.rows, REMAKE.format(subject.workspace.name)
     verdicts = [
         (
@@ -62,7 +63,7 @@ def _gives_away(question: str, answer: str) -> bool:
     return not words.isdisjoint(answer.casefold().split(","))
 
 
-def _unsolved(subject: Subject) -> set[str]:
+def _unsolved(subject: AuditContext) -> set[str]:
     ids = subject.workspace.project.ids
     scenes = {ids.scene(one.digest): one.scene for one in dealt_puzzles(subject.workspace)}
     return {
@@ -73,16 +74,16 @@ def _unsolved(subject: Subject) -> set[str]:
     }
 
 
-def _guessable(subject: Subject) -> Iterator[Finding]:
+def _guessable(subject: AuditContext) -> Iterator[Finding]:
     """The message goes into the card, so it never says which answer is the common one."""
-    exam = Exam.of(subject.dataset)
+    benchmark = Benchmark.of(subject.dataset)
     parts: dict[str, list[Row]] = defaultdict(list)
     for row in subject.rows:
         parts[f"{row['family']} in {row['split']}"].append(row)
     found, clips = [], []
     for part, rows in sorted(parts.items()):
         best = max(Counter(row["answer"] for row in rows).values())
-        luck = sum(exam.chance(row, PUZZLE_TASK) for row in rows)
+        luck = sum(benchmark.chance(row, PUZZLE_TASK) for row in rows)
         if best - luck > max(SHARE_OVER_CHANCE * len(rows), PUZZLES_OVER_CHANCE):
             found.append(f"{part} ({best / len(rows):.0%} against {luck / len(rows):.0%})")
             clips += [row["clip_id"] for row in rows]

@@ -1,15 +1,15 @@
 """Does the parser give the answer sheet full marks, and garbage none? And do saved results hold?"""
 
 import string
+from collections import defaultdict
 from collections.abc import Iterator
 
-from clipset.checks.subject import Subject, or_passed
+from clipset.answers import type_of
+from clipset.base.text import count, some
+from clipset.checks import AuditContext, or_passed
 from clipset.evaluate.difficulty import rate
-from clipset.evaluate.options import Setup
 from clipset.evaluate.predictions import public_name
-from clipset.evaluate.prompts import Exam
-from clipset.records import Finding, Row
-from clipset.text import count, some
+from clipset.records import Finding, Question
 
 RIGHT_REPLIES = ("<answer>{}</answer>", "Let me look.\nAnswer: {}", "{}")
 GARBAGE = (
@@ -23,28 +23,28 @@ GARBAGE = (
 MOST_FOR_GARBAGE = 0.02
 
 
-def check(subject: Subject) -> Iterator[Finding]:
+def check(subject: AuditContext) -> Iterator[Finding]:
     passed = "The answer sheet scores 100%, and garbage or a list of the choices about 0."
     yield from or_passed(_parser_faults(subject), "scoring", passed)
     yield from _saved_results(subject)
 
 
-def _parser_faults(subject: Subject) -> Iterator[Finding]:
-    exam, rows = Exam.of(subject.dataset), subject.rows
-    for name, task in exam.tasks.items():
-        # Rows with one family and one label are scored alike, so one of them stands for all.
-        kinds: dict[tuple[str | None, str], list[Row]] = {}
-        for row in rows:
-            kinds.setdefault((row.get("family"), row[name]), []).append(row)
+def _parser_faults(subject: AuditContext) -> Iterator[Finding]:
+    for name in subject.dataset.tasks:
+        rows = subject.of_task(name)
+        # Questions of one type with one label are scored alike, so one of them stands for all.
+        kinds: dict[object, list[Question]] = defaultdict(list)
+        for question in rows:
+            kinds[question.answer_type, question.answer].append(question)
         missed, lucky = [], 0
-        for (_, label), alike in kinds.items():
-            right = [reply.format(label) for reply in RIGHT_REPLIES]
-            garbage = [reply.format(", ".join(task.choices or string.digits)) for reply in GARBAGE]
+        for alike in kinds.values():
+            first, kind = alike[0], type_of(alike[0])
+            right = [reply.format(first.answer) for reply in RIGHT_REPLIES]
+            garbage = [reply.format(", ".join(first.options or string.digits)) for reply in GARBAGE]
             marks = [
-                exam.parse(reply, alike[0], name, Setup()).value == label
-                for reply in right + garbage
+                kind.mark(kind.parse(one, first).value, first).right for one in right + garbage
             ]
-            missed += [] if all(marks[: len(right)]) else [row["clip_id"] for row in alike]
+            missed += [] if all(marks[: len(right)]) else [one.clip_id for one in alike]
             lucky += any(marks[len(right) :]) * len(alike)
         fix = "Reword the choices, so that each is plain text and none is a list of others."
         if missed:
@@ -60,21 +60,21 @@ def _parser_faults(subject: Subject) -> Iterator[Finding]:
             yield Finding(check="scoring", level="warn", message=message, fix=fix)
 
 
-def _saved_results(subject: Subject) -> Iterator[Finding]:
-    if stale := [paper for paper in subject.papers if paper.not_comparable]:
-        models = some(sorted({public_name(paper.model) for paper in stale}))
+def _saved_results(subject: AuditContext) -> Iterator[Finding]:
+    if stale := [run for run in subject.runs if run.not_comparable]:
+        models = some(sorted({public_name(run.model) for run in stale}))
         yield Finding(
             check="results",
             level="warn",
             message=f"Some results of {models} were made "
             "on other media or another prompt. They are not comparable, and are left out.",
             fix="Run the models again, and `clipset score --save`.",
-            clips=sorted({clip for paper in stale for clip in paper.not_comparable}),
+            clips=sorted({clip for run in stale for clip in run.not_comparable}),
         )
-    # A puzzle's answer is not in doubt, whatever the models say.
-    for task in () if subject.dataset.puzzles else subject.dataset.tasks:
+    # A generated answer is not in doubt, whatever the models say.
+    for task in () if subject.dataset.question_source else subject.dataset.tasks:
         if doubted := sorted(
-            clip for clip, rating in rate(subject.papers, task).items() if rating.against_label
+            clip for clip, rating in rate(subject.runs, task).items() if rating.against_label
         ):
             yield Finding(
                 check="regrade",

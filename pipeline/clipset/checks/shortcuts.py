@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
-from clipset.checks.guessing import Feature, encode, guess
-from clipset.checks.subject import Subject, ids_of
+from clipset.base.text import count, some
+from clipset.checks import AuditContext, ids_of
+from clipset.probes.guessing import Feature, encode, guess
 from clipset.records import Finding
-from clipset.text import count, some
 
 FALSE_ALARMS = 0.025
 """The test's level, shared among the tasks. It leaves room under the promised 5%."""
@@ -18,9 +18,9 @@ FEWEST_CLIPS_OF_A_SOURCE = 3
 FIX = "Add clips that break the pattern: every label from every source and setting."
 
 
-def check(subject: Subject) -> Iterator[Finding]:
+def check(subject: AuditContext) -> Iterator[Finding]:
     seen = subject.seen()
-    if not seen:
+    if not seen or subject.dataset.question_source:
         return
     items, looks = [item for item, _ in seen], [one for _, one in seen]
     entries = [item.entry for item in items]

@@ -1,13 +1,16 @@
 """Arguments and ways of printing that commands share."""
 
+import inspect
 import json
-import re
 import textwrap
-from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import fields
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
+
+from clipset.evaluate.options import Options
 
 if TYPE_CHECKING:
     from clipset.project import Workspace
@@ -44,14 +47,37 @@ def workspace_of(name: str) -> "Workspace":
 
 
 def release_of(reference: str) -> "Release":
-    """Open a release, and say so if it is a project's own and no longer current."""
-    from clipset.release.reader import open_release
-    from clipset.stages.freshness import notice_if_stale
+    from clipset.commands import releases
 
-    release = open_release(reference)
-    if re.fullmatch(r"[\w-]+", reference) and not Path(reference).is_dir():
-        notice_if_stale(workspace_of(reference), "pack")
-    return release
+    return releases.release_of(reference)
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command a flag for each of the evaluation options, and hand it them as `options`."""
+    types, signature = get_type_hints(Options), inspect.signature(command)
+    flags = [
+        inspect.Parameter(
+            option.name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=option.default,
+            annotation=Annotated[
+                types[option.name],
+                typer.Option(
+                    f"--{option.name.replace('_', '-')}", help=option.metadata["description"]
+                ),
+            ],
+        )
+        for option in fields(Options)
+    ]
+
+    @wraps(command, assigned=("__name__", "__doc__"))
+    def flagged(*arguments: Any, **values: Any) -> None:
+        chosen = {name: values.pop(name) for name in types if name in values}
+        command(*arguments, **values, options=Options.parse(**chosen))
+
+    own = [one for one in signature.parameters.values() if one.name != "options"]
+    vars(flagged)["__signature__"] = signature.replace(parameters=[*own, *flags])
+    return flagged
 
 
 def print_json(value: object) -> None:

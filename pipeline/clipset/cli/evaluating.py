@@ -5,9 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from clipset.cli.common import ApiKeyVar, AsJson, Concurrency, Modality, Reference, release_of
+from clipset.base.text import count
+from clipset.cli.common import (
+    ApiKeyVar,
+    AsJson,
+    Concurrency,
+    Reference,
+    release_of,
+    with_options,
+)
 from clipset.errors import ClipsetError
-from clipset.text import count
+from clipset.evaluate.options import Options
 
 if TYPE_CHECKING:
     from clipset.evaluate.runner import Tally
@@ -18,6 +26,7 @@ Question = Annotated[str | None, typer.Option(help="What to ask about a bare man
 
 
 @commands.command("eval")
+@with_options
 def evaluate(
     release: Reference,
     model: Annotated[str, typer.Option(help="As the server names it.")],
@@ -27,23 +36,6 @@ def evaluate(
     ablate: Annotated[
         bool, typer.Option("--ablate", help="Add text-only, single-frame and shuffled runs.")
     ] = False,
-    task: Annotated[
-        list[str] | None, typer.Option(help="One, several, or all [default: the first].")
-    ] = None,
-    split: Annotated[str, typer.Option(help="A split, or all.")] = "test",
-    modality: Modality = None,
-    max_examples: Annotated[
-        int | None, typer.Option(help="A sample of so many, chosen by --seed.")
-    ] = None,
-    seed: int = 0,
-    min_difficulty: float | None = None,
-    max_difficulty: float | None = None,
-    include_context: Annotated[bool, typer.Option("--include-context")] = False,
-    require_explanation: Annotated[bool, typer.Option("--require-explanation")] = False,
-    format_reward_weight: Annotated[
-        float, typer.Option(help="Also report accuracy plus this share of format compliance.")
-    ] = 0,
-    question: Question = None,
     max_tokens: Annotated[int | None, typer.Option(min=1)] = None,
     concurrency: Concurrency = 4,
     api_key_var: ApiKeyVar = "OPENAI_API_KEY",
@@ -51,38 +43,21 @@ def evaluate(
         Path | None, typer.Option(help="Replies go here [default: under runs/].")
     ] = None,
     as_json: AsJson = False,
+    *,
+    options: Options,
 ) -> None:
     """Run a model behind any OpenAI-compatible server. Run it again to resume."""
     from clipset.cli.scoreboard import print_scores
-    from clipset.evaluate.examples import Selection
-    from clipset.evaluate.options import Options
-    from clipset.evaluate.runner import Server, run
-    from clipset.stages.evaluating import score_files, slug
+    from clipset.commands.evaluate import evaluate_model
+    from clipset.evaluate.runner import Server
 
-    options = Options.parse(
-        task=",".join(task) if task else None,
-        split=split,
-        modality=modality,
-        max_examples=max_examples,
-        seed=seed,
-        min_difficulty=min_difficulty,
-        max_difficulty=max_difficulty,
-        include_context=include_context,
-        require_explanation=require_explanation,
-        format_reward_weight=format_reward_weight,
-        question=question,
-    )
-    opened = release_of(release)
-    selection = Selection(opened, options)
-    ablations = selection.ablations() if ablate else []
-    out = out or Path("runs", slug(opened.info.name), f"{slug(model)}-t{temperature:g}.jsonl")
     server = Server(model, base_url, api_key_var, temperature, max_tokens, concurrency)
-    tally = run(
-        selection.examples(ablations), len(selection) * (1 + len(ablations)), server, out, repeats
+    done = evaluate_model(
+        release_of(release), server, options, repeats=repeats, ablate=ablate, out=out
     )
-    if tally.answered or tally.resumed:
-        print_scores(score_files(opened, [out], question=question), as_json, format_reward_weight)
-    report_calls(tally, f"The replies are in {out}.")
+    if done.scores:
+        print_scores(done.scores, as_json, options.format_reward_weight)
+    report_calls(done.calls, f"The replies are in {done.replies}.")
 
 
 def report_calls(tally: "Tally", where: str) -> None:
@@ -111,11 +86,10 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score models' replies against a release."""
+    from clipset import api
     from clipset.cli.scoreboard import print_scores
-    from clipset.stages.evaluating import score_files
 
-    opened = release_of(release)
-    scores = score_files(opened, replies, save=save, question=question)
+    scores = api.score(release, replies, save=save, question=question)
     print_scores(scores, as_json)
     each = [one for tasks in scores.values() for one in tasks.values()]
     if not any(one.n for one in each):
@@ -125,16 +99,14 @@ def score(
             else "No reply could be scored. Check that they were made on this release."
         )
     if save:
-        typer.echo(
-            f"Saved in scores/{opened.info.name}. Next: clipset build {opened.info.name}", err=True
-        )
+        typer.echo("Saved under scores/. Next: clipset build", err=True)
 
 
 @commands.command()
 def env(release: Reference, to: Annotated[Path, typer.Option(help="A new folder.")]) -> None:
     """Write an installable verifiers environment, pinned to a release."""
+    from clipset.commands.env import pinned_reference
     from clipset.evaluate.environment import write_environment
-    from clipset.stages.evaluating import pinned_reference
 
     opened = release_of(release)
     reference = pinned_reference(opened, release)

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from clipset.base.console import notice
+from clipset.base.text import count
 from clipset.cli.common import (
     ApiKeyVar,
     AsJson,
@@ -16,12 +18,10 @@ from clipset.cli.common import (
     workspace_of,
 )
 from clipset.cli.evaluating import report_calls
-from clipset.console import notice
 from clipset.errors import ClipsetError, SettingsError
-from clipset.text import count
 
 if TYPE_CHECKING:
-    from clipset.records import Agreement, Entry
+    from clipset.records import Agreement, LedgerEntry
 
 commands = typer.Typer()
 
@@ -66,7 +66,8 @@ def grade(
     api_key_var: ApiKeyVar = "OPENAI_API_KEY",
 ) -> None:
     """Serve a page on which to grade the prepared clips, blind; or have a model label them."""
-    from clipset.stages.grading import Grading
+    from clipset.building.grading import Grading
+    from clipset.commands.grade import assign
 
     if model:
         if not base_url or grader or adjudicate:
@@ -79,15 +80,14 @@ def grade(
     if not (grader or adjudicate):
         raise SettingsError("Say who is grading: --grader NAME, or --adjudicate.")
     grading = Grading.open(workspace_of(name))
-    if adjudicate:
-        is_model = kind is Kind.model or bool(grader and grading.grades(grader).is_model)
-        grades, queue = (
-            grading.adjudicator(is_model=is_model),
-            grading.disputes(grading.agreement(grading.graders(_names(graders)))),
-        )
-    else:
-        grades = grading.grades(str(grader), is_model=kind is Kind.model)
-        queue = grading.to_grade(unlabelled=unlabelled, limit=limit)
+    grades, queue = assign(
+        grading,
+        grader,
+        is_model=kind is Kind.model,
+        adjudicating=_names(graders) if adjudicate else None,
+        unlabelled=unlabelled,
+        limit=limit,
+    )
     if not queue:
         print("There are no disagreements." if adjudicate else "There is nothing to grade.")
         return
@@ -113,32 +113,24 @@ def agree(
     as_json: AsJson = False,
 ) -> None:
     """Measure the graders' agreement; the exit status is 1 below the gate."""
-    from clipset.stages.grading import Gate, Grading
+    from clipset.building.grading import Gate
+    from clipset.commands.agree import compare_graders
 
-    grading, gate = Grading.open(workspace_of(name)), Gate(min_agreement, min_kappa)
-    chosen = grading.graders(_names(graders))
-    if len(chosen) < (1 if write else 2):
-        raise SettingsError(
-            f"Agreement takes two graders. Run `clipset grade {name} --grader NAME`. "
-            "One grader's labels can still go into the sheet, with --write."
-        )
-    measured = grading.agreement(chosen) if len(chosen) > 1 else {}
-    # Before any printing, which ends the command if a pipe has closed.
-    outcomes = grading.write(chosen) if write else None
+    gate = Gate(min_agreement, min_kappa)
+    compared = compare_graders(workspace_of(name), _names(graders), gate, write=write)
     if as_json:
         print_json(
             {
-                task: one.model_dump() | {"passed": gate.admits(one)}
-                for task, one in measured.items()
+                task: one.model_dump() | {"passed": task not in compared.below_gate}
+                for task, one in compared.measured.items()
             }
         )
     else:
-        entries = {entry.clip_id: entry for entry in grading.gradable.entries}
-        for task, one in measured.items():
-            _print_agreement(task, one, entries)
-    if models := [one.name for one in chosen if one.is_model]:
-        notice(f"Declared models, whose grades never count as human: {', '.join(models)}.")
-    if outcomes is not None:
+        for task, one in compared.measured.items():
+            _print_agreement(task, one, compared.entries)
+    if compared.models:
+        notice(f"Declared models, whose grades never count as human: {', '.join(compared.models)}.")
+    if (outcomes := compared.merged) is not None:
         asides = {
             "kept": "outranked by the label already there",
             "overruled": "overruled; the sheet keeps what it said under `TASK_before`",
@@ -151,8 +143,8 @@ def agree(
             f"{outcomes['unclear']} unclear and {outcomes['unsettled']} unsettled stay out of "
             f"the release.{kept} Next: clipset build {name}"
         )
-    if below := [task for task, one in measured.items() if not gate.admits(one)]:
-        waiting = grading.unruled(measured)
+    if below := compared.below_gate:
+        waiting = compared.unruled
         advice = f" {count(waiting, 'clip')} to rule on: `clipset grade {name} --adjudicate`."
         raise ClipsetError(
             f"{', '.join(below)}: below the gate of {gate.agreement:.0%} agreement and kappa "
@@ -164,16 +156,13 @@ def agree(
 def _label_by_model(
     name: str, model: str, base_url: str, modality: str | None, concurrency: int, api_key_var: str
 ) -> None:
-    from clipset.evaluate.options import Options, Setup
+    from clipset.building.grading import Grading
+    from clipset.commands.grade import label_by_model
+    from clipset.evaluate.options import Options
     from clipset.evaluate.runner import Server
-    from clipset.stages.evaluating import label_by_model
-    from clipset.stages.grading import Grading
+    from clipset.evaluate.setup import Setup
 
     setup = Setup(modality=Options.parse(modality=modality).modality or "filmstrip")
-    if setup.is_blind:
-        raise SettingsError(
-            "A model cannot label clips that it does not see. Choose another --modality."
-        )
     server = Server(model, base_url, api_key_var, concurrency=concurrency)
     tally, outcomes = label_by_model(Grading.open(workspace_of(name)), server, setup)
     report_calls(
@@ -185,7 +174,7 @@ def _names(listed: str | None) -> list[str]:
     return [name.strip() for name in (listed or "").split(",") if name.strip()]
 
 
-def _print_agreement(task: str, measured: "Agreement", entries: dict[str, "Entry"]) -> None:
+def _print_agreement(task: str, measured: "Agreement", entries: dict[str, "LedgerEntry"]) -> None:
     if measured.agreement is None:
         print(f"{task}: no clip has been graded twice.\n")
         return

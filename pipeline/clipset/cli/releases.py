@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from clipset.base.text import count
 from clipset.cli.common import (
     AsJson,
     Reference,
@@ -14,7 +15,6 @@ from clipset.cli.common import (
     release_of,
 )
 from clipset.errors import ClipsetError, SettingsError
-from clipset.text import count
 
 commands = typer.Typer()
 
@@ -22,7 +22,7 @@ commands = typer.Typer()
 @commands.command()
 def export(release: Reference, to: Annotated[Path, typer.Option(help="A new folder.")]) -> None:
     """Write the folder form: manifest.jsonl beside the media files."""
-    from clipset.release.export import export
+    from clipset.packing.export import export
 
     print(f"Exported {count(export(release_of(release), to), 'row')} to {to}.")
 
@@ -35,8 +35,8 @@ def preview(
     split: Annotated[str | None, typer.Option(help="[default: test]")] = None,
 ) -> None:
     """Draw one item, or a contact sheet, with the answers."""
-    from clipset import files
-    from clipset.release.preview import preview
+    from clipset.base import files
+    from clipset.packing.preview import preview
 
     if out.suffix.lower() != ".png" or out.is_dir():
         raise SettingsError(f"--out: {out} is not the name of a PNG. Name a file such as look.png.")
@@ -56,20 +56,15 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check a release's files, media, rows and provenance."""
-    from clipset.checks.verify import verify
-    from clipset.project import Project
-    from clipset.stages.recheck import recheck_sources
+    from clipset import api
 
-    opened = release_of(release)
-    findings = verify(opened)
-    if sources and all(finding.level != "fail" for finding in findings):
-        findings += recheck_sources(Project.find(), opened)
+    verified = api.verify(release, sources=sources)
     if as_json:
-        print_json({"findings": [finding.model_dump() for finding in findings]})
+        print_json({"findings": [finding.model_dump() for finding in verified.findings]})
     else:
-        print_findings(findings)
-    if faults := sum(finding.level == "fail" for finding in findings):
-        raise ClipsetError(f"{release} has {count(faults, 'fault')}.")
+        print_findings(verified.findings)
+    if verified.faults:
+        raise ClipsetError(f"{release} has {count(len(verified.faults), 'fault')}.")
 
 
 @commands.command()
@@ -79,7 +74,7 @@ def provenance(
     as_json: AsJson = False,
 ) -> None:
     """Count a release's rows by source, licence and label origin."""
-    from clipset.labels.table import csv_text
+    from clipset.labels.sheets.table import csv_text
     from clipset.release.provenance import COLUMNS, tabulate
 
     rows = tabulate(release_of(release))
@@ -120,8 +115,8 @@ def diff(
 @commands.command()
 def trace(clip_id: str, as_json: AsJson = False) -> None:
     """Show the file, frames, revision and label history behind a row."""
+    from clipset.commands.trace import trace
     from clipset.project import Project
-    from clipset.stages.trace import trace
 
     found = trace(Project.find(), clip_id.strip().lower())
     if as_json:

@@ -1,9 +1,9 @@
 """Scores as text."""
 
+from clipset.base.stats import Interval
+from clipset.base.text import count, some
 from clipset.cli.common import print_json, print_table
 from clipset.evaluate.scores import Gap, Score, Scores
-from clipset.stats import Interval
-from clipset.text import count, some
 
 
 def print_scores(scores: Scores, as_json: bool, format_reward_weight: float = 0) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from clipset.base.text import count, megabytes
 from clipset.cli.common import (
     AsJson,
     Jobs,
@@ -17,7 +18,6 @@ from clipset.cli.common import (
     workspace_of,
 )
 from clipset.errors import SettingsError
-from clipset.text import count, megabytes
 
 if TYPE_CHECKING:
     from clipset.stages.push import Receipt
@@ -41,7 +41,7 @@ def init(
     """Make a project: the demo, or one for your own footage."""
     import shlex
 
-    from clipset.stages import init as stage
+    from clipset.commands import init as stage
 
     own = (labels, license, credit, question, choices, name, answer, encoding)
     if not videos and any(own):
@@ -67,23 +67,21 @@ def build(
     scheduler: Scheduler = None,
 ) -> None:
     """Run the stages that are due, through DVC."""
+    from clipset import api
     from clipset.project import Project
-    from clipset.stages.build import build
 
     project = Project.find()
-    for built in build(project, name, jobs=jobs, scheduler=scheduler):
-        workspace = project.workspace(built)
-        publish = (
-            "" if workspace.dataset.hub.repo else "set hub.repo in params.yaml, build again, then "
-        )
+    for built in api.build(name, jobs=jobs, scheduler=scheduler):
+        hub = project.datasets[built.name].hub
         print(
-            f"\n{built} {workspace.dataset.version} is built.\n"
-            f"  Release:  {project.relative(workspace.release)}\n"
-            f"  Card:     {project.relative(workspace.card)}\n"
-            f"  Next:     look at the clips and findings in {project.relative(workspace.report)}"
+            f"\n{built.name} {built.version} is built.\n"
+            f"  Release:  {project.relative(built.release)}\n"
+            f"  Card:     {project.relative(built.card)}\n"
+            f"  Next:     look at the clips and findings in {project.relative(built.report)}"
         )
-        if not workspace.dataset.hub.auto_push:
-            print(f"  Publish:  {publish}clipset push {built}")
+        if not hub.auto_push:
+            first = "" if hub.repo else "set hub.repo in params.yaml, build again, then "
+            print(f"  Publish:  {first}clipset push {built.name}")
 
 
 @commands.command()
@@ -92,7 +90,7 @@ def accept(
     videos: Annotated[list[str] | None, typer.Argument(help="[default: all]")] = None,
 ) -> None:
     """Keep the labels of videos whose footage has changed."""
-    from clipset.stages.accept import accept
+    from clipset.commands.accept import accept
 
     accept(workspace_of(name), videos or [])
     print(f"The labels now hold for today's footage. Next: clipset build {name}")
@@ -115,7 +113,7 @@ def key(
 @commands.command()
 def plan(name: Name, as_json: AsJson = False, jobs: Jobs = None) -> None:
     """Show the clips, labels and megabytes of each source, before any video is fetched."""
-    from clipset.stages.estimate import estimate
+    from clipset.commands.plan import estimate
 
     workspace = workspace_of(name)
     sources = estimate(workspace, workspace.pool(jobs))
@@ -160,7 +158,8 @@ def fetch(
             f" {count(done.unreadable, 'video')} cannot be read." if done.unreadable else ""
         )
         clips = f"{count(done.clips, 'clip')} from {count(done.videos, 'video')}"
-        found = count(done.clips, "puzzle") if workspace.dataset.puzzles else clips
+        source = workspace.dataset.question_source
+        found = count(done.clips, source.noun) if source else clips
         print(f"{name}: {found}, {done.labelled:,} labelled.{unreadable}")
     else:
         print(f"{name}: nothing new to fetch.")

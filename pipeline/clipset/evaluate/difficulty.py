@@ -1,10 +1,10 @@
-"""What the models' results say about each clip."""
+"""What the models' results say about each question."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 from statistics import fmean
 
-from clipset.evaluate.marking import Mark, Paper
+from clipset.evaluate.marking import Mark, MarkedRun
 
 
 @dataclass(frozen=True)
@@ -17,13 +17,13 @@ class Rating:
     """Whether two or more models all gave one and the same other answer."""
 
 
-def rate(papers: list[Paper], task: str) -> dict[str, Rating]:
-    runs: dict[str, dict[str, list[list[Mark]]]] = defaultdict(lambda: defaultdict(list))
-    for paper in papers:
-        if paper.task == task and paper.sighted:
-            for clip, marks in paper.marks.items():
-                runs[clip][paper.model].append(marks)
-    return {clip: _rating(list(by_model.values())) for clip, by_model in runs.items()}
+def rate(runs: list[MarkedRun], task: str) -> dict[str, Rating]:
+    marked: dict[str, dict[str, list[list[Mark]]]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        if run.task == task and run.sighted:
+            for key, marks in run.marks.items():
+                marked[key][run.model].append(marks)
+    return {key: _rating(list(by_model.values())) for key, by_model in marked.items()}
 
 
 def _rating(models: list[list[list[Mark]]]) -> Rating:

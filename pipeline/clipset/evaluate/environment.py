@@ -5,7 +5,8 @@ from pathlib import Path
 
 import jinja2
 
-from clipset import __version__, files
+from clipset import __version__
+from clipset.base import files
 from clipset.errors import SettingsError
 from clipset.release.info import INFO
 from clipset.release.reader import Release

@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from clipset import files
+from clipset.answers import Parsed, type_of
+from clipset.base import files
+from clipset.base.text import suggest
 from clipset.errors import ClipsetError, SettingsError
-from clipset.evaluate.answers import Parsed
-from clipset.evaluate.options import Ablation, Options, Setup
-from clipset.evaluate.prompts import Exam, Medium, fields_for
-from clipset.records import Row
-from clipset.release.manifest import per_task
-from clipset.release.reader import MediaBytes, Release, open_release
-from clipset.text import suggest
+from clipset.evaluate.options import Ablation, Options
+from clipset.evaluate.prompts import Asked, Benchmark, Medium, fields_for
+from clipset.evaluate.setup import Setup
+from clipset.project.releases import open_release
+from clipset.records import Question, Row
+from clipset.release.reader import MediaBytes, Release
 
 DEFAULT_QUESTION = "Which label fits this clip?"
 
@@ -32,35 +33,37 @@ class Example:
     media: list[Medium] = field(repr=False)
     row: Row = field(repr=False)
     setup: Setup = field(repr=False)
-    exam: Exam = field(repr=False)
+    benchmark: Benchmark = field(repr=False)
     format_reward_weight: float = field(default=0, repr=False)
+    question: Question = field(kw_only=True, repr=False)
 
     @classmethod
     def of(
         cls,
-        exam: Exam,
+        benchmark: Benchmark,
         row: Row,
         stored: MediaBytes,
-        task: str,
+        task: Asked,
         setup: Setup,
         format_reward_weight: float = 0,
     ) -> "Example":
-        prompt, media = exam.prompt(row, task, setup), exam.media(row, stored, setup)
+        question = benchmark.question(row, task)
         return cls(
-            row["clip_id"],
-            task,
-            prompt,
-            row.get(task),
-            media,
+            question.clip_id,
+            question.task,
+            benchmark.prompt(row, question, setup),
+            question.answer,
+            benchmark.media(row, stored, setup),
             row,
             setup,
-            exam,
+            benchmark,
             format_reward_weight,
+            question=question,
         )
 
     @property
     def choices(self) -> list[str]:
-        return self.exam.tasks[self.task].choices
+        return list(self.question.options or ())
 
     @property
     def messages(self) -> list[dict[str, Any]]:
@@ -77,7 +80,7 @@ class Example:
         return [{"role": "user", "content": [*parts, {"type": "text", "text": self.prompt}]}]
 
     def parse(self, reply: str) -> Parsed:
-        return self.exam.parse(reply, self.row, self.task, self.setup)
+        return self.benchmark.parse(reply, self.row, self.question, self.setup)
 
     def reward(self, reply: str) -> float:
         """1 for the right answer, plus `format_reward_weight` for a well-formed reply."""
@@ -86,7 +89,8 @@ class Example:
                 f"The answer to {self.clip_id} is withheld. Only the dataset's owner can score it."
             )
         parsed = self.parse(reply)
-        return (parsed.value == self.answer) + self.format_reward_weight * parsed.well_formed
+        right = type_of(self.question).mark(parsed.value, self.question).right
+        return right + self.format_reward_weight * parsed.well_formed
 
 
 def load(
@@ -117,12 +121,13 @@ def load(
 class Selection:
     def __init__(self, release: Release, options: Options) -> None:
         self._release, self._options = release, options
-        self.exam = exam_of(release, options.question)
+        self.benchmark = benchmark_of(release, options.question)
         rows = release.rows_of(options.split)
-        self._tasks_of: dict[str, list[str]] = defaultdict(list)
-        for row, task in self._choose(rows):
-            self._tasks_of[row["clip_id"]].append(task)
-        self.rows = [row for row in rows if row["clip_id"] in self._tasks_of]
+        self.questions = self._choose(self.benchmark.questions(rows))
+        self._of_clip: dict[str, list[Question]] = defaultdict(list)
+        for question in self.questions:
+            self._of_clip[question.clip_id].append(question)
+        self.rows = [row for row in rows if row["clip_id"] in self._of_clip]
         first = self.rows[0]
         self.setup = Setup(
             modality=options.modality
@@ -136,7 +141,7 @@ class Selection:
             )
 
     def __len__(self) -> int:
-        return sum(map(len, self._tasks_of.values()))
+        return len(self.questions)
 
     def ablations(self) -> list[Ablation]:
         """Those that would show the model something different."""
@@ -158,14 +163,19 @@ class Selection:
             field for setup in setups for field in fields_for(self.rows[0], setup)
         )
         for row, stored in self._release.with_media(self.rows, fields):
-            for task in self._tasks_of[row["clip_id"]]:
+            for question in self._of_clip[row["clip_id"]]:
                 for setup in setups:
                     yield Example.of(
-                        self.exam, row, stored, task, setup, self._options.format_reward_weight
+                        self.benchmark,
+                        row,
+                        stored,
+                        question,
+                        setup,
+                        self._options.format_reward_weight,
                     )
 
-    def _choose(self, rows: list[Row]) -> list[tuple[Row, str]]:
-        options, known = self._options, list(self.exam.tasks)
+    def _choose(self, questions: list[Question]) -> list[Question]:
+        options, known = self._options, list(self.benchmark.tasks)
         tasks = known if options.task == ["all"] else list(dict.fromkeys(options.task or known[:1]))
         for task in tasks:
             if task not in known:
@@ -173,39 +183,33 @@ class Selection:
                     f"There is no task '{task}'.{suggest(task, known)} "
                     f"The release has {', '.join(known)}."
                 )
-        pairs = [(row, task) for row in rows for task in tasks]
+        chosen = [question for question in questions if question.task in tasks]
+        chosen.sort(key=lambda question: tasks.index(question.task))
         if options.min_difficulty is not None or options.max_difficulty is not None:
-            low, high = (
-                options.min_difficulty or 0,
-                1 if options.max_difficulty is None else options.max_difficulty,
-            )
-            rated = [
-                (pair, level)
-                for pair in pairs
-                if (level := per_task(*pair, "difficulty")) is not None
-            ]
-            pairs = [pair for pair, level in rated if low <= level <= high]
-            if not pairs:
-                fix = (
-                    "Widen the band"
-                    if rated
-                    else "None has one yet: `clipset score --save` provides it"
-                )
-                raise SettingsError(f"No clip has a difficulty from {low:g} to {high:g}. {fix}.")
+            chosen = _within_band(chosen, options.min_difficulty or 0, options.max_difficulty)
         if options.max_examples:
-            pairs.sort(key=lambda pair: files.digest(options.seed, pair[0]["clip_id"], pair[1]))
-        return pairs[: options.max_examples]
+            chosen.sort(key=lambda one: files.digest(options.seed, one.key, one.task))
+        return chosen[: options.max_examples]
 
 
-def exam_of(release: Release, question: str | None = None) -> Exam:
-    exam = Exam.of(release.info)
+def _within_band(questions: list[Question], low: float, high: float | None) -> list[Question]:
+    high = 1 if high is None else high
+    if kept := [q for q in questions if q.difficulty is not None and low <= q.difficulty <= high]:
+        return kept
+    rated = any(question.difficulty is not None for question in questions)
+    fix = "Widen the band" if rated else "None has one yet: `clipset score --save` provides it"
+    raise SettingsError(f"No question has a difficulty from {low:g} to {high:g}. {fix}.")
+
+
+def benchmark_of(release: Release, question: str | None = None) -> Benchmark:
+    benchmark = Benchmark.of(release.info)
     if question and not release.is_bare:
         raise SettingsError("`question` is for a bare manifest. A release brings its own.")
     if release.is_bare:
         asked = {"question": question or DEFAULT_QUESTION}
-        return Exam(
-            {name: task.model_copy(update=asked) for name, task in exam.tasks.items()},
+        return Benchmark(
+            {name: task.model_copy(update=asked) for name, task in benchmark.tasks.items()},
             [],
-            exam.grid,
+            benchmark.grid,
         )
-    return exam
+    return benchmark

@@ -1,16 +1,17 @@
-"""Matching replies with rows, and marking them."""
+"""Matching replies with questions, and marking them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from statistics import fmean
 
+from clipset.answers import Parsed, type_of
+from clipset.base.text import suggest
 from clipset.errors import ClipsetError
-from clipset.evaluate.answers import Parsed
-from clipset.evaluate.options import Setup
 from clipset.evaluate.predictions import Prediction
-from clipset.evaluate.prompts import Exam
-from clipset.records import Row
-from clipset.text import suggest
+from clipset.evaluate.prompts import Benchmark
+from clipset.evaluate.setup import Setup
+from clipset.records import Question, Row
 
 
 @dataclass(frozen=True)
@@ -18,17 +19,18 @@ class Mark:
     prediction: Prediction
     parsed: Parsed
     right: bool
+    metrics: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass
-class Paper:
-    """One model's replies on one task, in one setup."""
+class MarkedRun:
+    """One model's replies on one task, in one setup. Questions go by their `key`."""
 
     model: str
     task: str
     setup: Setup
     marks: dict[str, list[Mark]] = field(default_factory=dict)
-    """By clip, one for each repeat."""
+    """One for each repeat."""
     failed: int = 0
     unknown: set[str] = field(default_factory=set)
     repeated: set[str] = field(default_factory=set)
@@ -36,10 +38,11 @@ class Paper:
     withheld: set[str] = field(default_factory=set)
 
     def scores(self) -> dict[str, float]:
-        return {
-            clip: sum(mark.right for mark in marks) / len(marks)
-            for clip, marks in self.marks.items()
-        }
+        return {key: fmean(mark.right for mark in marks) for key, marks in self.marks.items()}
+
+    def on(self, clips: Collection[str]) -> "MarkedRun":
+        kept = {key: own for key, own in self.marks.items() if own[0].prediction.clip_id in clips}
+        return replace(self, marks=kept)
 
     @property
     def sighted(self) -> bool:
@@ -47,62 +50,70 @@ class Paper:
         return not (self.setup.ablation or self.setup.is_blind)
 
 
-def mark(exam: Exam, rows: list[Row], predictions: Iterable[Prediction]) -> list[Paper]:
-    by_id = {row["clip_id"]: row for row in rows}
-    by_place = {(row["split"], row.get("index")): row for row in rows}
-    papers: dict[tuple[str, str, Setup], Paper] = {}
-    replies: dict[tuple[str, str, Setup], dict[str, list[Prediction]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
-    for prediction in predictions:
-        task, setup = prediction.task or next(iter(exam.tasks)), prediction.setup
-        if task not in exam.tasks:
+class _Questions:
+    """Finds the question that a reply is to."""
+
+    def __init__(self, benchmark: Benchmark, rows: list[Row]) -> None:
+        self._tasks = list(benchmark.tasks)
+        self._clip_at = {(row["split"], row.get("index")): row["clip_id"] for row in rows}
+        self._by_clip = {(one.clip_id, one.task): one for one in benchmark.questions(rows)}
+
+    def find(self, reply: Prediction) -> tuple[str, Question | None]:
+        task = reply.task or self._tasks[0]
+        if task not in self._tasks:
             raise ClipsetError(
-                f"A reply by {prediction.model} is for the task '{task}', which the release lacks."
-                f"{suggest(task, exam.tasks)} It has {', '.join(exam.tasks)}."
+                f"A reply by {reply.model} is for the task '{task}', which the release lacks."
+                f"{suggest(task, self._tasks)} It has {', '.join(self._tasks)}."
             )
-        key = (prediction.model, task, setup)
-        paper = papers.setdefault(key, Paper(*key))
-        row = (
-            by_id.get(prediction.clip_id)
-            if prediction.clip_id
-            else by_place.get((prediction.split, prediction.index))
-        )
-        if row is None:
-            paper.unknown.add(prediction.clip_id or f"{prediction.split}/{prediction.index}")
+        clip_id = reply.clip_id or self._clip_at.get((reply.split, reply.index), "")
+        return task, self._by_clip.get((clip_id, task))
+
+
+def mark(
+    benchmark: Benchmark, rows: list[Row], predictions: Iterable[Prediction]
+) -> list[MarkedRun]:
+    row_of, questions = {row["clip_id"]: row for row in rows}, _Questions(benchmark, rows)
+    runs: dict[tuple[str, str, Setup], MarkedRun] = {}
+    replies: dict[object, dict[str, tuple[Question, list[Prediction]]]] = defaultdict(dict)
+    for prediction in predictions:
+        (task, question), setup = questions.find(prediction), prediction.setup
+        name = (prediction.model, task, setup)
+        run = runs.get(name) or runs.setdefault(name, MarkedRun(*name))
+        if question is None:
+            run.unknown.add(prediction.clip_id or f"{prediction.split}/{prediction.index}")
             continue
-        media, prompt = exam.digests(row, task, setup)
-        if prediction.media_digest not in (None, media) or prediction.prompt_digest not in (
-            None,
+        media, prompt = benchmark.digests(row_of[question.clip_id], question, setup)
+        if (prediction.media_digest or media, prediction.prompt_digest or prompt) != (
+            media,
             prompt,
         ):
-            paper.not_comparable.add(row["clip_id"])
-        elif row.get(task) is None:
-            paper.withheld.add(row["clip_id"])
+            run.not_comparable.add(question.key)
+        elif question.answer is None:
+            run.withheld.add(question.key)
         else:
-            placed = {
-                "clip_id": row["clip_id"],
-                "task": task,
-                "media_digest": media,
-                "prompt_digest": prompt,
-            }
-            replies[key][row["clip_id"]].append(prediction.model_copy(update=placed))
-
-    for key, paper in papers.items():
-        for clip_id, given in sorted(replies[key].items()):
-            _mark_clip(exam, paper, by_id[clip_id], given)
-        counts = Counter(map(len, paper.marks.values()))
+            placed = naming(question) | {"media_digest": media, "prompt_digest": prompt}
+            _, given = replies[name].setdefault(question.key, (question, []))
+            given.append(prediction.model_copy(update=placed))
+    for name, run in runs.items():
+        for key in sorted(replies[name]):
+            _mark_question(run, *replies[name][key])
+        counts = Counter(map(len, run.marks.values()))
         usual = max(counts, key=lambda repeats: (counts[repeats], -repeats), default=0)
-        paper.repeated |= {
-            clip
-            for clip, marks in paper.marks.items()
+        run.repeated |= {
+            key
+            for key, marks in run.marks.items()
             if len(marks) > usual and marks[-1].prediction.repeat is None
         }
-        paper.not_comparable -= paper.marks.keys()
-    return list(papers.values())
+        run.not_comparable -= run.marks.keys()
+    return list(runs.values())
 
 
-def _mark_clip(exam: Exam, paper: Paper, row: Row, given: list[Prediction]) -> None:
+def naming(question: Question) -> dict[str, str]:
+    """The fields by which a reply names its question."""
+    return {"clip_id": question.clip_id, "task": question.task}
+
+
+def _mark_question(run: MarkedRun, question: Question, given: list[Prediction]) -> None:
     """A numbered repeat counts once: its last reply, and a failure only if none succeeded."""
     answered: dict[object, Prediction] = {}
     failed = set()
@@ -112,11 +123,11 @@ def _mark_clip(exam: Exam, paper: Paper, row: Row, given: list[Prediction]) -> N
             failed.add(repeat)
             continue
         if repeat in answered:
-            paper.repeated.add(row["clip_id"])
+            run.repeated.add(question.key)
         answered[repeat] = prediction
-    paper.failed += len(failed - answered.keys())
+    run.failed += len(failed - answered.keys())
+    kind, explained = type_of(question), run.setup.require_explanation
     for prediction in answered.values():
-        parsed = exam.parse(str(prediction.response), row, paper.task, paper.setup)
-        paper.marks.setdefault(row["clip_id"], []).append(
-            Mark(prediction, parsed, parsed.value == row[paper.task])
-        )
+        parsed = kind.parse(str(prediction.response), question, explained=explained)
+        marked = Mark(prediction, parsed, *kind.mark(parsed.value, question))
+        run.marks.setdefault(question.key, []).append(marked)

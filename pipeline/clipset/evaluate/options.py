@@ -1,63 +1,51 @@
-"""The choices that are the same in Python, on the command line and in the taskset."""
+"""The choices that are the same in Python, on the command line and in the taskset.
 
+They are declared here alone, and without pydantic, which `clipset --help` would have to load.
+"""
+
+from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from annotated_types import Ge, Le
 
+from clipset.base.text import suggest
 from clipset.errors import SettingsError
-from clipset.text import suggest
 
 Modality = Literal["filmstrip", "frames", "tiles", "video", "text"]
 Ablation = Literal["text_only", "single_frame", "shuffled_frames"]
-Share = Annotated[float, Field(ge=0, le=1)]
+Share = Annotated[float, Ge(0), Le(1)]
 
 
-def _names(value: Any) -> Any:
-    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+def _option(default: Any, description: str) -> Any:
+    return field(default=default, metadata={"description": description})
 
 
-class Setup(BaseModel):
-    """How a clip is put to a model. Results compare only within one setup."""
-
-    model_config = ConfigDict(frozen=True)
-
-    modality: Modality | None = None
-    """None where a result does not say."""
-    ablation: Ablation | None = None
-    include_context: bool = False
-    require_explanation: bool = False
-
-    @property
-    def is_blind(self) -> bool:
-        return self.modality == "text" or self.ablation == "text_only"
-
-    def describe(self) -> str:
-        extras = ["context"] * self.include_context + ["explained"] * self.require_explanation
-        return ", ".join(filter(None, [self.modality or "medium unstated", self.ablation, *extras]))
-
-
-class Options(BaseModel):
-    task: Annotated[list[str] | None, BeforeValidator(_names)] = None
-    """One name, several, or "all". The default is the first task."""
-    split: str = "test"
-    modality: Modality | None = None
-    """The default is the filmstrip, or the frames of a corpus that has none."""
-    max_examples: Annotated[int, Field(ge=1)] | None = None
-    seed: int = 0
-    min_difficulty: Share | None = None
-    max_difficulty: Share | None = None
-    include_context: bool = False
-    require_explanation: bool = False
-    format_reward_weight: Annotated[float, Field(ge=0)] = 0
-    question: str | None = None
-    """For a bare manifest, which does not say what to ask."""
+@dataclass(frozen=True)
+class Options:
+    task: list[str] | None = _option(None, "One, several, or all [default: the first].")
+    split: str = _option("test", "A split, or all.")
+    modality: Modality | None = _option(None, "What the model is shown [default: filmstrip].")
+    max_examples: Annotated[int, Ge(1)] | None = _option(None, "A sample of so many.")
+    seed: int = _option(0, "Chooses the sample.")
+    min_difficulty: Share | None = _option(None, "Only questions at least this hard.")
+    max_difficulty: Share | None = _option(None, "Only questions at most this hard.")
+    include_context: bool = _option(False, "Put the context columns in the prompt.")
+    require_explanation: bool = _option(False, "Ask for a reason before the answer.")
+    format_reward_weight: Annotated[float, Ge(0)] = _option(0, "The reward for keeping the format.")
+    question: str | None = _option(None, "What to ask about a bare manifest.")
 
     @classmethod
     def parse(cls, **values: Any) -> Self:
-        for name in values.keys() - cls.model_fields.keys():
-            raise SettingsError(f"There is no option `{name}`.{suggest(name, cls.model_fields)}")
+        from pydantic import TypeAdapter, ValidationError
+
+        known = [one.name for one in fields(cls)]
+        for name in values.keys() - known:
+            raise SettingsError(f"There is no option `{name}`.{suggest(name, known)}")
+        if isinstance(tasks := values.get("task"), str | list | tuple):
+            listed = tasks if isinstance(tasks, str) else ",".join(map(str, tasks))
+            values["task"] = [name.strip() for name in listed.split(",")] if listed else None
         try:
-            return cls.model_validate(values)
+            return TypeAdapter(cls).validate_python(values)
         except ValidationError as error:
             first = error.errors()[0]
             raise SettingsError(

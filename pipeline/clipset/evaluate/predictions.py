@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import ConfigDict, ValidationError
 
-from clipset import files
+from clipset.base import files
 from clipset.errors import ClipsetError
-from clipset.evaluate.options import Setup
+from clipset.evaluate.setup import Setup
 
 HUB_ID = re.compile(r"\w[\w.-]*/(?!.*\.(gguf|safetensors|bin|pth?|onnx)$)[^/\\]+")
 

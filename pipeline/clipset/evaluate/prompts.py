@@ -2,73 +2,69 @@
 
 import io
 import random
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from clipset import files
-from clipset.config import Dataset, Task
-from clipset.evaluate.answers import Parsed, parse
-from clipset.evaluate.options import Setup
-from clipset.puzzles import FAMILIES
-from clipset.records import UNCLEAR, Form, Row
-from clipset.release.info import ReleaseInfo
-from clipset.release.manifest import MEDIA_FIELDS, media_of
+from clipset.answers import Parsed, type_of
+from clipset.base import files
+from clipset.base.tiles import encoded, filmstrip, tiles_of
+from clipset.evaluate.setup import Setup
+from clipset.records import UNCLEAR, Question, Row
+from clipset.release.info import ReleaseInfo, TaskInfo
+from clipset.release.manifest import MEDIA_FIELDS, media_of, question_in
 from clipset.release.reader import MediaBytes
-from clipset.tiles import encoded, filmstrip, tiles_of
+
+if TYPE_CHECKING:
+    from clipset.config import Dataset
 
 TILE_QUALITY = 95
+Asked = Question | str
+"""A question, or the name of the task that puts one to every clip."""
 
 Medium = tuple[str, bytes]
 """A MIME type and the file."""
 
 
 @dataclass(frozen=True)
-class Exam:
+class Benchmark:
     """The part of a release that decides its prompts."""
 
-    tasks: dict[str, Task]
+    tasks: dict[str, TaskInfo]
     context: list[str]
     grid: tuple[int, int]
 
     @classmethod
-    def of(cls, described: ReleaseInfo | Dataset) -> "Exam":
-        return cls(described.tasks, described.context, described.media.grid)
+    def of(cls, described: "ReleaseInfo | Dataset") -> "Benchmark":
+        tasks = {name: TaskInfo.model_validate(task) for name, task in described.tasks.items()}
+        return cls(tasks, described.context, described.media.grid)
 
-    def chance(self, row: Row, task: str) -> float:
-        """What a guess scores: among the choices, or drawn as the puzzle's answer was."""
-        choices = self.tasks[task].choices
-        return 1 / len(choices) if choices else FAMILIES[row["family"]].chance(row["tier"])
+    def questions(self, rows: Iterable[Row]) -> list[Question]:
+        return [self.question(row, task) for row in rows for task in self.tasks]
 
-    def parse(self, reply: str, row: Row, task: str, setup: Setup) -> Parsed:
-        return parse(
-            reply, self.tasks[task].choices, form_of(row), explained=setup.require_explanation
-        )
+    def question(self, row: Row, task: Asked) -> Question:
+        return task if isinstance(task, Question) else question_in(row, task, self.tasks[task])
 
-    def prompt(self, row: Row, task: str, setup: Setup) -> str:
-        asked = self.tasks[task]
+    def chance(self, row: Row, task: Asked) -> float:
+        question = self.question(row, task)
+        return type_of(question).chance(question)
+
+    def parse(self, reply: str, row: Row, task: Asked, setup: Setup) -> Parsed:
+        question = self.question(row, task)
+        return type_of(question).parse(reply, question, explained=setup.require_explanation)
+
+    def prompt(self, row: Row, task: Asked, setup: Setup) -> str:
         known = [
             f"{name}: {row[name]}"
             for name in self.context
             if setup.include_context and row.get(name)
         ]
-        choose = f"Choose one of: {', '.join(asked.choices)}. " if asked.choices else ""
-        first = (
-            "Explain what you see in a sentence or two, then give"
-            if setup.require_explanation
-            else "Give"
-        )
-        parts = [
-            self._introduction(row, setup),
-            *known,
-            row.get("question") or asked.question,
-            f"Rules: {asked.rules}" if asked.rules else "",
-            f"{choose}{first} your answer between <answer> and </answer>. "
-            f"If you cannot tell, give {UNCLEAR}.",
-        ]
-        return "\n\n".join(filter(None, parts))
+        asked = wording(self.question(row, task), explained=setup.require_explanation)
+        return "\n\n".join(filter(None, [self._introduction(row, setup), *known, asked]))
 
-    def digests(self, row: Row, task: str, setup: Setup) -> tuple[str, str]:
+    def digests(self, row: Row, task: Asked, setup: Setup) -> tuple[str, str]:
         """Of the media and of the prompt. A result holds only while both stay the same."""
         fields = fields_for(row, setup) if setup.modality else MEDIA_FIELDS
         sums = [sha256 or path for path, sha256 in media_of(row, fields)]
@@ -113,8 +109,16 @@ class Exam:
         return _jpeg(filmstrip([Image.open(io.BytesIO(tile)) for tile in tiles], self.grid[0]))
 
 
-def form_of(row: Row) -> Form:
-    return FAMILIES[row["family"]].FORM if row.get("fingerprint") else "choice"
+def wording(question: Question, *, explained: bool = False) -> str:
+    """The part of a prompt that is the same whatever the model is shown."""
+    first = "Explain what you see in a sentence or two, then give" if explained else "Give"
+    parts = [
+        question.question,
+        f"Rules: {question.rules}" if question.rules else "",
+        f"{type_of(question).instruction(question)}{first} your answer between <answer> and "
+        f"</answer>. If you cannot tell, give {UNCLEAR}.",
+    ]
+    return "\n\n".join(filter(None, parts))
 
 
 def fields_for(row: Row, setup: Setup) -> tuple[str, ...]:

@@ -11,9 +11,10 @@ from typing import Any, cast
 import openai
 from filelock import FileLock, Timeout
 
-from clipset.console import progress
+from clipset.base.console import progress
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.examples import Example
+from clipset.evaluate.marking import naming
 from clipset.evaluate.predictions import Prediction, read_predictions
 
 FAILURES_BEFORE_GIVING_UP = 8
@@ -42,8 +43,8 @@ class Tally:
 
 def asked(example: Example) -> dict[str, Any]:
     """The fields of a prediction that say what it is a reply to."""
-    media, prompt = example.exam.digests(example.row, example.task, example.setup)
-    named = {"clip_id": example.clip_id, "task": example.task}
+    media, prompt = example.benchmark.digests(example.row, example.question, example.setup)
+    named = naming(example.question)
     return named | example.setup.model_dump() | {"media_digest": media, "prompt_digest": prompt}
 
 

@@ -1,14 +1,18 @@
-"""From marked papers to figures. Every share is a fraction, and every n counts clips."""
+"""From marked replies to figures. Every share is a fraction, and every n counts questions."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from statistics import fmean
+from typing import Any
 
-from clipset.evaluate.marking import Paper
-from clipset.evaluate.prompts import Exam, form_of
-from clipset.records import Record, Row
-from clipset.stats import Interval, clustered_difference, clustered_wilson, wilson
+from pydantic import ConfigDict
+
+from clipset.answers import type_of
+from clipset.base.stats import Interval, clustered_difference, clustered_wilson, wilson
+from clipset.evaluate.marking import Mark, MarkedRun
+from clipset.evaluate.prompts import Benchmark
+from clipset.records import Question, Record, Row
 
 FAILURES_SHOWN = 5
 
@@ -37,6 +41,10 @@ class Failure(Record):
 
 
 class Score(Record):
+    """The mean of each further metric that an answer type reports is a field of its own."""
+
+    model_config = ConfigDict(extra="allow")
+
     setup: str
     n: int
     responses: int
@@ -52,8 +60,8 @@ class Score(Record):
     by_split: dict[str, Slice]
     by_family: dict[str, Slice]
     by_tier: dict[str, Slice]
-    selection_f1: float | None
-    over_selection: float | None
+    selection_f1: float | None = None
+    over_selection: float | None = None
     ablations: dict[str, Gap]
     versus: dict[str, Gap]
     failures: list[Failure]
@@ -69,102 +77,99 @@ Scores = dict[str, dict[str, Score]]
 """By model, then by task."""
 
 
-def score(exam: Exam, rows: list[Row], papers: list[Paper]) -> Scores:
+def score(benchmark: Benchmark, rows: list[Row], runs: list[MarkedRun]) -> Scores:
     """A model that was run in several setups appears once for each, as `model [setup]`."""
-    by_id = {row["clip_id"]: row for row in rows}
-    whole = {(paper.model, paper.task, paper.setup) for paper in papers if not paper.setup.ablation}
+    source_of = {row["clip_id"]: row.get("source") for row in rows}
+    questions: dict[str, dict[str, Question]] = defaultdict(dict)
+    for question in benchmark.questions(rows):
+        questions[question.task][question.key] = question
+    whole = {(run.model, run.task, run.setup) for run in runs if not run.setup.ablation}
     main, ablated = [], defaultdict(list)
-    for paper in papers:
-        key = (paper.model, paper.task, paper.setup.model_copy(update={"ablation": None}))
-        if paper.setup.ablation and key in whole:
-            ablated[key].append(paper)
+    for run in runs:
+        key = (run.model, run.task, run.setup.model_copy(update={"ablation": None}))
+        if run.setup.ablation and key in whole:
+            ablated[key].append(run)
         else:
-            main.append(paper)
-    setups = Counter(model for model, _ in {(paper.model, paper.setup) for paper in main})
+            main.append(run)
+    setups = Counter(model for model, _ in {(run.model, run.setup) for run in main})
 
-    def title(paper: Paper) -> str:
-        plain = setups[paper.model] == 1 and not paper.setup.ablation
-        return paper.model if plain else f"{paper.model} [{paper.setup.describe()}]"
+    def title(run: MarkedRun) -> str:
+        plain = setups[run.model] == 1 and not run.setup.ablation
+        return run.model if plain else f"{run.model} [{run.setup.describe()}]"
 
     scores: Scores = defaultdict(dict)
-    for paper in sorted(main, key=title):
-        scores[title(paper)][paper.task] = _score(
-            exam,
-            by_id,
-            paper,
+    for run in sorted(main, key=title):
+        scores[title(run)][run.task] = _score(
+            questions[run.task],
+            source_of,
+            run,
             ablations={
-                str(one.setup.ablation): one
-                for one in ablated[paper.model, paper.task, paper.setup]
+                str(one.setup.ablation): one for one in ablated[run.model, run.task, run.setup]
             },
-            rivals={title(one): one for one in main if one is not paper and one.task == paper.task},
+            rivals={title(one): one for one in main if one is not run and one.task == run.task},
         )
     return dict(scores)
 
 
 def baselines(
-    exam: Exam, rows: list[Row], task: str, among: list[Row] | None = None
+    benchmark: Benchmark, rows: list[Row], task: str, among: list[Row] | None = None
 ) -> dict[str, float]:
-    """What a model gets on `rows` without looking. For puzzles, the constant is each family's own.
+    def of_task(rows: list[Row]) -> list[Question]:
+        return [question for question in benchmark.questions(rows) if question.task == task]
 
-    Where `rows` are a sample, the constant is chosen `among` all, or a small one would flatter it.
+    return blind_scores(of_task(rows), of_task(among or []))
+
+
+def blind_scores(
+    questions: list[Question], among: list[Question] | None = None
+) -> dict[str, float]:
+    """What a model gets without looking. Each answer type has its own constant.
+
+    For a sample, the constant is chosen `among` all, or a small sample would flatter it.
     """
-    labels_of: dict[str | None, Counter[str]] = defaultdict(Counter)
-    for row in among or rows:
-        labels_of[row.get("family")][row[task]] += 1
-    constants = {family: labels.most_common(1)[0][0] for family, labels in labels_of.items()}
-    total = max(1, len(rows))
+    labels_of: dict[str, Counter[str | None]] = defaultdict(Counter)
+    for question in among or questions:
+        labels_of[question.answer_type][question.answer] += 1
+    constants = {name: labels.most_common(1)[0][0] for name, labels in labels_of.items()}
+    total = max(1, len(questions))
     return {
-        "constant": sum(row[task] == constants[row.get("family")] for row in rows) / total,
-        "random": math.fsum(exam.chance(row, task) for row in rows) / total,
+        "constant": sum(one.answer == constants[one.answer_type] for one in questions) / total,
+        "random": math.fsum(type_of(one).chance(one) for one in questions) / total,
     }
 
 
 def _score(
-    exam: Exam,
-    by_id: dict[str, Row],
-    paper: Paper,
-    ablations: dict[str, Paper],
-    rivals: dict[str, Paper],
+    questions: dict[str, Question],
+    source_of: Mapping[str, str | None],
+    run: MarkedRun,
+    ablations: dict[str, MarkedRun],
+    rivals: dict[str, MarkedRun],
 ) -> Score:
-    task, scores = paper.task, paper.scores()
-    rows = [by_id[clip] for clip in scores]
-    marks = [mark for marks in paper.marks.values() for mark in marks]
-    values, groups = list(scores.values()), [row["group"] for row in rows]
-    splits = {row["split"] for row in rows} or {"test"}
-    due = [row for row in by_id.values() if row["split"] in splits and row.get(task) is not None]
+    scores = run.scores()
+    answered = [questions[key] for key in scores]
+    marks = [mark for marks in run.marks.values() for mark in marks]
+    values, groups = list(scores.values()), [question.group for question in answered]
+    splits = {question.split for question in answered} or {"test"}
+    due = [one for one in questions.values() if one.split in splits and one.answer is not None]
 
     def share(holds: Iterable[bool]) -> float:
         return sum(holds) / max(1, len(marks))
 
-    def sliced(key: Callable[[Row], object]) -> dict[str, Slice]:
+    def sliced(value_of: Callable[[Question], str | None]) -> dict[str, Slice]:
         parts = defaultdict(list)
-        for row in rows:
-            if key(row) is not None:
-                parts[str(key(row))].append(scores[row["clip_id"]])
-        return {
-            name: Slice(n=len(own), accuracy=fmean(own), wilson=wilson(fmean(own), len(own)))
-            for name, own in sorted(parts.items())
-        }
+        for question in answered:
+            if (value := value_of(question)) is not None:
+                parts[value].append(question.key)
+        return {value: _slice(parts[value], run, questions) for value in sorted(parts)}
 
-    def gaps(others: dict[str, Paper]) -> dict[str, Gap]:
-        found = {
-            name: _gap(scores, other.scores(), by_id) for name, other in sorted(others.items())
-        }
+    def gaps(others: dict[str, MarkedRun]) -> dict[str, Gap]:
+        found = {name: _gap(run, others[name], questions) for name in sorted(others)}
         return {name: gap for name, gap in found.items() if gap}
 
-    selections = [
-        _selection(mark.parsed.value, row[task])
-        for row in rows
-        if form_of(row) == "numbers"
-        for mark in paper.marks[row["clip_id"]]
-    ]
-    wrong = [
-        (clip, next(m for m in paper.marks[clip] if not m.right))
-        for clip in sorted(scores, key=scores.__getitem__)
-        if scores[clip] < 1
-    ]
+    by_label = sliced(lambda question: question.answer if question.options else None)
+    wrong = sorted((key for key in scores if scores[key] < 1), key=scores.__getitem__)
     return Score(
-        setup=paper.setup.describe(),
+        setup=run.setup.describe(),
         n=len(scores),
         responses=len(marks),
         accuracy=fmean(values) if values else None,
@@ -173,54 +178,58 @@ def _score(
         abstained=share(mark.parsed.abstained for mark in marks),
         unparsed=share(mark.parsed.value is None for mark in marks),
         format_compliance=share(mark.parsed.well_formed for mark in marks),
-        baselines=baselines(exam, rows or due, task, due) if due else {},
-        recall={
-            label: one.accuracy
-            for label, one in sliced(
-                lambda row: row[task] if exam.tasks[task].choices else None
-            ).items()
-        },
-        by_source=sliced(lambda row: row.get("source")),
-        by_split=sliced(lambda row: row["split"]),
-        by_family=sliced(lambda row: row.get("family")),
-        by_tier=sliced(lambda row: row.get("tier")),
-        selection_f1=fmean(f1 for f1, _ in selections) if selections else None,
-        over_selection=fmean(over for _, over in selections) if selections else None,
+        baselines=blind_scores(answered or due, due) if due else {},
+        recall={label: one.accuracy for label, one in by_label.items()},
+        by_source=sliced(lambda question: source_of[question.clip_id]),
+        by_split=sliced(lambda question: question.split),
+        by_family=sliced(lambda question: question.tags.get("family")),
+        by_tier=sliced(lambda question: question.tags.get("tier")),
         ablations=gaps(ablations),
         versus=gaps(rivals),
-        failures=[
-            Failure(
-                clip_id=clip,
-                label=by_id[clip][task],
-                answer=mark.parsed.value,
-                response=str(mark.prediction.response)[-300:],
-            )
-            for clip, mark in wrong[:FAILURES_SHOWN]
-        ],
-        failed_calls=paper.failed + sum(other.failed for other in ablations.values()),
-        missing=sorted({row["clip_id"] for row in due} - scores.keys() - paper.not_comparable),
-        repeated=sorted(paper.repeated),
-        unknown=sorted(paper.unknown),
-        not_comparable=sorted(paper.not_comparable),
-        withheld=sorted(paper.withheld),
+        failures=[_failure(questions[key], run) for key in wrong[:FAILURES_SHOWN]],
+        failed_calls=run.failed + sum(other.failed for other in ablations.values()),
+        missing=sorted({question.key for question in due} - scores.keys() - run.not_comparable),
+        repeated=sorted(run.repeated),
+        unknown=sorted(run.unknown),
+        not_comparable=sorted(run.not_comparable),
+        withheld=sorted(run.withheld),
+        **_metrics(run.marks.values()),
     )
 
 
-def _gap(own: dict[str, float], other: dict[str, float], by_id: dict[str, Row]) -> Gap | None:
-    shared = [clip for clip in own if clip in other]
+def _slice(keys: list[str], run: MarkedRun, questions: dict[str, Question]) -> Slice:
+    values = [fmean(mark.right for mark in run.marks[key]) for key in keys]
+    return Slice(n=len(keys), accuracy=fmean(values), wilson=wilson(fmean(values), len(keys)))
+
+
+def _metrics(marked: Iterable[list[Mark]]) -> dict[str, Any]:
+    """Each question counts once, however often it was repeated."""
+    values = defaultdict(list)
+    for marks in marked:
+        for name in marks[0].metrics:
+            values[name].append(fmean(mark.metrics[name] for mark in marks))
+    return {name: fmean(own) for name, own in values.items()}
+
+
+def _failure(question: Question, run: MarkedRun) -> Failure:
+    mark = next(mark for mark in run.marks[question.key] if not mark.right)
+    return Failure(
+        clip_id=question.clip_id,
+        label=str(question.answer),
+        answer=mark.parsed.value,
+        response=str(mark.prediction.response)[-300:],
+    )
+
+
+def _gap(run: MarkedRun, other: MarkedRun, questions: dict[str, Question]) -> Gap | None:
+    own, theirs = run.scores(), other.scores()
+    shared = [key for key in own if key in theirs]
     if not shared:
         return None
-    differences = [own[clip] - other[clip] for clip in shared]
+    differences = [own[key] - theirs[key] for key in shared]
     return Gap(
         n=len(shared),
-        accuracy=fmean(other[clip] for clip in shared),
+        accuracy=fmean(theirs[key] for key in shared),
         gap=fmean(differences),
-        interval=clustered_difference(differences, [by_id[clip]["group"] for clip in shared]),
+        interval=clustered_difference(differences, [questions[key].group for key in shared]),
     )
-
-
-def _selection(answer: str | None, label: str) -> tuple[float, bool]:
-    """F1 of the chosen cells, and whether any wrong one was chosen."""
-    chosen = {cell for cell in (answer or "").split(",") if cell.isdigit()}
-    wanted = set(label.split(","))
-    return 2 * len(chosen & wanted) / (len(chosen) + len(wanted)), bool(chosen - wanted)

@@ -1,26 +1,25 @@
 """A release as a verifiers 0.4 taskset. It needs the `verifiers` extra."""
 
 from collections.abc import Iterator
+from dataclasses import fields
 from typing import Any
 
 import openai
 import verifiers.v1 as vf
-from pydantic import model_validator
+from pydantic import create_model, model_validator
 from verifiers.v1.configs.harness import HarnessConfig
 from verifiers.v1.harness import Harness
 from verifiers.v1.runtimes import ProgramResult
 
-from clipset import files
-from clipset.console import notice
+from clipset.answers import Parsed, parse
+from clipset.base import files
+from clipset.base.console import notice
 from clipset.errors import ClipsetError, SettingsError
-from clipset.evaluate.answers import Parsed, parse
 from clipset.evaluate.examples import Selection
 from clipset.evaluate.options import Options
-from clipset.evaluate.prompts import form_of
 from clipset.evaluate.runner import asked
-from clipset.records import Form
+from clipset.project.releases import open_release
 from clipset.release.info import INFO
-from clipset.release.reader import open_release
 
 __all__ = ["ClipTaskset", "OneCall"]
 
@@ -28,7 +27,8 @@ __all__ = ["ClipTaskset", "OneCall"]
 class ClipData(vf.TaskData):
     answer: str | None
     choices: list[str]
-    form: Form
+    form: str
+    """The answer type."""
     format_reward_weight: float
     asked: dict[str, Any]
     """What `clipset score` needs to place a trace."""
@@ -61,22 +61,20 @@ class ClipTask(vf.Task[ClipData]):
         return float(self.parsed(trace).abstained)
 
 
-class ClipConfig(vf.TasksetConfig):
+_OPTIONS: dict[str, Any] = {
+    option.name: (option.type, option.default)
+    for option in fields(Options)
+    if option.name != "task"
+}
+_OptionsConfig: Any = create_model("OptionsConfig", __base__=vf.TasksetConfig, **_OPTIONS)
+
+
+class ClipConfig(_OptionsConfig):
     release: str = ""
     release_sha256: str = ""
     """Of release.json. If given, any other release is refused."""
     data_dir: str = ""
     tasks: str | list[str] | None = None
-    split: str = "test"
-    modality: str | None = None
-    max_examples: int | None = None
-    seed: int = 0
-    min_difficulty: float | None = None
-    max_difficulty: float | None = None
-    include_context: bool = False
-    require_explanation: bool = False
-    format_reward_weight: float = 0
-    question: str | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -100,11 +98,9 @@ class ClipTaskset(vf.Taskset[ClipTask, ClipConfig]):
             raise ClipsetError(
                 f"{config.release} is not the release that was pinned. Run `clipset env` again."
             )
-        values = {name: getattr(config, name) for name in Options.model_fields} | {
-            "task": config.tasks
-        }
-        selection = Selection(release, Options.parse(**values))
-        if any(row["answer"] is None for row in selection.rows):
+        values = {name: getattr(config, name) for name in _OPTIONS}
+        selection = Selection(release, Options.parse(**values, task=config.tasks))
+        if any(question.answer is None for question in selection.questions):
             notice(
                 "Some answers are withheld, and `exact_match` is 0 for those. "
                 "The dataset's owner can score the traces with `clipset score`."
@@ -115,7 +111,7 @@ class ClipTaskset(vf.Taskset[ClipTask, ClipConfig]):
                 prompt=example.messages,
                 answer=example.answer,
                 choices=example.choices,
-                form=form_of(example.row),
+                form=example.question.answer_type,
                 format_reward_weight=example.format_reward_weight,
                 asked=asked(example),
             )

@@ -7,7 +7,7 @@ from pathlib import Path
 from av import VideoFrame
 from PIL import Image
 
-from clipset import files, names
+from clipset.base import files
 from clipset.config import Crop, Media
 from clipset.media import stills
 from clipset.media.clip import ClipWriter
@@ -18,7 +18,7 @@ from clipset.media.index import Index
 from clipset.media.levels import refuse_measurements
 from clipset.media.picture import Canvas, Painter, deinterlace
 from clipset.media.timeline import Timeline
-from clipset.records import Cut, Span
+from clipset.records import Cut, Span, names
 
 
 def cut(
@@ -112,8 +112,8 @@ class _Output:
     def start(self, painter: Painter) -> None:
         self.painter, canvas, media = painter, painter.canvas, self._media
         tile_size = fit(canvas.size, (media.tile_side, media.tile_side))
-        self._develop_frame = stills.Developer(canvas, canvas.size)
-        self._develop_tile = stills.Developer(canvas, tile_size)
+        self._make_frame = stills.StillMaker(canvas, canvas.size)
+        self._make_tile = stills.StillMaker(canvas, tile_size)
         if media.video:
             self._writer = ClipWriter(
                 self._folder / names.VIDEO,
@@ -127,12 +127,12 @@ class _Output:
     def add(self, number: int, picture: VideoFrame) -> None:
         frame = number - self._span.start
         if frame in self._frame_samples:
-            encoded = self._develop_frame(picture).jpeg()
+            encoded = self._make_frame(picture).jpeg()
             for position, sample in enumerate(self._frame_samples):
                 if sample == frame:
                     (self._folder / names.frame_name(position)).write_bytes(encoded)
         if frame in self._tile_samples:
-            self._tiles += [self._develop_tile(picture)] * self._tile_samples.count(frame)
+            self._tiles += [self._make_tile(picture)] * self._tile_samples.count(frame)
         if self._writer and frame in self._shown:
             self._writer.add(picture)
         if number == self._last:

@@ -11,7 +11,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from clipset import files, limits
+from clipset.base import files, limits
 from clipset.errors import ClipsetError, MediaError, TransientMediaError
 from clipset.media.boxes import is_unfinished_mp4
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clipset import files
+from clipset.base import files
 from clipset.media.timeline import Timeline
 
 NO_TIME = np.iinfo(np.int64).min

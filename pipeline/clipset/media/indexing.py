@@ -10,7 +10,7 @@ import numpy as np
 from av import VideoStream
 from numpy.typing import NDArray
 
-from clipset import limits
+from clipset.base import limits
 from clipset.errors import MediaError
 from clipset.media.boxes import is_cut_short
 from clipset.media.decode import pixel_crc, read_frames

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 from av import VideoFrame
 from PIL import Image
 
+from clipset.base.tiles import encoded, filmstrip
 from clipset.media.geometry import Size
 from clipset.media.picture import MATRIX_NAMES, SCALER, Canvas, Chain
-from clipset.tiles import encoded, filmstrip
 
 JPEG_QUALITY = 88
 
@@ -29,7 +29,7 @@ class Still(NamedTuple):
         return encoded(Image.merge("YCbCr", [self.luma, *colour]), "JPEG", quality=JPEG_QUALITY)
 
 
-class Developer:
+class StillMaker:
     """Turns the pictures of one canvas into stills of `size`."""
 
     def __init__(self, canvas: Canvas, size: Size) -> None:

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from random import Random
 
+from clipset.base.tiles import encoded
 from clipset.puzzles import FAMILIES, TIERS
 from clipset.puzzles.scene import SHIFTED, USUAL, Look, Scene
 from clipset.records import SPLITS
-from clipset.tiles import encoded
 
 CANDIDATES = 16
 """The rarest of so many picks becomes the answer, which keeps a constant answer near chance."""

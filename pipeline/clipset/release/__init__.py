@@ -1,1 +1,1 @@
-"""Writing, reading and publishing a release."""
+"""The published format, and its reader. It holds public data only."""

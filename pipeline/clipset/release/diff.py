@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
+from clipset.base.text import some
 from clipset.records import Record, Row
 from clipset.release.manifest import media_of
 from clipset.release.reader import Release
-from clipset.text import some
 
 
 class Relabelling(Record):

@@ -1,11 +1,11 @@
 """release.json: what a release is, and the SHA-256 of every other file in it."""
 
+from fractions import Fraction
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
-from clipset import files
-from clipset.config import Media, Task
+from clipset.base import files
 from clipset.errors import ClipsetError
 from clipset.records import Generator, Record
 
@@ -14,15 +14,43 @@ INFO = "release.json"
 MANIFEST = "manifest.jsonl"
 
 
+class TaskInfo(Record):
+    """The format's records are apart from the settings, and pass over fields they do not know."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    question: str
+    choices: list[str]
+    rules: str = ""
+
+
+class MediaInfo(Record):
+    model_config = ConfigDict(from_attributes=True)
+
+    video: bool = True
+    frames: int = 12
+    filmstrip: str = Field(default="3x3", pattern=r"^\d+x\d+$")
+    max_side: int = 854
+    tile_side: int = 426
+    crf: int = 23
+    preset: str = "veryfast"
+    fps: Fraction | None = None
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        columns, rows = self.filmstrip.split("x")
+        return int(columns), int(rows)
+
+
 class ReleaseInfo(Record):
     format: int = FORMAT
     name: str
     version: str
     title: str
     use: str
-    tasks: dict[str, Task]
+    tasks: dict[str, TaskInfo]
     context: list[str]
-    media: Media
+    media: MediaInfo
     license: str
     licenses: list[str]
     """Every licence whose duties apply to some row."""
@@ -49,3 +77,6 @@ class ReleaseInfo(Record):
 
 def version_key(version: str) -> tuple[int, ...]:
     return tuple(map(int, version.split(".")))
+
+
+PAGES = ("README.md", "TASK_CARD.md", "ATTRIBUTION.md")

@@ -1,6 +1,8 @@
 """A release's rows, counted by where they and their labels come from."""
 
-from collections import Counter
+import json
+
+import pandas as pd
 
 from clipset.records import Row
 from clipset.release.reader import Release
@@ -12,8 +14,6 @@ COLUMNS = (
 
 
 def tabulate(release: Release) -> list[Row]:
-    counts = Counter(tuple(row.get(column) for column in COLUMNS) for row in release.rows)
-    return [
-        dict(zip(COLUMNS, values, strict=True)) | {"rows": counts[values]}
-        for values in sorted(counts, key=str)
-    ]
+    table = pd.DataFrame(release.rows, columns=COLUMNS)
+    counted = table.groupby(list(COLUMNS), dropna=False).size().reset_index(name="rows")
+    return list(json.loads(counted.to_json(orient="records")))

@@ -1,16 +1,14 @@
 """Reading a release, an exported folder or a bare manifest. Every byte is checked first."""
 
 import hashlib
-import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from clipset import files
-from clipset.config import Media, Task
+from clipset.base import files
 from clipset.errors import ClipsetError, SettingsError
 from clipset.records import Row
-from clipset.release.info import INFO, MANIFEST, ReleaseInfo
+from clipset.release.info import INFO, MANIFEST, MediaInfo, ReleaseInfo, TaskInfo
 from clipset.release.manifest import MEDIA_FIELDS, media_of
 
 BARE_TASK = "answer"
@@ -123,11 +121,11 @@ class Release:
     def _guess_info(self) -> ReleaseInfo:
         choices = sorted({row["answer"] for row in self.rows})
         choices = ["yes", "no"] if set(choices) <= {"yes", "no"} else choices
-        task = Task.model_construct(question="", choices=choices)
+        task = TaskInfo(question="", choices=choices)
         return ReleaseInfo(
             name=self.root.name, version="0.0.0", title=self.root.name, use="private",
-            tasks={BARE_TASK: task}, context=[], media=Media(), license="", licenses=[], canary="",
-            key_fingerprint="", tools={},
+            tasks={BARE_TASK: task}, context=[], media=MediaInfo(), license="", licenses=[],
+            canary="", key_fingerprint="", tools={},
         )  # fmt: skip
 
 
@@ -146,39 +144,6 @@ def read_shard(path: Path, columns: list[str] | None = None) -> Iterator[tuple[R
                 paths = [value["path"] for value in values]
                 row[field] = paths if listed else next(iter(paths), None)
             yield row, media
-
-
-def open_release(reference: str | Path) -> Release:
-    """Takes a folder, REPO@VERSION, or in a project a dataset's NAME or NAME@VERSION."""
-    folder = Path(reference)
-    if folder.name == MANIFEST:
-        folder = folder.parent
-    if (folder / INFO).is_file() or (folder / MANIFEST).is_file():
-        return Release(folder)
-    name, _, version = str(reference).partition("@")
-    version = version.removeprefix("v")
-    if version and not re.fullmatch(r"\d+\.\d+\.\d+", version):
-        raise SettingsError(
-            f"'{reference}' names no version. Write three numbers, as in {name}@1.0.0."
-        )
-    if version and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
-        from clipset.release.remote import RemoteRelease
-
-        return RemoteRelease(name, version)
-    if not re.fullmatch(r"[\w-]+", name):
-        raise SettingsError(
-            f"{reference} is not a folder with a {MANIFEST}. "
-            "Give a dataset's name, a release's folder, or owner/name@VERSION."
-        )
-
-    from clipset.project import Project
-
-    workspace = Project.find().workspace(name)
-    for folder in (workspace.release, workspace.pushed / (version or "none")):
-        if (folder / INFO).is_file() and version in ("", (release := Release(folder)).info.version):
-            return release
-    fix = f"Name it as owner/name@{version}" if version else f"Run `clipset build {name}`"
-    raise ClipsetError(f"This project has no release {reference}. {fix}.")
 
 
 def _shard_of(row: Row, names: list[str]) -> str | None:

@@ -1,1 +1,1 @@
-"""Where footage comes from. Each kind of source lists its videos; `store` then gets their bytes."""
+"""One file or folder for each type of source, which lists its videos."""

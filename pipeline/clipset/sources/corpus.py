@@ -1,19 +1,32 @@
 """An existing corpus: a manifest.jsonl of `clip_id`, `frames` and `answer` beside JPEGs."""
 
-from clipset import files
-from clipset.config import CorpusSource
+from fractions import Fraction
+from typing import Literal
+
+from clipset.base import files
+from clipset.base.text import nfc
+from clipset.config import Source
+from clipset.config.fields import Rate, Text
 from clipset.errors import SheetError, problem_list
 from clipset.records import Evidence, Label, Origin, Video
-from clipset.sources.place import Place
-from clipset.text import nfc
+from clipset.sources.context import SourceContext
 
 
-def list_videos(place: Place, source: CorpusSource) -> list[Video]:
-    folder = place.folder(source.path)
+class CorpusSource(Source):
+    type: Literal["corpus"]
+    path: Text
+    fps: Rate = Fraction(3)
+
+    def list_videos(self, context: SourceContext) -> list[Video]:
+        return list_videos(context, self)
+
+
+def list_videos(context: SourceContext, source: CorpusSource) -> list[Video]:
+    folder = context.folder(source.path)
     manifest = folder / "manifest.jsonl"
     if not manifest.is_file():
-        raise place.wrong("path", f"{folder} has no manifest.jsonl. Point to a corpus folder.")
-    dataset = place.workspace.dataset
+        raise context.wrong("path", f"{folder} has no manifest.jsonl. Point to a corpus folder.")
+    dataset = context.workspace.dataset
     videos, problems = [], []
     for number, row in enumerate(files.read_jsonl(manifest), 1):
         name, frames = row.get("clip_id"), row.get("frames")
@@ -37,10 +50,10 @@ def list_videos(place: Place, source: CorpusSource) -> list[Video]:
         license, credit = row.get("source_license"), row.get("attribution")
         videos.append(
             Video(
-                source=place.name,
+                source=context.name,
                 name=nfc(str(name)),
                 recording=nfc(str(row.get("group") or name)),
-                path=place.workspace.project.relative(folder),
+                path=context.workspace.project.relative(folder),
                 stills=tuple(str(frame).replace("\\", "/") for frame in frames),
                 still_rate=source.fps,
                 origin=Origin(

@@ -7,20 +7,42 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
-from typing import Any
+from typing import Annotated, Any, Literal
 
 from clipset import network
-from clipset.config import FigshareSource
-from clipset.console import notice
+from clipset.base.console import notice
+from clipset.config import RemoteFilesSource
+from clipset.config.fields import Doi, matching
 from clipset.errors import ClipsetError
+from clipset.project.pins import Pin
 from clipset.records import Evidence, Origin, Remote, Video
-from clipset.sources.pins import Pin
-from clipset.sources.place import Place
+from clipset.sources.context import SourceContext
 
 PUBLIC_API = "https://api.figshare.com/v2"
 OWN_PREFIX = "10.6084/"
 PAGE_SIZE = 100
 DEFAULT_PAGE_SIZE = 10
+
+
+class FigshareSource(RemoteFilesSource):
+    type: Literal["figshare"]
+    doi: Annotated[
+        Doi,
+        matching(
+            r"10\.\d+/[\w./-]*?[./]\d+(\.v\d+)?",
+            "Write 10.6084/m9.figshare.ID for an article, "
+            "10.6084/m9.figshare.c.ID for a collection.",
+        ),
+    ]
+    md5: dict[str, Annotated[str, matching(r"[0-9a-f]{32}", "Write 32 hex digits.")]] = {}
+
+    def list_videos(self, context: SourceContext) -> list[Video]:
+        return context.pinned(
+            {"doi": self.doi},
+            lambda: pin(self),
+            lambda pinned: list_videos(context, self, pinned),
+            selecting={"files", "md5"},
+        )
 
 
 def pin(source: FigshareSource) -> Pin:
@@ -50,7 +72,7 @@ def pin(source: FigshareSource) -> Pin:
         }
 
 
-def list_videos(place: Place, source: FigshareSource, pin: Pin) -> list[Video]:
+def list_videos(context: SourceContext, source: FigshareSource, pin: Pin) -> list[Video]:
     with _expecting_figshare(source):
         offered = list(_offered_files(source, pin))
     times_used = Counter(name for _, name, _, _ in offered)
@@ -60,10 +82,10 @@ def list_videos(place: Place, source: FigshareSource, pin: Pin) -> list[Video]:
         for article, name, remote, origin in offered
     }
     videos = []
-    for key in place.select(by_name, source.files):
+    for key in context.select(by_name, source.files):
         article, name, remote, origin = by_name[key]
         if key in source.md5 and remote.checksum != f"md5:{source.md5[key]}":
-            raise place.wrong(
+            raise context.wrong(
                 "md5",
                 f"Figshare now gives {remote.checksum} for {key}, so the file has changed. "
                 "Check the cut points against it, then update the checksum.",
@@ -72,7 +94,7 @@ def list_videos(place: Place, source: FigshareSource, pin: Pin) -> list[Video]:
         if origin.citation and any(name in origin.citation for name in base_names):
             origin = origin.model_copy(update={"citation": None})
         videos.append(
-            place.file_video(key, place.download_path(f"{article}/{name}"), origin, remote)
+            context.file_video(key, context.download_path(f"{article}/{name}"), origin, remote)
         )
     return videos
 

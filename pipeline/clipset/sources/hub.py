@@ -1,81 +1,38 @@
 """Files in a dataset repository on the Hugging Face Hub."""
 
-import re
-from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
 
-import yaml
+from clipset.config import RemoteFilesSource
+from clipset.config.fields import Repo, Text
+from clipset.records import Video
+from clipset.sources.context import SourceContext, fixed_folder
 
-from clipset import download, hub_api
-from clipset.config import HubSource, LerobotSource
-from clipset.decoding import read_text
-from clipset.records import Evidence, Origin, Remote, Video
-from clipset.sources.pins import Pin
-from clipset.sources.place import Place, fixed_folder
-
-NOTICE_FILES = ("NOTICE", "NOTICE.txt", "NOTICE.md")
+if TYPE_CHECKING:
+    from clipset.sources.storage.repository import Repository
 
 
-@dataclass(frozen=True)
-class Repository:
-    place: Place
-    repo: str
-    commit: str
+class HubSource(RemoteFilesSource):
+    type: Literal["hub"]
+    repo: Repo
+    revision: Text = "main"
 
-    def find(self, paths: list[str]) -> dict[str, Remote]:
-        return hub_api.find_files(self.repo, self.commit, paths)
+    def list_videos(self, context: SourceContext) -> list[Video]:
+        # Imported here, as the Hub's client is slow to load and every command reads params.
+        from clipset.sources.storage.repository import Repository, list_pinned
 
-    def below(self, folder: str) -> dict[str, Remote]:
-        try:
-            return hub_api.list_files(self.repo, self.commit, folder)
-        except hub_api.NotOnHub:
-            return {}
+        def list_at(repository: Repository) -> list[Video]:
+            return list_videos(repository, self)
 
-    def origin(self) -> Origin:
-        """The repository, with the licence that its card declares and any NOTICE."""
-        texts = {
-            name: read_text(download.ensure(remote, self.place.download_path(name))).content
-            for name, remote in self.find(["README.md", *NOTICE_FILES]).items()
-        }
-        page = hub_api.page_url(self.repo)
-        return Origin(
-            url=page,
-            revision=self.commit,
-            declared=card_license(
-                texts.get("README.md", ""), f"{page}/blob/{self.commit}/README.md", self.commit
-            ),
-            notice=next((texts[name] for name in NOTICE_FILES if name in texts), None),
-        )
+        return list_pinned(context, self.repo, self.revision, list_at, {"files"})
 
 
-def pin(source: HubSource | LerobotSource) -> Pin:
-    return {"commit": hub_api.commit_of(str(source.repo), source.revision)}
-
-
-def list_videos(repository: Repository, source: HubSource) -> list[Video]:
+def list_videos(repository: "Repository", source: HubSource) -> list[Video]:
     remotes = repository.find([pattern for pattern in source.files if "*" not in pattern])
     for folder in {fixed_folder(pattern) for pattern in source.files if pattern not in remotes}:
         # A name that is neither file nor folder is a slip; its neighbours give the suggestion.
         remotes |= repository.below(folder) or repository.below(folder.rpartition("/")[0])
-    place, origin = repository.place, repository.origin()
+    context, origin = repository.context, repository.origin()
     return [
-        place.file_video(name, place.download_path(name), origin, remotes[name])
-        for name in place.select(remotes, source.files)
+        context.file_video(name, context.download_path(name), origin, remotes[name])
+        for name in context.select(remotes, source.files)
     ]
-
-
-def card_license(card: str, url: str | None = None, revision: str | None = None) -> Evidence | None:
-    """The licence in the header of a dataset card."""
-    header = re.match(r"\s*---\s*\n(.*?)\n---", card, re.DOTALL)
-    try:
-        fields = yaml.safe_load(header[1]) if header else None
-    except yaml.YAMLError:
-        return None
-    if not isinstance(fields, dict):
-        return None
-    listed = fields.get("license") or []
-    names = [
-        str(fields.get("license_name") or name) if name == "other" else str(name)
-        for name in (listed if isinstance(listed, list) else [listed])
-        if name != "unknown"
-    ]
-    return Evidence(license=" AND ".join(names), url=url, revision=revision) if names else None

@@ -2,23 +2,45 @@
 
 import re
 from collections import defaultdict
+from fractions import Fraction
 from pathlib import Path
+from typing import Literal
 
-from clipset.config import LocalSource
-from clipset.console import notice
+from clipset.base.console import notice
+from clipset.base.text import nfc, some
+from clipset.config import Source
+from clipset.config.fields import Patterns, Rate, Text
 from clipset.errors import ClipsetError
 from clipset.records import Origin, Video
-from clipset.sources.place import Place, is_photo
-from clipset.text import nfc, some
+from clipset.sources.context import SourceContext, is_photo, without_thumbnails
 
 
-def list_videos(place: Place, source: LocalSource) -> list[Video]:
-    folder = place.folder(source.path)
+class LocalSource(Source):
+    type: Literal["local"]
+    path: Text
+    files: Patterns = ["**"]
+    images: Literal["photos", "frames"] = "photos"
+    fps: Rate = Fraction(10)
+
+    def list_videos(self, context: SourceContext) -> list[Video]:
+        return list_videos(context, self)
+
+    def watched(self, names: list[str]) -> list[str]:
+        return without_thumbnails(names)
+
+    @property
+    def stream_rate(self) -> Fraction | None:
+        # A folder of frames has a default rate, but a bare stream takes only a stated one.
+        return self.fps if "fps" in self.model_fields_set else None
+
+
+def list_videos(context: SourceContext, source: LocalSource) -> list[Video]:
+    folder = context.folder(source.path)
     unreadable: list[str] = []
-    found = list(place.workspace.project.user_files(folder, unreadable.append))
+    found = list(context.workspace.project.user_files(folder, unreadable.append))
     if unreadable:
-        notice(f"Source '{place.name}': no permission to read {some(unreadable)}. Passed over.")
-    names = place.select(found, source.files)
+        notice(f"Source '{context.name}': no permission to read {some(unreadable)}. Passed over.")
+    names = context.select(found, source.files)
     origin = Origin()
     videos = []
     frames = defaultdict(list)
@@ -28,9 +50,9 @@ def list_videos(place: Place, source: LocalSource) -> list[Video]:
             parent, _, frame = name.rpartition("/")
             frames[parent].append(frame)
         else:
-            videos.append(place.file_video(name, folder / name, origin))
+            videos.append(context.file_video(name, folder / name, origin))
     for parent, stills in frames.items():
-        video = place.file_video(parent or folder.name, folder / parent, origin)
+        video = context.file_video(parent or folder.name, folder / parent, origin)
         ordered = tuple(sorted(stills, key=natural_order))
         videos.append(video.model_copy(update={"stills": ordered, "still_rate": source.fps}))
     return videos

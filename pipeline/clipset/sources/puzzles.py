@@ -1,66 +1,113 @@
 """Generated puzzles. Each is a video of one picture, whose label is known by construction."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Literal
 
-from clipset import files
-from clipset.config import PUZZLE_TASK
+from pydantic import BeforeValidator, Field, field_validator
+
+from clipset.base import files, limits
+from clipset.config import Dataset, Source, Task
+from clipset.config.fields import Problem, as_list
 from clipset.project import Workspace
+from clipset.project.ids import Ids
 from clipset.puzzles import REVISION
 from clipset.puzzles.dealing import Dealt, commitment, deal
-from clipset.records import SPLITS, Generator, Label, Origin, Puzzle, Video
-from clipset.sources.place import Place
+from clipset.records import SPLITS, Generator, Label, Origin, OwnQuestion, Split, Video
+from clipset.sources.context import SourceContext
+
+PUZZLE_TASK = "puzzle"
+PUZZLE_QUESTION = "Answer the question that comes with the picture."
 
 
-def list_videos(place: Place) -> list[Video]:
-    workspace, seeds = place.workspace, _seeds(place.workspace)
-    origin = Origin(revision=REVISION, credit="Drawn by clipset", generated=True)
-    videos, drawings = [], {}
-    for dealt in dealt_puzzles(workspace):
-        name = f"{dealt.split}/{dealt.index:06d}.png"
-        path = place.download_path(f"{REVISION}-{commitment(seeds[dealt.split])[:12]}/{name}")
-        puzzle = Puzzle(
-            split=dealt.split,
-            index=dealt.index,
-            family=dealt.family,
-            tier=dealt.tier,
-            question=dealt.scene.question,
-            fingerprint=workspace.project.ids.scene(dealt.digest),
+class PuzzlesSource(Source):
+    own_tasks = {PUZZLE_TASK: {"question": PUZZLE_QUESTION, "choices": []}}
+    noun = "puzzle"
+    templates = "clipset.puzzles"
+
+    type: Literal["puzzles"]
+    counts: dict[Split, Annotated[int, Field(ge=0, le=limits.PUZZLES_A_SPLIT)]] = {
+        "train": 200, "validation": 100, "test": 200, "ood": 100,
+    }  # fmt: skip
+    withhold: Annotated[list[Split], BeforeValidator(as_list)] = []
+
+    @field_validator("counts")
+    @classmethod
+    def _some(cls, counts: dict[Split, int]) -> dict[Split, int]:
+        if not any(counts.values()):
+            raise ValueError("this asks for no puzzles. Write, say, {test: 200}.")
+        return {split: count for split, count in counts.items() if count}
+
+    @property
+    def withheld(self) -> Sequence[str]:
+        return self.withhold
+
+    def problems(self, name: str, dataset: Dataset) -> Iterator[Problem]:
+        if len(dataset.sources) > 1:
+            yield (
+                ("sources", name),
+                "puzzles bring their own task. Give them a dataset of their own.",
+            )
+            return
+        needless = "puzzles bring their own task, answers and pictures. Remove this key."
+        for key in dataset.model_fields_set & {
+            "sheet",
+            "columns",
+            "label_origin",
+            "context",
+            "media",
+        }:
+            yield (key,), needless
+        if dataset.tasks != {PUZZLE_TASK: Task(question=PUZZLE_QUESTION, choices=[])}:
+            yield ("tasks",), needless
+        for key in self.model_fields_set & {"window", "crop", "assume"}:
+            yield ("sources", name, key), needless
+        for split in set(self.withhold).difference(self.counts):
+            yield ("sources", name, "withhold"), f"`counts` has no {split} puzzles. Correct one."
+
+    def seeds(self, ids: Ids, dataset: str, name: str) -> dict[str, bytes]:
+        return {split: ids.seed(dataset, name, split) for split in SPLITS if split in self.counts}
+
+    def generator(self, ids: Ids, dataset: str, name: str) -> Generator:
+        seeds = self.seeds(ids, dataset, name)
+        return Generator(
+            revision=REVISION,
+            commitments={split: commitment(seed) for split, seed in seeds.items()},
+            withheld=[split for split in SPLITS if split in self.withhold],
         )
-        labels = {PUZZLE_TASK: Label(value=dealt.answer, origin="generated")}
-        video = place.file_video(name, path, origin)
-        videos.append(video.model_copy(update={"puzzle": puzzle, "labels": labels}))
-        drawings[path] = _Drawing(path, dealt)
-    place.generate("Drawing puzzles", drawings)
-    return videos
+
+    def list_videos(self, context: SourceContext) -> list[Video]:
+        workspace = context.workspace
+        seeds = self.seeds(workspace.project.ids, workspace.name, context.name)
+        origin = Origin(revision=REVISION, credit="Drawn by clipset", generated=True)
+        videos, drawings = [], {}
+        for dealt in dealt_puzzles(workspace):
+            name = f"{dealt.split}/{dealt.index:06d}.png"
+            path = context.download_path(f"{REVISION}-{commitment(seeds[dealt.split])[:12]}/{name}")
+            asked = OwnQuestion(
+                split=dealt.split,
+                index=dealt.index,
+                family=dealt.family,
+                tier=dealt.tier,
+                question=dealt.scene.question,
+                fingerprint=workspace.project.ids.scene(dealt.digest),
+            )
+            labels = {PUZZLE_TASK: Label(value=dealt.answer, origin="generated")}
+            video = context.file_video(name, path, origin)
+            videos.append(video.model_copy(update={"own_question": asked, "labels": labels}))
+            drawings[path] = _Drawing(path, dealt)
+        context.generate("Drawing puzzles", drawings)
+        return videos
 
 
 def dealt_puzzles(workspace: Workspace) -> Iterator[Dealt]:
     """Scenes are never stored. Whatever needs them deals them again."""
-    assert workspace.dataset.puzzles
-    _, source = workspace.dataset.puzzles
-    seeds = _seeds(workspace)
-    for split, count in source.counts.items():
-        yield from deal(seeds[split], split, count)
-
-
-def generator_of(workspace: Workspace) -> Generator | None:
-    if not workspace.dataset.puzzles:
-        return None
-    _, source = workspace.dataset.puzzles
-    return Generator(
-        revision=REVISION,
-        commitments={split: commitment(seed) for split, seed in _seeds(workspace).items()},
-        withheld=[split for split in SPLITS if split in source.withhold],
-    )
-
-
-def _seeds(workspace: Workspace) -> dict[str, bytes]:
-    assert workspace.dataset.puzzles
-    name, source = workspace.dataset.puzzles
-    ids = workspace.project.ids
-    return {s: ids.seed(workspace.name, name, s) for s in SPLITS if s in source.counts}
+    for name, source in workspace.dataset.sources.items():
+        if isinstance(source, PuzzlesSource):
+            seeds = source.seeds(workspace.project.ids, workspace.name, name)
+            for split, number in source.counts.items():
+                yield from deal(seeds[split], split, number)
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""What the commands do. The five stages are fetch, prepare, audit, pack and push."""
+"""The five stages: fetch, prepare, audit, pack and push."""

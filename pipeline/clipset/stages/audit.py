@@ -3,31 +3,30 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from clipset import files
-from clipset.checks import run_checks
-from clipset.checks.inspection import inspect_clips
-from clipset.checks.report import write_report
-from clipset.checks.subject import Subject
+from clipset.base import files
+from clipset.base.decoding import read_text
+from clipset.base.text import count
+from clipset.base.workers import Pool
+from clipset.building import freshness
+from clipset.building.grading import Grading
+from clipset.building.labelling import labelled_clips
+from clipset.building.planning import read_plan, replan
+from clipset.building.privacy import private_text
+from clipset.building.results import add_difficulty, baselines_by_type, card_results, saved_runs
+from clipset.checks import AuditContext, run_checks
 from clipset.errors import ClipsetError
-from clipset.ids import CLIP_ID
-from clipset.labels.grades import Grades
-from clipset.labels.join import Annotation
-from clipset.licenses import Catalogue
+from clipset.evaluate.prompts import Benchmark
+from clipset.labels.grading.grades import Grades
+from clipset.packing.about import read_about
+from clipset.packing.contents import Contents
+from clipset.packing.rows import manifest_row, public_rows
+from clipset.pages.report import write_report
+from clipset.probes.inspection import inspect_clips
 from clipset.project import Workspace
-from clipset.records import Agreement, Entry, Finding, Item, Plan, Terms
-from clipset.release.about import read_about
-from clipset.release.contents import Contents
+from clipset.project.releases import pushed_versions
+from clipset.records import CLIP_ID, Agreement, Finding, LabelledClip, LedgerEntry
 from clipset.release.info import version_key
-from clipset.release.manifest import manifest_row, public_rows
 from clipset.release.reader import Release
-from clipset.stages import freshness
-from clipset.stages.grading import Grading
-from clipset.stages.planning import read_plan, replan
-from clipset.stages.privacy import private_text
-from clipset.stages.push import pushed_versions
-from clipset.stages.results import add_difficulty, card_results, family_baselines, saved_papers
-from clipset.text import count
-from clipset.workers import Pool
 
 
 class AuditFailed(ClipsetError):
@@ -60,8 +59,8 @@ def _audit(workspace: Workspace, pool: Pool) -> list[Finding]:
     dataset = workspace.dataset
     plan = read_plan(workspace)
     planner = replan(workspace, plan)
-    entries = Entry.read_lines(workspace.ledger)
-    items = _items(workspace, plan, entries, planner.annotations)
+    entries = LedgerEntry.read_lines(workspace.ledger)
+    items = labelled_clips(workspace, plan, entries, planner.annotations)
 
     canary = workspace.project.ids.canary(workspace.name)
     left_out = Counter(
@@ -75,18 +74,19 @@ def _audit(workspace: Workspace, pool: Pool) -> list[Finding]:
     grading = Grading(workspace, planner, [e for e in entries if e.clip_id in planner.annotations])
     graders = grading.graders()
     rows = [manifest_row(item, dataset, canary) for item in items]
-    papers = saved_papers(workspace, rows)
-    add_difficulty(dataset, rows, papers)
+    runs = saved_runs(workspace, rows)
+    add_difficulty(dataset, rows, runs)
     contents = Contents(
         rows=public_rows(rows, dataset),
-        results=card_results(dataset, rows, papers),
-        blind=family_baselines(dataset, rows),
+        results=card_results(dataset, rows, runs),
+        blind=baselines_by_type(dataset, rows),
+        custom_licenses=_custom_licenses(workspace),
         terms=list(dict.fromkeys(item.terms for item in items)),
         left_out=dict(sorted(left_out.items())),
         agreement=_agreement(grading, graders, items),
         private=private_text(workspace, plan, planner.sheet, [*graders, grading.adjudicator()]),
     )
-    subject = Subject(
+    subject = AuditContext(
         workspace=workspace,
         planned=plan.clips,
         entries=entries,
@@ -94,7 +94,8 @@ def _audit(workspace: Workspace, pool: Pool) -> list[Finding]:
         outdated=[clip for clip, said in planner.annotations.items() if said.outdated],
         replaced=sorted({name for _, (_, name) in planner.replaced}),
         rows=rows,
-        papers=papers,
+        questions=Benchmark.of(dataset).questions(rows),
+        runs=runs,
         contents=contents,
         about=read_about(workspace.about, dataset.encoding),
         inspections=inspect_clips(workspace, entries, pool),
@@ -115,12 +116,22 @@ def _withdrawals(workspace: Workspace, excluded: Mapping[str, tuple[str, str]]) 
         if version_key(version) < version_key(workspace.dataset.version):
             folder = workspace.pushed / version
             ids = {row["clip_id"] for row in Release(folder).rows}
-            lines = Entry.read_lines(folder / workspace.ledger.name)
+            lines = LedgerEntry.read_lines(folder / workspace.ledger.name)
             published |= ids | {line.video_key for line in lines if line.clip_id in ids}
     return sum(
         (entry if CLIP_ID.fullmatch(entry) else video) in published
         for entry, video in excluded.items()
     )
+
+
+def _custom_licenses(workspace: Workspace) -> dict[str, str]:
+    dataset = workspace.dataset
+    paths = {name: workspace.project.resolve(one.text) for name, one in dataset.licenses.items()}
+    return {
+        name: read_text(path, dataset.encoding).content.replace("\r\n", "\n")
+        for name, path in paths.items()
+        if path.is_file()
+    }
 
 
 def audit_json(workspace: Workspace, findings: list[Finding]) -> dict[str, object]:
@@ -131,28 +142,9 @@ def audit_json(workspace: Workspace, findings: list[Finding]) -> dict[str, objec
     }
 
 
-def _items(
-    workspace: Workspace, plan: Plan, entries: list[Entry], annotations: dict[str, Annotation]
-) -> list[Item]:
-    dataset = workspace.dataset
-    videos = {video.key: video for video in plan.videos}
-    catalogue = Catalogue(dataset.licenses)
-    known_terms: dict[object, Terms] = {}
-    items = []
-    for entry in entries:
-        said = annotations.get(entry.clip_id)
-        if not said or not said.settles(dataset.tasks):
-            continue
-        video = videos[entry.video_key]
-        stated = (video.origin, said.cells.get("license", ""), said.cells.get("credit", ""))
-        if (key := (entry.source, stated)) not in known_terms:
-            known_terms[key] = catalogue.terms(entry.source, dataset.sources[entry.source], *stated)
-        context = {column: said.cells.get(column, "") for column in dataset.context}
-        items.append(Item(entry, video, said.labels, context, known_terms[key]))
-    return items
-
-
-def _agreement(grading: Grading, graders: list[Grades], items: list[Item]) -> dict[str, Agreement]:
+def _agreement(
+    grading: Grading, graders: list[Grades], items: list[LabelledClip]
+) -> dict[str, Agreement]:
     """Between people, for the tasks whose released labels rest on their grades.
 
     Clips that were left out count too: leaving out the disputes would flatter the figure.
@@ -170,7 +162,7 @@ def _agreement(grading: Grading, graders: list[Grades], items: list[Item]) -> di
     }
 
 
-def _metrics(items: list[Item], findings: list[Finding]) -> dict[str, float]:
+def _metrics(items: list[LabelledClip], findings: list[Finding]) -> dict[str, float]:
     levels: Counter[str] = Counter(finding.level for finding in findings)
     return {
         "clips": len(items),

@@ -5,23 +5,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from clipset import files
-from clipset.console import notice
-from clipset.errors import ClipsetError, MediaError
-from clipset.labels.bindings import Bindings, replaced_footage
+from clipset.base import files
+from clipset.base.console import notice
+from clipset.base.text import some
+from clipset.base.workers import Pool
+from clipset.building import freshness
+from clipset.building.planning import Planner
+from clipset.errors import ClipsetError, Unreachable
+from clipset.labels.sheets.bindings import Bindings, replaced_footage
 from clipset.licenses import Catalogue
-from clipset.media.timeline import Timeline
-from clipset.network import Unreachable
 from clipset.project import Workspace
-from clipset.records import Holding, Plan, Video
-from clipset.sources.episodes import discrepancies
+from clipset.records import LocalCopy, Plan, Video
 from clipset.sources.listing import list_videos
-from clipset.sources.shelf import Shelf
-from clipset.sources.store import Store
-from clipset.stages import freshness
-from clipset.stages.planning import Planner
-from clipset.text import some
-from clipset.workers import Pool
+from clipset.sources.storage.episodes import discrepancies
+from clipset.sources.storage.fetched import FetchedFiles
+from clipset.sources.storage.store import Store
 
 
 @dataclass(frozen=True)
@@ -76,18 +74,18 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
     if replaced := sorted({name for _, (_, name) in planner.replaced}):
         notice(" ".join(replaced_footage(workspace.name, replaced)))
     kept = {video.key for video in videos}
-    holdings = [store.holding(video) if video.key in kept else None for video in listed]
+    copies = [store.copy(video) if video.key in kept else None for video in listed]
     plan = Plan(
         videos=listed,
-        holdings=holdings,
+        copies=copies,
         clips=planner.clips,
         rejections=planner.rejections,
         bound=True,
     )
     files.write(workspace.plan, plan.model_dump_json(exclude_defaults=True))
-    held, shelf = plan.held().values(), store.shelf
-    files.keep_only(workspace.indexes, (shelf.index_path(one, video).name for video, one in held))
-    _name_discrepancies(shelf, held)
+    held, fetched = plan.held().values(), store.fetched
+    files.keep_only(workspace.indexes, (fetched.index_path(one, video).name for video, one in held))
+    _name_discrepancies(fetched, held)
     labelled = sum(said.settles(workspace.dataset.tasks) for said in planner.annotations.values())
     to_retry = sum(one.transient for one in plan.rejections)
     return Fetched(len(videos), len(plan.clips), labelled, len(plan.rejections), to_retry)
@@ -115,11 +113,11 @@ def _bindings_before_upgrade(workspace: Workspace) -> Bindings:
     return Bindings()
 
 
-def _name_discrepancies(shelf: Shelf, held: Iterable[tuple[Video, Holding]]) -> None:
+def _name_discrepancies(fetched: FetchedFiles, held: Iterable[tuple[Video, LocalCopy]]) -> None:
     videos_of = defaultdict(list)
-    for video, holding in sorted(held, key=lambda pair: pair[0].path):
+    for video, copy in sorted(held, key=lambda pair: pair[0].path):
         if video.episode:
-            for text in discrepancies(shelf.index(video, holding), video.episode):
+            for text in discrepancies(fetched.index(video, copy), video.episode):
                 videos_of[video.source, text].append(video.name)
     for (source, text), names in videos_of.items():
         notice(f"Source '{source}', {some(names, 3)}: {text}.")
@@ -128,13 +126,8 @@ def _name_discrepancies(shelf: Shelf, held: Iterable[tuple[Video, Holding]]) -> 
 def _plan(
     planner: Planner, store: Store, videos: list[Video], whole_downloads: bool = True
 ) -> None:
-    def locate(video: Video) -> tuple[Timeline, int]:
-        if holding := store.holding(video):
-            return planner.located(store.shelf, video, holding)
-        raise store.error(video) or MediaError("it has not been downloaded")
-
     store.open(videos, whole_downloads=whole_downloads)
-    planner.plan(videos, locate, store.holding)
+    planner.plan(videos, store.copy, store.error)
 
 
 def _warn_of_licenses(workspace: Workspace, videos: list[Video]) -> None:
@@ -152,9 +145,6 @@ def _warn_of_licenses(workspace: Workspace, videos: list[Video]) -> None:
 
 def _offline_advice(workspace: Workspace) -> str:
     for name, dataset in workspace.project.datasets.items():
-        sources = dataset.sources.values()
-        if not any(
-            getattr(source, "repo", None) or source.type == "figshare" for source in sources
-        ):
+        if not any(source.needs_network for source in dataset.sources.values()):
             return f"`clipset build {name}` works offline, as does `dvc repro push@{name}`."
     return "Only local and generated sources, and what was fetched before, build offline."

@@ -3,20 +3,20 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from clipset import files
+from clipset.base import files
+from clipset.base.versions import tool_versions
+from clipset.building import freshness
 from clipset.errors import ClipsetError, problem_list
 from clipset.licenses import Catalogue
+from clipset.packing import croissant, documents, shards
+from clipset.packing.about import read_about
+from clipset.packing.contents import Contents
+from clipset.packing.features import features_of
+from clipset.packing.leaks import LeakFinder
+from clipset.packing.plot import PLOT, plot
+from clipset.packing.preview import PREVIEW, card_preview
 from clipset.project import Workspace
-from clipset.release import croissant, documents, shards
-from clipset.release.about import read_about
-from clipset.release.contents import Contents
-from clipset.release.info import INFO, MANIFEST, ReleaseInfo
-from clipset.release.leaks import LeakScanner
-from clipset.release.plot import PLOT, plot
-from clipset.release.preview import PREVIEW, card_preview
-from clipset.sources.puzzles import generator_of
-from clipset.stages import freshness
-from clipset.versions import tool_versions
+from clipset.release.info import INFO, MANIFEST, MediaInfo, ReleaseInfo, TaskInfo
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,9 @@ def pack(workspace: Workspace) -> Packed:
                 )
             with files.replacing(workspace.release) as folder:
                 _write_release(workspace, contents, folder)
-                _refuse_leaks(workspace, contents, folder)
+                key = workspace.project.ids.key
+                finder = LeakFinder(workspace.name, workspace.dataset, contents, key)
+                _refuse_leaks(workspace.name, finder, folder)
             files.write(workspace.card, (workspace.release / "README.md").read_bytes())
         size = sum(
             (workspace.release / name).stat().st_size for name in files.walk(workspace.release)
@@ -47,29 +49,37 @@ def pack(workspace: Workspace) -> Packed:
 def _write_release(workspace: Workspace, contents: Contents, folder: Path) -> None:
     dataset, ids = workspace.dataset, workspace.project.ids
     licenses = Catalogue(dataset.licenses).applying(contents.terms)
+    source_name, source = next(iter(dataset.sources.items()))
     info = ReleaseInfo(
         name=workspace.name,
         version=dataset.version,
         title=dataset.title or workspace.name,
         use=dataset.use,
-        tasks=dataset.tasks,
+        tasks={name: TaskInfo.model_validate(task) for name, task in dataset.tasks.items()},
         context=dataset.context,
-        media=dataset.media,
+        media=MediaInfo.model_validate(dataset.media),
         license=documents.release_license(licenses).id,
         licenses=[license.id for license in licenses],
         canary=ids.canary(workspace.name),
         key_fingerprint=ids.fingerprint(),
         tools=tool_versions(),
-        generator=generator_of(workspace),
+        generator=source.generator(ids, workspace.name, source_name),
     )
     files.write_jsonl(folder / MANIFEST, contents.rows)
-    shard_sums = shards.write_shards(workspace, contents.rows, folder)
+    shard_sums = shards.pack_shards(
+        features_of(info, contents.rows[0]),
+        contents.rows,
+        folder,
+        root=workspace.prepared,
+        last=workspace.release,
+        cache=workspace.shards,
+    )
     files.write(folder / PREVIEW, card_preview(contents.rows, workspace.prepared))
     if any(result.wilson for result in contents.results):
         files.write(folder / PLOT, plot(contents.results))
     about = read_about(workspace.about, dataset.encoding)
     published = str(dataset.published or workspace.project.first_packed(info.name, info.version))
-    for name, text in documents.render(workspace, info, contents, about).items():
+    for name, text in documents.render_pages(dataset, info, contents, about).items():
         files.write(folder / name, text)
     files.write_json(
         folder / "croissant.json",
@@ -81,12 +91,11 @@ def _write_release(workspace: Workspace, contents: Contents, folder: Path) -> No
     files.write_json(folder / INFO, info.model_copy(update={"files": sums}).model_dump(mode="json"))
 
 
-def _refuse_leaks(workspace: Workspace, contents: Contents, folder: Path) -> None:
-    scanner = LeakScanner(workspace, contents)
+def _refuse_leaks(dataset: str, scanner: LeakFinder, folder: Path) -> None:
     problems = [
         f"{name} would publish {leak}. Remove it from the text that it comes from."
         for name in files.walk(folder)
         for leak in scanner.in_file(folder / name)
     ]
     if problems:
-        raise ClipsetError(problem_list(f"The release of {workspace.name}", problems))
+        raise ClipsetError(problem_list(f"The release of {dataset}", problems))

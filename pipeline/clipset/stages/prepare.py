@@ -2,18 +2,17 @@
 
 from dataclasses import dataclass
 
-from clipset import files
+from clipset.base import files
+from clipset.base.text import count
+from clipset.base.workers import Pool
+from clipset.building import freshness
+from clipset.building.cutting import CutJob, batch, request_for
+from clipset.building.planning import read_plan
 from clipset.errors import ClipsetError, MediaError
-from clipset.labels.table import csv_text
+from clipset.labels.sheets.table import csv_text
 from clipset.project import Workspace
-from clipset.records import Clip, Cut, Entry, Holding, Rejection, Video
-from clipset.stages import freshness
-from clipset.stages.cutting import Cutting, batch, order_for
-from clipset.stages.planning import read_plan
-from clipset.text import count
-from clipset.workers import Pool
+from clipset.records import REJECTIONS_SHOWN, Clip, Cut, LedgerEntry, LocalCopy, Rejection, Video
 
-REJECTIONS_SHOWN = 10
 REJECTED_COLUMNS = ("source", "filename", "clip_id", "reason")
 
 
@@ -45,11 +44,11 @@ def _prepare(workspace: Workspace, pool: Pool) -> Prepared:
     made: dict[str, Cut] = {}
     due = []
     for clip in plan.clips:
-        order = order_for(workspace, clip, *held[clip.video_key])
-        if cached := order.done():
+        request = request_for(workspace, clip, *held[clip.video_key])
+        if cached := request.done():
             made[clip.clip_id] = cached
         else:
-            due.append((order, *held[clip.video_key]))
+            due.append((request, *held[clip.video_key]))
     # What left the plan goes, and so does whatever a killed run left half made.
     _keep_only(workspace, made)
     jobs = batch(workspace, due, pool.size)
@@ -66,7 +65,7 @@ def _prepare(workspace: Workspace, pool: Pool) -> Prepared:
     ]
     rows = ([getattr(one, column) for column in REJECTED_COLUMNS] for one in rejections)
     files.write(workspace.rejected, csv_text(REJECTED_COLUMNS, rows))
-    Entry.save_lines(
+    LedgerEntry.save_lines(
         workspace.ledger,
         (_entry(c, made[c.clip_id], *held[c.video_key]) for c in plan.clips if c.clip_id in made),
     )
@@ -76,19 +75,19 @@ def _prepare(workspace: Workspace, pool: Pool) -> Prepared:
     return Prepared(len(made), len(due) - len(reasons), len(rejections), to_retry)
 
 
-def _cut(jobs: list[Cutting], pool: Pool, made: dict[str, Cut]) -> dict[str, MediaError]:
+def _cut(jobs: list[CutJob], pool: Pool, made: dict[str, Cut]) -> dict[str, MediaError]:
     """Add to `made`, and return the reason for each clip that could not be."""
     reasons = {}
     while jobs:
         singly = []
         for position, outcome in pool.run("Cutting clips", jobs):
-            orders = jobs[position].orders
+            requests = jobs[position].requests
             if not isinstance(outcome, MediaError):
                 made |= outcome
-            elif len(orders) > 1:
+            elif len(requests) > 1:
                 singly += jobs[position].one_by_one()
             else:
-                reasons[orders[0].clip_id] = outcome
+                reasons[requests[0].clip_id] = outcome
         jobs = singly
     return reasons
 
@@ -99,16 +98,16 @@ def _keep_only(workspace: Workspace, made: dict[str, Cut]) -> None:
     files.keep_only(workspace.cuts, (f"{clip_id}.json" for clip_id in made))
 
 
-def _entry(clip: Clip, cut: Cut, video: Video, holding: Holding) -> Entry:
-    return Entry(
+def _entry(clip: Clip, cut: Cut, video: Video, copy: LocalCopy) -> LedgerEntry:
+    return LedgerEntry(
         **clip.model_dump(),
         **cut.model_dump(exclude={"frame_samples", "tile_samples"}),
         source_revision=video.origin.revision,
-        source_checksum=holding.content,
+        source_checksum=copy.content,
         declared_checksum=video.remote.checksum if video.remote else None,
-        fetched_sha256=holding.fetched_sha256,
-        download=holding.download,
-        checksum_verified=holding.verified,
+        fetched_sha256=copy.fetched_sha256,
+        download=copy.download,
+        checksum_verified=copy.verified,
         sampled_frames=[clip.start_frame + frame for frame in cut.frame_samples],
         filmstrip_frames=[clip.start_frame + frame for frame in cut.tile_samples],
     )

@@ -3,15 +3,16 @@
 import shutil
 from typing import Literal
 
-from clipset import files
-from clipset.console import notice
+from clipset.base import files
+from clipset.base.console import notice
+from clipset.building import freshness
 from clipset.errors import ClipsetError, NetworkError
 from clipset.project import Workspace
+from clipset.project.releases import pushed_versions
 from clipset.records import Record
 from clipset.release.diff import Diff, compare
 from clipset.release.info import INFO, MANIFEST, version_key
 from clipset.release.reader import Release
-from clipset.stages import freshness
 
 KEPT_OF_A_RELEASE = (INFO, MANIFEST)
 
@@ -63,7 +64,7 @@ def push(
 def _publish(
     workspace: Workspace, release: Release, repo: str, dry_run: bool, new_key: bool, take_over: bool
 ) -> Receipt:
-    from clipset.release.publish import Publication, require_token
+    from clipset.packing.publish import Publication, require_token
 
     dataset = workspace.dataset
     if dataset.use == "private" and not dataset.hub.private:
@@ -147,12 +148,6 @@ def _rehearse_offline(workspace: Workspace, release: Release) -> Receipt:
         compared_with=previous.info.version if previous else None,
         changes=compare(previous, release) if previous else None,
         asked_hub=False,
-    )
-
-
-def pushed_versions(workspace: Workspace) -> list[str]:
-    return sorted(
-        (path.parent.name for path in workspace.pushed.glob(f"[0-9]*/{INFO}")), key=version_key
     )
 
 

@@ -1,0 +1,41 @@
+"""Answer types. All that depends on the kind of answer is in one class for each."""
+
+from collections.abc import Sequence
+
+from clipset.answers.base import AnswerType, Marked, Parsed, Posed
+from clipset.base.registry import Registry
+from clipset.errors import ClipsetError
+
+__all__ = ["ANSWER_TYPES", "AnswerType", "Marked", "Parsed", "Posed", "parse", "type_of"]
+
+ANSWER_TYPES: Registry[AnswerType] = Registry(
+    "clipset.answer_types",
+    {
+        "choice": "clipset.answers.choice:CHOICE",
+        "number": "clipset.answers.number:NUMBER",
+        "numbers": "clipset.answers.number:NUMBERS",
+        "code": "clipset.answers.code:CODE",
+        **{
+            family: f"clipset.puzzles.answers:{family.upper()}"
+            for family in ("glyphs", "count", "select", "change", "navigate")
+        },
+    },
+)
+
+
+def type_of(question: Posed) -> AnswerType:
+    try:
+        return ANSWER_TYPES[question.answer_type]
+    except KeyError:
+        raise ClipsetError(
+            f"There is no answer type '{question.answer_type}' here. "
+            "Install the plug-in that provides it, or upgrade clipset."
+        ) from None
+
+
+def parse(
+    reply: str, choices: Sequence[str] = (), form: str = "choice", *, explained: bool = False
+) -> Parsed:
+    """Read a reply as the answer type `form` does."""
+    question = Posed(answer_type=form, options=choices)
+    return type_of(question).parse(reply, question, explained=explained)

@@ -1,0 +1,90 @@
+"""What the command line does, as functions. Each raises a ClipsetError where it would fail."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from clipset.base import files
+from clipset.commands.build import build as run_stages
+from clipset.project import Project
+from clipset.records import Finding
+
+if TYPE_CHECKING:
+    from clipset.evaluate.scores import Scores
+
+
+@dataclass(frozen=True)
+class Built:
+    name: str
+    version: str
+    release: Path
+    card: Path
+    report: Path
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
+class Verified:
+    findings: list[Finding]
+
+    @property
+    def faults(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.level == "fail"]
+
+    @property
+    def ok(self) -> bool:
+        return not self.faults
+
+
+def build(
+    name: str | None = None,
+    *,
+    project: str | Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> list[Built]:
+    """Run the stages that are due, for one dataset or all. `project` is a folder in the project."""
+    found = Project.find(project)
+    built = map(found.workspace, run_stages(found, name, jobs=jobs, scheduler=scheduler))
+    return [
+        Built(
+            one.name,
+            one.dataset.version,
+            one.release,
+            one.card,
+            one.report,
+            list(map(Finding.model_validate, files.read_cached_json(one.audit)["findings"])),
+        )
+        for one in built
+    ]
+
+
+def score(
+    release: str | Path,
+    replies: str | Path | Iterable[str | Path],
+    *more: str | Path,
+    save: bool = False,
+    question: str | None = None,
+) -> "Scores":
+    """The scores of the replies in some files, by model and then by task."""
+    from clipset.commands.releases import release_of
+    from clipset.commands.score import score_files
+
+    paths = [replies] if isinstance(replies, str | Path) else list(replies)
+    return score_files(
+        release_of(release), list(map(Path, [*paths, *more])), save=save, question=question
+    )
+
+
+def verify(release: str | Path, *, sources: bool = False) -> Verified:
+    """Check a release. A fault is a finding, not an error. `sources` needs its project."""
+    from clipset.building.recheck import recheck_sources
+    from clipset.commands.releases import release_of
+    from clipset.release import verification
+
+    opened = release_of(release)
+    verified = Verified(verification.verify(opened))
+    if sources and verified.ok:
+        return Verified(verified.findings + recheck_sources(Project.find(), opened))
+    return verified

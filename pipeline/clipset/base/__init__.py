@@ -1,0 +1,1 @@
+"""What any program needs: files, text, the console, workers and limits."""

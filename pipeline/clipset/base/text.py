@@ -1,0 +1,40 @@
+"""Comparing and wording text."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+
+
+def nfc(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def fold(text: str) -> str:
+    """The form in which typed text is compared: one case, one accent form, single spaces."""
+    return " ".join(nfc(text).casefold().split())
+
+
+def suggest(word: str, options: Iterable[str], by: Callable[[str], str] = fold) -> str:
+    """A sentence to append that offers the nearest option, or nothing if none is near."""
+    by_folded = {by(option): option for option in options}
+    nearest = difflib.get_close_matches(by(word), by_folded, n=1, cutoff=0.5)
+    return f" Did you mean '{by_folded[nearest[0]]}'?" if nearest else ""
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some(names: Iterable[str], most: int = 5) -> str:
+    listed = list(names)
+    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + rest
+
+
+def megabytes(size: float) -> str:
+    return f"{size / 1e6:,.1f} MB"
+
+
+def slug(model: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", model).strip("-.")[:80] or "model"

@@ -1,0 +1,167 @@
+"""The work on one clip or a few that overlap, and the cache that saves repeating it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import lru_cache
+from pathlib import Path
+
+from clipset.base import files
+from clipset.base.versions import media_versions
+from clipset.config import Crop, Media
+from clipset.errors import ClipsetError
+from clipset.media.footage import Footage
+from clipset.media.index import Index
+from clipset.project import Workspace
+from clipset.records import Clip, Cut, LocalCopy, Record, Span, Video
+from clipset.sources.storage.fetched import FetchedFiles, stills_index
+
+PIXELS_A_TIMEOUT = 300_000_000
+LARGEST_BATCH_PIXELS = 8 * 854 * 854
+"""Each open encoder holds some tens of pictures, so batches are smaller for larger clips."""
+SLOW_PRESETS = {"medium": 2, "slow": 3, "slower": 6, "veryslow": 12}
+
+
+MEDIA_KEYS = ("video", "frames", "filmstrip", "max_side", "tile_side", "crf", "preset", "fps")
+CROP_KEYS = ("top", "bottom", "left", "right")
+"""The settings that a cached clip depends on. Another joins the recipe only where it is set."""
+
+
+class CachedCut(Record):
+    recipe: str
+    cut: Cut
+
+
+@dataclass(frozen=True)
+class ClipRequest:
+    """One clip to make."""
+
+    clip_id: str
+    span: Span
+    recipe: str
+    folder: Path
+    record: Path
+
+    def done(self) -> Cut | None:
+        """What an earlier run made from the same recipe, if every byte is still as it was."""
+        cached = CachedCut.cached(self.record)
+        if not cached or cached.recipe != self.recipe:
+            return None
+        for name, sha256 in cached.cut.files.items():
+            path = self.folder / name
+            if not path.is_file() or files.checksum(path) != sha256:
+                return None
+        files.keep_only(self.folder, cached.cut.files)
+        return cached.cut
+
+
+@dataclass(frozen=True)
+class CutJob:
+    footage: Footage
+    index: Path | Fraction
+    """The index file, or for stills their rate."""
+    pixels: int
+    media: Media
+    crop: Crop | None
+    as_is: bool = False
+    requests: tuple[ClipRequest, ...] = ()
+    state: str | None = None
+    """Of the footage, while it had the checksum in the recipes."""
+
+    @property
+    def work(self) -> int:
+        return self.pixels * sum(request.span.end - request.span.start for request in self.requests)
+
+    @property
+    def patience(self) -> float:
+        return 1 + self.work * SLOW_PRESETS.get(self.media.preset, 1) / PIXELS_A_TIMEOUT
+
+    def __call__(self) -> dict[str, Cut]:
+        from clipset.media.cut import copy_picture, cut
+
+        if isinstance(self.index, Path):
+            index = _read_index(self.index)
+        else:
+            index = stills_index(len(self.footage.stills), self.index)
+        spans = {request.folder: request.span for request in self.requests}
+        try:
+            if self.as_is:
+                made = {folder: copy_picture(self.footage.path, folder) for folder in spans}
+            else:
+                made = cut(self.footage, index, spans, self.media, self.crop)
+        finally:
+            self.footage.refuse_if_changed(self.state)
+        for request in self.requests:
+            CachedCut(recipe=request.recipe, cut=made[request.folder]).save(request.record)
+        return {request.clip_id: made[request.folder] for request in self.requests}
+
+    def one_by_one(self) -> list["CutJob"]:
+        return [replace(self, requests=(request,)) for request in self.requests]
+
+
+@lru_cache(maxsize=2)
+def _read_index(path: Path) -> Index:
+    if index := Index.cached(path):
+        return index
+    raise ClipsetError(
+        f"A worker cannot read {path}. Every worker must see the project at the same path."
+    )
+
+
+def request_for(workspace: Workspace, clip: Clip, video: Video, copy: LocalCopy) -> ClipRequest:
+    dataset = workspace.dataset
+    recipe = files.digest(
+        copy.content,
+        clip.file_span,
+        video.still_rate,
+        _spelt_out(dataset.media, MEDIA_KEYS),
+        _spelt_out(dataset.sources[clip.source].crop, CROP_KEYS),
+        media_versions(),
+        *([video.stream_rate] if video.stream_rate else []),
+    )
+    folder, record = workspace.media / clip.clip_id, workspace.cuts / f"{clip.clip_id}.json"
+    return ClipRequest(clip.clip_id, clip.file_span, recipe, folder, record)
+
+
+def _spelt_out(settings: Media | Crop | None, keys: tuple[str, ...]) -> str | None:
+    return " ".join(f"{key}={getattr(settings, key)!r}" for key in keys) if settings else None
+
+
+def batch(
+    workspace: Workspace, due: list[tuple[ClipRequest, Video, LocalCopy]], workers: int
+) -> list[CutJob]:
+    """Clips that overlap share a decode, as long as every worker has something to do."""
+    fetched, media = FetchedFiles(workspace), workspace.dataset.media
+    of_file: dict[object, list[tuple[ClipRequest, Video, LocalCopy]]] = defaultdict(list)
+    for request, video, copy in due:
+        of_file[video.source, video.path, video.stills].append((request, video, copy))
+    most = max(1, min(LARGEST_BATCH_PIXELS // media.max_side**2, 16, len(due) // workers))
+
+    jobs = []
+    for group in of_file.values():
+        _, video, copy = group[0]
+        footage = fetched.footage(video, copy)
+        job = CutJob(
+            footage,
+            video.still_rate if video.stills else fetched.index_path(copy, video),
+            fetched.index(video, copy).pixels,
+            media,
+            workspace.dataset.sources[video.source].crop,
+            as_is=bool(video.own_question),
+            state=footage.state(),
+        )
+        requests = sorted((request for request, _, _ in group), key=lambda request: request.span)
+        jobs += [replace(job, requests=chain) for chain in _overlapping(requests, most)]
+    # The longest first, so that no worker is left alone with one at the end.
+    return sorted(jobs, key=lambda job: -job.work)
+
+
+def _overlapping(requests: list[ClipRequest], most: int) -> Iterator[tuple[ClipRequest, ...]]:
+    chain: list[ClipRequest] = []
+    for request in requests:
+        if chain and (len(chain) == most or request.span.start >= max(o.span.end for o in chain)):
+            yield tuple(chain)
+            chain = []
+        chain.append(request)
+    yield tuple(chain)

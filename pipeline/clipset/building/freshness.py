@@ -1,0 +1,173 @@
+"""Whether a stage's outputs still follow from its inputs.
+
+A stage that succeeds leaves a stamp. `fetch` always runs, and turns the stamps into the small
+fingerprint files on which DVC's stages depend.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from clipset.base import files
+from clipset.base.console import notice
+from clipset.base.versions import media_versions, tool_versions
+from clipset.errors import ClipsetError
+from clipset.project import Workspace
+from clipset.project.pins import Pins
+
+Stage = Literal["fetch", "prepare", "audit", "pack"]
+
+
+@dataclass
+class Stamp:
+    retry: bool = False
+    """The stage left something out for a passing cause, so it is due again."""
+
+
+def is_fresh(workspace: Workspace, stage: Stage) -> bool:
+    stamp = _stamp(workspace, stage)
+    return (
+        not stamp.get("retry")
+        and stamp.get("inputs") == _inputs(workspace, stage)
+        and stamp.get("outputs") == _outputs(workspace, stage)
+    )
+
+
+@contextmanager
+def stamping(workspace: Workspace, stage: Stage) -> Iterator[Stamp]:
+    """Inputs are noted first, so that an edit made while the stage runs leaves it stale."""
+    noted: dict[str, object] = {"inputs": _inputs(workspace, stage)}
+    if stage == "fetch":
+        noted["sources"] = _sources(workspace)
+    forget(workspace, stage)
+    yield (stamp := Stamp())
+    noted |= {"outputs": _outputs(workspace, stage), "retry": stamp.retry}
+    if stage == "fetch":
+        noted["pins"] = _pins(workspace)
+    files.write_json(workspace.stamps / f"{stage}.json", noted)
+
+
+def forget(workspace: Workspace, *stages: Stage) -> None:
+    for stage in stages:
+        (workspace.stamps / f"{stage}.json").unlink(missing_ok=True)
+
+
+def require(workspace: Workspace, stage: Stage) -> None:
+    """Refuse to go on unless `stage` has succeeded on today's sources, sheet and params."""
+    name = workspace.name
+    fetched, stamp = _stamp(workspace, "fetch"), _stamp(workspace, stage)
+    if not fetched or not stamp:
+        missing = stage if fetched else "fetch"
+        raise ClipsetError(f"`{missing}` has not succeeded for {name}. Run `clipset build {name}`.")
+    if fetched.get("sources") != _sources(workspace):
+        stale = "its sources or the id key have changed since `fetch`"
+    elif fetched.get("pins") not in (None, _pins(workspace)):
+        stale = "sources.lock has changed since `fetch`"
+    elif stage == "fetch" and stamp["outputs"] != _outputs(workspace, stage):
+        stale = f"raw/{name} or sources.lock has changed since `fetch`"
+    elif stage != "fetch" and stamp["inputs"] != _inputs(workspace, stage):
+        stale = f"its sheet, params or other inputs have changed since `{stage}`"
+    else:
+        return
+    raise ClipsetError(f"{name} is stale: {stale}. Run `clipset build {name}`.")
+
+
+def notice_if_stale(workspace: Workspace, stage: Stage) -> None:
+    try:
+        require(workspace, stage)
+    except ClipsetError as error:
+        notice(f"This is the last release that was built. {error}")
+
+
+def write_fingerprints(workspace: Workspace) -> None:
+    """A fingerprint moves whenever its stage is due, also when only its files were damaged."""
+    stages: tuple[Stage, ...] = ("prepare", "audit", "pack")
+    due = False
+    for stage in stages:
+        path = workspace.fingerprints / f"{stage}.json"
+        due = due or not is_fresh(workspace, stage)
+        times_due = files.read_cached_json(path).get("times_due", 0) + due
+        files.write_json(path, {"inputs": _inputs(workspace, stage), "times_due": times_due})
+    hub = workspace.dataset.hub.model_dump()
+    files.write_json(
+        workspace.fingerprints / "push.json",
+        {"inputs": files.digest(hub, os.environ.get("HF_ENDPOINT"))},
+    )
+
+
+def _stamp(workspace: Workspace, stage: Stage) -> dict[str, str]:
+    return files.read_cached_json(workspace.stamps / f"{stage}.json")
+
+
+def _inputs(workspace: Workspace, stage: Stage) -> str:
+    if stage == "fetch":
+        return files.digest(_sources(workspace), _authored(workspace), tool_versions())
+    dataset = workspace.dataset
+    cutting = files.digest(
+        _content(workspace.plan),
+        dataset.media.model_dump(mode="json"),
+        {name: source.crop for name, source in dataset.sources.items()},
+        dataset.skip_bad,
+        media_versions(),
+    )
+    if stage == "prepare":
+        return cutting
+    about = [
+        workspace.about,
+        workspace.settled,
+        workspace.bindings,
+        *_below(workspace.grades),
+        *_below(workspace.scores),
+    ]
+    about += [workspace.project.resolve(custom.text) for custom in dataset.licenses.values()]
+    written = [(path.name, _content(path)) for path in about]
+    return files.digest(cutting, _authored(workspace), written, tool_versions())
+
+
+def _outputs(workspace: Workspace, stage: Stage) -> str:
+    pins = Pins(workspace).all() if stage == "fetch" else None
+    paths = {
+        "fetch": [workspace.plan, workspace.downloads, workspace.indexes],
+        "prepare": [workspace.ledger, workspace.rejected, workspace.media],
+        "audit": [workspace.audit, workspace.metrics, workspace.audited, workspace.report],
+        "pack": [workspace.card, workspace.release],
+    }[stage]
+    return files.digest(
+        pins, [files.folder_state(p) if p.is_dir() else files.state(p) for p in paths]
+    )
+
+
+def _pins(workspace: Workspace) -> str:
+    return files.digest(Pins(workspace).all())
+
+
+def _sources(workspace: Workspace) -> str:
+    """All that decides which footage there is, and its ids."""
+    project = workspace.project
+    seen: list[object] = []
+    for name, source in workspace.dataset.sources.items():
+        seen.append([name, source.planning_settings()])
+        if source.stream_rate:
+            seen.append([str(source.stream_rate)])
+        if source.folder:
+            folder = project.resolve(source.folder)
+            watched = source.watched(list(project.user_files(folder)))
+            seen.append([(file, files.state(f"{folder}/{file}")) for file in watched])
+    return files.digest(seen, workspace.dataset.exclude, project.ids.fingerprint())
+
+
+def _authored(workspace: Workspace) -> str:
+    how_to_run = {"jobs": True, "scheduler": True, "timeout": True, "hub": {"auto_push", "private"}}
+    params = workspace.dataset.model_dump(mode="json", exclude=how_to_run)  # type: ignore[arg-type]
+    return files.digest(params, _content(workspace.sheet) if workspace.sheet else None)
+
+
+def _below(folder: Path) -> list[Path]:
+    return [folder / name for name in files.walk(folder)]
+
+
+def _content(path: Path) -> str | None:
+    return files.checksum(path) if path.is_file() else None

@@ -1,0 +1,179 @@
+"""From prepared clips to an answer sheet: grade, compare, adjudicate, merge."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from clipset.base import files
+from clipset.base.console import notice
+from clipset.base.text import count, some, suggest
+from clipset.building import freshness
+from clipset.building.planning import Planner, read_plan, replan
+from clipset.errors import ClipsetError, SettingsError
+from clipset.labels.grading.agreement import measure
+from clipset.labels.grading.grades import Gradable, Grade, Grades, grade_files
+from clipset.labels.grading.settle import settle, write_into
+from clipset.project import Workspace
+from clipset.records import PROVISIONAL_ORIGINS, Agreement, LedgerEntry
+
+GRADER_NAME = re.compile(r"\w[\w.-]{0,63}")
+
+
+@dataclass(frozen=True)
+class Gate:
+    agreement: float = 0.95
+    kappa: float = 0.8
+
+    def admits(self, measured: Agreement) -> bool:
+        """An undefined kappa shows nothing, and passes only where no kappa is asked for."""
+        # The margin keeps 19 of 20 from missing 0.95 by a rounding error.
+        reached = measured.agreement is not None and measured.agreement >= self.agreement - 1e-9
+        if measured.kappa is None:
+            return reached and self.kappa <= 0
+        return reached and measured.kappa >= self.kappa - 1e-9
+
+
+class Grading:
+    def __init__(self, workspace: Workspace, planner: Planner, entries: list[LedgerEntry]) -> None:
+        self.workspace, self._planner = workspace, planner
+        replaced = frozenset(row.number for row, _ in planner.replaced)
+        self.gradable = Gradable(
+            workspace.dataset, planner.listed, entries, planner.timeline_of, replaced
+        )
+
+    @classmethod
+    def open(cls, workspace: Workspace) -> "Grading":
+        if source := workspace.dataset.question_source:
+            raise SettingsError(
+                f"The answers of {workspace.name} are known by construction, and need no grading. "
+                f"To look at the {source.noun}s, run "
+                f"`clipset preview {workspace.name} --out FILE.png`."
+            )
+        with workspace.locked():
+            freshness.require(workspace, "prepare")
+            planner = replan(workspace, read_plan(workspace))
+            return cls(workspace, planner, LedgerEntry.read_lines(workspace.ledger))
+
+    def grades(self, grader: str, *, is_model: bool = False) -> Grades:
+        known = grade_files(self.workspace.grades)
+        if grader not in known and not GRADER_NAME.fullmatch(grader):
+            raise SettingsError(
+                f"'{grader}' cannot be a grader's name. Use letters, digits, - and _."
+            )
+        path = known.get(grader, self.workspace.grades / f"{grader}.csv")
+        grades = Grades(path, self.gradable, is_model=is_model)
+        if grades.unused_rows:
+            notice(
+                f"{self.workspace.project.relative(path)}: not counted, as the clip is not in the "
+                f"dataset or its footage was replaced: row {some(map(str, grades.unused_rows))}."
+            )
+        return grades
+
+    def graders(self, names: list[str] | None = None) -> list[Grades]:
+        """Those named, or else all."""
+        known = grade_files(self.workspace.grades)
+        for name in names or []:
+            if name not in known:
+                folder = self.workspace.project.relative(self.workspace.grades)
+                hint = (
+                    suggest(name, known)
+                    or f" Run `clipset grade {self.workspace.name} --grader {name}`."
+                )
+                raise SettingsError(f"{folder} has no grades by '{name}'.{hint}")
+        return [self.grades(name) for name in dict.fromkeys(names or known)]
+
+    def agreement(self, graders: list[Grades]) -> dict[str, Agreement]:
+        def answers(grader: Grades, task: str) -> dict[str, str]:
+            return {
+                clip: grade.answers[task]
+                for clip, grade in grader.of_clip.items()
+                if task in grade.answers
+            }
+
+        tasks = self.workspace.dataset.tasks
+        return {task: measure({one.name: answers(one, task) for one in graders}) for task in tasks}
+
+    def adjudicator(self, *, is_model: bool = False) -> Grades:
+        return Grades(self.workspace.settled, self.gradable, is_model=is_model, shared=True)
+
+    def write(self, graders: list[Grades]) -> Counter[str]:
+        with self.workspace.locked():
+            sheet = self.workspace.sheet or self.workspace.default_sheet
+            return write_into(
+                sheet, self.gradable, settle(self.gradable, graders, self.adjudicator())
+            )
+
+    def to_grade(
+        self, *, unlabelled: bool = False, limit: int | None = None
+    ) -> list[tuple[LedgerEntry, list[str]]]:
+        """A `limit` takes the same clips for every grader, which is what a pilot needs."""
+        tasks = list(self.workspace.dataset.tasks)
+
+        def is_open(entry: LedgerEntry) -> bool:
+            labels = self._planner.annotations[entry.clip_id].labels
+            return any(t not in labels or labels[t].origin in PROVISIONAL_ORIGINS for t in tasks)
+
+        chosen = [entry for entry in self.gradable.entries if not unlabelled or is_open(entry)]
+        return [(entry, tasks) for entry in chosen[:limit]]
+
+    def lacking_labels(self, task: str) -> list[LedgerEntry]:
+        said = self._planner.annotations
+        return [entry for entry in self.gradable.entries if task not in said[entry.clip_id].labels]
+
+    def disputes(self, measured: dict[str, Agreement]) -> list[tuple[LedgerEntry, list[str]]]:
+        disputed = (
+            (entry, [task for task in measured if entry.clip_id in measured[task].disagreements])
+            for entry in self.gradable.entries
+        )
+        return [(entry, tasks) for entry, tasks in disputed if tasks]
+
+    def unruled(self, measured: dict[str, Agreement]) -> int:
+        """How many disputed clips still lack a ruling."""
+        adjudicator = self.adjudicator()
+        return sum(
+            not all(adjudicator.answer(entry.clip_id, task) for task in tasks)
+            for entry, tasks in self.disputes(measured)
+        )
+
+    def save(self, grades: Grades, graded: list[tuple[LedgerEntry, Grade]]) -> None:
+        with self.workspace.project.lock(f"{self.workspace.name}.grades", quietly=True):
+            grades.record(graded)
+
+    def serve(
+        self,
+        grades: Grades,
+        queue: list[tuple[LedgerEntry, list[str]]],
+        port: int,
+        announce: Callable[[str], None],
+    ) -> None:
+        """Serve the page until interrupted."""
+        import waitress
+
+        from clipset.pages.grading import Assignment, create_app
+
+        workspace = self.workspace
+        # Not by id, so that a grader's order outlives the key, as their grades do.
+        queue = sorted(
+            queue, key=lambda item: files.digest(grades.name, item[0].video_key, item[0].span)
+        )
+        assignment = Assignment(
+            title=f"{workspace.name}: {grades.name}",
+            tasks=workspace.dataset.tasks,
+            queue=queue,
+            media=workspace.media,
+            grades=grades,
+            save=lambda entry, grade: self.save(grades, [(entry, grade)]),
+        )
+        try:
+            server = waitress.create_server(
+                create_app(assignment), host="127.0.0.1", port=port, threads=16
+            )
+        except OSError as error:
+            raise ClipsetError(
+                f"Cannot use port {port} ({error.strerror}). Choose another with --port."
+            ) from None
+        announce(
+            f"{count(len(queue), 'clip')} to grade at http://127.0.0.1:{server.effective_port}/"
+        )
+        server.run()

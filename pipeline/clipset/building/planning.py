@@ -1,0 +1,245 @@
+"""Which clips a dataset has, and what its sheet says of each."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+
+from clipset.base import limits
+from clipset.base.text import count
+from clipset.errors import ClipsetError, MediaError
+from clipset.labels.sheets.bindings import Bindings, Usage, VideoKey, footage_id, mark_replaced
+from clipset.labels.sheets.finder import Finder
+from clipset.labels.sheets.join import Annotation, TimelineOf, annotate
+from clipset.labels.sheets.sheet import Sheet, SheetRow, read_sheet
+from clipset.labels.sheets.times import span_problem
+from clipset.media.timeline import Timeline
+from clipset.project import Workspace
+from clipset.records import CLIP_ID, Clip, LocalCopy, Plan, Rejection, Span, Video
+from clipset.sources.storage.fetched import FetchedFiles
+
+CopyOf = Callable[[Video], LocalCopy | None]
+
+
+class Planner:
+    def __init__(self, workspace: Workspace, videos: list[Video]) -> None:
+        self._workspace, self._dataset = workspace, workspace.dataset
+        for key in ("context", "columns"):
+            if getattr(self._dataset, key) and not workspace.sheet:
+                default = workspace.project.relative(workspace.default_sheet)
+                problem = f"these are columns of a sheet. Add `sheet`, or create {default}."
+                raise workspace.wrong_setting((key,), problem)
+        self.sheet: Sheet = read_sheet(workspace.sheet, self._dataset, videos)
+        self.bindings = Bindings.read(workspace.bindings)
+        self.footage: dict[VideoKey, str] = {}
+        self.replaced: list[tuple[SheetRow, VideoKey]] = []
+        self.truncated: set[VideoKey] = set()
+        """Videos that break off. Only spans that the sheet names are cut from them."""
+        self._timed_rows: dict[tuple[str, str] | None, list[SheetRow]] = defaultdict(list)
+        for row in self.sheet.rows:
+            if row.times:
+                self._timed_rows[row.video].append(row)
+        self._excluded_ids = {
+            e.lower() for e in self._dataset.exclude if CLIP_ID.fullmatch(e.lower())
+        }
+        self._excluded_names = self._excluded_videos(videos)
+        withdrawn = set(self._excluded_names.values())
+        self.listed = videos
+        self.videos = [video for video in videos if video.key not in withdrawn]
+        self._video_of_id: dict[str, VideoKey] = {}
+        self.clips: list[Clip] = []
+        self.rejections: list[Rejection] = []
+        self.annotations: dict[str, Annotation] = {}
+        self.timelines: dict[tuple[str, str], Timeline] = {}
+        self._refuse_huge_plan()
+
+    def is_cut(self, video: Video) -> bool:
+        """Whether only parts of the video are wanted."""
+        return video.key in self._timed_rows or bool(self._dataset.sources[video.source].window)
+
+    def plan(
+        self,
+        videos: list[Video],
+        copy_of: CopyOf,
+        without_copy: Callable[[Video], Timeline | MediaError | None] = lambda _: None,
+    ) -> None:
+        """Find the clips of `videos` and their labels. Problems go to the sheet.
+
+        For a video that the project does not hold, `without_copy` gives an estimate or the reason.
+        """
+        fetched = FetchedFiles(self._workspace)
+        ids = self._workspace.project.ids
+        clips, self.rejections = [], []
+        for video in sorted(videos, key=lambda video: video.path):
+            try:
+                timeline, offset = self._locate(
+                    fetched, video, copy_of(video) or without_copy(video)
+                )
+            except MediaError as error:
+                self.rejections.append(Rejection.of(video.key, error))
+                continue
+            self.timelines[video.key] = timeline
+            clips += [
+                Clip(
+                    clip_id=ids.clip(video.source, video.name, span),
+                    group=ids.group(video.source, video.recording),
+                    source=video.source,
+                    filename=video.name,
+                    start_frame=span.start,
+                    end_frame=span.end,
+                    start_sec=float(timeline.time(span.start)),
+                    end_sec=float(timeline.time(span.end)),
+                    file_offset=offset,
+                )
+                for span in self._spans(video, timeline)
+            ]
+        self._video_of_id = {clip.clip_id: clip.video_key for clip in clips}
+        self.clips = sorted(
+            (clip for clip in clips if clip.clip_id not in self._excluded_ids),
+            key=lambda clip: clip.clip_id,
+        )
+        by_key = {video.key: video for video in videos}
+        self.note_footage((video, held.content) for video in videos if (held := copy_of(video)))
+        self.replaced = self.bindings.replaced_rows(self.usage())
+        mark_replaced(row for row, _ in self.replaced)
+
+        def footage_of(clip: Clip) -> str | None:
+            copy = copy_of(by_key[clip.video_key])
+            return clip.footage_in(copy.content) if copy else None
+
+        self.annotations = annotate(
+            self._dataset, self.sheet, videos, self.clips, self.timeline_of, footage_of
+        )
+
+    def _locate(
+        self, fetched: FetchedFiles, video: Video, copy: LocalCopy | Timeline | MediaError | None
+    ) -> tuple[Timeline, int]:
+        if isinstance(copy, Timeline):
+            return copy, 0
+        if not isinstance(copy, LocalCopy):
+            raise copy or MediaError("it has not been downloaded")
+        # An episode is whole if its frames are there.
+        if fetched.index(video, copy).truncated and not video.episode:
+            self.truncated.add(video.key)
+        return fetched.locate(video, copy)
+
+    def note_footage(self, contents: Iterable[tuple[Video, str]]) -> None:
+        # A generated video's bytes change with the encoder, and its pictures do not.
+        self.footage |= {
+            video.key: footage_id(video, content)
+            for video, content in contents
+            if not video.origin.generated
+        }
+
+    def usage(self) -> Usage:
+        of_id = self._video_of_id
+        rows = ((r, r.video or of_id.get(r.cells["filename"].lower())) for r in self.sheet.rows)
+        excluded = self._excluded_names | {i: of_id[i] for i in self._excluded_ids if i in of_id}
+        return Usage([(row, video) for row, video in rows if video], excluded, self.footage)
+
+    def remember(self) -> None:
+        self.bindings.updated(self.usage()).save(self._workspace.bindings)
+
+    @property
+    def timeline_of(self) -> TimelineOf:
+        return self.timelines.__getitem__
+
+    def check(self) -> None:
+        """Raise what is wrong with the sheet or `exclude`, once every video has been planned."""
+        advice = "Ids change with the id key, a video's name and the span."
+        for row in self.sheet.rows:
+            if not row.video and (typed := row.cells["filename"].lower()) not in self._video_of_id:
+                self.sheet.problems.append((row.number, f"no clip has the id {typed}. {advice}"))
+        usage, listed = self.usage(), {video.key for video in self.listed}
+        self.sheet.problems += self.bindings.moved_rows(usage, listed)
+        self.sheet.check()
+        problems = [
+            f"no clip has the id {unknown}. {advice} The clip may now have another, so name its "
+            "file. Remove the id only if the footage has left the dataset."
+            for unknown in sorted(self._excluded_ids.difference(self._video_of_id))
+        ]
+        accept = f"If you mean to release it, run `clipset accept {self._workspace.name}`."
+        problems += [f"{escape} {accept}" for escape in self.bindings.escapes(usage, listed)]
+        if problems:
+            raise self._workspace.wrong_setting(("exclude",), problems[0])
+
+    def _spans(self, video: Video, timeline: Timeline) -> set[Span]:
+        window = self._dataset.sources[video.source].window
+        spans = set(timeline.windows(Fraction(window.seconds), window.per_video) if window else [])
+        if not self.is_cut(video):
+            spans = {Span(0, len(timeline))}
+        problems = {}
+        for row in self._timed_rows.get(video.key, []):
+            if problem := _span_problem(row, timeline, video.name):
+                problems[row.number] = problem
+        sound = {
+            row.span_in(timeline)
+            for row in self._timed_rows.get(video.key, [])
+            if row.number not in problems
+        }
+        if video.key not in self.truncated:
+            self.sheet.problems += problems.items()
+            return spans | sound
+        if spans or problems:
+            reason = (
+                f"the file is truncated, and whole only up to {float(timeline.duration):.2f} s. "
+                "Copy it again, or ask only for spans before that, in the sheet"
+            )
+            self.rejections.append(Rejection.of(video.key, MediaError(reason)))
+        return sound
+
+    def _excluded_videos(self, videos: list[Video]) -> dict[str, VideoKey]:
+        names = [
+            entry for entry in self._dataset.exclude if entry.lower() not in self._excluded_ids
+        ]
+        finder = Finder(videos if names else [])
+        try:
+            return {name: finder.find(name).key for name in names}
+        except ValueError as error:
+            problem = (
+                f"{error} If the file was renamed, write its new name, or it will be released. "
+                "If it has left its source, it needs no entry here."
+            )
+            raise self._workspace.wrong_setting(("exclude",), problem) from None
+
+    def _refuse_huge_plan(self) -> None:
+        total = 0
+        for video in self.videos:
+            window = self._dataset.sources[video.source].window
+            total += (
+                len(self._timed_rows.get(video.key, [])) + (window.per_video if window else 0) or 1
+            )
+        if total > limits.PLAN_CLIPS:
+            raise ClipsetError(
+                f"{self._workspace.name} asks for {count(total, 'clip')}, past the limit of "
+                f"{limits.PLAN_CLIPS:,}. Choose fewer `episodes` or `files`, or lower `per_video`."
+            )
+
+
+def _span_problem(row: SheetRow, timeline: Timeline, video: str) -> str | None:
+    assert row.times
+    if not row.in_frames:
+        return span_problem((row.cells["start"], row.cells["end"]), row.times, timeline, video)
+    if row.times[1] > len(timeline):
+        return f"it ends at frame {row.times[1]}, but {video} has {len(timeline)}. Shorten it."
+    return None
+
+
+def read_plan(workspace: Workspace) -> Plan:
+    if plan := Plan.cached(workspace.plan):
+        return plan
+    raise ClipsetError(
+        f"{workspace.name} has not been fetched. Run `clipset build {workspace.name}`."
+    )
+
+
+def replan(workspace: Workspace, plan: Plan) -> Planner:
+    """Join today's sheet with what was fetched. Nothing is downloaded or decoded."""
+    planner, held = Planner(workspace, plan.videos), plan.held()
+    planner.plan([one for one in planner.videos if one.key in held], lambda one: held[one.key][1])
+    planner.check()
+    if planner.clips != plan.clips:
+        raise ClipsetError(
+            f"{workspace.name} is stale: its sheet now asks for other spans than were fetched. "
+            f"Run `clipset build {workspace.name}`."
+        )
+    return planner

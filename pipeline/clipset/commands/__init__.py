@@ -1,0 +1,1 @@
+"""What the commands that are not stages do. Each returns its result, and the CLI prints it."""

@@ -1,0 +1,40 @@
+"""`clipset eval`: running a model on a release."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from clipset.base.text import slug
+from clipset.commands.score import score_files
+from clipset.evaluate.examples import Selection
+from clipset.evaluate.options import Options
+from clipset.evaluate.runner import Server, Tally, run
+from clipset.evaluate.scores import Scores
+from clipset.release.reader import Release
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    replies: Path
+    calls: Tally
+    scores: Scores
+    """Empty if no call has succeeded."""
+
+
+def evaluate_model(
+    release: Release,
+    server: Server,
+    options: Options,
+    *,
+    repeats: int = 1,
+    ablate: bool = False,
+    out: Path | None = None,
+) -> Evaluation:
+    selection = Selection(release, options)
+    ablations = selection.ablations() if ablate else []
+    name = f"{slug(server.model)}-t{server.temperature:g}.jsonl"
+    out = out or Path("runs", slug(release.info.name), name)
+    total = len(selection) * (1 + len(ablations))
+    calls = run(selection.examples(ablations), total, server, out, repeats)
+    replied = calls.answered or calls.resumed
+    scores = score_files(release, [out], question=options.question) if replied else {}
+    return Evaluation(out, calls, scores)

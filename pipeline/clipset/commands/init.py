@@ -1,0 +1,135 @@
+"""Making a new project: the demo, or one for the user's own footage."""
+
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+from pydantic import TypeAdapter, ValidationError
+
+from clipset.base import files
+from clipset.base.text import suggest
+from clipset.config.fields import Encoding
+from clipset.errors import SettingsError
+from clipset.labels.sheets.survey import Survey
+from clipset.licenses import KNOWN, Catalogue
+from clipset.project import Project
+
+STARTER = Path(__file__).with_name("starter")
+DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
+
+
+@dataclass(frozen=True)
+class OwnFootage:
+    videos: Path
+    labels: Path | None = None
+    license: str | None = None
+    credit: str | None = None
+    question: str | None = None
+    choices: str | None = None
+    name: str | None = None
+    answer: str | None = None
+    encoding: str | None = None
+
+
+def init(folder: Path, own: OwnFootage | None = None) -> Project:
+    """Nothing is written until everything has been checked, and nothing is overwritten."""
+    folder = folder.resolve()
+    if folder.is_file():
+        raise SettingsError(f"{folder} is a file. Name a folder for the project.")
+    planned = _own_project(folder, own) if own else _demo_project()
+    planned["dvc.yaml"] = (STARTER / "dvc.yaml").read_bytes()
+    for name, content in planned.items():
+        path = folder / name
+        if path.exists() and (name == "params.yaml" or path.read_bytes() != content):
+            raise SettingsError(f"{path} already exists. Choose another folder.")
+
+    folder.mkdir(parents=True, exist_ok=True)
+    ignore = folder / ".gitignore"
+    ignored = ignore.read_bytes().rstrip() + b"\n\n" if ignore.exists() else b""
+    planned[".gitignore"] = ignored + (STARTER / "gitignore").read_bytes()
+    for built in ("raw", "prepared"):
+        if not (folder / built).exists():
+            planned[f"{built}/README.md"] = (STARTER / f"{built}.md").read_bytes()
+    if not (folder / ".dvc").exists():
+        planned[".dvc/config"] = (
+            DVC_CONFIG + ("" if _start_git(folder) else "    no_scm = true\n")
+        ).encode()
+        planned[".dvc/.gitignore"] = b"/config.local\n/tmp\n/cache\n"
+    for name in sorted(planned, key=lambda name: name == "params.yaml"):
+        files.write(folder / name, planned[name])
+    return Project(folder)
+
+
+def _start_git(folder: Path) -> bool:
+    if (folder / ".git").exists():
+        return True
+    return (
+        bool(shutil.which("git"))
+        and not subprocess.run(["git", "init", "-q"], cwd=folder, check=False).returncode
+    )
+
+
+def _demo_project() -> dict[str, bytes]:
+    return {
+        "params.yaml": (STARTER / "params.yaml").read_bytes(),
+        "cards/demo/about.md": (STARTER / "demo.md").read_bytes(),
+    }
+
+
+def _own_project(folder: Path, own: OwnFootage) -> dict[str, bytes]:
+    videos = own.videos.resolve()
+    if not videos.is_dir():
+        raise SettingsError(f"--videos: {own.videos} is not a folder. Correct the path.")
+    name = (
+        re.sub(r"[^a-z0-9_]+", "-", (own.name or folder.name).lower()).strip("-")[:80] or "my-eval"
+    )
+    # DVC would read such a name as a number.
+    name = name if re.match(r"[a-z_]", name) else f"eval-{name}"[:80]
+    near = videos.is_relative_to(folder.parent)
+    source = {
+        "type": "local",
+        "path": Path(os.path.relpath(videos, folder) if near else videos).as_posix(),
+        "license": _license(own.license),
+        "credit": own.credit,
+    }
+    sheet = f"labels/{name}/labels{own.labels.suffix.lower() if own.labels else '.csv'}"
+    try:
+        encoding = TypeAdapter(Encoding | None).validate_python(own.encoding)
+    except ValidationError:
+        raise SettingsError(
+            f"--encoding: '{own.encoding}' is none. Name one such as cp1251."
+        ) from None
+    survey = Survey(own.labels, videos, encoding)
+    tasks = survey.tasks(own.question, own.choices, own.answer)
+    optional = {"columns": survey.mapping, "encoding": encoding}
+    dataset = {
+        "version": "1.0.0",
+        "use": "commercial",
+        "tasks": tasks,
+        "sheet": sheet,
+        **{key: value for key, value in optional.items() if value},
+        "label_origin": "unstated",
+        "sources": {"footage": {key: value for key, value in source.items() if value}},
+    }
+    body = yaml.safe_dump(
+        {"datasets": {name: dataset}}, sort_keys=False, allow_unicode=True, width=100
+    )
+    return {
+        "params.yaml": (STARTER / "own-header.yaml").read_bytes() + body.encode(),
+        sheet: own.labels.read_bytes() if own.labels else b"filename,answer\n",
+        f"cards/{name}/about.md": (STARTER / "about.md").read_bytes(),
+    }
+
+
+def _license(typed: str | None) -> str | None:
+    if typed is None or typed.startswith("LicenseRef-"):
+        return typed
+    licenses = Catalogue().identify(typed)
+    if not all(license.known for license in licenses):
+        hint = suggest(typed, KNOWN) or " Use an SPDX id, such as CC-BY-4.0."
+        raise SettingsError(f"--license: clipset does not know the terms of '{typed}'.{hint}")
+    return licenses[0].id if len(licenses) == 1 else typed

@@ -1,0 +1,68 @@
+"""What `fetch` would do, from metadata and file indexes alone."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+
+from clipset.base.console import notice
+from clipset.base.workers import Pool
+from clipset.building.planning import Planner
+from clipset.media.timeline import Timeline
+from clipset.project import Workspace
+from clipset.records import REJECTIONS_SHOWN, Video
+from clipset.sources.listing import list_videos
+from clipset.sources.storage.store import Store
+
+A_DAY_OF_FRAMES, USUAL_RATE = 24 * 3600 * 30, Fraction(30)
+
+
+@dataclass
+class SourceEstimate:
+    videos: int
+    clips: int
+    labelled: int
+    labels: dict[str, int]
+    """Counts for the first task."""
+    megabytes: float
+
+
+def estimate(workspace: Workspace, pool: Pool) -> dict[str, SourceEstimate]:
+    dataset = workspace.dataset
+    with workspace.locked():
+        planner = Planner(workspace, list_videos(workspace, pool))
+        videos = planner.videos
+        store = Store(workspace, pool, videos, {v.key for v in videos if planner.is_cut(v)})
+        store.open((v for v in videos if not (v.remote and v.episode)), whole_downloads=False)
+
+        planner.plan(videos, store.copy, lambda video: store.error(video) or _supposed(video))
+        planner.sheet.check()
+        sizes = store.bytes_to_fetch(videos, planner.clips)
+
+    for rejection in planner.rejections[:REJECTIONS_SHOWN]:
+        notice(f"Cannot read {rejection.source}/{rejection.filename}: {rejection.reason}.")
+    estimates = {
+        name: SourceEstimate(
+            sum(v.source == name for v in videos), 0, 0, {}, sizes.get(name, 0) / 1e6
+        )
+        for name in dataset.sources
+    }
+    for clip in planner.clips:
+        source, said = estimates[clip.source], planner.annotations[clip.clip_id]
+        source.clips += 1
+        source.labelled += said.settles(dataset.tasks)
+        label = said.labels.get(dataset.first_task)
+        if label and not label.withholds and not dataset.question_source:
+            source.labels[label.value] = source.labels.get(label.value, 0) + 1
+    return estimates
+
+
+def _supposed(video: Video) -> Timeline:
+    if episode := video.episode:
+        return Timeline.steady(episode.length, Fraction(episode.fps).limit_denominator(1001))
+    return _unknown_length()
+
+
+@cache
+def _unknown_length() -> Timeline:
+    """Stands in for a file that must be downloaded whole before its length is known."""
+    return Timeline.steady(A_DAY_OF_FRAMES, USUAL_RATE)

@@ -1,0 +1,51 @@
+"""For the owner: what lies behind a published row."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from clipset.base import files
+from clipset.errors import ClipsetError
+from clipset.project import Project
+from clipset.release.info import INFO, version_key
+from clipset.release.manifest import per_task
+from clipset.release.reader import Release
+
+
+def trace(project: Project, clip_id: str) -> dict[str, Any]:
+    """The clip's latest ledger line, with its labels in each version that had it."""
+    latest, history = None, []
+    for dataset, version, ledger, release in _versions(project):
+        lines = files.read_jsonl(ledger) if ledger.is_file() else ()
+        if entry := next((line for line in lines if line["clip_id"] == clip_id), None):
+            latest = entry
+            kept = ("source_revision", "source_checksum", "sampled_frames")
+            step = {"dataset": dataset, "version": version, "labels": _labels(release, clip_id)}
+            history.append(step | {key: entry[key] for key in kept})
+    if latest is None:
+        raise ClipsetError(
+            f"No ledger here has the clip {clip_id}. Check the id, and that .clipset/pushed "
+            "is from the project that pushed it."
+        )
+    return latest | {"history": history}
+
+
+def _versions(project: Project) -> Iterator[tuple[str, str, Path, Path]]:
+    """Pushed versions first, also of datasets that have since left params.yaml."""
+    pushed = (info.parent for info in project.pushed.glob(f"*/[0-9]*/{INFO}"))
+    for folder in sorted(pushed, key=lambda folder: (folder.parent.name, version_key(folder.name))):
+        yield folder.parent.name, folder.name, folder / "ledger.jsonl", folder
+    for workspace in map(project.workspace, project.datasets):
+        yield workspace.name, "current", workspace.ledger, workspace.release
+
+
+def _labels(folder: Path, clip_id: str) -> dict[str, dict[str, str | None]]:
+    if not (folder / INFO).is_file():
+        return {}
+    release = Release(folder)
+    return {
+        task: {"label": row[task], "origin": per_task(row, task, "label_origin")}
+        for row in release.rows
+        if row["clip_id"] == clip_id
+        for task in release.info.tasks
+    }

@@ -1,0 +1,140 @@
+"""What a dataset in params.yaml may say. docs/params.md explains each key."""
+
+import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from clipset.base.text import fold
+from clipset.config.fields import (
+    Column,
+    Encoding,
+    Inside,
+    Name,
+    Rate,
+    Repo,
+    Settings,
+    Text,
+    Texts,
+    Version,
+    as_list,
+    matching,
+)
+from clipset.config.source import AnySource, Source, source_type
+from clipset.records import SPLITS, UNCLEAR, UNSETTLED, LabelOrigin
+
+
+class Task(Settings):
+    question: Text
+    choices: list[Text]
+    """Empty only where each picture brings its own question."""
+    rules: str = ""
+
+    @field_validator("choices")
+    @classmethod
+    def _distinct(cls, choices: list[str]) -> list[str]:
+        folded = {fold(choice) for choice in choices}
+        if len(folded) < len(choices):
+            raise ValueError("two choices differ only in case or spacing. Remove one.")
+        if taken := folded & {UNCLEAR, UNSETTLED}:
+            raise ValueError(f"'{min(taken)}' marks a clip that has no label. Rename the choice.")
+        return choices
+
+    def choice(self, typed: str) -> str | None:
+        """The choice that `typed` spells, in whatever case."""
+        wanted = fold(typed)
+        return next((choice for choice in self.choices if fold(choice) == wanted), None)
+
+
+Side = Annotated[int, Field(ge=16, le=4096)]
+
+
+class Media(Settings):
+    video: bool = True
+    frames: Annotated[int, Field(ge=0, le=256)] = 12
+    filmstrip: Annotated[
+        str, matching(r"[1-8]x[1-8]", "Write columns x rows, each up to 8, such as 3x3.")
+    ] = "3x3"
+    max_side: Side = 854
+    tile_side: Annotated[Side, Field(le=1024)] = 426
+    crf: Annotated[int, Field(ge=0, le=51)] = 23
+    preset: Literal[
+        "ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower",
+        "veryslow",
+    ] = "veryfast"  # fmt: skip
+    fps: Rate | None = None
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        columns, rows = self.filmstrip.split("x")
+        return int(columns), int(rows)
+
+
+class Hub(Settings):
+    repo: Repo | None = None
+    private: bool = True
+    auto_push: bool = False
+
+    @model_validator(mode="after")
+    def _has_target(self) -> Self:
+        if self.auto_push and not self.repo:
+            raise ValueError("`auto_push` needs `repo`. Add repo: owner/name.")
+        return self
+
+
+class CustomLicense(Settings):
+    text: Inside
+    permits: list[Literal["share", "adapt", "commercial"]]
+    share_alike: bool = False
+
+
+class Dataset(Settings):
+    version: Version
+    title: Text | None = None
+    use: Literal["commercial", "non-commercial", "private"] = "commercial"
+    tasks: Annotated[dict[Column, Task], Field(min_length=1)]
+    creator: Text | None = None
+    published: datetime.date | None = None
+    sheet: Text | None = None
+    columns: dict[str, str] = {}
+    """The sheet's heading for each of clipset's columns. An empty one says that it has none."""
+    encoding: Encoding | None = None
+    label_origin: LabelOrigin = "unstated"
+    label_credit: Text | None = None
+    context: Annotated[list[Column], BeforeValidator(as_list)] = []
+    sources: Annotated[dict[Name, AnySource], Field(min_length=1)]
+    licenses: dict[
+        Annotated[str, matching(r"LicenseRef-[\w.-]+", "Name it LicenseRef-Something.")],
+        CustomLicense,
+    ] = {}
+    model_graders: Texts = []
+    exclude: Texts = []
+    media: Media = Field(default_factory=Media)
+    skip_bad: bool = False
+    jobs: Annotated[int, Field(ge=1, le=1024)] | None = None
+    scheduler: Text | None = None
+    timeout: Annotated[float, Field(gt=0, le=1_000_000)] = 120
+    hub: Hub = Field(default_factory=Hub)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_own_tasks(cls, values: Any) -> Any:
+        sources = values.get("sources") if isinstance(values, dict) else None
+        for kind in map(source_type, sources.values() if isinstance(sources, dict) else ()):
+            if kind and kind.own_tasks:
+                return {"tasks": kind.own_tasks} | values
+        return values
+
+    @property
+    def question_source(self) -> Source | None:
+        """The source whose pictures bring their own questions, if the dataset has one."""
+        return next((source for source in self.sources.values() if source.own_tasks), None)
+
+    @property
+    def withheld(self) -> list[str]:
+        """The splits that are published without answers."""
+        return [s for s in SPLITS if any(s in one.withheld for one in self.sources.values())]
+
+    @property
+    def first_task(self) -> str:
+        return next(iter(self.tasks))

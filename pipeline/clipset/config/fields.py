@@ -1,0 +1,84 @@
+"""The kinds of value that settings take, each with its advice."""
+
+import codecs
+import re
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from clipset.base.files import stays_inside
+from clipset.records import RESERVED_COLUMNS
+
+KeyPath = tuple[str | int, ...]
+Problem = tuple[KeyPath, str]
+NAME_PATTERN = r"[a-z0-9_][a-z0-9_-]{0,79}"
+
+
+def rule(holds: Callable[[str], object], advice: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not holds(value):
+            raise ValueError(f"'{value}' will not do. {advice}")
+        return value
+
+    return AfterValidator(check)
+
+
+def matching(pattern: str, advice: str) -> AfterValidator:
+    return rule(re.compile(pattern, re.ASCII).fullmatch, advice)
+
+
+def as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _is_encoding(name: str) -> bool:
+    try:
+        return bool(codecs.lookup(name) and "a".encode(name))
+    except (LookupError, ValueError):
+        return False
+
+
+def _bare_doi(value: Any) -> Any:
+    prefix = r"^(https?://(dx\.)?doi\.org/|doi:\s*)"
+    return re.sub(prefix, "", value.strip(), flags=re.I) if isinstance(value, str) else value
+
+
+Text = Annotated[str, Field(min_length=1)]
+Texts = Annotated[list[Text], BeforeValidator(as_list)]
+Name = Annotated[str, matching(NAME_PATTERN, "Use lower-case letters, digits, - and _.")]
+Column = Annotated[
+    str,
+    matching(r"[a-z][a-z0-9_-]*", "Use lower-case letters, digits, - and _, a letter first."),
+    rule(
+        lambda name: (
+            name not in RESERVED_COLUMNS
+            and not name.endswith(("_label_origin", "_difficulty", "_unstable", "_before"))
+        ),
+        "The manifest or the sheet has a column of that name. Choose another.",
+    ),
+]
+Version = Annotated[
+    str, matching(r"(0|[1-9]\d*)(\.(0|[1-9]\d*)){2}", "Write three numbers, such as 1.10.0.")
+]
+Repo = Annotated[str, matching(r"\w[\w.-]*/\w[\w.-]*", "Write it as owner/name.")]
+Url = Annotated[str, matching(r"https?://[^\s<>]+", "Write a full address, from https://.")]
+Doi = Annotated[
+    str, BeforeValidator(_bare_doi), matching(r"10\.\d+/[^\s<>]+", "A DOI looks like 10.1234/abc.")
+]
+Inside = Annotated[str, rule(stays_inside, "Write a relative path without '..'.")]
+Patterns = Annotated[list[Inside], BeforeValidator(as_list), Field(min_length=1)]
+Margin = Annotated[
+    str,
+    BeforeValidator(str),
+    matching(r"\d{1,5}|\d{1,2}(\.\d+)? ?%", "Write pixels, such as 24, or a share, such as 10%."),
+]
+Rate = Annotated[Fraction, Field(ge=Fraction(1, 1000), le=1000)]
+Encoding = Annotated[str, rule(_is_encoding, "Name an encoding, such as cp1251 or mac-roman.")]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, str_strip_whitespace=True, defer_build=True
+    )

@@ -1,0 +1,146 @@
+"""What every type of source has: its shared settings, and what it must be able to do."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+from pydantic import BeforeValidator, Field, SerializeAsAny
+from pydantic_core import PydanticCustomError
+
+from clipset.base import limits
+from clipset.base.registry import Registry
+from clipset.base.text import suggest
+from clipset.config.fields import Doi, Margin, Patterns, Problem, Rate, Settings, Text, Url
+from clipset.records import Generator, Video
+
+if TYPE_CHECKING:
+    from clipset.config.dataset import Dataset
+    from clipset.project.ids import Ids
+    from clipset.sources.context import SourceContext
+
+NOT_PLANNING = {
+    "license", "credit", "copyright", "url", "paper_doi", "citation", "crop", "assume", "download",
+    "withhold",
+}  # fmt: skip
+"""The settings that have no bearing on which clips there are."""
+
+
+class Window(Settings):
+    seconds: Annotated[Decimal, Field(ge=Decimal("0.001"), le=1_000_000)]
+    per_video: Annotated[int, Field(ge=1, le=limits.PLAN_CLIPS)] = 1
+
+
+class Crop(Settings):
+    """Margins to remove from the upright picture."""
+
+    top: Margin = "0"
+    bottom: Margin = "0"
+    left: Margin = "0"
+    right: Margin = "0"
+
+
+class Source(Settings):
+    """A subclass adds its own settings, `type` among them, and lists its videos."""
+
+    own_tasks: ClassVar[dict[str, Any]] = {}
+    """A source that has any asks its own questions, and takes a dataset to itself."""
+    noun: ClassVar[str] = "clip"
+    templates: ClassVar[str | None] = None
+    """A package whose templates/ replace those of the release's pages."""
+
+    license: Text | None = None
+    credit: Text | None = None
+    copyright: Text | None = None
+    url: Url | None = None
+    doi: Doi | None = None
+    paper_doi: Doi | None = None
+    citation: Text | None = None
+    window: Window | None = None
+    crop: Crop | None = None
+    assume: dict[str, Text] = {}
+
+    @abstractmethod
+    def list_videos(self, context: "SourceContext") -> list[Video]: ...
+
+    def problems(self, name: str, dataset: "Dataset") -> Iterator[Problem]:
+        """What is wrong in view of the dataset's other settings."""
+        return iter(())
+
+    @property
+    def needs_network(self) -> bool:
+        return False
+
+    @property
+    def folder(self) -> str | None:
+        """The folder that it reads, as typed. A change to it makes `fetch` due."""
+        return getattr(self, "path", None)
+
+    def watched(self, names: list[str]) -> list[str]:
+        """Those of the folder's files that matter."""
+        return names
+
+    @property
+    def stream_rate(self) -> Fraction | None:
+        """The rate that params gives to bare streams, which state none."""
+        return None
+
+    @property
+    def withheld(self) -> Sequence[str]:
+        """The splits that are published without answers."""
+        return ()
+
+    def generator(self, ids: "Ids", dataset: str, name: str) -> Generator | None:
+        return None
+
+    def planning_settings(self) -> dict[str, Any]:
+        unset = {"fps"} if getattr(self, "fps", None) is None else set()
+        return self.model_dump(mode="json", exclude=NOT_PLANNING | unset)
+
+
+class RemoteSource(Source):
+    download: Literal["auto", "whole"] = "auto"
+
+    @property
+    def needs_network(self) -> bool:
+        return not self.folder
+
+
+class RemoteFilesSource(RemoteSource):
+    files: Patterns = ["**"]
+    fps: Rate | None = None
+
+    @property
+    def stream_rate(self) -> Fraction | None:
+        return self.fps
+
+
+SOURCE_TYPES: Registry[type[Source]] = Registry(
+    "clipset.sources",
+    {
+        name: f"clipset.sources.{name}:{name.title()}Source"
+        for name in ("local", "corpus", "lerobot", "hub", "figshare", "controls", "puzzles")
+    },
+)
+
+
+def source_type(settings: object) -> type[Source] | None:
+    """The class for a source as params has it."""
+    return SOURCE_TYPES.get(str(settings.get("type"))) if isinstance(settings, dict) else None
+
+
+def _of_its_type(settings: object) -> object:
+    if kind := source_type(settings):
+        return kind.model_validate(settings)
+    if not isinstance(settings, dict):
+        return settings
+    if typed := str(settings.get("type", "")):
+        hint = suggest(typed, SOURCE_TYPES) or f" The types are {', '.join(SOURCE_TYPES)}."
+        problem = f"unknown source type '{typed}'.{hint}"
+    else:
+        problem = "this key is required. Add it, such as type: local."
+    raise PydanticCustomError("source_type", "{problem}", {"problem": problem})
+
+
+AnySource = Annotated[SerializeAsAny[Source], BeforeValidator(_of_its_type)]

@@ -1,0 +1,1 @@
+"""Grades, agreement, and merging them into the sheet."""

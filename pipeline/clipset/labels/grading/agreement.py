@@ -1,0 +1,98 @@
+"""How far graders agree: raw, and beyond chance."""
+
+from collections import Counter
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clipset.base.stats import Interval, wilson
+from clipset.records import Agreement
+
+RESAMPLES = 2000
+
+Answers = Mapping[str, Mapping[str, str]]
+"""By grader, then by clip."""
+Weights = NDArray[np.float64]
+
+
+def measure(answers: Answers) -> Agreement:
+    """Over the clips that two or more have graded. `unclear` is an answer like any other."""
+    graders = list(answers)
+    clips = sorted({clip for given in answers.values() for clip in given})
+    votes = {clip: tuple(answers[grader].get(clip) for grader in graders) for clip in clips}
+    shared = {clip: cast for clip, cast in votes.items() if sum(v is not None for v in cast) > 1}
+    statistic: Literal["cohen_kappa", "krippendorff_alpha"] = (
+        "cohen_kappa" if len(graders) == 2 and len(shared) == len(votes) else "krippendorff_alpha"
+    )
+    if not shared:
+        return Agreement(graders=graders, n=0, statistic=statistic)
+
+    # Clips with the same votes are interchangeable, so resampling clips is reweighting patterns.
+    patterns = Counter(shared.values())
+    labels = sorted({vote for cast in patterns for vote in cast if vote is not None})
+    chosen = np.array(
+        [[[vote == label for label in labels] for vote in cast] for cast in patterns], float
+    )
+    weights = np.array([list(patterns.values())], float)
+    resampled = np.random.default_rng(0).multinomial(
+        len(shared), weights[0] / len(shared), RESAMPLES
+    )
+    beyond_chance = _cohen if statistic == "cohen_kappa" else _krippendorff
+    with np.errstate(invalid="ignore", divide="ignore"):
+        kappa = float(beyond_chance(chosen, weights)[0]) if len(labels) > 1 else None
+        spread = beyond_chance(chosen, resampled.astype(float))
+    raw = float(weights[0] @ _agreeing_share(chosen) / len(shared))
+
+    confusion: dict[str, Counter[str]] = {
+        label: Counter(dict.fromkeys(labels, 0)) for label in labels
+    }
+    for cast, times in patterns.items():
+        for one, other in combinations([vote for vote in cast if vote is not None], 2):
+            confusion[one][other] += times
+    return Agreement(
+        graders=graders,
+        n=len(shared),
+        agreement=raw,
+        agreement_interval=wilson(raw, len(shared)),
+        statistic=statistic,
+        kappa=kappa,
+        interval=None if kappa is None else _middle(spread),
+        confusion={label: dict(row) for label, row in confusion.items()},
+        disagreements={
+            clip: {
+                grader: vote for grader, vote in zip(graders, cast, strict=True) if vote is not None
+            }
+            for clip, cast in shared.items()
+            if len(set(cast) - {None}) > 1
+        },
+    )
+
+
+def _agreeing_share(chosen: Weights) -> Weights:
+    """For each pattern of votes, the share of pairs of graders who agree."""
+    counts = chosen.sum(axis=1)
+    voters = counts.sum(axis=1)
+    return np.asarray((counts * (counts - 1)).sum(axis=1) / (voters * (voters - 1)))
+
+
+def _cohen(chosen: Weights, weights: Weights) -> Weights:
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    by_chance = ((shares @ chosen[:, 0]) * (shares @ chosen[:, 1])).sum(axis=1)
+    return np.asarray((shares @ _agreeing_share(chosen) - by_chance) / (1 - by_chance))
+
+
+def _krippendorff(chosen: Weights, weights: Weights) -> Weights:
+    counts = chosen.sum(axis=1)
+    totals = weights @ counts
+    votes = totals.sum(axis=1)
+    observed = weights @ (counts.sum(axis=1) * (1 - _agreeing_share(chosen)))
+    expected = (votes**2 - (totals**2).sum(axis=1)) / (votes - 1)
+    return np.asarray(1 - observed / expected)
+
+
+def _middle(values: Weights) -> Interval:
+    low, high = np.percentile(values[np.isfinite(values)], [2.5, 97.5])
+    return float(low), float(high)

@@ -1,0 +1,150 @@
+"""One grader's answers, in a sheet that the page writes and that a person may also write."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from clipset.base import files
+from clipset.base.text import fold
+from clipset.config import Dataset
+from clipset.labels.sheets.header import meant_columns
+from clipset.labels.sheets.join import TimelineOf, is_general, is_outdated, merge, rows_by_clip
+from clipset.labels.sheets.sheet import Sheet, SheetRow, sheet_of
+from clipset.labels.sheets.table import Table, read_table
+from clipset.labels.sheets.times import written
+from clipset.records import GRADE_COLUMNS, LedgerEntry, Video
+
+MODEL = "model"
+
+
+@dataclass(frozen=True)
+class Gradable:
+    """The prepared clips of a dataset, and what it takes to find them in a sheet."""
+
+    dataset: Dataset
+    videos: list[Video]
+    entries: list[LedgerEntry]
+    timeline_of: TimelineOf
+    replaced_rows: frozenset[int] = frozenset()
+    """The sheet's rows whose video has been replaced since they were written."""
+
+
+@dataclass
+class Grade:
+    answers: dict[str, str] = field(default_factory=dict)
+    note: str = ""
+    by_model: bool = False
+
+
+class Grades:
+    def __init__(
+        self, path: Path, gradable: Gradable, *, is_model: bool = False, shared: bool = False
+    ) -> None:
+        """One model's row makes the whole file a model's, unless several graders share it."""
+        self._shared = shared
+        self._state = ""
+        self.path, self._gradable = path, gradable
+        self.is_model = is_model or path.stem in gradable.dataset.model_graders
+        self._read()
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    def answer(self, clip_id: str, task: str) -> str | None:
+        return self.of_clip[clip_id].answers.get(task) if clip_id in self.of_clip else None
+
+    def record(self, graded: list[tuple[LedgerEntry, Grade]]) -> None:
+        """Add to the clips' grades. They are on disk when this returns, or not taken at all."""
+        if files.state(self.path) != self._state:
+            self._read()
+        try:
+            for entry, grade in graded:
+                self._put(entry, grade)
+            self._table.save()
+        except BaseException:
+            self._read()
+            raise
+        self._state = files.state(self.path)
+
+    def _read(self) -> None:
+        gradable, dataset = self._gradable, self._gradable.dataset
+        self._state = files.state(self.path)
+        exists = self.path.exists()
+        header = ["source", "filename", "start", "end", *dataset.tasks, *GRADE_COLUMNS]
+        self._table: Table = (
+            read_table(self.path, encoding=dataset.encoding)
+            if exists
+            else Table(self.path, [header])
+        )
+        sheet = sheet_of(self._table, dataset, gradable.videos, grades=True) if exists else Sheet()
+        self.is_model |= not self._shared and any(map(_by_model, sheet.rows))
+
+        self.of_clip: dict[str, Grade] = {}
+        self._row_of: dict[str, int] = {}
+        used: set[int] = set()
+        rows_of = rows_by_clip(sheet, gradable.entries, gradable.timeline_of)
+        for entry in gradable.entries:
+            # A grade given to other pictures stays in the file, and counts for nothing.
+            rows = [
+                row
+                for row in rows_of[entry.clip_id]
+                if not is_outdated(row, entry.footage, "footage")
+            ]
+            if rows:
+                answers = {
+                    task: label.value for task, label in merge(sheet, rows, []).labels.items()
+                }
+                self.of_clip[entry.clip_id] = Grade(
+                    answers, rows[-1].cells.get("note", ""), any(map(_by_model, rows))
+                )
+                used.update(row.number for row in rows)
+                if not is_general(rows[-1]):
+                    self._row_of[entry.clip_id] = rows[-1].number
+        sheet.check()
+        self.unused_rows = sorted({*sheet.strays, *(row.number for row in sheet.rows)} - used)
+        """Rows whose clip has left the dataset, or whose footage was replaced."""
+
+    def _put(self, entry: LedgerEntry, grade: Grade) -> None:
+        table, dataset = self._table, self._gradable.dataset
+        number = self._row_of.setdefault(entry.clip_id, len(table.grid) + 1)
+        cells = place_of(entry) | {"note": grade.note, "footage": entry.footage}
+        kept = self.of_clip.setdefault(entry.clip_id, Grade())
+        # A row that holds any answer by a model stays a model's.
+        kept.by_model = self.is_model or (
+            kept.by_model and not kept.answers.keys() <= grade.answers.keys()
+        )
+        cells |= {"grader_kind": MODEL if kept.by_model else "human", **grade.answers}
+        put_cells(table, dataset, number, cells)
+        kept.answers |= grade.answers
+        kept.note = grade.note
+
+
+def _by_model(row: SheetRow) -> bool:
+    return MODEL in (fold(row.cells.get(column, "")) for column in ("grader_kind", "label_origin"))
+
+
+def place_of(entry: LedgerEntry, table: Table | None = None) -> dict[str, str]:
+    """Cells that name a clip in a way that outlives the id key, in the table's own unit."""
+    start, end = {
+        "s": (entry.start_sec, entry.end_sec),
+        "ms": (1000 * entry.start_sec, 1000 * entry.end_sec),
+        "frame": entry.span,
+    }[table.unit if table else "s"]
+    end -= start if table and "duration" in table.mapping else 0
+    times = {"start": written(start), "end": written(end)}
+    return {"source": entry.source, "filename": entry.filename, **times}
+
+
+def put_cells(table: Table, dataset: Dataset, number: int, cells: dict[str, str]) -> None:
+    """Write each cell under whichever heading the sheet uses for it."""
+    headings = dict(zip(meant_columns(table, dataset), table.columns, strict=True))
+    for column, text in cells.items():
+        names = [column, "answer"] if column == dataset.first_task else [column]
+        for heading in [headings[name] for name in names if name in headings] or [column]:
+            table.put(number, heading, text)
+
+
+def grade_files(folder: Path) -> dict[str, Path]:
+    names = (name for name in files.walk(folder) if "/" not in name and not name.startswith("~$"))
+    paths = (folder / name for name in names if name.lower().endswith((".csv", ".tsv", ".xlsx")))
+    return {path.stem: path for path in paths}

@@ -1,0 +1,206 @@
+"""A sheet's rows as labels for videos and spans. Every problem is collected, none raised alone."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+from typing import cast, get_args
+
+from clipset.base.text import fold
+from clipset.config import Dataset
+from clipset.errors import SheetError, problem_list
+from clipset.labels.sheets.finder import Finder, NoSuchVideo
+from clipset.labels.sheets.header import header_problems, meant_columns, private_columns
+from clipset.labels.sheets.table import Table, read_table
+from clipset.labels.sheets.times import TimeReader
+from clipset.media.timeline import Timeline
+from clipset.records import CLIP_ID, UNCLEAR, UNSETTLED, Label, LabelOrigin, Span, Video
+
+ORIGINS = get_args(LabelOrigin)
+DITTO_MARKS = ('"', "''", "\u201d", "\u201c", "\u3003")
+FORMULA_ERROR = re.compile(r"#(NAME\?|REF!|VALUE!|N/A|DIV/0!|NUM!|ERROR!)")
+
+
+@dataclass(frozen=True)
+class SheetRow:
+    number: int
+    video: tuple[str, str] | None
+    """None if the row names a clip id."""
+    times: tuple[Fraction, Fraction] | None
+    labels: dict[str, Label]
+    cells: dict[str, str]
+    in_frames: bool = False
+    """Whether `times` are frame numbers."""
+
+    def span_in(self, timeline: Timeline) -> Span:
+        assert self.times
+        return Span(*map(int, self.times)) if self.in_frames else timeline.span(*self.times)
+
+
+@dataclass
+class Sheet:
+    path: Path | None = None
+    rows: list[SheetRow] = field(default_factory=list)
+    problems: list[tuple[int, str]] = field(default_factory=list)
+    of_grades: bool = False
+    private_columns: list[str] = field(default_factory=list)
+    strays: list[int] = field(default_factory=list)
+    """In a sheet of grades: the rows whose video has left the dataset."""
+
+    def check(self) -> None:
+        if self.problems:
+            problems = [f"row {number}: {text}" for number, text in sorted(set(self.problems))]
+            raise SheetError(problem_list(self.path, problems))
+
+
+def read_sheet(path: Path | None, dataset: Dataset, videos: list[Video]) -> Sheet:
+    return sheet_of(table_of(path, dataset), dataset, videos) if path else Sheet()
+
+
+def table_of(path: Path, dataset: Dataset) -> Table:
+    return read_table(path, dataset.columns, dataset.encoding, any_header=True)
+
+
+def sheet_of(table: Table, dataset: Dataset, videos: list[Video], *, grades: bool = False) -> Sheet:
+    """Grades need no context, and outlast the videos that they name."""
+    columns = meant_columns(table, dataset)
+    sheet = Sheet(table.path, of_grades=grades, private_columns=private_columns(columns, dataset))
+    finder = Finder(videos)
+    sheet.problems += [
+        (table.header_row + 1, text) for text in header_problems(table, dataset, finder, grades)
+    ]
+    sheet.check()
+
+    records = []
+    for number, cells in table.rows():
+        if any(cells[len(columns) :]):
+            problem = (
+                "it has more cells than the header. "
+                f"Put quotes around text or numbers that hold '{table.delimiter}'."
+            )
+            sheet.problems.append((number, problem))
+        else:
+            records.append((number, dict(zip(columns, cells, strict=False))))
+    finder.expect(record.get("filename", "") for _, record in records)
+    typed_times = (record.get(edge, "") for _, record in records for edge in ("start", "end"))
+    read_time = TimeReader(typed_times, table.delimiter, table.unit)
+    reader = _RowReader(dataset, finder, read_time, sheet, "duration" in table.mapping)
+    for number, record in records:
+        sheet.problems += [(number, text) for text in _ditto_marks(table, number, sheet, finder)]
+        reader.read(number, record)
+    return sheet
+
+
+def _ditto_marks(table: Table, number: int, sheet: Sheet, finder: Finder) -> Iterator[str]:
+    """In CSV two of them are a pair of quotes, and all between becomes one cell."""
+    mark, row = table.delimiter, table.grid[number - 1]
+    edges = (mark, "\r", "\n")
+    for position, cell in enumerate(row):
+        if len(cell) < 3 and cell.strip() in DITTO_MARKS:
+            if table.columns[position : position + 1] not in ([c] for c in sheet.private_columns):
+                yield "a cell holds only a ditto mark. Write the value out."
+        elif table.worksheet is None and mark in cell:
+            later = [line.split(mark) for line in cell.splitlines()[1:]]
+            key = table.columns.index("filename") if later else 0
+            lone = cell.lstrip(" ").startswith(edges) and cell.rstrip(" ").endswith(edges)
+            if (lone and (later or len(row) < len(table.headings))) or any(
+                len(parts) > max(key, 1) and finder.has(parts[key].strip()) for parts in later
+            ):
+                yield (
+                    "a quotation mark runs on to a later one, and takes in the cells between. "
+                    'If they are ditto marks, write the values out; else write " as "".'
+                )
+
+
+@dataclass
+class _RowReader:
+    dataset: Dataset
+    finder: Finder
+    read_time: TimeReader
+    sheet: Sheet
+    end_is_duration: bool = False
+
+    def read(self, number: int, cells: dict[str, str]) -> None:
+        problems: list[str] = []
+        times = self._times(cells, problems)
+        labels = self._labels(cells, problems)
+        try:
+            video = self._video(cells)
+            if video is None and times:
+                raise ValueError("a clip id already means one span. Clear its start and end.")
+            if times or not (cells.get("start") or cells.get("end")):
+                in_frames = self.read_time.unit == "frame"
+                self.sheet.rows.append(SheetRow(number, video, times, labels, cells, in_frames))
+        except ValueError as error:
+            if self.sheet.of_grades and isinstance(error, NoSuchVideo):
+                self.sheet.strays.append(number)
+            else:
+                problems.append(str(error))
+        self.sheet.problems += [(number, problem) for problem in problems]
+
+    def _video(self, cells: dict[str, str]) -> tuple[str, str] | None:
+        name, source = cells.get("filename", ""), fold(cells.get("source", ""))
+        if not name:
+            raise ValueError("the filename is empty. Fill it in, or remove the row.")
+        if FORMULA_ERROR.fullmatch(name):
+            raise ValueError(
+                f"'{name}' is a spreadsheet's error: it takes a name that starts with -, + or = "
+                "for a formula. Type the name again, after an apostrophe."
+            )
+        if source and source not in self.dataset.sources:
+            known = ", ".join(self.dataset.sources)
+            raise NoSuchVideo(f"there is no source '{source}'. params.yaml has {known}.")
+        try:
+            return self.finder.find(name, source).key
+        except NoSuchVideo:
+            if CLIP_ID.fullmatch(name.lower()):
+                return None
+            raise
+
+    def _times(
+        self, cells: dict[str, str], problems: list[str]
+    ) -> tuple[Fraction, Fraction] | None:
+        typed = [cells.get("start", ""), cells.get("end", "")]
+        if not all(typed):
+            if any(typed):
+                problems.append("it has only one of start and end. Give both, or neither.")
+            return None
+        times = []
+        for text in typed:
+            try:
+                times.append(self.read_time(text))
+            except ValueError as error:
+                problems.append(str(error))
+        if len(times) < 2:
+            return None
+        times[1] += times[0] * self.end_is_duration
+        if times[1] <= times[0]:
+            problems.append(
+                f"its end, {typed[1]}, is not after its start, {typed[0]}. Correct one."
+            )
+            return None
+        return times[0], times[1]
+
+    def _labels(self, cells: dict[str, str], problems: list[str]) -> dict[str, Label]:
+        labels = {}
+        for name, task in self.dataset.tasks.items():
+            typed = cells.get(name, "")
+            if name == self.dataset.first_task and (answer := cells.get("answer")):
+                if typed and fold(typed) != fold(answer):
+                    problems.append(f"`answer` says '{answer}' but `{name}` '{typed}'. Keep one.")
+                typed = answer
+            if not typed:
+                continue
+            origin = fold(cells.get(f"{name}_label_origin") or cells.get("label_origin", ""))
+            value = fold(typed) if fold(typed) in (UNCLEAR, UNSETTLED) else task.choice(typed)
+            if value is None:
+                problems.append(
+                    f"'{typed}' is not a label of '{name}'. Use {', '.join(task.choices)}."
+                )
+            elif origin and origin not in ORIGINS:
+                problems.append(f"'{origin}' is not a label origin. Use {', '.join(ORIGINS)}.")
+            else:
+                known_origin = cast(LabelOrigin, origin or self.dataset.label_origin)
+                labels[name] = Label(value=value, origin=known_origin)
+        return labels

@@ -1,0 +1,97 @@
+"""Which network faults are worth another try, and what to say when the tries run out."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import TypeVar
+
+import httpx2
+import tenacity
+
+from clipset import __version__
+from clipset.base.console import notice
+from clipset.errors import NetworkError, Unreachable
+
+ATTEMPTS = 6
+FIRST_WAIT_SECONDS = 0.5
+LONGEST_WAIT_SECONDS = 310  # The Hub counts requests over five minutes.
+TIMEOUT = httpx2.Timeout(60, connect=4)
+PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+
+Result = TypeVar("Result")
+
+
+class BadReply(Exception):
+    """The server answered, but not with what was asked for. The next try may go better."""
+
+
+@cache
+def client() -> httpx2.Client:
+    """Follows redirects, and drops the Authorization header when one leads to another host."""
+    headers = {"User-Agent": f"clipset/{__version__}"}
+    return httpx2.Client(follow_redirects=True, timeout=TIMEOUT, headers=headers)
+
+
+def retrying(subject: str, call: Callable[[], Result]) -> Result:
+    """Repeat `call` while it meets passing faults. Lasting HTTP errors are the caller's."""
+
+    def announce(state: tenacity.RetryCallState) -> None:
+        if state.upcoming_sleep >= 2:
+            notice(f"{subject}: {_cause(_error(state))}. Waiting {state.upcoming_sleep:.0f} s.")
+
+    attempts = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(may_pass),
+        stop=_gives_up,
+        wait=_pause,
+        before_sleep=announce,
+    )
+    try:
+        return attempts(call)
+    except tenacity.RetryError as failure:
+        error = failure.last_attempt.exception()
+        if _never_connected(error):
+            raise Unreachable(f"{subject}: {_cause(error)}. Check the connection.") from None
+        raise NetworkError(
+            f"{subject}: {_cause(error)}, {ATTEMPTS} times. Run the command again later."
+        ) from None
+
+
+def status_of(error: BaseException | None) -> int | None:
+    response = getattr(error, "response", None)
+    return response.status_code if response is not None else None
+
+
+def may_pass(error: BaseException) -> bool:
+    passing = (BadReply, httpx2.TransportError, httpx2.DecodingError, httpx2.TooManyRedirects)
+    return isinstance(error, passing) or status_of(error) in PASSING_STATUSES
+
+
+def _never_connected(error: BaseException | None) -> bool:
+    return isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
+
+
+def _error(state: tenacity.RetryCallState) -> BaseException | None:
+    return state.outcome.exception() if state.outcome else None
+
+
+def _gives_up(state: tenacity.RetryCallState) -> bool:
+    return state.attempt_number >= (2 if _never_connected(_error(state)) else ATTEMPTS)
+
+
+def _pause(state: tenacity.RetryCallState) -> float:
+    response = getattr(_error(state), "response", None)
+    headers = response.headers if response is not None else {}
+    asked = re.fullmatch(r"(\d+)", headers.get("Retry-After", ""))
+    if status_of(_error(state)) == 429:
+        asked = asked or re.search(r"\bt=(\d+)", headers.get("RateLimit", ""))
+    backoff: float = FIRST_WAIT_SECONDS * 2 ** (state.attempt_number - 1)
+    return min(int(asked[1]), LONGEST_WAIT_SECONDS) if asked else backoff
+
+
+def _cause(error: BaseException | None) -> str:
+    # Never the whole address: a signed link is a secret.
+    if status := status_of(error):
+        return f"the server answered {status}"
+    if isinstance(error, httpx2.TransportError) and _never_connected(error):
+        return f"cannot reach {error.request.url.host} ({error or 'timed out'})"
+    return str(error) or type(error).__name__

@@ -1,0 +1,185 @@
+"""Downloads that retry and resume, and are verified before they are kept."""
+
+import re
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import httpx2
+
+from clipset import network
+from clipset.base import files
+from clipset.errors import ClipsetError
+from clipset.network import BadReply, hub_api
+from clipset.records import Remote
+
+CONNECTIONS = 6
+
+Advance = Callable[[int], None]
+Result = TypeVar("Result")
+_cancelled = threading.Event()
+
+
+class RangesIgnored(Exception):
+    """The server sends whole files only."""
+
+
+def matches(remote: Remote, path: Path) -> bool:
+    if not path.is_file() or path.stat().st_size != remote.size:
+        return False
+    algorithm, _, expected = (remote.checksum or "").partition(":")
+    return not expected or files.checksum(path, algorithm) == expected
+
+
+def download(remote: Remote, path: Path, advance: Advance = lambda _: None) -> None:
+    """Fetch the whole file. What a killed run left beside `path` is resumed."""
+    partial = path.with_name(f".{files.digest(path.name, remote.checksum, remote.size)[:16]}.part")
+
+    def attempt() -> None:
+        try:
+            _fill(remote, partial, 0, remote.size, advance)
+        except RangesIgnored:
+            partial.unlink()
+            _fill(remote, partial, 0, remote.size, advance)
+        if not matches(remote, partial):
+            partial.unlink()
+            raise BadReply("what arrived does not match the checksum that the host declares")
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        network.retrying(f"Downloading {path.name}", attempt)
+        partial.replace(path)
+    finally:
+        _drop_if_empty(partial)
+
+
+def ensure(remote: Remote, path: Path) -> Path:
+    if not matches(remote, path):
+        download(remote, path)
+    return path
+
+
+def download_range(
+    remote: Remote, start: int, end: int, folder: Path, advance: Advance = lambda _: None
+) -> None:
+    """Keep bytes [start, end) in `folder`, under a name that holds their SHA-256."""
+    partial = folder / f".{start}-{end}.part"
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        network.retrying(
+            f"Downloading part of {folder.name}",
+            lambda: _fill(remote, partial, start, end, advance),
+        )
+        partial.replace(folder / f"{start}-{end}-{files.checksum(partial)}")
+    finally:
+        _drop_if_empty(partial)
+
+
+def in_parallel(calls: Iterable[Callable[[], Result]]) -> list[Result]:
+    """Run downloads side by side. The first error, or Ctrl-C, stops the others."""
+    _cancelled.clear()
+    errors: list[BaseException] = []
+
+    def guarded(call: Callable[[], Result]) -> Result:
+        try:
+            return call()
+        except Exception as error:
+            errors.append(error)
+            _cancelled.set()
+            raise
+
+    pool = ThreadPoolExecutor(CONNECTIONS)
+    try:
+        results = list(pool.map(guarded, calls))
+    except KeyboardInterrupt:
+        _cancelled.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+        raise
+    except Exception:  # noqa: BLE001 (the first error is raised, not one that it caused)
+        pool.shutdown(cancel_futures=True)
+        _cancelled.clear()
+        raise errors[0] from None
+    pool.shutdown()
+    return results
+
+
+def _fill(remote: Remote, partial: Path, start: int, end: int, advance: Advance) -> None:
+    """Append to `partial` until it holds bytes [start, end)."""
+    partial.touch()
+    if partial.stat().st_size > end - start:
+        partial.write_bytes(b"")
+    while (position := start + partial.stat().st_size) < end:
+        try:
+            _receive(remote, partial, position, end, advance)
+        except httpx2.TransportError:
+            # A broken connection that brought something does not use up a try.
+            if start + partial.stat().st_size == position:
+                raise
+        if start + partial.stat().st_size == position:
+            raise BadReply("the server sent an empty reply")
+
+
+def _receive(remote: Remote, partial: Path, start: int, end: int, advance: Advance) -> None:
+    # Each try starts from the lasting address, as the signed link that it leads to expires.
+    url, headers = remote.url, {"Accept-Encoding": "identity"}
+    if remote.host == "hub":
+        url, headers = hub_api.rebased(url), headers | hub_api.auth_headers()
+    ranged = (start, end) != (0, remote.size)
+    if ranged:
+        headers["Range"] = f"bytes={start}-{end - 1}"
+    with network.client().stream("GET", url, headers=headers) as response:
+        _check(response, remote, start, end, ranged)
+        with partial.open("ab", buffering=0) as file:
+            kept, room = file.tell(), end - start
+            for block in response.iter_bytes():
+                if _cancelled.is_set():
+                    raise ClipsetError("The download was cancelled.")
+                room -= len(block)
+                if room < 0:
+                    file.truncate(kept)
+                    raise BadReply("the server sent more than the file holds")
+                file.write(block)
+                advance(len(block))
+            if room and response.status_code == 200:
+                file.truncate(kept)
+                raise BadReply("the server sent something other than the file")
+
+
+def _check(response: httpx2.Response, remote: Remote, start: int, end: int, ranged: bool) -> None:
+    status = response.status_code
+    if status in network.PASSING_STATUSES:
+        response.raise_for_status()
+    # After a redirect a refusal means an expired link; Figshare also refuses in spells.
+    lasting = status >= 400 and not response.history and (remote.host, status) != ("figshare", 403)
+    if ranged and status in (416, 501):
+        raise RangesIgnored
+    if response.headers.get("X-Error-Code") == "GatedRepo":
+        raise ClipsetError(f"{remote.url.partition('/resolve/')[0]} {hub_api.GATED}")
+    if lasting:
+        fixes = {401: hub_api.LOG_IN, 402: hub_api.PAYMENT_DUE, 403: hub_api.LOG_IN}
+        fix = fixes.get(status) if remote.host == "hub" else None
+        raise ClipsetError(
+            f"{remote.url}: the server answered {status}. "
+            f"{fix or 'If the file has moved, run `clipset fetch NAME --update`.'}"
+        )
+    if status == 206:
+        sent = re.fullmatch(
+            r"bytes (\d+)-(\d+)/(\d+|\*)", response.headers.get("Content-Range", "")
+        )
+        if not sent or int(sent[1]) != start or sent[3] not in ("*", str(remote.size)):
+            raise BadReply("the server sent the wrong part of the file")
+        return
+    if status != 200:
+        raise BadReply(f"the server answered {status} in place of the file")
+    length = response.headers.get("Content-Length")
+    if length not in (None, str(remote.size)) and "Content-Encoding" not in response.headers:
+        raise BadReply(f"the server sent {length} bytes in place of the file's {remote.size}")
+    if ranged:
+        raise RangesIgnored
+
+
+def _drop_if_empty(partial: Path) -> None:
+    if partial.exists() and not partial.stat().st_size:
+        partial.unlink()

@@ -1,0 +1,36 @@
+"""What the audit hands to `pack`."""
+
+from clipset.records import Agreement, Finding, Record, Row, Terms
+
+
+class PrivateText(Record):
+    names: list[str]
+    """File names and paths."""
+    notes: list[str]
+    """Cells of the sheet's unpublished columns."""
+
+
+class Result(Record):
+    """A line of the card's table. Only a model's has an interval."""
+
+    task: str
+    model: str
+    setup: str = ""
+    n: int
+    accuracy: float
+    wilson: tuple[float, float] | None = None
+    text_only: float | None = None
+
+
+class Contents(Record):
+    rows: list[Row]
+    terms: list[Terms]
+    left_out: dict[str, int]
+    agreement: dict[str, Agreement]
+    results: list[Result]
+    blind: dict[str, dict[str, float]] = {}
+    """The baselines of each answer type."""
+    custom_licenses: dict[str, str] = {}
+    """The text of each licence that the dataset defines."""
+    private: PrivateText
+    findings: list[Finding] = []

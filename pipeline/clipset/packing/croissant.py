@@ -1,0 +1,160 @@
+"""croissant.json, with the Responsible AI and provenance fields."""
+
+from typing import Any
+
+from clipset.config import Dataset
+from clipset.licenses import Catalogue
+from clipset.packing import features
+from clipset.packing.about import About
+from clipset.packing.contents import Contents
+from clipset.packing.documents import limitations
+from clipset.packing.rows import attribution
+from clipset.release.info import ReleaseInfo
+
+CROISSANT_TERMS = (
+    "citeAs", "column", "containedIn", "equivalentProperty", "extract", "field", "fileObject",
+    "fileProperty", "fileSet", "format", "includes", "isLiveDataset", "jsonPath", "key", "md5",
+    "parentField", "path", "recordSet", "references", "regex", "repeated", "replace",
+    "samplingRate", "separator", "source", "subField", "transform", "arrayShape", "isArray",
+)  # fmt: skip
+CONTEXT = {
+    "@language": "en",
+    "@vocab": "https://schema.org/",
+    "sc": "https://schema.org/",
+    "cr": "http://mlcommons.org/croissant/",
+    "rai": "http://mlcommons.org/croissant/RAI/",
+    "prov": "http://www.w3.org/ns/prov#",
+    "dct": "http://purl.org/dc/terms/",
+    "conformsTo": "dct:conformsTo",
+    "data": {"@id": "cr:data", "@type": "@json"},
+    "examples": {"@id": "cr:examples", "@type": "@json"},
+    "dataType": {"@id": "cr:dataType", "@type": "@vocab"},
+    **{term: f"cr:{term}" for term in CROISSANT_TERMS},
+}
+RESPONSIBLE_AI = {
+    "rai:dataCollection": "Collection",
+    "rai:dataUseCases": "Uses",
+    "rai:dataBiases": "Biases",
+    "rai:personalSensitiveInformation": "Sensitive content",
+    "rai:dataSocialImpact": "Social impact",
+    "rai:dataReleaseMaintenancePlan": "Maintenance",
+}
+DATA_TYPES = [
+    (features.TEXT, "sc:Text"),
+    (features.NUMBER, "sc:Float"),
+    (features.WHOLE_NUMBER, "sc:Integer"),
+    (features.FLAG, "sc:Boolean"),
+    (features.IMAGE, "sc:ImageObject"),
+    (features.FIELDS["frames"], "sc:ImageObject"),
+    (features.VIDEO, "sc:VideoObject"),
+]
+UNSTATED = "Not stated by the author."
+PARQUET = "application/x-parquet"
+
+
+def describe(
+    info: ReleaseInfo,
+    dataset: Dataset,
+    contents: Contents,
+    about: About,
+    shards: dict[str, str],
+    published: str | None = None,
+) -> dict[str, Any]:
+    repo = dataset.hub.repo
+    # Without a repository the files have no address but the one beside this file.
+    home = f"https://huggingface.co/datasets/{repo}/resolve/v{info.version}/" if repo else ""
+    terms = sorted(contents.terms, key=attribution)
+    data = {name: sha256 for name, sha256 in shards.items() if name.startswith("data/")}
+    distribution: list[dict[str, Any]] = [
+        {
+            "@type": "cr:FileObject",
+            "@id": name,
+            "name": name,
+            "contentUrl": home + name,
+            "encodingFormat": PARQUET,
+            "sha256": sha256,
+        }
+        for name, sha256 in data.items()
+    ]
+    # One shard can be read with its checksum verified; several need a file set, which has none.
+    container = {"fileObject": {"@id": next(iter(data))}}
+    if len(data) > 1:
+        container = {"fileSet": {"@id": "shards"}}
+        distribution.append(
+            {
+                "@type": "cr:FileSet",
+                "@id": "shards",
+                "name": "shards",
+                "encodingFormat": PARQUET,
+                "includes": "data/*.parquet",
+                **({"containedIn": {"@id": "repository"}} if repo else {}),
+            }
+        )
+    if len(data) > 1 and repo:
+        distribution.append(
+            {
+                "@type": "cr:FileObject",
+                "@id": "repository",
+                "name": "repository",
+                "contentUrl": f"https://huggingface.co/datasets/{repo}/tree/v{info.version}",
+                "encodingFormat": "git+https",
+                # The format asks for a checksum here, though a repository has none.
+                "sha256": "main",
+            }
+        )
+    credits = list(dict.fromkeys(one.credit or one.source for one in terms))
+    creators = (
+        [dataset.creator] if dataset.creator else [repo.partition("/")[0]] if repo else credits
+    )
+    questions = " ".join(task.question for task in info.tasks.values())
+    return {
+        "@context": CONTEXT,
+        "@type": "sc:Dataset",
+        "conformsTo": "http://mlcommons.org/croissant/1.1",
+        "name": info.name,
+        "alternateName": info.title,
+        "description": about.introduction or f"An evaluation set. {questions}",
+        "version": info.version,
+        "creator": [{"@type": "sc:Organization", "name": name} for name in creators],
+        **({"datePublished": published} if published else {}),
+        "license": Catalogue(dataset.licenses)[info.license].url or info.license,
+        **({"url": f"https://huggingface.co/datasets/{repo}"} if repo else {}),
+        "citeAs": f"{info.title}, version {info.version}",
+        **{key: about.section(title) or UNSTATED for key, title in RESPONSIBLE_AI.items()},
+        "rai:dataLimitations": " ".join(limitations(contents)) or "The audit found none.",
+        "rai:hasSyntheticData": any(one.generated for one in terms),
+        "prov:wasDerivedFrom": list(dict.fromkeys(one.url or attribution(one) for one in terms)),
+        "prov:wasGeneratedBy": f"clipset {info.tools['clipset']}",
+        "distribution": distribution,
+        "recordSet": [
+            {
+                "@type": "cr:RecordSet",
+                "@id": "clips",
+                "name": "clips",
+                "field": _fields(info, contents, container),
+            }
+        ],
+    }
+
+
+def _fields(
+    info: ReleaseInfo, contents: Contents, container: dict[str, Any]
+) -> list[dict[str, Any]]:
+    fields = []
+    for name, kind in features.features_of(info, contents.rows[0])["default"].items():
+        data_type = next((data_type for known, data_type in DATA_TYPES if known == kind), None)
+        if data_type and any(row[name] not in (None, []) for row in contents.rows):
+            source = container | {"extract": {"column": name}}
+            if data_type.endswith("Object"):
+                source["transform"] = {"jsonPath": "bytes"}
+            fields.append(
+                {
+                    "@type": "cr:Field",
+                    "@id": f"clips/{name}",
+                    "dataType": data_type,
+                    "source": source,
+                    # The reference reader heeds only the older of the two words.
+                    **({"isArray": True, "repeated": True} if name == "frames" else {}),
+                }
+            )
+    return fields

@@ -1,0 +1,208 @@
+"""The pages of a release: its card, task card, attribution and licence texts."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from clipset.answers import ANSWER_TYPES
+from clipset.config import Dataset
+from clipset.licenses import Catalogue, License, governing, strictest
+from clipset.packing import markdown
+from clipset.packing.about import About
+from clipset.packing.contents import Contents
+from clipset.packing.rows import attribution
+from clipset.records import PROVISIONAL_ORIGINS, SPLITS, Row, Terms
+from clipset.release import schema
+from clipset.release.info import PAGES, ReleaseInfo
+from clipset.release.manifest import per_task
+
+HUB_LICENSE = re.compile(
+    r"cc0-1\.0|pddl|mit|apache-2\.0|bsd-[23]-clause|cdla-permissive-2\.0|cc-by-(2\.[05]|[34]\.0)"
+    r"|cc-by-(nc|nc-sa)-[234]\.0|cc-by-(sa|nc-nd)-[34]\.0|cc-by-nd-4\.0"
+)
+LICENSE = "LICENSE"
+"""The Hub takes only this file, LICENSE.md or an address for `license_link`."""
+ORIGIN_WORDS = {
+    "human": "given by people",
+    "model": "model-labelled",
+    "source": "taken from the source",
+    "generated": "known by construction",
+    "assumed": "assumed from the source",
+    "unstated": "of unstated origin",
+}
+SIZE_CATEGORIES = {1000: "n<1K", 10_000: "1K<n<10K", 100_000: "10K<n<100K", 1_000_000: "100K<n<1M"}
+NOT_LIMITATIONS = ("card", "license", "labels")
+"""The first is the author's to-do list; the others have their own place in the card."""
+
+
+@dataclass
+class SourceSummary:
+    """The rows of one source under one licence."""
+
+    name: str
+    license: License
+    terms: list[Terms]
+    clips: int
+    changes: str
+
+    def each(self, field: str) -> list[str]:
+        return list(dict.fromkeys(filter(None, (getattr(one, field) for one in self.terms))))
+
+
+def release_license(licenses: list[License]) -> License:
+    hardest = strictest(licenses)
+    return (governing(licenses) if hardest.clips_shareable else None) or hardest
+
+
+def render_pages(
+    dataset: Dataset, info: ReleaseInfo, contents: Contents, about: About
+) -> dict[str, str]:
+    """The text of each page, by its path in the release."""
+    rows, catalogue = contents.rows, Catalogue(dataset.licenses)
+    license_texts = _license_texts(catalogue, contents)
+    values = {
+        "header": _header(info, rows),
+        "info": info,
+        "dataset": dataset,
+        "contents": contents,
+        "about": about,
+        "rows": rows,
+        "repo": dataset.hub.repo,
+        "media": info.media,
+        "splits": _splits(rows),
+        "answer_types": ANSWER_TYPES,
+        "recordings": len({row["group"] for row in rows}),
+        "seconds": sum(row["duration_sec"] or 0 for row in rows),
+        "labels": {task: _label_summary(task, rows) for task in info.tasks},
+        "origin_words": ORIGIN_WORDS,
+        "sources": _source_summaries(catalogue, contents),
+        "catalogue": catalogue,
+        "license": catalogue[info.license],
+        "license_texts": license_texts,
+        "limitations": limitations(contents),
+    }
+    templates = markdown.environment(
+        source.templates if (source := dataset.question_source) else None
+    )
+    texts = {name: templates.get_template(f"{name}.jinja").render(values) for name in PAGES}
+    texts |= license_texts
+    if "license_link" in _hub_license(info.license):
+        own = license_texts.get(f"LICENSES/{info.license}.txt", "")
+        texts[LICENSE] = f"{own}\n\n{texts['ATTRIBUTION.md']}".lstrip()
+    return texts
+
+
+def limitations(contents: Contents) -> list[str]:
+    return [
+        finding.message
+        for finding in contents.findings
+        if finding.level in ("warn", "unknown") and finding.check not in NOT_LIMITATIONS
+    ]
+
+
+def _splits(rows: list[Row]) -> dict[str, int]:
+    counts = Counter(row["split"] for row in rows)
+    return {split: counts[split] for split in SPLITS if counts[split]}
+
+
+def _label_summary(task: str, rows: list[Row]) -> dict[str, Any]:
+    origins = Counter(per_task(row, task, "label_origin") for row in rows)
+    return {
+        "counts": Counter(row[task] for row in rows),
+        "origins": origins.most_common(),
+        "provisional": sum(origins[origin] for origin in PROVISIONAL_ORIGINS),
+    }
+
+
+def _source_summaries(catalogue: Catalogue, contents: Contents) -> list[SourceSummary]:
+    terms, rows = defaultdict(list), defaultdict(list)
+    for one in sorted(contents.terms, key=lambda one: (attribution(one), one.model_dump_json())):
+        terms[one.source, one.license].append(one)
+    for row in contents.rows:
+        rows[row["source"], row["source_license"]].append(row["changes"])
+    return [
+        SourceSummary(key[0], catalogue[key[1]], terms[key], len(rows[key]), _merged(rows[key]))
+        for key in sorted(terms)
+    ]
+
+
+def _merged(changes: list[str]) -> str:
+    """One sentence for the `changes` of many rows."""
+    lists = [text.split(", ") for text in sorted(set(changes), key=lambda text: (-len(text), text))]
+    steps = dict.fromkeys(step for steps in lists for step in steps)
+    return ", ".join(s if all(s in steps for steps in lists) else f"{s} (some)" for s in steps)
+
+
+def _license_texts(catalogue: Catalogue, contents: Contents) -> dict[str, str]:
+    texts, terms = {}, contents.terms
+    for license in catalogue.applying(terms):
+        text = contents.custom_licenses.get(license.id) or license.standard_text
+        if text and license.needs_copyright:
+            holders = [one for one in terms if license.id in one.licenses]
+            notices = sorted(
+                {one.copyright or f"Copyright (c) {one.credit or one.source}" for one in holders}
+            )
+            text = text.replace(
+                re.findall(r"Copyright \(c\) <year>.*", text)[0], "\n".join(notices)
+            )
+        if text:
+            texts[f"LICENSES/{license.id}.txt"] = text
+    return texts
+
+
+def _hub_license(spdx: str) -> dict[str, str]:
+    name = {"PDDL-1.0": "pddl"}.get(spdx, spdx.lower())
+    if HUB_LICENSE.fullmatch(name):
+        return {"license": name}
+    name = re.sub(r"[^a-z0-9.-]", "-", name)
+    return {"license": "other", "license_name": name, "license_link": LICENSE}
+
+
+def _header(info: ReleaseInfo, rows: list[Row]) -> str:
+    # Imported here, as the audit needs this module's words but not `datasets`.
+    from datasets import DatasetInfo
+
+    from clipset.packing.features import features_of
+
+    configs = features_of(info, rows[0])
+    splits = _splits(rows)
+    moving = bool(rows[0]["filmstrip"])
+    fields = {
+        "pretty_name": info.title,
+        **_hub_license(info.license),
+        "task_categories": ["video-classification", "video-text-to-text"]
+        if moving
+        else ["visual-question-answering"],
+        "tags": ["video" if moving else "image", "benchmark", "evaluation", "clipset"],
+        "size_categories": [
+            next(words for top, words in SIZE_CATEGORIES.items() if len(rows) < top)
+        ],
+        "configs": [
+            {
+                "config_name": config,
+                **({"default": True} if config == "default" else {}),
+                "data_files": [
+                    {"split": s, "path": f"{schema.FOLDERS[config]}/{s}-*.parquet"} for s in splits
+                ],
+            }
+            for config in configs
+        ],
+        "dataset_info": [
+            {
+                "config_name": config,
+                "features": DatasetInfo(features=columns)._to_yaml_dict()["features"],
+            }
+            for config, columns in configs.items()
+        ],
+    }
+    return yaml.dump(
+        fields, Dumper=_WithoutAnchors, sort_keys=False, allow_unicode=True, width=1000
+    ).strip()
+
+
+class _WithoutAnchors(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True

@@ -1,0 +1,55 @@
+"""The folder form of a release: manifest.jsonl beside the media files."""
+
+import shutil
+from pathlib import Path
+
+import yaml
+
+from clipset.base import files
+from clipset.base.console import progress
+from clipset.release.info import INFO, MANIFEST
+from clipset.release.reader import Release
+
+FOLDER_NOTE = "> This is the folder form of the release: a row's media are paths into `media/`."
+
+
+def export(release: Release, target: Path) -> int:
+    """Returns the number of rows. The folder appears only when it is complete."""
+    with files.new_folder(target) as folder, progress("Exporting", len(release.rows)) as advance:
+        pages = {
+            name: release.file(name) for name in release.info.files if not name.endswith(".parquet")
+        }
+        extra = MANIFEST if release.is_bare else INFO
+        for name, path in (pages | {extra: release.root / extra}).items():
+            shutil.copyfile(path, _made_room(folder, name))
+        if not release.is_exported:
+            _describe_as_folder(release, folder)
+        for _, media in release.with_media(release.rows):
+            for name, data in media.items():
+                _made_room(folder, name).write_bytes(data)
+            advance(1)
+    return len(release.rows)
+
+
+def _describe_as_folder(release: Release, folder: Path) -> None:
+    """Make the card and release.json speak of the files that are here, and of no Parquet."""
+    splits = dict.fromkeys((row["split"] for row in release.rows), MANIFEST)
+    for split in splits if len(splits) > 1 else ():
+        splits[split] = f"splits/{split}.jsonl"
+        files.write_jsonl(files.inside(folder, splits[split]), release.rows_of(split))
+    _, header, body = (folder / "README.md").read_text(encoding="utf-8").split("---\n", 2)
+    fields = yaml.safe_load(header)
+    fields.pop("dataset_info", None)
+    for config in fields.get("configs", []):
+        config["data_files"] = [{"split": split, "path": path} for split, path in splits.items()]
+    header = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=1000)
+    files.write(folder / "README.md", f"---\n{header}---\n\n{FOLDER_NOTE}\n{body}")
+    (folder / "croissant.json").unlink(missing_ok=True)
+    sums = {name: files.checksum(folder / name) for name in files.walk(folder) if name != INFO}
+    files.write_json(folder / INFO, files.read_cached_json(folder / INFO) | {"files": sums})
+
+
+def _made_room(folder: Path, name: str) -> Path:
+    path = files.inside(folder, name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path

@@ -1,0 +1,35 @@
+"""The declared type of each column, from which Parquet, the card and Croissant all follow."""
+
+from datasets import Features, Image, List, Value, Video
+
+from clipset.config import Dataset
+from clipset.records import MANIFEST_FIELDS, OWN_QUESTION_FIELDS, Row
+from clipset.release import schema
+from clipset.release.info import ReleaseInfo
+
+TEXT, NUMBER, WHOLE_NUMBER, FLAG = map(Value, ("string", "float64", "int64", "bool"))
+IMAGE = Image()
+# Decoding would need torch for every row, even to read only its filmstrip.
+VIDEO = Video(decode=False)
+PER_TASK = {"label_origin": TEXT, "difficulty": NUMBER, "unstable": FLAG}
+FIELDS = dict.fromkeys((*MANIFEST_FIELDS, *OWN_QUESTION_FIELDS), TEXT) | {
+    "video": VIDEO,
+    "frames": List(IMAGE),
+    "filmstrip": IMAGE,
+    "image": IMAGE,
+    "frames_sha256": List(TEXT),
+    "duration_sec": NUMBER,
+    "tier": WHOLE_NUMBER,
+    "index": WHOLE_NUMBER,
+    **PER_TASK,
+}
+
+
+def features_of(info: ReleaseInfo | Dataset, row: Row) -> dict[str, Features]:
+    """By config, with the columns in the order of `row`."""
+    declared = FIELDS | dict.fromkeys([*info.tasks, *info.context], TEXT)
+    declared |= {f"{task}_{name}": kind for task in info.tasks for name, kind in PER_TASK.items()}
+    return {
+        config: Features({name: declared[name] for name in columns})
+        for config, columns in schema.configs(row).items()
+    }

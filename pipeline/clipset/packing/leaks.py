@@ -1,0 +1,164 @@
+"""Looking for whole private names, paths and notes in what is about to be public."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from clipset.base.text import fold
+from clipset.config import Dataset
+from clipset.licenses import TEXTS
+from clipset.packing.contents import Contents
+from clipset.packing.documents import ORIGIN_WORDS
+from clipset.release.manifest import MEDIA_FIELDS, media_of
+
+SHORTEST_NOTE = 4
+# A name goes on through _ and -, so that a.mp4 is not found in data-a.mp4.
+TOKEN = re.compile(r"[\w-]+|[./]")
+EVERYDAY = re.compile(r"[^\W\d_]{1,12}( [^\W\d_]{1,12})?\.?")
+OWN_FIELDS = ("split", "changes", "label_origin", "question", "family")
+
+Tokens = tuple[str, ...]
+
+
+class Phrases:
+    """Finds any of many phrases in a text, in time that does not grow with their number."""
+
+    def __init__(self, phrases: Iterable[str]) -> None:
+        self._phrases = {_tokens(phrase): phrase for phrase in phrases}
+        self._lengths: dict[str, set[int]] = defaultdict(set)
+        for tokens in filter(None, self._phrases):
+            self._lengths[tokens[0]].add(len(tokens))
+
+    def within(self, texts: Iterable[str]) -> set[str]:
+        found = set()
+        for tokens in map(_tokens, set(texts)):
+            for start, token in enumerate(tokens):
+                for length in self._lengths.get(token, ()):
+                    if phrase := self._phrases.get(tokens[start : start + length]):
+                        found.add(phrase)
+        return found
+
+
+class LeakFinder:
+    def __init__(self, name: str, dataset: Dataset, contents: Contents, key: str) -> None:
+        self._name, self._dataset, self._contents, self._key = name, dataset, contents, key
+        private = contents.private
+        self._names = set(private.names)
+        sentences = (part for note in private.notes for part in re.split(r"(?<=[.!?;]) |\n", note))
+        notes = [
+            note
+            for note in {*private.notes, *(one for one in sentences if len(one.split()) > 3)}
+            if len(note) >= SHORTEST_NOTE and re.search(r"[^\W\d_]{3}", note)
+        ]
+        self._phrases = Phrases([*sorted(notes), *private.names])
+
+    def in_prose(self, text: str) -> tuple[list[str], list[str]]:
+        """In what the author wrote: the leaks, and the notes that it may share by chance."""
+        found = self._found({text})
+        found -= self._declared if found else set()
+        everyday = set(filter(self._is_everyday, found))
+        return self._described(found - everyday, {text}), sorted(everyday)
+
+    def in_texts(self, texts: Iterable[str], *, page: bool = False) -> list[str]:
+        """A description of each leak in what clipset wrote. A `page` has everyday words too."""
+        texts = set(texts)
+        found = {one for one in self._found(texts) if not (page and self._is_everyday(one))}
+        return self._described(found - self._declared - self._own if found else found, texts)
+
+    def _found(self, texts: set[str]) -> set[str]:
+        # STATE in a sheet is not the word "state".
+        return {
+            phrase
+            for phrase in self._phrases.within(texts)
+            if not (phrase.isalpha() and phrase.isupper()) or any(phrase in text for text in texts)
+        }
+
+    def _is_everyday(self, phrase: str) -> bool:
+        """A plain word or two, such as "left hand", and no name such as "Jane Doe"."""
+        return phrase not in self._names and bool(
+            EVERYDAY.fullmatch(phrase) and phrase[1:].islower()
+        )
+
+    def _described(self, phrases: set[str], texts: set[str]) -> list[str]:
+        leaks = [
+            f"the private {'name' if phrase in self._names else 'note'} '{phrase[:200]}'"
+            for phrase in sorted(phrases)
+        ]
+        key = self._key
+        return leaks + ["the id key"] * (len(key) >= 16 and any(key in text for text in texts))
+
+    def in_file(self, path: Path) -> list[str]:
+        match path.suffix:
+            case ".jpg" | ".png":
+                return []
+            case ".parquet":
+                return self.in_texts(_parquet_texts(path))
+            case ".json":
+                return self.in_texts(strings_in(json.loads(path.read_bytes())), page=True)
+            case ".jsonl":
+                with path.open("rb") as lines:
+                    return self.in_texts(strings_in(list(map(json.loads, lines))))
+        return self.in_texts([path.read_text(encoding="utf-8").replace("\\", "")], page=True)
+
+    @cached_property
+    def _declared(self) -> set[str]:
+        """What the user or a host declared public."""
+        dataset, contents = self._dataset, self._contents
+        public = {"title", "version", "tasks", "label_credit", "context", "hub", "use", "creator"}
+        declared = [
+            self._name,
+            *strings_in(dataset.model_dump(mode="json", include=public)),
+            *strings_in([terms.model_dump() for terms in contents.terms]),
+            *(row[column] for row in contents.rows for column in dataset.context),
+            # A source may be called video.mp4, like every clip.
+            *{path.rpartition("/")[2] for row in contents.rows for path, _ in media_of(row)},
+            "preview.jpg",
+            *(result.model for result in contents.results),
+        ]
+        return self._phrases.within(declared)
+
+    @cached_property
+    def _own(self) -> set[str]:
+        """The notes that repeat what clipset itself publishes. That never names a file."""
+        contents, package = self._contents, Path(__file__).parents[1]
+        pages = [*package.glob("*/templates/*.md.jinja"), *TEXTS.iterdir()]
+        own = [
+            *(page.read_text(encoding="utf-8") for page in pages),
+            *contents.custom_licenses.values(),
+            *(finding.message for finding in contents.findings if finding.check != "leaks"),
+            *(text for row in contents.rows[:1] for text in row),
+            *{row.get(field) or "" for row in contents.rows for field in OWN_FIELDS},
+            *ORIGIN_WORDS.values(),
+            "bytes path media",
+        ]
+        return self._phrases.within(own) - self._names
+
+
+def strings_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        yield from strings_in([*value, *value.values()])
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from strings_in(item)
+
+
+def _parquet_texts(path: Path) -> Iterator[str]:
+    import pyarrow.parquet
+
+    parquet = pyarrow.parquet.ParquetFile(path)
+    leaves = [parquet.schema.column(n).path for n in range(len(parquet.schema))]
+    columns = [
+        leaf
+        for leaf in leaves
+        if not (leaf.split(".")[0] in MEDIA_FIELDS and leaf.endswith("bytes"))
+    ]
+    yield from strings_in(parquet.read(columns, use_threads=False).to_pydict())
+
+
+def _tokens(text: str) -> Tokens:
+    return tuple(TOKEN.findall(fold(text).rstrip(".")))

@@ -1,0 +1,78 @@
+"""Writing the public row of a clip."""
+
+from clipset.config import Dataset
+from clipset.records import LabelledClip, LedgerEntry, Row, Terms, names
+
+
+def manifest_row(item: LabelledClip, dataset: Dataset, canary: str) -> Row:
+    entry, terms, own_question = item.entry, item.terms, item.video.own_question
+    row = {
+        "clip_id": entry.clip_id,
+        "split": item.split,
+        "group": entry.group,
+        "answer": item.labels[dataset.first_task].value,
+        **{task: item.labels[task].value for task in dataset.tasks},
+        **item.context,
+        **media_fields(entry),
+        **(own_question.model_dump() if own_question else {}),
+        "duration_sec": None if own_question else round(entry.end_sec - entry.start_sec, 6),
+        "source": entry.source,
+        "source_license": terms.license,
+        "source_url": terms.url,
+        "source_doi": terms.doi,
+        "source_revision": terms.revision,
+        "attribution": attribution(terms),
+        "changes": _changes(item),
+        "canary": canary,
+    }
+    for task in dataset.tasks:
+        origin = item.labels[task].origin
+        set_per_task(row, dataset, task, label_origin=origin, difficulty=None, unstable=None)
+    return row
+
+
+def public_rows(rows: list[Row], dataset: Dataset) -> list[Row]:
+    """Without the answers of the splits that are withheld."""
+    withheld = dataset.withheld
+    # Whoever knows what a model replied could read the answer from its difficulty.
+    blanks = dict.fromkeys(["answer", *dataset.tasks, "difficulty", "unstable"])
+    return [row | blanks if row["split"] in withheld else row for row in rows]
+
+
+def media_fields(entry: LedgerEntry) -> Row:
+    paths = {name: f"media/{entry.clip_id}/{name}" for name in entry.files}
+    frames = names.frames_among(entry.files)
+    fields = {
+        "video": paths.get(names.VIDEO),
+        "frames": [paths[name] for name in frames],
+        "filmstrip": paths.get(names.FILMSTRIP),
+        "video_sha256": entry.files.get(names.VIDEO),
+        "frames_sha256": [entry.files[name] for name in frames],
+        "filmstrip_sha256": entry.files.get(names.FILMSTRIP),
+    }
+    if names.IMAGE in paths:
+        fields |= {"image": paths[names.IMAGE], "image_sha256": entry.files[names.IMAGE]}
+    return fields
+
+
+def set_per_task(row: Row, dataset: Dataset, task: str, **fields: object) -> None:
+    """The first task's values also go by the plain names."""
+    if task == dataset.first_task:
+        row |= fields
+    if len(dataset.tasks) > 1:
+        row |= {f"{task}_{name}": value for name, value in fields.items()}
+
+
+def attribution(terms: Terms) -> str:
+    """A credit line that is complete when a row travels alone."""
+    parts = (terms.credit or terms.source, terms.copyright, terms.license, terms.url)
+    return "; ".join(" ".join(part.split()) for part in parts if part)
+
+
+def _changes(item: LabelledClip) -> str:
+    if item.video.own_question:
+        return "none"
+    earlier = item.video.origin.earlier_changes
+    steps = [] if item.video.stills else ["trimmed", "muted"]
+    steps += [*item.entry.corrections, "re-encoded", "metadata removed", "frames sampled"]
+    return (f"earlier {earlier}; then " if earlier else "") + ", ".join(steps)

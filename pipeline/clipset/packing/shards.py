@@ -1,0 +1,138 @@
+"""Parquet shards. Each covers a range of ids, so a changed clip changes one shard of a config."""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from datasets import Features
+
+from clipset.base import files
+from clipset.base.console import progress
+from clipset.base.versions import tool_versions
+from clipset.errors import ClipsetError
+from clipset.records import Row
+from clipset.release import schema
+from clipset.release.manifest import MEDIA_FIELDS, media_of
+
+SHARD_BYTES, SHARD_ROWS = 200_000_000, 2000
+GROUP_BYTES, GROUP_ROWS = 32_000_000, 100
+ID_SPACE = 16**4
+
+Weighed = list[tuple[Row, int]]
+
+
+def pack_shards(
+    configs: dict[str, Features],
+    rows: list[Row],
+    folder: Path,
+    *,
+    root: Path,
+    last: Path,
+    cache: Path,
+) -> dict[str, str]:
+    """Returns each shard's SHA-256. Media lie below `root`. Those of `last` are reused."""
+    known = files.read_cached_json(cache)
+    written: dict[str, list[str]] = {}
+    with progress("Packing", len(rows) * len(configs)) as advance:
+        for config, columns in configs.items():
+            for name, members in _layout(config, columns, rows, root):
+                path, earlier = folder / name, last / name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                recipe = files.digest([row for row, _ in members], tool_versions())
+                if _reuse(earlier, path, known.get(name, []), recipe):
+                    written[name] = known[name]
+                else:
+                    _write(path, members, columns, root)
+                    written[name] = [recipe, files.checksum(path)]
+                advance(len(members))
+    files.write_json(cache, written)
+    return {name: sha256 for name, (_, sha256) in written.items()}
+
+
+def _layout(
+    config: str, columns: Features, rows: list[Row], root: Path
+) -> Iterator[tuple[str, Weighed]]:
+    by_split: dict[str, Weighed] = defaultdict(list)
+    for row in rows:
+        kept = {name: row[name] for name in columns}
+        try:
+            weight = sum(os.stat(f"{root}/{path}").st_size for path, _ in media_of(kept))
+        except FileNotFoundError as error:
+            raise _changed(error.filename) from None
+        by_split[row["split"]].append((kept, weight))
+    for split, weighed in by_split.items():
+        for start, members in _ranges(weighed, 0, ID_SPACE):
+            yield f"{schema.FOLDERS[config]}/{split}-{start:04x}.parquet", members
+
+
+def _ranges(rows: Weighed, start: int, end: int) -> Iterator[tuple[int, Weighed]]:
+    """Halve a range of ids until its rows fit one shard."""
+    fits = len(rows) <= SHARD_ROWS and sum(weight for _, weight in rows) <= SHARD_BYTES
+    if len(rows) > 1 and not fits and end - start > 1:
+        middle = (start + end) // 2
+        lower = sum(int(row["clip_id"][1:5], 16) < middle for row, _ in rows)
+        yield from _ranges(rows[:lower], start, middle)
+        yield from _ranges(rows[lower:], middle, end)
+    elif rows:
+        yield start, rows
+
+
+def _reuse(earlier: Path, path: Path, known: list[str], recipe: str) -> bool:
+    if known[:1] != [recipe] or not earlier.is_file() or files.checksum(earlier) != known[1]:
+        return False
+    try:
+        path.hardlink_to(earlier)
+    except OSError:
+        return False
+    return True
+
+
+def _write(path: Path, rows: Weighed, columns: Features, root: Path) -> None:
+    arrow = columns.arrow_schema
+    # Media is compressed already, and statistics would copy whole files into the footer.
+    plain = [name for name in columns if name not in MEDIA_FIELDS]
+    with pq.ParquetWriter(
+        path,
+        arrow,
+        compression="none",
+        use_dictionary=False,
+        write_statistics=plain,
+        write_page_index=True,
+    ) as writer:
+        for group in _groups(rows):
+            writer.write_table(pa.Table.from_pylist([_embedded(row, root) for row in group], arrow))
+
+
+def _groups(rows: Weighed) -> Iterator[list[Row]]:
+    group: list[Row] = []
+    size = 0
+    for row, weight in rows:
+        if group and (len(group) == GROUP_ROWS or size + weight > GROUP_BYTES):
+            yield group
+            group, size = [], 0
+        group.append(row)
+        size += weight
+    yield group
+
+
+def _embedded(row: Row, root: Path) -> Row:
+    media: dict[str, Any] = {}
+    for path, sha256 in media_of(row):
+        data = (root / path).read_bytes()
+        if hashlib.sha256(data).hexdigest() != sha256:
+            raise _changed(root / path)
+        media[path] = {"bytes": data, "path": path}
+    embedded = dict(row)
+    for field in set(MEDIA_FIELDS).intersection(row):
+        paths = row[field]
+        embedded[field] = [media[p] for p in paths] if isinstance(paths, list) else media.get(paths)
+    return embedded
+
+
+def _changed(path: object) -> ClipsetError:
+    return ClipsetError(f"{path} has changed since the audit. Run `clipset build` to remake it.")

@@ -1,0 +1,74 @@
+"""Opaque, stable ids. They hide names and order from anyone who lacks the key."""
+
+import hmac
+import json
+import os
+import secrets
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from filelock import FileLock
+
+from clipset.base import files
+from clipset.base.text import nfc
+from clipset.errors import SettingsError
+from clipset.records import Span
+
+KEY_VARIABLE = "CLIPSET_ID_KEY"
+
+
+@dataclass(frozen=True)
+class Ids:
+    key: str = field(repr=False)
+
+    @staticmethod
+    def is_available(key_file: Path) -> bool:
+        return bool(os.environ.get(KEY_VARIABLE, "").strip()) or key_file.exists()
+
+    @classmethod
+    def load(cls, key_file: Path) -> "Ids":
+        """Use the key in the environment, else the one in `key_file`, made on first use."""
+        if key := os.environ.get(KEY_VARIABLE, "").strip():
+            return cls(key)
+        if not key_file.exists():
+            _create_key(key_file)
+        if key := key_file.read_bytes().decode("utf-8-sig", errors="replace").strip():
+            return cls(key)
+        raise SettingsError(
+            f"{key_file} is empty. Restore it, or delete it and run `clipset key --replace`."
+        )
+
+    def clip(self, source: str, video: str, span: Span) -> str:
+        return "c" + self._sign("clip", source, nfc(video), span.start, span.end).hex()[:16]
+
+    def group(self, source: str, recording: str) -> str:
+        return "g" + self._sign("group", source, nfc(recording)).hex()[:16]
+
+    def canary(self, dataset: str) -> str:
+        return f"clipset-canary:{uuid.UUID(bytes=self._sign('canary', dataset)[:16], version=4)}"
+
+    def seed(self, dataset: str, source: str, split: str) -> bytes:
+        """Whoever has it can draw the split's puzzles, and knows their answers."""
+        return self._sign("seed", dataset, source, split)
+
+    def scene(self, digest: str) -> str:
+        """Tells two scenes apart, and gives no way to test a guess at either."""
+        return "s" + self._sign("scene", digest).hex()[:24]
+
+    def fingerprint(self) -> str:
+        """Tells two keys apart without revealing either."""
+        return self._sign("fingerprint").hex()[:16]
+
+    def _sign(self, *parts: str | int) -> bytes:
+        # JSON keeps ("ab", "c") apart from ("a", "bc"). Any change here changes every id.
+        return hmac.digest(self.key.encode(), json.dumps(parts).encode(), "sha256")
+
+
+def _create_key(key_file: Path) -> None:
+    key_file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    files.write(key_file.parent / ".gitignore", "*\n")
+    with FileLock(key_file.with_suffix(".lock")):
+        if not key_file.exists():
+            files.write(key_file, secrets.token_hex(32) + "\n", durable=True)
+            key_file.chmod(0o600)

@@ -1,0 +1,48 @@
+"""Finding a release by what a user calls it."""
+
+import re
+from pathlib import Path
+
+from clipset.errors import ClipsetError, SettingsError
+from clipset.project.paths import Workspace
+from clipset.release.info import INFO, MANIFEST, version_key
+from clipset.release.reader import Release
+
+
+def open_release(reference: str | Path) -> Release:
+    """Takes a folder, REPO@VERSION, or in a project a dataset's NAME or NAME@VERSION."""
+    folder = Path(reference)
+    if folder.name == MANIFEST:
+        folder = folder.parent
+    if (folder / INFO).is_file() or (folder / MANIFEST).is_file():
+        return Release(folder)
+    name, _, version = str(reference).partition("@")
+    version = version.removeprefix("v")
+    if version and not re.fullmatch(r"\d+\.\d+\.\d+", version):
+        raise SettingsError(
+            f"'{reference}' names no version. Write three numbers, as in {name}@1.0.0."
+        )
+    if version and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+        from clipset.release.remote import RemoteRelease
+
+        return RemoteRelease(name, version)
+    if not re.fullmatch(r"[\w-]+", name):
+        raise SettingsError(
+            f"{reference} is not a folder with a {MANIFEST}. "
+            "Give a dataset's name, a release's folder, or owner/name@VERSION."
+        )
+
+    from clipset.project.paths import Project
+
+    workspace = Project.find().workspace(name)
+    for folder in (workspace.release, workspace.pushed / (version or "none")):
+        if (folder / INFO).is_file() and version in ("", (release := Release(folder)).info.version):
+            return release
+    fix = f"Name it as owner/name@{version}" if version else f"Run `clipset build {name}`"
+    raise ClipsetError(f"This project has no release {reference}. {fix}.")
+
+
+def pushed_versions(workspace: Workspace) -> list[str]:
+    return sorted(
+        (path.parent.name for path in workspace.pushed.glob(f"[0-9]*/{INFO}")), key=version_key
+    )

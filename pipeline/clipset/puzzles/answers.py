@@ -1,0 +1,24 @@
+"""Each family is an answer type: it reads as its form does, and knows its own chance."""
+
+from clipset.answers import ANSWER_TYPES, AnswerType, Marked, Posed
+from clipset.answers.reading import Statement
+from clipset.puzzles import FAMILIES
+
+
+class FamilyAnswer(AnswerType):
+    def __init__(self, name: str) -> None:
+        self.family = FAMILIES[name]
+        self.form = ANSWER_TYPES[self.family.FORM]
+
+    def read(self, statement: Statement, question: Posed) -> str | None:
+        return self.form.read(statement, question)
+
+    def mark(self, value: str | None, question: Posed) -> Marked:
+        return self.form.mark(value, question)
+
+    def chance(self, question: Posed) -> float:
+        """A guess is drawn as the puzzle's answer was."""
+        return self.family.chance(int(question.tags["tier"]))
+
+
+GLYPHS, COUNT, SELECT, CHANGE, NAVIGATE = map(FamilyAnswer, FAMILIES)

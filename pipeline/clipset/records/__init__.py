@@ -1,0 +1,31 @@
+"""The records that pass from stage to stage."""
+
+from clipset.records.agreement import Agreement
+from clipset.records.clip import CLIP_ID, Clip, Cut, LedgerEntry, Span
+from clipset.records.columns import (
+    GRADE_COLUMNS,
+    MANIFEST_FIELDS,
+    OWN_QUESTION_FIELDS,
+    RESERVED_COLUMNS,
+    SHEET_COLUMNS,
+    SPAN_COLUMNS,
+    Row,
+)
+from clipset.records.finding import Finding, Level
+from clipset.records.label import PROVISIONAL_ORIGINS, UNCLEAR, UNSETTLED, Label, LabelOrigin
+from clipset.records.labelled import LabelledClip
+from clipset.records.origin import Evidence, Origin, Remote
+from clipset.records.plan import REJECTIONS_SHOWN, Plan, Rejection
+from clipset.records.question import SPLITS, Form, Generator, OwnQuestion, Question, Split
+from clipset.records.record import Record
+from clipset.records.terms import Terms
+from clipset.records.video import Download, Episode, LocalCopy, Video
+
+__all__ = [
+    "CLIP_ID", "GRADE_COLUMNS", "MANIFEST_FIELDS", "OWN_QUESTION_FIELDS", "PROVISIONAL_ORIGINS",
+    "REJECTIONS_SHOWN", "RESERVED_COLUMNS", "SHEET_COLUMNS", "SPAN_COLUMNS", "SPLITS", "UNCLEAR",
+    "UNSETTLED", "Agreement", "Clip", "Cut", "Download", "Episode", "Evidence", "Finding", "Form",
+    "Generator", "Label", "LabelOrigin", "LabelledClip", "LedgerEntry", "Level", "LocalCopy",
+    "Origin", "OwnQuestion", "Plan", "Question", "Record", "Rejection", "Remote", "Row", "Span",
+    "Split", "Terms", "Video",
+]  # fmt: skip

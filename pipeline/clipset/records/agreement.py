@@ -1,0 +1,26 @@
+"""How far graders agree."""
+
+from typing import Literal
+
+from clipset.records.record import Record
+
+
+class Agreement(Record):
+    """Between graders, on one task. `kappa` is the value of `statistic`, or None if undefined."""
+
+    graders: list[str]
+    n: int
+    agreement: float | None = None
+    agreement_interval: tuple[float, float] | None = None
+    statistic: Literal["cohen_kappa", "krippendorff_alpha"]
+    kappa: float | None = None
+    interval: tuple[float, float] | None = None
+    confusion: dict[str, dict[str, int]] = {}
+    disagreements: dict[str, dict[str, str]] = {}
+
+    def beyond_chance(self) -> str:
+        name = "Cohen's kappa" if self.statistic == "cohen_kappa" else "Krippendorff's alpha"
+        if self.kappa is None or self.interval is None:
+            return f"{name} is undefined, as only one class was used"
+        low, high = self.interval
+        return f"{name} is {self.kappa:.2f} (95% interval {low:.2f} to {high:.2f})"

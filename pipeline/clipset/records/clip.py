@@ -1,0 +1,83 @@
+"""A span of a video: as planned, as cut, and as the ledger has it."""
+
+import re
+from typing import NamedTuple
+
+from clipset.base import files
+from clipset.records.record import Record
+from clipset.records.video import Download
+
+# The letter keeps a spreadsheet from reading an id such as 12e45 as a number.
+CLIP_ID = re.compile(r"c[0-9a-f]{16}")
+
+
+class Span(NamedTuple):
+    """The frames from `start` up to, but not including, `end`."""
+
+    start: int
+    end: int
+
+
+class Clip(Record):
+    clip_id: str
+    group: str
+    source: str
+    filename: str
+    start_frame: int
+    end_frame: int
+    start_sec: float
+    end_sec: float
+    file_offset: int = 0
+    """The frame of the file at which the video starts. Only episodes have one."""
+
+    @property
+    def video_key(self) -> tuple[str, str]:
+        return self.source, self.filename
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start_frame, self.end_frame)
+
+    @property
+    def file_span(self) -> Span:
+        return Span(self.start_frame + self.file_offset, self.end_frame + self.file_offset)
+
+    def footage_in(self, content: str) -> str:
+        """Names the pictures behind the clip, whatever the key and the media settings."""
+        return "f" + files.digest(content, self.file_span)[:15]
+
+
+class Cut(Record):
+    """What cutting one span made. Frame numbers count from the start of the span."""
+
+    files: dict[str, str]
+    """SHA-256 by file name."""
+    frame_samples: list[int]
+    tile_samples: list[int]
+    video_frames: int
+    width: int
+    height: int
+    corrections: list[str]
+    """What was done to the picture, in words for the manifest."""
+
+
+class LedgerEntry(Clip):
+    """A line of the private ledger. Frame numbers count from the start of the video."""
+
+    source_revision: str | None
+    source_checksum: str
+    declared_checksum: str | None
+    fetched_sha256: str
+    download: Download
+    checksum_verified: bool
+    sampled_frames: list[int]
+    filmstrip_frames: list[int]
+    video_frames: int
+    width: int
+    height: int
+    corrections: list[str]
+    files: dict[str, str]
+
+    @property
+    def footage(self) -> str:
+        return self.footage_in(self.source_checksum)

@@ -1,0 +1,36 @@
+"""The names that the manifest and the sheets keep for themselves."""
+
+from typing import Any
+
+Row = dict[str, Any]
+"""One line of the public manifest."""
+MANIFEST_FIELDS = (
+    "clip_id", "split", "group", "answer", "video", "frames", "filmstrip", "video_sha256",
+    "frames_sha256", "filmstrip_sha256", "duration_sec", "source", "source_license", "source_url",
+    "source_doi", "source_revision", "attribution", "changes", "label_origin", "difficulty",
+    "unstable", "canary",
+)  # fmt: skip
+SHEET_COLUMNS = (
+    "filename",
+    "answer",
+    "source",
+    "start",
+    "end",
+    "label_origin",
+    "license",
+    "credit",
+    "graded_footage",
+)
+SPAN_COLUMNS = ("start_ms", "end_ms", "start_frame", "end_frame", "duration")
+"""Other ways to give `start` and `end`. They count only where `columns` names them."""
+GRADE_COLUMNS = ("note", "footage", "grader_kind")
+OWN_QUESTION_FIELDS = (
+    "image",
+    "image_sha256",
+    "question",
+    "family",
+    "tier",
+    "index",
+    "fingerprint",
+)
+RESERVED_COLUMNS = frozenset(MANIFEST_FIELDS + SHEET_COLUMNS + GRADE_COLUMNS + OWN_QUESTION_FIELDS)

@@ -1,0 +1,36 @@
+"""Where footage comes from."""
+
+from typing import Literal
+
+from clipset.records.record import Record
+
+
+class Remote(Record):
+    """A file on a server. `checksum` is `algorithm:hex`, as the host declares it."""
+
+    url: str
+    size: int
+    checksum: str | None
+    host: Literal["hub", "figshare"]
+
+
+class Evidence(Record):
+    """The licence that a host declared, word for word, and where."""
+
+    license: str
+    url: str | None = None
+    revision: str | None = None
+
+
+class Origin(Record):
+    """What a host says about where footage comes from."""
+
+    url: str | None = None
+    doi: str | None = None
+    revision: str | None = None
+    credit: str | None = None
+    citation: str | None = None
+    declared: Evidence | None = None
+    notice: str | None = None
+    earlier_changes: str | None = None
+    generated: bool = False

@@ -1,0 +1,25 @@
+"""Licence and credit."""
+
+from clipset.records.origin import Evidence
+from clipset.records.record import Record
+
+
+class Terms(Record):
+    """On what terms, and with what credit, some of a source's footage is used."""
+
+    source: str
+    license: str
+    """The strictest of `licenses`."""
+    licenses: tuple[str, ...]
+    """Every licence whose duties apply."""
+    stated: str | None
+    declared: Evidence | None
+    credit: str | None
+    copyright: str | None
+    notice: str | None
+    url: str | None
+    doi: str | None
+    revision: str | None
+    paper_doi: str | None
+    citation: str | None
+    generated: bool

@@ -1,0 +1,64 @@
+"""A source's video, and the project's copy of it."""
+
+from fractions import Fraction
+from typing import Literal
+
+from pydantic import AliasChoices, Field
+
+from clipset.records.label import Label
+from clipset.records.origin import Origin, Remote
+from clipset.records.question import OwnQuestion
+from clipset.records.record import Record
+
+Download = Literal["local", "whole", "ranges"]
+
+
+class Episode(Record):
+    """Where an episode lies in a file that it may share with others."""
+
+    from_seconds: float
+    length: int
+    fps: float
+    file_share: float
+    """How much of the file's running time is this episode's."""
+    pixels: int | None = None
+    """Width times height, as declared."""
+
+
+class Video(Record):
+    """A file, a folder of frames, or one camera of one episode."""
+
+    source: str
+    name: str
+    recording: str
+    path: str
+    """Relative to the project, unless params gave an absolute path."""
+    stills: tuple[str, ...] = ()
+    """For a photo or a folder of frames: the picture files below `path`, in order."""
+    still_rate: Fraction = Fraction(1)
+    stream_rate: Fraction | None = None
+    """From params, for a bare stream that states none."""
+    fault: str | None = None
+    """Why its source's metadata rules it out."""
+    remote: Remote | None = None
+    episode: Episode | None = None
+    own_question: OwnQuestion | None = Field(
+        default=None, validation_alias=AliasChoices("own_question", "puzzle")
+    )
+    origin: Origin
+    labels: dict[str, Label] = {}
+    """Labels that come with the source."""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.source, self.name
+
+
+class LocalCopy(Record):
+    """What the project holds of a video's file, and how far that was verified."""
+
+    content: str
+    """`algorithm:hex` of the whole file. It keys the caches, however much was downloaded."""
+    download: Download
+    fetched_sha256: str
+    verified: bool = False

@@ -1,0 +1,193 @@
+"""Checking a finished release with nothing but the release."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from clipset.base import files
+from clipset.base.console import progress
+from clipset.base.text import count, some
+from clipset.errors import ClipsetError, NetworkError
+from clipset.licenses import UNKNOWN, Catalogue
+from clipset.media.inspect import read_back
+from clipset.records import MANIFEST_FIELDS, OWN_QUESTION_FIELDS, Finding, Row
+from clipset.release import schema
+from clipset.release.info import INFO, MANIFEST, PAGES
+from clipset.release.manifest import media_of
+from clipset.release.reader import MediaBytes, Release, read_shard
+from clipset.release.remote import RemoteRelease
+
+NEVER_EMPTY = (
+    "clip_id",
+    "split",
+    "group",
+    "source",
+    "source_license",
+    "attribution",
+    "changes",
+    "label_origin",
+    "canary",
+)
+PASSED = {
+    "checksums": "Every file matches release.json, and there is no other.",
+    "rows": "The manifest and the media agree, row for row.",
+    "decode": "Every medium decodes.",
+    "metadata": "No medium holds audio, a tag or a hidden frame.",
+    "provenance": "Every row has its source, licence, credit, changes and label origin.",
+    "license": "The licence texts and credits that the sources require are there.",
+}
+
+Fault = tuple[str, str, str]
+"""The check, what is wrong, and with which file or clip."""
+
+
+def verify(release: Release) -> list[Finding]:
+    if release.is_bare:
+        raise ClipsetError(
+            f"{release.root} has no {INFO}, so it is not a whole release. Get it again."
+        )
+    faults = list(_files(release))
+    broken = {name for _, _, name in faults}
+    ran = list(PASSED) if MANIFEST not in broken else ["checksums"]
+    if MANIFEST not in broken:
+        faults += [*_provenance(release), *_licenses(release), *_media(release, broken)]
+
+    grouped: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for check, what, name in faults:
+        grouped[check, what].append(name)
+    ids = {row.get("clip_id") for row in release.rows} if MANIFEST not in broken else set()
+    findings = [
+        Finding(
+            check=check,
+            level="fail",
+            message=f"{what}: {some(dict.fromkeys(names))}.",
+            fix="Do not use this copy. Get it again, or tell its author.",
+            clips=sorted(ids.intersection(names)),
+        )
+        for (check, what), names in grouped.items()
+    ]
+    unread = any(name.endswith(".parquet") or name == MANIFEST for name in broken)
+    for check in [check for check in PASSED if all(check != failed for failed, _ in grouped)]:
+        if check not in ran or (unread and check in ("rows", "decode", "metadata")):
+            findings.append(
+                Finding(
+                    check=check,
+                    level="unknown",
+                    message="Not checked in full, as files are damaged.",
+                )
+            )
+        else:
+            findings.append(Finding(check=check, level="pass", message=PASSED[check]))
+    return findings
+
+
+def _files(release: Release) -> Iterator[Fault]:
+    listed = {
+        name
+        for name in release.info.files
+        if not (release.is_exported and name.endswith(".parquet"))
+    }
+    sound = set()
+    for name in sorted(listed | {*PAGES, MANIFEST}):
+        try:
+            release.file(name)
+            sound.add(name)
+        except NetworkError:
+            raise
+        except ClipsetError:
+            yield "checksums", "Missing, or not matching its checksum", name
+    present = (
+        set(release.listing())
+        if isinstance(release, RemoteRelease)
+        else set(files.walk(release.root))
+    )
+    if release.is_exported:
+        rows = release.rows if MANIFEST in sound else []
+        listed |= {path for row in rows for path, _ in media_of(row)} if rows else present
+    for name in sorted(present - listed - {INFO, ".gitattributes"}):
+        yield "checksums", "Not part of the release", name
+
+
+def _provenance(release: Release) -> Iterator[Fault]:
+    for clip_id, times in Counter(str(row.get("clip_id")) for row in release.rows).items():
+        if times > 1:
+            yield "rows", "In the manifest twice", clip_id
+    for row in release.rows:
+        clip_id = str(row.get("clip_id"))
+        for field in MANIFEST_FIELDS:
+            if field not in row or (field in NEVER_EMPTY and not row[field]):
+                yield "provenance", f"No `{field}`", clip_id
+        if generator := release.info.generator:
+            for field in [field for field in OWN_QUESTION_FIELDS if row.get(field) is None]:
+                yield "provenance", f"No `{field}`", clip_id
+            withheld = row.get("split") in generator.withheld
+            if any((row.get(name) is None) != withheld for name in ("answer", *release.info.tasks)):
+                what = "An answer that is to be withheld" if withheld else "No answer"
+                yield "rows", what, clip_id
+        for name, task in release.info.tasks.items():
+            if task.choices and row.get(name) not in task.choices:
+                yield "rows", f"The label for '{name}' is not among its choices", clip_id
+
+
+def _licenses(release: Release) -> Iterator[Fault]:
+    catalogue, use = Catalogue(), release.info.use
+    for name in sorted(
+        {*release.info.licenses, *(str(row.get("source_license")) for row in release.rows)}
+    ):
+        custom = name.startswith("LicenseRef-") and name != UNKNOWN
+        if (
+            custom or catalogue[name].needs_text
+        ) and f"LICENSES/{name}.txt" not in release.info.files:
+            yield "license", "The licence's text is missing", name
+        if not custom and not catalogue[name].allows(use):
+            yield "license", f"The licence does not allow {use} use", name
+
+
+def _media(release: Release, broken: set[str]) -> Iterator[Fault]:
+    rows = {str(row.get("clip_id")): row for row in release.rows}
+    if release.is_exported:
+        for row in rows.values():
+            paths = {name: files.inside(release.root, name) for name, _ in media_of(row)}
+            yield from _row_media(
+                row, {name: p.read_bytes() for name, p in paths.items() if p.is_file()}, True
+            )
+        return
+    for config, columns in schema.configs(release.rows[0]).items() if rows else ():
+        shards = release.shards(schema.FOLDERS[config])
+        met: Counter[str] = Counter()
+        with progress(f"Verifying {count(len(rows), 'row')}", len(rows)) as advance:
+            for name in [name for name in shards if name not in broken]:
+                try:
+                    for packed, media in read_shard(release.file(name)):
+                        clip_id = str(packed.get("clip_id"))
+                        met[clip_id] += 1
+                        if packed != {
+                            column: rows.get(clip_id, {}).get(column) for column in columns
+                        }:
+                            yield (
+                                "rows",
+                                f"The manifest differs from the {config} Parquet row",
+                                clip_id,
+                            )
+                        yield from _row_media(packed, media, config == "default")
+                        advance(1)
+                except (OSError, ValueError, TypeError, KeyError):
+                    yield "rows", "Not readable as this release's Parquet", name
+        if not broken.intersection(shards):
+            for clip_id in [clip_id for clip_id in rows if met[clip_id] != 1]:
+                yield "rows", f"Not exactly once in the {config} Parquet files", clip_id
+
+
+def _row_media(row: Row, media: MediaBytes, decode: bool) -> Iterator[Fault]:
+    clip_id = str(row.get("clip_id"))
+    for path, sha256 in media_of(row):
+        if path not in media or hashlib.sha256(media[path]).hexdigest() != sha256:
+            yield "rows", "A medium is missing, or does not match its checksum", clip_id
+        if decode and path in media:
+            reading = read_back(path, media[path])
+            if reading.fault:
+                yield "decode", f"A medium {reading.fault}", clip_id
+            yield from (
+                ("metadata", f"A medium holds sound, a tag or other data ({extra})", clip_id)
+                for extra in reading.extras
+            )

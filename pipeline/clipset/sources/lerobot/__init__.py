@@ -1,0 +1,70 @@
+"""LeRobot datasets: a video is one camera of one episode."""
+
+import random
+import re
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from clipset.config import RemoteSource
+from clipset.config.fields import Repo, Settings, Text, Texts
+from clipset.records import Video
+from clipset.sources.context import SourceContext
+
+
+class Episodes(Settings):
+    """`7`, `0-19,25`, a list of those, or `{sample: 100, seed: 0}`."""
+
+    ranges: list[tuple[int, int]] = []
+    sample: Annotated[int, Field(ge=1)] | None = None
+    seed: int = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        if isinstance(value, dict) or value == "all":
+            return {} if value == "all" else value
+        ranges = []
+        for part in ",".join(map(str, value if isinstance(value, list) else [value])).split(","):
+            match = re.fullmatch(r"\s*(\d{1,9})\s*(?:-\s*(\d{1,9})\s*)?", part)
+            if not match or int(match[2] or match[1]) < int(match[1]):
+                raise ValueError(
+                    f"'{part}' names no episodes. Write 7, 0-19, [1, 5] or {{sample: 100}}."
+                )
+            ranges.append((int(match[1]), int(match[2] or match[1])))
+        return {"ranges": ranges}
+
+    def choose(self, available: Sequence[int]) -> list[int]:
+        ranges = self.ranges
+        chosen = [n for n in available if not ranges or any(a <= n <= b for a, b in ranges)]
+        if self.sample is not None:
+            # Each episode draws its own lot, so a larger sample holds the smaller one.
+            chosen.sort(key=lambda n: random.Random(f"{self.seed}:{n}").random())
+        return sorted(chosen[: self.sample])
+
+
+class LerobotSource(RemoteSource):
+    type: Literal["lerobot"]
+    repo: Repo | None = None
+    path: Text | None = None
+    revision: Text = "main"
+    cameras: Texts = []
+    episodes: Episodes = Field(default_factory=Episodes)
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if (self.repo is None) == (self.path is None):
+            raise ValueError("give either `repo` (on the Hub) or `path` (a folder).")
+        return self
+
+    def list_videos(self, context: SourceContext) -> list[Video]:
+        # Imported here, as Arrow and the Hub's client are slow to load.
+        from clipset.sources.lerobot import listing
+        from clipset.sources.storage.repository import list_pinned
+
+        if not self.repo:
+            return listing.list_folder(context, self)
+        list_at = partial(listing.list_repository, source=self)
+        return list_pinned(context, self.repo, self.revision, list_at, {"cameras", "episodes"})

@@ -1,0 +1,184 @@
+"""From a LeRobot dataset's metadata to its videos."""
+
+from collections import Counter
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+
+from clipset.base import files
+from clipset.base.console import notice
+from clipset.base.decoding import read_text
+from clipset.base.text import some, suggest
+from clipset.errors import ClipsetError, MediaError
+from clipset.network import download
+from clipset.records import Episode, Origin, Remote, Video
+from clipset.sources.context import SourceContext
+from clipset.sources.lerobot import LerobotSource
+from clipset.sources.lerobot.frames import unpack
+from clipset.sources.lerobot.metadata import Camera, Metadata, Track
+from clipset.sources.storage.repository import Repository, card_license
+
+CONVERSION = "converted to the LeRobot format"
+
+
+NO_FILE = "the metadata does not say which file holds it, or where. Leave the episode out"
+
+
+Find = Callable[[list[str]], dict[str, Remote | None]]
+"""Those of some files that the dataset has."""
+
+
+def list_folder(context: SourceContext, source: LerobotSource) -> list[Video]:
+    folder = context.folder(str(source.path))
+    card = folder / "README.md"
+    text = read_text(card).content if card.is_file() else ""
+    shards = sorted((folder / "meta" / "episodes").rglob("[!.]*.parquet"))
+
+    def find(names: list[str]) -> dict[str, Remote | None]:
+        return {name: None for name in names if files.inside(folder, name).is_file()}
+
+    return _list(context, source, folder, shards, find, Origin(declared=card_license(text)))
+
+
+def list_repository(repository: Repository, source: LerobotSource) -> list[Video]:
+    context = repository.context
+    metadata = repository.find(["meta/info.json", "meta/episodes.jsonl"])
+    shards = {n: r for n, r in repository.below("meta/episodes").items() if n.endswith(".parquet")}
+    download.in_parallel(
+        partial(download.ensure, remote, context.download_path(name))
+        for name, remote in (metadata | shards).items()
+    )
+    return _list(
+        context,
+        source,
+        context.download_path("meta").parent,
+        [context.download_path(name) for name in sorted(shards)],
+        lambda names: dict(repository.find(names)),
+        repository.origin(),
+    )
+
+
+def _list(
+    context: SourceContext,
+    source: LerobotSource,
+    folder: Path,
+    shards: list[Path],
+    find: Find,
+    origin: Origin,
+) -> list[Video]:
+    try:
+        metadata = Metadata(folder, shards)
+        cameras = _cameras(context, source, metadata.cameras)
+        tracks = metadata.tracks(cameras)
+    except (FileNotFoundError, LookupError, TypeError, ValueError, AttributeError) as error:
+        raise ClipsetError(
+            f"Source '{context.name}': the LeRobot metadata in {source.repo or folder} is missing "
+            f"or damaged ({type(error).__name__}: {error}). Check that this is a LeRobot dataset."
+        ) from None
+    episodes = _episodes(context, source, metadata, sorted({track.episode for track in tracks}))
+    chosen = [track for track in tracks if track.episode in episodes]
+    present = find(sorted({track.file for track in chosen if track.file}))
+    filmed = {track.camera for track in chosen if track.file in present}
+    _name_absent(context, source, [camera for camera in cameras if camera not in filmed])
+    download.in_parallel(
+        partial(download.ensure, remote, files.inside(folder, file))
+        for file in {track.file for track in chosen if track.camera.in_table}
+        if file and (remote := present.get(file))
+    )
+    frames_in_file: Counter[str | None] = Counter()
+    for track in tracks:
+        frames_in_file[track.file] += track.length
+    origin = origin.model_copy(update={"earlier_changes": CONVERSION})
+
+    def video_of(track: Track) -> Video:
+        recording = f"episode_{track.episode:06d}"
+        path = files.inside(folder, track.file) if track.file else folder
+        video = Video(
+            source=context.name,
+            name=f"{recording}/{track.camera.name}",
+            recording=recording,
+            path=context.workspace.project.relative(path),
+            origin=origin,
+            fault=track.fault if track.file else NO_FILE,
+        )
+        if track.camera.in_table and not video.fault:
+            return _unpacked(context, video, path, track, metadata.fps)
+        episode = Episode(
+            from_seconds=track.from_seconds,
+            length=track.length,
+            fps=metadata.fps,
+            file_share=track.length / max(1, frames_in_file[track.file]),
+            pixels=track.camera.pixels,
+        )
+        return video.model_copy(update={"remote": present.get(str(track.file)), "episode": episode})
+
+    return [video_of(track) for track in chosen if track.camera in filmed]
+
+
+def _unpacked(context: SourceContext, video: Video, table: Path, track: Track, fps: float) -> Video:
+    target = context.download_path(f"unpacked/{video.name}")
+    try:
+        stills = unpack(table, track, target)
+    except MediaError as error:
+        return video.model_copy(update={"fault": str(error)})
+    rate = Fraction(fps).limit_denominator(1001)
+    path = context.workspace.project.relative(target)
+    return video.model_copy(update={"path": path, "stills": stills, "still_rate": rate})
+
+
+def _cameras(context: SourceContext, source: LerobotSource, declared: list[Camera]) -> list[Camera]:
+    if not declared:
+        raise context.wrong("type", "this LeRobot dataset has no camera. Use another.")
+    spellings = {name: one for one in declared for name in (one.key.rpartition(".")[2], one.name)}
+    spellings |= {camera.key: camera for camera in declared}
+    known = [camera.name for camera in declared]
+    for typed in source.cameras:
+        if typed not in spellings:
+            problem = f"no camera '{typed}'.{suggest(typed, known)}"
+            raise context.wrong("cameras", f"{problem} The dataset has {', '.join(known)}.")
+    chosen = list(dict.fromkeys(spellings[typed] for typed in source.cameras))
+    if depth := [camera.name for camera in chosen or declared if camera.is_depth]:
+        fate = "its grey levels are distances" if chosen else "left out unless `cameras` names it"
+        notice(f"Source '{context.name}': {some(depth)} is a depth map, and {fate}.")
+    return chosen or [camera for camera in declared if not camera.is_depth]
+
+
+def _name_absent(context: SourceContext, source: LerobotSource, absent: list[Camera]) -> None:
+    names = some(
+        camera.name
+        + " (an image camera, whose frames belong in the tables under data/)" * camera.in_table
+        for camera in absent
+    )
+    if absent and source.cameras:
+        raise context.wrong("cameras", f"the dataset has no files for {names}. Remove it.")
+    if absent:
+        notice(f"Source '{context.name}' declares {names} but has no files for it: left out.")
+
+
+def _episodes(
+    context: SourceContext, source: LerobotSource, metadata: Metadata, available: list[int]
+) -> set[int]:
+    known, ranges = set(available), source.episodes.ranges
+    have = f"{available[0]} to {available[-1]}" if available else "none"
+    chosen = source.episodes.model_copy(update={"sample": None}).choose(available)
+    complete = bool(ranges) and all(
+        sum(first <= n <= last for n in chosen) == last - first + 1 for first, last in ranges
+    )
+    if metadata.damaged_shards:
+        shards = some(str(shard.relative_to(metadata.folder)) for shard in metadata.damaged_shards)
+        problem = f"{shards} was not finished or is damaged, so its episodes cannot be read."
+        if not complete:
+            fix = f"Restore it, or name only whole episodes: the other shards have {have}."
+            raise ClipsetError(f"Source '{context.name}': {problem} {fix}")
+        notice(f"Source '{context.name}': {problem} Those asked for are whole.")
+    elif metadata.total_episodes not in (None, len(available)):
+        notice(
+            f"Source '{context.name}': meta/info.json counts {metadata.total_episodes} episodes, "
+            f"but {len(available)} are listed."
+        )
+    if unknown := [n for span in ranges for n in span if n not in known]:
+        raise context.wrong(
+            "episodes", f"there is no episode {unknown[0]}. The dataset has {have}."
+        )
+    return set(source.episodes.choose(available))

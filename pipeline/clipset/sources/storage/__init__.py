@@ -1,0 +1,1 @@
+"""Getting and keeping a video's bytes, whatever its source."""
