@@ -22,6 +22,13 @@ datasets:
         counts: {train: 200, validation: 100, test: 200, ood: 100}
         # withhold: [test, ood]
 
+  # Drawn clips with questions of their own, of all four answer types. It builds offline.
+  motion:
+    version: 1.0.0
+    title: Motion
+    sources:
+      drawn: {type: motion, count: 24}
+
   hands-visible:
     version: 1.0.0
     title: Hands visible

@@ -76,6 +76,14 @@ class Studio:
             "filename,answer", *(f"take{n}.mp4,{'no' if n % 2 else 'yes'}" for n in range(number))
         )
 
+    def ask(self, *rows, beside_tasks=False, **settings):
+        self.write("questions.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+        tasks = self.settings["tasks"] if beside_tasks else {}
+        return self.set(tasks=tasks, questions={"file": "questions.jsonl", **settings})
+
+    def questions(self):
+        return read_lines(self.release / "questions.jsonl")
+
     def write(self, name, text):
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)

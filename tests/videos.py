@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 from fractions import Fraction
 from pathlib import Path
@@ -88,6 +89,9 @@ def write_video(
             frame.pts, frame.time_base = stamp, tick
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
+    if codec == "libsvtav1" and hasattr(os, "sched_setscheduler"):
+        # Run by root, this encoder leaves its caller at real-time priority, starving all others.
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
     return path
 
 

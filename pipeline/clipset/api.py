@@ -66,6 +66,8 @@ def score(
     *more: str | Path,
     save: bool = False,
     question: str | None = None,
+    by: str | Iterable[str] = (),
+    all_failures: bool = False,
 ) -> "Scores":
     """The scores of the replies in some files, by model and then by task."""
     from clipset.commands.releases import release_of
@@ -73,7 +75,12 @@ def score(
 
     paths = [replies] if isinstance(replies, str | Path) else list(replies)
     return score_files(
-        release_of(release), list(map(Path, [*paths, *more])), save=save, question=question
+        release_of(release),
+        list(map(Path, [*paths, *more])),
+        save=save,
+        question=question,
+        by=[by] if isinstance(by, str) else list(by),
+        all_failures=all_failures,
     )
 
 

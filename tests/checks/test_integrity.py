@@ -100,9 +100,11 @@ def test_no_labels_at_all(prepared):
 
 
 def test_a_label_outside_the_choices(prepared, monkeypatch):
-    items, wrong = audit._items, {"hands": Label(value="maybe", origin="human")}
+    items, wrong = audit.labelled_clips, {"hands": Label(value="maybe", origin="human")}
     monkeypatch.setattr(
-        audit, "_items", lambda *a: [dataclasses.replace(item, labels=wrong) for item in items(*a)]
+        audit,
+        "labelled_clips",
+        lambda *a: [dataclasses.replace(item, labels=wrong) for item in items(*a)],
     )
     assert "not among its choices" in failures(prepared, "labels")
 

@@ -13,6 +13,8 @@ ANSWER_TYPES: Registry[AnswerType] = Registry(
     {
         "choice": "clipset.answers.choice:CHOICE",
         "number": "clipset.answers.number:NUMBER",
+        "span": "clipset.answers.span:SPAN",
+        "text": "clipset.answers.text:TEXT",
         "numbers": "clipset.answers.number:NUMBERS",
         "code": "clipset.answers.code:CODE",
         **{

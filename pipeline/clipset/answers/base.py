@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .reading import UNCLEAR, Statement, is_explained, statement_in
+from .reading import GIVES_UP, UNCLEAR, Statement, is_explained, statements_in, tags_in
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +16,10 @@ class Posed:
     options: Sequence[str] | None = None
     answer: str | None = None
     """None where it is withheld, or not yet known."""
+    alternatives: Sequence[str] = ()
+    """Other answers that count as right."""
+    lettered: bool = False
+    """Whether the options are shown with letters, by which a reply may name them."""
     tags: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -33,13 +37,16 @@ class Parsed:
 class Marked(NamedTuple):
     right: bool
     metrics: Mapping[str, float] = {}
-    """Further figures, which a score averages by name."""
+    """Further figures, which a score averages by name. `a:b` is reported as b under a."""
 
 
 class AnswerType(ABC):
+    needs_time = False
+    """Whether a prompt must say when each picture was taken."""
+
     def label(self, typed: str, question: Posed) -> str:
         """A true answer in its published form, or a ValueError that says what is wrong."""
-        value = self.read(Statement(typed.casefold(), tagged=True, marked=True), question)
+        value = self.read(Statement.of(typed, tagged=True), question)
         if value is None:
             raise ValueError(f"'{typed}' is no answer of the type {question.answer_type}.")
         return value
@@ -59,13 +66,26 @@ class AnswerType(ABC):
         """What a guess scores."""
         return 0.0
 
+    def class_of(self, question: Posed) -> str | None:
+        """The class under which its recall and balance are counted, if it has one."""
+        return None
+
+    def in_clip(self, label: str, start: float, end: float, slack: float) -> str:
+        """A label in the video's seconds, in those of the clip from `start` to `end`."""
+        return label
+
     def agree(self, one: str, other: str) -> bool:
         """Whether two graders' labels count as the same."""
         return one == other
 
     def parse(self, reply: str, question: Posed, *, explained: bool = False) -> Parsed:
         """A well-formed reply has one readable tag, and with `explained` words outside it."""
-        statement, tags = statement_in(reply)
-        value = self.read(statement, question)
+        value = None
+        for statement in statements_in(reply):
+            value = self.read(statement, question)
+            if value is None and GIVES_UP.search(" ".join(statement.sentences())):
+                value = UNCLEAR
+            if value is not None:
+                break
         reasoned = not explained or is_explained(reply)
-        return Parsed(value, well_formed=tags == 1 and value is not None and reasoned)
+        return Parsed(value, well_formed=value is not None and reasoned and tags_in(reply) == 1)

@@ -1,15 +1,123 @@
 """One number, or a set of them."""
 
+import re
+from decimal import Decimal
+from fractions import Fraction
+
 from .base import AnswerType, Marked, Posed
-from .numerals import numbers_in
-from .reading import UNCLEAR, Statement
+from .numerals import (
+    ADVERBS,
+    CLOCK,
+    DECIMAL,
+    SECONDS,
+    TIME,
+    in_digits,
+    numbers_in,
+    seconds_in,
+    spelt_plainly,
+)
+from .reading import ASIDE, DECORATION, SECOND_THOUGHTS, UNCLEAR, Statement
+
+TOLERANCES = [Fraction(percent, 100) for percent in range(5, 55, 5)]
+TYPED = re.compile(rf"[-+]?{DECIMAL}(?:e[-+]?\d\d?)?", re.I | re.ASCII)
+QUANTITY = re.compile(rf"(?:(?<![\w.])-)?(?<![a-z\d.]){DECIMAL}(?![\d.]*(?:st|nd|rd|th|d)\b)")
+PRONOUN = re.compile(
+    r"\b(?:no|the|this|that|each|which|another|other|the \w+|(?!a total)an? \w+) one\b(?! hundred)"
+    r"|\bone (?:of|another|by one|at a time|after)\b|\bat once\b|\bonce (?:the|it|more|again)\b"
+)
+NOT_A_COUNT = re.compile(
+    rf"\b(?:at|from|between|after|until|by|t ?=) ?(?:about |around |the )?(?:{TIME}"
+    rf"(?:,? ?(?:,|and|to|-|\u2013) ?(?:at )?))*(?:{CLOCK}|{DECIMAL}[ -]?(?:seconds?|secs?|s)\b)"
+    rf"|{CLOCK}|{DECIMAL}-(?:second|minute|frame)\b|\d+ ?[x\u00d7] ?\d+ grid"
+    rf"|\b(?:in|over|during|across) (?:the |these |all |this )?{DECIMAL}(?:{SECONDS}| frames)"
+    r"|\b(?:frames?|tiles?|images?|steps?) #?\d+(?:(?:,? and|,| to|-) ?\d+)*"
+    rf"|\bnot {DECIMAL}|^\s*\d+[.)] "
+)
+TOTAL = re.compile(
+    rf"(?:\btotal\b[^\d.]{{0,25}}|= ?\**|\b(?:making|makes|so) )(-?{DECIMAL})"
+    rf"|(-?{DECIMAL})[^\d.,]{{0,20}}\b(?:in total|altogether|in all)\b"
+)
+RANGE = re.compile(
+    rf"{DECIMAL},? ?(?:-|\u2013|/|to|or(?: maybe| perhaps)?) ?{DECIMAL}"
+    rf"|between {DECIMAL} and|(?:more|less|fewer) than|at least|at most"
+)
+NOTHING = re.compile(r"\b(?:none|never)\b|\bthere (?:is|are|were) no\b|\Ano \w")
 
 
 class Number(AnswerType):
+    def label(self, typed: str, question: Posed) -> str:
+        if not TYPED.fullmatch(typed):
+            raise ValueError(f"'{typed}' is not a number. Write it as 12 or 1.5.")
+        return spelt_plainly(Decimal(typed))
+
+    def instruction(self, question: Posed) -> str:
+        return "Answer with one number. "
+
     def read(self, statement: Statement, question: Posed) -> str | None:
-        line = statement.line()
-        numbers = set(numbers_in(line))
-        return UNCLEAR if line == UNCLEAR else min(numbers) if len(numbers) == 1 else None
+        sentences = statement.sentences()
+        if statement.tagged and TYPED.fullmatch(bare := statement.text.strip()):
+            return self.label(bare, question)
+        if not sentences or statement.line() == UNCLEAR:
+            return UNCLEAR if sentences else None
+        counted = [_counted(sentence) for sentence in sentences]
+        opening = re.match(
+            rf"[\s*]*(-?{DECIMAL})(?: times)?\**(?:[.,:!]\**(?!\d)|\s*\Z| -)", counted[0]
+        )
+        if opening and not (SECOND_THOUGHTS.search(statement.text) or _is_list(statement.text)):
+            counted = [
+                counted[0]
+                if re.match(r" ?\d|or ", counted[0][opening.end() :].lstrip())
+                else opening[1]
+            ]
+        with_numbers = [one for one in counted if QUANTITY.search(one)]
+        if not with_numbers:
+            return _without_count(" ".join(sentences))
+        totals = [one for one in with_numbers if TOTAL.search(one)]
+        return _single((totals or with_numbers)[0 if statement.marked else -1], statement.marked)
+
+    def mark(self, value: str | None, question: Posed) -> Marked:
+        """Mean relative accuracy, in exact arithmetic. Where the truth is 0, only 0 is near it."""
+        if value in (None, UNCLEAR):
+            return Marked(False, {"mra": 0.0})
+        truth = Fraction(str(question.answer))
+        error = abs(Fraction(str(value)) - truth)
+        met = sum(error <= tolerance * abs(truth) for tolerance in TOLERANCES)
+        return Marked(not error, {"mra": met / len(TOLERANCES)})
+
+
+def _counted(sentence: str) -> str:
+    """In digits, and without the numbers that count nothing, such as times and frames."""
+    text = in_digits(PRONOUN.sub(" ", sentence))
+    text = re.sub(rf"\b(?:{'|'.join(ADVERBS)})\b", lambda word: str(ADVERBS[word[0]]), text)
+    text = re.sub(r"(?<![\d,])\d{1,3}(?:,\d{3})+(?![\d,])", lambda n: n[0].replace(",", ""), text)
+    return NOT_A_COUNT.sub(" ", ASIDE.sub("", text))
+
+
+def _is_list(text: str) -> bool:
+    return len(re.findall(r"^\s*\d+[.)] ", text, re.MULTILINE)) > 1
+
+
+def _single(text: str, first: bool) -> str | None:
+    numbers = [spelt_plainly(Decimal(one)) for one in QUANTITY.findall(text)]
+    if RANGE.search(text):
+        return None
+    if totals := TOTAL.findall(text):
+        return spelt_plainly(Decimal("".join(totals[-1])))
+    if len(bold := re.findall(rf"\*\*(-?{DECIMAL})[^*\d]*\*\*", text)) == 1:
+        return spelt_plainly(Decimal(bold[0]))
+    explained = re.match(r"[^\d]*[\d.]+[^\d]*?(?::|,? (?:because|since|as)\b| - |, [a-z])", text)
+    return (
+        numbers[0]
+        if len(set(numbers)) == 1 or (explained and (first or ":" in explained[0]))
+        else None
+    )
+
+
+def _without_count(text: str) -> str | None:
+    """A time is the answer only if it stands alone, as it does to "how long?"."""
+    if re.fullmatch(CLOCK, text.strip(DECORATION)):
+        return spelt_plainly(seconds_in(text.strip(DECORATION)))
+    return "0" if NOTHING.search(text) else None
 
 
 class Numbers(AnswerType):

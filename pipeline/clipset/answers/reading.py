@@ -1,20 +1,57 @@
-"""The one answer parser: <answer> tags, else the last "answer:" marker, else the final choice."""
+"""Finding where a reply states its answer: in a tag, after "the answer is", or in its text."""
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-THINKING = re.compile(r"<think>.*?(</think>|\Z)", re.DOTALL)
-TAG = re.compile(r"<answer>((?:(?!<answer>).)*?)</answer>", re.DOTALL)
-MARKER = re.compile(r"\banswer[*_\"']*\s?:")
-LIST_GLUE = re.compile(r"(?:[\s,;/|&*•\"'`()\[\]_-]|\b(?:or|and|vs)\b|\b(?:\d{1,2}|[a-h])[.)])*")
-DECORATION = " \t\n*_`\"'.!,;:()[]{}<>$"
+_THOUGHT = r"(?:seed:|mm:)?(?:think|thinking|thought|reasoning|scratchpad)"
+OPENS_THOUGHT = (
+    rf"<{_THOUGHT}>|\[think\]|\u25c1think\u25b7|<\|(?:begin_of_thought|start_thinking)\|>"
+    r"|<\|channel\|?>(?:analysis|thought)"
+)
+CLOSES_THOUGHT = (
+    rf"</{_THOUGHT}>|\[/think\]|\u25c1/think\u25b7|<\|(?:end_of_thought|end_thinking)\|>"
+    r"|<\|channel\|>final<\|message\|>|<channel\|>|assistantfinal"
+)
+THINKING = re.compile(rf"(?:{OPENS_THOUGHT}).*?(?:{CLOSES_THOUGHT}|\Z)", re.DOTALL | re.I)
+CONTROL_TOKEN = re.compile(r"<\|\w+\|>|</s>|<end_of_turn>")
+TAG = re.compile(r"<answer>((?:(?!<answer>).)*?)</answer>", re.DOTALL | re.I)
+BOX = re.compile(
+    r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}|<\|begin_of_box\|>(.*?)<\|end_of_box\|>"
+    r"|<answer>([^<\n]+)\s*\Z",
+    re.I,
+)
+LATEX = re.compile(r"\\(?:text\w*|math\w+)\{([^{}]*)\}|\\[,;!()\[\] ]")
+MARKER = re.compile(
+    r"(?<!\bmy first )(?<!\bmy initial )(?<!\bwrong )(?<!\bincorrect )(?<!\btempting )"
+    r"\b(?:answer|(?:best|correct|final|right|my) (?:option|choice|guess))"
+    r"(?:[*_\"']*\s?[:=]|[*_]*(?= *\n)|(?: to (?:the|this|your) question| here)?"
+    r" (?:is|(?:would|must|should|will) be)\b(?! not\b|n't)[*_]*:?)"
+    r"|\bI(?:'ll|'d| will| would)? (?:choose|pick|select|go with)\b|答案[是为]?:?",
+    re.I,
+)
+LIST_GLUE = re.compile(
+    r"(?:[\s,;/|&*•\"'`()\[\]_-]|\b(?:or|and|vs|maybe|perhaps|possibly|nor)\b"
+    r"|\b(?:\d{1,2}|[a-h])[.)])*",
+    re.I,
+)
+SENTENCE_END = re.compile(r"(?<=[.!?])[*_\"')]*\s+|\n")
+SECOND_THOUGHTS = re.compile(
+    r"\b(?:actually|wait|correction|on (?:second|closer|reflection)|looking (?:again|closer))\b",
+    re.I,
+)
+GIVES_UP = re.compile(
+    r"\b(?:unclear|(?:can ?not|can't|unable to|impossible to|hard to) (?:be )?(?:tell|say"
+    r"|determined?))\b",
+    re.I,
+)
+DECORATION = " \t\r\n*_`\"'.!,;:()[]{}<>$\u201c\u201d\u3002"
 BULLET = re.compile(r"\s*[-*•] ")
 ASIDE = re.compile(r"(?<=[\w*]) +\([^()]*[a-z][^()]*\)")
 EXPLANATION_WORDS = 3
-
-
+MARKERS_TRIED = 5
 UNCLEAR = "unclear"
 
 
@@ -26,8 +63,15 @@ class Statement(NamedTuple):
     """The part of a reply that holds its answer."""
 
     text: str
+    """In lower case."""
     tagged: bool = False
     marked: bool = False
+    """Whether the answer comes first in it, as it does in a tag or after a marker."""
+    cased: str = ""
+
+    @classmethod
+    def of(cls, text: str, *, tagged: bool = False, marked: bool = False) -> "Statement":
+        return cls(text.casefold(), tagged, marked or tagged, text)
 
     def line(self) -> str:
         """Outside tags, only one line counts: the first after a marker, else the last."""
@@ -39,23 +83,43 @@ class Statement(NamedTuple):
             UNCLEAR if re.search(rf"\b{UNCLEAR}\b", line) else ASIDE.sub("", line).strip(DECORATION)
         )
 
+    def sentences(self) -> list[str]:
+        """Those that may hold the answer: after a marker, only the first."""
+        found = [one for one in SENTENCE_END.split(self.text) if one.strip(DECORATION)]
+        return found[:1] if self.marked and not self.tagged else found
 
-def statement_in(reply: str) -> tuple[Statement, int]:
-    text = _spoken(reply)
-    if tags := list(TAG.finditer(text)):
-        offers_several = any(
-            fold(one[1]) != fold(other[1]) and LIST_GLUE.fullmatch(text, one.end(), other.start())
-            for one, other in pairwise(tags[-2:])
-        )
-        return Statement("" if offers_several else tags[-1][1], True, True), len(tags)
-    if markers := list(MARKER.finditer(text)):
-        return Statement(text[markers[-1].end() :].strip(" \t\r\n*_"), marked=True), 0
-    return Statement(text), 0
+
+def statements_in(reply: str) -> Iterator[Statement]:
+    """Where to look for the answer, the surest place first. A tag or a box is final."""
+    text = spoken(reply)
+    for pattern in (TAG, BOX):
+        if found := list(pattern.finditer(text)):
+            inside = [
+                LATEX.sub(lambda m: m[1] or " ", one[one.lastindex or 0]) for one in found[-2:]
+            ]
+            offers_several = any(
+                fold(inside[0]) != fold(inside[1])
+                and "\n" not in text[one.end() : other.start()]
+                and LIST_GLUE.fullmatch(text[one.end() : other.start()].replace("$", ""))
+                for one, other in pairwise(found[-2:])
+            )
+            yield Statement.of("" if offers_several else inside[-1], tagged=True)
+            return
+    text = CONTROL_TOKEN.sub(" ", text)
+    for marker in reversed(list(MARKER.finditer(text))[-MARKERS_TRIED:]):
+        yield Statement.of(text[marker.end() :].strip(" \t\r\n*_"), marked=True)
+    yield Statement.of(text)
+
+
+def tags_in(reply: str) -> int:
+    return len(TAG.findall(spoken(reply)))
 
 
 def is_explained(reply: str) -> bool:
-    return len(TAG.sub(" ", _spoken(reply)).split()) >= EXPLANATION_WORDS
+    return len(TAG.sub(" ", spoken(reply)).split()) >= EXPLANATION_WORDS
 
 
-def _spoken(reply: str) -> str:
-    return THINKING.sub(" ", unicodedata.normalize("NFKC", reply).casefold())
+def spoken(reply: str) -> str:
+    """Without the reasoning. A chat template may have put its opening tag in the prompt."""
+    text = unicodedata.normalize("NFKC", reply).replace("\u2019", "'").replace("\u2212", "-")
+    return re.split(CLOSES_THOUGHT, THINKING.sub(" ", text), flags=re.I)[-1]

@@ -118,6 +118,7 @@ def _inputs(workspace: Workspace, stage: Stage) -> str:
     about = [
         workspace.about,
         workspace.settled,
+        workspace.graded_answers,
         workspace.bindings,
         *_below(workspace.grades),
         *_below(workspace.scores),
@@ -162,7 +163,8 @@ def _sources(workspace: Workspace) -> str:
 def _authored(workspace: Workspace) -> str:
     how_to_run = {"jobs": True, "scheduler": True, "timeout": True, "hub": {"auto_push", "private"}}
     params = workspace.dataset.model_dump(mode="json", exclude=how_to_run)  # type: ignore[arg-type]
-    return files.digest(params, _content(workspace.sheet) if workspace.sheet else None)
+    sheets = filter(None, (workspace.sheet, workspace.questions))
+    return files.digest(params, list(map(_content, sheets)))
 
 
 def _below(folder: Path) -> list[Path]:

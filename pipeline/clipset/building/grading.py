@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from clipset.base import files
 from clipset.base.console import notice
@@ -11,11 +12,12 @@ from clipset.base.text import count, some, suggest
 from clipset.building import freshness
 from clipset.building.planning import Planner, read_plan, replan
 from clipset.errors import ClipsetError, SettingsError
-from clipset.labels.grading.agreement import measure
+from clipset.labels.grading.agreement import measure, measure_own
 from clipset.labels.grading.grades import Gradable, Grade, Grades, grade_files
-from clipset.labels.grading.settle import settle, write_into
+from clipset.labels.grading.settle import settle, write_into, write_own
+from clipset.labels.sheets.sheet import QuestionRow
 from clipset.project import Workspace
-from clipset.records import PROVISIONAL_ORIGINS, Agreement, LedgerEntry
+from clipset.records import OWN_TASK, PROVISIONAL_ORIGINS, Agreement, LedgerEntry, Question
 
 GRADER_NAME = re.compile(r"\w[\w.-]{0,63}")
 
@@ -37,9 +39,16 @@ class Gate:
 class Grading:
     def __init__(self, workspace: Workspace, planner: Planner, entries: list[LedgerEntry]) -> None:
         self.workspace, self._planner = workspace, planner
-        replaced = frozenset(row.number for row, _ in planner.replaced)
+        replaced = frozenset(
+            r.number for r, _ in planner.replaced if not isinstance(r, QuestionRow)
+        )
         self.gradable = Gradable(
-            workspace.dataset, planner.listed, entries, planner.timeline_of, replaced
+            workspace.dataset,
+            planner.listed,
+            entries,
+            planner.timeline_of,
+            replaced,
+            planner.annotations,
         )
 
     @classmethod
@@ -92,7 +101,24 @@ class Grading:
             }
 
         tasks = self.workspace.dataset.tasks
-        return {task: measure({one.name: answers(one, task) for one in graders}) for task in tasks}
+        measured = {t: measure({one.name: answers(one, t) for one in graders}) for t in tasks}
+        if self.workspace.dataset.has_own_questions:
+            given = {
+                one.name: dict(
+                    pair for grade in one.of_clip.values() for pair in grade.answers.items()
+                )
+                for one in graders
+            }
+            measured[OWN_TASK] = measure_own(given, self.own_questions)
+        return measured
+
+    @cached_property
+    def own_questions(self) -> dict[str, Question]:
+        return {
+            name: question
+            for entry in self.gradable.entries
+            for name, question in self.gradable.own_questions(entry.clip_id).items()
+        }
 
     def adjudicator(self, *, is_model: bool = False) -> Grades:
         return Grades(self.workspace.settled, self.gradable, is_model=is_model, shared=True)
@@ -100,31 +126,49 @@ class Grading:
     def write(self, graders: list[Grades]) -> Counter[str]:
         with self.workspace.locked():
             sheet = self.workspace.sheet or self.workspace.default_sheet
-            return write_into(
-                sheet, self.gradable, settle(self.gradable, graders, self.adjudicator())
-            )
+            settled = settle(self.gradable, graders, self.adjudicator())
+            outcomes = write_into(sheet, self.gradable, settled)
+            return outcomes + write_own(self.workspace.graded_answers, self.gradable, settled)
 
     def to_grade(
         self, *, unlabelled: bool = False, limit: int | None = None
     ) -> list[tuple[LedgerEntry, list[str]]]:
         """A `limit` takes the same clips for every grader, which is what a pilot needs."""
-        tasks = list(self.workspace.dataset.tasks)
+        tasks, queue = self.workspace.dataset.tasks, []
+        for entry in self.gradable.entries:
+            steps = self.gradable.steps(entry.clip_id)
+            if unlabelled:
+                due = [s for s in steps if self._origin(entry, s) in (None, *PROVISIONAL_ORIGINS)]
+                steps = [s for s in steps if s in due or (s in tasks and tasks.keys() & due)]
+            queue += [(entry, steps)] * bool(steps)
+        return queue[:limit]
 
-        def is_open(entry: LedgerEntry) -> bool:
-            labels = self._planner.annotations[entry.clip_id].labels
-            return any(t not in labels or labels[t].origin in PROVISIONAL_ORIGINS for t in tasks)
+    def _origin(self, entry: LedgerEntry, step: str) -> str | None:
+        """Of the label that a step has, if it has one."""
+        said = self._planner.annotations[entry.clip_id]
+        if question := self.own_questions.get(step):
+            return None if said.obstacles.get(step) == "unlabelled" else question.label_origin
+        return said.labels[step].origin if step in said.labels else None
 
-        chosen = [entry for entry in self.gradable.entries if not unlabelled or is_open(entry)]
-        return [(entry, tasks) for entry in chosen[:limit]]
+    def unanswered(self) -> list[tuple[LedgerEntry, str]]:
+        return [
+            (entry, step)
+            for entry, steps in self.to_grade()
+            for step in steps
+            if self._origin(entry, step) is None
+        ]
 
     def lacking_labels(self, task: str) -> list[LedgerEntry]:
-        said = self._planner.annotations
-        return [entry for entry in self.gradable.entries if task not in said[entry.clip_id].labels]
+        return [entry for entry, step in self.unanswered() if step == task]
 
     def disputes(self, measured: dict[str, Agreement]) -> list[tuple[LedgerEntry, list[str]]]:
+        def is_disputed(entry: LedgerEntry, step: str) -> bool:
+            task, key = (OWN_TASK, step) if step in self.own_questions else (step, entry.clip_id)
+            return task in measured and key in measured[task].disagreements
+
         disputed = (
-            (entry, [task for task in measured if entry.clip_id in measured[task].disagreements])
-            for entry in self.gradable.entries
+            (entry, [step for step in steps if is_disputed(entry, step)])
+            for entry, steps in self.to_grade()
         )
         return [(entry, tasks) for entry, tasks in disputed if tasks]
 
@@ -163,6 +207,7 @@ class Grading:
             queue=queue,
             media=workspace.media,
             grades=grades,
+            questions=self.own_questions,
             save=lambda entry, grade: self.save(grades, [(entry, grade)]),
         )
         try:

@@ -6,7 +6,10 @@ from fractions import Fraction
 
 from clipset.base import limits
 from clipset.base.text import count
-from clipset.errors import ClipsetError, MediaError
+from clipset.errors import ClipsetError, MediaError, SheetError
+from clipset.labels.questions.answers import AnswerSheet
+from clipset.labels.questions.join import ask
+from clipset.labels.questions.rows import read_questions
 from clipset.labels.sheets.bindings import Bindings, Usage, VideoKey, footage_id, mark_replaced
 from clipset.labels.sheets.finder import Finder
 from clipset.labels.sheets.join import Annotation, TimelineOf, annotate
@@ -29,22 +32,27 @@ class Planner:
                 problem = f"these are columns of a sheet. Add `sheet`, or create {default}."
                 raise workspace.wrong_setting((key,), problem)
         self.sheet: Sheet = read_sheet(workspace.sheet, self._dataset, videos)
+        self.questions: Sheet = read_questions(workspace.questions, self._dataset, videos)
         self.bindings = Bindings.read(workspace.bindings)
         self.footage: dict[VideoKey, str] = {}
         self.replaced: list[tuple[SheetRow, VideoKey]] = []
         self.truncated: set[VideoKey] = set()
         """Videos that break off. Only spans that the sheet names are cut from them."""
-        self._timed_rows: dict[tuple[str, str] | None, list[SheetRow]] = defaultdict(list)
-        for row in self.sheet.rows:
-            if row.times:
-                self._timed_rows[row.video].append(row)
+        self._timed_rows = _by_video(r for r in self.sheet.rows if r.times and self._dataset.tasks)
+        self._question_rows = _by_video(self.questions.rows)
+        self._task_spans: dict[VideoKey, set[Span]] = {}
         self._excluded_ids = {
             e.lower() for e in self._dataset.exclude if CLIP_ID.fullmatch(e.lower())
         }
         self._excluded_names = self._excluded_videos(videos)
         withdrawn = set(self._excluded_names.values())
         self.listed = videos
-        self.videos = [video for video in videos if video.key not in withdrawn]
+        self.videos = [
+            video
+            for video in videos
+            if video.key not in withdrawn
+            and (self._dataset.tasks or video.key in self._question_rows)
+        ]
         self._video_of_id: dict[str, VideoKey] = {}
         self.clips: list[Clip] = []
         self.rejections: list[Rejection] = []
@@ -54,7 +62,15 @@ class Planner:
 
     def is_cut(self, video: Video) -> bool:
         """Whether only parts of the video are wanted."""
+        asked_in_parts = all(row.times for row in self._question_rows.get(video.key, []))
+        return asked_in_parts and (self._tasks_cut(video) or not self._dataset.tasks)
+
+    def _tasks_cut(self, video: Video) -> bool:
         return video.key in self._timed_rows or bool(self._dataset.sources[video.source].window)
+
+    @property
+    def sheets(self) -> tuple[Sheet, Sheet]:
+        return self.sheet, self.questions
 
     def plan(
         self,
@@ -109,6 +125,12 @@ class Planner:
         self.annotations = annotate(
             self._dataset, self.sheet, videos, self.clips, self.timeline_of, footage_of
         )
+        for clip in self.clips:
+            if clip.span not in self._task_spans[clip.video_key]:
+                said = self.annotations[clip.clip_id]
+                said.labels, said.for_tasks = {}, False
+        graded = AnswerSheet(self._workspace.graded_answers)
+        ask(self.questions, self.clips, self.annotations, self.timeline_of, footage_of, graded)
 
     def _locate(
         self, fetched: FetchedFiles, video: Video, copy: LocalCopy | Timeline | MediaError | None
@@ -130,9 +152,13 @@ class Planner:
             if not video.origin.generated
         }
 
-    def usage(self) -> Usage:
+    def usage(self, *sheets: Sheet) -> Usage:
         of_id = self._video_of_id
-        rows = ((r, r.video or of_id.get(r.cells["filename"].lower())) for r in self.sheet.rows)
+        rows = (
+            (row, row.video or of_id.get(row.cells["filename"].lower()))
+            for sheet in sheets or self.sheets
+            for row in sheet.rows
+        )
         excluded = self._excluded_names | {i: of_id[i] for i in self._excluded_ids if i in of_id}
         return Usage([(row, video) for row, video in rows if video], excluded, self.footage)
 
@@ -146,12 +172,13 @@ class Planner:
     def check(self) -> None:
         """Raise what is wrong with the sheet or `exclude`, once every video has been planned."""
         advice = "Ids change with the id key, a video's name and the span."
-        for row in self.sheet.rows:
-            if not row.video and (typed := row.cells["filename"].lower()) not in self._video_of_id:
-                self.sheet.problems.append((row.number, f"no clip has the id {typed}. {advice}"))
         usage, listed = self.usage(), {video.key for video in self.listed}
-        self.sheet.problems += self.bindings.moved_rows(usage, listed)
-        self.sheet.check()
+        for sheet in self.sheets:
+            for row in (row for row in sheet.rows if not row.video):
+                if (typed := row.cells["filename"].lower()) not in self._video_of_id:
+                    sheet.problems.append((row.number, f"no clip has the id {typed}. {advice}"))
+            sheet.problems += self.bindings.moved_rows(self.usage(sheet), listed)
+        self.check_sheets()
         problems = [
             f"no clip has the id {unknown}. {advice} The clip may now have another, so name its "
             "file. Remove the id only if the footage has left the dataset."
@@ -162,30 +189,39 @@ class Planner:
         if problems:
             raise self._workspace.wrong_setting(("exclude",), problems[0])
 
+    def check_sheets(self) -> None:
+        messages = []
+        for sheet in self.sheets:
+            try:
+                sheet.check()
+            except SheetError as error:
+                messages.append(str(error))
+        if messages:
+            raise SheetError("\n".join(messages))
+
     def _spans(self, video: Video, timeline: Timeline) -> set[Span]:
-        window = self._dataset.sources[video.source].window
-        spans = set(timeline.windows(Fraction(window.seconds), window.per_video) if window else [])
-        if not self.is_cut(video):
-            spans = {Span(0, len(timeline))}
-        problems = {}
-        for row in self._timed_rows.get(video.key, []):
-            if problem := _span_problem(row, timeline, video.name):
-                problems[row.number] = problem
-        sound = {
-            row.span_in(timeline)
-            for row in self._timed_rows.get(video.key, [])
-            if row.number not in problems
-        }
+        """Those that the tasks are about, and those that questions name."""
+        window, whole = self._dataset.sources[video.source].window, {Span(0, len(timeline))}
+        spread = set(timeline.windows(Fraction(window.seconds), window.per_video) if window else [])
+        spread = (spread if self._tasks_cut(video) else whole) if self._dataset.tasks else set()
+        rows = self._question_rows.get(video.key, [])
+        asked_whole = whole if any(not row.times for row in rows) else set()
+        labelled, wrong = _named_spans(self._timed_rows.get(video.key, []), timeline, video.name)
+        asked, wrongly_asked = _named_spans(
+            [row for row in rows if row.times], timeline, video.name
+        )
+        self._task_spans[video.key] = spread | labelled
         if video.key not in self.truncated:
-            self.sheet.problems += problems.items()
-            return spans | sound
-        if spans or problems:
+            self.sheet.problems += wrong
+            self.questions.problems += wrongly_asked
+            return spread | labelled | asked | asked_whole
+        if spread or asked_whole or wrong or wrongly_asked:
             reason = (
                 f"the file is truncated, and whole only up to {float(timeline.duration):.2f} s. "
                 "Copy it again, or ask only for spans before that, in the sheet"
             )
             self.rejections.append(Rejection.of(video.key, MediaError(reason)))
-        return sound
+        return labelled | asked
 
     def _excluded_videos(self, videos: list[Video]) -> dict[str, VideoKey]:
         names = [
@@ -205,14 +241,33 @@ class Planner:
         total = 0
         for video in self.videos:
             window = self._dataset.sources[video.source].window
-            total += (
-                len(self._timed_rows.get(video.key, [])) + (window.per_video if window else 0) or 1
-            )
+            asked = {row.times for row in self._question_rows.get(video.key, [])}
+            timed = len(self._timed_rows.get(video.key, [])) + len(asked)
+            total += timed + (window.per_video if window else 0) or 1
         if total > limits.PLAN_CLIPS:
             raise ClipsetError(
                 f"{self._workspace.name} asks for {count(total, 'clip')}, past the limit of "
                 f"{limits.PLAN_CLIPS:,}. Choose fewer `episodes` or `files`, or lower `per_video`."
             )
+
+
+def _by_video(rows: Iterable[SheetRow]) -> dict[VideoKey | None, list[SheetRow]]:
+    found = defaultdict(list)
+    for row in rows:
+        found[row.video].append(row)
+    return found
+
+
+def _named_spans(
+    rows: list[SheetRow], timeline: Timeline, video: str
+) -> tuple[set[Span], list[tuple[int, str]]]:
+    spans, problems = set(), []
+    for row in rows:
+        if problem := _span_problem(row, timeline, video):
+            problems.append((row.number, problem))
+        else:
+            spans.add(row.span_in(timeline))
+    return spans, problems
 
 
 def _span_problem(row: SheetRow, timeline: Timeline, video: str) -> str | None:

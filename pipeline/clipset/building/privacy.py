@@ -1,17 +1,22 @@
 """Gathering the text of a project that must never be published."""
 
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from clipset.labels.grading.grades import Grades
 from clipset.labels.grading.settle import HISTORY_JOINER
-from clipset.labels.sheets.sheet import Sheet
+from clipset.labels.sheets.sheet import QuestionRow, Sheet, SheetRow
 from clipset.packing.contents import PrivateText
 from clipset.project import Workspace
 from clipset.records import SHEET_COLUMNS, Plan
 
 
 def private_text(
-    workspace: Workspace, plan: Plan, sheet: Sheet, graders: list[Grades]
+    workspace: Workspace,
+    plan: Plan,
+    sheet: Sheet,
+    graders: list[Grades],
+    questions: Sequence[SheetRow] = (),
 ) -> PrivateText:
     dataset, project = workspace.dataset, workspace.project
     names = {str(project.root)}
@@ -26,7 +31,7 @@ def private_text(
         name for name in names if len(PurePosixPath(name).parts) > 2 or not name.startswith("/")
     }
 
-    public = {*SHEET_COLUMNS, *dataset.tasks, *dataset.context}
+    public = {*SHEET_COLUMNS, *dataset.tasks, *dataset.context} - {"group"}
     public |= {f"{task}_label_origin" for task in dataset.tasks}
     # Joined, a label's history can read like the list of choices, so each label stands alone.
     histories = {f"{task}_before" for task in dataset.tasks}
@@ -38,4 +43,6 @@ def private_text(
         for note in (text.split(HISTORY_JOINER) if column in histories else [text])
     }
     notes |= {grade.note for grader in graders for grade in grader.of_clip.values()}
+    for row in (row for row in questions if isinstance(row, QuestionRow)):
+        notes |= {*row.notes, row.cells["group"], row.asked.pair or ""}
     return PrivateText(names=sorted(names), notes=sorted(notes - {""}))

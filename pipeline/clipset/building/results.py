@@ -1,25 +1,29 @@
 """What the saved results of models add to a release."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from clipset.answers import ANSWER_TYPES
 from clipset.base import files
 from clipset.config import Dataset
 from clipset.evaluate.difficulty import rate
 from clipset.evaluate.marking import MarkedRun, mark
-from clipset.evaluate.predictions import public_name, read_predictions
+from clipset.evaluate.predictions import public_names, read_predictions
 from clipset.evaluate.prompts import Benchmark
-from clipset.evaluate.scores import baselines, blind_scores, score
+from clipset.evaluate.scores import Score, blind_scores, score
 from clipset.packing.contents import Result
 from clipset.packing.rows import set_per_task
 from clipset.project import Workspace
-from clipset.records import Row
+from clipset.records import Question, Row
 from clipset.release.manifest import tested_rows
+from clipset.release.questions import tested
 
 
-def saved_runs(workspace: Workspace, rows: list[Row]) -> list[MarkedRun]:
+def saved_runs(
+    workspace: Workspace, rows: list[Row], benchmark: Benchmark | None = None
+) -> list[MarkedRun]:
     """The saved replies, marked against today's rows. Any for a removed task are ignored."""
-    benchmark = Benchmark.of(workspace.dataset)
+    benchmark = benchmark or Benchmark.of(workspace.dataset)
     paths = (
         workspace.scores / name for name in files.walk(workspace.scores) if name.endswith(".jsonl")
     )
@@ -27,7 +31,7 @@ def saved_runs(workspace: Workspace, rows: list[Row]) -> list[MarkedRun]:
         one
         for path in paths
         for one in read_predictions(path)
-        if not one.task or one.task in benchmark.tasks
+        if not one.task or one.task in benchmark.task_names
     )
     return mark(benchmark, rows, saved)
 
@@ -42,38 +46,61 @@ def add_difficulty(dataset: Dataset, rows: list[Row], runs: list[MarkedRun]) -> 
                 )
 
 
-def baselines_by_type(dataset: Dataset, rows: list[Row]) -> dict[str, dict[str, float]]:
+def with_difficulty(questions: list[Question], runs: list[MarkedRun]) -> list[Question]:
+    ratings = {task: rate(runs, task) for task in {question.task for question in questions}}
+    return [
+        replace(one, difficulty=rating.difficulty, unstable=rating.unstable)
+        if (rating := ratings[one.task].get(one.key))
+        else one
+        for one in questions
+    ]
+
+
+def baselines_by_type(questions: list[Question]) -> dict[str, dict[str, float]]:
+    """Of the clips' own questions, if there are any."""
     of_type = defaultdict(list)
-    for question in Benchmark.of(dataset).questions(tested_rows(rows)):
+    for question in tested([one for one in questions if one.is_own] or questions):
         of_type[question.answer_type].append(question)
     return {name: blind_scores(of_type[name]) for name in ANSWER_TYPES if name in of_type}
 
 
-def card_results(dataset: Dataset, rows: list[Row], runs: list[MarkedRun]) -> list[Result]:
-    """The models, best first, then the baselines that look at nothing."""
-    benchmark, tested = Benchmark.of(dataset), tested_rows(rows)
-    clips = {row["clip_id"] for row in tested}
-    scores = score(benchmark, tested, [part for run in runs if (part := run.on(clips)).marks])
-    results = []
-    for task in dataset.tasks if tested else ():
+def card_results(
+    dataset: Dataset, rows: list[Row], runs: list[MarkedRun], benchmark: Benchmark | None = None
+) -> list[Result]:
+    """For each task: full runs, best first, then partial ones, then what looks at nothing."""
+    benchmark, rows = benchmark or Benchmark.of(dataset), tested_rows(rows)
+    clips = {row["clip_id"] for row in rows}
+    names = public_names({run.model for run in runs})
+    parts = [replace(run.on(clips), model=names[run.model]) for run in runs]
+    scores = score(benchmark, rows, [part for part in parts if part.marks])
+    questions, results = benchmark.questions(rows), []
+    for task in benchmark.task_names:
+        asked = [question for question in questions if question.task == task]
+        grouped = len({question.group for question in asked}) < len(asked)
         models = [
-            Result(
-                task=task,
-                model=public_name(model),
-                setup=one.setup,
-                n=one.n,
-                accuracy=one.accuracy,
-                wilson=one.wilson,
-                text_only=one.ablations["text_only"].accuracy
-                if "text_only" in one.ablations
-                else None,
-            )
+            _result(task, model, one, len(asked), grouped)
             for model, tasks in scores.items()
             if (one := tasks.get(task)) and one.accuracy is not None
         ]
-        results += sorted(models, key=lambda result: -result.accuracy)
+        results += sorted(models, key=lambda one: (one.partial, -one.accuracy * (not one.partial)))
         results += [
-            Result(task=task, model=f"{name} answer", setup="blind", n=len(tested), accuracy=share)
-            for name, share in baselines(benchmark, tested, task).items()
+            Result(task=task, model=f"{name} answer", setup="blind", n=len(asked), accuracy=share)
+            for name, share in (blind_scores(asked) if asked else {}).items()
         ]
     return results
+
+
+def _result(task: str, model: str, one: Score, total: int, grouped: bool) -> Result:
+    blind = one.ablations.get("text_only")
+    return Result(
+        task=task,
+        model=model,
+        setup=one.setup,
+        n=one.n,
+        accuracy=one.accuracy or 0,
+        wilson=one.clustered if grouped else one.wilson,
+        text_only=blind.accuracy if blind else None,
+        recall=one.recall,
+        metrics=one.headline_metrics(),
+        partial=one.n < total,
+    )

@@ -42,6 +42,10 @@ class AuditContext:
     def of_task(self, task: str) -> list[Question]:
         return [question for question in self.questions if question.task == task]
 
+    def with_labels(self) -> list[LabelledClip]:
+        """The items that the tasks are asked of."""
+        return [item for item in self.items if item.labels]
+
     def seen(self) -> list[tuple[LabelledClip, PictureStats]]:
         """The items whose pictures could be read."""
         pairs = ((item, self.inspections[item.clip_id].looks) for item in self.items)
@@ -52,14 +56,16 @@ def or_passed(findings: Iterable[Finding], check: str, message: str) -> Iterator
     yield from list(findings) or [Finding(check=check, level="pass", message=message)]
 
 
-def ids_of(items: Iterable[LabelledClip]) -> list[str]:
+def ids_of(items: Iterable[LabelledClip | Question]) -> list[str]:
     return sorted({item.clip_id for item in items})
 
 
 Check = Callable[[AuditContext], Iterable[Finding]]
 INTEGRITY = ("license", "media", "inventory", "labels", "leaks", "card")
 """These run even when there is nothing to release."""
-SOUNDNESS = ("puzzles", "shortcuts", "blank", "balance", "duplicates", "power", "scoring")
+SOUNDNESS = (
+    "puzzles", "splits", "shortcuts", "blank", "balance", "duplicates", "power", "scoring",
+)  # fmt: skip
 CHECKS: Registry[Check] = Registry(
     "clipset.checks", {name: f"clipset.checks.{name}:check" for name in (*INTEGRITY, *SOUNDNESS)}
 )

@@ -3,21 +3,43 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from clipset.base.stats import wilson
 from clipset.base.text import some
 from clipset.checks import AuditContext, ids_of, or_passed
+from clipset.evaluate.scores import blind_scores
 from clipset.records import Finding
 
+LETTER_MARGIN = 0.03
 LOPSIDED = 3
 """How many times as common as another a class may be."""
 
 
 def check(subject: AuditContext) -> Iterator[Finding]:
-    for name in () if subject.dataset.question_source else subject.dataset.tasks:
-        counts = Counter(item.labels[name].value for item in subject.items)
+    yield from _positions(subject)
+    if subject.dataset.question_source or not subject.with_labels():
+        return
+    for name in subject.dataset.tasks:
+        counts = Counter(item.labels[name].value for item in subject.with_labels())
         tally = some((f"{label} {number}" for label, number in counts.most_common()), most=12)
         yield from or_passed(
             _problems(subject, name, counts, tally), "balance", f"'{name}' is balanced: {tally}."
         )
+
+
+def _positions(subject: AuditContext) -> Iterator[Finding]:
+    """Where options differ from question to question, the classes are their letters."""
+    lettered = [question for question in subject.questions if question.lettered]
+    if not lettered:
+        return
+    blind = blind_scores(lettered)
+    figures = (
+        f"The commonest letter scores {blind['constant']:.0%}, and a guess {blind['random']:.0%}."
+    )
+    if wilson(blind["constant"], len(lettered))[0] > blind["random"] + LETTER_MARGIN:
+        fix = "Shuffle the options in the file, or evaluate with `shuffle_options`."
+        yield Finding(check="balance", level="warn", message=figures, fix=fix)
+    else:
+        yield Finding(check="balance", level="pass", message=figures)
 
 
 def _problems(
@@ -37,7 +59,7 @@ def _problems(
             f"The labels for '{name}' are lopsided: {tally}.", "Add clips of the rare labels.", []
         )
     labels_of: dict[str, set[str]] = defaultdict(set)
-    for item in subject.items:
+    for item in subject.with_labels():
         labels_of[item.entry.source].add(item.labels[name].value)
     uniform = {
         source: min(labels) for source, labels in sorted(labels_of.items()) if len(labels) == 1

@@ -23,7 +23,7 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
         *_alike(subject.items, lambda item: (item.entry.footage, sources[item.entry.source].crop)),
         *_alike(subject.items, _pixels),
     ]
-    conflicting = [group for group in identical if len({_labels(item) for item in group}) > 1]
+    conflicting = list(filter(_conflict, identical))
     straddling = [group for group in identical if len({item.split for item in group}) > 1]
     repeated = _ids(identical)
     failing = _ids(conflicting + straddling)
@@ -57,8 +57,15 @@ def _ids(groups: list[list[LabelledClip]]) -> set[str]:
     return {item.clip_id for group in groups for item in group}
 
 
-def _labels(item: LabelledClip) -> tuple[tuple[str, str], ...]:
-    return tuple(sorted((task, label.value) for task, label in item.labels.items()))
+def _conflict(copies: list[LabelledClip]) -> bool:
+    """Whether one question has two answers."""
+    answers: dict[object, str | None] = {}
+    for item in copies:
+        own = {(q.question, *sorted(q.options or ())): q.answer for q in item.questions}
+        for asked, answer in (*((t, one.value) for t, one in item.labels.items()), *own.items()):
+            if answers.setdefault(asked, answer) != answer:
+                return True
+    return False
 
 
 def _pixels(item: LabelledClip) -> tuple[str, ...]:

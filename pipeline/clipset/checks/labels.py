@@ -9,7 +9,8 @@ from clipset.records import PROVISIONAL_ORIGINS, Finding
 
 
 def check(subject: AuditContext) -> Iterator[Finding]:
-    kind = "an answer" if subject.dataset.question_source else "labels among the choices"
+    brings_own = subject.dataset.question_source or subject.dataset.has_own_questions
+    kind = "an answer" if brings_own else "labels among the choices"
     passed = f"All {count(len(subject.items), 'clip')} have {kind}."
     yield from or_passed(_problems(subject), "labels", passed)
 
@@ -39,13 +40,23 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
             level="warn" if subject.items else "fail",
             message=f"{count(len(waiting), 'clip')} without a settled label will not be released."
             if subject.items
-            else "No clip has a label for every task, so there is nothing to release.",
+            else "No clip has a label for every task, or an answered question, so there is "
+            "nothing to release.",
             fix=f"Add them to the sheet, or run {grade}.",
             clips=waiting,
         )
-    for name, task in subject.dataset.tasks.items():
-        wrong = ids_of(i for i in subject.items if i.labels[name].value not in task.choices)
-        if wrong and task.choices:
+    left_out = subject.contents.left_out.items()
+    if unanswered := sum(n for reason, n in left_out if reason.endswith("questions")):
+        yield Finding(
+            check="labels",
+            level="warn",
+            message=f"{count(unanswered, 'question')} without a settled answer will not be "
+            "released.",
+            fix=f"Answer them in the file, or run {grade}.",
+        )
+    for name in subject.dataset.task_names:
+        asked = subject.of_task(name)
+        if wrong := ids_of(one for one in asked if one.options and one.answer not in one.options):
             yield Finding(
                 check="labels",
                 level="fail",
@@ -53,14 +64,12 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
                 fix="Correct the labels or the choices.",
                 clips=wrong,
             )
-        if provisional := ids_of(
-            i for i in subject.items if i.labels[name].origin in PROVISIONAL_ORIGINS
-        ):
+        if provisional := [one for one in asked if one.label_origin in PROVISIONAL_ORIGINS]:
             yield Finding(
                 check="labels",
                 level="warn",
-                message=f"{len(provisional)} of {len(subject.items)} labels for '{name}' are "
+                message=f"{len(provisional)} of {len(asked)} labels for '{name}' are "
                 "provisional: assumed or model-labelled.",
                 fix=f"Have two people run {grade}.",
-                clips=provisional,
+                clips=ids_of(provisional),
             )

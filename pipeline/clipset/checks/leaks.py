@@ -17,6 +17,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
     in_about, shared_words = scanner.in_prose(subject.about.text)
     places = {
         "The manifest": scanner.in_texts(strings_in(subject.contents.rows)),
+        "The questions": scanner.in_texts(strings_in(subject.contents.questions)),
         "about.md": in_about,
     }
     findings = [

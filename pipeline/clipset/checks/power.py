@@ -1,17 +1,16 @@
 """What does a constant answer score, and how small a gap between two models can this set show?"""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from statistics import NormalDist
 
 from clipset.base.stats import Z95, independent_count
 from clipset.base.text import count
 from clipset.checks import AuditContext
-from clipset.evaluate.prompts import Benchmark
-from clipset.evaluate.scores import baselines
+from clipset.evaluate.scores import blind_scores
 from clipset.records import Finding
-from clipset.release.manifest import tested_rows
+from clipset.release.questions import tested
 
 POWER = 0.8
 USEFUL_GAP = 0.10
@@ -23,17 +22,20 @@ def smallest_gap(items: float) -> float:
 
 
 def check(subject: AuditContext) -> Iterator[Finding]:
-    dataset, rows = subject.dataset, tested_rows(subject.rows)
-    sizes = list(Counter(row["group"] for row in rows).values())
+    dataset, of_task = subject.dataset, defaultdict(list)
+    for question in tested(subject.questions):
+        of_task[question.task].append(question)
+    floors = {name: blind_scores(asked)["constant"] for name, asked in of_task.items()}
+    rows = max(of_task.values(), key=len)
+    sizes = list(Counter(question.group for question in rows).values())
     by_clip, by_recording = smallest_gap(len(rows)), smallest_gap(independent_count(sizes))
-    floors = {
-        name: baselines(Benchmark.of(dataset), rows, name)["constant"] for name in dataset.tasks
-    }
     floor_words = ", ".join(f"{floor:.0%} on '{name}'" for name, floor in floors.items())
+    noun = "question" if rows[0].is_own else "clip"
+    unit = "recording" if all(i.group == i.entry.group for i in subject.items) else "group"
     gap = f"{by_clip * 100:.0f} points"
     if round(by_recording * 100) > round(by_clip * 100):
-        gap += f", or {by_recording * 100:.0f} if a recording's clips succeed and fail together"
-    unit, clips = "recording", f"{count(len(rows), 'clip')} from "
+        gap += f", or {by_recording * 100:.0f} if a {unit}'s {noun}s succeed and fail together"
+    clips = f"{count(len(rows), noun)} from "
     if source := dataset.question_source:
         unit, clips = source.noun, ""
     weak = by_recording > USEFUL_GAP
@@ -44,5 +46,8 @@ def check(subject: AuditContext) -> Iterator[Finding]:
         message=f"A constant answer scores {floor_words}. With {clips}{count(len(sizes), unit)}, "
         f"the smallest accuracy gap that shows reliably is about {gap}.",
         fix=f"A gap of {USEFUL_GAP * 100:.0f} points takes about {enough} {unit}s." if weak else "",
-        figures={"constant_floor": floors[dataset.first_task], "smallest_gap": by_recording},
+        figures={
+            "constant_floor": floors.get(dataset.first_task, floors[rows[0].task]),
+            "smallest_gap": by_recording,
+        },
     )

@@ -30,17 +30,18 @@ def check(subject: AuditContext) -> Iterator[Finding]:
 
 
 def _parser_faults(subject: AuditContext) -> Iterator[Finding]:
-    for name in subject.dataset.tasks:
+    for name in subject.dataset.task_names:
         rows = subject.of_task(name)
         # Questions of one type with one label are scored alike, so one of them stands for all.
         kinds: dict[object, list[Question]] = defaultdict(list)
         for question in rows:
-            kinds[question.answer_type, question.answer].append(question)
+            kinds[question.answer_type, _right_reply(question)].append(question)
         missed, lucky = [], 0
         for alike in kinds.values():
             first, kind = alike[0], type_of(alike[0])
-            right = [reply.format(first.answer) for reply in RIGHT_REPLIES]
-            garbage = [reply.format(", ".join(first.options or string.digits)) for reply in GARBAGE]
+            right = [reply.format(_right_reply(first)) for reply in RIGHT_REPLIES]
+            listed = ", ".join(first.options) if first.options else " or ".join(string.digits)
+            garbage = [reply.format(listed) for reply in GARBAGE]
             marks = [
                 kind.mark(kind.parse(one, first).value, first).right for one in right + garbage
             ]
@@ -60,7 +61,12 @@ def _parser_faults(subject: AuditContext) -> Iterator[Finding]:
             yield Finding(check="scoring", level="warn", message=message, fix=fix)
 
 
+def _right_reply(question: Question) -> str | None:
+    return type_of(question).class_of(question) or question.answer
+
+
 def _saved_results(subject: AuditContext) -> Iterator[Finding]:
+    clip_of = {question.key: question.clip_id for question in subject.questions}
     if stale := [run for run in subject.runs if run.not_comparable]:
         models = some(sorted({public_name(run.model) for run in stale}))
         yield Finding(
@@ -69,18 +75,19 @@ def _saved_results(subject: AuditContext) -> Iterator[Finding]:
             message=f"Some results of {models} were made "
             "on other media or another prompt. They are not comparable, and are left out.",
             fix="Run the models again, and `clipset score --save`.",
-            clips=sorted({clip for run in stale for clip in run.not_comparable}),
+            clips=sorted({clip_of[key] for run in stale for key in run.not_comparable}),
         )
     # A generated answer is not in doubt, whatever the models say.
-    for task in () if subject.dataset.question_source else subject.dataset.tasks:
+    for task in () if subject.dataset.question_source else subject.dataset.task_names:
         if doubted := sorted(
             clip for clip, rating in rate(subject.runs, task).items() if rating.against_label
         ):
             yield Finding(
                 check="regrade",
                 level="warn",
-                message=f"On {count(len(doubted), 'clip')}, "
+                message="On "
+                f"{count(len(doubted), 'clip' if task in subject.dataset.tasks else 'question')}, "
                 f"all models agree against the label for '{task}'.",
                 fix="Grade them again. No label is changed for you.",
-                clips=doubted,
+                clips=sorted({clip_of[key] for key in doubted}),
             )

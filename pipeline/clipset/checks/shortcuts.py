@@ -19,7 +19,7 @@ FIX = "Add clips that break the pattern: every label from every source and setti
 
 
 def check(subject: AuditContext) -> Iterator[Finding]:
-    seen = subject.seen()
+    seen = [(item, looks) for item, looks in subject.seen() if item.labels]
     if not seen or subject.dataset.question_source:
         return
     items, looks = [item for item, _ in seen], [one for _, one in seen]
@@ -46,7 +46,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
         "contrast": [one.contrast for one in looks],
         "amount of motion": [one.motion for one in looks],
     }
-    groups = [entry.group for entry in entries]
+    groups = [item.group for item in items]
     tasks = subject.dataset.tasks
     for task in tasks:
         labels = [item.labels[task].value for item in items]

@@ -34,7 +34,11 @@ def evaluate(
     repeats: Annotated[int, typer.Option(min=1, max=100)] = 1,
     temperature: Annotated[float, typer.Option(min=0)] = 0,
     ablate: Annotated[
-        bool, typer.Option("--ablate", help="Add text-only, single-frame and shuffled runs.")
+        bool,
+        typer.Option(
+            "--ablate",
+            help="Add runs without pictures, with one, and with frames or options shuffled.",
+        ),
     ] = False,
     max_tokens: Annotated[int | None, typer.Option(min=1)] = None,
     concurrency: Concurrency = 4,
@@ -83,14 +87,23 @@ def score(
         bool, typer.Option("--save", help="Keep the results for the next build.")
     ] = False,
     question: Question = None,
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="TAG", help="Break the results down by this tag.")
+    ] = None,
+    failures: Annotated[
+        bool, typer.Option("--failures", help="List every wrong or unreadable reply.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Score models' replies against a release."""
     from clipset import api
     from clipset.cli.scoreboard import print_scores
 
-    scores = api.score(release, replies, save=save, question=question)
-    print_scores(scores, as_json)
+    tags = [tag.strip() for listed in by or () for tag in listed.split(",")]
+    scores = api.score(
+        release, replies, save=save, question=question, by=tags, all_failures=failures
+    )
+    print_scores(scores, as_json, by=tags)
     each = [one for tasks in scores.values() for one in tasks.values()]
     if not any(one.n for one in each):
         raise ClipsetError(

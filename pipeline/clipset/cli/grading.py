@@ -179,14 +179,17 @@ def _print_agreement(task: str, measured: "Agreement", entries: dict[str, "Ledge
         print(f"{task}: no clip has been graded twice.\n")
         return
     print(
-        f"{task}: {measured.agreement:.1%} agreement on {count(measured.n, 'clip')}. "
+        f"{task}: {measured.agreement:.1%} agreement on "
+        f"{count(measured.n, 'question' if measured.by_type else 'clip')}. "
         f"{measured.beyond_chance()}.\n"
     )
     corner = " \\ ".join(measured.graders) if len(measured.graders) == 2 else "all pairs"
-    print_table(
-        [corner, *measured.confusion],
-        ([label, *row.values()] for label, row in measured.confusion.items()),
-    )
+    if measured.by_type:
+        shares = ([name, f"{share:.1%}"] for name, share in measured.by_type.items())
+        print_table(["answer type", "agreement"], shares)
+    else:
+        counts = ([label, *row.values()] for label, row in measured.confusion.items())
+        print_table([corner, *measured.confusion], counts)
     if measured.disagreements:
         print()
         print_table(

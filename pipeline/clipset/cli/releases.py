@@ -105,16 +105,20 @@ def diff(
         ("removed", changes.removed),
         ("re-encoded", changes.reencoded),
         ("reworded", changes.reworded),
+        ("moved", changes.moved),
+        ("added", changes.questions_added),
+        ("removed", changes.questions_removed),
     ):
         print("".join(f"{word:<12}{clip}\n" for clip in clips), end="")
     for change in changes.relabelled:
-        print(f"relabelled  {change.clip_id}  {change.task}: {change.old} -> {change.new}")
+        asked = change.question_id or change.task
+        print(f"relabelled  {change.clip_id}  {asked}: {change.old} -> {change.new}")
     print(f"{changes.summary()}.")
 
 
 @commands.command()
 def trace(clip_id: str, as_json: AsJson = False) -> None:
-    """Show the file, frames, revision and label history behind a row."""
+    """Show the file, frames, revision and label history behind a clip's or a question's id."""
     from clipset.commands.trace import trace
     from clipset.project import Project
 
@@ -132,7 +136,7 @@ def trace(clip_id: str, as_json: AsJson = False) -> None:
     )
     for step in found["history"]:
         labels = [
-            f"{task} = {one['label'] or 'withheld'} ({one['origin']})"
+            f"{one.get('question', task)} = {one['label'] or 'withheld'} ({one['origin']})"
             for task, one in step["labels"].items()
         ]
         print(f"  {step['dataset']} {step['version']}: {', '.join(labels) or 'not released'}")

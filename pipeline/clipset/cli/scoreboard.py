@@ -1,12 +1,17 @@
 """Scores as text."""
 
+from collections.abc import Mapping, Sequence
+
 from clipset.base.stats import Interval
 from clipset.base.text import count, some
 from clipset.cli.common import print_json, print_table
 from clipset.evaluate.scores import Gap, Score, Scores
+from clipset.records import OWN_TASK
 
 
-def print_scores(scores: Scores, as_json: bool, format_reward_weight: float = 0) -> None:
+def print_scores(
+    scores: Scores, as_json: bool, format_reward_weight: float = 0, by: Sequence[str] = ()
+) -> None:
     if as_json:
         print_json(
             {
@@ -17,48 +22,54 @@ def print_scores(scores: Scores, as_json: bool, format_reward_weight: float = 0)
         return
     for model, tasks in scores.items():
         for task, score in tasks.items():
+            noun = "question" if task == OWN_TASK else "clip"
             print(f"{model} on {task} ({score.setup})")
-            print(
-                "".join(
-                    f"  {title:<16}{text}\n"
-                    for title, text in _lines(score, format_reward_weight)
-                    if text
-                )
-            )
-            slices = {
-                "source": score.by_source,
-                "split": score.by_split,
-                "family": score.by_family,
-                "tier": score.by_tier,
-            }
-            rows = [
-                [f"{kind} {name}", one.n, f"{one.accuracy:.1%}", _range(one.wilson)]
-                for kind, parts in slices.items()
-                if len(parts) > 1
-                for name, one in parts.items()
-            ]
-            if rows:
-                print_table(["", "clips", "accuracy", "95% interval"], rows)
-                print()
+            lines = _lines(score, format_reward_weight, noun)
+            print("".join(f"  {title:<17}{text}\n" for title, text in lines if text))
+            _print_slices(score, by, noun)
 
 
-def _lines(score: Score, format_reward_weight: float) -> list[tuple[str, str]]:
+def _print_slices(score: Score, by: Sequence[str], noun: str) -> None:
+    usual = {name: getattr(score, f"by_{name}") for name in ("source", "split", "family", "tier")}
+    slices = score.by if by else {name: parts for name, parts in usual.items() if len(parts) > 1}
+    rows = [
+        [
+            f"{kind} {name}",
+            one.n,
+            f"{one.accuracy:.1%}",
+            _range(one.clustered),
+            _shares(one.headline_metrics()),
+        ]
+        for kind, parts in slices.items()
+        for name, one in parts.items()
+    ]
+    if rows:
+        print_table(["", f"{noun}s", "accuracy", "95% interval, by group", ""], rows)
+        print()
+
+
+def _shares(shares: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
+
+
+def _lines(score: Score, format_reward_weight: float, noun: str) -> list[tuple[str, str]]:
     lines = []
     if score.accuracy is not None:
         lines += [
             (
                 "accuracy",
-                f"{score.accuracy:.1%} on {count(score.n, 'clip')}, "
+                f"{score.accuracy:.1%} on {count(score.n, noun)}, "
                 f"{count(score.responses, 'reply', 'replies')}",
             ),
             (
                 "95% interval",
-                f"{_range(score.wilson)}; clustered by recording, {_range(score.clustered)}",
+                f"{_range(score.wilson)}; clustered by group, {_range(score.clustered)}",
             ),
-            ("recall", ", ".join(f"{label} {share:.1%}" for label, share in score.recall.items())),
+            ("also", _shares(score.headline_metrics())),
+            ("recall", _shares(score.recall)),
             (
                 "replies",
-                f"{score.abstained:.1%} abstain, {score.unparsed:.1%} give no answer, "
+                f"{score.abstained:.1%} abstain, {score.unparsed:.1%} are unreadable, "
                 f"{score.format_compliance:.1%} keep the format",
             ),
         ]
@@ -73,13 +84,19 @@ def _lines(score: Score, format_reward_weight: float) -> list[tuple[str, str]]:
                 f"F1 {score.selection_f1:.2f}; {score.over_selection:.1%} take a wrong cell",
             )
         )
-    lines.append(
-        ("baselines", ", ".join(f"{name} {share:.1%}" for name, share in score.baselines.items()))
-    )
-    lines += [(name.replace("_", " "), _gap(gap)) for name, gap in score.ablations.items()]
-    lines += [("versus", f"{name}: {_gap(gap)}") for name, gap in score.versus.items()]
+    lines.append(("baselines", _shares(score.baselines)))
     lines += [
-        ("wrong", f"{one.clip_id} is {one.label}; the reply ends {one.response[-60:]!r}")
+        (name.replace("_", " "), f"{_gap(gap, noun)}; {gap.changed:.1%} of answers change")
+        for name, gap in score.ablations.items()
+    ]
+    lines += [("versus", f"{name}: {_gap(gap, noun)}") for name, gap in score.versus.items()]
+    lines += [
+        (
+            "unreadable" if one.answer is None else "wrong",
+            f"{one.question_id if noun == 'question' else one.clip_id} is {one.label}; "
+            + f"read as {one.answer!r}; " * (one.answer is not None)
+            + f"the reply ends {one.response[-60:]!r}",
+        )
         for one in score.failures
     ]
     lines.append(
@@ -106,7 +123,7 @@ def _range(interval: Interval | None) -> str:
     return "{:.1%} to {:.1%}".format(*interval) if interval else "unknown"
 
 
-def _gap(gap: Gap) -> str:
+def _gap(gap: Gap, noun: str) -> str:
     interval = (
         " (95% interval {:+.1f} to {:+.1f})".format(*(100 * end for end in gap.interval))
         if gap.interval
@@ -114,5 +131,5 @@ def _gap(gap: Gap) -> str:
     )
     return (
         f"{gap.accuracy:.1%}, "
-        f"a gap of {100 * gap.gap:+.1f} points{interval} on {count(gap.n, 'clip')}"
+        f"a gap of {100 * gap.gap:+.1f} points{interval} on {count(gap.n, noun)}"
     )

@@ -37,13 +37,17 @@ def init(
     name: Annotated[str | None, typer.Option(help="The dataset's name [default: DIR's].")] = None,
     answer: Annotated[str | None, typer.Option(help="The sheet's column of labels.")] = None,
     encoding: Annotated[str | None, typer.Option(help="Of a sheet that is not Unicode.")] = None,
+    questions: Annotated[
+        Path | None,
+        typer.Option(help="An annotation file: CSV, xlsx, JSON, JSON Lines or Parquet."),
+    ] = None,
 ) -> None:
     """Make a project: the demo, or one for your own footage."""
     import shlex
 
     from clipset.commands import init as stage
 
-    own = (labels, license, credit, question, choices, name, answer, encoding)
+    own = (labels, license, credit, question, choices, name, answer, encoding, questions)
     if not videos and any(own):
         raise SettingsError("These options describe your own footage. Add --videos FOLDER.")
     project = stage.init(folder, stage.OwnFootage(videos, *own) if videos else None)
@@ -52,9 +56,18 @@ def init(
         if videos:
             for task_name, task in dataset.tasks.items():
                 print(f"  Task '{task_name}': {task.question} ({', '.join(task.choices)})")
-            for ours, theirs in dataset.columns.items():
-                print(f"  The column '{theirs}' is read as `{ours}`.")
-            print(f"  Edit that in params.yaml. The project's own sheet is {dataset.sheet}.")
+            asked = dataset.questions
+            for ours, theirs in (
+                *dataset.columns.items(),
+                *(asked.columns.items() if asked else ()),
+            ):
+                print(f"  The column {theirs!r} is read as `{ours}`.")
+            if asked and asked.answers:
+                print(f"  Answers are read as `{asked.answers}`.")
+            if asked and asked.tags:
+                print(f"  Published as tags: {', '.join(asked.tags)}.")
+            copies = " and ".join(filter(None, (dataset.sheet, asked.file if asked else None)))
+            print(f"  Edit that in params.yaml. The project's own sheet is {copies}.")
     if videos and not license:
         print("  Set the footage's `license` there too: the audit refuses an unknown one.")
     print(f"Next: cd {shlex.quote(str(folder))} && clipset build")
@@ -160,7 +173,8 @@ def fetch(
         clips = f"{count(done.clips, 'clip')} from {count(done.videos, 'video')}"
         source = workspace.dataset.question_source
         found = count(done.clips, source.noun) if source else clips
-        print(f"{name}: {found}, {done.labelled:,} labelled.{unreadable}")
+        asked = f", with {count(done.questions, 'question')}" * bool(done.questions)
+        print(f"{name}: {found}, {done.labelled:,} labelled{asked}.{unreadable}")
     else:
         print(f"{name}: nothing new to fetch.")
 

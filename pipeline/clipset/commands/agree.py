@@ -17,6 +17,7 @@ class Comparison:
     """How many disputed clips lack a ruling."""
     models: list[str]
     entries: dict[str, LedgerEntry]
+    """By the id of the clip, and of each of its own questions."""
     merged: Counter[str] | None
     """The labels by what became of them, if they were written."""
 
@@ -37,6 +38,10 @@ def compare_graders(
         below_gate=[task for task, one in measured.items() if not gate.admits(one)],
         unruled=grading.unruled(measured),
         models=[grader.name for grader in chosen if grader.is_model],
-        entries={entry.clip_id: entry for entry in grading.gradable.entries},
+        entries={
+            key: entry
+            for entry in grading.gradable.entries
+            for key in (entry.clip_id, *grading.gradable.own_questions(entry.clip_id))
+        },
         merged=grading.write(chosen) if write else None,
     )

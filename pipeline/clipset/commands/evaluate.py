@@ -33,8 +33,7 @@ def evaluate_model(
     ablations = selection.ablations() if ablate else []
     name = f"{slug(server.model)}-t{server.temperature:g}.jsonl"
     out = out or Path("runs", slug(release.info.name), name)
-    total = len(selection) * (1 + len(ablations))
-    calls = run(selection.examples(ablations), total, server, out, repeats)
+    calls = run(selection.examples(ablations), selection.calls(ablations), server, out, repeats)
     replied = calls.answered or calls.resumed
     scores = score_files(release, [out], question=options.question) if replied else {}
     return Evaluation(out, calls, scores)

@@ -2,18 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
+from clipset.answers import type_of
 from clipset.base.text import slug
 from clipset.building.grading import Grading
+from clipset.building.labelling import with_times
 from clipset.errors import SettingsError
 from clipset.evaluate.examples import Example
-from clipset.evaluate.predictions import Prediction, read_predictions
+from clipset.evaluate.predictions import read_predictions
 from clipset.evaluate.prompts import Benchmark, fields_for
 from clipset.evaluate.setup import Setup
-from clipset.labels.grading.grades import Grade, Grades
+from clipset.labels.grading.grades import Grade, Grades, checked_answer
 from clipset.packing.rows import media_fields
-from clipset.records import LedgerEntry
+from clipset.records import LedgerEntry, Question
 from clipset.release.manifest import media_of
 
 if TYPE_CHECKING:
@@ -49,12 +52,12 @@ def label_by_model(
             "A model cannot label clips that it does not see. Choose another --modality."
         )
     workspace, benchmark = grading.workspace, Benchmark.of(grading.workspace.dataset)
-    due = [(entry, task) for task in benchmark.tasks for entry in grading.lacking_labels(task)]
-    rows = {entry.clip_id: {"clip_id": entry.clip_id} | media_fields(entry) for entry, _ in due}
+    due = grading.unanswered()
 
     def examples() -> Iterator[Example]:
-        for entry, task in due:
-            row = rows[entry.clip_id]
+        for entry, step in due:
+            row = {"clip_id": entry.clip_id, "duration_sec": entry.end_sec - entry.start_sec}
+            row |= media_fields(entry)
             fields = fields_for(row, setup)
             if not all(row[field] for field in fields):
                 raise SettingsError(
@@ -63,25 +66,27 @@ def label_by_model(
             stored = {
                 path: (workspace.prepared / path).read_bytes() for path, _ in media_of(row, fields)
             }
+            own = grading.own_questions.get(step)
+            task = with_times(own, entry, grading.gradable.timeline_of) if own else step
             example = Example.of(benchmark, row, stored, task, setup)
-            current[entry.clip_id, task] = Prediction(**asked(example), model=server.model)
+            current[entry.clip_id, step] = (example.question, asked(example))
             yield example
 
-    current: dict[tuple[str | None, str | None], Prediction] = {}
+    current: dict[tuple[str, str], tuple[Question, dict[str, Any]]] = {}
     out = workspace.runs / f"labels-{slug(server.model)}.jsonl"
     tally = run(examples(), len(due), server, out)
 
+    entries = {entry.clip_id: entry for entry, _ in due}
     answers: dict[str, dict[str, str]] = defaultdict(dict)
     for reply in read_predictions(out):
-        call = current.get((reply.clip_id, reply.task))
-        if (
-            call
-            and not reply.failed
-            and (call.media_digest, call.prompt_digest) == (reply.media_digest, reply.prompt_digest)
-        ):
-            clip_id, task = str(reply.clip_id), str(reply.task)
-            if value := benchmark.parse(str(reply.response), rows[clip_id], task, setup).value:
-                answers[clip_id][task] = value
+        clip_id, step = str(reply.clip_id), str(reply.question_id or reply.task)
+        if reply.failed or (clip_id, step) not in current:
+            continue
+        question, call = current[clip_id, step]
+        if all(getattr(reply, name) == call[name] for name in ("media_digest", "prompt_digest")):
+            value = type_of(question).parse(str(reply.response), question).value
+            with suppress(ValueError):
+                answers[clip_id][step] = checked_answer(value or "", question, entries[clip_id])
     if not answers:
         return tally, Counter()
     grades = grading.grades(f"model-{slug(server.model)}"[:64], is_model=True)

@@ -33,6 +33,7 @@ class OwnFootage:
     name: str | None = None
     answer: str | None = None
     encoding: str | None = None
+    questions: Path | None = None
 
 
 def init(folder: Path, own: OwnFootage | None = None) -> Project:
@@ -103,15 +104,23 @@ def _own_project(folder: Path, own: OwnFootage) -> dict[str, bytes]:
         raise SettingsError(
             f"--encoding: '{own.encoding}' is none. Name one such as cp1251."
         ) from None
-    survey = Survey(own.labels, videos, encoding)
-    tasks = survey.tasks(own.question, own.choices, own.answer)
-    optional = {"columns": survey.mapping, "encoding": encoding}
+    asking: dict[str, object] = {}
+    copies = {}
+    if own.labels or own.question or own.choices or not own.questions:
+        survey = Survey(own.labels, videos, encoding)
+        tasks = survey.tasks(own.question, own.choices, own.answer)
+        asking |= {"tasks": tasks, "sheet": sheet, "columns": survey.mapping}
+        copies[sheet] = own.labels.read_bytes() if own.labels else b"filename,answer\n"
+    if own.questions:
+        from clipset.labels.questions.survey import propose_settings
+
+        copy = f"labels/{name}/questions{own.questions.suffix.lower()}"
+        asking["questions"] = {"file": copy} | propose_settings(own.questions, videos, encoding)
+        copies[copy] = own.questions.read_bytes()
     dataset = {
         "version": "1.0.0",
         "use": "commercial",
-        "tasks": tasks,
-        "sheet": sheet,
-        **{key: value for key, value in optional.items() if value},
+        **{key: value for key, value in (asking | {"encoding": encoding}).items() if value},
         "label_origin": "unstated",
         "sources": {"footage": {key: value for key, value in source.items() if value}},
     }
@@ -120,7 +129,7 @@ def _own_project(folder: Path, own: OwnFootage) -> dict[str, bytes]:
     )
     return {
         "params.yaml": (STARTER / "own-header.yaml").read_bytes() + body.encode(),
-        sheet: own.labels.read_bytes() if own.labels else b"filename,answer\n",
+        **copies,
         f"cards/{name}/about.md": (STARTER / "about.md").read_bytes(),
     }
 

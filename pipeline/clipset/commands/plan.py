@@ -35,7 +35,7 @@ def estimate(workspace: Workspace, pool: Pool) -> dict[str, SourceEstimate]:
         store.open((v for v in videos if not (v.remote and v.episode)), whole_downloads=False)
 
         planner.plan(videos, store.copy, lambda video: store.error(video) or _supposed(video))
-        planner.sheet.check()
+        planner.check_sheets()
         sizes = store.bytes_to_fetch(videos, planner.clips)
 
     for rejection in planner.rejections[:REJECTIONS_SHOWN]:
@@ -49,7 +49,7 @@ def estimate(workspace: Workspace, pool: Pool) -> dict[str, SourceEstimate]:
     for clip in planner.clips:
         source, said = estimates[clip.source], planner.annotations[clip.clip_id]
         source.clips += 1
-        source.labelled += said.settles(dataset.tasks)
+        source.labelled += said.is_released(dataset.tasks)
         label = said.labels.get(dataset.first_task)
         if label and not label.withholds and not dataset.question_source:
             source.labels[label.value] = source.labels.get(label.value, 0) + 1

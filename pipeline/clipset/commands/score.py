@@ -1,5 +1,7 @@
 """`clipset score`: marking replies, and keeping them in the project."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from clipset.base import files
@@ -10,9 +12,10 @@ from clipset.errors import ClipsetError, SettingsError, WrongKey
 from clipset.evaluate.examples import benchmark_of
 from clipset.evaluate.marking import MarkedRun, mark
 from clipset.evaluate.predictions import read_predictions
-from clipset.evaluate.scores import Scores, score
+from clipset.evaluate.scores import FAILURES_SHOWN, Scores, score
 from clipset.project import Project, Workspace
-from clipset.records import Row
+from clipset.records import Question, Row, question_id
+from clipset.release.info import INFO
 from clipset.release.reader import Release
 
 
@@ -31,7 +34,13 @@ def owner_of(release: Release) -> Workspace | None:
 
 
 def score_files(
-    release: Release, paths: list[Path], *, save: bool = False, question: str | None = None
+    release: Release,
+    paths: list[Path],
+    *,
+    save: bool = False,
+    question: str | None = None,
+    by: Sequence[str] = (),
+    all_failures: bool = False,
 ) -> Scores:
     workspace, benchmark = owner_of(release), benchmark_of(release, question)
     if save and not workspace:
@@ -39,41 +48,59 @@ def score_files(
             f"--save works only in the project that built {release.info.name}. "
             "Change to its folder."
         )
-    rows = _with_withheld_answers(workspace, release.rows) if workspace else release.rows
+    rows = release.rows
+    if workspace and any(one.answer is None for one in release.questions):
+        benchmark = replace(benchmark, listed=_with_withheld_answers(workspace, release))
     runs = mark(
         benchmark, rows, (prediction for path in paths for prediction in read_predictions(path))
     )
     if not runs:
         raise ClipsetError(f"There are no replies in {', '.join(map(str, paths))}.")
+    scores = score(benchmark, rows, runs, by, None if all_failures else FAILURES_SHOWN)
     if save and workspace:
         _save(workspace, runs)
-    return score(benchmark, rows, runs)
+    return scores
 
 
-def _with_withheld_answers(workspace: Workspace, rows: list[Row]) -> list[Row]:
-    if all(row["answer"] is not None for row in rows):
-        return rows
-    task = workspace.dataset.first_task
-    answers = {
-        video.own_question.fingerprint: video.labels[task].value
-        for video in read_plan(workspace).videos
-        if video.own_question
-    }
-    known = ((row, row["answer"] or answers.get(row["fingerprint"])) for row in rows)
-    return [row | {"answer": answer, task: answer} for row, answer in known]
+def _with_withheld_answers(workspace: Workspace, release: Release) -> list[Question]:
+    known: dict[str, Row] = {}
+    if release.info.format < 2:
+        # Only puzzles were withheld, and the plan has their answers.
+        task = workspace.dataset.first_task
+        answers = {
+            video.own_question.fingerprint: {"answer": video.labels[task].value}
+            for video in read_plan(workspace).videos
+            if video.own_question
+        }
+        known = {
+            question_id(r["clip_id"], task): answers.get(r["fingerprint"], {}) for r in release.rows
+        }
+    pushed = workspace.pushed / release.info.version
+    for folder, kept in (
+        (pushed, pushed / workspace.withheld.name),
+        (workspace.release, workspace.withheld),
+    ):
+        if kept.is_file() and (folder / INFO).is_file() and Release(folder).info == release.info:
+            known = {line["question_id"]: line for line in files.read_jsonl(kept)}
+    if not known and workspace.withheld.is_file():
+        notice("This release is not the project's latest, so the latest answers are used.")
+        known = {line["question_id"]: line for line in files.read_jsonl(workspace.withheld)}
+    return [replace(one, **known.get(one.question_id, {})) for one in release.questions]
 
 
 def _save(workspace: Workspace, runs: list[MarkedRun]) -> None:
     """A file for each model, task and setup. New replies replace a clip's earlier ones."""
     with workspace.locked():
         for run in (run for run in runs if run.marks):
-            setup = files.digest(run.model, run.setup)[:8]
+            seed = [] if run.setup.option_seed is None else [run.setup.option_seed]
+            setup = files.digest(run.model, run.setup, *seed)[:8]
             path = workspace.scores / f"{slug(run.model)}-{run.task}-{setup}.jsonl"
-            kept = (
-                [one for one in read_predictions(path) if one.clip_id not in run.marks]
-                if path.exists()
-                else []
-            )
+            earlier = read_predictions(path) if path.exists() else ()
+            kept = [
+                one
+                for one in earlier
+                if run.marks.keys().isdisjoint((one.clip_id, one.question_id))
+            ]
             kept += [one.prediction for marks in run.marks.values() for one in marks]
-            kept.sort(key=lambda one: str(one.clip_id))
+            kept.sort(key=lambda one: (str(one.clip_id), str(one.question_id)))
             files.write(path, "".join(one.line() for one in kept), durable=True)

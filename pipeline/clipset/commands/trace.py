@@ -7,24 +7,31 @@ from typing import Any
 from clipset.base import files
 from clipset.errors import ClipsetError
 from clipset.project import Project
+from clipset.records import Question, step_of
 from clipset.release.info import INFO, version_key
-from clipset.release.manifest import per_task
 from clipset.release.reader import Release
 
 
 def trace(project: Project, clip_id: str) -> dict[str, Any]:
-    """The clip's latest ledger line, with its labels in each version that had it."""
-    latest, history = None, []
+    """The clip's latest ledger line, with its labels in each version that had it.
+
+    Given a question's id, it is that question's clip, and only its answer.
+    """
+    latest, history, wanted = None, [], clip_id
     for dataset, version, ledger, release in _versions(project):
+        asked = Release(release).questions if (release / INFO).is_file() else []
+        asked = [one for one in asked if wanted in (one.clip_id, one.question_id)]
+        clip_id = asked[0].clip_id if asked else wanted
         lines = files.read_jsonl(ledger) if ledger.is_file() else ()
         if entry := next((line for line in lines if line["clip_id"] == clip_id), None):
             latest = entry
             kept = ("source_revision", "source_checksum", "sampled_frames")
-            step = {"dataset": dataset, "version": version, "labels": _labels(release, clip_id)}
+            step = {"dataset": dataset, "version": version, "labels": _labels(asked)}
             history.append(step | {key: entry[key] for key in kept})
     if latest is None:
         raise ClipsetError(
-            f"No ledger here has the clip {clip_id}. Check the id, and that .clipset/pushed "
+            f"No ledger here has the clip or question {wanted}. Check the id, and that "
+            ".clipset/pushed "
             "is from the project that pushed it."
         )
     return latest | {"history": history}
@@ -39,13 +46,9 @@ def _versions(project: Project) -> Iterator[tuple[str, str, Path, Path]]:
         yield workspace.name, "current", workspace.ledger, workspace.release
 
 
-def _labels(folder: Path, clip_id: str) -> dict[str, dict[str, str | None]]:
-    if not (folder / INFO).is_file():
-        return {}
-    release = Release(folder)
+def _labels(questions: list[Question]) -> dict[str, dict[str, str | None]]:
     return {
-        task: {"label": row[task], "origin": per_task(row, task, "label_origin")}
-        for row in release.rows
-        if row["clip_id"] == clip_id
-        for task in release.info.tasks
+        step_of(one): {"label": one.answer, "origin": one.label_origin}
+        | ({"question": one.question} if one.is_own else {})
+        for one in questions
     }

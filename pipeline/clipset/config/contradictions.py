@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from clipset.base.text import fold, suggest
-from clipset.config.dataset import Dataset
-from clipset.config.fields import Problem
-from clipset.records import SHEET_COLUMNS, SPAN_COLUMNS
+from clipset.config.dataset import Dataset, Questions
+from clipset.config.fields import KeyPath, Problem, as_list
+from clipset.records import OWN_TASK, QUESTION_COLUMNS, SHEET_COLUMNS, SPAN_COLUMNS
 
 
 def contradictions(dataset: Dataset) -> Iterator[Problem]:
@@ -14,6 +14,12 @@ def contradictions(dataset: Dataset) -> Iterator[Problem]:
     if dataset.question_source:
         return
     tasks = dataset.tasks
+    if not dataset.task_names:
+        yield ("tasks",), "this key is required, unless there are `questions`. Add one of them."
+    if OWN_TASK in tasks and dataset.has_own_questions:
+        yield ("tasks", OWN_TASK), "that is the name of the task of `questions`. Rename this one."
+    if dataset.questions:
+        yield from _question_contradictions(dataset.questions)
     for name, asked in tasks.items():
         if len(asked.choices) < 2:
             yield ("tasks", name, "choices"), "a task needs two choices or more. Add them."
@@ -21,7 +27,7 @@ def contradictions(dataset: Dataset) -> Iterator[Problem]:
         if column in tasks:
             yield ("context",), f"'{column}' is a task, and would give away its answer. Remove it."
     ours = [*SHEET_COLUMNS, *SPAN_COLUMNS, *tasks, *dataset.context]
-    yield from _column_contradictions(dataset.columns, ours)
+    yield from _column_contradictions(dataset.columns, ours, ("columns",))
     for name, source in dataset.sources.items():
         for task, label in source.assume.items():
             keys = ("sources", name, "assume", task)
@@ -31,16 +37,37 @@ def contradictions(dataset: Dataset) -> Iterator[Problem]:
                 yield keys, f"'{label}' is not a choice. Use {', '.join(tasks[task].choices)}."
 
 
-def _column_contradictions(columns: dict[str, str], ours: list[str]) -> Iterator[Problem]:
+def _question_contradictions(questions: Questions) -> Iterator[Problem]:
+    keys, columns = ("questions", "columns"), questions.columns
+    for column, headings in columns.items():
+        several = column in ("options", "alternatives") or (column, len(headings)) == ("answer", 2)
+        if isinstance(headings, list) and not several:
+            yield (*keys, column), "this takes one heading. Name only one."
+    # One column can name the video and its group, or its pair.
+    single = {ours: one for ours, one in columns.items() if isinstance(one, str)}
+    single |= dict.fromkeys(columns.keys() - single.keys() | {"group", "pair"} & columns.keys(), "")
+    yield from _column_contradictions(single, [*QUESTION_COLUMNS, *SPAN_COLUMNS], keys)
+    for column in ("filename", "answer", "alternatives", "group", "pair"):
+        private = set(map(fold, as_list(columns.get(column, column))))
+        for tag in (tag for tag in questions.tags if fold(tag) in private):
+            yield (
+                ("questions", "tags"),
+                f"'{tag}' is the `{column}`, which stays hidden. Remove it.",
+            )
+
+
+def _column_contradictions(
+    columns: dict[str, str], ours: list[str], keys: KeyPath
+) -> Iterator[Problem]:
     taken: dict[str, str] = {}
     for column, heading in columns.items():
         if column not in ours:
             hint = suggest(column, ours) or f" The keys here are {', '.join(ours)}."
-            yield ("columns", column), f"clipset has no such column; the sheet's goes second.{hint}"
+            yield (*keys, column), f"clipset has no such column; the sheet's goes second.{hint}"
         elif heading and taken.setdefault(fold(heading), column) != column:
-            yield ("columns", column), f"'{heading}' is already `{taken[fold(heading)]}`. Keep one."
+            yield (*keys, column), f"'{heading}' is already `{taken[fold(heading)]}`. Keep one."
     starts = [column for column in ("start", "start_ms", "start_frame") if column in columns]
     ends = [column for column in ("end", "end_ms", "end_frame", "duration") if column in columns]
     units = {column.partition("_")[2] for column in (*starts, *ends) if column != "duration"}
     if len(starts) > 1 or len(ends) > 1 or len(units) > 1 or (any(units) and not (starts and ends)):
-        yield ("columns",), "a span takes one start and one end, in one unit. Correct them."
+        yield keys, "a span takes one start and one end, in one unit. Correct them."

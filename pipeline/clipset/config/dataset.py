@@ -14,6 +14,8 @@ from clipset.config.fields import (
     Rate,
     Repo,
     Settings,
+    Splits,
+    Tag,
     Text,
     Texts,
     Version,
@@ -21,7 +23,7 @@ from clipset.config.fields import (
     matching,
 )
 from clipset.config.source import AnySource, Source, source_type
-from clipset.records import SPLITS, UNCLEAR, UNSETTLED, LabelOrigin
+from clipset.records import OWN_TASK, SPLITS, UNCLEAR, UNSETTLED, LabelOrigin, Split
 
 
 class Task(Settings):
@@ -44,6 +46,16 @@ class Task(Settings):
         """The choice that `typed` spells, in whatever case."""
         wanted = fold(typed)
         return next((choice for choice in self.choices if fold(choice) == wanted), None)
+
+
+class Questions(Settings):
+    file: Text
+    columns: dict[str, str | list[Text]] = {}
+    answers: Literal["text", "letter", "index0", "index1"] | None = None
+    tags: Annotated[list[Tag], BeforeValidator(as_list)] = []
+    pair_suffix: Text | None = None
+    """A pair's name ends before the last of these, as in scene7_a and scene7_b."""
+    rules: str = ""
 
 
 Side = Annotated[int, Field(ge=16, le=4096)]
@@ -92,7 +104,10 @@ class Dataset(Settings):
     version: Version
     title: Text | None = None
     use: Literal["commercial", "non-commercial", "private"] = "commercial"
-    tasks: Annotated[dict[Column, Task], Field(min_length=1)]
+    tasks: dict[Column, Task] = {}
+    questions: Questions | None = None
+    split: Split = "test"
+    withhold: Splits = []
     creator: Text | None = None
     published: datetime.date | None = None
     sheet: Text | None = None
@@ -133,8 +148,17 @@ class Dataset(Settings):
     @property
     def withheld(self) -> list[str]:
         """The splits that are published without answers."""
-        return [s for s in SPLITS if any(s in one.withheld for one in self.sources.values())]
+        named = {*self.withhold, *(s for one in self.sources.values() for s in one.withheld)}
+        return [split for split in SPLITS if split in named]
+
+    @property
+    def has_own_questions(self) -> bool:
+        return bool(self.questions) or any(source.asks for source in self.sources.values())
+
+    @property
+    def task_names(self) -> list[str]:
+        return [*self.tasks, *[OWN_TASK] * self.has_own_questions]
 
     @property
     def first_task(self) -> str:
-        return next(iter(self.tasks))
+        return next(iter(self.tasks), OWN_TASK)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from clipset.base.files import stays_inside
-from clipset.records import RESERVED_COLUMNS
+from clipset.records import QUESTION_FIELDS, RESERVED_COLUMNS, Split
 
 KeyPath = tuple[str | int, ...]
 Problem = tuple[KeyPath, str]
@@ -59,6 +59,14 @@ Column = Annotated[
         "The manifest or the sheet has a column of that name. Choose another.",
     ),
 ]
+Tag = Annotated[
+    Text,
+    rule(
+        lambda name: name not in QUESTION_FIELDS,
+        "Every question has a field of that name. Rename the column, or leave it out.",
+    ),
+]
+Splits = Annotated[list[Split], BeforeValidator(as_list)]
 Version = Annotated[
     str, matching(r"(0|[1-9]\d*)(\.(0|[1-9]\d*)){2}", "Write three numbers, such as 1.10.0.")
 ]

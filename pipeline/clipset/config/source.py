@@ -12,8 +12,19 @@ from pydantic_core import PydanticCustomError
 from clipset.base import limits
 from clipset.base.registry import Registry
 from clipset.base.text import suggest
-from clipset.config.fields import Doi, Margin, Patterns, Problem, Rate, Settings, Text, Url
-from clipset.records import Generator, Video
+from clipset.config.fields import (
+    Doi,
+    Margin,
+    Patterns,
+    Problem,
+    Rate,
+    Settings,
+    Splits,
+    Tag,
+    Text,
+    Url,
+)
+from clipset.records import Generator, Split, Video
 
 if TYPE_CHECKING:
     from clipset.config.dataset import Dataset
@@ -22,7 +33,7 @@ if TYPE_CHECKING:
 
 NOT_PLANNING = {
     "license", "credit", "copyright", "url", "paper_doi", "citation", "crop", "assume", "download",
-    "withhold",
+    "withhold", "split", "tags",
 }  # fmt: skip
 """The settings that have no bearing on which clips there are."""
 
@@ -46,6 +57,8 @@ class Source(Settings):
 
     own_tasks: ClassVar[dict[str, Any]] = {}
     """A source that has any asks its own questions, and takes a dataset to itself."""
+    asks: ClassVar[bool] = False
+    """Whether its videos bring questions of their own."""
     noun: ClassVar[str] = "clip"
     templates: ClassVar[str | None] = None
     """A package whose templates/ replace those of the release's pages."""
@@ -60,6 +73,9 @@ class Source(Settings):
     window: Window | None = None
     crop: Crop | None = None
     assume: dict[str, Text] = {}
+    split: Split | None = None
+    withhold: Splits = []
+    tags: dict[Tag, Text] = {}
 
     @abstractmethod
     def list_videos(self, context: "SourceContext") -> list[Video]: ...
@@ -89,7 +105,7 @@ class Source(Settings):
     @property
     def withheld(self) -> Sequence[str]:
         """The splits that are published without answers."""
-        return ()
+        return self.withhold
 
     def generator(self, ids: "Ids", dataset: str, name: str) -> Generator | None:
         return None
@@ -120,7 +136,16 @@ SOURCE_TYPES: Registry[type[Source]] = Registry(
     "clipset.sources",
     {
         name: f"clipset.sources.{name}:{name.title()}Source"
-        for name in ("local", "corpus", "lerobot", "hub", "figshare", "controls", "puzzles")
+        for name in (
+            "local",
+            "corpus",
+            "lerobot",
+            "hub",
+            "figshare",
+            "controls",
+            "motion",
+            "puzzles",
+        )
     },
 )
 

@@ -12,7 +12,7 @@ from clipset.base import files
 from clipset.base.text import suggest
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.options import Ablation, Options
-from clipset.evaluate.prompts import Asked, Benchmark, Medium, fields_for
+from clipset.evaluate.prompts import Asked, Benchmark, Medium, as_shown, fields_for
 from clipset.evaluate.setup import Setup
 from clipset.project.releases import open_release
 from clipset.records import Question, Row
@@ -62,8 +62,13 @@ class Example:
         )
 
     @property
+    def question_id(self) -> str:
+        return self.question.question_id
+
+    @property
     def choices(self) -> list[str]:
-        return list(self.question.options or ())
+        """In the order in which the prompt has them."""
+        return list(as_shown(self.question, self.setup).options or ())
 
     @property
     def messages(self) -> list[dict[str, Any]]:
@@ -134,6 +139,7 @@ class Selection:
             or ("filmstrip" if first.get("filmstrip") or first.get("image") else "frames"),
             include_context=options.include_context,
             require_explanation=options.require_explanation,
+            option_seed=options.seed if options.shuffle_options else None,
         )
         if lacking := [field for field in fields_for(first, self.setup) if not first.get(field)]:
             raise SettingsError(
@@ -145,12 +151,17 @@ class Selection:
 
     def ablations(self) -> list[Ablation]:
         """Those that would show the model something different."""
+        of_options: list[Ablation] = ["shuffled_options"]
+        of_options *= any(question.lettered for question in self.questions)
         if self.setup.is_blind:
-            return []
-        return (
-            ["text_only"]
-            if self.rows[0].get("image")
-            else ["text_only", "single_frame", "shuffled_frames"]
+            return of_options
+        if self.rows[0].get("image"):
+            return ["text_only"]
+        return ["text_only", "single_frame", "shuffled_frames", *of_options]
+
+    def calls(self, ablations: Sequence[Ablation] = ()) -> int:
+        return sum(
+            _applies(one, question) for one in (None, *ablations) for question in self.questions
         )
 
     def examples(self, ablations: Sequence[Ablation] = ()) -> Iterator[Example]:
@@ -164,7 +175,7 @@ class Selection:
         )
         for row, stored in self._release.with_media(self.rows, fields):
             for question in self._of_clip[row["clip_id"]]:
-                for setup in setups:
+                for setup in (one for one in setups if _applies(one.ablation, question)):
                     yield Example.of(
                         self.benchmark,
                         row,
@@ -175,8 +186,9 @@ class Selection:
                     )
 
     def _choose(self, questions: list[Question]) -> list[Question]:
-        options, known = self._options, list(self.benchmark.tasks)
-        tasks = known if options.task == ["all"] else list(dict.fromkeys(options.task or known[:1]))
+        options, known = self._options, self.benchmark.task_names
+        usual = [known[0], *(task for task in known if task not in self.benchmark.tasks)]
+        tasks = known if options.task == ["all"] else list(dict.fromkeys(options.task or usual))
         for task in tasks:
             if task not in known:
                 raise SettingsError(
@@ -184,12 +196,20 @@ class Selection:
                     f"The release has {', '.join(known)}."
                 )
         chosen = [question for question in questions if question.task in tasks]
+        if not chosen:
+            raise SettingsError(
+                f"The split '{options.split}' has no question of {', '.join(tasks)}."
+            )
         chosen.sort(key=lambda question: tasks.index(question.task))
         if options.min_difficulty is not None or options.max_difficulty is not None:
             chosen = _within_band(chosen, options.min_difficulty or 0, options.max_difficulty)
         if options.max_examples:
-            chosen.sort(key=lambda one: files.digest(options.seed, one.key, one.task))
+            chosen.sort(key=lambda one: files.digest(options.seed, one.pair or one.key, one.task))
         return chosen[: options.max_examples]
+
+
+def _applies(ablation: Ablation | None, question: Question) -> bool:
+    return ablation != "shuffled_options" or question.lettered
 
 
 def _within_band(questions: list[Question], low: float, high: float | None) -> list[Question]:
@@ -202,7 +222,7 @@ def _within_band(questions: list[Question], low: float, high: float | None) -> l
 
 
 def benchmark_of(release: Release, question: str | None = None) -> Benchmark:
-    benchmark = Benchmark.of(release.info)
+    benchmark = Benchmark.of(release.info, release.questions)
     if question and not release.is_bare:
         raise SettingsError("`question` is for a bare manifest. A release brings its own.")
     if release.is_bare:

@@ -9,7 +9,7 @@ from clipset.answers import Parsed, type_of
 from clipset.base.text import suggest
 from clipset.errors import ClipsetError
 from clipset.evaluate.predictions import Prediction
-from clipset.evaluate.prompts import Benchmark
+from clipset.evaluate.prompts import Benchmark, as_shown
 from clipset.evaluate.setup import Setup
 from clipset.records import Question, Row
 
@@ -54,19 +54,30 @@ class _Questions:
     """Finds the question that a reply is to."""
 
     def __init__(self, benchmark: Benchmark, rows: list[Row]) -> None:
-        self._tasks = list(benchmark.tasks)
+        self._tasks = benchmark.task_names
         self._clip_at = {(row["split"], row.get("index")): row["clip_id"] for row in rows}
-        self._by_clip = {(one.clip_id, one.task): one for one in benchmark.questions(rows)}
+        self._by_id = {one.question_id: one for one in benchmark.questions(rows)}
+        self._by_clip: dict[tuple[str, str], list[Question]] = defaultdict(list)
+        for one in self._by_id.values():
+            self._by_clip[one.clip_id, one.task].append(one)
 
     def find(self, reply: Prediction) -> tuple[str, Question | None]:
-        task = reply.task or self._tasks[0]
+        if question := self._by_id.get(reply.question_id or ""):
+            return question.task, question
+        task = reply.task or self._tasks[-1 if reply.question_id else 0]
         if task not in self._tasks:
             raise ClipsetError(
                 f"A reply by {reply.model} is for the task '{task}', which the release lacks."
                 f"{suggest(task, self._tasks)} It has {', '.join(self._tasks)}."
             )
         clip_id = reply.clip_id or self._clip_at.get((reply.split, reply.index), "")
-        return task, self._by_clip.get((clip_id, task))
+        found = [] if reply.question_id else self._by_clip.get((clip_id, task), [])
+        if len(found) > 1:
+            raise ClipsetError(
+                f"A reply by {reply.model} names only the clip {clip_id}, which has "
+                f"{len(found)} questions. Give each reply its `question_id`."
+            )
+        return task, next(iter(found), None)
 
 
 def mark(
@@ -80,7 +91,8 @@ def mark(
         name = (prediction.model, task, setup)
         run = runs.get(name) or runs.setdefault(name, MarkedRun(*name))
         if question is None:
-            run.unknown.add(prediction.clip_id or f"{prediction.split}/{prediction.index}")
+            named = prediction.question_id or prediction.clip_id
+            run.unknown.add(named or f"{prediction.split}/{prediction.index}")
             continue
         media, prompt = benchmark.digests(row_of[question.clip_id], question, setup)
         if (prediction.media_digest or media, prediction.prompt_digest or prompt) != (
@@ -110,7 +122,8 @@ def mark(
 
 def naming(question: Question) -> dict[str, str]:
     """The fields by which a reply names its question."""
-    return {"clip_id": question.clip_id, "task": question.task}
+    own = {"question_id": question.question_id} if question.is_own else {}
+    return {"clip_id": question.clip_id, "task": question.task, **own}
 
 
 def _mark_question(run: MarkedRun, question: Question, given: list[Prediction]) -> None:
@@ -127,6 +140,7 @@ def _mark_question(run: MarkedRun, question: Question, given: list[Prediction]) 
         answered[repeat] = prediction
     run.failed += len(failed - answered.keys())
     kind, explained = type_of(question), run.setup.require_explanation
+    question = as_shown(question, run.setup)
     for prediction in answered.values():
         parsed = kind.parse(str(prediction.response), question, explained=explained)
         marked = Mark(prediction, parsed, *kind.mark(parsed.value, question))

@@ -12,7 +12,7 @@ from clipset.base.text import suggest
 from clipset.errors import SettingsError
 
 Modality = Literal["filmstrip", "frames", "tiles", "video", "text"]
-Ablation = Literal["text_only", "single_frame", "shuffled_frames"]
+Ablation = Literal["text_only", "single_frame", "shuffled_frames", "shuffled_options"]
 Share = Annotated[float, Ge(0), Le(1)]
 
 
@@ -22,17 +22,20 @@ def _option(default: Any, description: str) -> Any:
 
 @dataclass(frozen=True)
 class Options:
-    task: list[str] | None = _option(None, "One, several, or all [default: the first].")
+    task: list[str] | None = _option(
+        None, "One, several, or all [default: the first, and questions]."
+    )
     split: str = _option("test", "A split, or all.")
     modality: Modality | None = _option(None, "What the model is shown [default: filmstrip].")
     max_examples: Annotated[int, Ge(1)] | None = _option(None, "A sample of so many.")
-    seed: int = _option(0, "Chooses the sample.")
+    seed: int = _option(0, "Chooses the sample, and the order of shuffled options.")
     min_difficulty: Share | None = _option(None, "Only questions at least this hard.")
     max_difficulty: Share | None = _option(None, "Only questions at most this hard.")
     include_context: bool = _option(False, "Put the context columns in the prompt.")
     require_explanation: bool = _option(False, "Ask for a reason before the answer.")
     format_reward_weight: Annotated[float, Ge(0)] = _option(0, "The reward for keeping the format.")
     question: str | None = _option(None, "What to ask about a bare manifest.")
+    shuffle_options: bool = _option(False, "Put each question's options in another order.")
 
     @classmethod
     def parse(cls, **values: Any) -> Self:

@@ -1,7 +1,8 @@
 """A model's replies, as JSON lines: clipset's own, anyone's, or verifiers' traces."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,22 @@ def public_name(model: str) -> str:
     return model if HUB_ID.fullmatch(model) else re.split(r"[/\\]", model.rstrip("/\\"))[-1]
 
 
+def public_names(models: Collection[str]) -> dict[str, str]:
+    """Two checkpoints with one last name are told apart by a fingerprint of their paths."""
+    times = Counter(map(public_name, models))
+    return {
+        model: name + f" ({files.digest(model)[:6]})" * (times[name] > 1 and name != model)
+        for model in models
+        for name in [public_name(model)]
+    }
+
+
 class Prediction(Setup):
-    """Only `model`, `response`, and `clip_id` or else `split` and `index`, are needed."""
+    """It needs `model`, `response`, and a `question_id`, a `clip_id`, or `split` and `index`."""
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
+    question_id: str | None = None
     clip_id: str | None = None
     split: str | None = None
     index: int | None = None
@@ -62,7 +74,8 @@ def read_predictions(path: Path) -> Iterator[Prediction]:
             if "response" not in fields and "error" not in fields:
                 raise KeyError("response")
             prediction = Prediction.model_validate(fields)
-            if prediction.clip_id is None and None in (prediction.split, prediction.index):
+            named = prediction.question_id or prediction.clip_id
+            if named is None and None in (prediction.split, prediction.index):
                 raise KeyError("clip_id")
         except (ValidationError, KeyError, TypeError, AttributeError) as error:
             field = (
@@ -70,7 +83,7 @@ def read_predictions(path: Path) -> Iterator[Prediction]:
             )
             raise ClipsetError(
                 f"{path}, row {number}: `{field}` is missing or wrong. "
-                "A line needs `clip_id`, `model`, `task` and `response`."
+                "A line needs `model`, `response`, and `question_id` or else `clip_id` and `task`."
             ) from None
         yield prediction
 

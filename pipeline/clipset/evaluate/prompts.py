@@ -2,9 +2,11 @@
 
 import io
 import random
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
 
 from PIL import Image
 
@@ -14,13 +16,16 @@ from clipset.base.tiles import encoded, filmstrip, tiles_of
 from clipset.evaluate.setup import Setup
 from clipset.records import UNCLEAR, Question, Row
 from clipset.release.info import ReleaseInfo, TaskInfo
-from clipset.release.manifest import MEDIA_FIELDS, media_of, question_in
+from clipset.release.manifest import MEDIA_FIELDS, media_of, question_in, task_questions
 from clipset.release.reader import MediaBytes
 
 if TYPE_CHECKING:
     from clipset.config import Dataset
 
 TILE_QUALITY = 95
+POSITIONAL = re.compile(r"\b(?:all|none|both|neither|any) of (?:the above|these|them)\b", re.I)
+NAMES_LETTERS = re.compile(r"\b[A-H] (?:and|or|nor|&) [A-H]\b")
+Item = TypeVar("Item")
 Asked = Question | str
 """A question, or the name of the task that puts one to every clip."""
 
@@ -35,14 +40,25 @@ class Benchmark:
     tasks: dict[str, TaskInfo]
     context: list[str]
     grid: tuple[int, int]
+    listed: Sequence[Question] | None = field(default=None, repr=False)
+    """Every question. Without them, they follow from the tasks and the rows."""
 
     @classmethod
-    def of(cls, described: "ReleaseInfo | Dataset") -> "Benchmark":
+    def of(
+        cls, described: "ReleaseInfo | Dataset", listed: Sequence[Question] | None = None
+    ) -> "Benchmark":
         tasks = {name: TaskInfo.model_validate(task) for name, task in described.tasks.items()}
-        return cls(tasks, described.context, described.media.grid)
+        return cls(tasks, described.context, described.media.grid, listed)
+
+    @cached_property
+    def task_names(self) -> list[str]:
+        return list(dict.fromkeys([*self.tasks, *(one.task for one in self.listed or ())]))
 
     def questions(self, rows: Iterable[Row]) -> list[Question]:
-        return [self.question(row, task) for row in rows for task in self.tasks]
+        if self.listed is None:
+            return task_questions(rows, self.tasks)
+        clips = {row["clip_id"] for row in rows}
+        return [question for question in self.listed if question.clip_id in clips]
 
     def question(self, row: Row, task: Asked) -> Question:
         return task if isinstance(task, Question) else question_in(row, task, self.tasks[task])
@@ -52,7 +68,7 @@ class Benchmark:
         return type_of(question).chance(question)
 
     def parse(self, reply: str, row: Row, task: Asked, setup: Setup) -> Parsed:
-        question = self.question(row, task)
+        question = as_shown(self.question(row, task), setup)
         return type_of(question).parse(reply, question, explained=setup.require_explanation)
 
     def prompt(self, row: Row, task: Asked, setup: Setup) -> str:
@@ -61,8 +77,10 @@ class Benchmark:
             for name in self.context
             if setup.include_context and row.get(name)
         ]
-        asked = wording(self.question(row, task), explained=setup.require_explanation)
-        return "\n\n".join(filter(None, [self._introduction(row, setup), *known, asked]))
+        question = as_shown(self.question(row, task), setup)
+        asked = wording(question, explained=setup.require_explanation)
+        shown = self._introduction(row, setup) + _times(row, question, setup)
+        return "\n\n".join(filter(None, [shown, *known, asked]))
 
     def digests(self, row: Row, task: Asked, setup: Setup) -> tuple[str, str]:
         """Of the media and of the prompt. A result holds only while both stay the same."""
@@ -76,7 +94,7 @@ class Benchmark:
             return []
         paths = row[fields[0]]
         shown = [stored[path] for path in (paths if isinstance(paths, list) else [paths])]
-        if fields == ("filmstrip",) and (setup.modality == "tiles" or setup.ablation):
+        if fields == ("filmstrip",) and (setup.modality == "tiles" or setup.alters_pictures):
             shown = self._tiles(shown[0])
         if setup.ablation == "single_frame":
             shown = [shown[len(shown) // 2]]
@@ -92,7 +110,7 @@ class Benchmark:
             return ""
         if setup.ablation == "single_frame":
             return "The image is one frame from a video clip."
-        if setup.modality == "video" and not setup.ablation:
+        if setup.modality == "video" and not setup.alters_pictures:
             return "Watch the video clip."
         if setup.modality == "filmstrip":
             return (
@@ -121,23 +139,51 @@ def wording(question: Question, *, explained: bool = False) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def as_shown(question: Question, setup: Setup) -> Question:
+    """With its options in the setup's order. One that speaks of the others keeps them in place."""
+    options = list(question.options or ())
+    seeds = [setup.option_seed] * (setup.option_seed is not None)
+    seeds += [None] * (setup.ablation == "shuffled_options")
+    if not (seeds and options) or any(map(NAMES_LETTERS.search, options)):
+        return question
+    for seed in seeds:
+        free = [option for option in options if not POSITIONAL.search(option)]
+        moved = iter(_shuffled(free, f"{question.question_id}:{seed}", always=seed is None))
+        options = [option if POSITIONAL.search(option) else next(moved) for option in options]
+    return replace(question, options=options)
+
+
+def _times(row: Row, question: Question, setup: Setup) -> str:
+    if not type_of(question).needs_time:
+        return ""
+    shown = {"frames": question.frame_times, "filmstrip": question.tile_times}
+    times = [time for field in fields_for(row, setup) for time in shown.get(field, ())]
+    times = [times[len(times) // 2]] if times and setup.ablation == "single_frame" else times
+    listed = ", ".join(f"{round(time, 2):g}" for time in times)
+    taken = f" The {'frames are' if len(times) > 1 else 'frame is'} at {listed} seconds." * bool(
+        times
+    )
+    return f" The clip lasts {round(row['duration_sec'], 2):g} seconds.{taken}"
+
+
 def fields_for(row: Row, setup: Setup) -> tuple[str, ...]:
     """The media field that a setup reads, if any."""
     if setup.is_blind:
         return ()
     if row.get("image"):
         return ("image",)
-    if setup.modality == "video" and setup.ablation:
+    if setup.modality == "video" and setup.alters_pictures:
         return ("frames",) if row.get("frames") else ("filmstrip",)
     return ("filmstrip" if setup.modality == "tiles" else str(setup.modality),)
 
 
-def _shuffled(images: list[bytes], seed: str) -> list[bytes]:
-    """Never the original order, if there is another."""
-    rng, order = random.Random(seed), list(range(len(images)))
-    while len(order) > 1 and order == sorted(order):
+def _shuffled(items: list[Item], seed: str, *, always: bool = True) -> list[Item]:
+    """With `always`, never the original order, if there is another."""
+    rng, order = random.Random(seed), list(range(len(items)))
+    rng.shuffle(order)
+    while always and len(order) > 1 and order == sorted(order):
         rng.shuffle(order)
-    return [images[position] for position in order]
+    return [items[position] for position in order]
 
 
 def _jpeg(image: Image.Image) -> bytes:

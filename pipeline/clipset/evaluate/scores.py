@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -10,17 +11,37 @@ from pydantic import ConfigDict
 
 from clipset.answers import type_of
 from clipset.base.stats import Interval, clustered_difference, clustered_wilson, wilson
+from clipset.base.text import suggest
+from clipset.errors import SettingsError
 from clipset.evaluate.marking import Mark, MarkedRun
-from clipset.evaluate.prompts import Benchmark
+from clipset.evaluate.prompts import Benchmark, as_shown
 from clipset.records import Question, Record, Row
 
 FAILURES_SHOWN = 5
+METRIC_WORDS = {
+    "paired_accuracy": "paired accuracy",
+    "mra": "mean relative accuracy",
+    "mean_iou": "mean IoU",
+}
+Breakdown = Callable[[Question], str | None]
 
 
-class Slice(Record):
+class _Figures(Record):
+    """The mean of each further metric that an answer type reports is a field of its own."""
+
+    model_config = ConfigDict(extra="allow")
+
+    def headline_metrics(self) -> dict[str, float]:
+        figures = self.model_extra or {}
+        found = {words: figures[name] for name, words in METRIC_WORDS.items() if name in figures}
+        return found | {f"recall at {at}": one for at, one in figures.get("recall_at", {}).items()}
+
+
+class Slice(_Figures):
     n: int
     accuracy: float
     wilson: Interval
+    clustered: Interval | None = None
 
 
 class Gap(Record):
@@ -31,6 +52,8 @@ class Gap(Record):
     """The other's."""
     gap: float
     interval: Interval | None
+    changed: float = 0
+    """The share of those on which the two gave different answers."""
 
 
 class Failure(Record):
@@ -38,13 +61,10 @@ class Failure(Record):
     label: str
     answer: str | None
     response: str
+    question_id: str | None = None
 
 
-class Score(Record):
-    """The mean of each further metric that an answer type reports is a field of its own."""
-
-    model_config = ConfigDict(extra="allow")
-
+class Score(_Figures):
     setup: str
     n: int
     responses: int
@@ -60,6 +80,7 @@ class Score(Record):
     by_split: dict[str, Slice]
     by_family: dict[str, Slice]
     by_tier: dict[str, Slice]
+    by: dict[str, dict[str, Slice]] = {}
     selection_f1: float | None = None
     over_selection: float | None = None
     ablations: dict[str, Gap]
@@ -77,8 +98,18 @@ Scores = dict[str, dict[str, Score]]
 """By model, then by task."""
 
 
-def score(benchmark: Benchmark, rows: list[Row], runs: list[MarkedRun]) -> Scores:
-    """A model that was run in several setups appears once for each, as `model [setup]`."""
+def score(
+    benchmark: Benchmark,
+    rows: list[Row],
+    runs: list[MarkedRun],
+    by: Sequence[str] = (),
+    failures: int | None = FAILURES_SHOWN,
+) -> Scores:
+    """A model that was run in several setups appears once for each, as `model [setup]`.
+
+    Results are broken down `by` those tags, or else by all.
+    """
+    breakdowns = _breakdowns(benchmark, rows, by)
     source_of = {row["clip_id"]: row.get("source") for row in rows}
     questions: dict[str, dict[str, Question]] = defaultdict(dict)
     for question in benchmark.questions(rows):
@@ -107,8 +138,27 @@ def score(benchmark: Benchmark, rows: list[Row], runs: list[MarkedRun]) -> Score
                 str(one.setup.ablation): one for one in ablated[run.model, run.task, run.setup]
             },
             rivals={title(one): one for one in main if one is not run and one.task == run.task},
+            breakdowns=breakdowns,
+            failures=failures,
         )
     return dict(scores)
+
+
+def _breakdowns(benchmark: Benchmark, rows: list[Row], by: Sequence[str]) -> dict[str, Breakdown]:
+    row_of = {row["clip_id"]: row for row in rows}
+    tags = sorted({tag for question in benchmark.questions(rows) for tag in question.tags})
+    known = [*tags, *benchmark.context, "source", "split", "answer_type"]
+
+    def value(name: str, question: Question) -> str | None:
+        if name in tags:
+            return question.tags.get(name)
+        return question.answer_type if name == "answer_type" else row_of[question.clip_id].get(name)
+
+    for name in set(by).difference(known):
+        raise SettingsError(
+            f"--by: there is no tag '{name}'.{suggest(name, known)} Use {', '.join(known)}."
+        )
+    return {name: partial(value, name) for name in by or tags}
 
 
 def baselines(
@@ -127,13 +177,23 @@ def blind_scores(
 
     For a sample, the constant is chosen `among` all, or a small sample would flatter it.
     """
+
+    def label(question: Question) -> str | None:
+        return type_of(question).class_of(question) or question.answer
+
     labels_of: dict[str, Counter[str | None]] = defaultdict(Counter)
     for question in among or questions:
-        labels_of[question.answer_type][question.answer] += 1
+        labels_of[question.answer_type][label(question)] += 1
     constants = {name: labels.most_common(1)[0][0] for name, labels in labels_of.items()}
     total = max(1, len(questions))
     return {
-        "constant": sum(one.answer == constants[one.answer_type] for one in questions) / total,
+        "constant": sum(
+            label(one) == constant
+            or (not one.options and type_of(one).agree(str(one.answer), str(constant)))
+            for one in questions
+            for constant in [constants[one.answer_type]]
+        )
+        / total,
         "random": math.fsum(type_of(one).chance(one) for one in questions) / total,
     }
 
@@ -144,6 +204,8 @@ def _score(
     run: MarkedRun,
     ablations: dict[str, MarkedRun],
     rivals: dict[str, MarkedRun],
+    breakdowns: dict[str, Breakdown],
+    failures: int | None,
 ) -> Score:
     scores = run.scores()
     answered = [questions[key] for key in scores]
@@ -155,7 +217,7 @@ def _score(
     def share(holds: Iterable[bool]) -> float:
         return sum(holds) / max(1, len(marks))
 
-    def sliced(value_of: Callable[[Question], str | None]) -> dict[str, Slice]:
+    def sliced(value_of: Breakdown) -> dict[str, Slice]:
         parts = defaultdict(list)
         for question in answered:
             if (value := value_of(question)) is not None:
@@ -166,7 +228,7 @@ def _score(
         found = {name: _gap(run, others[name], questions) for name in sorted(others)}
         return {name: gap for name, gap in found.items() if gap}
 
-    by_label = sliced(lambda question: question.answer if question.options else None)
+    by_label = sliced(lambda question: type_of(question).class_of(as_shown(question, run.setup)))
     wrong = sorted((key for key in scores if scores[key] < 1), key=scores.__getitem__)
     return Score(
         setup=run.setup.describe(),
@@ -184,37 +246,61 @@ def _score(
         by_split=sliced(lambda question: question.split),
         by_family=sliced(lambda question: question.tags.get("family")),
         by_tier=sliced(lambda question: question.tags.get("tier")),
+        by={name: parts for name, one in breakdowns.items() if (parts := sliced(one))},
         ablations=gaps(ablations),
         versus=gaps(rivals),
-        failures=[_failure(questions[key], run) for key in wrong[:FAILURES_SHOWN]],
+        failures=[
+            _failure(questions[key], mark)
+            for key in wrong[:failures]
+            for mark in [mark for mark in run.marks[key] if not mark.right][: failures and 1]
+        ],
         failed_calls=run.failed + sum(other.failed for other in ablations.values()),
         missing=sorted({question.key for question in due} - scores.keys() - run.not_comparable),
         repeated=sorted(run.repeated),
         unknown=sorted(run.unknown),
         not_comparable=sorted(run.not_comparable),
         withheld=sorted(run.withheld),
-        **_metrics(run.marks.values()),
+        **_metrics(list(scores), run, questions),
     )
 
 
 def _slice(keys: list[str], run: MarkedRun, questions: dict[str, Question]) -> Slice:
     values = [fmean(mark.right for mark in run.marks[key]) for key in keys]
-    return Slice(n=len(keys), accuracy=fmean(values), wilson=wilson(fmean(values), len(keys)))
+    return Slice(
+        n=len(keys),
+        accuracy=fmean(values),
+        wilson=wilson(fmean(values), len(keys)),
+        clustered=clustered_wilson(values, [questions[key].group for key in keys]),
+        **_metrics(keys, run, questions),
+    )
 
 
-def _metrics(marked: Iterable[list[Mark]]) -> dict[str, Any]:
+def _metrics(keys: list[str], run: MarkedRun, questions: dict[str, Question]) -> dict[str, Any]:
     """Each question counts once, however often it was repeated."""
-    values = defaultdict(list)
-    for marks in marked:
+    values, pairs = defaultdict(list), defaultdict(list)
+    for key in keys:
+        marks = run.marks[key]
         for name in marks[0].metrics:
             values[name].append(fmean(mark.metrics[name] for mark in marks))
-    return {name: fmean(own) for name, own in values.items()}
+        if pair := questions[key].pair:
+            pairs[pair].append(marks)
+    figures: dict[str, Any] = {}
+    for name, own in values.items():
+        outer, _, inner = name.rpartition(":")
+        (figures.setdefault(outer, {}) if outer else figures)[inner] = fmean(own)
+    # Repeat by repeat. A pair with one half unanswered is not counted.
+    both = [
+        fmean(one.right and other.right for one, other in zip(*halves, strict=False))
+        for halves in pairs.values()
+        if len(halves) == 2
+    ]
+    return figures | ({"paired_accuracy": fmean(both), "pairs": len(both)} if both else {})
 
 
-def _failure(question: Question, run: MarkedRun) -> Failure:
-    mark = next(mark for mark in run.marks[question.key] if not mark.right)
+def _failure(question: Question, mark: Mark) -> Failure:
     return Failure(
         clip_id=question.clip_id,
+        question_id=question.question_id,
         label=str(question.answer),
         answer=mark.parsed.value,
         response=str(mark.prediction.response)[-300:],
@@ -231,5 +317,12 @@ def _gap(run: MarkedRun, other: MarkedRun, questions: dict[str, Question]) -> Ga
         n=len(shared),
         accuracy=fmean(theirs[key] for key in shared),
         gap=fmean(differences),
+        changed=fmean(
+            fmean(
+                one.parsed.value != two.parsed.value
+                for one, two in zip(run.marks[key], other.marks[key], strict=False)
+            )
+            for key in shared
+        ),
         interval=clustered_difference(differences, [questions[key].group for key in shared]),
     )

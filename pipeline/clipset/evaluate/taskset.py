@@ -11,7 +11,7 @@ from verifiers.v1.configs.harness import HarnessConfig
 from verifiers.v1.harness import Harness
 from verifiers.v1.runtimes import ProgramResult
 
-from clipset.answers import Parsed, parse
+from clipset.answers import Marked, Parsed, Posed, type_of
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.errors import ClipsetError, SettingsError
@@ -32,6 +32,8 @@ class ClipData(vf.TaskData):
     format_reward_weight: float
     asked: dict[str, Any]
     """What `clipset score` needs to place a trace."""
+    alternatives: list[str] = []
+    lettered: bool = False
 
 
 class ClipTask(vf.Task[ClipData]):
@@ -39,18 +41,35 @@ class ClipTask(vf.Task[ClipData]):
     def key(self) -> str:
         return f"{self.data.id}/{self.data.asked['task']}"
 
-    def parsed(self, trace: vf.Trace) -> Parsed:
+    @property
+    def posed(self) -> Posed:
         data = self.data
-        return parse(
-            trace.last_reply or "",
-            data.choices,
-            data.form,
-            explained=data.asked["require_explanation"],
+        return Posed(
+            answer_type=data.form,
+            options=data.choices,
+            answer=data.answer,
+            alternatives=data.alternatives,
+            lettered=data.lettered,
         )
+
+    def parsed(self, trace: vf.Trace) -> Parsed:
+        explained = self.data.asked["require_explanation"]
+        return type_of(self.posed).parse(trace.last_reply or "", self.posed, explained=explained)
+
+    def marked(self, trace: vf.Trace) -> Marked:
+        if self.data.answer is None:
+            return Marked(False)
+        return type_of(self.posed).mark(self.parsed(trace).value, self.posed)
 
     @vf.reward(weight=1.0)
     async def exact_match(self, trace: vf.Trace) -> float:
-        return float(self.data.answer is not None and self.parsed(trace).value == self.data.answer)
+        return float(self.marked(trace).right)
+
+    @vf.metric
+    async def closeness(self, trace: vf.Trace) -> float:
+        """A number's relative accuracy or a span's IoU; else whether it is right."""
+        right, metrics = self.marked(trace)
+        return float(metrics.get("mra", metrics.get("mean_iou", right)))
 
     @vf.reward(weight=1.0)
     async def format(self, trace: vf.Trace) -> float:
@@ -107,7 +126,9 @@ class ClipTaskset(vf.Taskset[ClipTask, ClipConfig]):
             )
         for example in selection.examples():
             data = ClipData(
-                id=example.clip_id,
+                id=example.question.key,
+                alternatives=list(example.question.alternatives),
+                lettered=example.question.lettered,
                 prompt=example.messages,
                 answer=example.answer,
                 choices=example.choices,

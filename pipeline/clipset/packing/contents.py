@@ -20,10 +20,18 @@ class Result(Record):
     accuracy: float
     wilson: tuple[float, float] | None = None
     text_only: float | None = None
+    recall: dict[str, float] = {}
+    metrics: dict[str, float] = {}
+    partial: bool = False
+    """Whether it answered only some of the questions, and so is not ranked."""
 
 
 class Contents(Record):
     rows: list[Row]
+    questions: list[Row] = []
+    """The lines of questions.jsonl."""
+    withheld: list[Row] = []
+    """The answers that those lack. They stay in the project."""
     terms: list[Terms]
     left_out: dict[str, int]
     agreement: dict[str, Agreement]

@@ -1,6 +1,9 @@
 """croissant.json, with the Responsible AI and provenance fields."""
 
 from typing import Any
+from urllib.parse import quote
+
+from datasets import Features, List
 
 from clipset.config import Dataset
 from clipset.licenses import Catalogue
@@ -9,6 +12,7 @@ from clipset.packing.about import About
 from clipset.packing.contents import Contents
 from clipset.packing.documents import limitations
 from clipset.packing.rows import attribution
+from clipset.records import Row
 from clipset.release.info import ReleaseInfo
 
 CROISSANT_TERMS = (
@@ -47,6 +51,8 @@ DATA_TYPES = [
     (features.IMAGE, "sc:ImageObject"),
     (features.FIELDS["frames"], "sc:ImageObject"),
     (features.VIDEO, "sc:VideoObject"),
+    (List(features.TEXT), "sc:Text"),
+    (List(features.NUMBER), "sc:Float"),
 ]
 UNSTATED = "Not stated by the author."
 PARQUET = "application/x-parquet"
@@ -64,33 +70,22 @@ def describe(
     # Without a repository the files have no address but the one beside this file.
     home = f"https://huggingface.co/datasets/{repo}/resolve/v{info.version}/" if repo else ""
     terms = sorted(contents.terms, key=attribution)
-    data = {name: sha256 for name, sha256 in shards.items() if name.startswith("data/")}
-    distribution: list[dict[str, Any]] = [
-        {
-            "@type": "cr:FileObject",
-            "@id": name,
-            "name": name,
-            "contentUrl": home + name,
-            "encodingFormat": PARQUET,
-            "sha256": sha256,
-        }
-        for name, sha256 in data.items()
+    tables = [
+        ("clips", "data", features.features_of(info, contents.rows[0])["default"], contents.rows),
+        ("questions", "questions", features.question_features(info.tags), contents.questions),
     ]
-    # One shard can be read with its checksum verified; several need a file set, which has none.
-    container = {"fileObject": {"@id": next(iter(data))}}
-    if len(data) > 1:
-        container = {"fileSet": {"@id": "shards"}}
-        distribution.append(
-            {
-                "@type": "cr:FileSet",
-                "@id": "shards",
-                "name": "shards",
-                "encodingFormat": PARQUET,
-                "includes": "data/*.parquet",
-                **({"containedIn": {"@id": "repository"}} if repo else {}),
-            }
-        )
-    if len(data) > 1 and repo:
+    distribution: list[dict[str, Any]] = []
+    record_sets = []
+    for name, folder, columns, rows in tables:
+        own = {path: sha256 for path, sha256 in shards.items() if path.startswith(f"{folder}/")}
+        if own:
+            described, container = _files(folder, own, home)
+            distribution += described
+            fields = _fields(name, columns, rows, container)
+            record_sets.append(
+                {"@type": "cr:RecordSet", "@id": name, "name": name, "field": fields}
+            )
+    if any("containedIn" in one for one in distribution):
         distribution.append(
             {
                 "@type": "cr:FileObject",
@@ -126,35 +121,54 @@ def describe(
         "prov:wasDerivedFrom": list(dict.fromkeys(one.url or attribution(one) for one in terms)),
         "prov:wasGeneratedBy": f"clipset {info.tools['clipset']}",
         "distribution": distribution,
-        "recordSet": [
-            {
-                "@type": "cr:RecordSet",
-                "@id": "clips",
-                "name": "clips",
-                "field": _fields(info, contents, container),
-            }
-        ],
+        "recordSet": record_sets,
     }
 
 
-def _fields(
-    info: ReleaseInfo, contents: Contents, container: dict[str, Any]
-) -> list[dict[str, Any]]:
+def _files(folder: str, shards: dict[str, str], home: str) -> tuple[list[Row], Row]:
+    """Their entries, and how a field refers to them."""
+    described: list[Row] = [
+        {
+            "@type": "cr:FileObject",
+            "@id": name,
+            "name": name,
+            "contentUrl": home + name,
+            "encodingFormat": PARQUET,
+            "sha256": sha256,
+        }
+        for name, sha256 in shards.items()
+    ]
+    # One shard can be read with its checksum verified; several need a file set, which has none.
+    if len(shards) == 1:
+        return described, {"fileObject": {"@id": next(iter(shards))}}
+    name = "shards" if folder == "data" else f"{folder}-shards"
+    file_set = {
+        "@type": "cr:FileSet",
+        "@id": name,
+        "name": name,
+        "encodingFormat": PARQUET,
+        "includes": f"{folder}/*.parquet",
+        **({"containedIn": {"@id": "repository"}} if home else {}),
+    }
+    return [*described, file_set], {"fileSet": {"@id": name}}
+
+
+def _fields(table: str, columns: Features, rows: list[Row], container: Row) -> list[Row]:
     fields = []
-    for name, kind in features.features_of(info, contents.rows[0])["default"].items():
+    for name, kind in columns.items():
         data_type = next((data_type for known, data_type in DATA_TYPES if known == kind), None)
-        if data_type and any(row[name] not in (None, []) for row in contents.rows):
+        if data_type and any(row[name] not in (None, []) for row in rows):
             source = container | {"extract": {"column": name}}
             if data_type.endswith("Object"):
                 source["transform"] = {"jsonPath": "bytes"}
             fields.append(
                 {
                     "@type": "cr:Field",
-                    "@id": f"clips/{name}",
+                    "@id": f"{table}/{quote(name)}",
                     "dataType": data_type,
                     "source": source,
                     # The reference reader heeds only the older of the two words.
-                    **({"isArray": True, "repeated": True} if name == "frames" else {}),
+                    **({"isArray": True, "repeated": True} if isinstance(kind, List) else {}),
                 }
             )
     return fields

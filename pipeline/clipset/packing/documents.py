@@ -17,7 +17,6 @@ from clipset.packing.rows import attribution
 from clipset.records import PROVISIONAL_ORIGINS, SPLITS, Row, Terms
 from clipset.release import schema
 from clipset.release.info import PAGES, ReleaseInfo
-from clipset.release.manifest import per_task
 
 HUB_LICENSE = re.compile(
     r"cc0-1\.0|pddl|mit|apache-2\.0|bsd-[23]-clause|cdla-permissive-2\.0|cc-by-(2\.[05]|[34]\.0)"
@@ -76,13 +75,15 @@ def render_pages(
         "answer_types": ANSWER_TYPES,
         "recordings": len({row["group"] for row in rows}),
         "seconds": sum(row["duration_sec"] or 0 for row in rows),
-        "labels": {task: _label_summary(task, rows) for task in info.tasks},
+        "labels": {task: _label_summary(task, contents.questions) for task in info.task_names},
+        "own": _own_questions(info, contents.questions),
         "origin_words": ORIGIN_WORDS,
         "sources": _source_summaries(catalogue, contents),
         "catalogue": catalogue,
         "license": catalogue[info.license],
         "license_texts": license_texts,
         "limitations": limitations(contents),
+        "shown_split": "test" if "test" in _splits(rows) else next(iter(_splits(rows))),
     }
     templates = markdown.environment(
         source.templates if (source := dataset.question_source) else None
@@ -96,10 +97,12 @@ def render_pages(
 
 
 def limitations(contents: Contents) -> list[str]:
+    # These say which answers are common.
+    telling = ("balance",) if contents.withheld else ()
     return [
         finding.message
         for finding in contents.findings
-        if finding.level in ("warn", "unknown") and finding.check not in NOT_LIMITATIONS
+        if finding.level in ("warn", "unknown") and finding.check not in NOT_LIMITATIONS + telling
     ]
 
 
@@ -108,12 +111,27 @@ def _splits(rows: list[Row]) -> dict[str, int]:
     return {split: counts[split] for split in SPLITS if counts[split]}
 
 
-def _label_summary(task: str, rows: list[Row]) -> dict[str, Any]:
-    origins = Counter(per_task(row, task, "label_origin") for row in rows)
+def _label_summary(task: str, questions: list[Row]) -> dict[str, Any]:
+    asked = [line for line in questions if line["task"] == task]
+    origins = Counter(line["label_origin"] for line in asked)
     return {
-        "counts": Counter(row[task] for row in rows),
+        "total": len(asked),
+        "counts": Counter(line["answer"] for line in asked if line["answer"] is not None),
         "origins": origins.most_common(),
         "provisional": sum(origins[origin] for origin in PROVISIONAL_ORIGINS),
+    }
+
+
+def _own_questions(info: ReleaseInfo, questions: list[Row]) -> dict[str, Any]:
+    own = [line for line in questions if line["task"] not in info.tasks]
+    examples = {line["answer_type"]: line for line in reversed(own)}
+    tags = {tag: Counter(line[tag] for line in questions if line[tag]) for tag in info.tags}
+    return {
+        "clips": len({line["clip_id"] for line in own}),
+        "types": dict(sorted(Counter(line["answer_type"] for line in own).items())),
+        "examples": [examples[name] for name in sorted(examples)],
+        "pairs": len({line["pair"] for line in own if line["pair"]}),
+        "tags": {tag: values.most_common() for tag, values in tags.items()},
     }
 
 
@@ -165,9 +183,9 @@ def _header(info: ReleaseInfo, rows: list[Row]) -> str:
     # Imported here, as the audit needs this module's words but not `datasets`.
     from datasets import DatasetInfo
 
-    from clipset.packing.features import features_of
+    from clipset.packing.features import features_of, question_features
 
-    configs = features_of(info, rows[0])
+    configs = features_of(info, rows[0]) | {"questions": question_features(info.tags)}
     splits = _splits(rows)
     moving = bool(rows[0]["filmstrip"])
     fields = {

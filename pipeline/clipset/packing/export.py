@@ -7,7 +7,7 @@ import yaml
 
 from clipset.base import files
 from clipset.base.console import progress
-from clipset.release.info import INFO, MANIFEST
+from clipset.release.info import INFO, MANIFEST, QUESTIONS
 from clipset.release.reader import Release
 
 FOLDER_NOTE = "> This is the folder form of the release: a row's media are paths into `media/`."
@@ -33,20 +33,31 @@ def export(release: Release, target: Path) -> int:
 
 def _describe_as_folder(release: Release, folder: Path) -> None:
     """Make the card and release.json speak of the files that are here, and of no Parquet."""
-    splits = dict.fromkeys((row["split"] for row in release.rows), MANIFEST)
-    for split in splits if len(splits) > 1 else ():
-        splits[split] = f"splits/{split}.jsonl"
-        files.write_jsonl(files.inside(folder, splits[split]), release.rows_of(split))
+    clips = _data_files(folder, MANIFEST, "")
     _, header, body = (folder / "README.md").read_text(encoding="utf-8").split("---\n", 2)
     fields = yaml.safe_load(header)
     fields.pop("dataset_info", None)
     for config in fields.get("configs", []):
-        config["data_files"] = [{"split": split, "path": path} for split, path in splits.items()]
+        asks = config["config_name"] == "questions"
+        config["data_files"] = (
+            _data_files(folder, QUESTIONS, "-questions") if asks else [*map(dict, clips)]
+        )
     header = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=1000)
     files.write(folder / "README.md", f"---\n{header}---\n\n{FOLDER_NOTE}\n{body}")
     (folder / "croissant.json").unlink(missing_ok=True)
     sums = {name: files.checksum(folder / name) for name in files.walk(folder) if name != INFO}
     files.write_json(folder / INFO, files.read_cached_json(folder / INFO) | {"files": sums})
+
+
+def _data_files(folder: Path, name: str, ending: str) -> list[dict[str, str]]:
+    """The card's entry for the lines in `name`. With several splits, each gets a file."""
+    lines = list(files.read_jsonl(folder / name))
+    splits = dict.fromkeys((line["split"] for line in lines), name)
+    for split in splits if len(splits) > 1 else ():
+        splits[split] = f"splits/{split}{ending}.jsonl"
+        own = (line for line in lines if line["split"] == split)
+        files.write_jsonl(files.inside(folder, splits[split]), own)
+    return [{"split": split, "path": path} for split, path in splits.items()]
 
 
 def _made_room(folder: Path, name: str) -> Path:

@@ -3,7 +3,7 @@
 from datasets import Features, Image, List, Value, Video
 
 from clipset.config import Dataset
-from clipset.records import MANIFEST_FIELDS, OWN_QUESTION_FIELDS, Row
+from clipset.records import MANIFEST_FIELDS, OWN_QUESTION_FIELDS, QUESTION_FIELDS, Row
 from clipset.release import schema
 from clipset.release.info import ReleaseInfo
 
@@ -33,3 +33,9 @@ def features_of(info: ReleaseInfo | Dataset, row: Row) -> dict[str, Features]:
         config: Features({name: declared[name] for name in columns})
         for config, columns in schema.configs(row).items()
     }
+
+
+def question_features(tags: list[str]) -> Features:
+    typed = {"options": List(TEXT), "alternatives": List(TEXT), **PER_TASK}
+    typed |= dict.fromkeys(("frame_times", "tile_times"), List(NUMBER))
+    return Features({name: typed.get(name, TEXT) for name in (*QUESTION_FIELDS, *tags)})

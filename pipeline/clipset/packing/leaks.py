@@ -118,7 +118,9 @@ class LeakFinder:
             "preview.jpg",
             *(result.model for result in contents.results),
         ]
-        return self._phrases.within(declared)
+        # A question may share a note's words, but never names a file.
+        asked = self._phrases.within(strings_in(contents.questions)) - self._names
+        return self._phrases.within(declared) | asked
 
     @cached_property
     def _own(self) -> set[str]:

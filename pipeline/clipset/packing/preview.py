@@ -9,12 +9,13 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from clipset.base.tiles import encoded
 from clipset.errors import SettingsError
-from clipset.records import SPLITS, Row
+from clipset.records import SPLITS, Question, Row
 from clipset.release.manifest import tested_rows
 from clipset.release.reader import Release
 
 PREVIEW = "preview.jpg"
 CARD_ITEMS, SHEET_ITEMS = 6, 20
+QUESTIONS_SHOWN, QUESTIONS_SHOWN_SINGLY = 2, 20
 SINGLE_WIDTH = 900
 CELL_WIDTH, MARGIN, LINE, FONT_SIZE = 420, 14, 20, 15
 PAPER, INK = (246, 246, 244), (40, 40, 40)
@@ -43,8 +44,14 @@ def preview(release: Release, split: str | None, index: int | None) -> bytes:
         row["clip_id"]: media[picture_of(row)] for row, media in release.with_media(chosen, [field])
     }
     places = {row["clip_id"]: row.get("index", place) for place, row in enumerate(rows)}
+    most = QUESTIONS_SHOWN if index is None else QUESTIONS_SHOWN_SINGLY
+    own = defaultdict(list)
+    for question in (one for one in release.questions if one.is_own):
+        own[question.clip_id].append(question)
     cells = [
-        (pictures[row["clip_id"]], _caption(release, row, places[row["clip_id"]])) for row in chosen
+        (pictures[clip], _caption(release, row, places[clip]) + _asked(own[clip], most))
+        for row in chosen
+        for clip in [row["clip_id"]]
     ]
     return encoded(contact_sheet(cells, columns, width), "PNG")
 
@@ -68,8 +75,15 @@ def _caption(release: Release, row: Row, index: int) -> str:
     if release.info.generator:
         heading = f"{row['split']} {index}: {row['family']}, tier {row['tier']}"
         return f"{heading}\n{row['question']}\nAnswer: {row['answer'] or 'withheld'}"
-    labels = ", ".join(f"{task}: {row[task]}" for task in release.info.tasks)
-    return f"{index}. {row['clip_id']}\n{labels}"
+    absent = "withheld" if row["split"] in release.info.withheld else "not asked"
+    labels = ", ".join(f"{task}: {row[task] or absent}" for task in release.info.tasks)
+    return f"{index}. {row['clip_id']}\n{labels}".strip()
+
+
+def _asked(questions: list[Question], most: int) -> str:
+    lines = [f"{one.question[:200]} -> {one.answer or 'withheld'}" for one in questions[:most]]
+    lines += [f"and {len(questions) - most} more"] * (len(questions) > most)
+    return "".join(f"\n{line}" for line in lines)
 
 
 def contact_sheet(

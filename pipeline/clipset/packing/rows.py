@@ -1,17 +1,22 @@
-"""Writing the public row of a clip."""
+"""Writing the public row of a clip, and the line of a question."""
+
+from statistics import mode
 
 from clipset.config import Dataset
-from clipset.records import LabelledClip, LedgerEntry, Row, Terms, names
+from clipset.evaluate.prompts import wording
+from clipset.records import LabelledClip, LedgerEntry, Question, Row, Terms, names
+from clipset.release.questions import line_of
 
 
 def manifest_row(item: LabelledClip, dataset: Dataset, canary: str) -> Row:
     entry, terms, own_question = item.entry, item.terms, item.video.own_question
+    values = {task: item.labels[task].value if item.labels else None for task in dataset.tasks}
     row = {
         "clip_id": entry.clip_id,
         "split": item.split,
-        "group": entry.group,
-        "answer": item.labels[dataset.first_task].value,
-        **{task: item.labels[task].value for task in dataset.tasks},
+        "group": item.group or entry.group,
+        "answer": values.get(dataset.first_task),
+        **values,
         **item.context,
         **media_fields(entry),
         **(own_question.model_dump() if own_question else {}),
@@ -26,16 +31,29 @@ def manifest_row(item: LabelledClip, dataset: Dataset, canary: str) -> Row:
         "canary": canary,
     }
     for task in dataset.tasks:
-        origin = item.labels[task].origin
+        origin = item.labels[task].origin if item.labels else None
         set_per_task(row, dataset, task, label_origin=origin, difficulty=None, unstable=None)
+    if not dataset.tasks:
+        usual = mode(question.label_origin for question in item.questions)
+        row |= {"label_origin": usual, "difficulty": None, "unstable": None}
     return row
+
+
+def question_lines(questions: list[Question], withheld: list[str], canary: str) -> list[Row]:
+    tags = list(dict.fromkeys(tag for question in questions for tag in question.tags))
+    blanks = dict.fromkeys(["answer", "alternatives", "difficulty", "unstable"])
+    return [
+        line_of(one, wording(one), tags, canary) | (blanks if one.split in withheld else {})
+        for one in questions
+    ]
 
 
 def public_rows(rows: list[Row], dataset: Dataset) -> list[Row]:
     """Without the answers of the splits that are withheld."""
     withheld = dataset.withheld
     # Whoever knows what a model replied could read the answer from its difficulty.
-    blanks = dict.fromkeys(["answer", *dataset.tasks, "difficulty", "unstable"])
+    rated = [name for row in rows[:1] for name in row if name.endswith(("difficulty", "unstable"))]
+    blanks = dict.fromkeys(["answer", *dataset.tasks, *set(rated).difference(dataset.context)])
     return [row | blanks if row["split"] in withheld else row for row in rows]
 
 

@@ -21,6 +21,7 @@ from clipset.release.manifest import MEDIA_FIELDS, media_of
 
 SHARD_BYTES, SHARD_ROWS = 200_000_000, 2000
 GROUP_BYTES, GROUP_ROWS = 32_000_000, 100
+QUESTION_GROUP_ROWS = 5000
 ID_SPACE = 16**4
 
 Weighed = list[tuple[Row, int]]
@@ -52,6 +53,19 @@ def pack_shards(
                 advance(len(members))
     files.write_json(cache, written)
     return {name: sha256 for name, (_, sha256) in written.items()}
+
+
+def pack_questions(columns: Features, lines: list[Row], folder: Path) -> dict[str, str]:
+    """One file for each split, as they hold no media. Returns each one's SHA-256."""
+    sums = {}
+    for split in dict.fromkeys(line["split"] for line in lines):
+        name = f"{schema.FOLDERS['questions']}/{split}-0000.parquet"
+        (folder / name).parent.mkdir(exist_ok=True)
+        own = [line for line in lines if line["split"] == split]
+        table = pa.Table.from_pylist(own, columns.arrow_schema)
+        pq.write_table(table, folder / name, compression="zstd", row_group_size=QUESTION_GROUP_ROWS)
+        sums[name] = files.checksum(folder / name)
+    return sums
 
 
 def _layout(

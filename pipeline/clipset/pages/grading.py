@@ -2,8 +2,8 @@
 
 import secrets
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,11 @@ import flask
 from flask.typing import ResponseReturnValue
 from pydantic import BaseModel, Field, ValidationError
 
+from clipset.answers import Posed
 from clipset.config import Task
 from clipset.errors import ClipsetError
-from clipset.labels.grading.grades import Grade, Grades
-from clipset.records import UNCLEAR, LedgerEntry, names
+from clipset.labels.grading.grades import Grade, Grades, checked_answer
+from clipset.records import LedgerEntry, Question, names
 
 LONGEST_NOTE = 5000
 POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; form-action 'none'"
@@ -30,6 +31,21 @@ class Assignment:
     media: Path
     grades: Grades
     save: Callable[[LedgerEntry, Grade], None]
+    questions: Mapping[str, Question] = field(default_factory=dict)
+    """The clips' own, whose ids stand in the queue beside the tasks."""
+
+    def posed(self, step: str) -> Posed:
+        return self.questions.get(step) or Posed(options=self.tasks[step].choices)
+
+    def described(self, step: str) -> dict[str, Any]:
+        asked, posed = self.questions.get(step) or self.tasks[step], self.posed(step)
+        choices = list(dict.fromkeys(posed.options or ()))
+        return {
+            "question": asked.question,
+            "choices": choices,
+            "rules": asked.rules,
+            "type": posed.answer_type,
+        }
 
 
 class _Submission(BaseModel):
@@ -71,7 +87,7 @@ def create_app(assignment: Assignment) -> flask.Flask:
         body = {
             "token": token,
             "title": assignment.title,
-            "tasks": {name: task.model_dump() for name, task in assignment.tasks.items()},
+            "tasks": {s: assignment.described(s) for _, steps in assignment.queue for s in steps},
             "clips": [
                 _described(entry, tasks, assignment.grades) for entry, tasks in assignment.queue
             ],
@@ -98,14 +114,18 @@ def create_app(assignment: Assignment) -> flask.Flask:
         except ValidationError:
             return {"error": "That is not a grade."}, 400
         entry, tasks = queued.get(submission.clip_id, (None, []))
-        if entry is None or not all(
-            task in tasks and answer in (*assignment.tasks[task].choices, UNCLEAR)
-            for task, answer in submission.answers.items()
-        ):
-            return {"error": "There is no such clip, task or choice."}, 400
+        if entry is None or not set(submission.answers) <= set(tasks):
+            return {"error": "There is no such clip or question."}, 400
+        try:
+            answers = {
+                step: checked_answer(typed, assignment.posed(step), entry)
+                for step, typed in submission.answers.items()
+            }
+        except ValueError as error:
+            return {"error": str(error)}, 400
         try:
             with saving:
-                assignment.save(entry, Grade(submission.answers, " ".join(submission.note.split())))
+                assignment.save(entry, Grade(answers, " ".join(submission.note.split())))
         except (ClipsetError, OSError) as error:
             # The cause may name a source file, so only the terminal gets it.
             app.logger.error("%s", error)

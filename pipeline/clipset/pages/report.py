@@ -23,7 +23,7 @@ def write_report(subject: AuditContext, findings: list[Finding]) -> None:
         undefined=jinja2.StrictUndefined,
     )
     items = {item.clip_id: item for item in subject.items}
-    withheld = {row["clip_id"] for row in subject.contents.rows if row["answer"] is None}
+    withheld = {item.clip_id for item in subject.items if item.split in subject.dataset.withheld}
     clips = (
         _caption(entry, items.get(entry.clip_id), entry.clip_id in withheld)
         | {"id": entry.clip_id, "source": entry.source, "picture": _picture(subject, entry)}
@@ -69,7 +69,16 @@ def _plots(subject: AuditContext) -> dict[str, dict[str, Any]]:
     rows = subject.rows
     if subject.dataset.question_source:
         return {"families by split": _plot([(row["split"], row["family"]) for row in rows])}
-    return {t: _plot([(row["source"], row[t]) for row in rows]) for t in subject.dataset.tasks}
+    source_of = {row["clip_id"]: row["source"] for row in rows}
+    return {
+        task: _plot(
+            [
+                (source_of[one.clip_id], one.answer_type if one.is_own else str(one.answer))
+                for one in subject.of_task(task)
+            ]
+        )
+        for task in subject.dataset.task_names
+    }
 
 
 def _plot(pairs: list[tuple[str, str]]) -> dict[str, Any]:

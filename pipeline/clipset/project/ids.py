@@ -7,11 +7,12 @@ import secrets
 import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock
 
 from clipset.base import files
-from clipset.base.text import nfc
+from clipset.base.text import fold, nfc
 from clipset.errors import SettingsError
 from clipset.records import Span
 
@@ -44,6 +45,10 @@ class Ids:
 
     def group(self, source: str, recording: str) -> str:
         return "g" + self._sign("group", source, nfc(recording)).hex()[:16]
+
+    def named(self, kind: Literal["group", "pair"], name: str) -> str:
+        """For a name that a sheet gives. It holds across sources, in any case."""
+        return kind[0] + self._sign("named", kind, fold(name)).hex()[:16]
 
     def canary(self, dataset: str) -> str:
         return f"clipset-canary:{uuid.UUID(bytes=self._sign('canary', dataset)[:16], version=4)}"

@@ -157,6 +157,7 @@ class Workspace:
         self.grades = root / "labels" / name / "grades"
         self.settled = root / "labels" / name / "adjudicated.csv"
         self.bindings = root / "labels" / name / "bindings.lock"
+        self.graded_answers = root / "labels" / name / "answers.csv"
         self.scores = root / "scores" / name
         self.runs = root / "runs" / name
         self.pushed = project.pushed / name
@@ -176,6 +177,7 @@ class Workspace:
         self.shards = self.prepared / "cache" / "shards.json"
         self.stamps = self.prepared / "cache" / "stamps"
         self.ledger = self.prepared / "ledger.jsonl"
+        self.withheld = self.prepared / "withheld.jsonl"
         self.rejected = self.prepared / "rejected.csv"
         self.audited = self.prepared / "audited.json"
         self.report = self.prepared / "report.html"
@@ -194,6 +196,10 @@ class Workspace:
             return self.project.resolve(self.dataset.sheet)
         usable = self.default_sheet.exists() and not self.dataset.question_source
         return self.default_sheet if usable else None
+
+    @property
+    def questions(self) -> Path | None:
+        return self.project.resolve(self.dataset.questions.file) if self.dataset.questions else None
 
     def wrong_setting(self, keys: tuple[str, ...], problem: str) -> SettingsError:
         return wrong_setting(self.project.params, ("datasets", self.name, *keys), problem)

@@ -14,7 +14,9 @@ class FamilyAnswer(AnswerType):
         return self.form.read(statement, question)
 
     def mark(self, value: str | None, question: Posed) -> Marked:
-        return self.form.mark(value, question)
+        right, metrics = self.form.mark(value, question)
+        # A count of shapes is right or wrong, however near.
+        return Marked(right, {name: metrics[name] for name in metrics.keys() - {"mra"}})
 
     def chance(self, question: Posed) -> float:
         """A guess is drawn as the puzzle's answer was."""

@@ -6,6 +6,8 @@ from clipset.records.columns import (
     GRADE_COLUMNS,
     MANIFEST_FIELDS,
     OWN_QUESTION_FIELDS,
+    QUESTION_COLUMNS,
+    QUESTION_FIELDS,
     RESERVED_COLUMNS,
     SHEET_COLUMNS,
     SPAN_COLUMNS,
@@ -16,16 +18,27 @@ from clipset.records.label import PROVISIONAL_ORIGINS, UNCLEAR, UNSETTLED, Label
 from clipset.records.labelled import LabelledClip
 from clipset.records.origin import Evidence, Origin, Remote
 from clipset.records.plan import REJECTIONS_SHOWN, Plan, Rejection
-from clipset.records.question import SPLITS, Form, Generator, OwnQuestion, Question, Split
+from clipset.records.question import (
+    OWN_TASK,
+    SPLITS,
+    Form,
+    Generator,
+    OwnQuestion,
+    Question,
+    Split,
+    question_id,
+    step_of,
+)
 from clipset.records.record import Record
 from clipset.records.terms import Terms
 from clipset.records.video import Download, Episode, LocalCopy, Video
 
 __all__ = [
-    "CLIP_ID", "GRADE_COLUMNS", "MANIFEST_FIELDS", "OWN_QUESTION_FIELDS", "PROVISIONAL_ORIGINS",
-    "REJECTIONS_SHOWN", "RESERVED_COLUMNS", "SHEET_COLUMNS", "SPAN_COLUMNS", "SPLITS", "UNCLEAR",
-    "UNSETTLED", "Agreement", "Clip", "Cut", "Download", "Episode", "Evidence", "Finding", "Form",
-    "Generator", "Label", "LabelOrigin", "LabelledClip", "LedgerEntry", "Level", "LocalCopy",
-    "Origin", "OwnQuestion", "Plan", "Question", "Record", "Rejection", "Remote", "Row", "Span",
-    "Split", "Terms", "Video",
+    "CLIP_ID", "GRADE_COLUMNS", "MANIFEST_FIELDS", "OWN_QUESTION_FIELDS", "OWN_TASK",
+    "PROVISIONAL_ORIGINS", "QUESTION_COLUMNS", "QUESTION_FIELDS", "REJECTIONS_SHOWN",
+    "RESERVED_COLUMNS", "SHEET_COLUMNS", "SPAN_COLUMNS", "SPLITS", "UNCLEAR", "UNSETTLED",
+    "Agreement", "Clip", "Cut", "Download", "Episode", "Evidence", "Finding", "Form", "Generator",
+    "Label", "LabelOrigin", "LabelledClip", "LedgerEntry", "Level", "LocalCopy", "Origin",
+    "OwnQuestion", "Plan", "Question", "Record", "Rejection", "Remote", "Row", "Span", "Split",
+    "Terms", "Video", "question_id", "step_of",
 ]  # fmt: skip

@@ -12,14 +12,20 @@ class Agreement(Record):
     n: int
     agreement: float | None = None
     agreement_interval: tuple[float, float] | None = None
-    statistic: Literal["cohen_kappa", "krippendorff_alpha"]
+    statistic: Literal["cohen_kappa", "krippendorff_alpha", "brennan_prediger_kappa"]
     kappa: float | None = None
     interval: tuple[float, float] | None = None
     confusion: dict[str, dict[str, int]] = {}
     disagreements: dict[str, dict[str, str]] = {}
+    by_type: dict[str, float] = {}
+    """For clips' own questions: the raw agreement on each answer type."""
 
     def beyond_chance(self) -> str:
-        name = "Cohen's kappa" if self.statistic == "cohen_kappa" else "Krippendorff's alpha"
+        name = {
+            "cohen_kappa": "Cohen's kappa",
+            "krippendorff_alpha": "Krippendorff's alpha",
+            "brennan_prediger_kappa": "Brennan and Prediger's kappa",
+        }[self.statistic]
         if self.kappa is None or self.interval is None:
             return f"{name} is undefined, as only one class was used"
         low, high = self.interval

@@ -1,27 +1,30 @@
 """A clip on its way into a release."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from clipset.records.clip import LedgerEntry
 from clipset.records.label import Label
+from clipset.records.question import Question
 from clipset.records.terms import Terms
 from clipset.records.video import Video
 
 
 @dataclass(frozen=True)
 class LabelledClip:
-    """A prepared clip that has every label, and so goes into the release."""
+    """A prepared clip with a label for every task, or with answered questions of its own."""
 
     entry: LedgerEntry
     video: Video
     labels: dict[str, Label]
     context: dict[str, str]
     terms: Terms
+    group: str = ""
+    split: str = "test"
+    tags: Mapping[str, str] = field(default_factory=dict)
+    questions: Sequence[Question] = ()
+    """Its own."""
 
     @property
     def clip_id(self) -> str:
         return self.entry.clip_id
-
-    @property
-    def split(self) -> str:
-        return self.video.own_question.split if self.video.own_question else "test"

@@ -1,5 +1,6 @@
 """What is asked of a clip."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -11,6 +12,8 @@ Form = Literal["choice", "number", "numbers", "code"]
 """What an answer looks like."""
 Split = Literal["train", "validation", "test", "ood"]
 SPLITS: tuple[Split, ...] = get_args(Split)
+OWN_TASK = "questions"
+"""The task of every question that is a clip's own, and not put to all clips."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +27,12 @@ class Question(Posed):
     task: str
     question: str
     rules: str = ""
+    is_own: bool = False
+    """Whether it is the clip's own. A clip can have any number of those."""
+    pair: str | None = None
+    frame_times: Sequence[float] = ()
+    tile_times: Sequence[float] = ()
+    """When the clip's frames and tiles were taken, where the answer type needs to know."""
     label_origin: str | None = None
     difficulty: float | None = None
     unstable: bool | None = None
@@ -31,7 +40,12 @@ class Question(Posed):
     @property
     def key(self) -> str:
         """What results call it within its task."""
-        return self.clip_id
+        return self.question_id if self.is_own else self.clip_id
+
+
+def step_of(question: Question) -> str:
+    """What grades call it within its clip."""
+    return question.question_id if question.is_own else question.task
 
 
 def question_id(clip_id: str, *identity: object) -> str:

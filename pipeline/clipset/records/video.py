@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import AliasChoices, Field
 
+from clipset.records.columns import Row
 from clipset.records.label import Label
 from clipset.records.origin import Origin, Remote
 from clipset.records.question import OwnQuestion
@@ -48,6 +49,8 @@ class Video(Record):
     origin: Origin
     labels: dict[str, Label] = {}
     """Labels that come with the source."""
+    questions: tuple[Row, ...] = ()
+    """Likewise, as rows of a questions file."""
 
     @property
     def key(self) -> tuple[str, str]:

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from clipset.base.text import some
-from clipset.records import Record, Row
+from clipset.base.text import count, some
+from clipset.records import OWN_TASK, Question, Record, Row
 from clipset.release.manifest import media_of
 from clipset.release.reader import Release
 
@@ -13,6 +13,7 @@ class Relabelling(Record):
     task: str
     old: str | None
     new: str | None
+    question_id: str | None = Field(default=None, exclude_if=lambda named: not named)
 
 
 class Diff(Record):
@@ -22,21 +23,27 @@ class Diff(Record):
     reencoded: list[str]
     reworded: list[str] = Field(default=[], exclude_if=lambda tasks: not tasks)
     """The tasks whose question, choices, rules or context changed."""
+    questions_added: list[str] = Field(default=[], exclude_if=lambda ids: not ids)
+    questions_removed: list[str] = Field(default=[], exclude_if=lambda ids: not ids)
+    """Clips' own questions. One that is reworded gets a new id, and so is in both."""
+    moved: list[str] = Field(default=[], exclude_if=lambda ids: not ids)
+    """The clips whose split or group changed."""
 
     @property
     def alters_scores(self) -> bool:
-        return bool(
-            self.added or self.removed or self.relabelled or self.reencoded or self.reworded
-        )
+        return any(vars(self).values())
 
     def summary(self) -> str:
-        relabelled = len({change.clip_id for change in self.relabelled})
-        return (
+        relabelled = len({change.question_id or change.clip_id for change in self.relabelled})
+        parts = [
             f"{len(self.added)} added, {len(self.removed)} removed, "
-            f"{relabelled} relabelled, {len(self.reencoded)} re-encoded"
-            + f", {some(self.reworded)} reworded"
-            * bool(self.reworded)
-        )
+            f"{relabelled} relabelled, {len(self.reencoded)} re-encoded",
+            self.reworded and f"{some(self.reworded)} reworded",
+            self.moved and f"{len(self.moved)} moved to another split or group",
+            self.questions_added and f"{count(len(self.questions_added), 'question')} added",
+            self.questions_removed and f"{count(len(self.questions_removed), 'question')} removed",
+        ]
+        return ", ".join(str(part) for part in parts if part)
 
 
 def compare(old: Release, new: Release) -> Diff:
@@ -49,10 +56,19 @@ def compare(old: Release, new: Release) -> Diff:
         for column in new.info.context
     )
     reworded = [t for t in tasks if context or old.info.tasks.get(t) != new.info.tasks.get(t)]
-    if next(iter(old.info.tasks)) != next(iter(new.info.tasks)):
+    asked, now_asked = ({q.question_id: q for q in r.questions if q.is_own} for r in (old, new))
+    kept = [(asked[one], now_asked[one]) for one in sorted(asked.keys() & now_asked.keys())]
+    if any(context or _wording(one) != _wording(other) for one, other in kept):
+        reworded.append(OWN_TASK)
+    same_key = old.info.key_fingerprint == new.info.key_fingerprint
+    places = ("split", "group") if same_key else ("split",)
+    if list(old.info.tasks)[:1] != list(new.info.tasks)[:1]:
         tasks = list(dict.fromkeys([*tasks, "answer"]))
     return Diff(
         reworded=reworded,
+        questions_added=sorted(now_asked.keys() - asked.keys()),
+        questions_removed=sorted(asked.keys() - now_asked.keys()),
+        moved=[clip for clip in shared if any(before[clip][p] != after[clip][p] for p in places)],
         added=sorted(after.keys() - before.keys()),
         removed=sorted(before.keys() - after.keys()),
         relabelled=[
@@ -62,9 +78,24 @@ def compare(old: Release, new: Release) -> Diff:
             for clip in shared
             for task in tasks
             if before[clip].get(task) != after[clip].get(task)
+        ]
+        + [
+            Relabelling(
+                clip_id=one.clip_id,
+                task=OWN_TASK,
+                old=one.answer,
+                new=other.answer,
+                question_id=one.question_id,
+            )
+            for one, other in kept
+            if (one.answer, one.alternatives) != (other.answer, other.alternatives)
         ],
         reencoded=[clip for clip in shared if _sums(before[clip]) != _sums(after[clip])],
     )
+
+
+def _wording(question: Question) -> tuple[object, ...]:
+    return question.options, question.answer_type, question.rules, question.pair
 
 
 def _sums(row: Row) -> list[str | None]:

@@ -7,11 +7,12 @@ from pydantic import ConfigDict, Field, ValidationError
 
 from clipset.base import files
 from clipset.errors import ClipsetError
-from clipset.records import Generator, Record
+from clipset.records import OWN_TASK, Generator, Record
 
-FORMAT = 1
+FORMAT = 2
 INFO = "release.json"
 MANIFEST = "manifest.jsonl"
+QUESTIONS = "questions.jsonl"
 
 
 class TaskInfo(Record):
@@ -21,6 +22,12 @@ class TaskInfo(Record):
 
     question: str
     choices: list[str]
+    rules: str = ""
+
+
+class QuestionsInfo(Record):
+    """What holds for all the questions that are their clips' own."""
+
     rules: str = ""
 
 
@@ -49,6 +56,10 @@ class ReleaseInfo(Record):
     title: str
     use: str
     tasks: dict[str, TaskInfo]
+    questions: QuestionsInfo | None = None
+    tags: list[str] = []
+    withheld: list[str] = []
+    """The splits that are published without answers."""
     context: list[str]
     media: MediaInfo
     license: str
@@ -59,6 +70,10 @@ class ReleaseInfo(Record):
     tools: dict[str, str]
     generator: Generator | None = None
     files: dict[str, str] = {}
+
+    @property
+    def task_names(self) -> list[str]:
+        return [*self.tasks, *[OWN_TASK] * bool(self.questions)]
 
     @classmethod
     def read(cls, path: Path) -> "ReleaseInfo":

@@ -1,6 +1,6 @@
 """Reading the public row of a clip."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from clipset.records import Question, Row
@@ -13,6 +13,16 @@ MEDIA_FIELDS = ("video", "frames", "filmstrip", "image")
 def tested_rows(rows: list[Row]) -> list[Row]:
     """Those that the headline figures are about: the test split, if there is one."""
     return [row for row in rows if row["split"] == "test"] or rows
+
+
+def task_questions(rows: Iterable[Row], tasks: Mapping[str, TaskInfo]) -> list[Question]:
+    """A clip that is released only for its own questions has no label origin for a task."""
+    return [
+        question_in(row, task, asked)
+        for row in rows
+        for task, asked in tasks.items()
+        if row.get(task) or per_task(row, task, "label_origin") or "label_origin" not in row
+    ]
 
 
 def question_in(row: Row, task: str, asked: TaskInfo) -> Question:

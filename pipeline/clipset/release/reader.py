@@ -7,9 +7,10 @@ from pathlib import Path
 
 from clipset.base import files
 from clipset.errors import ClipsetError, SettingsError
-from clipset.records import Row
-from clipset.release.info import INFO, MANIFEST, MediaInfo, ReleaseInfo, TaskInfo
-from clipset.release.manifest import MEDIA_FIELDS, media_of
+from clipset.records import Question, Row
+from clipset.release.info import INFO, MANIFEST, QUESTIONS, MediaInfo, ReleaseInfo, TaskInfo
+from clipset.release.manifest import MEDIA_FIELDS, media_of, task_questions
+from clipset.release.questions import question_of
 
 BARE_TASK = "answer"
 MediaBytes = dict[str, bytes]
@@ -53,6 +54,18 @@ class Release:
             row |= {"clip_id": str(row["clip_id"]), "answer": str(row["answer"])}
             row.update({"split": "test", "group": row["clip_id"]} | row)
         return rows
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        """Before format 2, a release's questions follow from its rows."""
+        if self.is_bare or self.info.format < 2:
+            return task_questions(self.rows, self.info.tasks)
+        try:
+            return [question_of(line, self.info) for line in files.read_jsonl(self.file(QUESTIONS))]
+        except (KeyError, TypeError):
+            raise ClipsetError(
+                f"{QUESTIONS} in {self.root} is not clipset's. Get the release again."
+            ) from None
 
     def rows_of(self, split: str) -> list[Row]:
         """`split` may be "all"."""
@@ -129,7 +142,9 @@ class Release:
         )  # fmt: skip
 
 
-def read_shard(path: Path, columns: list[str] | None = None) -> Iterator[tuple[Row, MediaBytes]]:
+def read_shard(
+    path: Path, columns: list[str] | None = None, fields: Iterable[str] = MEDIA_FIELDS
+) -> Iterator[tuple[Row, MediaBytes]]:
     """Each row as the manifest has it, with the bytes that were embedded in it."""
     import pyarrow.parquet
 
@@ -137,7 +152,7 @@ def read_shard(path: Path, columns: list[str] | None = None) -> Iterator[tuple[R
     for group in range(parquet.num_row_groups):
         for row in parquet.read_row_group(group, columns, use_threads=False).to_pylist():
             media: MediaBytes = {}
-            for field in set(MEDIA_FIELDS).intersection(row):
+            for field in set(fields).intersection(row):
                 listed = isinstance(row[field], list)
                 values = row[field] if listed else list(filter(None, [row[field]]))
                 media |= {value["path"]: value["bytes"] or b"" for value in values}

@@ -3,11 +3,11 @@
 from clipset.records import Row
 from clipset.release.manifest import MEDIA_FIELDS
 
-FOLDERS = {"default": "data", "filmstrip": "filmstrip"}
+FOLDERS = {"default": "data", "filmstrip": "filmstrip", "questions": "questions"}
 
 
 def configs(row: Row) -> dict[str, list[str]]:
-    """The columns of each config, for rows like `row`."""
+    """The columns of each config of clips, for rows like `row`."""
     if not row.get("filmstrip"):
         return {"default": list(row)}
     heavy = set(MEDIA_FIELDS) - {"filmstrip"}

@@ -4,16 +4,18 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from clipset.answers import ANSWER_TYPES, type_of
 from clipset.base import files
 from clipset.base.console import progress
 from clipset.base.text import count, some
 from clipset.errors import ClipsetError, NetworkError
 from clipset.licenses import UNKNOWN, Catalogue
 from clipset.media.inspect import read_back
-from clipset.records import MANIFEST_FIELDS, OWN_QUESTION_FIELDS, Finding, Row
+from clipset.records import MANIFEST_FIELDS, OWN_QUESTION_FIELDS, QUESTION_FIELDS, Finding, Row
 from clipset.release import schema
-from clipset.release.info import INFO, MANIFEST, PAGES
+from clipset.release.info import INFO, MANIFEST, PAGES, QUESTIONS, ReleaseInfo
 from clipset.release.manifest import media_of
+from clipset.release.questions import question_of
 from clipset.release.reader import MediaBytes, Release, read_shard
 from clipset.release.remote import RemoteRelease
 
@@ -51,6 +53,8 @@ def verify(release: Release) -> list[Finding]:
     ran = list(PASSED) if MANIFEST not in broken else ["checksums"]
     if MANIFEST not in broken:
         faults += [*_provenance(release), *_licenses(release), *_media(release, broken)]
+        if release.info.format > 1 and QUESTIONS not in broken:
+            faults += _questions(release, broken)
 
     grouped: dict[tuple[str, str], list[str]] = defaultdict(list)
     for check, what, name in faults:
@@ -66,7 +70,7 @@ def verify(release: Release) -> list[Finding]:
         )
         for (check, what), names in grouped.items()
     ]
-    unread = any(name.endswith(".parquet") or name == MANIFEST for name in broken)
+    unread = any(name.endswith(".parquet") or name in (MANIFEST, QUESTIONS) for name in broken)
     for check in [check for check in PASSED if all(check != failed for failed, _ in grouped)]:
         if check not in ran or (unread and check in ("rows", "decode", "metadata")):
             findings.append(
@@ -88,7 +92,7 @@ def _files(release: Release) -> Iterator[Fault]:
         if not (release.is_exported and name.endswith(".parquet"))
     }
     sound = set()
-    for name in sorted(listed | {*PAGES, MANIFEST}):
+    for name in sorted(listed | {*PAGES, MANIFEST, *[QUESTIONS] * (release.info.format > 1)}):
         try:
             release.file(name)
             sound.add(name)
@@ -114,8 +118,11 @@ def _provenance(release: Release) -> Iterator[Fault]:
             yield "rows", "In the manifest twice", clip_id
     for row in release.rows:
         clip_id = str(row.get("clip_id"))
+        # A clip may be there only for its own questions, which have their origins.
+        untasked = release.info.questions and not any(map(row.get, release.info.tasks))
         for field in MANIFEST_FIELDS:
-            if field not in row or (field in NEVER_EMPTY and not row[field]):
+            needed = field in NEVER_EMPTY and not (untasked and field == "label_origin")
+            if field not in row or (needed and not row[field]):
                 yield "provenance", f"No `{field}`", clip_id
         if generator := release.info.generator:
             for field in [field for field in OWN_QUESTION_FIELDS if row.get(field) is None]:
@@ -125,8 +132,64 @@ def _provenance(release: Release) -> Iterator[Fault]:
                 what = "An answer that is to be withheld" if withheld else "No answer"
                 yield "rows", what, clip_id
         for name, task in release.info.tasks.items():
-            if task.choices and row.get(name) not in task.choices:
+            if row.get("split") in release.info.withheld and not generator:
+                if row.get(name) or row.get("answer"):
+                    yield "rows", "An answer that is to be withheld", clip_id
+            elif task.choices and row.get(name) not in task.choices and not untasked:
                 yield "rows", f"The label for '{name}' is not among its choices", clip_id
+
+
+def _questions(release: Release, broken: set[str]) -> Iterator[Fault]:
+    lines = list(files.read_jsonl(release.file(QUESTIONS)))
+    rows = {row.get("clip_id"): row for row in release.rows}
+    times = Counter(line.get("question_id") for line in lines)
+    for clip_id in rows.keys() - {line.get("clip_id") for line in lines}:
+        yield "rows", "No question is asked of it", str(clip_id)
+    for line in lines:
+        name = str(line.get("question_id"))
+        if lacking := [field for field in QUESTION_FIELDS if field not in line]:
+            yield "provenance", f"No `{lacking[0]}`", name
+        elif times[name] > 1:
+            yield "rows", f"In {QUESTIONS} twice", name
+        elif fault := _question_fault(line, rows.get(line["clip_id"]), release.info):
+            yield "rows", fault, name
+    shards = release.shards(schema.FOLDERS["questions"])
+    if release.is_exported or broken.intersection(shards):
+        return
+    waiting = {line.get("question_id"): line for line in lines}
+    for shard in shards:
+        try:
+            for packed, _ in read_shard(release.file(shard), fields=()):
+                if waiting.pop(packed.get("question_id"), None) != packed:
+                    yield (
+                        "rows",
+                        f"{QUESTIONS} differs from the Parquet row",
+                        str(packed["question_id"]),
+                    )
+        except (OSError, ValueError, TypeError, KeyError):
+            yield "rows", "Not readable as this release's Parquet", shard
+    yield from (("rows", "Not in the questions' Parquet files", str(name)) for name in waiting)
+
+
+def _question_fault(line: Row, row: Row | None, info: ReleaseInfo) -> str | None:
+    answer, task = line["answer"], line["task"]
+    if row is None or task not in info.task_names or line["answer_type"] not in ANSWER_TYPES:
+        return "A question's clip, task or answer type is unknown"
+    if any(line[field] != row.get(field) for field in ("split", "group")) or (
+        task in info.tasks and answer != row.get(task)
+    ):
+        return "A question and its clip's row disagree"
+    if (answer is None) != (line["split"] in info.withheld):
+        return "No answer" if answer is None else "An answer that is to be withheld"
+    if answer is None or task in info.tasks:
+        return None
+    try:
+        question = question_of(line, info)
+        kind = type_of(question)
+        kind.in_clip(kind.label(answer, question), 0, row["duration_sec"], 0.001)
+    except (ValueError, TypeError):
+        return "An answer does not fit its question or its clip"
+    return None
 
 
 def _licenses(release: Release) -> Iterator[Fault]:

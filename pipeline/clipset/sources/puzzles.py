@@ -1,15 +1,15 @@
 """Generated puzzles. Each is a video of one picture, whose label is known by construction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import Field, field_validator
 
 from clipset.base import files, limits
 from clipset.config import Dataset, Source, Task
-from clipset.config.fields import Problem, as_list
+from clipset.config.fields import Problem
 from clipset.project import Workspace
 from clipset.project.ids import Ids
 from clipset.puzzles import REVISION
@@ -30,7 +30,6 @@ class PuzzlesSource(Source):
     counts: dict[Split, Annotated[int, Field(ge=0, le=limits.PUZZLES_A_SPLIT)]] = {
         "train": 200, "validation": 100, "test": 200, "ood": 100,
     }  # fmt: skip
-    withhold: Annotated[list[Split], BeforeValidator(as_list)] = []
 
     @field_validator("counts")
     @classmethod
@@ -38,10 +37,6 @@ class PuzzlesSource(Source):
         if not any(counts.values()):
             raise ValueError("this asks for no puzzles. Write, say, {test: 200}.")
         return {split: count for split, count in counts.items() if count}
-
-    @property
-    def withheld(self) -> Sequence[str]:
-        return self.withhold
 
     def problems(self, name: str, dataset: Dataset) -> Iterator[Problem]:
         if len(dataset.sources) > 1:
@@ -51,17 +46,14 @@ class PuzzlesSource(Source):
             )
             return
         needless = "puzzles bring their own task, answers and pictures. Remove this key."
-        for key in dataset.model_fields_set & {
-            "sheet",
-            "columns",
-            "label_origin",
-            "context",
-            "media",
-        }:
+        unused = {"sheet", "columns", "label_origin", "context", "media", "questions", "split"}
+        for key in dataset.model_fields_set & unused:
             yield (key,), needless
         if dataset.tasks != {PUZZLE_TASK: Task(question=PUZZLE_QUESTION, choices=[])}:
             yield ("tasks",), needless
-        for key in self.model_fields_set & {"window", "crop", "assume"}:
+        if dataset.withhold:
+            yield ("withhold",), "for puzzles, it goes on the source. Move it there."
+        for key in self.model_fields_set & {"window", "crop", "assume", "split"}:
             yield ("sources", name, key), needless
         for split in set(self.withhold).difference(self.counts):
             yield ("sources", name, "withhold"), f"`counts` has no {split} puzzles. Correct one."

@@ -9,23 +9,40 @@ from clipset.base.text import count
 from clipset.base.workers import Pool
 from clipset.building import freshness
 from clipset.building.grading import Grading
-from clipset.building.labelling import labelled_clips
+from clipset.building.labelling import labelled_clips, questions_of
 from clipset.building.planning import read_plan, replan
 from clipset.building.privacy import private_text
-from clipset.building.results import add_difficulty, baselines_by_type, card_results, saved_runs
+from clipset.building.results import (
+    add_difficulty,
+    baselines_by_type,
+    card_results,
+    saved_runs,
+    with_difficulty,
+)
 from clipset.checks import AuditContext, run_checks
+from clipset.config import Dataset
 from clipset.errors import ClipsetError
 from clipset.evaluate.prompts import Benchmark
 from clipset.labels.grading.grades import Grades
+from clipset.labels.sheets.join import Annotation
 from clipset.packing.about import read_about
 from clipset.packing.contents import Contents
-from clipset.packing.rows import manifest_row, public_rows
+from clipset.packing.rows import manifest_row, public_rows, question_lines
 from clipset.pages.report import write_report
 from clipset.probes.inspection import inspect_clips
 from clipset.project import Workspace
 from clipset.project.releases import pushed_versions
-from clipset.records import CLIP_ID, Agreement, Finding, LabelledClip, LedgerEntry
+from clipset.records import (
+    CLIP_ID,
+    Agreement,
+    Finding,
+    LabelledClip,
+    LedgerEntry,
+    Question,
+    step_of,
+)
 from clipset.release.info import version_key
+from clipset.release.questions import answer_line
 from clipset.release.reader import Release
 
 
@@ -63,28 +80,30 @@ def _audit(workspace: Workspace, pool: Pool) -> list[Finding]:
     items = labelled_clips(workspace, plan, entries, planner.annotations)
 
     canary = workspace.project.ids.canary(workspace.name)
-    left_out = Counter(
-        said.obstacle
-        for entry in entries
-        if (said := planner.annotations.get(entry.clip_id)) and not said.settles(dataset.tasks)
-    )
+    left_out = _left_out(dataset, [planner.annotations.get(entry.clip_id) for entry in entries])
     left_out["unreadable"] = len(plan.rejections) + max(0, len(plan.clips) - len(entries))
     left_out["withdrawn"] = _withdrawals(workspace, planner.usage().excluded)
     left_out["excluded"] = len(dataset.exclude) - left_out["withdrawn"]
     grading = Grading(workspace, planner, [e for e in entries if e.clip_id in planner.annotations])
     graders = grading.graders()
     rows = [manifest_row(item, dataset, canary) for item in items]
-    runs = saved_runs(workspace, rows)
+    questions = questions_of(dataset, items, rows, planner.timeline_of)
+    benchmark = Benchmark.of(dataset, questions)
+    runs = saved_runs(workspace, rows, benchmark)
     add_difficulty(dataset, rows, runs)
+    questions = with_difficulty(questions, runs)
+    notes = [*graders, grading.adjudicator()]
     contents = Contents(
         rows=public_rows(rows, dataset),
-        results=card_results(dataset, rows, runs),
-        blind=baselines_by_type(dataset, rows),
+        questions=question_lines(questions, dataset.withheld, canary),
+        withheld=[answer_line(one) for one in questions if one.split in dataset.withheld],
+        results=card_results(dataset, rows, runs, benchmark),
+        blind=baselines_by_type(questions),
         custom_licenses=_custom_licenses(workspace),
         terms=list(dict.fromkeys(item.terms for item in items)),
         left_out=dict(sorted(left_out.items())),
-        agreement=_agreement(grading, graders, items),
-        private=private_text(workspace, plan, planner.sheet, [*graders, grading.adjudicator()]),
+        agreement=_agreement(grading, graders, questions),
+        private=private_text(workspace, plan, planner.sheet, notes, planner.questions.rows),
     )
     subject = AuditContext(
         workspace=workspace,
@@ -94,7 +113,7 @@ def _audit(workspace: Workspace, pool: Pool) -> list[Finding]:
         outdated=[clip for clip, said in planner.annotations.items() if said.outdated],
         replaced=sorted({name for _, (_, name) in planner.replaced}),
         rows=rows,
-        questions=Benchmark.of(dataset).questions(rows),
+        questions=questions,
         runs=runs,
         contents=contents,
         about=read_about(workspace.about, dataset.encoding),
@@ -107,6 +126,15 @@ def _audit(workspace: Workspace, pool: Pool) -> list[Finding]:
     files.write_json(workspace.metrics, _metrics(items, findings))
     write_report(subject, findings)
     return findings
+
+
+def _left_out(dataset: Dataset, annotations: list[Annotation | None]) -> Counter[str]:
+    reasons: Counter[str] = Counter()
+    for said in filter(None, annotations):
+        if said.for_tasks and not said.is_released(dataset.tasks):
+            reasons[said.obstacle] += 1
+        reasons.update(f"{reason} questions" for reason in said.obstacles.values())
+    return reasons
 
 
 def _withdrawals(workspace: Workspace, excluded: Mapping[str, tuple[str, str]]) -> int:
@@ -143,7 +171,7 @@ def audit_json(workspace: Workspace, findings: list[Finding]) -> dict[str, objec
 
 
 def _agreement(
-    grading: Grading, graders: list[Grades], items: list[LabelledClip]
+    grading: Grading, graders: list[Grades], questions: list[Question]
 ) -> dict[str, Agreement]:
     """Between people, for the tasks whose released labels rest on their grades.
 
@@ -155,9 +183,10 @@ def _agreement(
         for task, measured in grading.agreement(people).items()
         if measured.n
         and any(
-            item.labels[task].origin == "human"
-            and any(one.answer(item.clip_id, task) for one in people)
-            for item in items
+            question.task == task
+            and question.label_origin == "human"
+            and any(one.answer(question.clip_id, step_of(question)) for one in people)
+            for question in questions
         )
     }
 
@@ -166,7 +195,7 @@ def _metrics(items: list[LabelledClip], findings: list[Finding]) -> dict[str, fl
     levels: Counter[str] = Counter(finding.level for finding in findings)
     return {
         "clips": len(items),
-        "recordings": len({item.entry.group for item in items}),
+        "recordings": len({item.group for item in items}),
         "failures": levels["fail"],
         "warnings": levels["warn"],
         **{

@@ -29,6 +29,7 @@ class Fetched:
     labelled: int
     unreadable: int
     to_retry: int = 0
+    questions: int = 0
 
 
 def fetch(workspace: Workspace, pool: Pool, *, update: bool = False) -> Fetched | None:
@@ -52,15 +53,15 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
         videos = planner.videos
         store = Store(workspace, pool, videos, {v.key for v in videos if planner.is_cut(v)})
         planner.note_footage(_excluded_contents(planner, store))
-        if planner.sheet.problems:
+        if any(sheet.problems for sheet in planner.sheets):
             # Report them before any video is downloaded, with the times that are cheap to check.
-            timed = {row.video for row in planner.sheet.rows if row.times}
+            rows = (*(row for row in planner.sheet.rows if row.times), *planner.questions.rows)
+            timed = {row.video for row in rows}
             _plan(planner, store, [v for v in videos if v.key in timed], whole_downloads=False)
-            planner.sheet.check()
-        if unused := planner.sheet.private_columns:
-            notice(
-                f"These columns of the sheet stay private, and are not used: {', '.join(unused)}."
-            )
+            planner.check_sheets()
+        for sheet, name in zip(planner.sheets, ("sheet", "questions file"), strict=True):
+            if unused := ", ".join(sheet.private_columns):
+                notice(f"These columns of the {name} stay private, and are not used: {unused}.")
         _warn_of_licenses(workspace, videos)
         complete = False
         while not complete:
@@ -86,9 +87,13 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
     held, fetched = plan.held().values(), store.fetched
     files.keep_only(workspace.indexes, (fetched.index_path(one, video).name for video, one in held))
     _name_discrepancies(fetched, held)
-    labelled = sum(said.settles(workspace.dataset.tasks) for said in planner.annotations.values())
+    annotations = planner.annotations.values()
+    labelled = sum(said.is_released(workspace.dataset.tasks) for said in annotations)
+    questions = sum(len(said.questions) for said in annotations)
     to_retry = sum(one.transient for one in plan.rejections)
-    return Fetched(len(videos), len(plan.clips), labelled, len(plan.rejections), to_retry)
+    return Fetched(
+        len(videos), len(plan.clips), labelled, len(plan.rejections), to_retry, questions
+    )
 
 
 def _excluded_contents(planner: Planner, store: Store) -> Iterator[tuple[Video, str]]:

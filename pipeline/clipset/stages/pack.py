@@ -11,12 +11,21 @@ from clipset.licenses import Catalogue
 from clipset.packing import croissant, documents, shards
 from clipset.packing.about import read_about
 from clipset.packing.contents import Contents
-from clipset.packing.features import features_of
+from clipset.packing.features import features_of, question_features
 from clipset.packing.leaks import LeakFinder
 from clipset.packing.plot import PLOT, plot
 from clipset.packing.preview import PREVIEW, card_preview
 from clipset.project import Workspace
-from clipset.release.info import INFO, MANIFEST, MediaInfo, ReleaseInfo, TaskInfo
+from clipset.records import QUESTION_FIELDS
+from clipset.release.info import (
+    INFO,
+    MANIFEST,
+    QUESTIONS,
+    MediaInfo,
+    QuestionsInfo,
+    ReleaseInfo,
+    TaskInfo,
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,7 @@ def pack(workspace: Workspace) -> Packed:
                 finder = LeakFinder(workspace.name, workspace.dataset, contents, key)
                 _refuse_leaks(workspace.name, finder, folder)
             files.write(workspace.card, (workspace.release / "README.md").read_bytes())
+            files.write_jsonl(workspace.withheld, contents.withheld)
         size = sum(
             (workspace.release / name).stat().st_size for name in files.walk(workspace.release)
         )
@@ -56,6 +66,11 @@ def _write_release(workspace: Workspace, contents: Contents, folder: Path) -> No
         title=dataset.title or workspace.name,
         use=dataset.use,
         tasks={name: TaskInfo.model_validate(task) for name, task in dataset.tasks.items()},
+        questions=QuestionsInfo(rules=dataset.questions.rules if dataset.questions else "")
+        if dataset.has_own_questions
+        else None,
+        tags=[name for name in contents.questions[0] if name not in QUESTION_FIELDS],
+        withheld=dataset.withheld,
         context=dataset.context,
         media=MediaInfo.model_validate(dataset.media),
         license=documents.release_license(licenses).id,
@@ -74,6 +89,8 @@ def _write_release(workspace: Workspace, contents: Contents, folder: Path) -> No
         last=workspace.release,
         cache=workspace.shards,
     )
+    files.write_jsonl(folder / QUESTIONS, contents.questions)
+    shard_sums |= shards.pack_questions(question_features(info.tags), contents.questions, folder)
     files.write(folder / PREVIEW, card_preview(contents.rows, workspace.prepared))
     if any(result.wilson for result in contents.results):
         files.write(folder / PLOT, plot(contents.results))

@@ -1,6 +1,7 @@
 """Publish a release as one commit and one tag, and keep what is needed to trace it later."""
 
 import shutil
+from pathlib import Path
 from typing import Literal
 
 from clipset.base import files
@@ -11,10 +12,10 @@ from clipset.project import Workspace
 from clipset.project.releases import pushed_versions
 from clipset.records import Record
 from clipset.release.diff import Diff, compare
-from clipset.release.info import INFO, MANIFEST, version_key
+from clipset.release.info import INFO, MANIFEST, QUESTIONS, version_key
 from clipset.release.reader import Release
 
-KEPT_OF_A_RELEASE = (INFO, MANIFEST)
+KEPT_OF_A_RELEASE = (INFO, MANIFEST, QUESTIONS)
 
 
 class Receipt(Record):
@@ -155,5 +156,6 @@ def _remember(workspace: Workspace) -> None:
     kept = workspace.pushed / workspace.dataset.version
     with files.replacing(kept) as folder:
         folder.mkdir()
-        for path in (workspace.ledger, *(workspace.release / name for name in KEPT_OF_A_RELEASE)):
+        public = (workspace.release / name for name in KEPT_OF_A_RELEASE)
+        for path in filter(Path.exists, (workspace.ledger, workspace.withheld, *public)):
             shutil.copyfile(path, folder / path.name)

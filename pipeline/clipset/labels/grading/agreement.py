@@ -1,15 +1,17 @@
 """How far graders agree: raw, and beyond chance."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
-from itertools import combinations
+from itertools import chain, combinations
+from statistics import fmean
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from clipset.answers import type_of
 from clipset.base.stats import Interval, wilson
-from clipset.records import Agreement
+from clipset.records import UNCLEAR, Agreement, Question
 
 RESAMPLES = 2000
 
@@ -69,6 +71,40 @@ def measure(answers: Answers) -> Agreement:
             if len(set(cast) - {None}) > 1
         },
     )
+
+
+def measure_own(answers: Answers, questions: Mapping[str, Question]) -> Agreement:
+    """By question id. Each has its own options, so chance comes from those, not from the votes."""
+    shares, chances = defaultdict(list), []
+    disagreements: dict[str, dict[str, str]] = {}
+    for name, question in questions.items():
+        votes = {grader: given[name] for grader, given in answers.items() if name in given}
+        if len(votes) > 1:
+            share = fmean(alike(question, *pair) for pair in combinations(votes.values(), 2))
+            shares[question.answer_type].append(share)
+            chances.append(type_of(question).chance(question))
+            disagreements |= {name: votes} if share < 1 else {}
+    if not chances:
+        return Agreement(graders=list(answers), n=0, statistic="brennan_prediger_kappa")
+    raw, chance = fmean(chain(*shares.values())), fmean(chances)
+    low, high = wilson(raw, len(chances))
+    return Agreement(
+        graders=list(answers),
+        n=len(chances),
+        agreement=raw,
+        agreement_interval=(low, high),
+        statistic="brennan_prediger_kappa",
+        kappa=(raw - chance) / (1 - chance),
+        interval=((low - chance) / (1 - chance), (high - chance) / (1 - chance)),
+        disagreements=disagreements,
+        by_type={name: fmean(own) for name, own in sorted(shares.items())},
+    )
+
+
+def alike(question: Question | None, one: str, other: str) -> bool:
+    if question is None or UNCLEAR in (one, other):
+        return one == other
+    return type_of(question).agree(one, other)
 
 
 def _agreeing_share(chosen: Weights) -> Weights:

@@ -1,17 +1,36 @@
 """One grader's answers, in a sheet that the page writes and that a person may also write."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from clipset.answers import Posed, type_of
 from clipset.base import files
 from clipset.base.text import fold
 from clipset.config import Dataset
+from clipset.labels.questions.answers import AnswerSheet
 from clipset.labels.sheets.header import meant_columns
-from clipset.labels.sheets.join import TimelineOf, is_general, is_outdated, merge, rows_by_clip
+from clipset.labels.sheets.join import (
+    Annotation,
+    TimelineOf,
+    is_general,
+    is_outdated,
+    merge,
+    rows_by_clip,
+)
 from clipset.labels.sheets.sheet import Sheet, SheetRow, sheet_of
 from clipset.labels.sheets.table import Table, read_table
-from clipset.labels.sheets.times import written
-from clipset.records import GRADE_COLUMNS, LedgerEntry, Video
+from clipset.labels.sheets.times import ROUNDED_END, written
+from clipset.records import (
+    GRADE_COLUMNS,
+    OWN_TASK,
+    UNCLEAR,
+    Label,
+    LabelOrigin,
+    LedgerEntry,
+    Question,
+    Video,
+)
 
 MODEL = "model"
 
@@ -26,6 +45,17 @@ class Gradable:
     timeline_of: TimelineOf
     replaced_rows: frozenset[int] = frozenset()
     """The sheet's rows whose video has been replaced since they were written."""
+    annotations: Mapping[str, Annotation] = field(default_factory=dict)
+
+    def own_questions(self, clip_id: str) -> dict[str, Question]:
+        said = self.annotations.get(clip_id)
+        return {one.question_id: one for one in said.questions} if said else {}
+
+    def steps(self, clip_id: str) -> list[str]:
+        """What there is to answer about a clip: the tasks, then the ids of its own questions."""
+        said = self.annotations.get(clip_id)
+        tasks = self.dataset.tasks if said is None or said.for_tasks else ()
+        return [*tasks, *self.own_questions(clip_id)]
 
 
 @dataclass
@@ -61,6 +91,8 @@ class Grades:
             for entry, grade in graded:
                 self._put(entry, grade)
             self._table.save()
+            if self._own.rows:
+                self._own.save()
         except BaseException:
             self._read()
             raise
@@ -101,8 +133,16 @@ class Grades:
                 if not is_general(rows[-1]):
                     self._row_of[entry.clip_id] = rows[-1].number
         sheet.check()
+        self._read_own_answers()
         self.unused_rows = sorted({*sheet.strays, *(row.number for row in sheet.rows)} - used)
         """Rows whose clip has left the dataset, or whose footage was replaced."""
+
+    def _read_own_answers(self) -> None:
+        self._own = AnswerSheet(self.path.parent / OWN_TASK / f"{self.name}.csv")
+        for entry in self._gradable.entries if self._own.rows else ():
+            for name, question in self._gradable.own_questions(entry.clip_id).items():
+                if label := self._own.label(entry.footage, question):
+                    self.of_clip.setdefault(entry.clip_id, Grade()).answers[name] = label.value
 
     def _put(self, entry: LedgerEntry, grade: Grade) -> None:
         table, dataset = self._table, self._gradable.dataset
@@ -113,10 +153,27 @@ class Grades:
         kept.by_model = self.is_model or (
             kept.by_model and not kept.answers.keys() <= grade.answers.keys()
         )
-        cells |= {"grader_kind": MODEL if kept.by_model else "human", **grade.answers}
+        cells |= {"grader_kind": MODEL if kept.by_model else "human"}
+        own = self._gradable.own_questions(entry.clip_id)
+        for step, answer in grade.answers.items():
+            if step in own:
+                origin: LabelOrigin = "model" if self.is_model else "human"
+                self._own.put(
+                    place_of(entry), entry.footage, own[step], Label(value=answer, origin=origin)
+                )
+            else:
+                cells[step] = answer
         put_cells(table, dataset, number, cells)
         kept.answers |= grade.answers
         kept.note = grade.note
+
+
+def checked_answer(typed: str, question: Posed, entry: LedgerEntry) -> str:
+    """A grader's answer as a label, or a ValueError that says what is wrong."""
+    if typed == UNCLEAR:
+        return typed
+    kind, seconds = type_of(question), entry.end_sec - entry.start_sec
+    return kind.in_clip(kind.label(typed.strip(), question), 0, seconds, float(ROUNDED_END))
 
 
 def _by_model(row: SheetRow) -> bool:

@@ -1,14 +1,18 @@
 """From several graders' answers to one label each, and into the user's sheet."""
 
 from collections import Counter
+from collections.abc import Iterable
+from itertools import combinations
 from pathlib import Path
 
+from clipset.labels.grading.agreement import alike
 from clipset.labels.grading.grades import Gradable, Grades, place_of, put_cells
+from clipset.labels.questions.answers import AnswerSheet
 from clipset.labels.sheets.bindings import mark_replaced
 from clipset.labels.sheets.join import is_general, is_outdated, merge, rows_by_clip
 from clipset.labels.sheets.sheet import Sheet, SheetRow, sheet_of, table_of
 from clipset.labels.sheets.table import Table
-from clipset.records import PROVISIONAL_ORIGINS, UNSETTLED, Label, LedgerEntry
+from clipset.records import PROVISIONAL_ORIGINS, UNSETTLED, Label, LedgerEntry, Question
 
 HISTORY_JOINER = "; "
 Settled = dict[str, dict[str, Label]]
@@ -19,28 +23,58 @@ def settle(gradable: Gradable, graders: list[Grades], adjudicator: Grades) -> Se
     """A clip that still waits for its second grade is left out."""
     settled: Settled = {}
     for entry in gradable.entries:
-        for task in gradable.dataset.tasks:
-            if label := _settle(entry.clip_id, task, graders, adjudicator):
+        own = gradable.own_questions(entry.clip_id)
+        for task in gradable.steps(entry.clip_id):
+            if label := _settle(entry.clip_id, task, graders, adjudicator, own.get(task)):
                 settled.setdefault(entry.clip_id, {})[task] = label
     return settled
 
 
-def _settle(clip_id: str, task: str, graders: list[Grades], adjudicator: Grades) -> Label | None:
+def _settle(
+    clip_id: str, task: str, graders: list[Grades], adjudicator: Grades, own: Question | None
+) -> Label | None:
+    def agree(among: Iterable[Grades]) -> bool:
+        answers = [str(grader.answer(clip_id, task)) for grader in among]
+        return bool(answers) and all(alike(own, *pair) for pair in combinations(answers, 2))
+
     voted = [grader for grader in graders if grader.answer(clip_id, task)]
-    disputed = len({grader.answer(clip_id, task) for grader in voted}) > 1
+    disputed = bool(voted) and not agree(voted)
     if disputed and (ruling := adjudicator.answer(clip_id, task)):
         by_model = adjudicator.of_clip[clip_id].by_model
         # A model may break a tie between people, but not overrule those who agree.
-        if not by_model or len({g.answer(clip_id, task) for g in voted if not g.is_model}) != 1:
+        if not by_model or not agree(grader for grader in voted if not grader.is_model):
             return Label(value=ruling, origin="model" if by_model else "human")
     # Where a person has graded, models have no vote.
     by_models = all(grader.is_model for grader in voted)
-    votes = [str(grader.answer(clip_id, task)) for grader in voted if grader.is_model == by_models]
+    votes = [grader for grader in voted if grader.is_model == by_models]
     peers = sum(grader.is_model == by_models for grader in graders)
     if not votes or len(votes) < min(2, peers):
         return None
-    value = votes[0] if len(set(votes)) == 1 else UNSETTLED
+    value = str(votes[0].answer(clip_id, task)) if agree(votes) else UNSETTLED
     return Label(value=value, origin="model" if by_models else "human")
+
+
+def write_own(path: Path, gradable: Gradable, settled: Settled) -> Counter[str]:
+    """Keep the answers to clips' own questions beside their file, which is never changed."""
+    sheet, outcomes = AnswerSheet(path), Counter[str]()
+    for entry in (entry for entry in gradable.entries if entry.clip_id in settled):
+        for name, question in gradable.own_questions(entry.clip_id).items():
+            if not (label := settled[entry.clip_id].get(name)):
+                continue
+            old = Label.model_validate(
+                {"value": question.answer or UNSETTLED, "origin": question.label_origin}
+            )
+            if question.answer and not _outranks(label, old):
+                outcomes["kept"] += 1
+                continue
+            outcomes[label.value if label.withholds else "settled"] += 1
+            if question.answer and alike(question, label.value, question.answer):
+                label = label.model_copy(update={"value": question.answer})
+            before = gradable.annotations[entry.clip_id].file_answers[name]
+            sheet.put(place_of(entry), entry.footage, question, label, before)
+    if sheet.rows:
+        sheet.save()
+    return outcomes
 
 
 def write_into(path: Path, gradable: Gradable, settled: Settled) -> Counter[str]:
@@ -64,6 +98,8 @@ def write_into(path: Path, gradable: Gradable, settled: Settled) -> Counter[str]
         said = videos[entry.video_key].labels | merge(sheet, current, []).labels
         changes = {}
         for task, label in settled.get(entry.clip_id, {}).items():
+            if task not in dataset.tasks:
+                continue
             if task in said and not _outranks(label, said[task]):
                 outcomes["kept"] += 1
                 continue

@@ -81,13 +81,7 @@ def propose(
 
         if any(fit(best := max(cells, key=fit))):
             mapping["filename"] = best
-    span = span_headings(
-        {one: texts for one, texts in cells.items() if one not in mapping.values()}
-    )
-    units = {unit_of(heading) for heading in span.values()} - {"s"}
-    if "range" not in span and "other" not in units and len(units) < 2:
-        ending = "".join(f"_{unit}" for unit in units)
-        mapping |= {role + ending * (role != "duration"): one for role, one in span.items()}
+    mapping |= propose_span({h: texts for h, texts in cells.items() if h not in mapping.values()})
     for column, allowed in choices.items():
         folded = set(map(fold, allowed))
         fitting = [
@@ -98,6 +92,15 @@ def propose(
         if len(fitting) == 1:
             mapping[column] = fitting[0]
     return mapping
+
+
+def propose_span(cells: Cells) -> dict[str, str]:
+    span = span_headings(cells)
+    units = {unit_of(heading) for heading in span.values()} - {"s"}
+    if "range" in span or "other" in units or len(units) > 1:
+        return {}
+    ending = "".join(f"_{unit}" for unit in units)
+    return {role + ending * (role != "duration"): one for role, one in span.items()}
 
 
 def columns_line(mapping: Mapping[str, object]) -> str:

@@ -1,13 +1,13 @@
 """Which rows speak of which clip, and what they say together."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from clipset.config import Dataset
 from clipset.labels.sheets.sheet import Sheet, SheetRow
 from clipset.media.timeline import Timeline
-from clipset.records import Clip, Label, Video
+from clipset.records import Clip, Label, Question, Video
 
 TimelineOf = Callable[[tuple[str, str]], Timeline]
 FootageOf = Callable[[Clip], str | None]
@@ -18,9 +18,21 @@ TERMS_COLUMNS = ("license", "credit")
 class Annotation:
     labels: dict[str, Label] = field(default_factory=dict)
     cells: dict[str, str] = field(default_factory=dict)
-    """The context columns, `license` and `credit`."""
+    """The context columns, `license`, `credit`, `group` and `split`."""
     outdated: bool = False
     """Whether it lacks a label because the sheet's was given to other pictures."""
+
+    for_tasks: bool = True
+    """False for a clip that is cut only for its own questions."""
+    questions: list[Question] = field(default_factory=list)
+    """Its own, answered or not."""
+    obstacles: dict[str, str] = field(default_factory=dict)
+    """By id, why some of them are left out."""
+    file_answers: dict[str, str] = field(default_factory=dict)
+    """By id, what their file says, whatever grading has settled."""
+
+    def is_released(self, tasks: Collection[str]) -> bool:
+        return (bool(tasks) and self.settles(tasks)) or len(self.questions) > len(self.obstacles)
 
     def settles(self, tasks: Iterable[str]) -> bool:
         return all(task in self.labels and not self.labels[task].withholds for task in tasks)
@@ -83,11 +95,11 @@ def annotate(
         current = [
             replace(row, labels={}) if is_outdated(row, footage_of(clip)) else row for row in own
         ]
-        said = merge(sheet, current, [*dataset.context, *TERMS_COLUMNS])
+        said = merge(sheet, current, [*dataset.context, *TERMS_COLUMNS, "group", "split"])
         said.outdated = any(task not in said.labels for row in own for task in row.labels)
         said.labels = assumed[clip.source] | by_key[clip.video_key].labels | said.labels
         annotations[clip.clip_id] = said
-    _share_terms(sheet, clips, annotations)
+    share_within_videos(sheet, (*TERMS_COLUMNS, "group"), clips, annotations)
     return annotations
 
 
@@ -96,10 +108,12 @@ def is_outdated(row: SheetRow, footage: str | None, column: str = "graded_footag
     return footage is not None and row.cells.get(column, "") not in ("", footage)
 
 
-def _share_terms(sheet: Sheet, clips: list[Clip], annotations: dict[str, Annotation]) -> None:
-    """A licence or credit on any row of a file holds for its clips that state none."""
+def share_within_videos(
+    sheet: Sheet, columns: Iterable[str], clips: list[Clip], annotations: dict[str, Annotation]
+) -> None:
+    """A licence, credit or group on any row of a file holds for its clips that state none."""
     video_of = {clip.clip_id: clip.video_key for clip in clips}
-    for column in TERMS_COLUMNS:
+    for column in columns:
         stated: dict[object, dict[str, int]] = defaultdict(dict)
         for row in sheet.rows:
             if text := row.cells.get(column):

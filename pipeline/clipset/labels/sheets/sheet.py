@@ -1,7 +1,7 @@
 """A sheet's rows as labels for videos and spans. Every problem is collected, none raised alone."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
@@ -15,9 +15,23 @@ from clipset.labels.sheets.header import header_problems, meant_columns, private
 from clipset.labels.sheets.table import Table, read_table
 from clipset.labels.sheets.times import TimeReader
 from clipset.media.timeline import Timeline
-from clipset.records import CLIP_ID, UNCLEAR, UNSETTLED, Label, LabelOrigin, Span, Video
+from clipset.records import (
+    CLIP_ID,
+    SPLITS,
+    UNCLEAR,
+    UNSETTLED,
+    Label,
+    LabelOrigin,
+    Question,
+    Span,
+    Video,
+)
 
 ORIGINS = get_args(LabelOrigin)
+SPLIT_SYNONYMS = dict.fromkeys(("val", "valid", "dev"), "validation") | {
+    "training": "train",
+    "testing": "test",
+}
 DITTO_MARKS = ('"', "''", "\u201d", "\u201c", "\u3003")
 FORMULA_ERROR = re.compile(r"#(NAME\?|REF!|VALUE!|N/A|DIV/0!|NUM!|ERROR!)")
 
@@ -36,6 +50,15 @@ class SheetRow:
     def span_in(self, timeline: Timeline) -> Span:
         assert self.times
         return Span(*map(int, self.times)) if self.in_frames else timeline.span(*self.times)
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuestionRow(SheetRow):
+    """Of a questions file. Its one label is the answer, under the question's text."""
+
+    asked: Question
+    notes: Sequence[str] = ()
+    """Its private cells."""
 
 
 @dataclass
@@ -85,11 +108,23 @@ def sheet_of(table: Table, dataset: Dataset, videos: list[Video], *, grades: boo
     finder.expect(record.get("filename", "") for _, record in records)
     typed_times = (record.get(edge, "") for _, record in records for edge in ("start", "end"))
     read_time = TimeReader(typed_times, table.delimiter, table.unit)
-    reader = _RowReader(dataset, finder, read_time, sheet, "duration" in table.mapping)
+    if "split" in columns and not any(split_named(one.get("split", "")) for _, one in records):
+        # Such a column is about something else, such as the splits of a race.
+        sheet.private_columns.append("split")
+        records = [
+            (n, one | {"split": "", "split (unused)": one.get("split", "")}) for n, one in records
+        ]
+    reader = RowReader(dataset, finder, read_time, sheet, "duration" in table.mapping)
     for number, record in records:
         sheet.problems += [(number, text) for text in _ditto_marks(table, number, sheet, finder)]
-        reader.read(number, record)
+        if row := reader.row(number, record):
+            sheet.rows.append(row)
     return sheet
+
+
+def split_named(typed: str) -> str | None:
+    name = SPLIT_SYNONYMS.get(fold(typed), fold(typed))
+    return name if name in SPLITS else None
 
 
 def _ditto_marks(table: Table, number: int, sheet: Sheet, finder: Finder) -> Iterator[str]:
@@ -114,15 +149,21 @@ def _ditto_marks(table: Table, number: int, sheet: Sheet, finder: Finder) -> Ite
 
 
 @dataclass
-class _RowReader:
+class RowReader:
     dataset: Dataset
     finder: Finder
     read_time: TimeReader
     sheet: Sheet
     end_is_duration: bool = False
 
-    def read(self, number: int, cells: dict[str, str]) -> None:
+    def row(self, number: int, cells: dict[str, str]) -> SheetRow | None:
+        """Its problems go to the sheet."""
+        row = None
         problems: list[str] = []
+        if typed := cells.get("split"):
+            cells["split"] = split_named(typed) or ""
+            if not cells["split"]:
+                problems.append(f"'{typed}' is no split. Use {', '.join(SPLITS)}.")
         times = self._times(cells, problems)
         labels = self._labels(cells, problems)
         try:
@@ -131,13 +172,14 @@ class _RowReader:
                 raise ValueError("a clip id already means one span. Clear its start and end.")
             if times or not (cells.get("start") or cells.get("end")):
                 in_frames = self.read_time.unit == "frame"
-                self.sheet.rows.append(SheetRow(number, video, times, labels, cells, in_frames))
+                row = SheetRow(number, video, times, labels, cells, in_frames)
         except ValueError as error:
             if self.sheet.of_grades and isinstance(error, NoSuchVideo):
                 self.sheet.strays.append(number)
             else:
                 problems.append(str(error))
         self.sheet.problems += [(number, problem) for problem in problems]
+        return row
 
     def _video(self, cells: dict[str, str]) -> tuple[str, str] | None:
         name, source = cells.get("filename", ""), fold(cells.get("source", ""))

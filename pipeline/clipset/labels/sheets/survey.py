@@ -1,6 +1,7 @@
 """Proposing a new project's tasks and `columns` from the sheet that it starts with."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from clipset.base import files
@@ -33,11 +34,10 @@ class Survey:
         table = read_table(sheet, encoding=encoding, any_header=True)
         rows = [cells for _, cells in table.rows()]
         columns = meant_columns(table, None)
-        stems = {_stem(name) for name in files.walk(videos, on_unreadable=lambda _: None)}
         by_heading = headings.cells_by_heading(table.headings, rows)
         timed = {"start", "end"} <= set(columns)
         proposed = headings.propose(
-            by_heading, {}, None if "filename" in columns else lambda text: _stem(text) in stems
+            by_heading, {}, None if "filename" in columns else names_a_file_in(videos)
         )
         self.mapping = {
             ours: one for ours, one in proposed.items() if ours == "filename" or not timed
@@ -105,6 +105,11 @@ class Survey:
                 if self._cells[column] and 2 <= sizes[column] < self._rows
             ]
         )
+
+
+def names_a_file_in(folder: Path) -> Callable[[str], bool]:
+    stems = {_stem(name) for name in files.walk(folder, on_unreadable=lambda _: None)}
+    return lambda text: _stem(text) in stems or fold(text) in stems
 
 
 def _can_name_a_task(column: str) -> bool:

@@ -45,7 +45,9 @@ class Table:
         """The header in clipset's names. Any form of a span's ends is `start` and `end`."""
         names = [column_name(cell) for cell in self.grid[self.header_row]]
         ours = {
-            column_name(theirs): _plain(name) for name, theirs in self.mapping.items() if theirs
+            column_name(theirs): plain_column(name)
+            for name, theirs in self.mapping.items()
+            if theirs
         }
         if "filename" not in self.mapping:
             free = (name for name in FILENAME_HEADERS if name in names and name not in ours)
@@ -54,7 +56,7 @@ class Table:
 
     @property
     def mapped(self) -> set[str]:
-        return set(map(_plain, self.mapping))
+        return set(map(plain_column, self.mapping))
 
     @property
     def unit(self) -> str:
@@ -116,8 +118,7 @@ def read_table(
     """The header is the row that names the videos' column, or with `any_header` the fullest."""
     if not path.is_file():
         raise SheetError(f"{path}: there is no such sheet. Create it, or correct its path.")
-    if path.stat().st_size > limits.SHEET_BYTES:
-        raise SheetError(f"{path} is past the limit of {limits.SHEET_BYTES // 10**6} MB. Split it.")
+    refuse_oversize_file(path)
     with path.open("rb") as file:
         start = file.read(4)
     if start == b"\xd0\xcf\x11\xe0":
@@ -135,6 +136,11 @@ def read_table(
     return table
 
 
+def refuse_oversize_file(path: Path) -> None:
+    if path.stat().st_size > limits.SHEET_BYTES:
+        raise SheetError(f"{path} is past the limit of {limits.SHEET_BYTES // 10**6} MB. Split it.")
+
+
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """CSV in which no cell is a formula."""
     cells = ([as_text("" if cell is None else str(cell)) for cell in row] for row in rows)
@@ -150,7 +156,7 @@ def column_name(header: str) -> str:
     return fold(header.strip("\ufeff")).replace(" ", "_")
 
 
-def _plain(column: str) -> str:
+def plain_column(column: str) -> str:
     if column in SPAN_COLUMNS:
         return "start" if column.startswith("start") else "end"
     return column

@@ -70,6 +70,9 @@ function show(position) {
   byId("question").textContent = task?.question ?? closing;
   byId("rules").textContent = task?.rules ?? "";
   byId("note").value = step?.clip.note ?? "";
+  const placeholder = task?.type === "span" ? "START to END, in seconds" : "Your answer, then Enter";
+  Object.assign(byId("typed"), { hidden: !task || task.choices.length > 0, placeholder, value: step?.clip.answers[step.task] ?? "" });
+  byId("typed").focus();
 
   keys = new Map(Object.entries({ arrowleft: "back", backspace: "back", arrowright: "skip", z: "enlarge" }).map(([key, id]) => [key, () => byId(id).click()]));
   keys.set("/", () => byId("note").focus());
@@ -128,6 +131,10 @@ function enlarge() {
 }
 
 addEventListener("keydown", (event) => {
+  if (event.target === byId("typed")) {
+    if (event.key === "Enter" && !event.repeat) answer(byId("typed").value);
+    return;
+  }
   if (event.target === byId("note")) {
     if (event.key === "Enter" || event.key === "Escape") {
       byId("note").blur();

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from clipset.base import files, limits
+from clipset.base import limits
 from clipset.config import Dataset, Source
 from clipset.config.fields import Problem
 from clipset.records import Label, Origin, Video
@@ -64,19 +63,8 @@ class _Drawing:
     patience: float = 1
 
     def __call__(self) -> None:
-        from av import VideoFrame
-
-        from clipset.media.clip import ClipWriter
-        from clipset.media.decode import Decoded
-        from clipset.media.picture import BT709, Canvas, Painter
-        from clipset.sources.controls.scenes import SIZE, Scene
+        from clipset.media.drawn import write_drawn
+        from clipset.sources.controls.scenes import Scene
 
         scene = Scene(self.kind, self.seed)
-        times = [Fraction(frame, RATE) for frame in range(SECONDS * RATE)]
-        painter = Painter(Canvas(SIZE, BT709), crop=None)
-        with files.replacing(self.path) as temporary:
-            writer = ClipWriter(temporary, painter.canvas, times, Fraction(SECONDS), 18, "veryfast")
-            for number, time in enumerate(times):
-                frame = VideoFrame.from_image(scene.draw(float(time)))
-                writer.add(painter.paint(Decoded(number, frame, Fraction(1))))
-            writer.finish()
+        write_drawn(self.path, [scene.draw(frame / RATE) for frame in range(SECONDS * RATE)], RATE)

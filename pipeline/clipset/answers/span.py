@@ -1,0 +1,108 @@
+"""A stretch of time in the clip, marked by its overlap with the best of the true ones."""
+
+import json
+import re
+from collections.abc import Iterable
+from fractions import Fraction
+
+from .base import AnswerType, Marked, Posed
+from .numerals import TIME, in_digits, seconds_in
+from .reading import UNCLEAR, Statement
+
+Interval = tuple[Fraction, Fraction]
+RIGHT_FROM = Fraction(1, 2)
+RECALL_AT = ("0.3", "0.5", "0.7")
+FRAMES = re.compile(r"\b(?:frames?|tiles?|images?) #?\d+(?:(?:,? and|,| to|-) ?\d+(?![\d.:]))*")
+WHOLE_CLIP = re.compile(rf"\b(?:clip|video) (?:lasts|is|runs for) {TIME}|\d+-second\b")
+A_TIME = re.compile(rf"(?<![\w.:]){TIME}|(?<=[a-z]:){TIME}")
+JOINER = re.compile(
+    r"[\s*\"']*(?:mark\s*)?(?:[-\u2013\u2014~,]|-+>|\u2192|to|until|till|through|and)"
+    r"\s*(?:about|around|roughly|approximately|the)?[\s*\"']*"
+    r"|\D{0,40}\b(?:end|stop|finish|until)\D{0,25}"
+)
+
+
+class Span(AnswerType):
+    needs_time = True
+
+    def label(self, typed: str, question: Posed) -> str:
+        spans = _spans_in(typed.casefold())
+        if (
+            not spans
+            or 2 * len(spans) != len(A_TIME.findall(typed))
+            or re.search(r"[\[,] *-|^-", typed)
+        ):
+            raise ValueError(
+                f"'{typed}' is no span. Write [start, end] in seconds, or a list of those."
+            )
+        if any(end <= start for start, end in spans):
+            raise ValueError(f"in '{typed}', an end is not after its start. Correct it.")
+        return written(spans)
+
+    def instruction(self, question: Posed) -> str:
+        return "Answer with the start and the end, in seconds from the clip's start: START to END. "
+
+    def read(self, statement: Statement, question: Posed) -> str | None:
+        """Of several spans, the first is the answer, unless they are offered as "this or that"."""
+        if statement.line() == UNCLEAR:
+            return UNCLEAR
+        parts = statement.sentences() if statement.marked else statement.sentences()[::-1]
+        whole = [statement.text] if statement.tagged or not statement.marked else []
+        for text in (*parts, *whole):
+            if spans := _spans_in(text):
+                offered = len(set(spans)) > 1 and re.search(r"\bor\b", text)
+                return None if offered or spans[0][1] < spans[0][0] else written(spans[:1])
+        return None
+
+    def mark(self, value: str | None, question: Posed) -> Marked:
+        best = (
+            Fraction(0) if value in (None, UNCLEAR) else overlap(str(value), str(question.answer))
+        )
+        recall = {f"recall_at:{least}": float(best >= Fraction(least)) for least in RECALL_AT}
+        return Marked(best >= RIGHT_FROM, {"mean_iou": float(best), **recall})
+
+    def in_clip(self, label: str, start: float, end: float, slack: float) -> str:
+        spans = [(float(one), float(other)) for one, other in spans_of(label)]
+        for one, other in spans:
+            if not (start - slack <= one < end and start < other <= end + slack):
+                raise ValueError(
+                    f"its span, {one:g} to {other:g} s, is not inside its clip, which runs from "
+                    f"{start:g} to {end:g} s of the video. Correct the span, or widen the clip."
+                )
+        return written((max(one, start) - start, min(other, end) - start) for one, other in spans)
+
+    def agree(self, one: str, other: str) -> bool:
+        return overlap(one, other) >= RIGHT_FROM
+
+
+SPAN = Span()
+
+
+def written(spans: Iterable[tuple[Fraction | float, Fraction | float]]) -> str:
+    return json.dumps([[round(float(time), 3) for time in span] for span in spans])
+
+
+def spans_of(label: str) -> list[Interval]:
+    return [
+        (start, end) for start, end in json.loads(label, parse_float=Fraction, parse_int=Fraction)
+    ]
+
+
+def overlap(one: str, other: str) -> Fraction:
+    """The best intersection over union between a span of `one` and a span of `other`."""
+    return max(
+        max(Fraction(0), min(b, d) - max(a, c)) / (max(b, d) - min(a, c) or 1)
+        for a, b in spans_of(one)
+        for c, d in spans_of(other)
+    )
+
+
+def _spans_in(text: str) -> list[Interval]:
+    text = WHOLE_CLIP.sub(" ", FRAMES.sub(" ", in_digits(text)))
+    text = re.sub(r"\bfrom the (?:very )?(?:start|beginning)(?: of the \w+)?", "from 0", text)
+    times, spans = list(A_TIME.finditer(text)), []
+    while len(times) > 1:
+        start = times.pop(0)
+        if JOINER.fullmatch(text, start.end(), times[0].start()):
+            spans.append((Fraction(seconds_in(start[0])), Fraction(seconds_in(times.pop(0)[0]))))
+    return spans

@@ -1,0 +1,57 @@
+"""A few words, which must match the answer or one of its alternatives once normalised."""
+
+import re
+import unicodedata
+
+from .base import AnswerType, Marked, Posed
+from .numerals import in_digits
+from .reading import ASIDE, GIVES_UP, UNCLEAR, Statement
+
+ARTICLES = ("a", "an", "the")
+WORD = re.compile(r"(?:(?<!\w)-)?\d+(?:[.:]\d+)*%?|[^\W_]+(?:\+\+|#)?")
+PREAMBLE = re.compile(r"\A(?:it|this|that|they)(?: is| are| was|'s|'re) ")
+REASON = re.compile(r",? (?:because|since)\b.*|, (?:as|which)\b.*")
+
+
+class Text(AnswerType):
+    def label(self, typed: str, question: Posed) -> str:
+        if not normalised(typed):
+            raise ValueError(f"'{typed}' has no letter or digit, so no reply could match it.")
+        return typed
+
+    def instruction(self, question: Posed) -> str:
+        return "Answer in a word or a short phrase. "
+
+    def read(self, statement: Statement, question: Posed) -> str | None:
+        """The first reading that is an accepted answer, else the barest."""
+        sentences = statement.sentences()
+        if not sentences:
+            return None
+        said = statement.text if statement.tagged else sentences[0]
+        barest = PREAMBLE.sub("", REASON.sub("", ASIDE.sub("", said)).strip())
+        readings = [statement.text, statement.line(), said, barest]
+        accepted = _accepted(question)
+        for reading in map(normalised, readings):
+            if reading in accepted:
+                return reading
+        return UNCLEAR if GIVES_UP.search(said) else normalised(barest) or None
+
+    def mark(self, value: str | None, question: Posed) -> Marked:
+        return Marked(value in _accepted(question))
+
+    def agree(self, one: str, other: str) -> bool:
+        return normalised(one) == normalised(other)
+
+
+TEXT = Text()
+
+
+def normalised(text: str) -> str:
+    """Without case, punctuation or articles, and with numbers in digits."""
+    plain = unicodedata.normalize("NFKC", text).casefold()
+    words = WORD.findall(in_digits(re.sub(r"['\u2019]", "", plain)))
+    return " ".join([word for word in words if word not in ARTICLES] or words)
+
+
+def _accepted(question: Posed) -> set[str]:
+    return {normalised(one) for one in (question.answer, *question.alternatives) if one}

@@ -1,0 +1,67 @@
+"""Does every group and pair lie in one split, and is every pair whole and telling?"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import chain
+from operator import attrgetter
+
+from clipset.base.text import count, some
+from clipset.checks import AuditContext, ids_of, or_passed
+from clipset.records import Finding, Question
+
+
+def check(subject: AuditContext) -> Iterator[Finding]:
+    if subject.dataset.question_source:
+        return
+    present = {question.split for question in subject.questions}
+    if len(present) > 1 or subject.dataset.withheld:
+        yield from or_passed(_problems(subject, present), "splits", "No group is in two splits.")
+    if pairs := _grouped(subject.questions, lambda question: question.pair):
+        yield from or_passed(_pair_problems(pairs), "pairs", f"All {len(pairs):,} pairs are whole.")
+
+
+def _problems(subject: AuditContext, present: set[str]) -> Iterator[Finding]:
+    for noun in ("group", "pair"):
+        members = _grouped(subject.questions, attrgetter(noun))
+        if straddling := [own for own in members if len({one.split for one in own}) > 1]:
+            yield Finding(
+                check="splits",
+                level="fail",
+                message=f"{count(len(straddling), noun)} in more than one split, so what is "
+                "learnt from one split answers another.",
+                fix=f"Give all of a {noun} one `split`. Without a `group`, each recording is one.",
+                clips=ids_of(chain.from_iterable(straddling)),
+            )
+    if absent := [split for split in subject.dataset.withheld if split not in present]:
+        yield Finding(
+            check="splits",
+            level="fail",
+            message=f"`withhold` names {some(absent)}, but no clip is in that split, so its "
+            "answers may be published under another name.",
+            fix="Correct `withhold`, or the clips' `split`.",
+        )
+
+
+def _pair_problems(pairs: list[list[Question]]) -> Iterator[Finding]:
+    kinds = {
+        ("with only one half", "They do not count for paired accuracy. Add the other half."): [
+            pair for pair in pairs if len(pair) == 1
+        ],
+        ("with the same answer for both halves", "One guess gets both. Check the pairing."): [
+            pair for pair in pairs if len(pair) == 2 and pair[0].answer == pair[1].answer
+        ],
+    }
+    for (what, fix), found in kinds.items():
+        if found:
+            message, clips = f"{count(len(found), 'pair')} {what}.", ids_of(chain(*found))
+            yield Finding(check="pairs", level="warn", message=message, fix=fix, clips=clips)
+
+
+def _grouped(
+    questions: list[Question], name_of: Callable[[Question], str | None]
+) -> list[list[Question]]:
+    members = defaultdict(list)
+    for question in questions:
+        if name := name_of(question):
+            members[name].append(question)
+    return list(members.values())

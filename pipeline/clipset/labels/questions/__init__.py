@@ -1,0 +1,1 @@
+"""Annotation files: questions that are each asked of one clip."""

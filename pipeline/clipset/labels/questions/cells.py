@@ -1,0 +1,99 @@
+"""Options and answers, in the forms that annotation files give them."""
+
+import ast
+import json
+import re
+import warnings
+from contextlib import suppress
+from typing import Any, Literal, get_args
+
+from clipset.answers.choice import LETTERS
+from clipset.base.text import fold, nfc
+
+Cell = str | list[Any]
+"""Text, or a list of cells."""
+PREFIX = re.compile(r"\(?([A-Za-z])(?:[.:]\s|\))\s*(.*)|([A-Z])\.(\S.*)", re.DOTALL)
+NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:e[-+]?\d\d?)?", re.I)
+SPAN = re.compile(r"[\[(][\s\[(\"']*-?[\d.:]+[\"']?\s*,[\d\s.,:\[\]()\"'e-]+")
+AnswerForm = Literal["text", "letter", "index0", "index1"]
+FORM_WORDS = {
+    "text": "the option's text",
+    "letter": "a letter",
+    "index0": "an index from 0",
+    "index1": "an index from 1",
+}
+
+
+def as_items(cell: Cell) -> list[str]:
+    """A list, one written out as JSON or Python, or items on lines of their own or between |."""
+    if isinstance(cell, list):
+        return [one if isinstance(one, str) else json.dumps(one) for one in cell]
+    if not cell.startswith("["):
+        return [one.strip() for one in re.split("\n" if "\n" in cell else r"\|", cell) if cell]
+    # Not evaluated, so that 007 and None stay as typed. numpy writes no commas.
+    found = re.findall(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^,\s\[\]][^,\[\]]*""", cell)
+    return [_unquoted(one.strip()) for one in found]
+
+
+def _unquoted(item: str) -> str:
+    with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
+        if item[0] in "'\"":
+            return nfc(json.loads(item) if item[0] == '"' else ast.literal_eval(item)).strip()
+    return item
+
+
+def without_letters(options: list[str]) -> list[str]:
+    """Only if they run A, B, C: an option may also begin with an initial."""
+    prefixed = [PREFIX.fullmatch(option) for option in options]
+    letters = "".join((one[1] or one[3]).upper() for one in prefixed if one)
+    if len(options) < 2 or letters != LETTERS[: len(options)]:
+        return options
+    return [(one[2] or one[4] or "").strip() for one in prefixed if one]
+
+
+def options_within(question: str) -> tuple[str, list[str]]:
+    """A question whose last lines are its lettered options."""
+    lines = [line.strip() for line in question.splitlines() if line.strip()]
+    for start in range(1, len(lines) - 1):
+        if (options := without_letters(lines[start:])) != lines[start:]:
+            return "\n".join(lines[:start]), options
+    return question, []
+
+
+def option_meant(answer: str, options: list[str], form: AnswerForm) -> str | None:
+    prefixed = PREFIX.fullmatch(answer)
+    if form == "text":
+        texts = [answer, *([prefixed[2] or prefixed[4] or ""] if prefixed else [])]
+        matches = (
+            o for text in texts for o in (text, *options) if o in options and fold(o) == fold(text)
+        )
+        option = next(matches, None)
+        if option is None or fold(option) == fold(answer) or not prefixed:
+            return option
+        return (
+            option
+            if option_meant(prefixed[1] or prefixed[3], options, "letter") == option
+            else None
+        )
+    if form == "letter":
+        letter = answer.strip("().").upper()
+        place = LETTERS.find(letter) if len(letter) == 1 else -1
+    else:
+        index = re.fullmatch(r"(\d{1,4})(?:\.0)?", answer)
+        place = int(index[1]) - int(form[-1]) if index else -1
+    return options[place] if 0 <= place < len(options) else None
+
+
+def forms_that_fit(answered: list[tuple[str, list[str]]]) -> list[AnswerForm]:
+    """Those that read the most answers. Forms that read them all alike count once."""
+    readings: dict[tuple[str | None, ...], AnswerForm] = {}
+    for form in get_args(AnswerForm):
+        readings.setdefault(tuple(option_meant(*one, form) for one in answered), form)
+    fewest = min(read.count(None) for read in readings)
+    fitting = [form for read, form in readings.items() if read.count(None) == fewest]
+    return fitting if fewest < len(answered) else ["text"]
+
+
+def type_shown_by(answer: str) -> str:
+    """For an answer without options. 007 is no number."""
+    return "span" if SPAN.fullmatch(answer) else "number" if NUMBER.fullmatch(answer) else "text"

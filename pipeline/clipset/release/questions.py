@@ -1,0 +1,40 @@
+"""A line of questions.jsonl, and the question that it stands for."""
+
+from collections.abc import Iterable
+
+from clipset.answers.choice import LETTERS
+from clipset.records import QUESTION_FIELDS, Question, Row
+from clipset.release.info import ReleaseInfo
+
+
+def line_of(question: Question, prompt: str, tags: Iterable[str], canary: str) -> Row:
+    fields = vars(question) | {"prompt": prompt, "canary": canary}
+    lists = ("options", "alternatives", "frame_times", "tile_times")
+    fields |= {name: list(fields[name] or ()) or None for name in lists}
+    return {name: fields[name] for name in QUESTION_FIELDS} | {
+        t: question.tags.get(t) for t in tags
+    }
+
+
+def question_of(line: Row, info: ReleaseInfo) -> Question:
+    fields: Row = {name: line.get(name) for name in QUESTION_FIELDS}
+    del fields["prompt"], fields["canary"]
+    fields |= {name: fields[name] or () for name in ("alternatives", "frame_times", "tile_times")}
+    own = info.questions if line["task"] not in info.tasks else None
+    return Question(
+        **fields,
+        is_own=bool(own),
+        lettered=bool(own) and 0 < len(line["options"] or ()) <= len(LETTERS),
+        rules=(own or info.tasks[line["task"]]).rules,
+        tags={tag: line[tag] for tag in info.tags if line.get(tag) is not None},
+    )
+
+
+def answer_line(question: Question) -> Row:
+    """What the owner keeps of a question whose answer is withheld."""
+    return {name: getattr(question, name) for name in ("question_id", "answer", "alternatives")}
+
+
+def tested(questions: list[Question]) -> list[Question]:
+    """Those that the headline figures are about: the test split, if there is one."""
+    return [question for question in questions if question.split == "test"] or questions
