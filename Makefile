@@ -3,7 +3,7 @@ BIN := .venv/bin
 export DVC_NO_ANALYTICS := 1
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo test lint pythons bench pins
+.PHONY: demo test lint pythons harnesses bench pins
 
 demo: .venv/installed
 	@$(BIN)/clipset build demo
@@ -20,6 +20,14 @@ lint: .venv/installed-dev
 
 pythons: .venv/installed-dev
 	bash .ci/pythons
+
+# Each harness needs an environment of its own, and lmms-eval's takes 7 GB.
+INSPECT_ENV ?= .venv/inspect
+LMMS_ENV ?= .venv/lmms-eval
+harnesses: .venv/installed-dev
+	test -d $(INSPECT_ENV) || { $(BIN)/uv venv -q -p $(BIN)/python $(INSPECT_ENV) && $(BIN)/uv pip install -q -p $(INSPECT_ENV) inspect-ai openai datasets; }
+	test -d $(LMMS_ENV) || { $(BIN)/uv venv -q -p $(BIN)/python $(LMMS_ENV) && $(BIN)/uv pip install -q -p $(LMMS_ENV) lmms-eval==0.7.3 'filelock<4'; }
+	INSPECT_ENV=$(abspath $(INSPECT_ENV)) LMMS_ENV=$(abspath $(LMMS_ENV)) $(BIN)/pytest -q tests/evaluate/test_harnesses.py
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -5,10 +5,10 @@ from collections import Counter
 from itertools import pairwise
 from random import Random
 
+import av
 import numpy as np
 
 from clipset.sources.motion.scenes import KINDS, LAMPS
-from tests.videos import shown
 
 
 def disc_in(picture):
@@ -26,9 +26,8 @@ def test_the_pictures_bear_out_the_answers(studio):
     assert {one["answer_type"] for one in questions} == {"choice", "number", "span", "text"}
     assert studio.findings("pairs", "pass") and len(questions) == 10
     for one in questions:
-        colours, turns = zip(
-            *(disc_in(picture) for _, picture in shown(studio.medium(one))), strict=True
-        )
+        with av.open(str(studio.medium(one))) as video:
+            colours, turns = zip(*(disc_in(f.to_image()) for f in video.decode()), strict=True)
         steps, named = np.diff(np.unwrap(turns, period=1)), one["question"].strip("?.").split()[-1]
         changes = [pair for pair in pairwise(colours) if pair[0] != pair[1]]
         if one["skill"] == "direction":

@@ -122,7 +122,9 @@ def _meant(statement: Statement, mentions: list[_Mention]) -> str | None:
     listed = {
         mention
         for gap, pair in zip(gaps, pairwise(mentions), strict=True)
-        if pair[0].option != pair[1].option and LIST_GLUE.fullmatch(gap)
+        if pair[0].option != pair[1].option
+        and LIST_GLUE.fullmatch(gap)
+        and not (re.search(r";|\n\s*\n", gap) and re.match(r" \w", text[pair[1].end :][:2]))
         for mention in pair
     }
     kept = [one for one in mentions if not _is_denied(text, one)]

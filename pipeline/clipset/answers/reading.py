@@ -115,6 +115,14 @@ def tags_in(reply: str) -> int:
     return len(TAG.findall(spoken(reply)))
 
 
+def failure(finish_reason: object, reply: str) -> str | None:
+    """Why a reply that a server ended for this reason is a failed call, if it is one."""
+    if finish_reason in ("length", "max_tokens", "model_length") and not tags_in(reply):
+        return "the reply was cut off before its answer; raise --max-tokens"
+    stopped = finish_reason in ("content_filter", "error", "abort")
+    return f"the server stopped the reply ({finish_reason})" if stopped else None
+
+
 def is_explained(reply: str) -> bool:
     return len(TAG.sub(" ", spoken(reply)).split()) >= EXPLANATION_WORDS
 

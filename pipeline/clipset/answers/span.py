@@ -16,7 +16,7 @@ FRAMES = re.compile(r"\b(?:frames?|tiles?|images?) #?\d+(?:(?:,? and|,| to|-) ?\
 WHOLE_CLIP = re.compile(rf"\b(?:clip|video) (?:lasts|is|runs for) {TIME}|\d+-second\b")
 A_TIME = re.compile(rf"(?<![\w.:]){TIME}|(?<=[a-z]:){TIME}")
 JOINER = re.compile(
-    r"[\s*\"']*(?:mark\s*)?(?:[-\u2013\u2014~,]|-+>|\u2192|to|until|till|through|and)"
+    r"[\s*\"']*(?:mark\s*)?(?:[-\u2013\u2014~,]|\u2192|to|until|till|through|and)"
     r"\s*(?:about|around|roughly|approximately|the)?[\s*\"']*"
     r"|\D{0,40}\b(?:end|stop|finish|until)\D{0,25}"
 )
@@ -98,7 +98,7 @@ def overlap(one: str, other: str) -> Fraction:
 
 
 def _spans_in(text: str) -> list[Interval]:
-    text = WHOLE_CLIP.sub(" ", FRAMES.sub(" ", in_digits(text)))
+    text = WHOLE_CLIP.sub(" ", FRAMES.sub(" ", in_digits(re.sub("[<>]", " ", text))))
     text = re.sub(r"\bfrom the (?:very )?(?:start|beginning)(?: of the \w+)?", "from 0", text)
     times, spans = list(A_TIME.finditer(text)), []
     while len(times) > 1:

@@ -15,6 +15,11 @@ def fold(text: str) -> str:
     return " ".join(nfc(text).casefold().split())
 
 
+def encodable(text: str) -> str:
+    """JSON can hold half of a character, which UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
 def suggest(word: str, options: Iterable[str], by: Callable[[str], str] = fold) -> str:
     """A sentence to append that offers the nearest option, or nothing if none is near."""
     by_folded = {by(option): option for option in options}

@@ -36,6 +36,10 @@ Modality = Annotated[
     str | None, typer.Option(help="filmstrip, frames, tiles, video or text [default: filmstrip].")
 ]
 Concurrency = Annotated[int, typer.Option(min=1, max=512, help="Calls at once.")]
+MaxTokens = Annotated[
+    int | None, typer.Option(min=1, help="The longest reply, reasoning included.")
+]
+Timeout = Annotated[float, typer.Option(min=0.01, help="Seconds to wait for each reply.")]
 ApiKeyVar = Annotated[str, typer.Option(help="The environment variable that holds the API key.")]
 LEVEL_COLOURS = {"fail": "red", "warn": "yellow", "unknown": "cyan", "pass": "green"}
 

@@ -1,7 +1,7 @@
 """Running models on a release, and scoring them."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -10,11 +10,13 @@ from clipset.cli.common import (
     ApiKeyVar,
     AsJson,
     Concurrency,
+    MaxTokens,
     Reference,
+    Timeout,
     release_of,
     with_options,
 )
-from clipset.errors import ClipsetError
+from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.options import Options
 
 if TYPE_CHECKING:
@@ -40,22 +42,23 @@ def evaluate(
             help="Add runs without pictures, with one, and with frames or options shuffled.",
         ),
     ] = False,
-    max_tokens: Annotated[int | None, typer.Option(min=1)] = None,
+    max_tokens: MaxTokens = None,
     concurrency: Concurrency = 4,
     api_key_var: ApiKeyVar = "OPENAI_API_KEY",
     out: Annotated[
         Path | None, typer.Option(help="Replies go here [default: under runs/].")
     ] = None,
     as_json: AsJson = False,
+    timeout: Timeout = 300,
     *,
     options: Options,
 ) -> None:
     """Run a model behind any OpenAI-compatible server. Run it again to resume."""
     from clipset.cli.scoreboard import print_scores
     from clipset.commands.evaluate import evaluate_model
-    from clipset.evaluate.runner import Server
+    from clipset.evaluate.chat import Server
 
-    server = Server(model, base_url, api_key_var, temperature, max_tokens, concurrency)
+    server = Server(model, base_url, api_key_var, temperature, max_tokens, concurrency, timeout)
     done = evaluate_model(
         release_of(release), server, options, repeats=repeats, ablate=ablate, out=out
     )
@@ -72,7 +75,8 @@ def report_calls(tally: "Tally", where: str) -> None:
     )
     if tally.failed:
         raise ClipsetError(
-            f"{count(tally.failed, 'call')} failed ({tally.last_error}). "
+            f"{count(tally.failed, 'call')} failed ({tally.last_error})"
+            f"{', so the run was stopped' * tally.stopped}. "
             "Check the server, --base-url and --model, then run the command again to retry them."
         )
 
@@ -81,7 +85,7 @@ def report_calls(tally: "Tally", where: str) -> None:
 def score(
     release: Reference,
     replies: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="JSON lines, or verifiers' traces.")
+        list[Path], typer.Argument(metavar="FILE...", help="JSON lines, or a harness's logs.")
     ],
     save: Annotated[
         bool, typer.Option("--save", help="Keep the results for the next build.")
@@ -116,12 +120,29 @@ def score(
 
 
 @commands.command()
-def env(release: Reference, to: Annotated[Path, typer.Option(help="A new folder.")]) -> None:
-    """Write an installable verifiers environment, pinned to a release."""
+@with_options
+def env(
+    release: Reference,
+    to: Annotated[Path, typer.Option(help="A new folder.")],
+    harness: Annotated[
+        Literal["verifiers", "inspect", "lmms-eval"], typer.Option("--for", help="The harness.")
+    ] = "verifiers",
+    *,
+    options: Options,
+) -> None:
+    """Write a task for verifiers, Inspect or lmms-eval, pinned to a release."""
     from clipset.commands.env import pinned_reference
     from clipset.evaluate.environment import write_environment
 
     opened = release_of(release)
+    if harness != "verifiers":
+        from clipset.evaluate.harnesses import write_task
+
+        tasks = write_task(opened, harness, to, options)
+        print(f"Wrote {', '.join(tasks)}. {to / 'README.md'} has the command to run it.")
+        return
+    if options != Options():
+        raise SettingsError("For verifiers, give these options to vf-eval, under --env.taskset.")
     reference = pinned_reference(opened, release)
     name = write_environment(opened, reference, to)
     print(f"Wrote {name}, pinned to {reference}. {to / 'README.md'} has the command to run it.")

@@ -11,8 +11,10 @@ from clipset.cli.common import (
     ApiKeyVar,
     AsJson,
     Concurrency,
+    MaxTokens,
     Modality,
     Name,
+    Timeout,
     print_json,
     print_table,
     workspace_of,
@@ -21,6 +23,7 @@ from clipset.cli.evaluating import report_calls
 from clipset.errors import ClipsetError, SettingsError
 
 if TYPE_CHECKING:
+    from clipset.evaluate.chat import Server
     from clipset.records import Agreement, LedgerEntry
 
 commands = typer.Typer()
@@ -64,6 +67,8 @@ def grade(
     modality: Modality = None,
     concurrency: Concurrency = 4,
     api_key_var: ApiKeyVar = "OPENAI_API_KEY",
+    max_tokens: MaxTokens = None,
+    timeout: Timeout = 300,
 ) -> None:
     """Serve a page on which to grade the prepared clips, blind; or have a model label them."""
     from clipset.building.grading import Grading
@@ -75,7 +80,10 @@ def grade(
                 "--model needs --base-url, and no --grader or --adjudicate. "
                 "To declare the grader at the page a model, use --kind model."
             )
-        _label_by_model(name, model, base_url, modality, concurrency, api_key_var)
+        from clipset.evaluate.chat import Server
+
+        server = Server(model, base_url, api_key_var, 0, max_tokens, concurrency, timeout)
+        _label_by_model(name, server, modality)
         return
     if not (grader or adjudicate):
         raise SettingsError("Say who is grading: --grader NAME, or --adjudicate.")
@@ -153,20 +161,17 @@ def agree(
         )
 
 
-def _label_by_model(
-    name: str, model: str, base_url: str, modality: str | None, concurrency: int, api_key_var: str
-) -> None:
+def _label_by_model(name: str, server: "Server", modality: str | None) -> None:
     from clipset.building.grading import Grading
     from clipset.commands.grade import label_by_model
     from clipset.evaluate.options import Options
-    from clipset.evaluate.runner import Server
     from clipset.evaluate.setup import Setup
 
     setup = Setup(modality=Options.parse(modality=modality).modality or "filmstrip")
-    server = Server(model, base_url, api_key_var, concurrency=concurrency)
     tally, outcomes = label_by_model(Grading.open(workspace_of(name)), server, setup)
     report_calls(
-        tally, f"The sheet has {count(outcomes['settled'], 'provisional label')} from {model}."
+        tally,
+        f"The sheet has {count(outcomes['settled'], 'provisional label')} from {server.model}.",
     )
 
 

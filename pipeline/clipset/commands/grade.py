@@ -20,7 +20,8 @@ from clipset.records import LedgerEntry, Question
 from clipset.release.manifest import media_of
 
 if TYPE_CHECKING:
-    from clipset.evaluate.runner import Server, Tally
+    from clipset.evaluate.chat import Server
+    from clipset.evaluate.runner import Tally
 
 
 def assign(

@@ -52,6 +52,7 @@ MOVED = {
     "evaluate.examples:exam_of": "evaluate.examples:benchmark_of",
     "evaluate.marking:Paper": "evaluate.marking:MarkedRun",
     "evaluate.numerals": "answers.numerals",
+    "evaluate.runner:Server": "evaluate.chat",
     "evaluate.options:Setup": "evaluate.setup",
     "evaluate.prompts:Exam": "evaluate.prompts:Benchmark",
     "evaluate.prompts:form_of": "compat.adapters",

@@ -1,6 +1,7 @@
 """Writing an installable verifiers environment that is pinned to one release."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import jinja2
@@ -14,12 +15,7 @@ from clipset.release.reader import Release
 
 def write_environment(release: Release, reference: str, target: Path) -> str:
     """`reference` is how the package will find the release. Returns the environment's id."""
-    if release.is_bare:
-        raise SettingsError(
-            f"{release.root} has no {INFO} to pin. Build it as a `corpus` source first."
-        )
-    # The prefix keeps a dataset called `json` or `3d` from being an impossible module.
-    module = "clipset_" + re.sub(r"\W+", "_", release.info.name).strip("_")
+    module = module_name(release)
     package = module.replace("_", "-")
     values = {
         "info": release.info,
@@ -29,12 +25,6 @@ def write_environment(release: Release, reference: str, target: Path) -> str:
         "sha256": files.checksum(release.root / INFO),
         "clipset_version": __version__,
     }
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("clipset.evaluate"),
-        undefined=jinja2.StrictUndefined,
-        keep_trailing_newline=True,
-    )
-    templates.filters["python"] = repr
     pages = {
         "pyproject.toml": "pyproject.toml",
         "README.md": "README.md",
@@ -42,5 +32,24 @@ def write_environment(release: Release, reference: str, target: Path) -> str:
     }
     with files.new_folder(target) as folder:
         for name, template in pages.items():
-            files.write(folder / name, templates.get_template(f"{template}.jinja").render(values))
+            files.write(folder / name, render(f"verifiers/{template}", values))
     return package
+
+
+def module_name(release: Release) -> str:
+    if release.is_bare:
+        raise SettingsError(
+            f"{release.root} has no {INFO} to pin. Build it as a `corpus` source first."
+        )
+    # The prefix keeps a dataset called `json` or `3d` from being an impossible module.
+    return "clipset_" + re.sub(r"\W+", "_", release.info.name).strip("_")
+
+
+def render(template: str, values: Mapping[str, object]) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("clipset.evaluate"),
+        undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
+    )
+    templates.filters["python"] = repr
+    return templates.get_template(f"{template}.jinja").render(values)

@@ -1,15 +1,16 @@
-"""A model's replies, as JSON lines: clipset's own, anyone's, or verifiers' traces."""
+"""A model's replies: clipset's own JSON lines, anyone's, or a harness's log."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
 
 from pydantic import ConfigDict, ValidationError
 
+from clipset.answers.reading import failure
 from clipset.base import files
 from clipset.errors import ClipsetError
+from clipset.evaluate.logs import logged_replies, text_of
 from clipset.evaluate.setup import Setup
 
 HUB_ID = re.compile(r"\w[\w.-]*/(?!.*\.(gguf|safetensors|bin|pth?|onnx)$)[^/\\]+")
@@ -46,6 +47,11 @@ class Prediction(Setup):
     error: str | None = None
     repeat: int | None = None
     temperature: float | None = None
+    max_tokens: int | None = None
+    max_completion_tokens: int | None = None
+    """These three are as they were sent."""
+    refused: list[str] = []
+    """What was asked for, but left out as the model refuses it."""
     media_digest: str | None = None
     prompt_digest: str | None = None
     seconds: float | None = None
@@ -65,19 +71,19 @@ class Prediction(Setup):
 
 
 def read_predictions(path: Path) -> Iterator[Prediction]:
-    """Line by line, as a file of traces holds every image three times."""
-    if path.is_dir():
-        path = path / "traces.jsonl"
-    for number, line in enumerate(files.read_jsonl(path), 1):
+    for number, read in enumerate(logged_replies(path), 1):
         try:
-            fields = _from_trace(line) if "traces" in line else line
+            fields = read()
             if "response" not in fields and "error" not in fields:
                 raise KeyError("response")
+            if isinstance(fields.get("response"), str | list):
+                text = fields["response"] = text_of(fields["response"])
+                fields["error"] = fields.get("error") or failure(fields.get("finish_reason"), text)
             prediction = Prediction.model_validate(fields)
             named = prediction.question_id or prediction.clip_id
             if named is None and None in (prediction.split, prediction.index):
                 raise KeyError("clip_id")
-        except (ValidationError, KeyError, TypeError, AttributeError) as error:
+        except (ValidationError, LookupError, TypeError, AttributeError) as error:
             field = (
                 error.errors()[0]["loc"][0] if isinstance(error, ValidationError) else error.args[0]
             )
@@ -86,23 +92,3 @@ def read_predictions(path: Path) -> Iterator[Prediction]:
                 "A line needs `model`, `response`, and `question_id` or else `clip_id` and `task`."
             ) from None
         yield prediction
-
-
-def _from_trace(episode: dict[str, Any]) -> dict[str, Any]:
-    data = episode["task"]["data"]
-    trace: dict[str, Any] = next(iter(episode["traces"]), {})
-    said = [
-        node["message"]
-        for node in trace.get("nodes", [])
-        if node["message"].get("role") == "assistant"
-    ]
-    # vf-eval exits with 0 even if every rollout failed.
-    succeeded = episode.get("ok") and said
-    model = trace.get("agent", {}).get("config", {}).get("model")
-    return (data.get("asked") or {"clip_id": data["id"]}) | {
-        "model": model or "unknown",
-        "response": said[-1].get("content") or "" if succeeded else None,
-        "error": None
-        if succeeded
-        else str(trace.get("errors") or episode.get("errors") or "failed"),
-    }

@@ -79,7 +79,7 @@ class Benchmark:
         ]
         question = as_shown(self.question(row, task), setup)
         asked = wording(question, explained=setup.require_explanation)
-        shown = self._introduction(row, setup) + _times(row, question, setup)
+        shown = self.introduction(row, setup) + _times(row, question, setup)
         return "\n\n".join(filter(None, [shown, *known, asked]))
 
     def digests(self, row: Row, task: Asked, setup: Setup) -> tuple[str, str]:
@@ -103,7 +103,7 @@ class Benchmark:
             shown = [self._strip(shown)] if setup.modality == "filmstrip" else shown
         return [(_mime(data), data) for data in shown]
 
-    def _introduction(self, row: Row, setup: Setup) -> str:
+    def introduction(self, row: Row, setup: Setup) -> str:
         if setup.is_blind:
             return "You cannot see what this question is about. Make your best guess."
         if row.get("image"):

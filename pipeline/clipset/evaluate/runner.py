@@ -1,35 +1,25 @@
 """Putting examples to any OpenAI-compatible server, side by side, and resumably."""
 
 import asyncio
-import os
-import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-import openai
 from filelock import FileLock, Timeout
 
 from clipset.base.console import progress
 from clipset.errors import ClipsetError, SettingsError
+from clipset.evaluate.chat import Chat, Server
 from clipset.evaluate.examples import Example
 from clipset.evaluate.marking import naming
 from clipset.evaluate.predictions import Prediction, read_predictions
 
 FAILURES_BEFORE_GIVING_UP = 8
-OUTCOME_FIELDS = {"response", "error", "seconds", "input_tokens", "output_tokens"}
-
-
-@dataclass(frozen=True)
-class Server:
-    model: str
-    base_url: str
-    api_key_var: str = "OPENAI_API_KEY"
-    temperature: float = 0
-    max_tokens: int | None = None
-    concurrency: int = 4
-    timeout: float = 300
+OUTCOME_FIELDS = {
+    "response", "error", "seconds", "input_tokens", "output_tokens", "max_tokens",
+    "max_completion_tokens", "refused",
+}  # fmt: skip
 
 
 @dataclass
@@ -39,6 +29,8 @@ class Tally:
     failed: int = 0
     tokens: int = 0
     last_error: str = ""
+    stopped: bool = False
+    """Whether the run was given up before its end."""
 
 
 def asked(example: Example) -> dict[str, Any]:
@@ -74,7 +66,8 @@ def run(
                             repeat=repeat,
                             temperature=server.temperature,
                         )
-                        if _identity(call) in done:
+                        unheated = call.model_copy(update={"temperature": None})
+                        if _identity(call) in done or _identity(unheated) in done:
                             tally.resumed += 1
                             advance(1)
                         else:
@@ -118,45 +111,22 @@ async def _ask_all(
     keep: Callable[[Prediction], None],
     tally: Tally,
 ) -> None:
-    key = os.environ.get(server.api_key_var) or "none"
+    chat, in_a_row = Chat(server), 0
 
-    async def work(client: openai.AsyncOpenAI) -> None:
+    async def work() -> None:
+        nonlocal in_a_row
         for example, call in calls:
-            prediction = await _ask(client, server, example, call)
+            prediction = call.model_copy(update=await chat.ask(example))
             keep(prediction)
             tally.tokens += (prediction.input_tokens or 0) + (prediction.output_tokens or 0)
             tally.answered += not prediction.failed
             tally.failed += prediction.failed
             tally.last_error = prediction.error or tally.last_error
-            if tally.failed >= FAILURES_BEFORE_GIVING_UP and not (tally.answered or tally.resumed):
+            # A reply that was cut off or filtered shows that the server works.
+            in_a_row = in_a_row + 1 if prediction.response is None else 0
+            tally.stopped |= chat.is_gone or in_a_row >= FAILURES_BEFORE_GIVING_UP
+            if tally.stopped:
                 return
 
-    async with openai.AsyncOpenAI(
-        base_url=server.base_url, api_key=key, timeout=server.timeout
-    ) as client:
-        await asyncio.gather(*(work(client) for _ in range(server.concurrency)))
-
-
-async def _ask(
-    client: openai.AsyncOpenAI, server: Server, example: Example, call: Prediction
-) -> Prediction:
-    start = time.monotonic()
-    outcome: dict[str, Any]
-    try:
-        reply = await client.chat.completions.create(
-            model=server.model,
-            messages=cast(Any, example.messages),
-            temperature=server.temperature,
-            max_tokens=server.max_tokens or openai.omit,
-        )
-        outcome = {"response": reply.choices[0].message.content or ""}
-        if reply.usage:
-            outcome |= {
-                "input_tokens": reply.usage.prompt_tokens,
-                "output_tokens": reply.usage.completion_tokens,
-            }
-    except openai.OpenAIError as error:
-        outcome = {"error": f"{type(error).__name__}: {error}"[:500]}
-    except (AttributeError, IndexError, TypeError, ValueError):
-        outcome = {"error": "the reply was not a chat completion"}
-    return call.model_copy(update=outcome | {"seconds": round(time.monotonic() - start, 3)})
+    async with chat.client:
+        await asyncio.gather(*(work() for _ in range(server.concurrency)))

@@ -1,6 +1,8 @@
 """Which network faults are worth another try, and what to say when the tries run out."""
 
+import email.utils
 import re
+import time
 from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
@@ -42,7 +44,7 @@ def retrying(subject: str, call: Callable[[], Result]) -> Result:
     attempts = tenacity.Retrying(
         retry=tenacity.retry_if_exception(may_pass),
         stop=_gives_up,
-        wait=_pause,
+        wait=lambda state: pause_after(_error(state), state.attempt_number),
         before_sleep=announce,
     )
     try:
@@ -78,14 +80,18 @@ def _gives_up(state: tenacity.RetryCallState) -> bool:
     return state.attempt_number >= (2 if _never_connected(_error(state)) else ATTEMPTS)
 
 
-def _pause(state: tenacity.RetryCallState) -> float:
-    response = getattr(_error(state), "response", None)
+def pause_after(error: BaseException | None, attempt: int) -> float:
+    """Seconds to wait: as long as the server asks, or else twice as long each time."""
+    response = getattr(error, "response", None)
     headers = response.headers if response is not None else {}
-    asked = re.fullmatch(r"(\d+)", headers.get("Retry-After", ""))
-    if status_of(_error(state)) == 429:
+    after = headers.get("Retry-After", "")
+    asked = re.fullmatch(r"(\d+(?:\.\d+)?)", after)
+    if status_of(error) == 429:
         asked = asked or re.search(r"\bt=(\d+)", headers.get("RateLimit", ""))
-    backoff: float = FIRST_WAIT_SECONDS * 2 ** (state.attempt_number - 1)
-    return min(int(asked[1]), LONGEST_WAIT_SECONDS) if asked else backoff
+    seconds: float = float(asked[1]) if asked else FIRST_WAIT_SECONDS * 2 ** (attempt - 1)
+    if date := email.utils.parsedate_tz(after):
+        seconds = max(0, email.utils.mktime_tz(date) - time.time())
+    return min(seconds, LONGEST_WAIT_SECONDS)
 
 
 def _cause(error: BaseException | None) -> str:

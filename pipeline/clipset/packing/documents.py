@@ -57,13 +57,13 @@ def release_license(licenses: list[License]) -> License:
 
 
 def render_pages(
-    dataset: Dataset, info: ReleaseInfo, contents: Contents, about: About
+    dataset: Dataset, info: ReleaseInfo, contents: Contents, about: About, has_eval: bool = False
 ) -> dict[str, str]:
     """The text of each page, by its path in the release."""
     rows, catalogue = contents.rows, Catalogue(dataset.licenses)
     license_texts = _license_texts(catalogue, contents)
     values = {
-        "header": _header(info, rows),
+        "header": _header(info, rows, has_eval),
         "info": info,
         "dataset": dataset,
         "contents": contents,
@@ -179,13 +179,15 @@ def _hub_license(spdx: str) -> dict[str, str]:
     return {"license": "other", "license_name": name, "license_link": LICENSE}
 
 
-def _header(info: ReleaseInfo, rows: list[Row]) -> str:
+def _header(info: ReleaseInfo, rows: list[Row], has_eval: bool) -> str:
     # Imported here, as the audit needs this module's words but not `datasets`.
     from datasets import DatasetInfo
 
+    from clipset.packing import hub_eval
     from clipset.packing.features import features_of, question_features
 
     configs = features_of(info, rows[0]) | {"questions": question_features(info.tags)}
+    configs |= {hub_eval.CONFIG: hub_eval.COLUMNS} if has_eval else {}
     splits = _splits(rows)
     moving = bool(rows[0]["filmstrip"])
     fields = {
@@ -203,7 +205,8 @@ def _header(info: ReleaseInfo, rows: list[Row]) -> str:
                 "config_name": config,
                 **({"default": True} if config == "default" else {}),
                 "data_files": [
-                    {"split": s, "path": f"{schema.FOLDERS[config]}/{s}-*.parquet"} for s in splits
+                    {"split": s, "path": f"{schema.FOLDERS[config]}/{s}-*.parquet"}
+                    for s in (["test"] if config == hub_eval.CONFIG else splits)
                 ],
             }
             for config in configs

@@ -7,7 +7,7 @@ import yaml
 
 from clipset.base import files
 from clipset.base.console import progress
-from clipset.release.info import INFO, MANIFEST, QUESTIONS
+from clipset.release.info import EVAL_YAML, INFO, MANIFEST, QUESTIONS
 from clipset.release.reader import Release
 
 FOLDER_NOTE = "> This is the folder form of the release: a row's media are paths into `media/`."
@@ -37,14 +37,16 @@ def _describe_as_folder(release: Release, folder: Path) -> None:
     _, header, body = (folder / "README.md").read_text(encoding="utf-8").split("---\n", 2)
     fields = yaml.safe_load(header)
     fields.pop("dataset_info", None)
-    for config in fields.get("configs", []):
+    fields["configs"] = [one for one in fields.get("configs", []) if one["config_name"] != "eval"]
+    for config in fields["configs"]:
         asks = config["config_name"] == "questions"
         config["data_files"] = (
             _data_files(folder, QUESTIONS, "-questions") if asks else [*map(dict, clips)]
         )
     header = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=1000)
     files.write(folder / "README.md", f"---\n{header}---\n\n{FOLDER_NOTE}\n{body}")
-    (folder / "croissant.json").unlink(missing_ok=True)
+    for name in ("croissant.json", EVAL_YAML):
+        (folder / name).unlink(missing_ok=True)
     sums = {name: files.checksum(folder / name) for name in files.walk(folder) if name != INFO}
     files.write_json(folder / INFO, files.read_cached_json(folder / INFO) | {"files": sums})
 

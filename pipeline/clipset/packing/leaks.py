@@ -134,7 +134,8 @@ class LeakFinder:
             *(text for row in contents.rows[:1] for text in row),
             *{row.get(field) or "" for row in contents.rows for field in OWN_FIELDS},
             *ORIGIN_WORDS.values(),
-            "bytes path media",
+            "bytes path media input target picture choices",
+            "The image is a grid of frames from one video clip, in reading order.",
         ]
         return self._phrases.within(own) - self._names
 
@@ -158,6 +159,7 @@ def _parquet_texts(path: Path) -> Iterator[str]:
         leaf
         for leaf in leaves
         if not (leaf.split(".")[0] in MEDIA_FIELDS and leaf.endswith("bytes"))
+        and (path.parent.name, leaf) != ("eval", "picture")
     ]
     yield from strings_in(parquet.read(columns, use_threads=False).to_pydict())
 

@@ -13,6 +13,7 @@ FORMAT = 2
 INFO = "release.json"
 MANIFEST = "manifest.jsonl"
 QUESTIONS = "questions.jsonl"
+EVAL_YAML = "eval.yaml"
 
 
 class TaskInfo(Record):

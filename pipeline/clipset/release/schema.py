@@ -3,7 +3,7 @@
 from clipset.records import Row
 from clipset.release.manifest import MEDIA_FIELDS
 
-FOLDERS = {"default": "data", "filmstrip": "filmstrip", "questions": "questions"}
+FOLDERS = {"default": "data", "filmstrip": "filmstrip", "questions": "questions", "eval": "eval"}
 
 
 def configs(row: Row) -> dict[str, list[str]]:

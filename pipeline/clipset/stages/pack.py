@@ -8,7 +8,7 @@ from clipset.base.versions import tool_versions
 from clipset.building import freshness
 from clipset.errors import ClipsetError, problem_list
 from clipset.licenses import Catalogue
-from clipset.packing import croissant, documents, shards
+from clipset.packing import croissant, documents, hub_eval, shards
 from clipset.packing.about import read_about
 from clipset.packing.contents import Contents
 from clipset.packing.features import features_of, question_features
@@ -91,12 +91,16 @@ def _write_release(workspace: Workspace, contents: Contents, folder: Path) -> No
     )
     files.write_jsonl(folder / QUESTIONS, contents.questions)
     shard_sums |= shards.pack_questions(question_features(info.tags), contents.questions, folder)
+    if evaluated := hub_eval.suited(info, contents, workspace.prepared):
+        hub_eval.write_eval(info, evaluated, contents.rows, workspace.prepared, folder)
     files.write(folder / PREVIEW, card_preview(contents.rows, workspace.prepared))
     if any(result.wilson for result in contents.results):
         files.write(folder / PLOT, plot(contents.results))
     about = read_about(workspace.about, dataset.encoding)
     published = str(dataset.published or workspace.project.first_packed(info.name, info.version))
-    for name, text in documents.render_pages(dataset, info, contents, about).items():
+    for name, text in documents.render_pages(
+        dataset, info, contents, about, bool(evaluated)
+    ).items():
         files.write(folder / name, text)
     files.write_json(
         folder / "croissant.json",

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from clipset.base.decoding import read_text
-from clipset.base.text import nfc, some
+from clipset.base.text import encodable, nfc, some
 from clipset.errors import SheetError, problem_list
 from clipset.labels.sheets.table import Table, read_table, refuse_oversize_file
 from clipset.labels.sheets.workbook import refuse_overlong
@@ -79,7 +79,7 @@ def _as_typed(value: object) -> Any:
             return np.format_float_positional(single if float(single) == value else value, trim="-")
         case None | float() | bytes():
             return ""
-    return nfc(str(value)).encode(errors="replace").decode().strip()
+    return encodable(nfc(str(value))).strip()
 
 
 def _parquet(path: Path) -> dict[int, Any]:

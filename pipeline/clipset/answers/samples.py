@@ -1,0 +1,53 @@
+"""Marking the samples of an exported task. This folder is copied there, and needs only Python."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from importlib import import_module
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from .base import AnswerType, Posed
+
+Sample = dict[str, Any]
+
+
+def read_samples(path: Path, sha256: str) -> list[Sample]:
+    return [json.loads(line) for line in _checked(path, sha256).read_bytes().splitlines()]
+
+
+def media_of(sample: Sample, folder: Path) -> list[Path]:
+    """Each file is named after its SHA-256."""
+    return [_checked(folder / name, Path(name).stem) for name in sample["media"]]
+
+
+def marks(sample: Sample, reply: str) -> dict[str, float]:
+    """`accuracy`, and whichever further metrics the answer type has."""
+    module, name = sample["marker"].split(":")
+    kind: AnswerType = getattr(import_module(f".{module}", __package__), name)()
+    question = Posed(**sample["posed"])
+    if question.answer is None:
+        return {"accuracy": 0.0}
+    right, metrics = kind.mark(kind.parse(reply, question).value, question)
+    return {"accuracy": float(right)} | {n.replace(":", "_"): one for n, one in metrics.items()}
+
+
+def summary(marked: Iterable[tuple[dict[str, float], str | None]]) -> dict[str, float]:
+    """The mean of each metric where it applies, from each sample's marks and pair."""
+    values, pairs = defaultdict(list), defaultdict(list)
+    for own, pair in marked:
+        for name, value in own.items():
+            values[name].append(value)
+        if pair:
+            pairs[pair].append(own["accuracy"])
+    for halves in (halves for halves in pairs.values() if len(halves) == 2):
+        values["paired_accuracy"].append(halves[0] * halves[1])
+    return {name: fmean(own) for name, own in values.items()}
+
+
+def _checked(path: Path, sha256: str) -> Path:
+    if hashlib.sha256(path.read_bytes()).hexdigest() != sha256:
+        raise ValueError(f"{path} is not what the task was pinned to. Run `clipset env` again.")
+    return path

@@ -1,0 +1,102 @@
+"""Tasks for Inspect and lmms-eval. Each carries its media, and a copy of the code that marks."""
+
+import hashlib
+import json
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Literal
+
+from clipset import __version__, answers
+from clipset.answers import Posed, samples, type_of
+from clipset.base import files
+from clipset.base.console import notice
+from clipset.errors import ClipsetError
+from clipset.evaluate.environment import module_name, render
+from clipset.evaluate.examples import Example, Selection
+from clipset.evaluate.options import Modality, Options
+from clipset.evaluate.prompts import as_shown
+from clipset.evaluate.runner import asked
+from clipset.records import Row
+from clipset.release.reader import Release
+
+Harness = Literal["inspect", "lmms-eval"]
+MARKING = "clipset_marking"
+SUFFIXES = {"image/jpeg": ".jpg", "image/png": ".png", "video/mp4": ".mp4"}
+POSED_FIELDS = [field.name for field in fields(Posed)]
+
+
+def write_task(release: Release, harness: Harness, target: Path, options: Options) -> list[str]:
+    """Returns the names of its tasks: one for each way of showing a clip."""
+    name, row = module_name(release), release.rows[0]
+    offered: list[Modality] = ["frames", "filmstrip", "video"]
+    offered = [one for one in offered if row.get(one)] or ["filmstrip"]
+    with files.new_folder(target) as folder:
+        sums, metrics = {}, {"accuracy": None}
+        for modality in [options.modality] if options.modality else offered:
+            selection = Selection(release, replace(options, modality=modality))
+            written = [_sample(example, folder) for example in selection.examples()]
+            files.write_jsonl(path := folder / f"samples-{modality}.jsonl", written)
+            sums[modality] = files.checksum(path)
+            if harness == "lmms-eval":
+                # It loads through Arrow, which would guess at the types of the other fields.
+                index = (
+                    {
+                        "id": one["id"],
+                        "modality": modality,
+                        "group": one["group"],
+                        "target": json.dumps(one["posed"]["answer"]),
+                    }
+                    for one in written
+                )
+                files.write_jsonl(folder / f"index-{modality}.jsonl", index)
+        if any(one["posed"]["answer"] is None for one in written):
+            notice("Some answers are withheld, and score 0 there. The owner can score the logs.")
+        metrics |= dict.fromkeys(
+            samples.summary((samples.marks(one, ""), one["pair"]) for one in written)
+        )
+        values = {
+            "info": release.info,
+            "name": name,
+            "sums": sums,
+            "metrics": list(metrics),
+            "version": __version__,
+        }
+        for modality in sums if harness == "lmms-eval" else ():
+            text = render("lmms-eval/task.yaml", values | {"modality": modality})
+            files.write(folder / f"{name}_{modality}.yaml", text)
+        for page in ("README.md", "task.py" if harness == "inspect" else "utils.py"):
+            files.write(folder / page, render(f"{harness}/{page}", values))
+        for module in Path(answers.__file__).parent.glob("*.py"):
+            # Its own __init__ finds plug-ins, through clipset.
+            files.write(
+                folder / MARKING / module.name,
+                b"" if module.stem == "__init__" else module.read_bytes(),
+            )
+    return [f"{name}_{modality}" for modality in sums]
+
+
+def _sample(example: Example, folder: Path) -> Row:
+    question = as_shown(example.question, example.setup)
+    kind = type(getattr(type_of(question), "form", type_of(question)))
+    package, _, module = kind.__module__.rpartition(".")
+    if package != answers.__name__:
+        raise ClipsetError(
+            f"The answer type '{question.answer_type}' is a plug-in, which a task that runs "
+            "without clipset cannot mark. Use `clipset eval`, or --for verifiers."
+        )
+    media = {
+        f"media/{hashlib.sha256(data).hexdigest()}{SUFFIXES[mime]}": data
+        for mime, data in example.media
+    }
+    for name in (name for name in media if not (folder / name).exists()):
+        files.write(folder / name, media[name])
+    return {
+        "id": question.question_id,
+        "prompt": example.prompt,
+        "media": [name for _, data in example.media for name in media if media[name] == data],
+        "marker": f"{module}:{kind.__name__}",
+        "posed": {name: getattr(question, name) for name in POSED_FIELDS},
+        "pair": question.pair,
+        "group": question.group,
+        "asked": asked(example),
+    }

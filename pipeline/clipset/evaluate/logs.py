@@ -1,0 +1,109 @@
+"""The replies in the logs of verifiers, Inspect and lmms-eval, as the fields of predictions."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from clipset.base import files
+from clipset.base.text import encodable
+from clipset.errors import ClipsetError
+
+if sys.version_info >= (3, 14):
+    import zipfile
+else:
+    from backports.zstd import zipfile  # Inspect compresses its logs with Zstandard.
+
+Fields = dict[str, Any]
+LOG_NAMES = ("traces.jsonl", "*.eval", "*_samples_*.jsonl", "????-??-??T*.json")
+
+
+def logged_replies(path: Path) -> Iterator[Callable[[], Fields]]:
+    """One by one, as a log can hold every image. Each call may find its entry incomplete."""
+    if path.is_dir():
+        logs = sorted(log for pattern in LOG_NAMES for log in path.rglob(pattern))
+        if not logs:
+            raise ClipsetError(f"{path} holds no log of a harness. Name the files of replies.")
+        yield from chain.from_iterable(map(logged_replies, logs))
+    elif path.suffix == ".eval":
+        yield from _inspect_archive(path)
+    elif path.suffix == ".json" and "eval" in (log := files.read_cached_json(path)):
+        yield from (partial(_from_inspect, log, sample) for sample in log.get("samples") or ())
+    else:
+        model = cache(partial(_lmms_model, path))
+        for line in files.read_jsonl(path):
+            if "filtered_resps" in line:
+                yield partial(_from_lmms, model(), line)
+            else:
+                yield partial(_from_trace, line) if "traces" in line else line.copy
+
+
+def text_of(content: object) -> str:
+    """Of a message, whose content may be a list of parts. Reasoning is no part of it."""
+    if isinstance(content, list):
+        parts = (part if isinstance(part, dict) else {"text": part} for part in content)
+        content = "".join(
+            str(part.get("text") or "")
+            for part in parts
+            if part.get("type", "text") in ("text", "output_text")
+        )
+    return encodable(str(content or ""))
+
+
+def _from_trace(episode: Fields) -> Fields:
+    data = episode["task"]["data"]
+    trace: Fields = next(iter(episode["traces"]), {})
+    said = [node for node in trace.get("nodes", []) if node["message"].get("role") == "assistant"]
+    # vf-eval exits with 0 even if every rollout failed.
+    succeeded = episode.get("ok") and said
+    model = trace.get("agent", {}).get("config", {}).get("model")
+    return (data.get("asked") or {"clip_id": data["id"]}) | {
+        "model": model or "unknown",
+        "response": said[-1]["message"].get("content") or "" if succeeded else None,
+        "finish_reason": (trace.get("calls") or [{}])[-1].get("finish_reason"),
+        "error": None
+        if succeeded
+        else str(trace.get("errors") or episode.get("errors") or "failed"),
+    }
+
+
+def _inspect_archive(path: Path) -> Iterator[Callable[[], Fields]]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+            header = json.loads(
+                archive.read("header.json" if "header.json" in names else "_journal/start.json")
+            )
+            for name in dict.fromkeys(name for name in names if name.startswith("samples/")):
+                yield partial(_from_inspect, header, json.loads(archive.read(name)))
+    except (zipfile.BadZipFile, KeyError, ValueError):
+        raise ClipsetError(f"{path} is not a whole log of Inspect's. Run it again.") from None
+
+
+def _from_inspect(header: Fields, sample: Fields) -> Fields:
+    choices, error = sample["output"].get("choices") or [{}], sample.get("error") or {}
+    return dict(sample["metadata"]["asked"]) | {
+        "model": header["eval"]["model"],
+        "repeat": sample["epoch"] - 1,
+        "response": choices[0].get("message", {}).get("content"),
+        "finish_reason": choices[0].get("stop_reason"),
+        "error": error.get("message") or sample["output"].get("error"),
+    }
+
+
+def _lmms_model(samples: Path) -> str:
+    """Only the results file, which has the same date in its name, names the model."""
+    results = samples.with_name(f"{samples.name.partition('_samples_')[0]}_results.json")
+    return str(files.read_cached_json(results).get("model_name") or samples.resolve().parent.name)
+
+
+def _from_lmms(model: str, sample: Fields) -> Fields:
+    said = sample["filtered_resps"]
+    said = said[0] if isinstance(said, list) else said
+    # It logs a call that failed as an empty reply, or as a notice in place of one.
+    failed = not said or said.startswith("[LMMS_EVAL_REQUEST_FAILED")
+    outcome = {"error": said or "lmms-eval logged no reply"} if failed else {"response": said}
+    return dict(sample["accuracy"]["asked"]) | {"model": model} | outcome

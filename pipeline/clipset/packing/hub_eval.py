@@ -1,0 +1,81 @@
+"""The Hub's eval.yaml, and the config that it reads. It can carry one picture, and choices only."""
+
+import base64
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import yaml
+from datasets import Features, List
+
+from clipset.answers.choice import LETTERS
+from clipset.base import files
+from clipset.evaluate.prompts import Benchmark
+from clipset.evaluate.setup import Setup
+from clipset.packing.contents import Contents
+from clipset.packing.features import TEXT
+from clipset.records import Row
+from clipset.release.info import EVAL_YAML, ReleaseInfo
+from clipset.release.questions import question_of
+from clipset.release.schema import FOLDERS
+
+CONFIG = "eval"
+SHARD = f"{FOLDERS[CONFIG]}/test-0000.parquet"
+MOST_QUESTIONS, MOST_BYTES = 1000, 100_000_000
+"""Each question has a copy of its picture."""
+COLUMNS = Features(
+    dict.fromkeys(("question_id", "input", "target", "picture"), TEXT) | {"choices": List(TEXT)}
+)
+
+
+def suited(info: ReleaseInfo, contents: Contents, root: Path) -> list[Row]:
+    """The questions that a model is asked by default, if eval.yaml can express them all."""
+    others = list(info.tasks)[1:]
+    lines = [q for q in contents.questions if q["split"] == "test" and q["task"] not in others]
+    if len(lines) > MOST_QUESTIONS or not all(
+        q["answer"] and 1 < len(q["options"] or ()) <= len(LETTERS) for q in lines
+    ):
+        return []
+    strips = {row["clip_id"]: root / row["filmstrip"] for row in contents.rows if row["filmstrip"]}
+    return lines if sum(strips[q["clip_id"]].stat().st_size for q in lines) <= MOST_BYTES else []
+
+
+def write_eval(
+    info: ReleaseInfo, lines: list[Row], rows: list[Row], root: Path, folder: Path
+) -> None:
+    row_of, benchmark = {row["clip_id"]: row for row in rows}, Benchmark.of(info)
+
+    def sample(line: Row) -> Row:
+        row, question = row_of[line["clip_id"]], question_of(line, info)
+        shown = benchmark.introduction(row, Setup(modality="filmstrip"))
+        rules = f"\n\nRules: {question.rules}" * bool(question.rules)
+        picture = base64.b64encode((root / row["filmstrip"]).read_bytes()).decode()
+        return {
+            "question_id": question.question_id,
+            "input": f"{shown}\n\n{question.question}{rules}",
+            "target": LETTERS[line["options"].index(question.answer)],
+            "picture": f"data:image/jpeg;base64,{picture}",
+            "choices": line["options"],
+        }
+
+    (folder / SHARD).parent.mkdir()
+    table = pa.Table.from_pylist(list(map(sample, lines)), COLUMNS.arrow_schema)
+    pq.write_table(
+        table, folder / SHARD, row_group_size=100, write_statistics=False, use_dictionary=False
+    )
+    fields = {"input": "input", "target": "target", "choices": "choices", "input_image": "picture"}
+    task = {
+        "id": "filmstrip",
+        "config": CONFIG,
+        "split": "test",
+        "field_spec": fields | {"metadata": ["question_id"]},
+        "solvers": [{"name": "multiple_choice"}],
+        "scorers": [{"name": "choice"}],
+    }
+    described = {
+        "name": info.title,
+        "description": f"Multiple-choice questions about video clips, version {info.version}.",
+        "evaluation_framework": "inspect-ai",
+        "tasks": [task],
+    }
+    files.write(folder / EVAL_YAML, yaml.safe_dump(described, sort_keys=False, allow_unicode=True))

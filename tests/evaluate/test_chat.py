@@ -1,0 +1,126 @@
+"""What servers really send. A failed call is never a wrong answer."""
+
+import json
+import time
+
+import pytest
+
+from clipset import network
+from clipset.evaluate import chat as calls
+from tests.standins.server import Reply
+from tests.studio import NAME, read_lines
+
+
+@pytest.fixture
+def evaluate(studio, chat):
+    studio.labelled(1).until()
+
+    def run(*more, status=0):
+        arguments = ("--model", "m", "--base-url", chat.base_url, "--out", "r.jsonl", "--json")
+        return studio.run("eval", NAME, *arguments, *more, status=status)
+
+    return run
+
+
+def completion(content, reason="stop", tokens=500):
+    choice = {"message": {"content": content}, "finish_reason": reason}
+    return Reply({"choices": [choice], "usage": {"prompt_tokens": tokens}})
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        completion("It may be no, but", "length"),
+        completion("<think><answer>no</answer>", "length"),
+        completion(None, "content_filter"),
+        completion("no", "error"),
+        Reply({"error": {"message": "overloaded"}}),
+        Reply({"choices": []}),
+    ],
+)
+def test_a_failure_inside_a_200_is_asked_again(evaluate, chat, studio, reply):
+    chat.fail("POST", "", reply)
+    assert "1 call failed" in evaluate("--max-tokens", 5, status=1).err
+    score = evaluate("--max-tokens", 500).json()["m"]["hands"]
+    assert (score["accuracy"], score["responses"], score["failed_calls"]) == (1, 1, 0)
+    assert [line["max_tokens"] for line in read_lines(studio.root / "r.jsonl")] == [5, 500]
+    assert "1 resumed" in evaluate("--max-tokens", 900).err
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        completion("<answer>yes</answer> since the", "length"),
+        completion([{"type": "thinking", "text": "Answer: no"}, {"type": "text", "text": "yes"}]),
+        completion("\ud83d yes"),
+    ],
+)
+def test_odd_replies_that_do_answer(evaluate, chat, reply):
+    chat.fail("POST", "", reply)
+    assert evaluate().json()["m"]["hands"]["accuracy"] == 1
+
+
+def test_a_reasoning_model(evaluate, chat, studio):
+    def refusing(answer):
+        sent = chat.requests[-1].json()
+        for name in {"temperature", "max_tokens"} & sent.keys():
+            return Reply({"error": {"message": f"Unsupported parameter: '{name}'"}}, 400)
+        return answer()
+
+    chat.fail("POST", "", refusing, times=20)
+    evaluate("--max-tokens", 99)
+    (line,) = read_lines(studio.root / "r.jsonl")
+    assert (line["max_completion_tokens"], line["refused"]) == (99, ["temperature"])
+    assert not {"temperature", "max_tokens"} & line.keys()
+    assert "1 resumed" in evaluate().err
+    studio.sheet("filename,answer").until("prepare")
+    assert (
+        "1 provisional"
+        in studio.run("grade", NAME, "--model", "m", "--base-url", chat.base_url).err
+    )
+
+
+def test_retry_after_is_honoured(evaluate, chat, monkeypatch):
+    asked, real = [], network.pause_after
+    monkeypatch.setattr(network, "pause_after", lambda *a: asked.append(real(*a)) or 0)
+    chat.fail("POST", "", Reply({}, 429, {"Retry-After": "90"}))
+    chat.fail("POST", "", Reply({}, 429), times=2)
+    evaluate()
+    assert asked == [90, 2 * network.FIRST_WAIT_SECONDS, 4 * network.FIRST_WAIT_SECONDS]
+
+
+def test_a_timeout(evaluate, chat):
+    chat.fail("POST", "", lambda answer: time.sleep(0.5) or answer())
+    assert "raise --timeout" in evaluate("--timeout", 0.1, status=1).err
+
+
+def test_a_server_that_goes_away_stops_the_run(evaluate, chat, studio):
+    chat.fail("POST", "", lambda answer: answer())
+    chat.fail("POST", "", lambda answer: None, times=99)
+    error = evaluate("--repeats", 30, "--concurrency", 1, status=1).err
+    assert error.count("cannot be reached") == 1 and len(read_lines(studio.root / "r.jsonl")) == 2
+
+
+@pytest.mark.parametrize(("tokens", "warns"), [(4096, True), (90, True), (3100, False)])
+def test_dropped_images_are_noticed(evaluate, chat, tokens, warns):
+    chat.fail("POST", "", completion("yes", tokens=tokens))
+    assert (calls.CONTEXT_ADVICE in evaluate("--modality", "frames").err) == warns
+
+
+def test_the_cards_table_and_the_list_of_failures(studio):
+    studio.labelled(8).until()
+    rows = studio.rows()
+    said = {"/a/final": ["yes"] * 8, "/b/final": ["hm"] * 8, "quick": [rows[0]["answer"]]}
+    lines = (
+        {"clip_id": row["clip_id"], "model": model, "response": text}
+        for model, texts in said.items()
+        for row, text in zip(rows, texts, strict=False)
+    )
+    path = studio.write("r.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
+    out = studio.run("score", NAME, path, "--save", "--failures").out
+    assert (out.count("  unreadable  "), out.count("read as 'yes'")) == (8, 4)
+    studio.until()
+    table = [line.split(" | ") for line in studio.card().splitlines() if line.startswith("| hands")]
+    assert table[0][1] != table[1][1] and table[0][1].startswith("final (")
+    assert "no 0.0%, yes 100.0%" in table[0][-1]
+    assert table[2][1] == "quick" and "not ranked" in table[2][-1]
