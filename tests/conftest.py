@@ -3,7 +3,19 @@ import shutil
 import sysconfig
 import tempfile
 
+import huggingface_hub
 import pytest
+from hypothesis import settings
+
+from clipset import network
+from clipset.base import workers
+from clipset.network import hub_api
+from tests.standins import seaweed
+from tests.standins.chat import Chat
+from tests.standins.figshare import Figshare
+from tests.standins.hub import Hub
+from tests.standins.server import Storage
+from tests.studio import Studio
 
 # The Hub's libraries read these on import. Port 9 on loopback refuses at once.
 for name in ("HF_TOKEN", "HF_HUB_OFFLINE", "CLIPSET_ID_KEY", "OPENAI_API_KEY"):
@@ -17,21 +29,12 @@ os.environ.update(
     HF_HUB_DISABLE_PROGRESS_BARS="1",
     HF_UPDATE_DOWNLOAD_COUNTS="0",
     DVC_NO_ANALYTICS="1",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ENDPOINT_URL="http://127.0.0.1:9",
     SVT_LOG="1",
     PATH=sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"],
 )
 
-import huggingface_hub  # noqa: E402
-from hypothesis import settings  # noqa: E402
-
-from clipset import network  # noqa: E402
-from clipset.base import workers  # noqa: E402
-from clipset.network import hub_api  # noqa: E402
-from tests.standins.chat import Chat  # noqa: E402
-from tests.standins.figshare import Figshare  # noqa: E402
-from tests.standins.hub import Hub  # noqa: E402
-from tests.standins.server import Storage  # noqa: E402
-from tests.studio import Studio  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -104,6 +107,26 @@ def page():
         yield opened
         browser.close()
     assert not errors
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    if not shutil.which("weed"):
+        pytest.skip("needs SeaweedFS's `weed`")
+    with seaweed.running(tmp_path_factory.mktemp("s3")) as url:
+        yield url
+
+
+@pytest.fixture
+def s3(s3_server, monkeypatch):
+    """A client of a real S3 server. Everything else reaches it through the usual variables."""
+    import s3fs
+
+    monkeypatch.setenv("AWS_ENDPOINT_URL", s3_server)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", seaweed.KEY)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", seaweed.SECRET)
+    s3fs.S3FileSystem.clear_instance_cache()
+    return s3fs.S3FileSystem(skip_instance_cache=True, use_listings_cache=False)
 
 
 @pytest.fixture

@@ -114,7 +114,8 @@ def test_dvc_repeats_only_what_a_change_costs(project):
     ).split()
     assert "dvc.lock" in tracked
     assert not any(key.encode() in (project.root / name).read_bytes() for name in tracked)
-    assert not list((project.root / ".dvc").glob("cache/**/md5/*/*"))
+    cached = contents(project.root / ".dvc/cache").values()
+    assert cached and not any(key.encode() in data for data in cached)
     assert "constant_floor" in subprocess.check_output(
         ["dvc", "metrics", "show"], cwd=project.root, text=True
     )

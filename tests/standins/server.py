@@ -19,6 +19,7 @@ class Request:
     query: dict
     headers: dict
     body: bytes
+    target: str = ""
     sent: int = 0
 
     def json(self):
@@ -124,7 +125,12 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         query = {key: values[0] for key, values in parse_qs(url.query).items()}
         request = Request(
-            self.command, url.path, query, {k.lower(): v for k, v in self.headers.items()}, body
+            self.command,
+            url.path,
+            query,
+            {k.lower(): v for k, v in self.headers.items()},
+            body,
+            self.path,
         )
         reply = server.answer(request)
         if reply is None:

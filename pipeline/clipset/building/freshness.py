@@ -17,6 +17,7 @@ from clipset.base.versions import media_versions, tool_versions
 from clipset.errors import ClipsetError
 from clipset.project import Workspace
 from clipset.project.pins import Pins
+from clipset.project.releases import pushed_versions
 
 Stage = Literal["fetch", "prepare", "audit", "pack"]
 
@@ -45,9 +46,42 @@ def stamping(workspace: Workspace, stage: Stage) -> Iterator[Stamp]:
     forget(workspace, stage)
     yield (stamp := Stamp())
     noted |= {"outputs": _outputs(workspace, stage), "retry": stamp.retry}
+    noted["shared"] = shared_state(workspace, stage)
     if stage == "fetch":
         noted["pins"] = _pins(workspace)
     files.write_json(workspace.stamps / f"{stage}.json", noted)
+
+
+def shared_state(workspace: Workspace, stage: Stage) -> str | None:
+    """Changes when `dvc pull` brings another build's outputs of this stage."""
+    path = {"prepare": workspace.made_from, "pack": workspace.packed_from}.get(stage)
+    return _content(path) if path else None
+
+
+def was_pulled(workspace: Workspace, stage: Stage) -> bool:
+    return shared_state(workspace, stage) not in (None, _stamp(workspace, stage).get("shared"))
+
+
+def made_from(workspace: Workspace, stage: Stage) -> str:
+    """A stage's inputs, apart from all that differs between machines."""
+    dataset = workspace.dataset
+    sources = {
+        name: [s.planning_settings(), s.crop and s.crop.model_dump()]
+        for name, s in dataset.sources.items()
+    }
+    media = dataset.media.model_dump(mode="json", exclude_defaults=True)
+    cutting = [
+        sources,
+        dataset.exclude,
+        media,
+        _pins(workspace),
+        workspace.project.ids.fingerprint(),
+    ]
+    if stage == "prepare":
+        return files.digest(cutting)
+    return files.digest(
+        cutting, _content(workspace.ledger), _authored(workspace), _written(workspace)
+    )
 
 
 def forget(workspace: Workspace, *stages: Stage) -> None:
@@ -94,7 +128,7 @@ def write_fingerprints(workspace: Workspace) -> None:
     hub = workspace.dataset.hub.model_dump()
     files.write_json(
         workspace.fingerprints / "push.json",
-        {"inputs": files.digest(hub, os.environ.get("HF_ENDPOINT"))},
+        {"inputs": files.digest(hub, os.environ.get("HF_ENDPOINT"), pushed_versions(workspace))},
     )
 
 
@@ -115,6 +149,11 @@ def _inputs(workspace: Workspace, stage: Stage) -> str:
     )
     if stage == "prepare":
         return cutting
+    return files.digest(cutting, _authored(workspace), _written(workspace), tool_versions())
+
+
+def _written(workspace: Workspace) -> list[tuple[str, str | None]]:
+    dataset = workspace.dataset
     about = [
         workspace.about,
         workspace.settled,
@@ -124,17 +163,16 @@ def _inputs(workspace: Workspace, stage: Stage) -> str:
         *_below(workspace.scores),
     ]
     about += [workspace.project.resolve(custom.text) for custom in dataset.licenses.values()]
-    written = [(path.name, _content(path)) for path in about]
-    return files.digest(cutting, _authored(workspace), written, tool_versions())
+    return [(path.name, _content(path)) for path in about]
 
 
 def _outputs(workspace: Workspace, stage: Stage) -> str:
     pins = Pins(workspace).all() if stage == "fetch" else None
     paths = {
         "fetch": [workspace.plan, workspace.downloads, workspace.indexes],
-        "prepare": [workspace.ledger, workspace.rejected, workspace.media],
+        "prepare": [workspace.ledger, workspace.rejected, workspace.media, workspace.bundles],
         "audit": [workspace.audit, workspace.metrics, workspace.audited, workspace.report],
-        "pack": [workspace.card, workspace.release],
+        "pack": [workspace.card, workspace.release, workspace.withheld, workspace.packed_from],
     }[stage]
     return files.digest(
         pins, [files.folder_state(p) if p.is_dir() else files.state(p) for p in paths]
@@ -153,6 +191,7 @@ def _sources(workspace: Workspace) -> str:
         seen.append([name, source.planning_settings()])
         if source.stream_rate:
             seen.append([str(source.stream_rate)])
+        seen += [(path.name, files.state(path)) for path in source.local_files(project.resolve)]
         if source.folder:
             folder = project.resolve(source.folder)
             watched = source.watched(list(project.user_files(folder)))
@@ -162,7 +201,7 @@ def _sources(workspace: Workspace) -> str:
 
 def _authored(workspace: Workspace) -> str:
     how_to_run = {"jobs": True, "scheduler": True, "timeout": True, "hub": {"auto_push", "private"}}
-    params = workspace.dataset.model_dump(mode="json", exclude=how_to_run)  # type: ignore[arg-type]
+    params = workspace.dataset.model_dump(mode="json", exclude=how_to_run, exclude_defaults=True)  # type: ignore[arg-type]
     sheets = filter(None, (workspace.sheet, workspace.questions))
     return files.digest(params, list(map(_content, sheets)))
 

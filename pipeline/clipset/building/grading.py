@@ -9,7 +9,7 @@ from functools import cached_property
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import count, some, suggest
-from clipset.building import freshness
+from clipset.building import sharing
 from clipset.building.planning import Planner, read_plan, replan
 from clipset.errors import ClipsetError, SettingsError
 from clipset.labels.grading.agreement import measure, measure_own
@@ -60,7 +60,7 @@ class Grading:
                 f"`clipset preview {workspace.name} --out FILE.png`."
             )
         with workspace.locked():
-            freshness.require(workspace, "prepare")
+            sharing.require(workspace, "prepare")
             planner = replan(workspace, read_plan(workspace))
             return cls(workspace, planner, LedgerEntry.read_lines(workspace.ledger))
 

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from clipset.base import limits
 from clipset.base.text import count
+from clipset.config import Window
 from clipset.errors import ClipsetError, MediaError, SheetError
 from clipset.labels.questions.answers import AnswerSheet
 from clipset.labels.questions.join import ask
@@ -26,8 +27,9 @@ CopyOf = Callable[[Video], LocalCopy | None]
 class Planner:
     def __init__(self, workspace: Workspace, videos: list[Video]) -> None:
         self._workspace, self._dataset = workspace, workspace.dataset
-        for key in ("context", "columns"):
-            if getattr(self._dataset, key) and not workspace.sheet:
+        needs = {"context": self._dataset.sheet_context, "columns": self._dataset.columns}
+        for key in needs:
+            if needs[key] and not workspace.sheet:
                 default = workspace.project.relative(workspace.default_sheet)
                 problem = f"these are columns of a sheet. Add `sheet`, or create {default}."
                 raise workspace.wrong_setting((key,), problem)
@@ -202,7 +204,7 @@ class Planner:
     def _spans(self, video: Video, timeline: Timeline) -> set[Span]:
         """Those that the tasks are about, and those that questions name."""
         window, whole = self._dataset.sources[video.source].window, {Span(0, len(timeline))}
-        spread = set(timeline.windows(Fraction(window.seconds), window.per_video) if window else [])
+        spread = set(_windows(window, video, timeline) if window else [])
         spread = (spread if self._tasks_cut(video) else whole) if self._dataset.tasks else set()
         rows = self._question_rows.get(video.key, [])
         asked_whole = whole if any(not row.times for row in rows) else set()
@@ -249,6 +251,13 @@ class Planner:
                 f"{self._workspace.name} asks for {count(total, 'clip')}, past the limit of "
                 f"{limits.PLAN_CLIPS:,}. Choose fewer `episodes` or `files`, or lower `per_video`."
             )
+
+
+def _windows(window: Window, video: Video, timeline: Timeline) -> list[Span]:
+    seconds = Fraction(window.seconds)
+    if video.moments is None:
+        return timeline.windows(seconds, window.per_video)
+    return [timeline.around(frame, seconds) for frame in video.moments]
 
 
 def _by_video(rows: Iterable[SheetRow]) -> dict[VideoKey | None, list[SheetRow]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from clipset.base.console import progress
 from clipset.base.text import count
-from clipset.building import freshness
+from clipset.building import sharing
 from clipset.building.planning import read_plan
 from clipset.errors import ClipsetError, MediaError
 from clipset.media.reference import reference_frames
@@ -28,7 +28,12 @@ def recheck_sources(project: Project, release: Release) -> list[Finding]:
     if not shutil.which("ffmpeg"):
         raise ClipsetError("--sources needs ffmpeg 5.1 or newer on the PATH. Install it.")
     workspace = project.workspace(release.info.name)
-    freshness.require(workspace, "fetch")
+    with workspace.locked():
+        sharing.require(workspace, "fetch")
+    if sharing.stands_in_for_footage(workspace):
+        raise ClipsetError(
+            f"--sources needs the footage. Run `clipset locate {workspace.name} SOURCE FOLDER`."
+        )
     verdicts: dict[Verdict, list[str]] = defaultdict(list)
     with progress("Decoding the sources again", len(release.rows)) as advance:
         for clip_id, verdict in _verdicts(workspace, release):

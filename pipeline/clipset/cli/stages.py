@@ -110,6 +110,23 @@ def accept(
 
 
 @commands.command()
+def locate(name: Name, source: str, folder: Path) -> None:
+    """Say where a source's footage is on this machine. It stays out of git."""
+    from clipset.commands.locate import locate
+
+    locate(workspace_of(name), source, folder)
+    print(f"On this machine, '{source}' is read from {folder.resolve()}.")
+
+
+@commands.command(hidden=True)
+def merge(base: Path, ours: Path, theirs: Path, name: str) -> None:
+    """Merge two edits of a sheet. Git calls this."""
+    from clipset.commands.merge import merge
+
+    merge(base, ours, theirs, name)
+
+
+@commands.command()
 def key(
     replace: Annotated[
         bool, typer.Option("--replace", help="Go on without the old key. Every clip id changes.")
@@ -249,9 +266,12 @@ def push(
     """Publish the release as one commit and one tag."""
     from clipset.stages.push import push
 
-    receipt = push(
-        workspace_of(name), dry_run=dry_run, new_key=new_key, take_over=take_over, auto=auto
-    )
+    workspace = workspace_of(name)
+    receipt = push(workspace, dry_run=dry_run, new_key=new_key, take_over=take_over, auto=auto)
+    if receipt.status == "pushed" and not auto:
+        from clipset.commands.build import record_push
+
+        record_push(workspace)
     if as_json:
         print_json(receipt.model_dump())
     else:

@@ -5,8 +5,10 @@ import subprocess
 import sys
 import sysconfig
 
+from clipset.base.console import notice
+from clipset.commands.upgrade import upgrade
 from clipset.errors import ClipsetError, SettingsError
-from clipset.project import Project
+from clipset.project import Project, Workspace
 
 
 def build(
@@ -21,6 +23,7 @@ def build(
             f"{project.root} has no dvc.yaml or no .dvc folder. "
             "Make a project with `clipset init DIR`, and copy params.yaml into it."
         )
+    upgrade(project)
     settings = {"CLIPSET_JOBS": jobs, "CLIPSET_SCHEDULER": scheduler}
     environment = (
         {"DVC_NO_ANALYTICS": "1"}
@@ -37,3 +40,18 @@ def build(
     if status:
         raise ClipsetError("The build stopped; the cause is above. Finished work is kept.")
     return names
+
+
+def record_push(workspace: Workspace) -> None:
+    """Have DVC note the ledger of the version just pushed, so that `dvc push` carries it."""
+    project = workspace.project
+    if (project.root / "dvc.lock").is_file():
+        command = [sys.executable, "-m", "dvc", "commit", "-qf", f"push@{workspace.name}"]
+        environment = os.environ | {"DVC_NO_ANALYTICS": "1"}
+        if subprocess.run(
+            command, cwd=project.root, env=environment, capture_output=True
+        ).returncode:
+            notice(
+                f"Run `clipset build {workspace.name}` before `dvc push`, to share this "
+                "version's ledger."
+            )

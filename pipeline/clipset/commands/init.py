@@ -17,8 +17,11 @@ from clipset.errors import SettingsError
 from clipset.labels.sheets.survey import Survey
 from clipset.licenses import KNOWN, Catalogue
 from clipset.project import Project
+from clipset.project.git import write_attributes
 
 STARTER = Path(__file__).with_name("starter")
+ELSEWHERE = "footage"
+"""What params calls a folder that each machine locates for itself."""
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
@@ -62,7 +65,18 @@ def init(folder: Path, own: OwnFootage | None = None) -> Project:
         planned[".dvc/.gitignore"] = b"/config.local\n/tmp\n/cache\n"
     for name in sorted(planned, key=lambda name: name == "params.yaml"):
         files.write(folder / name, planned[name])
-    return Project(folder)
+    write_attributes(folder)
+    project = Project.find(folder)
+    if own and _path_in_params(folder, own.videos) == ELSEWHERE:
+        project.locate(ELSEWHERE, own.videos)
+    return project
+
+
+def _path_in_params(folder: Path, videos: Path) -> str:
+    """Never an absolute one, which would hold on this machine only."""
+    videos = videos.resolve()
+    near = videos.is_relative_to(folder.parent)
+    return Path(os.path.relpath(videos, folder)).as_posix() if near else ELSEWHERE
 
 
 def _start_git(folder: Path) -> bool:
@@ -90,10 +104,9 @@ def _own_project(folder: Path, own: OwnFootage) -> dict[str, bytes]:
     )
     # DVC would read such a name as a number.
     name = name if re.match(r"[a-z_]", name) else f"eval-{name}"[:80]
-    near = videos.is_relative_to(folder.parent)
     source = {
         "type": "local",
-        "path": Path(os.path.relpath(videos, folder) if near else videos).as_posix(),
+        "path": _path_in_params(folder, videos),
         "license": _license(own.license),
         "credit": own.credit,
     }

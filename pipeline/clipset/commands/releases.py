@@ -1,17 +1,33 @@
 """Opening a release for a command."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
-from clipset.building.freshness import notice_if_stale
-from clipset.project import Project
+from clipset.building.freshness import notice_if_stale, was_pulled
+from clipset.errors import WrongKey
+from clipset.project import Project, Workspace
 from clipset.project.releases import open_release
 from clipset.release.reader import Release
 
 
 def release_of(reference: str | Path) -> Release:
     """Open a release, and say so if it is a project's own and no longer current."""
+    name = str(reference).partition("@")[0]
+    own = re.fullmatch(r"[\w-]+", name) and not Path(reference).is_dir()
+    if workspace := Project.find().workspace(name) if own else None:
+        take_up_pulled(workspace)
     release = open_release(reference)
-    if re.fullmatch(r"[\w-]+", str(reference)) and not Path(reference).is_dir():
-        notice_if_stale(Project.find().workspace(str(reference)), "pack")
+    if workspace and name == reference:
+        notice_if_stale(workspace, "pack")
     return release
+
+
+def take_up_pulled(workspace: Workspace) -> None:
+    """Reading a release needs no key, so a missing one is for other commands to report."""
+    pulled = was_pulled(workspace, "prepare") or was_pulled(workspace, "pack")
+    if pulled or workspace.history.is_dir():
+        from clipset.building.sharing import adopt
+
+        with suppress(WrongKey), workspace.locked():
+            adopt(workspace)

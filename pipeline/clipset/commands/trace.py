@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from clipset.base import files
+from clipset.commands.releases import take_up_pulled
 from clipset.errors import ClipsetError
 from clipset.project import Project
 from clipset.records import Question, step_of
@@ -39,6 +40,8 @@ def trace(project: Project, clip_id: str) -> dict[str, Any]:
 
 def _versions(project: Project) -> Iterator[tuple[str, str, Path, Path]]:
     """Pushed versions first, also of datasets that have since left params.yaml."""
+    for name in project.datasets:
+        take_up_pulled(project.workspace(name))
     pushed = (info.parent for info in project.pushed.glob(f"*/[0-9]*/{INFO}"))
     for folder in sorted(pushed, key=lambda folder: (folder.parent.name, version_key(folder.name))):
         yield folder.parent.name, folder.name, folder / "ledger.jsonl", folder

@@ -152,6 +152,12 @@ class Dataset(Settings):
         return [split for split in SPLITS if split in named]
 
     @property
+    def sheet_context(self) -> list[str]:
+        """The context columns that only a sheet can give."""
+        sources = self.sources.values()
+        return [name for name in self.context if not any(one.supplies(name) for one in sources)]
+
+    @property
     def has_own_questions(self) -> bool:
         return bool(self.questions) or any(source.asks for source in self.sources.values())
 

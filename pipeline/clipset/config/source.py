@@ -1,9 +1,10 @@
 """What every type of source has: its shared settings, and what it must be able to do."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, SerializeAsAny
@@ -36,6 +37,9 @@ NOT_PLANNING = {
     "withhold", "split", "tags",
 }  # fmt: skip
 """The settings that have no bearing on which clips there are."""
+
+
+PLANNING_IF_SET = ("where", "around", "fields")
 
 
 class Window(Settings):
@@ -93,6 +97,14 @@ class Source(Settings):
         """The folder that it reads, as typed. A change to it makes `fetch` due."""
         return getattr(self, "path", None)
 
+    def local_files(self, resolve: Callable[[str], Path]) -> list[Path]:
+        """Files outside `folder` that it reads. A change to one makes `fetch` due."""
+        return []
+
+    def supplies(self, column: str) -> bool:
+        """Whether it may give this context, so that a sheet need not."""
+        return False
+
     def watched(self, names: list[str]) -> list[str]:
         """Those of the folder's files that matter."""
         return names
@@ -112,6 +124,7 @@ class Source(Settings):
 
     def planning_settings(self) -> dict[str, Any]:
         unset = {"fps"} if getattr(self, "fps", None) is None else set()
+        unset |= {key for key in PLANNING_IF_SET if not getattr(self, key, None)}
         return self.model_dump(mode="json", exclude=NOT_PLANNING | unset)
 
 
@@ -142,6 +155,7 @@ SOURCE_TYPES: Registry[type[Source]] = Registry(
             "lerobot",
             "hub",
             "figshare",
+            "url",
             "controls",
             "motion",
             "puzzles",

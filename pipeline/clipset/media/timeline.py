@@ -79,6 +79,12 @@ class Timeline:
         times = sorted({self.time(self.on_screen(start)) for start in starts})
         return sorted({self.span(time, time + seconds) for time in times})
 
+    def around(self, frame: int, seconds: Fraction) -> Span:
+        """A span of `seconds` with `frame` at its centre, or as near it as the video allows."""
+        wanted = min(self.time(min(frame, len(self))) - seconds / 2, self.duration - seconds)
+        start = self.time(self.on_screen(max(Fraction(0), wanted) + TOLERANCE))
+        return self.span(start, start + seconds)
+
     def shown_at(self, rate: Fraction | None) -> dict[int, Fraction]:
         """The frames that a clip of at most `rate` keeps, each with its time in that clip."""
         kept: dict[int, Fraction] = {}

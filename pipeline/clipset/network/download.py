@@ -1,6 +1,7 @@
 """Downloads that retry and resume, and are verified before they are kept."""
 
 import re
+import tempfile
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ import httpx2
 from clipset import network
 from clipset.base import files
 from clipset.errors import ClipsetError
-from clipset.network import BadReply, hub_api
+from clipset.network import BadReply, hub_api, stores
 from clipset.records import Remote
 
 CONNECTIONS = 6
@@ -35,12 +36,15 @@ def matches(remote: Remote, path: Path) -> bool:
 
 def download(remote: Remote, path: Path, advance: Advance = lambda _: None) -> None:
     """Fetch the whole file. What a killed run left beside `path` is resumed."""
-    partial = path.with_name(f".{files.digest(path.name, remote.checksum, remote.size)[:16]}.part")
+    partial = path.with_name(f".{files.digest(path.name, remote.identity, remote.size)[:16]}.part")
 
     def attempt() -> None:
         try:
             _fill(remote, partial, 0, remote.size, advance)
         except RangesIgnored:
+            if remote.member:
+                fix = "Set `download: whole` on its source"
+                raise ClipsetError(f"{remote.url} no longer serves ranges. {fix}.") from None
             partial.unlink()
             _fill(remote, partial, 0, remote.size, advance)
         if not matches(remote, partial):
@@ -75,6 +79,15 @@ def download_range(
         partial.replace(folder / f"{start}-{end}-{files.checksum(partial)}")
     finally:
         _drop_if_empty(partial)
+
+
+def read_range(remote: Remote, start: int, end: int) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "part")
+        network.retrying(
+            f"Reading {remote.url}", lambda: _fill(remote, path, start, end, lambda _: None)
+        )
+        return path.read_bytes()
 
 
 def in_parallel(calls: Iterable[Callable[[], Result]]) -> list[Result]:
@@ -122,8 +135,17 @@ def _fill(remote: Remote, partial: Path, start: int, end: int, advance: Advance)
 
 
 def _receive(remote: Remote, partial: Path, start: int, end: int, advance: Advance) -> None:
+    if member := remote.member:
+        start, end = start + member.offset, end + member.offset
+        remote = remote.model_copy(update={"size": member.archive_size})
+    if remote.host == "store":
+        with partial.open("ab", buffering=0) as file:
+            for block in stores.blocks(remote, start, end):
+                _stop_if_cancelled()
+                advance(file.write(block))
+        return
     # Each try starts from the lasting address, as the signed link that it leads to expires.
-    url, headers = remote.url, {"Accept-Encoding": "identity"}
+    url, headers = stores.with_secrets(remote.url), {"Accept-Encoding": "identity"}
     if remote.host == "hub":
         url, headers = hub_api.rebased(url), headers | hub_api.auth_headers()
     ranged = (start, end) != (0, remote.size)
@@ -134,8 +156,7 @@ def _receive(remote: Remote, partial: Path, start: int, end: int, advance: Advan
         with partial.open("ab", buffering=0) as file:
             kept, room = file.tell(), end - start
             for block in response.iter_bytes():
-                if _cancelled.is_set():
-                    raise ClipsetError("The download was cancelled.")
+                _stop_if_cancelled()
                 room -= len(block)
                 if room < 0:
                     file.truncate(kept)
@@ -147,12 +168,23 @@ def _receive(remote: Remote, partial: Path, start: int, end: int, advance: Advan
                 raise BadReply("the server sent something other than the file")
 
 
+def _stop_if_cancelled() -> None:
+    if _cancelled.is_set():
+        raise ClipsetError("The download was cancelled.")
+
+
 def _check(response: httpx2.Response, remote: Remote, start: int, end: int, ranged: bool) -> None:
     status = response.status_code
     if status in network.PASSING_STATUSES:
         response.raise_for_status()
     # After a redirect a refusal means an expired link; Figshare also refuses in spells.
     lasting = status >= 400 and not response.history and (remote.host, status) != ("figshare", 403)
+    if (
+        remote.tag
+        and status in (200, 206, 416)
+        and stores.tag_in(response.headers) not in (None, remote.tag)
+    ):
+        raise stores.Changed(remote.url)
     if ranged and status in (416, 501):
         raise RangesIgnored
     if response.headers.get("X-Error-Code") == "GatedRepo":

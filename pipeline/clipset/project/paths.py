@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from filelock import FileLock, Timeout
 
@@ -16,6 +16,7 @@ from clipset.base.workers import Pool
 from clipset.config import Dataset
 from clipset.config.params import read_params, wrong_setting
 from clipset.errors import SettingsError, WrongKey
+from clipset.project.git import set_up_drivers
 from clipset.project.ids import KEY_VARIABLE, Ids
 from clipset.project.lockfile import ProjectLock
 from clipset.records import CLIP_ID
@@ -36,6 +37,7 @@ class Project:
         self.private = self.root / ".clipset"
         self.key_file = self.private / "id.key"
         self.pushed = self.private / "pushed"
+        self.locations_file = self.private / "locations.json"
 
     @classmethod
     def find(cls, start: str | Path | None = None) -> "Project":
@@ -43,6 +45,7 @@ class Project:
         start = Path(start or ".").resolve()
         for folder in (start, *start.parents):
             if (folder / "params.yaml").is_file():
+                set_up_drivers(folder)
                 return cls(folder)
         raise SettingsError(
             f"There is no params.yaml in {start} or above it. "
@@ -114,9 +117,31 @@ class Project:
 
     def resolve(self, typed: str) -> Path:
         """A path as it stands in params or in a record."""
+        for name, folder in self._locations.items():
+            if PurePosixPath(typed).is_relative_to(name):
+                return folder / PurePosixPath(typed).relative_to(name)
         return self.root / os.path.expanduser(typed)
 
+    def locate(self, typed: str, folder: Path) -> None:
+        """On this machine, what params calls `typed` is `folder`."""
+        self._locations[PurePosixPath(typed).as_posix()] = folder.resolve()
+        files.write(self.private / ".gitignore", "*\n")
+        files.write_json(
+            self.locations_file, {name: str(one) for name, one in self._locations.items()}
+        )
+
+    @cached_property
+    def _locations(self) -> dict[str, Path]:
+        return {
+            name: Path(one) for name, one in files.read_cached_json(self.locations_file).items()
+        }
+
     def relative(self, path: Path) -> str:
+        """As it stands in a record, which is the same on every machine."""
+        for name, folder in self._locations.items():
+            ours = self.root.is_relative_to(folder) and path.is_relative_to(self.root)
+            if path.is_relative_to(folder) and not ours:
+                return PurePosixPath(name, path.relative_to(folder)).as_posix()
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
     def user_files(
@@ -177,6 +202,10 @@ class Workspace:
         self.shards = self.prepared / "cache" / "shards.json"
         self.stamps = self.prepared / "cache" / "stamps"
         self.ledger = self.prepared / "ledger.jsonl"
+        self.bundles = self.prepared / "bundles"
+        self.made_from = self.bundles / "made-from.json"
+        self.packed_from = self.prepared / "packed-from.json"
+        self.history = self.prepared / "history"
         self.withheld = self.prepared / "withheld.jsonl"
         self.rejected = self.prepared / "rejected.csv"
         self.audited = self.prepared / "audited.json"

@@ -16,7 +16,7 @@ from clipset.records.columns import (
 from clipset.records.finding import Finding, Level
 from clipset.records.label import PROVISIONAL_ORIGINS, UNCLEAR, UNSETTLED, Label, LabelOrigin
 from clipset.records.labelled import LabelledClip
-from clipset.records.origin import Evidence, Origin, Remote
+from clipset.records.origin import Evidence, Member, Origin, Remote
 from clipset.records.plan import REJECTIONS_SHOWN, Plan, Rejection
 from clipset.records.question import (
     OWN_TASK,
@@ -38,7 +38,7 @@ __all__ = [
     "PROVISIONAL_ORIGINS", "QUESTION_COLUMNS", "QUESTION_FIELDS", "REJECTIONS_SHOWN",
     "RESERVED_COLUMNS", "SHEET_COLUMNS", "SPAN_COLUMNS", "SPLITS", "UNCLEAR", "UNSETTLED",
     "Agreement", "Clip", "Cut", "Download", "Episode", "Evidence", "Finding", "Form", "Generator",
-    "Label", "LabelOrigin", "LabelledClip", "LedgerEntry", "Level", "LocalCopy", "Origin",
+    "Label", "LabelOrigin", "LabelledClip", "LedgerEntry", "Level", "LocalCopy", "Member", "Origin",
     "OwnQuestion", "Plan", "Question", "Record", "Rejection", "Remote", "Row", "Span", "Split",
     "Terms", "Video", "question_id", "step_of",
 ]  # fmt: skip

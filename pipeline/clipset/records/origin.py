@@ -2,7 +2,14 @@
 
 from typing import Literal
 
+from clipset.base import files
 from clipset.records.record import Record
+
+
+class Member(Record):
+    offset: int
+    archive_size: int
+    identity: str
 
 
 class Remote(Record):
@@ -11,7 +18,19 @@ class Remote(Record):
     url: str
     size: int
     checksum: str | None
-    host: Literal["hub", "figshare"]
+    host: Literal["hub", "figshare", "web", "store"]
+    """A store is anything else that fsspec reads: a bucket, or a local archive."""
+    tag: str | None = None
+    """The ETag or version that the server gave the object when it was pinned."""
+    member: Member | None = None
+    """For a file that lies uncompressed in the archive at `url`."""
+
+    @property
+    def identity(self) -> str | None:
+        """Names the content, even where it cannot be verified."""
+        if self.member:
+            return self.member.identity
+        return self.checksum or (self.tag and f"tag:{files.digest(self.tag, self.size)[:32]}")
 
 
 class Evidence(Record):

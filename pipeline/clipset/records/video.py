@@ -51,6 +51,12 @@ class Video(Record):
     """Labels that come with the source."""
     questions: tuple[Row, ...] = ()
     """Likewise, as rows of a questions file."""
+    cells: dict[str, str] = {}
+    """Likewise: context, by column."""
+    moments: tuple[int, ...] | None = None
+    """The frames on which its windows are centred, if the source chose them."""
+    holding: dict[str, tuple[tuple[int, int], ...]] = {}
+    """For a task or context column that is yes or no by clip: the frames in which it is yes."""
 
     @property
     def key(self) -> tuple[str, str]:

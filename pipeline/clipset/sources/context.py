@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -10,13 +10,15 @@ from pathlib import Path, PurePosixPath
 
 from clipset.base import files
 from clipset.base.console import notice
-from clipset.base.text import count, nfc, some, suggest
+from clipset.base.text import count, fold, nfc, some, suggest
 from clipset.base.workers import Job, Pool
+from clipset.config import Dataset
+from clipset.config.fields import Problem
 from clipset.errors import ClipsetError, MediaError, NetworkError, SettingsError, Unreachable
 from clipset.media.footage import PHOTO_SUFFIXES, VIDEO_SUFFIXES
 from clipset.project import Project, Workspace
 from clipset.project.pins import Pin, Pins
-from clipset.records import Origin, Record, Remote, Video
+from clipset.records import Label, Origin, Record, Remote, Video
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,11 @@ class SourceContext:
     def folder(self, typed: str) -> Path:
         folder = self.workspace.project.resolve(typed)
         if not folder.is_dir():
-            raise self.wrong("path", f"{folder} is not a folder. Correct the path.")
+            raise self.wrong(
+                "path",
+                f"{folder} is not a folder. Correct the path, or say where it is on this machine: "
+                f"`clipset locate {self.workspace.name} {self.name} FOLDER`.",
+            )
         return folder
 
     def wrong(self, key: str, problem: str) -> SettingsError:
@@ -54,12 +60,29 @@ class SourceContext:
             origin=origin,
         )
 
+    def with_values(self, video: Video, values: Mapping[str, str]) -> Video:
+        """With the source's own labels and context. `values` are by task or column."""
+        dataset, labels = self.workspace.dataset, {}
+        for name, task in dataset.tasks.items():
+            if typed := values.get(name):
+                spellings = (typed, {"true": "yes", "false": "no"}.get(fold(typed), typed))
+                if not (choice := next(filter(None, map(task.choice, spellings)), None)):
+                    raise self.wrong(
+                        "fields",
+                        f"{video.name} has '{typed}' for '{name}', whose choices are "
+                        f"{', '.join(task.choices)}. Add the choice, or name another field.",
+                    )
+                labels[name] = Label(value=choice, origin="source")
+        cells = {name: values[name] for name in (*dataset.context, "group") if values.get(name)}
+        return video.model_copy(update={"labels": labels, "cells": cells})
+
     def pinned(
         self,
         asked: Pin,
         make_pin: Callable[[], Pin],
         list_at: Callable[[Pin], list[Video]],
         selecting: set[str],
+        chosen_by: object = None,
     ) -> list[Video]:
         """A remote source's videos. Its host is asked once for each pin and selection."""
         pins, path = Pins(self.workspace), self.workspace.listings / f"{self.name}.json"
@@ -68,7 +91,8 @@ class SourceContext:
             pin = pins.get(self.name, asked)
             if pin is None or self.update:
                 pin = pins.set(self.name, asked, make_pin())
-            question = files.digest(pin, source.model_dump(include={"type", "doi", *selecting}))
+            settings = source.model_dump(include={"type", "doi", *selecting})
+            question = files.digest(pin, settings, *[chosen_by] * bool(chosen_by))
 
             def listed() -> _Listing:
                 return _Listing(question=question, videos=list_at(pin), revision=LISTING_REVISION)
@@ -121,7 +145,7 @@ class SourceContext:
             PurePosixPath(name).suffix.lower() or "no ending"
             for name in sorted(names)
             if not any(map(files.is_clutter, name.split("/")))
-            and any(_glob(nfc(pattern)).fullmatch(nfc(name)) for pattern in patterns)
+            and any(path_matches(pattern, name) for pattern in patterns)
         )
         if kinds:
             listed = some((f"{number:,} {kind}" for kind, number in kinds.most_common()), most=12)
@@ -129,6 +153,13 @@ class SourceContext:
                 f"Source '{self.name}': passed over {count(kinds.total(), 'file')} that "
                 f"clipset does not take for footage ({listed})."
             )
+
+
+def field_problems(name: str, fields: Iterable[str], dataset: Dataset) -> Iterator[Problem]:
+    known = [*dataset.tasks, *dataset.context, "group"]
+    for field in set(fields).difference(known):
+        problem = f"it is no task or `context` column.{suggest(field, known)}"
+        yield ("sources", name, "fields", field), problem
 
 
 def is_photo(name: str) -> bool:
@@ -141,6 +172,10 @@ def without_thumbnails(names: Iterable[str]) -> list[str]:
     videos = [name for name in visible if name.lower().endswith(VIDEO_SUFFIXES)]
     stems = {name.rpartition(".")[0] for name in videos}.union(videos)
     return videos + [n for n in visible if is_photo(n) and n.rpartition(".")[0] not in stems]
+
+
+def path_matches(pattern: str, name: str) -> bool:
+    return bool(_glob(nfc(pattern)).fullmatch(nfc(name)))
 
 
 def fixed_folder(pattern: str) -> str:
@@ -172,8 +207,11 @@ class _Listing(Record):
     def lasts(self, project: Project) -> bool:
         """Not if a gated repository masked its checksums, or unpacked frames have gone."""
         return self.revision == LISTING_REVISION and all(
-            (video.remote.checksum or video.remote.host != "hub")
+            (video.remote.identity or video.remote.host != "hub")
             if video.remote
-            else all((project.resolve(video.path) / still).is_file() for still in video.stills)
+            else video.fault
+            or all(
+                (project.resolve(video.path) / still).is_file() for still in video.stills or [""]
+            )
             for video in self.videos
         )

@@ -1,8 +1,9 @@
 """Listing a dataset's videos."""
 
+from clipset.base.console import notice
 from clipset.base.text import some
 from clipset.base.workers import Pool
-from clipset.errors import ClipsetError
+from clipset.errors import ClipsetError, SettingsError
 from clipset.project import Workspace
 from clipset.records import Video
 from clipset.sources.context import SourceContext
@@ -11,7 +12,15 @@ from clipset.sources.context import SourceContext
 def list_videos(workspace: Workspace, pool: Pool, *, update: bool = False) -> list[Video]:
     videos: list[Video] = []
     for name, source in workspace.dataset.sources.items():
-        found = source.list_videos(SourceContext(workspace, name, pool, update))
+        try:
+            found = source.list_videos(SourceContext(workspace, name, pool, update))
+        except ClipsetError as error:
+            # Once it has been had, leaving it out would change the dataset without a word.
+            optional = getattr(source, "optional", False) and not isinstance(error, SettingsError)
+            if not optional or _was_listed(workspace, name):
+                raise
+            notice(f"Source '{name}' is optional, and is left out: {error}")
+            continue
         if not found:
             raise ClipsetError(
                 f"Source '{name}' has no videos or photos. Check where it points in params.yaml."
@@ -21,6 +30,10 @@ def list_videos(workspace: Workspace, pool: Pool, *, update: bool = False) -> li
             found = [v if v.stills else v.model_copy(update={"stream_rate": rate}) for v in found]
         videos += found
     return videos
+
+
+def _was_listed(workspace: Workspace, source: str) -> bool:
+    return (workspace.listings / f"{source}.json").exists()
 
 
 def _refuse_twins(source: str, videos: list[Video]) -> None:

@@ -7,7 +7,7 @@ from clipset.base import files
 from clipset.base.decoding import read_text
 from clipset.base.text import count
 from clipset.base.workers import Pool
-from clipset.building import freshness
+from clipset.building import freshness, sharing
 from clipset.building.grading import Grading
 from clipset.building.labelling import labelled_clips, questions_of
 from clipset.building.planning import read_plan, replan
@@ -54,7 +54,7 @@ class AuditFailed(ClipsetError):
 
 def audit(workspace: Workspace, pool: Pool, *, strict: bool = False) -> list[Finding]:
     with workspace.locked():
-        freshness.require(workspace, "prepare")
+        sharing.require(workspace, "prepare")
         if not freshness.is_fresh(workspace, "fetch"):
             # Labels that were edited since are about to be used, so they must be bound too.
             replan(workspace, read_plan(workspace)).remember()

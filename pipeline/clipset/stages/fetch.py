@@ -9,8 +9,8 @@ from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import some
 from clipset.base.workers import Pool
-from clipset.building import freshness
-from clipset.building.planning import Planner
+from clipset.building import freshness, sharing
+from clipset.building.planning import Planner, read_plan, replan
 from clipset.errors import ClipsetError, Unreachable
 from clipset.labels.sheets.bindings import Bindings, replaced_footage
 from clipset.licenses import Catalogue
@@ -36,12 +36,25 @@ def fetch(workspace: Workspace, pool: Pool, *, update: bool = False) -> Fetched 
     """Returns None if nothing had changed."""
     with workspace.locked():
         result = None
+        sharing.adopt(workspace)
         if update or not freshness.is_fresh(workspace, "fetch"):
+            pulled = not update and sharing.stands_in_for_footage(workspace)
             with freshness.stamping(workspace, "fetch") as stamp:
-                result = _fetch(workspace, pool, update)
+                result = _without_footage(workspace) if pulled else _fetch(workspace, pool, update)
                 stamp.retry = result.to_retry > 0
         freshness.write_fingerprints(workspace)
         return result
+
+
+def _without_footage(workspace: Workspace) -> Fetched:
+    notice(
+        f"The footage of {workspace.name} is not on this machine, so the clips that are already "
+        f"cut are used. To cut others, run `clipset locate {workspace.name} SOURCE FOLDER`."
+    )
+    plan = read_plan(workspace)
+    planner = replan(workspace, plan)
+    planner.remember()
+    return _counted(workspace, planner, plan)
 
 
 def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
@@ -87,7 +100,11 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
     held, fetched = plan.held().values(), store.fetched
     files.keep_only(workspace.indexes, (fetched.index_path(one, video).name for video, one in held))
     _name_discrepancies(fetched, held)
-    annotations = planner.annotations.values()
+    return _counted(workspace, planner, plan)
+
+
+def _counted(workspace: Workspace, planner: Planner, plan: Plan) -> Fetched:
+    videos, annotations = planner.videos, planner.annotations.values()
     labelled = sum(said.is_released(workspace.dataset.tasks) for said in annotations)
     questions = sum(len(said.questions) for said in annotations)
     to_retry = sum(one.transient for one in plan.rejections)
@@ -100,8 +117,8 @@ def _excluded_contents(planner: Planner, store: Store) -> Iterator[tuple[Video, 
     """They are never downloaded or decoded, but must be known again under another name."""
     excluded = set(planner.usage().excluded.values())
     for video in (video for video in planner.listed if video.key in excluded):
-        if video.remote and video.remote.checksum:
-            yield video, video.remote.checksum
+        if video.remote and video.remote.identity:
+            yield video, video.remote.identity
         elif not video.remote:
             with suppress(OSError):
                 yield video, store.local(video).content

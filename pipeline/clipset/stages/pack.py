@@ -5,7 +5,7 @@ from pathlib import Path
 
 from clipset.base import files
 from clipset.base.versions import tool_versions
-from clipset.building import freshness
+from clipset.building import freshness, sharing
 from clipset.errors import ClipsetError, problem_list
 from clipset.licenses import Catalogue
 from clipset.packing import croissant, documents, hub_eval, shards
@@ -38,6 +38,7 @@ def pack(workspace: Workspace) -> Packed:
     with workspace.locked():
         freshness.require(workspace, "audit")
         with freshness.stamping(workspace, "pack"):
+            inputs = freshness.made_from(workspace, "pack")
             contents = Contents.cached(workspace.audited)
             if contents is None:
                 raise ClipsetError(
@@ -50,6 +51,7 @@ def pack(workspace: Workspace) -> Packed:
                 _refuse_leaks(workspace.name, finder, folder)
             files.write(workspace.card, (workspace.release / "README.md").read_bytes())
             files.write_jsonl(workspace.withheld, contents.withheld)
+            sharing.note_packed(workspace, inputs)
         size = sum(
             (workspace.release / name).stat().st_size for name in files.walk(workspace.release)
         )

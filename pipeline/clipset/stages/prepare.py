@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from clipset.base import files
 from clipset.base.text import count
 from clipset.base.workers import Pool
-from clipset.building import freshness
+from clipset.building import freshness, sharing
 from clipset.building.cutting import CutJob, batch, request_for
 from clipset.building.planning import read_plan
 from clipset.errors import ClipsetError, MediaError
@@ -26,7 +26,7 @@ class Prepared:
 
 def prepare(workspace: Workspace, pool: Pool) -> Prepared:
     with workspace.locked():
-        freshness.require(workspace, "fetch")
+        sharing.require(workspace, "fetch")
         ledger = files.state(workspace.ledger)
         with freshness.stamping(workspace, "prepare") as stamp:
             try:
@@ -65,12 +65,13 @@ def _prepare(workspace: Workspace, pool: Pool) -> Prepared:
     ]
     rows = ([getattr(one, column) for column in REJECTED_COLUMNS] for one in rejections)
     files.write(workspace.rejected, csv_text(REJECTED_COLUMNS, rows))
-    LedgerEntry.save_lines(
-        workspace.ledger,
-        (_entry(c, made[c.clip_id], *held[c.video_key]) for c in plan.clips if c.clip_id in made),
-    )
+    entries = [
+        _entry(c, made[c.clip_id], *held[c.video_key]) for c in plan.clips if c.clip_id in made
+    ]
+    LedgerEntry.save_lines(workspace.ledger, entries)
     if rejections and not workspace.dataset.skip_bad:
         raise ClipsetError(_refusal(workspace, rejections, len(made)))
+    sharing.bundle(workspace, entries)
     to_retry = sum(one.transient for one in rejections)
     return Prepared(len(made), len(due) - len(reasons), len(rejections), to_retry)
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from clipset.base import files
 from clipset.base.console import notice
-from clipset.building import freshness
+from clipset.building import sharing
 from clipset.errors import ClipsetError, NetworkError
 from clipset.project import Workspace
 from clipset.project.releases import pushed_versions
@@ -42,7 +42,7 @@ def push(
     """With `auto`, as under DVC, stay offline unless `hub.auto_push` is set."""
     hub = workspace.dataset.hub
     with workspace.locked():
-        freshness.require(workspace, "pack")
+        sharing.require(workspace, "pack")
         release = Release(workspace.release)
         if (auto and not hub.auto_push) or (dry_run and not hub.repo):
             receipt = _rehearse_offline(workspace, release)
@@ -59,6 +59,8 @@ def push(
                 notice(str(error))
                 receipt = _rehearse_offline(workspace, release)
         receipt.save(workspace.receipt)
+        sharing.share_history(workspace)
+        files.write_json(workspace.history / "versions.json", pushed_versions(workspace))
         return receipt
 
 
@@ -154,6 +156,7 @@ def _rehearse_offline(workspace: Workspace, release: Release) -> Receipt:
 
 def _remember(workspace: Workspace) -> None:
     kept = workspace.pushed / workspace.dataset.version
+    files.remove(workspace.history / kept.name)
     with files.replacing(kept) as folder:
         folder.mkdir()
         public = (workspace.release / name for name in KEPT_OF_A_RELEASE)

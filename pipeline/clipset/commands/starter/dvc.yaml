@@ -1,9 +1,9 @@
 # Five stages for each dataset in params.yaml. They are listed last to first, so that DVC finishes
 # one dataset before it starts the next.
 #
-# `fetch` always runs, and writes a fingerprint of each later stage's inputs. The outputs are small
-# index files: `persist` stops DVC from deleting them or restoring old ones, and `cache: false`
-# from storing copies.
+# `fetch` always runs, and writes a fingerprint of each later stage's inputs. `persist` stops DVC
+# from deleting an output before its stage runs. The `shared` ones are what `dvc push` carries;
+# they name your files, so the remote must be private.
 stages:
   push:
     foreach: ${datasets}
@@ -14,6 +14,7 @@ stages:
         - prepared/${key}/release/release.json
       outs:
         - prepared/${key}/receipt.json: &index {cache: false, persist: true}
+        - prepared/${key}/history: &shared {persist: true}
 
   pack:
     foreach: ${datasets}
@@ -23,7 +24,9 @@ stages:
         - raw/${key}/inputs/pack.json
         - cards/${key}/audit.json
       outs:
-        - prepared/${key}/release/release.json: *index
+        - prepared/${key}/release: *shared
+        - prepared/${key}/withheld.jsonl: *shared
+        - prepared/${key}/packed-from.json: *shared
         - cards/${key}/README.md: *index
 
   audit:
@@ -34,6 +37,7 @@ stages:
         - raw/${key}/inputs/audit.json
         - prepared/${key}/ledger.jsonl
       outs:
+        - prepared/${key}/report.html: *shared
         - cards/${key}/audit.json: *index
       metrics:
         - cards/${key}/metrics.json: *index
@@ -45,7 +49,8 @@ stages:
       deps:
         - raw/${key}/inputs/prepare.json
       outs:
-        - prepared/${key}/ledger.jsonl: *index
+        - prepared/${key}/ledger.jsonl: *shared
+        - prepared/${key}/bundles: *shared
 
   fetch:
     foreach: ${datasets}

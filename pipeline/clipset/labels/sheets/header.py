@@ -58,7 +58,7 @@ def header_problems(table: Table, dataset: Dataset, finder: Finder, grades: bool
     ]
     if "filename" not in columns:
         problems.append("no header row has a `filename` column. Say which one names the videos.")
-    required = [] if grades else list(dataset.context)
+    required = [] if grades else dataset.sheet_context
     timed = "start" in columns or "end" in columns
     required += ["start", "end"] * timed
     problems += [

@@ -97,10 +97,26 @@ def annotate(
         ]
         said = merge(sheet, current, [*dataset.context, *TERMS_COLUMNS, "group", "split"])
         said.outdated = any(task not in said.labels for row in own for task in row.labels)
-        said.labels = assumed[clip.source] | by_key[clip.video_key].labels | said.labels
+        video = by_key[clip.video_key]
+        labels, cells = _by_clip(dataset, video, clip)
+        said.labels = assumed[clip.source] | video.labels | labels | said.labels
+        said.cells = video.cells | cells | said.cells
         annotations[clip.clip_id] = said
     share_within_videos(sheet, (*TERMS_COLUMNS, "group"), clips, annotations)
     return annotations
+
+
+def _by_clip(dataset: Dataset, video: Video, clip: Clip) -> tuple[dict[str, Label], dict[str, str]]:
+    """The source's labels and context that depend on which frames the clip has."""
+    labels, cells = {}, {}
+    for name, spans in video.holding.items():
+        holds = any(start < clip.end_frame and clip.start_frame < end for start, end in spans)
+        word = "yes" if holds else "no"
+        if name in dataset.tasks:
+            labels[name] = Label(value=str(dataset.tasks[name].choice(word)), origin="source")
+        else:
+            cells[name] = word
+    return labels, cells
 
 
 def is_outdated(row: SheetRow, footage: str | None, column: str = "graded_footage") -> bool:

@@ -82,6 +82,15 @@ class Table:
             self._set(self.header_row, max(used, default=-1) + 1, column)
         self._set(number - 1, self.columns.index(column), as_text(text))
 
+    def remove(self, numbers: Iterable[int]) -> None:
+        """In a workbook the rows are emptied, so that its formatting stays in place."""
+        for number in sorted(numbers, reverse=True):
+            if self.worksheet is None:
+                del self.grid[number - 1]
+            else:
+                for column in range(len(self.grid[number - 1])):
+                    self._set(number - 1, column, "")
+
     def _set(self, row: int, column: int, text: str) -> None:
         self.grid += [[] for _ in range(row + 1 - len(self.grid))]
         self.grid[row] += [""] * (column + 1 - len(self.grid[row]))

@@ -2,16 +2,17 @@
 
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from clipset.config import RemoteSource
-from clipset.config.fields import Repo, Settings, Text, Texts
+from clipset.config import Dataset, RemoteSource
+from clipset.config.fields import Problem, Repo, Settings, Text, Texts, as_list
 from clipset.records import Video
-from clipset.sources.context import SourceContext
+from clipset.sources.context import SourceContext, field_problems
+from clipset.sources.lerobot.conditions import Condition, Expression
 
 
 class Episodes(Settings):
@@ -52,6 +53,9 @@ class LerobotSource(RemoteSource):
     revision: Text = "main"
     cameras: Texts = []
     episodes: Episodes = Field(default_factory=Episodes)
+    where: Annotated[list[Expression], BeforeValidator(as_list)] = []
+    around: Expression | None = None
+    fields: dict[str, Expression] = {}
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
@@ -65,6 +69,31 @@ class LerobotSource(RemoteSource):
         from clipset.sources.storage.repository import list_pinned
 
         if not self.repo:
-            return listing.list_folder(context, self)
-        list_at = partial(listing.list_repository, source=self)
-        return list_pinned(context, self.repo, self.revision, list_at, {"cameras", "episodes"})
+            videos = listing.list_folder(context, self)
+        else:
+            list_at = partial(listing.list_repository, source=self)
+            chosen_by = [self.where, self.around, self.around and self.window, self.fields]
+            selecting = {"cameras", "episodes"}
+            videos = list_pinned(
+                context, self.repo, self.revision, list_at, selecting, any(chosen_by) and chosen_by
+            )
+        return [context.with_values(video, video.cells) for video in videos]
+
+    def supplies(self, column: str) -> bool:
+        return column in self.fields
+
+    def problems(self, name: str, dataset: Dataset) -> Iterator[Problem]:
+        yield from field_problems(name, self.fields, dataset)
+        if self.around and not self.window:
+            yield ("sources", name, "around"), "it needs a length. Add window: {seconds: 2}."
+        for field, expression in self.fields.items():
+            task = dataset.tasks.get(field)
+            if (
+                task
+                and Condition.of(expression).by_clip
+                and not (task.choice("yes") and task.choice("no"))
+            ):
+                yield (
+                    ("sources", name, "fields", field),
+                    "a test gives yes or no. Use those choices.",
+                )

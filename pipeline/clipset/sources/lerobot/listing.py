@@ -15,6 +15,7 @@ from clipset.network import download
 from clipset.records import Episode, Origin, Remote, Video
 from clipset.sources.context import SourceContext
 from clipset.sources.lerobot import LerobotSource
+from clipset.sources.lerobot.columns import Columns
 from clipset.sources.lerobot.frames import unpack
 from clipset.sources.lerobot.metadata import Camera, Metadata, Track
 from clipset.sources.storage.repository import Repository, card_license
@@ -76,7 +77,14 @@ def _list(
             f"Source '{context.name}': the LeRobot metadata in {source.repo or folder} is missing "
             f"or damaged ({type(error).__name__}: {error}). Check that this is a LeRobot dataset."
         ) from None
-    episodes = _episodes(context, source, metadata, sorted({track.episode for track in tracks}))
+
+    def hold(name: str) -> Path:
+        remote, path = find([name]).get(name), files.inside(folder, name)
+        return download.ensure(remote, path) if remote else path
+
+    columns = Columns(context, source, metadata, hold)
+    available = sorted({track.episode for track in tracks})
+    episodes = _episodes(context, source, metadata, available, columns.keeps)
     chosen = [track for track in tracks if track.episode in episodes]
     present = find(sorted({track.file for track in chosen if track.file}))
     filmed = {track.camera for track in chosen if track.file in present}
@@ -113,7 +121,10 @@ def _list(
         )
         return video.model_copy(update={"remote": present.get(str(track.file)), "episode": episode})
 
-    return [video_of(track) for track in chosen if track.camera in filmed]
+    videos = [columns.describe(video_of(t), t.episode) for t in chosen if t.camera in filmed]
+    if source.around and not any(video.moments for video in videos):
+        raise context.wrong("around", "it never becomes true during an episode. Check the test.")
+    return videos
 
 
 def _unpacked(context: SourceContext, video: Video, table: Path, track: Track, fps: float) -> Video:
@@ -157,7 +168,11 @@ def _name_absent(context: SourceContext, source: LerobotSource, absent: list[Cam
 
 
 def _episodes(
-    context: SourceContext, source: LerobotSource, metadata: Metadata, available: list[int]
+    context: SourceContext,
+    source: LerobotSource,
+    metadata: Metadata,
+    available: list[int],
+    keeps: Callable[[int], bool],
 ) -> set[int]:
     known, ranges = set(available), source.episodes.ranges
     have = f"{available[0]} to {available[-1]}" if available else "none"
@@ -181,4 +196,6 @@ def _episodes(
         raise context.wrong(
             "episodes", f"there is no episode {unknown[0]}. The dataset has {have}."
         )
+    if source.where and not (available := list(filter(keeps, chosen))):
+        raise context.wrong("where", "no episode meets it. Check the tests.")
     return set(source.episodes.choose(available))

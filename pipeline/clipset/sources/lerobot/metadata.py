@@ -50,6 +50,9 @@ class Metadata:
         if not 0 < self.fps < math.inf:
             raise ValueError(f"`fps` is {self.fps}")
         self.total_episodes: int | None = self._info.get("total_episodes")
+        self.features: dict[str, dict[str, Any]] = self._info["features"]
+        self.episodes: dict[int, dict[str, Any]] = {}
+        """What is recorded of each as a whole. `tracks` fills it."""
         self.cameras = [
             _camera(key, feature)
             for key, feature in self._info["features"].items()
@@ -63,6 +66,16 @@ class Metadata:
         tracks = self._v3_tracks(cameras) if version == "v3.0" else self._v2_tracks(cameras)
         return _with_overlaps_named(list(tracks), self.fps)
 
+    def table_of(self, episode: int) -> str:
+        """The file that holds the episode's rows."""
+        about = self.episodes[episode]
+        return str(self._info.get("data_path") or "data").format(
+            episode_index=episode,
+            episode_chunk=episode // self._info.get("chunks_size", 1),
+            chunk_index=about.get("data/chunk_index") or 0,
+            file_index=about.get("data/file_index") or 0,
+        )
+
     def _template(self, camera: Camera) -> str | None:
         template: str | None = self._info.get("data_path" if camera.in_table else "video_path")
         return template
@@ -70,6 +83,7 @@ class Metadata:
     def _v2_tracks(self, cameras: list[Camera]) -> Iterator[Track]:
         for row in files.read_jsonl(self.folder / "meta" / "episodes.jsonl"):
             episode = int(row["episode_index"])
+            self.episodes[episode] = row
             place = {
                 "episode_chunk": episode // self._info["chunks_size"],
                 "episode_index": episode,
@@ -87,13 +101,13 @@ class Metadata:
         for shard in self.shards:
             try:
                 parquet = pyarrow.parquet.ParquetFile(shard)
-                wanted = ("episode_index", "length", *prefixes.values())
-                names = [name for name in parquet.schema_arrow.names if name.startswith(wanted)]
+                names = [n for n in parquet.schema_arrow.names if not n.startswith("stats/")]
                 rows = parquet.read(names).to_pylist()
             except (pyarrow.ArrowException, OSError):
                 self.damaged_shards.append(shard)
                 continue
             for row in rows:
+                self.episodes[int(row["episode_index"])] = row
                 for camera, prefix in prefixes.items():
                     chunk, number = (row.get(prefix + key) for key in ("chunk_index", "file_index"))
                     start = 0 if camera.in_table else row.get(prefix + "from_timestamp")

@@ -30,7 +30,7 @@ class FetchedFiles:
     def pieces(self, video: Video) -> Path:
         assert video.remote
         path = self.path(video)
-        return path.with_name(f"{path.name}.{files.digest(video.remote.checksum)[:8]}.pieces")
+        return path.with_name(f"{path.name}.{files.digest(video.remote.identity)[:8]}.pieces")
 
     def footage(self, video: Video, copy: LocalCopy) -> Footage:
         if copy.download == "ranges" and video.remote:

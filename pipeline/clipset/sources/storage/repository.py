@@ -70,10 +70,12 @@ def list_pinned(
     revision: str,
     list_at: Callable[[Repository], list[Video]],
     selecting: set[str],
+    chosen_by: object = None,
 ) -> list[Video]:
     return context.pinned(
         {"repo": repo, "revision": revision},
         lambda: {"commit": hub_api.commit_of(repo, revision)},
         lambda pin: list_at(Repository(context, repo, pin["commit"])),
         selecting={"repo", *selecting},
+        chosen_by=chosen_by,
     )

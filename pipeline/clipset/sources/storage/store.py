@@ -148,7 +148,7 @@ class Store:
         source = self._workspace.dataset.sources[video.source]
         return bool(
             video.remote
-            and video.remote.checksum  # Else nothing would name the content.
+            and video.remote.identity  # Else nothing would name the content.
             and video.remote.size > SMALL_FILE_BYTES
             and video.path.lower().endswith(MP4_SUFFIXES)
             and getattr(source, "download", None) == "auto"
@@ -197,17 +197,17 @@ class Store:
             return None
         sha256 = self._checksums.of(path)
         return LocalCopy(
-            content=remote.checksum or f"sha256:{sha256}",
+            content=remote.identity or f"sha256:{sha256}",
             download="whole",
             fetched_sha256=sha256,
             verified=bool(declared),
         )
 
     def _pieces_held(self, video: Video) -> LocalCopy:
-        assert video.remote and video.remote.checksum
+        assert video.remote and video.remote.identity
         names = [piece.path.name for piece in list_pieces(self.fetched.pieces(video))]
         return LocalCopy(
-            content=video.remote.checksum, download="ranges", fetched_sha256=_sha256_of_lines(names)
+            content=video.remote.identity, download="ranges", fetched_sha256=_sha256_of_lines(names)
         )
 
     def _download_whole(self, wanted: list[_File]) -> None:

@@ -1,0 +1,165 @@
+"""What DVC carries between machines, and taking it up after `dvc pull`.
+
+The clips travel in a few tar files, as DVC is slow with many small ones.
+"""
+
+import math
+import os
+import shutil
+import tarfile
+from collections.abc import Iterable
+from itertools import permutations
+from pathlib import Path
+
+from clipset.base import files
+from clipset.base.console import progress
+from clipset.building import freshness
+from clipset.building.freshness import Stage
+from clipset.building.planning import read_plan
+from clipset.errors import ClipsetError
+from clipset.project import Workspace
+from clipset.records import LedgerEntry
+from clipset.release.info import INFO
+from clipset.sources.storage.store import Store
+
+CLIPS_A_BUNDLE, BUNDLE_BYTES = 1000, 200_000_000
+PLAN_BUNDLE = "plan.tar"
+
+
+def bundle(workspace: Workspace, entries: list[LedgerEntry]) -> None:
+    """Write the bundles whose clips have changed. Each covers a range of ids."""
+    root, known = workspace.project.root, files.read_cached_json(workspace.made_from)
+    size = sum(
+        os.stat(f"{workspace.media}/{e.clip_id}/{name}").st_size
+        for e in entries
+        for name in e.files
+    )
+    parts = 2 ** math.ceil(math.log2(max(1, len(entries) / CLIPS_A_BUNDLE, size / BUNDLE_BYTES)))
+    indexes = [workspace.indexes / name for name in files.walk(workspace.indexes)]
+    small = [workspace.plan, workspace.rejected, *indexes]
+    contents = {PLAN_BUNDLE: {str(path): files.checksum(path) for path in small}}
+    for entry in entries:
+        members = contents.setdefault(
+            f"clips-{int(entry.clip_id[1:5], 16) * parts >> 16:04d}.tar", {}
+        )
+        members |= {
+            f"{workspace.media}/{entry.clip_id}/{name}": one for name, one in entry.files.items()
+        }
+        record = workspace.cuts / f"{entry.clip_id}.json"
+        members[str(record)] = files.checksum(record)
+    recipes = {}
+    for name, members in contents.items():
+        named = {
+            path[len(str(root)) + 1 :].replace(os.sep, "/"): one for path, one in members.items()
+        }
+        path, recipe = workspace.bundles / name, files.digest(named)
+        if known.get("bundles", {}).get(name) != [recipe, _size(path)]:
+            _write_tar(path, root, named)
+        recipes[name] = [recipe, _size(path)]
+    files.keep_only(workspace.bundles, [*recipes, workspace.made_from.name])
+    made = {"inputs": freshness.made_from(workspace, "prepare"), "bundles": recipes}
+    files.write_json(workspace.made_from, made)
+
+
+def note_packed(workspace: Workspace, inputs: str) -> None:
+    release = files.checksum(workspace.release / INFO)
+    files.write_json(workspace.packed_from, {"inputs": inputs, "release": release})
+
+
+def share_history(workspace: Workspace) -> None:
+    """The ledgers of pushed versions go both ways. The key lies beside them, and stays."""
+    for here, there in permutations((workspace.history, workspace.pushed)):
+        for info in here.glob(f"[0-9]*/{INFO}"):
+            if not (target := there / info.parent.name).exists():
+                with files.replacing(target) as temporary:
+                    shutil.copytree(info.parent, temporary)
+
+
+def adopt(workspace: Workspace) -> None:
+    """Take up what was pulled, if it follows from today's params and sheets. Hold the lock."""
+    share_history(workspace)
+    if freshness.was_pulled(workspace, "prepare") and _is_current(workspace, "prepare"):
+        _unpack(workspace)
+        freshness.forget(workspace, "fetch", "prepare", "audit", "pack")
+        if not _same_footage(workspace):
+            return
+        for stage in ("fetch", "prepare"):
+            with freshness.stamping(workspace, stage) as stamp:
+                stamp.retry = True
+    if freshness.was_pulled(workspace, "pack") and _is_current(workspace, "pack"):
+        with freshness.stamping(workspace, "pack") as stamp:
+            stamp.retry = True
+
+
+def require(workspace: Workspace, stage: Stage) -> None:
+    adopt(workspace)
+    freshness.require(workspace, stage)
+
+
+def stands_in_for_footage(workspace: Workspace) -> bool:
+    """Whether a source's folder is absent, but its clips are here and still those asked for."""
+    resolve = workspace.project.resolve
+    folders = (source.folder for source in workspace.dataset.sources.values())
+    absent = any(not resolve(folder).is_dir() for folder in folders if folder)
+    return absent and workspace.plan.exists() and _is_current(workspace, "prepare")
+
+
+def _is_current(workspace: Workspace, stage: Stage) -> bool:
+    noted = files.read_cached_json(
+        workspace.packed_from if stage == "pack" else workspace.made_from
+    )
+    if stage == "pack":
+        info = workspace.release / INFO
+        if not info.is_file() or files.checksum(info) != noted.get("release"):
+            return False
+    return noted.get("inputs") == freshness.made_from(workspace, stage)
+
+
+def _same_footage(workspace: Workspace) -> bool:
+    """Of the local files that are here."""
+    held = [
+        (video, copy)
+        for video, copy in read_plan(workspace).held().values()
+        if copy.download == "local"
+    ]
+    store = Store(workspace, workspace.pool(), [video for video, _ in held], ())
+    present = (pair for pair in held if store.fetched.path(pair[0]).exists())
+    return all(store.local(video).content == copy.content for video, copy in present)
+
+
+def _write_tar(path: Path, root: Path, names: Iterable[str]) -> None:
+    with (
+        files.replacing(path) as temporary,
+        tarfile.open(temporary, "w", format=tarfile.GNU_FORMAT) as tar,
+    ):
+        for name in names:
+            # No time or owner, so that the same clips give the same bytes.
+            member = tarfile.TarInfo(name)
+            with open(f"{root}/{name}", "rb") as file:
+                member.size = os.fstat(file.fileno()).st_size
+                tar.addfile(member, file)
+
+
+def _unpack(workspace: Workspace) -> None:
+    names = list(files.read_cached_json(workspace.made_from)["bundles"])
+    allowed = (workspace.raw, workspace.prepared)
+    with progress("Unpacking the pulled clips", len(names)) as advance:
+        for name in names:
+            try:
+                with tarfile.open(files.inside(workspace.bundles, name)) as tar:
+                    for member in tar:
+                        path = files.inside(workspace.project.root, member.name)
+                        if any(map(path.is_relative_to, allowed)) and (
+                            content := member.isfile() and tar.extractfile(member)
+                        ):
+                            files.write(path, content.read())
+            except (tarfile.TarError, FileNotFoundError):
+                raise ClipsetError(
+                    f"{workspace.project.relative(workspace.bundles / name)} is missing or "
+                    "damaged. Run `dvc pull --force`, or delete its folder and build again."
+                ) from None
+            advance(1)
+
+
+def _size(path: Path) -> int | None:
+    return path.stat().st_size if path.is_file() else None

@@ -1,0 +1,21 @@
+"""`clipset locate`: saying where a source's footage is on this machine."""
+
+from pathlib import Path
+
+from clipset.base.text import suggest
+from clipset.errors import SettingsError
+from clipset.project import Workspace
+from clipset.stages.fetch import fetch
+
+
+def locate(workspace: Workspace, source: str, folder: Path) -> None:
+    folders = {name: one.folder for name, one in workspace.dataset.sources.items() if one.folder}
+    if source not in folders:
+        hint = suggest(source, folders) or f" Those that do are: {', '.join(folders) or 'none'}."
+        raise SettingsError(f"{workspace.name} has no source '{source}' that reads a folder.{hint}")
+    if not folder.is_dir():
+        raise SettingsError(f"{folder} is not a folder. Correct the path.")
+    workspace.project.locate(folders[source], folder)
+    if workspace.plan.exists() or workspace.made_from.exists():
+        # It reads the files, and leaves the later stages alone if they are the same.
+        fetch(workspace, workspace.pool())

@@ -1,0 +1,27 @@
+"""Bringing the files that `init` wrote for an earlier version up to date."""
+
+import hashlib
+
+from clipset.base import files
+from clipset.base.console import notice
+from clipset.commands.init import STARTER
+from clipset.project import Project
+from clipset.project.git import set_up_drivers, write_attributes
+
+EARLIER_PIPELINES = {"de7afc50287ecb137b11e151c5927c37b69c091abdaf2241153b3795e8080bed"}
+"""The SHA-256 of each dvc.yaml that `init` has written."""
+
+
+def upgrade(project: Project) -> None:
+    pipeline, current = project.root / "dvc.yaml", (STARTER / "dvc.yaml").read_bytes()
+    present = pipeline.read_bytes().replace(b"\r\n", b"\n")
+    if hashlib.sha256(present).hexdigest() in EARLIER_PIPELINES:
+        files.write(pipeline, current)
+        write_attributes(project.root)
+        set_up_drivers(project.root)
+        notice("Upgraded dvc.yaml and .gitattributes, so that a team can share this. Commit both.")
+    elif b"/bundles" not in present:
+        notice(
+            "dvc.yaml was edited by hand, so it is not upgraded, and `dvc push` carries nothing. "
+            f"Take the `outs` of each stage from {STARTER / 'dvc.yaml'}."
+        )

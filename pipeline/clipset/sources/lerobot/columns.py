@@ -1,0 +1,121 @@
+"""Episodes, windows and labels from the values that a robot recorded beside its video."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from clipset.base.text import some, suggest
+from clipset.errors import ClipsetError
+from clipset.records import Video
+from clipset.sources.context import SourceContext
+from clipset.sources.lerobot import LerobotSource
+from clipset.sources.lerobot.conditions import Condition, stretches
+from clipset.sources.lerobot.metadata import Metadata
+
+TASK = "task"
+
+
+class Columns:
+    def __init__(
+        self,
+        context: SourceContext,
+        source: LerobotSource,
+        metadata: Metadata,
+        hold: Callable[[str], Path],
+    ) -> None:
+        """`hold` gives a table's file, downloading it if need be."""
+        self._context, self._source, self._metadata, self._hold = context, source, metadata, hold
+        self._table = lru_cache(maxsize=4)(self._read)
+
+    def keeps(self, episode: int) -> bool:
+        return all(any(self._holds("where", one, episode)) for one in self._source.where)
+
+    def describe(self, video: Video, episode: int) -> Video:
+        """Its values go under `cells`, until they are checked against the tasks."""
+        source, cells, holding = self._source, {}, {}
+        for name, expression in source.fields.items():
+            condition = Condition.of(expression)
+            values = self._values("fields", condition, episode)
+            if condition.by_clip:
+                holding[name] = tuple(stretches(self._holds("fields", expression, episode)))
+            elif condition.test or isinstance(values[-1], bool):
+                cells[name] = str(any(self._holds("fields", expression, episode))).lower()
+            elif values[-1] is not None:
+                cells[name] = (
+                    f"{values[-1]:.7g}" if isinstance(values[-1], float) else str(values[-1])
+                )
+        moments = None
+        if source.around and source.window:
+            starts = [
+                start
+                for start, _ in stretches(self._holds("around", source.around, episode))
+                if start
+            ]
+            limited = "per_video" in source.window.model_fields_set
+            moments = tuple(starts[: source.window.per_video if limited else None])
+        return video.model_copy(update={"cells": cells, "holding": holding, "moments": moments})
+
+    def _holds(self, key: str, expression: str, episode: int) -> list[bool]:
+        condition = Condition.of(expression)
+        try:
+            return condition.holds(self._values(key, condition, episode))
+        except (ValueError, TypeError):
+            problem = f"'{condition.column}' holds numbers. Compare it with a number."
+            raise self._context.wrong(key, problem) from None
+
+    def _values(self, key: str, condition: Condition, episode: int) -> list[Any]:
+        """One for each frame."""
+        metadata, column = self._metadata, condition.column
+        about = metadata.episodes[episode]
+        if column == TASK and TASK not in metadata.features:
+            return ["; ".join(about.get("tasks") or ())] * max(1, about["length"])
+        if column in about and column not in metadata.features:
+            return [about[column]] * max(1, about["length"])
+        if column not in metadata.features:
+            known = [
+                TASK,
+                *(name for name, one in metadata.features.items() if one["dtype"] != "video"),
+            ]
+            problem = f"no column '{column}'.{suggest(column, known)} It has {some(known, 20)}."
+            raise self._context.wrong(key, problem)
+        values = self._table(metadata.table_of(episode), column).get(episode, [])
+        if len(values) != about["length"] or not values:
+            raise ClipsetError(
+                f"Source '{self._context.name}': episode {episode} has {about['length']} frames, "
+                f"but its table has {len(values)} rows. Leave the episode out."
+            )
+        if not isinstance(values[0], list):
+            return values
+        place = self._place(key, condition, len(values[0]))
+        return [vector[place] for vector in values]
+
+    def _place(self, key: str, condition: Condition, width: int) -> int:
+        names = self._metadata.features[condition.column].get("names") or []
+        names = next(iter(names.values())) if isinstance(names, dict) else names
+        places = {str(n): n for n in range(-width, width)}
+        places |= {name: n for n, name in enumerate(names)} if len(names) == width else {}
+        if (part := condition.part or ("0" if width == 1 else "")) not in places:
+            named = f", or one of {some(names, 20)}" if len(names) == width else ""
+            problem = (
+                f"'{condition.column}' has {width} values. Name one in brackets: 0 to "
+                f"{width - 1}{named}."
+            )
+            raise self._context.wrong(key, problem)
+        return places[part]
+
+    def _read(self, name: str, column: str) -> dict[int, list[Any]]:
+        try:
+            wanted = list(dict.fromkeys(["episode_index", "frame_index", column]))
+            table = pd.read_parquet(self._hold(name), columns=wanted, dtype_backend="pyarrow")
+        except (OSError, ValueError, KeyError):
+            raise ClipsetError(
+                f"Source '{self._context.name}': '{column}' cannot be read from {name}. Restore "
+                "the dataset's data/ folder."
+            ) from None
+        episodes = table.sort_values("frame_index").groupby("episode_index")[column]
+        return {
+            int(str(n)): [None if v is pd.NA else v for v in own.tolist()] for n, own in episodes
+        }

@@ -1,0 +1,136 @@
+"""A colleague with git, a DVC remote and the key, and no footage."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from clipset.building.grading import Grading
+from clipset.labels.grading.grades import Grade
+from clipset.project import Project
+from tests.studio import NAME, Studio, clipset, contents, read_lines
+
+SOMEONE = {
+    f"GIT_{who}_{what}": "t@example.org"
+    for who in ("AUTHOR", "COMMITTER")
+    for what in ("NAME", "EMAIL")
+}
+
+
+def run(folder, *command, status=0):
+    done = subprocess.run(
+        command, cwd=folder, env=os.environ | SOMEONE, capture_output=True, text=True
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def commit(folder):
+    run(folder, "git", "add", "-A")
+    run(folder, "git", "commit", "-qm", "Work")
+
+
+@pytest.fixture
+def owner(tmp_path):
+    home = Studio(tmp_path / "drive").labelled(4)
+    home.video("unlabelled.mp4")
+    project = tmp_path / "owner" / NAME
+    clipset(
+        "init",
+        project,
+        "--videos",
+        "videos",
+        "--labels",
+        "labels.csv",
+        "--license",
+        "CC0-1.0",
+        cwd=home.root,
+    )
+    return project
+
+
+def clone(owner, name):
+    run(owner.parents[1], "git", "clone", "-q", owner, name)
+    (owner.parents[1] / name / ".clipset").mkdir()
+    shutil.copy(owner / ".clipset/id.key", owner.parents[1] / name / ".clipset")
+    return owner.parents[1] / name
+
+
+@pytest.mark.parametrize("remote", ["folder", "s3"])
+def test_joining_without_footage(owner, tmp_path, hub, chat, remote, request):
+    address = tmp_path / "remote"
+    if remote == "s3":
+        request.getfixturevalue("s3").mkdir(address := "s3://team")
+    params, release = owner / "params.yaml", f"prepared/{NAME}/release"
+    assert str(tmp_path) not in params.read_text()
+    params.write_text(params.read_text() + "    hub: {repo: me/set}\n")
+    run(owner, "dvc", "remote", "add", "-d", "team", address)
+    clipset("build", cwd=owner)
+    clipset("push", NAME, cwd=owner)
+    first = contents(owner / release)
+    commit(owner)
+    gone = read_lines(owner / release / "manifest.jsonl")[0]["clip_id"]
+    params.write_text(params.read_text().replace("1.0.0", "1.1.0") + f"    exclude: [{gone}]\n")
+    clipset("build", cwd=owner)
+    commit(owner)
+    run(owner, "dvc", "push", "--all-commits")
+    key = (owner / ".clipset/id.key").read_bytes().strip()
+    assert not any(key in data for data in contents(owner / ".dvc/cache").values())
+    (tmp_path / "drive").rename(tmp_path / "unplugged")
+
+    colleague = clone(owner, "colleague")
+    run(colleague, "dvc", "pull")
+    assert (colleague / f"prepared/{NAME}/report.html").is_file()
+    assert not clipset("verify", NAME, cwd=colleague).err
+    assert "set 1.0.0: label" in clipset("trace", gone, cwd=colleague).out
+    clipset(
+        "eval", NAME, "--model", "m", "--base-url", chat.base_url, "--out", "runs/r", cwd=colleague
+    )
+    assert "Pushed" in clipset("push", NAME, cwd=colleague).out
+    clipset("score", NAME, "runs/r", "--save", cwd=colleague)
+    clipset("grade", NAME, "--model", "m", "--base-url", chat.base_url, cwd=colleague)
+    assert "is stale" in clipset("push", NAME, cwd=colleague, status=1).err
+    clipset("build", cwd=colleague)
+    assert len(read_lines(colleague / release / "manifest.jsonl")) == 4
+
+    clipset("locate", NAME, "footage", tmp_path / "unplugged/videos", cwd=colleague)
+    assert "is stale" not in clipset("push", NAME, "--dry-run", cwd=colleague, status=1).err
+    assert "Running stage 'prepare" not in run(colleague, "dvc", "repro")
+
+    run(colleague, "git", "checkout", "-qf", "HEAD~1")
+    run(colleague, "dvc", "pull", "--force")
+    assert contents(colleague / release) == first
+
+
+def test_edits_to_different_clips_merge(owner):
+    for stage in ("fetch", "prepare"):
+        clipset(stage, NAME, cwd=owner)
+    commit(owner)
+    other, sheet = clone(owner, "other"), f"labels/{NAME}/labels.csv"
+    clipset("locate", NAME, "footage", owner.parents[1] / "drive/videos", cwd=other)
+    edits = [
+        ("take0.mp4,yes", "take0.mp4,no"),
+        ("take1.mp4,no\ntake2.mp4,yes", "take1.mp4,unclear"),
+    ]
+    for number, (project, edit) in enumerate(zip((owner, other), edits, strict=True)):
+        (project / sheet).write_text((project / sheet).read_text().replace(*edit))
+        for stage in ("fetch", "prepare"):
+            clipset(stage, NAME, cwd=project)
+        grading = Grading.open(Project(project).workspace(NAME))
+        grading.save(
+            grading.adjudicator(), [(grading.gradable.entries[number], Grade({"label": "no"}))]
+        )
+        commit(project)
+    run(other, "git", "pull", "-q", "--no-rebase", "--no-edit")
+    assert (other / sheet).read_text().split()[1:] == [
+        "take0.mp4,no",
+        "take1.mp4,unclear",
+        "take3.mp4,no",
+    ]
+    assert len(Grading.open(Project(other).workspace(NAME)).adjudicator().of_clip) == 2
+
+    (owner / sheet).write_text((owner / sheet).read_text().replace("take1.mp4,no", "take1.mp4,yes"))
+    commit(owner)
+    said = run(other, "git", "pull", "-q", "--no-rebase", "--no-edit", status=1)
+    assert "'unclear' here and 'yes' there" in said and "<<<<<<<" in (other / sheet).read_text()
