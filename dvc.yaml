@@ -25,7 +25,7 @@ stages:
         - cards/${key}/audit.json
       outs:
         - prepared/${key}/release: *shared
-        - prepared/${key}/withheld.jsonl: *shared
+        - prepared/${key}/withheld.json: *shared
         - prepared/${key}/packed-from.json: *shared
         - cards/${key}/README.md: *index
 

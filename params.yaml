@@ -60,10 +60,12 @@ datasets:
             Khazatsky, Pertsch et al. (2024). DROID: A Large-Scale In-The-Wild Robot Manipulation
             Dataset. arXiv:2403.12945.
           window: {seconds: 4, per_video: 1}
+          tags: {tier: robot}
         cameras: [wrist_image_left]
         episodes: 0-13
         assume: {hands: yes}
-      # These wait for grading: the gripper is often out of an exterior camera's view.
+      # These wait for grading: the gripper is often out of an exterior camera's view. For more such
+      # negatives: clipset find hands-visible --contrast yes --source droid-exterior
       droid-exterior:
         <<: *droid
         cameras: [exterior_image_1_left]
@@ -80,6 +82,7 @@ datasets:
           Zhao, Kumar, Levine and Finn (2023). Learning Fine-Grained Bimanual Manipulation with
           Low-Cost Hardware. RSS. arXiv:2304.13705.
         window: {seconds: 4, per_video: 1}
+        tags: {tier: robot}
         assume: {hands: yes}
       kabr:
         type: hub
@@ -96,8 +99,21 @@ datasets:
           Kholiavchenko et al. (2024). KABR: In-Situ Dataset for Kenyan Animal Behavior Recognition
           from Drone Videos. WACV Workshops, 31-40.
         window: {seconds: 4, per_video: 4}
+        tags: {tier: wildlife}
         assume: {hands: no}
-      controls: {type: controls, count: 8, seed: 1, window: {seconds: 4}}
+      # Gated: without access it is left out, and the build says so. Its clips wait for grading, and
+      # its negatives come from: clipset find hands-visible --contrast yes --source egocentric
+      egocentric:
+        type: url
+        urls:
+          - hf://datasets/builddotai/Egocentric-10K/factory_001/workers/worker_001/factory001_worker001_part00.tar
+        optional: true
+        license: Apache-2.0
+        credit: Build AI
+        window: {seconds: 4, per_video: 2}
+        blur: {faces: true}
+        tags: {tier: egocentric}
+      controls: {type: controls, count: 8, seed: 1, window: {seconds: 4}, tags: {tier: control}}
 
   zoo-arousal:
     version: 1.0.0

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,5 +63,5 @@ def wall_seconds() -> float:
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(f"\n## {title}\n")
-    for line in (header, ["---"] * len(header), *rows):
+    for line in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, line)) + " |", flush=True)

@@ -29,6 +29,7 @@ os.environ.update(
     HF_HUB_DISABLE_PROGRESS_BARS="1",
     HF_UPDATE_DOWNLOAD_COUNTS="0",
     DVC_NO_ANALYTICS="1",
+    XDG_CACHE_HOME=os.path.join(tempfile.gettempdir(), "clipset-tests-cache"),
     AWS_EC2_METADATA_DISABLED="true",
     AWS_ENDPOINT_URL="http://127.0.0.1:9",
     SVT_LOG="1",

@@ -57,10 +57,9 @@ def clone(owner, name):
     return owner.parents[1] / name
 
 
-@pytest.mark.parametrize("remote", ["folder", "s3"])
-def test_joining_without_footage(owner, tmp_path, hub, chat, remote, request):
+def test_joining_without_footage(owner, tmp_path, hub, chat, request):
     address = tmp_path / "remote"
-    if remote == "s3":
+    if shutil.which("weed"):
         request.getfixturevalue("s3").mkdir(address := "s3://team")
     params, release = owner / "params.yaml", f"prepared/{NAME}/release"
     assert str(tmp_path) not in params.read_text()

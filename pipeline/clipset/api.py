@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clipset.base import files
+from clipset.commands.build import Report
 from clipset.commands.build import build as run_stages
 from clipset.project import Project
 from clipset.records import Finding
@@ -43,10 +44,13 @@ def build(
     project: str | Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    report: Report = lambda *_: None,
 ) -> list[Built]:
     """Run the stages that are due, for one dataset or all. `project` is a folder in the project."""
     found = Project.find(project)
-    built = map(found.workspace, run_stages(found, name, jobs=jobs, scheduler=scheduler))
+    built = map(
+        found.workspace, run_stages(found, name, jobs=jobs, scheduler=scheduler, report=report)
+    )
     return [
         Built(
             one.name,

@@ -8,9 +8,9 @@ import subprocess
 import pytest
 from PIL import Image
 
+from clipset.building import auditing
 from clipset.packing import documents
 from clipset.records import Label
-from clipset.stages import audit
 from tests.studio import NAME
 from tests.videos import needs_ffmpeg, write_video
 
@@ -100,9 +100,9 @@ def test_no_labels_at_all(prepared):
 
 
 def test_a_label_outside_the_choices(prepared, monkeypatch):
-    items, wrong = audit.labelled_clips, {"hands": Label(value="maybe", origin="human")}
+    items, wrong = auditing.labelled_clips, {"hands": Label(value="maybe", origin="human")}
     monkeypatch.setattr(
-        audit,
+        auditing,
         "labelled_clips",
         lambda *a: [dataclasses.replace(item, labels=wrong) for item in items(*a)],
     )

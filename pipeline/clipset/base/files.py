@@ -167,6 +167,12 @@ def walk(
         yield from below(root, "", skip | {root})
 
 
+def output_state(path: Path) -> str:
+    """Of a file or folder that DVC keeps, which changes its mode and so its ctime."""
+    names = walk(path) if path.is_dir() else [""]
+    return digest([(name, state(path / name).rpartition(":")[0]) for name in names])
+
+
 def folder_state(folder: Path) -> str:
     return digest([(name, state(f"{folder}/{name}")) for name in walk(folder)])
 

@@ -6,8 +6,8 @@ import signal
 import threading
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, as_completed
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 from typing import Any, Protocol, TypeVar
 
@@ -37,6 +37,16 @@ class Pool:
     jobs: int | None = None
     scheduler: str | None = None
     timeout: float = 120
+    _kept: list[Any] = field(default_factory=list, compare=False, repr=False)
+
+    @contextmanager
+    def kept_alive(self) -> Iterator[None]:
+        """Within this, runs share their workers, which then start and import only once."""
+        self._kept.append(None)
+        try:
+            yield
+        finally:
+            _stop(self._kept.pop())
 
     @property
     def size(self) -> int:
@@ -74,7 +84,12 @@ class Pool:
         CONSTS.sleep_unit = 0.02
         # A forked worker would inherit the dataset's lock, and hold it after its parent died.
         context: Any = multiprocessing.get_context("spawn")
-        pool = ProcessPool(min(self.size, len(jobs)), initializer=_follow_parent, context=context)
+        size = self.size if self._kept else min(self.size, len(jobs))
+        pool = (self._kept and self._kept[0]) or ProcessPool(
+            size, initializer=_follow_parent, context=context
+        )
+        if self._kept:
+            self._kept[0] = pool
         try:
             futures: dict[Future[Any], int] = {
                 pool.schedule(_outcome, [job], timeout=self.timeout * job.patience): position
@@ -88,8 +103,8 @@ class Pool:
                 except ProcessExpired as error:
                     yield futures[future], _crashed(f"exit status {error.exitcode}")
         finally:
-            pool.stop()
-            pool.join()
+            if not self._kept:
+                _stop(pool)
 
     def _on_cluster(self, jobs: Sequence[Job[Any]]) -> Outcomes:
         try:
@@ -121,6 +136,12 @@ class Pool:
                     yield futures[future], future.result()
                 except distributed.KilledWorker:
                     yield futures[future], _crashed("it took down several Dask workers")
+
+
+def _stop(pool: Any) -> None:
+    if pool:
+        pool.stop()
+        pool.join()
 
 
 def _outcome(job: Job[Result]) -> Result | MediaError:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from clipset.base import files
 from clipset.base.versions import media_versions
+from clipset.building.weights import face_weights, weights_checksum
 from clipset.config import Crop, Media
 from clipset.errors import ClipsetError
 from clipset.media.footage import Footage
@@ -17,7 +18,8 @@ from clipset.project import Workspace
 from clipset.records import Clip, Cut, LocalCopy, Record, Span, Video
 from clipset.sources.storage.fetched import FetchedFiles, stills_index
 
-PIXELS_A_TIMEOUT = 300_000_000
+PIXELS_A_TIMEOUT, BLURRED_FRAMES_A_TIMEOUT = 300_000_000, 100
+BLUR_REVISION = 1
 LARGEST_BATCH_PIXELS = 8 * 854 * 854
 """Each open encoder holds some tens of pictures, so batches are smaller for larger clips."""
 SLOW_PRESETS = {"medium": 2, "slow": 3, "slower": 6, "veryslow": 12}
@@ -68,6 +70,7 @@ class CutJob:
     requests: tuple[ClipRequest, ...] = ()
     state: str | None = None
     """Of the footage, while it had the checksum in the recipes."""
+    face_weights: Path | None = None
 
     @property
     def work(self) -> int:
@@ -75,21 +78,20 @@ class CutJob:
 
     @property
     def patience(self) -> float:
-        return 1 + self.work * SLOW_PRESETS.get(self.media.preset, 1) / PIXELS_A_TIMEOUT
+        frames = self.work / max(1, self.pixels)
+        blurring = bool(self.face_weights) * frames / BLURRED_FRAMES_A_TIMEOUT
+        return 1 + blurring + self.work * SLOW_PRESETS.get(self.media.preset, 1) / PIXELS_A_TIMEOUT
 
     def __call__(self) -> dict[str, Cut]:
         from clipset.media.cut import copy_picture, cut
 
-        if isinstance(self.index, Path):
-            index = _read_index(self.index)
-        else:
-            index = stills_index(len(self.footage.stills), self.index)
+        index = index_of(self.footage, self.index)
         spans = {request.folder: request.span for request in self.requests}
         try:
             if self.as_is:
                 made = {folder: copy_picture(self.footage.path, folder) for folder in spans}
             else:
-                made = cut(self.footage, index, spans, self.media, self.crop)
+                made = cut(self.footage, index, spans, self.media, self.crop, self.face_weights)
         finally:
             self.footage.refuse_if_changed(self.state)
         for request in self.requests:
@@ -98,6 +100,13 @@ class CutJob:
 
     def one_by_one(self) -> list["CutJob"]:
         return [replace(self, requests=(request,)) for request in self.requests]
+
+
+def index_of(footage: Footage, index: Path | Fraction) -> Index:
+    """From its file, or for stills from their rate."""
+    return (
+        _read_index(index) if isinstance(index, Path) else stills_index(len(footage.stills), index)
+    )
 
 
 @lru_cache(maxsize=2)
@@ -111,6 +120,7 @@ def _read_index(path: Path) -> Index:
 
 def request_for(workspace: Workspace, clip: Clip, video: Video, copy: LocalCopy) -> ClipRequest:
     dataset = workspace.dataset
+    weights = weights_checksum(workspace, dataset.sources[clip.source])
     recipe = files.digest(
         copy.content,
         clip.file_span,
@@ -119,6 +129,7 @@ def request_for(workspace: Workspace, clip: Clip, video: Video, copy: LocalCopy)
         _spelt_out(dataset.sources[clip.source].crop, CROP_KEYS),
         media_versions(),
         *([video.stream_rate] if video.stream_rate else []),
+        *([weights, BLUR_REVISION] if weights else []),
     )
     folder, record = workspace.media / clip.clip_id, workspace.cuts / f"{clip.clip_id}.json"
     return ClipRequest(clip.clip_id, clip.file_span, recipe, folder, record)
@@ -129,10 +140,16 @@ def _spelt_out(settings: Media | Crop | None, keys: tuple[str, ...]) -> str | No
 
 
 def batch(
-    workspace: Workspace, due: list[tuple[ClipRequest, Video, LocalCopy]], workers: int
+    workspace: Workspace,
+    due: list[tuple[ClipRequest, Video, LocalCopy]],
+    workers: int,
+    media: Media | None = None,
 ) -> list[CutJob]:
     """Clips that overlap share a decode, as long as every worker has something to do."""
-    fetched, media = FetchedFiles(workspace), workspace.dataset.media
+    fetched, media = FetchedFiles(workspace), media or workspace.dataset.media
+    weights = {
+        name: face_weights(workspace, name) for name in {video.source for _, video, _ in due}
+    }
     of_file: dict[object, list[tuple[ClipRequest, Video, LocalCopy]]] = defaultdict(list)
     for request, video, copy in due:
         of_file[video.source, video.path, video.stills].append((request, video, copy))
@@ -150,6 +167,7 @@ def batch(
             workspace.dataset.sources[video.source].crop,
             as_is=bool(video.own_question),
             state=footage.state(),
+            face_weights=weights[video.source],
         )
         requests = sorted((request for request, _, _ in group), key=lambda request: request.span)
         jobs += [replace(job, requests=chain) for chain in _overlapping(requests, most)]

@@ -14,6 +14,7 @@ from typing import Literal
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.versions import media_versions, tool_versions
+from clipset.building.weights import weights_checksum
 from clipset.errors import ClipsetError
 from clipset.project import Workspace
 from clipset.project.pins import Pins
@@ -66,7 +67,7 @@ def made_from(workspace: Workspace, stage: Stage) -> str:
     """A stage's inputs, apart from all that differs between machines."""
     dataset = workspace.dataset
     sources = {
-        name: [s.planning_settings(), s.crop and s.crop.model_dump()]
+        name: [s.planning_settings(), s.crop and s.crop.model_dump(), s.blurs_faces]
         for name, s in dataset.sources.items()
     }
     media = dataset.media.model_dump(mode="json", exclude_defaults=True)
@@ -119,17 +120,25 @@ def notice_if_stale(workspace: Workspace, stage: Stage) -> None:
 def write_fingerprints(workspace: Workspace) -> None:
     """A fingerprint moves whenever its stage is due, also when only its files were damaged."""
     stages: tuple[Stage, ...] = ("prepare", "audit", "pack")
-    due = False
+    due, first = False, None
     for stage in stages:
         path = workspace.fingerprints / f"{stage}.json"
         due = due or not is_fresh(workspace, stage)
         times_due = files.read_cached_json(path).get("times_due", 0) + due
-        files.write_json(path, {"inputs": _inputs(workspace, stage), "times_due": times_due})
+        noted = {"inputs": _inputs(workspace, stage), "times_due": times_due}
+        files.write_json(path, noted)
+        first = first or (stage if due else None)
+    files.write_json(workspace.stamps / "due.json", {"stage": first})
     hub = workspace.dataset.hub.model_dump()
     files.write_json(
         workspace.fingerprints / "push.json",
         {"inputs": files.digest(hub, os.environ.get("HF_ENDPOINT"), pushed_versions(workspace))},
     )
+
+
+def first_due(workspace: Workspace) -> str | None:
+    """As `fetch` last found it. All later stages are due too."""
+    return files.read_cached_json(workspace.stamps / "due.json").get("stage")
 
 
 def _stamp(workspace: Workspace, stage: Stage) -> dict[str, str]:
@@ -145,6 +154,7 @@ def _inputs(workspace: Workspace, stage: Stage) -> str:
         dataset.media.model_dump(mode="json"),
         {name: source.crop for name, source in dataset.sources.items()},
         dataset.skip_bad,
+        [weights_checksum(workspace, source) for source in dataset.sources.values()],
         media_versions(),
     )
     if stage == "prepare":
@@ -158,6 +168,7 @@ def _written(workspace: Workspace) -> list[tuple[str, str | None]]:
         workspace.about,
         workspace.settled,
         workspace.graded_answers,
+        workspace.dropped,
         workspace.bindings,
         *_below(workspace.grades),
         *_below(workspace.scores),
@@ -174,8 +185,9 @@ def _outputs(workspace: Workspace, stage: Stage) -> str:
         "audit": [workspace.audit, workspace.metrics, workspace.audited, workspace.report],
         "pack": [workspace.card, workspace.release, workspace.withheld, workspace.packed_from],
     }[stage]
+    ours = (workspace.downloads, workspace.indexes, workspace.media)
     return files.digest(
-        pins, [files.folder_state(p) if p.is_dir() else files.state(p) for p in paths]
+        pins, [files.folder_state(p) if p in ours else files.output_state(p) for p in paths]
     )
 
 

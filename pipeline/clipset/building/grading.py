@@ -141,7 +141,19 @@ class Grading:
                 due = [s for s in steps if self._origin(entry, s) in (None, *PROVISIONAL_ORIGINS)]
                 steps = [s for s in steps if s in due or (s in tasks and tasks.keys() & due)]
             queue += [(entry, steps)] * bool(steps)
+        if unlabelled:
+            queue.sort(key=lambda item: self.certainty.get(item[0].clip_id, 1))
         return queue[:limit]
+
+    @cached_property
+    def certainty(self) -> dict[str, float]:
+        """Of the clips that a student has labelled."""
+        return {
+            clip: grade.certainty
+            for grader in self.graders()
+            for clip, grade in grader.of_clip.items()
+            if grade.certainty
+        }
 
     def _origin(self, entry: LedgerEntry, step: str) -> str | None:
         """Of the label that a step has, if it has one."""
@@ -199,7 +211,11 @@ class Grading:
         workspace = self.workspace
         # Not by id, so that a grader's order outlives the key, as their grades do.
         queue = sorted(
-            queue, key=lambda item: files.digest(grades.name, item[0].video_key, item[0].span)
+            queue,
+            key=lambda item: (
+                self.certainty.get(item[0].clip_id, 1),
+                files.digest(grades.name, item[0].video_key, item[0].span),
+            ),
         )
         assignment = Assignment(
             title=f"{workspace.name}: {grades.name}",

@@ -1,5 +1,6 @@
 """Joining prepared clips with their labels, their questions and their terms."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from clipset.answers import type_of
@@ -14,15 +15,27 @@ from clipset.records import LabelledClip, LedgerEntry, Plan, Question, Row, Term
 def labelled_clips(
     workspace: Workspace, plan: Plan, entries: list[LedgerEntry], annotations: dict[str, Annotation]
 ) -> list[LabelledClip]:
+    released = (
+        e
+        for e in entries
+        if e.clip_id in annotations and annotations[e.clip_id].is_released(workspace.dataset.tasks)
+    )
+    return joined(workspace, plan, released, annotations)
+
+
+def joined(
+    workspace: Workspace,
+    plan: Plan,
+    entries: Iterable[LedgerEntry],
+    annotations: dict[str, Annotation],
+) -> list[LabelledClip]:
     dataset, ids = workspace.dataset, workspace.project.ids
     videos = {video.key: video for video in plan.videos}
     catalogue = Catalogue(dataset.licenses)
     known_terms: dict[object, Terms] = {}
     items = []
     for entry in entries:
-        said = annotations.get(entry.clip_id)
-        if not said or not said.is_released(dataset.tasks):
-            continue
+        said = annotations[entry.clip_id]
         video, source, cells = videos[entry.video_key], dataset.sources[entry.source], said.cells
         stated = (video.origin, cells.get("license", ""), cells.get("credit", ""))
         if (key := (entry.source, stated)) not in known_terms:

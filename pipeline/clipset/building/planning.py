@@ -8,6 +8,7 @@ from clipset.base import limits
 from clipset.base.text import count
 from clipset.config import Window
 from clipset.errors import ClipsetError, MediaError, SheetError
+from clipset.labels.dropped import apply_drops, read_dropped
 from clipset.labels.questions.answers import AnswerSheet
 from clipset.labels.questions.join import ask
 from clipset.labels.questions.rows import read_questions
@@ -18,6 +19,7 @@ from clipset.labels.sheets.sheet import Sheet, SheetRow, read_sheet
 from clipset.labels.sheets.times import span_problem
 from clipset.media.timeline import Timeline
 from clipset.project import Workspace
+from clipset.project.ids import Ids
 from clipset.records import CLIP_ID, Clip, LocalCopy, Plan, Rejection, Span, Video
 from clipset.sources.storage.fetched import FetchedFiles
 
@@ -57,6 +59,7 @@ class Planner:
         ]
         self._video_of_id: dict[str, VideoKey] = {}
         self.clips: list[Clip] = []
+        self.withdrawn: list[Clip] = []
         self.rejections: list[Rejection] = []
         self.annotations: dict[str, Annotation] = {}
         self.timelines: dict[tuple[str, str], Timeline] = {}
@@ -97,20 +100,10 @@ class Planner:
                 continue
             self.timelines[video.key] = timeline
             clips += [
-                Clip(
-                    clip_id=ids.clip(video.source, video.name, span),
-                    group=ids.group(video.source, video.recording),
-                    source=video.source,
-                    filename=video.name,
-                    start_frame=span.start,
-                    end_frame=span.end,
-                    start_sec=float(timeline.time(span.start)),
-                    end_sec=float(timeline.time(span.end)),
-                    file_offset=offset,
-                )
-                for span in self._spans(video, timeline)
+                planned_clip(ids, video, timeline, offset, s) for s in self._spans(video, timeline)
             ]
         self._video_of_id = {clip.clip_id: clip.video_key for clip in clips}
+        self.withdrawn = [clip for clip in clips if clip.clip_id in self._excluded_ids]
         self.clips = sorted(
             (clip for clip in clips if clip.clip_id not in self._excluded_ids),
             key=lambda clip: clip.clip_id,
@@ -133,6 +126,7 @@ class Planner:
                 said.labels, said.for_tasks = {}, False
         graded = AnswerSheet(self._workspace.graded_answers)
         ask(self.questions, self.clips, self.annotations, self.timeline_of, footage_of, graded)
+        apply_drops(read_dropped(self._workspace.dropped), self.clips, self.annotations, footage_of)
 
     def _locate(
         self, fetched: FetchedFiles, video: Video, copy: LocalCopy | Timeline | MediaError | None
@@ -253,6 +247,20 @@ class Planner:
             )
 
 
+def planned_clip(ids: Ids, video: Video, timeline: Timeline, offset: int, span: Span) -> Clip:
+    return Clip(
+        clip_id=ids.clip(video.source, video.name, span),
+        group=ids.group(video.source, video.recording),
+        source=video.source,
+        filename=video.name,
+        start_frame=span.start,
+        end_frame=span.end,
+        start_sec=float(timeline.time(span.start)),
+        end_sec=float(timeline.time(span.end)),
+        file_offset=offset,
+    )
+
+
 def _windows(window: Window, video: Video, timeline: Timeline) -> list[Span]:
     seconds = Fraction(window.seconds)
     if video.moments is None:
@@ -272,14 +280,14 @@ def _named_spans(
 ) -> tuple[set[Span], list[tuple[int, str]]]:
     spans, problems = set(), []
     for row in rows:
-        if problem := _span_problem(row, timeline, video):
+        if problem := row_span_problem(row, timeline, video):
             problems.append((row.number, problem))
         else:
             spans.add(row.span_in(timeline))
     return spans, problems
 
 
-def _span_problem(row: SheetRow, timeline: Timeline, video: str) -> str | None:
+def row_span_problem(row: SheetRow, timeline: Timeline, video: str) -> str | None:
     assert row.times
     if not row.in_frames:
         return span_problem((row.cells["start"], row.cells["end"]), row.times, timeline, video)

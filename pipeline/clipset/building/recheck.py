@@ -118,7 +118,10 @@ def _compare(
             ):
                 entry = waiting.pop(span)
                 wrong = likeness.mismatch(
-                    pictures[entry.clip_id], frames, "converted to SDR" in entry.corrections
+                    pictures[entry.clip_id],
+                    frames,
+                    "converted to SDR" in entry.corrections,
+                    likeness.unblurred(entry),
                 )
                 yield entry.clip_id, ("fail", wrong) if wrong else AGREES
         except MediaError as error:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import islice
 
 from clipset.answers import ANSWER_TYPES
 from clipset.base import files
@@ -74,11 +75,18 @@ def card_results(
     parts = [replace(run.on(clips), model=names[run.model]) for run in runs]
     scores = score(benchmark, rows, [part for part in parts if part.marks])
     questions, results = benchmark.questions(rows), []
+    about = {
+        (part.model, part.task): marks[-1].prediction.model_dump(include={"kind", "method"})
+        for part in parts
+        for marks in islice(part.marks.values(), 1)
+    }
     for task in benchmark.task_names:
         asked = [question for question in questions if question.task == task]
         grouped = len({question.group for question in asked}) < len(asked)
         models = [
-            _result(task, model, one, len(asked), grouped)
+            _result(task, model, one, len(asked), grouped).model_copy(
+                update=about.get((model.partition(" [")[0], task))
+            )
             for model, tasks in scores.items()
             if (one := tasks.get(task)) and one.accuracy is not None
         ]

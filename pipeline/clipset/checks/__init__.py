@@ -1,16 +1,24 @@
 """The audit's checks, one to a file. Only what is wrong or unlawful is a `fail`."""
 
-from collections.abc import Callable, Iterable, Iterator
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
+from clipset.base import files
 from clipset.base.registry import Registry
+from clipset.base.versions import tool_versions
+from clipset.base.workers import Pool
 from clipset.config import Dataset
 from clipset.evaluate.marking import MarkedRun
+from clipset.labels.grading.grades import Grades
+from clipset.labels.sheets.join import Annotation
 from clipset.packing.about import About
 from clipset.packing.contents import Contents
 from clipset.probes.inspection import Inspection, PictureStats
 from clipset.project import Workspace
-from clipset.records import Clip, Finding, LabelledClip, LedgerEntry, Question, Row
+from clipset.records import Clip, Finding, LabelledClip, LedgerEntry, Plan, Question, Row
 
 
 @dataclass(frozen=True)
@@ -34,10 +42,25 @@ class AuditContext:
     inspections: dict[str, Inspection]
     replaced: list[str] = field(default_factory=list)
     """The videos whose content has changed since the sheet labelled them."""
+    waiting: list[LabelledClip] = field(default_factory=list)
+    """The clips that are still to be graded."""
+    annotations: Mapping[str, Annotation] = field(default_factory=dict)
+    plan: Plan | None = None
+    grades: Sequence[Grades] = ()
+    """Each grader's, then the rulings."""
+    face_weights: Path | None = None
+    pool: Pool = field(default_factory=Pool)
 
     @property
     def dataset(self) -> Dataset:
         return self.workspace.dataset
+
+    def cached(self, name: str, inputs: object, work: Callable[[], Any]) -> Any:
+        """A JSON result, which is worked out again only when its inputs change."""
+        path, key = self.workspace.probes / f"{name}.json", files.digest(inputs, tool_versions())
+        if (kept := files.read_cached_json(path)).get("key") != key:
+            files.write(path, json.dumps(kept := {"key": key, "result": work()}))
+        return kept["result"]
 
     def of_task(self, task: str) -> list[Question]:
         return [question for question in self.questions if question.task == task]
@@ -46,9 +69,14 @@ class AuditContext:
         """The items that the tasks are asked of."""
         return [item for item in self.items if item.labels]
 
-    def seen(self) -> list[tuple[LabelledClip, PictureStats]]:
-        """The items whose pictures could be read."""
-        pairs = ((item, self.inspections[item.clip_id].looks) for item in self.items)
+    def seen(
+        self, items: list[LabelledClip] | None = None
+    ) -> list[tuple[LabelledClip, PictureStats]]:
+        """Those of the released items, or of these, whose pictures could be read."""
+        pairs = (
+            (one, self.inspections[one.clip_id].looks)
+            for one in (self.items if items is None else items)
+        )
         return [(item, looks) for item, looks in pairs if looks]
 
 
@@ -64,16 +92,17 @@ Check = Callable[[AuditContext], Iterable[Finding]]
 INTEGRITY = ("license", "media", "inventory", "labels", "leaks", "card")
 """These run even when there is nothing to release."""
 SOUNDNESS = (
-    "puzzles", "splits", "shortcuts", "blank", "balance", "duplicates", "power", "scoring",
+    "puzzles", "splits", "shortcuts", "blank", "balance", "duplicates", "power", "scoring", "faces",
 )  # fmt: skip
 CHECKS: Registry[Check] = Registry(
     "clipset.checks", {name: f"clipset.checks.{name}:check" for name in (*INTEGRITY, *SOUNDNESS)}
 )
+BEFORE_GRADING = ("blank", "duplicates")
 LEVEL_ORDER = ("fail", "warn", "unknown", "pass")
 
 
 def run_checks(subject: AuditContext) -> list[Finding]:
     """The gravest first."""
-    due = CHECKS if subject.items else INTEGRITY
+    due = CHECKS if subject.items else (*INTEGRITY, *BEFORE_GRADING * bool(subject.waiting))
     findings = [finding for name in due for finding in CHECKS[name](subject)]
     return sorted(findings, key=lambda finding: LEVEL_ORDER.index(finding.level))

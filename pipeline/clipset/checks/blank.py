@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from clipset.base.text import count
 from clipset.checks import AuditContext, ids_of, or_passed
-from clipset.records import Finding, LedgerEntry
+from clipset.probes.inspection import PictureStats
+from clipset.records import Finding, LabelledClip, LedgerEntry
 
 COMPRESSION_NOISE = 6
 
@@ -12,7 +13,11 @@ COMPRESSION_NOISE = 6
 def check(subject: AuditContext) -> Iterator[Finding]:
     if subject.dataset.question_source:
         return
-    seen = subject.seen()
+    findings = [*_problems(subject.seen(), False), *_problems(subject.seen(subject.waiting), True)]
+    yield from or_passed(findings, "blank", "No clip has black, frozen or repeated samples.")
+
+
+def _problems(seen: list[tuple[LabelledClip, PictureStats]], ungraded: bool) -> Iterator[Finding]:
     moving = [(item, looks) for item, looks in seen if len(item.video.stills) != 1]
     kinds = {
         ("Black samples", "Move the span, or exclude the clip."): ids_of(
@@ -28,18 +33,18 @@ def check(subject: AuditContext) -> Iterator[Finding]:
             "Use longer spans, or fewer `media.frames`.",
         ): ids_of(item for item, _ in moving if _repeats(item.entry)),
     }
-    findings = (
+    return (
         Finding(
+            unreleased=ungraded,
             check="blank",
             level="warn",
-            message=f"{what} in {count(len(clips), 'clip')}.",
+            message=f"{what} in {count(len(clips), 'ungraded clip' if ungraded else 'clip')}.",
             fix=fix,
             clips=clips,
         )
         for (what, fix), clips in kinds.items()
         if clips
     )
-    yield from or_passed(findings, "blank", "No clip has black, frozen or repeated samples.")
 
 
 def _repeats(entry: LedgerEntry) -> bool:

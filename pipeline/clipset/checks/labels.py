@@ -33,7 +33,10 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
             fix=f"Run {grade}. To keep a label, clear its `graded_footage`.",
             clips=regraded,
         )
-    waiting = sorted({entry.clip_id for entry in subject.entries}.difference(ids_of(subject.items)))
+    out = {entry.clip_id for entry in subject.entries}.difference(ids_of(subject.items))
+    waiting = sorted(
+        out.difference(clip for clip, said in subject.annotations.items() if said.dropped)
+    )
     if waiting or not subject.items:
         yield Finding(
             check="labels",
@@ -46,7 +49,9 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
             clips=waiting,
         )
     left_out = subject.contents.left_out.items()
-    if unanswered := sum(n for reason, n in left_out if reason.endswith("questions")):
+    if unanswered := sum(
+        n for reason, n in left_out if reason.endswith("questions") and "dropped" not in reason
+    ):
         yield Finding(
             check="labels",
             level="warn",

@@ -1,62 +1,200 @@
-"""Can the label be told without watching?"""
+"""Can the answer be told without watching?"""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from clipset.answers import type_of
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, ids_of
-from clipset.probes.guessing import Feature, encode, guess
-from clipset.records import Finding
+from clipset.probes.guessing import PERMUTATIONS
+from clipset.probes.looks import read_looks
+from clipset.probes.pictures import (
+    MOST_CLIPS,
+    Probe,
+    coarsened,
+    picture_numbers,
+    probe_clips,
+    strongest_first,
+)
+from clipset.probes.words import MOST_QUESTIONS, probe_words
+from clipset.records import OWN_TASK, Finding, LabelledClip, Question
 
-FALSE_ALARMS = 0.025
-"""The test's level, shared among the tasks. It leaves room under the promised 5%."""
+FALSE_ALARMS = 0.04
+"""The level of all tests together. It leaves room under the promised 5%."""
 LEAST_GAIN = 0.02
+SUSPICIOUS_GAIN = 0.4
+"""A probe that removes this share of the constant answer's errors leaves the matter open."""
 FEWEST_RECORDINGS, FEWEST_OF_A_LABEL = 10, 3
 FEWEST_CLIPS_OF_A_SOURCE = 3
-FIX = "Add clips that break the pattern: every label from every source and setting."
+FEWEST_SHARING_OPTIONS = 20
+
+
+@dataclass(frozen=True)
+class Target:
+    """Questions whose answers are guessed together, from their clips or from their words."""
+
+    name: str
+    questions: list[Question]
+    by_words: bool = False
+
+    def sample(self) -> "Target":
+        """Ids are as good as random, and a set that changes a little keeps most of its sample."""
+        most = MOST_QUESTIONS if self.by_words else MOST_CLIPS
+        return replace(self, questions=sorted(self.questions, key=lambda one: one.key)[:most])
 
 
 def check(subject: AuditContext) -> Iterator[Finding]:
-    seen = [(item, looks) for item, looks in subject.seen() if item.labels]
-    if not seen or subject.dataset.question_source:
-        return
-    items, looks = [item for item, _ in seen], [one for _, one in seen]
-    entries = [item.entry for item in items]
-    seconds = [entry.end_sec - entry.start_sec for entry in entries]
-    rates = [
-        (e.end_frame - e.start_frame) / max(s, 1e-6) for e, s in zip(entries, seconds, strict=True)
-    ]
-    red, green, blue = np.array([one.colour for one in looks]).T
-    categories: dict[str, Sequence[Hashable]] = {
-        "source": [entry.source for entry in entries],
-        "licence": [item.terms.license for item in items],
-        **{f"context '{c}'": [item.context[c] for item in items] for c in subject.dataset.context},
-        "resolution": [(entry.width, entry.height) for entry in entries],
-        "frame rate": [round(rate) for rate in rates],
-        "exact duration": [round(length, 1) for length in seconds],
-    }
-    numbers: dict[str, Sequence[float]] = {
-        "duration": [round(length, 3) for length in seconds],
-        "file size": [subject.inspections[item.clip_id].size for item in items],
-        "mean colour (brightness)": (red + green + blue).tolist(),
-        "mean colour (red to green)": (red - green).tolist(),
-        "mean colour (blue to yellow)": (2 * blue - red - green).tolist(),
-        "contrast": [one.contrast for one in looks],
-        "amount of motion": [one.motion for one in looks],
-    }
-    groups = [item.group for item in items]
-    tasks = subject.dataset.tasks
-    for task in tasks:
-        labels = [item.labels[task].value for item in items]
-        finding = judge(task, labels, groups, categories, numbers, FALSE_ALARMS / len(tasks))
-        yield finding.model_copy(
-            update={
-                "clips": ids_of(items) if finding.level == "warn" else [],
-                "figures": finding.figures if task == subject.dataset.first_task else {},
-            }
+    targets = [target.sample() for target in targets_of(subject)]
+    prober = Prober(subject)
+    for number, target in enumerate(targets):
+        level = FALSE_ALARMS / len(targets)
+
+        def work(target: Target = target, level: float = level) -> dict[str, Any]:
+            return verdict(target, prober.probe(target), level, subject.workspace.name).model_dump()
+
+        finding = Finding.model_validate(
+            subject.cached(f"shortcuts-{number}", [level, prober.inputs(target)], work)
         )
+        yield finding if number == 0 else finding.model_copy(update={"figures": {}})
+
+
+def targets_of(subject: AuditContext) -> list[Target]:
+    if subject.dataset.question_source:
+        return []
+    visible = {item.clip_id for item, _ in subject.seen()}
+    questions = [one for one in subject.questions if one.clip_id in visible]
+    targets = [
+        Target(task, [one for one in questions if one.task == task])
+        for task in subject.dataset.tasks
+    ]
+    own = [one for one in questions if one.is_own]
+    sharing = defaultdict(list)
+    for question in (one for one in own if one.options):
+        sharing[" or ".join(sorted(question.options or ()))].append(question)
+    targets.append(
+        Target(OWN_TASK, [one for one in own if not type_of(one).needs_time], by_words=True)
+    )
+    targets += [
+        Target(name, alike)
+        for name, alike in sharing.items()
+        if len(alike) >= FEWEST_SHARING_OPTIONS
+    ]
+    return [target for target in targets if target.questions]
+
+
+class Prober:
+    def __init__(self, subject: AuditContext) -> None:
+        self._subject = subject
+        self._seen = {item.clip_id: (item, looks) for item, looks in subject.seen()}
+
+    def inputs(self, target: Target) -> object:
+        asked = [(q.key, q.group, q.question, q.options, q.answer) for q in target.questions]
+        if target.by_words:
+            return asked
+        items = [self._seen[one.clip_id][0] for one in target.questions]
+        keys = [self._subject.inspections[item.clip_id].key for item in items]
+        return target.name, asked, keys, self._categories(items)
+
+    def probe(self, target: Target) -> list[Probe]:
+        questions = target.questions
+        if target.by_words:
+            return probe_words(questions)
+        items, looks = zip(*(self._seen[one.clip_id] for one in questions), strict=True)
+        inspections = [self._subject.inspections[item.clip_id] for item in items]
+        maps = np.array(
+            [read_looks(self._subject.workspace.looks, one.key).maps for one in inspections]
+        )
+        measured = picture_numbers(looks, maps) | {"file size": [one.size for one in inspections]}
+        numbers = coarsened(measured, [item.clip_id for item in items])
+        numbers["duration"] = [
+            round(item.entry.end_sec - item.entry.start_sec, 3) for item in items
+        ]
+        labels, groups = [str(one.answer) for one in questions], [one.group for one in questions]
+        categories = self._categories(items)
+        return with_plain_source(
+            probe_clips(labels, groups, categories, numbers, maps), categories["source"], labels
+        )
+
+    def _categories(self, items: Sequence[LabelledClip]) -> dict[str, Sequence[Hashable]]:
+        entries = [item.entry for item in items]
+        seconds = [max(entry.end_sec - entry.start_sec, 1e-6) for entry in entries]
+        return {
+            "source": [entry.source for entry in entries],
+            "licence": [item.terms.license for item in items],
+            **{
+                f"context '{c}'": [item.context[c] for item in items]
+                for c in self._subject.dataset.context
+            },
+            "resolution": [(entry.width, entry.height) for entry in entries],
+            "frame rate": [
+                round((e.end_frame - e.start_frame) / s)
+                for e, s in zip(entries, seconds, strict=True)
+            ],
+            "exact duration": [round(length, 1) for length in seconds],
+            "the blurring of faces": [bool(entry.faces) for entry in entries],
+        }
+
+
+def is_shortcut(probe: Probe, level: float) -> bool:
+    significant = probe.p <= max(level * probe.share, 1 / (PERMUTATIONS + 1))
+    return significant and probe.right - probe.constant >= LEAST_GAIN * len(probe.answers)
+
+
+def verdict(target: Target, probes: list[Probe], level: float, dataset: str = "NAME") -> Finding:
+    questions, name = target.questions, target.name
+    ranked = strongest_first(probes)
+    constant = max(Counter(one.answer for one in questions).values())
+    best = max(
+        [
+            constant * (not target.by_words) / len(questions),
+            *(one.right / len(one.answers) for one in probes),
+        ]
+    )
+    finding = partial(Finding, check="shortcuts", figures={"best_shortcut": best})
+    floor = "Chance" if target.by_words else "A constant answer"
+    if found := [probe for probe in ranked if is_shortcut(probe, level)]:
+        first, said = found[0], some(map(_score_of, found), most=4)
+        return finding(
+            level="warn",
+            message=f"'{name}' can be guessed without watching: {said}. {floor} gets "
+            f"{first.constant}.",
+            fix=f"`clipset repair {dataset}` proposes which clips to drop or to add.",
+            clips=_answered(first, questions),
+            evidence=_evidence(found, questions),
+        )
+    if ranked and (first := ranked[0]).gain >= SUSPICIOUS_GAIN:
+        return finding(
+            level="unknown",
+            message=f"'{name}' may have a shortcut: {_score_of(first)}, and {floor.lower()} "
+            f"{first.constant}. With so few recordings, that could be luck.",
+            fix="Add recordings that break the pattern.",
+            clips=_answered(first, questions),
+            evidence=_evidence([first], questions),
+        )
+    groups = {one.group for one in questions}
+    groups_of = Counter(label for label, _ in {(one.answer, one.group) for one in questions})
+    varied = target.by_words or sum(n >= FEWEST_OF_A_LABEL for n in groups_of.values()) > 1
+    if len(groups) < FEWEST_RECORDINGS or not varied or not probes:
+        return finding(
+            level="unknown",
+            message=f"With {count(len(groups), 'recording')} and these labels, it cannot be "
+            f"told whether '{name}' can be guessed without watching.",
+            fix=f"It takes {FEWEST_RECORDINGS} recordings, with two labels in "
+            f"{FEWEST_OF_A_LABEL} or more each.",
+        )
+    return finding(
+        level="pass",
+        message=f"None of {count(len(probes), 'probe')} tells '{name}' better than luck would. The "
+        f"best answers {ranked[0].right} of {len(ranked[0].answers)}, {floor.lower()} "
+        f"{ranked[0].constant}.",
+    )
 
 
 def judge(
@@ -66,55 +204,62 @@ def judge(
     categories: dict[str, Sequence[Hashable]],
     numbers: dict[str, Sequence[float]],
     level: float = FALSE_ALARMS,
+    maps: NDArray[np.uint8] | None = None,
 ) -> Finding:
-    total, constant = len(labels), max(Counter(labels).values())
-    features = {n: Feature.categories(v) for n, v in categories.items() if len(set(v)) > 1}
-    features |= {n: Feature.numbers(v) for n, v in numbers.items() if len(set(v)) > 1}
-    guesses = (
-        guess(features, encode(labels), encode(groups)) if features and constant < total else {}
-    )
-    found = {
-        name: one.right
-        for name, one in guesses.items()
-        if one.p <= level and one.right - constant >= LEAST_GAIN * total
-    }
-    if _source_decides(categories["source"], labels):
-        found = {"source": total} | {
-            name: right for name, right in found.items() if name != "source"
-        }
-    best = max([constant, *found.values(), *(one.right for one in guesses.values())])
-    figures = {"best_shortcut": best / total}
-    if found:
-        ranked = sorted(found, key=lambda name: -found[name])
-        said = some((f"{name} alone answers {found[name]} of {total}" for name in ranked), most=4)
-        message = (
-            f"'{task}' can be guessed without watching: {said}. A constant answer gets {constant}."
+    """The verdict on a table of features."""
+    questions = [
+        Question(
+            question_id="",
+            clip_id=str(n),
+            group=group,
+            split="test",
+            task=task,
+            question="",
+            answer=label,
         )
-        return Finding(check="shortcuts", level="warn", message=message, fix=FIX, figures=figures)
-
-    recordings_of = Counter(label for label, _ in set(zip(labels, groups, strict=True)))
-    common_labels = sum(number >= FEWEST_OF_A_LABEL for number in recordings_of.values())
-    if len(set(groups)) < FEWEST_RECORDINGS or common_labels < 2:
-        return Finding(
-            check="shortcuts",
-            level="unknown",
-            message=f"With {count(len(set(groups)), 'recording')} and these labels, it cannot be "
-            f"told whether '{task}' can be guessed without watching.",
-            fix=f"It takes {FEWEST_RECORDINGS} recordings, "
-            f"with two labels in {FEWEST_OF_A_LABEL} or more each.",
-            figures=figures,
-        )
-    return Finding(
-        check="shortcuts",
-        level="pass",
-        message=f"None of {count(len(features), 'cheap feature')} tells '{task}' better than luck "
-        f"would. The best answers {best} of {total}, a constant answer {constant}.",
-        figures=figures,
+        for n, (label, group) in enumerate(zip(labels, groups, strict=True))
+    ]
+    probes = probe_clips(labels, groups, categories, numbers, maps)
+    return verdict(
+        Target(task, questions), with_plain_source(probes, categories["source"], labels), level
     )
 
 
-def _source_decides(sources: Sequence[Hashable], labels: Sequence[str]) -> bool:
-    """With a recording or two in each source no test has power, yet the shortcut is plain."""
+def with_plain_source(
+    probes: list[Probe], sources: Sequence[Hashable], labels: Sequence[str]
+) -> list[Probe]:
+    """With a recording or two in each source no test has power, yet the shortcut can be plain."""
     pairs = Counter(zip(sources, labels, strict=True))
     well_shown = {label for (_, label), clips in pairs.items() if clips >= FEWEST_CLIPS_OF_A_SOURCE}
-    return len(pairs) == len(set(sources)) and len(well_shown) > 1
+    if len(pairs) > len(set(sources)) or len(well_shown) < 2:
+        return probes
+    constant, values = max(Counter(labels).values()), dict(enumerate(sources))
+    plain = Probe("source alone", dict(enumerate(labels)), len(labels), constant, 0, values=values)
+    return [plain, *(probe for probe in probes if probe.name != plain.name)]
+
+
+def _score_of(probe: Probe) -> str:
+    return f"{probe.name} answers {probe.right} of {len(probe.answers)}"
+
+
+def _answered(probe: Probe, questions: list[Question]) -> list[str]:
+    return ids_of(
+        questions[n] for n, answer in probe.answers.items() if answer == questions[n].answer
+    )
+
+
+def _evidence(probes: list[Probe], questions: list[Question]) -> dict[str, Any]:
+    probe = next((one for one in probes if one.values), probes[0])
+    values = [
+        [
+            questions[n].clip_id,
+            questions[n].answer,
+            round(value, 2) if isinstance(value, float) else value,
+        ]
+        for n, value in islice((probe.values or probe.answers).items(), MOST_CLIPS)
+    ]
+    return {
+        "feature": probe.name,
+        "values": values,
+        "place": next((one.place for one in probes if one.place), None),
+    }

@@ -7,7 +7,7 @@ import sys
 import typer
 
 from clipset import __version__
-from clipset.cli import evaluating, grading, releases, stages
+from clipset.cli import baselines, curating, evaluating, grading, releases, stages
 from clipset.errors import ClipsetError
 
 QUIET_AND_PLAIN = {
@@ -29,7 +29,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (stages, grading, releases, evaluating):
+
+for module in (stages, curating, grading, releases, evaluating, baselines):
     app.add_typer(module.commands)
 
 

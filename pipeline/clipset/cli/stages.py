@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from clipset.base.text import count, megabytes
+from clipset.base.text import count
 from clipset.cli.common import (
     AsJson,
     Jobs,
@@ -17,10 +17,13 @@ from clipset.cli.common import (
     print_table,
     workspace_of,
 )
+from clipset.cli.progress import print_attention, print_stage
 from clipset.errors import SettingsError
 
 if TYPE_CHECKING:
     from clipset.stages.push import Receipt
+
+from clipset.cli.progress import summary
 
 commands = typer.Typer()
 
@@ -79,22 +82,29 @@ def build(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Run the stages that are due, through DVC."""
+    """Run the stages that are due, and record them for DVC."""
     from clipset import api
     from clipset.project import Project
+    from clipset.stages.audit import AuditFailed
 
     project = Project.find()
-    for built in api.build(name, jobs=jobs, scheduler=scheduler):
+    try:
+        results = api.build(name, jobs=jobs, scheduler=scheduler, report=print_stage)
+    except AuditFailed as failure:
+        print_attention(failure.findings)
+        raise
+    for built in results:
         hub = project.datasets[built.name].hub
         print(
             f"\n{built.name} {built.version} is built.\n"
             f"  Release:  {project.relative(built.release)}\n"
-            f"  Card:     {project.relative(built.card)}\n"
-            f"  Next:     look at the clips and findings in {project.relative(built.report)}"
+            f"  Card:     {project.relative(built.card)}"
         )
+        print_attention(built.findings)
+        print(f"\nNext: look at the clips and findings in {project.relative(built.report)}")
         if not hub.auto_push:
             first = "" if hub.repo else "set hub.repo in params.yaml, build again, then "
-            print(f"  Publish:  {first}clipset push {built.name}")
+            print(f"To publish: {first}clipset push {built.name}")
 
 
 @commands.command()
@@ -183,17 +193,8 @@ def fetch(
     from clipset.stages.fetch import fetch
 
     workspace = workspace_of(name)
-    if done := fetch(workspace, workspace.pool(jobs, scheduler), update=update):
-        unreadable = (
-            f" {count(done.unreadable, 'video')} cannot be read." if done.unreadable else ""
-        )
-        clips = f"{count(done.clips, 'clip')} from {count(done.videos, 'video')}"
-        source = workspace.dataset.question_source
-        found = count(done.clips, source.noun) if source else clips
-        asked = f", with {count(done.questions, 'question')}" * bool(done.questions)
-        print(f"{name}: {found}, {done.labelled:,} labelled{asked}.{unreadable}")
-    else:
-        print(f"{name}: nothing new to fetch.")
+    done = fetch(workspace, workspace.pool(jobs, scheduler), update=update)
+    print(f"{name}: {summary(workspace, 'fetch', done)}.")
 
 
 @commands.command()
@@ -203,11 +204,7 @@ def prepare(name: Name, jobs: Jobs = None, scheduler: Scheduler = None) -> None:
 
     workspace = workspace_of(name)
     done = prepare(workspace, workspace.pool(jobs, scheduler))
-    left_out = f" {done.rejected:,} left out: see {workspace.project.relative(workspace.rejected)}."
-    print(
-        f"{name}: {count(done.clips, 'clip')} ({done.cut:,} cut, "
-        f"{done.clips - done.cut:,} cached).{left_out if done.rejected else ''}"
-    )
+    print(f"{name}: {summary(workspace, 'prepare', done)}.")
 
 
 @commands.command()
@@ -241,11 +238,7 @@ def pack(name: Name) -> None:
     from clipset.stages.pack import pack
 
     workspace = workspace_of(name)
-    done = pack(workspace)
-    print(
-        f"{name}: {count(done.clips, 'row')}, {megabytes(done.size)}, "
-        f"in {workspace.project.relative(workspace.release)}."
-    )
+    print(f"{name}: {summary(workspace, 'pack', pack(workspace))}.")
 
 
 @commands.command()
@@ -268,10 +261,11 @@ def push(
 
     workspace = workspace_of(name)
     receipt = push(workspace, dry_run=dry_run, new_key=new_key, take_over=take_over, auto=auto)
-    if receipt.status == "pushed" and not auto:
-        from clipset.commands.build import record_push
+    if receipt.status == "pushed" and not auto and (workspace.project.root / "dvc.lock").exists():
+        from clipset.commands.build import record
 
-        record_push(workspace)
+        if workspace.fingerprints.exists():
+            record(workspace.project, [f"push@{name}"])
     if as_json:
         print_json(receipt.model_dump())
     else:

@@ -1,21 +1,35 @@
-"""Running the stages through DVC."""
+"""Running the stages that are due, and having DVC record them."""
 
+import logging
 import os
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Callable, Iterator
 
-from clipset.base.console import notice
-from clipset.commands.upgrade import upgrade
+from clipset.base.workers import Pool
+from clipset.building import freshness
+from clipset.commands.upgrade import is_standard, upgrade
 from clipset.errors import ClipsetError, SettingsError
 from clipset.project import Project, Workspace
+from clipset.stages.audit import audit
+from clipset.stages.fetch import fetch
+from clipset.stages.prepare import prepare
+from clipset.stages.push import push
+
+Report = Callable[[Workspace, str, object], None]
+"""Takes a stage's name and its result, which is None if there was nothing to do."""
 
 
 def build(
-    project: Project, name: str | None, *, jobs: int | None = None, scheduler: str | None = None
+    project: Project,
+    name: str | None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    report: Report = lambda *_: None,
 ) -> list[str]:
-    """Returns the names of the datasets built."""
-    # Reading params and the key first gives our own messages, where DVC would give a puzzling one.
+    """Returns the names of the datasets built. Unlike `dvc repro`, it starts Python once."""
     names = [project.workspace(name).name] if name else list(project.datasets)
     project.ids.fingerprint()
     if not (project.root / "dvc.yaml").is_file() or not (project.root / ".dvc").is_dir():
@@ -24,34 +38,69 @@ def build(
             "Make a project with `clipset init DIR`, and copy params.yaml into it."
         )
     upgrade(project)
-    settings = {"CLIPSET_JOBS": jobs, "CLIPSET_SCHEDULER": scheduler}
-    environment = (
-        {"DVC_NO_ANALYTICS": "1"}
-        | os.environ
-        | {key: str(value) for key, value in settings.items() if value}
-    )
-    # The stages call `clipset`, which must be this one.
-    environment["PATH"] = os.pathsep.join(
-        [sysconfig.get_path("scripts"), os.environ.get("PATH", "")]
-    )
-    command = [sys.executable, "-m", "dvc", "repro", *([f"push@{name}"] if name else [])]
     with project.lock("dvc.build"):
-        status = subprocess.run(command, cwd=project.root, env=environment, check=False).returncode
-    if status:
-        raise ClipsetError("The build stopped; the cause is above. Finished work is kept.")
+        for workspace in map(project.workspace, names):
+            done = []
+            try:
+                for stage, result in _run(workspace, workspace.pool(jobs, scheduler)):
+                    done.append(f"{stage}@{workspace.name}")
+                    report(workspace, stage, result)
+            except ClipsetError:
+                # The clips can be shared for grading, though the audit finds no labels yet.
+                record(project, done)
+                raise
+            record(project, done)
+        if not name and not is_standard(project):
+            _repro(project)
     return names
 
 
-def record_push(workspace: Workspace) -> None:
-    """Have DVC note the ledger of the version just pushed, so that `dvc push` carries it."""
-    project = workspace.project
-    if (project.root / "dvc.lock").is_file():
-        command = [sys.executable, "-m", "dvc", "commit", "-qf", f"push@{workspace.name}"]
-        environment = os.environ | {"DVC_NO_ANALYTICS": "1"}
-        if subprocess.run(
-            command, cwd=project.root, env=environment, capture_output=True
-        ).returncode:
-            notice(
-                f"Run `clipset build {workspace.name}` before `dvc push`, to share this "
-                "version's ledger."
-            )
+def _run(workspace: Workspace, pool: Pool) -> Iterator[tuple[str, object]]:
+    def packed() -> object:
+        from clipset.stages.pack import pack  # Slow to load.
+
+        return pack(workspace)
+
+    with pool.kept_alive():
+        yield "fetch", fetch(workspace, pool)
+        due = freshness.first_due(workspace)
+        yield "prepare", prepare(workspace, pool) if due == "prepare" else None
+        yield "audit", audit(workspace, pool) if due in ("prepare", "audit") else None
+    yield "pack", packed() if due else None
+    yield "push", push(workspace, auto=True)
+
+
+def record(project: Project, stages: list[str]) -> None:
+    """Write the stages into dvc.lock and DVC's cache, so that `dvc push` carries their outputs."""
+    if not stages:
+        return
+    os.environ.setdefault("DVC_NO_ANALYTICS", "1")
+    from dvc.exceptions import DvcException
+    from dvc.repo import Repo
+
+    logging.getLogger("dvc").setLevel(logging.ERROR)
+    try:
+        with (
+            Repo(str(project.root), _wait_for_lock=True) as repo,
+            repo.lock,
+            repo.scm_context(quiet=True),
+        ):
+            wanted = {stage.addressing.rpartition(":")[2]: stage for stage in repo.index.stages}
+            found = [wanted[name] for name in stages if name in wanted]
+            for stage in found:
+                stage.save(run_cache=False)
+                stage.commit(relink=False)
+            if found:
+                found[0].dvcfile.dump_stages(found, update_pipeline=False)
+    except DvcException as error:
+        raise ClipsetError(
+            f"DVC cannot record the build: {error}. Mend dvc.yaml or dvc.lock."
+        ) from None
+
+
+def _repro(project: Project) -> None:
+    """For the stages that a user has added. Ours call `clipset`, which must be this one."""
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+    command = [sys.executable, "-m", "dvc", "repro", "-q"]
+    if subprocess.run(command, cwd=project.root, env=os.environ | {"PATH": path}).returncode:
+        raise ClipsetError("A stage of dvc.yaml failed. Run `dvc repro` to see why.")

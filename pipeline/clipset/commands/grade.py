@@ -3,20 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from clipset.answers import type_of
+from clipset.answers import Posed
 from clipset.base.text import slug
 from clipset.building.grading import Grading
 from clipset.building.labelling import with_times
 from clipset.errors import SettingsError
 from clipset.evaluate.examples import Example
-from clipset.evaluate.predictions import read_predictions
 from clipset.evaluate.prompts import Benchmark, fields_for
 from clipset.evaluate.setup import Setup
 from clipset.labels.grading.grades import Grade, Grades, checked_answer
 from clipset.packing.rows import media_fields
-from clipset.records import LedgerEntry, Question
+from clipset.records import LedgerEntry
 from clipset.release.manifest import media_of
 
 if TYPE_CHECKING:
@@ -46,7 +45,7 @@ def label_by_model(
     grading: Grading, server: "Server", setup: Setup
 ) -> tuple["Tally", Counter[str]]:
     """Ask about the clips that lack a label, and merge the answers as provisional model labels."""
-    from clipset.evaluate.runner import asked, run
+    from clipset.evaluate.runner import answers_of
 
     if setup.is_blind:
         raise SettingsError(
@@ -69,25 +68,17 @@ def label_by_model(
             }
             own = grading.own_questions.get(step)
             task = with_times(own, entry, grading.gradable.timeline_of) if own else step
-            example = Example.of(benchmark, row, stored, task, setup)
-            current[entry.clip_id, step] = (example.question, asked(example))
-            yield example
+            yield Example.of(benchmark, row, stored, task, setup)
 
-    current: dict[tuple[str, str], tuple[Question, dict[str, Any]]] = {}
     out = workspace.runs / f"labels-{slug(server.model)}.jsonl"
-    tally = run(examples(), len(due), server, out)
-
-    entries = {entry.clip_id: entry for entry, _ in due}
+    said, tally = answers_of(server, examples(), len(due), out)
     answers: dict[str, dict[str, str]] = defaultdict(dict)
-    for reply in read_predictions(out):
-        clip_id, step = str(reply.clip_id), str(reply.question_id or reply.task)
-        if reply.failed or (clip_id, step) not in current:
-            continue
-        question, call = current[clip_id, step]
-        if all(getattr(reply, name) == call[name] for name in ("media_digest", "prompt_digest")):
-            value = type_of(question).parse(str(reply.response), question).value
-            with suppress(ValueError):
-                answers[clip_id][step] = checked_answer(value or "", question, entries[clip_id])
+    for entry, step in (pair for pair in due if (pair[0].clip_id, pair[1]) in said):
+        question = grading.own_questions.get(step) or Posed(options=benchmark.tasks[step].choices)
+        with suppress(ValueError):
+            answers[entry.clip_id][step] = checked_answer(
+                said[entry.clip_id, step], question, entry
+            )
     if not answers:
         return tally, Counter()
     grades = grading.grades(f"model-{slug(server.model)}"[:64], is_model=True)

@@ -81,10 +81,10 @@ def _with_withheld_answers(workspace: Workspace, release: Release) -> list[Quest
         (workspace.release, workspace.withheld),
     ):
         if kept.is_file() and (folder / INFO).is_file() and Release(folder).info == release.info:
-            known = {line["question_id"]: line for line in files.read_jsonl(kept)}
+            known = files.read_cached_json(kept)
     if not known and workspace.withheld.is_file():
         notice("This release is not the project's latest, so the latest answers are used.")
-        known = {line["question_id"]: line for line in files.read_jsonl(workspace.withheld)}
+        known = files.read_cached_json(workspace.withheld)
     return [replace(one, **known.get(one.question_id, {})) for one in release.questions]
 
 

@@ -25,3 +25,8 @@ def upgrade(project: Project) -> None:
             "dvc.yaml was edited by hand, so it is not upgraded, and `dvc push` carries nothing. "
             f"Take the `outs` of each stage from {STARTER / 'dvc.yaml'}."
         )
+
+
+def is_standard(project: Project) -> bool:
+    pipelines = (project.root / "dvc.yaml", STARTER / "dvc.yaml")
+    return len({path.read_bytes().replace(b"\r\n", b"\n") for path in pipelines}) == 1

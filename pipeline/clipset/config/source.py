@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 NOT_PLANNING = {
     "license", "credit", "copyright", "url", "paper_doi", "citation", "crop", "assume", "download",
-    "withhold", "split", "tags",
+    "withhold", "split", "tags", "blur",
 }  # fmt: skip
 """The settings that have no bearing on which clips there are."""
 
@@ -54,6 +54,12 @@ class Crop(Settings):
     bottom: Margin = "0"
     left: Margin = "0"
     right: Margin = "0"
+
+
+class Blur(Settings):
+    faces: bool
+    model: Text | None = None
+    """A file of YuNet's weights, in place of the publisher's."""
 
 
 class Source(Settings):
@@ -76,6 +82,7 @@ class Source(Settings):
     citation: Text | None = None
     window: Window | None = None
     crop: Crop | None = None
+    blur: Blur | None = None
     assume: dict[str, Text] = {}
     split: Split | None = None
     withhold: Splits = []
@@ -87,6 +94,10 @@ class Source(Settings):
     def problems(self, name: str, dataset: "Dataset") -> Iterator[Problem]:
         """What is wrong in view of the dataset's other settings."""
         return iter(())
+
+    @property
+    def blurs_faces(self) -> bool:
+        return bool(self.blur and self.blur.faces)
 
     @property
     def needs_network(self) -> bool:

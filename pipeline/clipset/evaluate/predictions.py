@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Literal
 
 from pydantic import ConfigDict, ValidationError
 
@@ -41,6 +42,10 @@ class Prediction(Setup):
     split: str | None = None
     index: int | None = None
     model: str
+    kind: Literal["student", "program"] | None = None
+    """For what is not a vision-language model."""
+    method: str | None = None
+    """For the card: how a student was trained, and kept apart from the test clips."""
     task: str | None = None
     response: str | None = None
     """None where the call failed, which is not a wrong answer."""

@@ -8,12 +8,14 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from clipset.answers import type_of
 from clipset.base.console import progress
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.chat import Chat, Server
 from clipset.evaluate.examples import Example
 from clipset.evaluate.marking import naming
 from clipset.evaluate.predictions import Prediction, read_predictions
+from clipset.records import step_of
 
 FAILURES_BEFORE_GIVING_UP = 8
 OUTCOME_FIELDS = {
@@ -130,3 +132,27 @@ async def _ask_all(
 
     async with chat.client:
         await asyncio.gather(*(work() for _ in range(server.concurrency)))
+
+
+def answers_of(
+    server: Server, examples: Iterable[Example], total: int, out: Path
+) -> tuple[dict[tuple[str, str], str], Tally]:
+    """Have a model label. Its answers are by clip, and by task or own question."""
+    current = {}
+
+    def noted() -> Iterator[Example]:
+        for example in examples:
+            current[example.clip_id, step_of(example.question)] = example.question, asked(example)
+            yield example
+
+    tally, answers = run(noted(), total, server, out), {}
+    for reply in read_predictions(out):
+        key = (str(reply.clip_id), str(reply.question_id or reply.task))
+        if key in current and not reply.failed:
+            question, call = current[key]
+            fits = all(
+                getattr(reply, name) == call[name] for name in ("media_digest", "prompt_digest")
+            )
+            if value := fits and type_of(question).parse(str(reply.response), question).value:
+                answers[key] = value
+    return answers, tally

@@ -12,22 +12,28 @@ from clipset.config import Crop, Media
 from clipset.media import stills
 from clipset.media.clip import ClipWriter
 from clipset.media.decode import read_frames
+from clipset.media.faces import Tracks, wiped
 from clipset.media.footage import Footage
 from clipset.media.geometry import fit
 from clipset.media.index import Index
 from clipset.media.levels import refuse_measurements
 from clipset.media.picture import Canvas, Painter, deinterlace
 from clipset.media.timeline import Timeline
-from clipset.records import Cut, Span, names
+from clipset.records import Cut, Region, Span, names
 
 
 def cut(
-    footage: Footage, index: Index, spans: Mapping[Path, Span], media: Media, crop: Crop | None
+    footage: Footage,
+    index: Index,
+    spans: Mapping[Path, Span],
+    media: Media,
+    crop: Crop | None,
+    face_weights: Path | None = None,
 ) -> dict[Path, Cut]:
     """Fill a folder for each span. No folder appears unless it is complete."""
-    if index.interlaced and len(spans) > 1:
-        # Deinterlacing blends neighbours, which must not come from outside the span.
-        each = (cut(footage, index, {folder: spans[folder]}, media, crop) for folder in spans)
+    if (index.interlaced or face_weights) and len(spans) > 1:
+        # Deinterlacing and blurring use neighbours, which must not come from outside the span.
+        each = (cut(footage, index, {one: spans[one]}, media, crop, face_weights) for one in spans)
         return {folder: made for result in each for folder, made in result.items()}
 
     with ExitStack() as stack:
@@ -42,6 +48,11 @@ def cut(
             for folder, span in spans.items()
         }
         wanted = sorted({number for output in outputs.values() for number in output.wanted})
+        if face_weights:
+            ((folder, span),) = spans.items()
+            outputs[folder].tracks = Tracks(
+                footage, index, span, set(wanted), crop, media.max_side, face_weights
+            )
         if index.interlaced:
             (span,) = spans.values()
             frames = deinterlace(read_frames(footage, index, list(range(*span))))
@@ -108,6 +119,8 @@ class _Output:
         self._tiles: list[stills.Still] = []
         self._writer: ClipWriter | None = None
         self.painter: Painter | None = None
+        self.tracks: Tracks | None = None
+        self._faces: dict[int, list[Region]] = {}
 
     def start(self, painter: Painter) -> None:
         self.painter, canvas, media = painter, painter.canvas, self._media
@@ -126,6 +139,8 @@ class _Output:
 
     def add(self, number: int, picture: VideoFrame) -> None:
         frame = number - self._span.start
+        if regions := self.tracks and self.tracks.regions(number, (picture.width, picture.height)):
+            picture, self._faces[frame] = wiped(picture, regions), regions
         if frame in self._frame_samples:
             encoded = self._make_frame(picture).jpeg()
             for position, sample in enumerate(self._frame_samples):
@@ -157,7 +172,10 @@ class _Output:
             height=self.painter.canvas.size[1],
             corrections=["deinterlaced"] * deinterlaced
             + self.painter.corrections
-            + ["frame rate lowered"] * thinned,
+            + ["frame rate lowered"] * thinned
+            # Also where none was found, or the words would tell which clips show people.
+            + ["faces blurred"] * bool(self.tracks),
+            faces=self._faces,
         )
 
     def close(self) -> None:

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import av
 import av.filter
@@ -12,8 +13,10 @@ from av import VideoFrame
 from clipset.config import Crop
 from clipset.errors import MediaError
 from clipset.media import tonemap
-from clipset.media.decode import Decoded
+from clipset.media.decode import Decoded, read_frames
+from clipset.media.footage import Footage
 from clipset.media.geometry import Geometry, Orientation, Size, fit
+from clipset.media.index import Index
 
 BT709, BT601 = 1, 6
 UNTAGGED_OR_BT601 = (2, 5, 6)
@@ -207,3 +210,13 @@ def deinterlace(frames: Iterable[Decoded]) -> Iterator[Decoded]:
         decoded.frame.pts = decoded.number
         yield from feed(decoded.frame)
     yield from feed(None)
+
+
+def upright_pictures(
+    footage: Footage, index: Index, numbers: list[int], side: int
+) -> Iterator[Any]:
+    """These frames as PIL images, no longer than `side`."""
+    painter = None
+    for decoded in read_frames(footage, index, numbers):
+        painter = painter or Painter(Canvas.for_frame(decoded, None, side), None)
+        yield painter.paint(decoded).to_image()

@@ -180,7 +180,8 @@ def _check(response: httpx2.Response, remote: Remote, start: int, end: int, rang
     # After a redirect a refusal means an expired link; Figshare also refuses in spells.
     lasting = status >= 400 and not response.history and (remote.host, status) != ("figshare", 403)
     if (
-        remote.tag
+        remote.host == "web"
+        and remote.tag
         and status in (200, 206, 416)
         and stores.tag_in(response.headers) not in (None, remote.tag)
     ):

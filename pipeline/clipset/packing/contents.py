@@ -22,6 +22,8 @@ class Result(Record):
     text_only: float | None = None
     recall: dict[str, float] = {}
     metrics: dict[str, float] = {}
+    kind: str | None = None
+    method: str | None = None
     partial: bool = False
     """Whether it answered only some of the questions, and so is not ranked."""
 
@@ -34,6 +36,8 @@ class Contents(Record):
     """The answers that those lack. They stay in the project."""
     terms: list[Terms]
     left_out: dict[str, int]
+    dropped: dict[str, int] = {}
+    """How many clips or questions a repair dropped, by its reason."""
     agreement: dict[str, Agreement]
     results: list[Result]
     blind: dict[str, dict[str, float]] = {}

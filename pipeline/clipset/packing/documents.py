@@ -98,11 +98,12 @@ def render_pages(
 
 def limitations(contents: Contents) -> list[str]:
     # These say which answers are common.
-    telling = ("balance",) if contents.withheld else ()
+    telling = ("balance", "shortcuts") if contents.withheld else ()
     return [
         finding.message
         for finding in contents.findings
-        if finding.level in ("warn", "unknown") and finding.check not in NOT_LIMITATIONS + telling
+        if finding.level in ("warn", "unknown")
+        and not (finding.unreleased or finding.check in NOT_LIMITATIONS + telling)
     ]
 
 

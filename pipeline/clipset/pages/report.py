@@ -59,7 +59,7 @@ def _caption(entry: LedgerEntry, item: LabelledClip | None, withheld: bool) -> d
 def _picture(subject: AuditContext, entry: LedgerEntry) -> str:
     looks = subject.inspections[entry.clip_id].looks
     if not looks or len(subject.entries) > MOST_CLIPS_SHOWN_LARGE:
-        return looks.thumbnail if looks else ""
+        return ""
     name = names.IMAGE if names.IMAGE in entry.files else names.FILMSTRIP
     with Image.open(subject.workspace.media / entry.clip_id / name) as picture:
         return thumbnail(picture, LARGE_SIDE, quality=70)

@@ -1,17 +1,24 @@
-"""How well one feature alone predicts labels, and whether that is more than luck."""
+"""How well cheap rules guess labels on groups that they were not fitted to, and whether by luck.
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+The null comes from shuffling labels with their groups. A family of rules is judged by its best
+member, on the true labels and on each shuffle alike, so trying many earns nothing.
+"""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 FOLDS = 10
 PERMUTATIONS = 999
+PLAINLY_LUCK = 12
+"""Shuffling stops once so many shuffles have done as well as the true labels."""
 THRESHOLDS = 32
 SEED = 0
-
 Codes = NDArray[np.intp]
+Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,10 @@ class Guess:
     right: int
     """On recordings that the rule was not fitted to."""
     p: float
-    """The chance that some feature does this well on shuffled labels."""
+    """The chance that some rule of its family does this well on shuffled labels."""
+    answers: Codes = field(default_factory=lambda: np.empty(0, np.intp))
+    column: int = 0
+    """For a search among columns: the best."""
 
 
 def encode(values: Sequence[Hashable]) -> Codes:
@@ -43,56 +53,174 @@ def encode(values: Sequence[Hashable]) -> Codes:
     return np.array([codes[value] for value in values], dtype=np.intp)
 
 
+class Trial:
+    """Labels in groups. Folds keep a group together, and a shuffle moves its labels together."""
+
+    def __init__(self, labels: Codes, groups: Codes) -> None:
+        self.labels, self.groups, self.classes = labels, groups, int(labels.max()) + 1
+        self._sizes = sizes = np.bincount(groups)
+        self.folds = (np.random.default_rng(SEED).permutation(len(sizes)) % FOLDS)[groups]
+        self._order, self._starts = np.argsort(groups, kind="stable"), np.cumsum(sizes) - sizes
+        self._place = np.empty_like(self._order)
+        self._place[self._order] = np.arange(len(groups)) - self._starts[groups[self._order]]
+
+    def each(self, features: Mapping[str, Feature]) -> dict[str, Guess]:
+        """One feature at a time."""
+
+        def answers(labels: Codes) -> list[Codes]:
+            return [self._by_table(feature, labels) for feature in features.values()]
+
+        own = answers(self.labels)
+        gains = [float(_gain(one, self.labels)) for one in own]
+        luck = self._luck(
+            lambda batch: [max(_gain(a, one) for a in answers(one)) for one in batch], max(gains)
+        )
+        return {
+            name: self._guess(one, _p(luck, gain))
+            for name, one, gain in zip(features, own, gains, strict=True)
+        }
+
+    def search(self, columns: Floats) -> Guess:
+        """The one column, of many, whose ranks best set a class apart."""
+        ranks = standardised(ranked(columns))
+
+        def strengths(batch: Codes, rows: Any = slice(None)) -> Any:
+            members = [batch[:, rows] == one for one in range(self.classes)][self.classes == 2 :]
+            return np.max(
+                [np.abs(standardised(one.T.astype(np.float32)).T @ ranks[rows]) for one in members],
+                axis=0,
+            )
+
+        own = strengths(self.labels[None])[0]
+        luck = self._luck(lambda batch: strengths(batch).max(axis=1), own.max())
+        answers = np.empty_like(self.labels)
+        for fold in np.unique(self.folds) if len(self._sizes) > 1 else ():
+            # Each fold chooses its column anew, or the choice would flatter it.
+            column = strengths(self.labels[None], self.folds != fold)[0].argmax()
+            guessed = self._by_table(Feature.numbers(columns[:, column].tolist()), self.labels)
+            answers[self.folds == fold] = guessed[self.folds == fold]
+        return replace(
+            self._guess(answers, _p(luck, own.max() * (1 - 1e-5))), column=int(own.argmax())
+        )
+
+    def vote(self, weights: Floats) -> Guess:
+        """Each item takes the others' labels, as `weights` has them."""
+
+        def answers(batch: Codes) -> Codes:
+            members = [(batch == one).astype(np.float32) for one in range(self.classes)]
+            shares = [one.mean(axis=1, keepdims=True) for one in members]
+            votes = [
+                (one - share) @ weights.T + share
+                for one, share in zip(members, shares, strict=True)
+            ]
+            return np.asarray(np.argmax(votes, axis=0))
+
+        own = answers(self.labels[None])[0]
+        gain = _gain(own, self.labels)
+        return self._guess(
+            own, _p(self._luck(lambda batch: list(map(_gain, answers(batch), batch)), gain), gain)
+        )
+
+    def regression(self, columns: Floats, penalty: float) -> Floats:
+        """The weights of ridge regression, fitted without each fold."""
+        scaled = standardised(columns)
+        kernel, weights = (
+            scaled @ scaled.T / columns.shape[1],
+            np.zeros((len(columns),) * 2, np.float32),
+        )
+        for fold in np.unique(self.folds):
+            held, fitted = np.flatnonzero(self.folds == fold), np.flatnonzero(self.folds != fold)
+            system = kernel[np.ix_(fitted, fitted)] + penalty * np.eye(
+                len(fitted), dtype=np.float32
+            )
+            weights[np.ix_(held, fitted)] = np.linalg.solve(system, kernel[np.ix_(fitted, held)]).T
+        return weights
+
+    def neighbours(self, distances: Floats, count: int) -> Floats:
+        """The weights of the nearest items of other groups."""
+        apart = self.groups[:, None] != self.groups
+        noise = np.random.default_rng(SEED).random(distances.shape) * 1e-3
+        nearest = np.argsort(np.where(apart, distances + noise, np.inf), axis=1)[:, :count]
+        weights = np.zeros(distances.shape, np.float32)
+        np.put_along_axis(weights, nearest, 1 / count, axis=1)
+        return np.asarray(weights * apart)
+
+    def _guess(self, answers: Codes, p: float) -> Guess:
+        return Guess(int((answers == self.labels).sum()), p, answers)
+
+    def _luck(self, best_of: Callable[[Codes], Any], own: float) -> NDArray[np.float64]:
+        rng, found = np.random.default_rng(SEED), np.empty(0)
+        while len(found) < PERMUTATIONS and (found >= own).sum() < PLAINLY_LUCK:
+            batch = np.array([self._shuffled(rng) for _ in range(PERMUTATIONS // 27)])
+            found = np.append(found, best_of(batch))
+        return found
+
+    def _shuffled(self, rng: np.random.Generator) -> Any:
+        """Each group takes another's labels, turned, and repeated or cut to its own size."""
+        count = len(self._sizes)
+        donors, turns = (
+            rng.permutation(count)[self.groups],
+            rng.integers(1 << 30, size=count)[self.groups],
+        )
+        return self.labels[
+            self._order[self._starts[donors] + (self._place + turns) % self._sizes[donors]]
+        ]
+
+    def _by_table(self, feature: Feature, labels: Codes) -> Codes:
+        values = int(feature.codes.max()) + 1
+        cells = (self.folds * values + feature.codes) * self.classes + labels
+        held_out = np.bincount(cells, minlength=FOLDS * values * self.classes).reshape(
+            FOLDS, values, -1
+        )
+        fitted, codes = held_out.sum(axis=0) - held_out, feature.codes
+        if feature.ordered:
+            below = fitted.cumsum(axis=1)
+            fit = below.max(axis=2) + (below[:, -1:] - below).max(axis=2)
+            # Of the cuts that fit best, the middle one leaves the most room on both sides.
+            best = (fit == fit.max(axis=1, keepdims=True)).cumsum(axis=1)
+            cut = (2 * best >= best[:, -1:]).argmax(axis=1)
+            lower = below[np.arange(FOLDS), cut]
+            fitted, codes = (
+                np.stack([lower, below[:, -1] - lower], axis=1),
+                (codes > cut[self.folds]) * 1,
+            )
+        # A tie, or a value not met before, goes to the commonest label.
+        prior = fitted.sum(axis=1, keepdims=True) / (len(labels) + 1)
+        return np.asarray((fitted + prior).argmax(axis=2)[self.folds, codes])
+
+
 def guess(features: Mapping[str, Feature], labels: Codes, groups: Codes) -> dict[str, Guess]:
-    """Folds keep a recording together, and a shuffle moves a recording's labels together."""
-    rng = np.random.default_rng(SEED)
-    sizes = np.bincount(groups)
-    folds = (rng.permutation(len(sizes)) % FOLDS)[groups]
-    classes = int(labels.max()) + 1
-
-    def gains(labels: Codes) -> tuple[list[int], list[float]]:
-        """Right answers, and the share of the constant answer's errors that they remove."""
-        right = [_cross_validated(feature, labels, folds, classes) for feature in features.values()]
-        constant = int(np.bincount(labels).max())
-        return right, [(number - constant) / max(1, len(labels) - constant) for number in right]
-
-    order = np.argsort(groups, kind="stable")
-    starts = np.cumsum(sizes) - sizes
-    place = np.empty_like(order)
-    place[order] = np.arange(len(order)) - starts[groups[order]]
-    best_by_luck = np.empty(PERMUTATIONS)
-    for trial in range(PERMUTATIONS):
-        # Each recording takes another's labels, repeated or cut to its own size.
-        donors = rng.permutation(len(sizes))[groups]
-        best_by_luck[trial] = max(gains(labels[order[starts[donors] + place % sizes[donors]]])[1])
-    return {
-        name: Guess(right, float(1 + (best_by_luck >= gain).sum()) / (PERMUTATIONS + 1))
-        for name, right, gain in zip(features, *gains(labels), strict=True)
-    }
+    return Trial(labels, groups).each(features)
 
 
-def _cross_validated(feature: Feature, labels: Codes, folds: Codes, classes: int) -> int:
-    values = int(feature.codes.max()) + 1
-    cells = (folds * values + feature.codes) * classes + labels
-    held_out = np.bincount(cells, minlength=FOLDS * values * classes).reshape(
-        FOLDS, values, classes
+def standardised(columns: Floats) -> Floats:
+    centred = columns - columns.mean(axis=0)
+    return np.asarray(centred / np.maximum(centred.std(axis=0), 1e-6), np.float32)
+
+
+def ranked(columns: Floats) -> Floats:
+    """Equal values share a rank."""
+    rows = np.ascontiguousarray(columns.T)
+    order = np.argsort(rows, axis=1, kind="stable")
+    values, places = (
+        np.take_along_axis(rows, order, axis=1),
+        np.arange(rows.shape[1], dtype=np.float32),
     )
-    fitted = held_out.sum(axis=0) - held_out
-    if feature.ordered:
-        fitted, held_out = _split_in_two(fitted, held_out)
-    # A tie, or a value not met before, goes to the commonest label.
-    prior = fitted.sum(axis=1, keepdims=True) / (len(labels) + 1)
-    answers = (fitted + prior).argmax(axis=2)
-    return int(np.take_along_axis(held_out, answers[..., None], axis=2).sum())
+    steps = np.pad(values[:, 1:] != values[:, :-1], [(0, 0), (1, 1)], constant_values=True)
+    first = np.maximum.accumulate(np.where(steps[:, :-1], places, 0), axis=1)
+    last = np.minimum.accumulate(np.where(steps[:, 1:], places, len(places))[:, ::-1], axis=1)[
+        :, ::-1
+    ]
+    ranks = np.empty(rows.shape, np.float32)
+    np.put_along_axis(ranks, order, first + last, axis=1)
+    return ranks.T
 
 
-def _split_in_two(fitted: Codes, held_out: Codes) -> tuple[Codes, Codes]:
-    """Pool the counts below and above the threshold that suits each fold's fitted part best."""
-    below = fitted.cumsum(axis=1)
-    cut = (below.max(axis=2) + (below[:, -1:] - below).max(axis=2)).argmax(axis=1)
+def _gain(answers: Codes, labels: Codes) -> float:
+    """The share of the constant answer's errors that these answers remove."""
+    constant = int(np.bincount(labels).max())
+    return (int((answers == labels).sum()) - constant) / max(1, len(labels) - constant)
 
-    def sides(below: Codes) -> Codes:
-        lower = below[np.arange(FOLDS), cut]
-        return np.stack([lower, below[:, -1] - lower], axis=1)
 
-    return sides(below), sides(held_out.cumsum(axis=1))
+def _p(luck: NDArray[np.float64], own: float) -> float:
+    return float(1 + (luck >= own).sum()) / (len(luck) + 1)

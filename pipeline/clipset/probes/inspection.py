@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ImageStat
 from PIL.Image import Image, Resampling
 
 from clipset.base import files
@@ -15,11 +14,12 @@ from clipset.base.tiles import encoded, tiles_of
 from clipset.base.versions import tool_versions
 from clipset.base.workers import Pool
 from clipset.errors import ClipsetError, MediaError
+from clipset.probes.looks import SIGNATURE_SIDE, Looks, looks_of, save_looks
 from clipset.project import Workspace
 from clipset.records import LedgerEntry, Record, names
 
-SIGNATURE_TILES, SIGNATURE_SIDE = 9, 16
 MOTION_SIDE = 64
+REVISION = 2
 BLACK_LEVEL = 20
 THUMBNAIL_SIDE = 288
 FRAMES_A_TIMEOUT = 2000
@@ -33,14 +33,6 @@ class PictureStats(Record):
     motion: float
     """The most that any spot changes from tile to tile."""
     black_samples: int
-    signature: str
-    thumbnail: str
-
-    def tiles(self) -> NDArray[np.uint8]:
-        """Small grey copies of nine tiles."""
-        return np.frombuffer(base64.b64decode(self.signature), np.uint8).reshape(
-            SIGNATURE_TILES, -1
-        )
 
 
 class Inspection(Record):
@@ -54,20 +46,25 @@ class Inspection(Record):
 def inspect_clips(
     workspace: Workspace, entries: list[LedgerEntry], pool: Pool
 ) -> dict[str, Inspection]:
-    """Files are decoded again only when their bytes have changed."""
+    """Files are decoded again only when they have been written since."""
     try:
         known = {one.key: one for one in Inspection.read_lines(workspace.inspections)}
     except (FileNotFoundError, ClipsetError):
         known = {}
-    jobs = {}
+    jobs, kept = {}, set(files.walk(workspace.looks))
     for entry in entries:
-        folder = workspace.media / entry.clip_id
-        present = {
-            name: files.checksum(folder / name) for name in entry.files if (folder / name).is_file()
-        }
-        key = files.digest(present, entry.files, entry.video_frames, tool_versions())
+        folder = f"{workspace.media}/{entry.clip_id}"
+        states = [files.state(f"{folder}/{name}") for name in entry.files]
+        key = files.digest(states, entry.files, entry.video_frames, tool_versions(), REVISION)
+        if key in known and known[key].looks and key[:32] not in kept:
+            del known[key]
         jobs[entry.clip_id] = _Inspecting(
-            key, folder, entry.files, entry.video_frames, workspace.dataset.media.grid
+            key,
+            folder,
+            entry.files,
+            entry.video_frames,
+            workspace.dataset.media.grid,
+            workspace.looks,
         )
     due = list({job.key: job for job in jobs.values() if job.key not in known}.values())
     lost = {}
@@ -78,17 +75,20 @@ def inspect_clips(
         else:
             known[key] = outcome
     used = sorted({job.key for job in jobs.values()}.intersection(known))
-    Inspection.save_lines(workspace.inspections, (known[key] for key in used))
+    if due or len(used) < len(known):
+        Inspection.save_lines(workspace.inspections, (known[key] for key in used))
+        files.keep_only(workspace.looks, (key[:32] for key in used))
     return {clip_id: known.get(job.key) or lost[job.key] for clip_id, job in jobs.items()}
 
 
 @dataclass(frozen=True)
 class _Inspecting:
     key: str
-    folder: Path
+    folder: str
     checksums: dict[str, str]
     video_frames: int
     grid: tuple[int, int]
+    looks: Path
 
     @property
     def patience(self) -> float:
@@ -100,9 +100,9 @@ class _Inspecting:
         faults, extras, size, black_frames = [], set(), 0, 0
         picture, grid = None, self.grid
         for name, sha256 in self.checksums.items():
-            if not (self.folder / name).is_file():
+            if not (path := Path(self.folder, name)).is_file():
                 continue  # The inventory reports it.
-            data = (self.folder / name).read_bytes()
+            data = path.read_bytes()
             size += len(data)
             reading = read_back(name, data)
             extras.update(reading.extras)
@@ -118,24 +118,26 @@ class _Inspecting:
                     (1, 1) if name == names.IMAGE else grid,
                 )
             elif reading.image:
-                black_frames += _is_black(_grey(reading.image, SIGNATURE_SIDE, (1, 1))[0])
-        looks = _looks(picture, grid, black_frames) if picture else None
+                black_frames += _is_black(_grey(reading.image, SIGNATURE_SIDE))
+        looks = None
+        if picture:
+            tiles = tiles_of(picture, grid)
+            save_looks(self.looks, self.key, brief := looks_of(tiles))
+            looks = stats_of(tiles, brief, black_frames)
         return Inspection(
             key=self.key, size=size, faults=faults, extras=sorted(extras), looks=looks
         )
 
 
-def _looks(picture: Image, grid: tuple[int, int], black_frames: int) -> PictureStats:
-    tiles, detailed = _grey(picture, SIGNATURE_SIDE, grid), _grey(picture, MOTION_SIDE, grid)
-    chosen = tiles[np.linspace(0, len(tiles) - 1, SIGNATURE_TILES).round().astype(int)]
-    red, green, blue = (round(mean, 2) for mean in ImageStat.Stat(picture).mean)
+def stats_of(tiles: list[Image], looks: Looks, black_frames: int) -> PictureStats:
+    """Medians and quartiles, which an object in one part of the picture hardly moves."""
+    red, green, blue = np.median(looks.scene, axis=(1, 2)).tolist()
+    low, high = np.percentile(looks.scene.mean(axis=0), [25, 75])
     return PictureStats(
         colour=(red, green, blue),
-        contrast=round(float(detailed.std()), 2),
-        motion=float(np.ptp(detailed, axis=0).max()),
-        black_samples=max(black_frames, sum(map(_is_black, tiles))),
-        signature=base64.b64encode(chosen.tobytes()).decode(),
-        thumbnail=thumbnail(picture, THUMBNAIL_SIDE, quality=45),
+        contrast=round(float(high - low), 2),
+        motion=float(np.ptp([_grey(tile, MOTION_SIDE) for tile in tiles], axis=0).max()),
+        black_samples=max(black_frames, sum(map(_is_black, looks.signature))),
     )
 
 
@@ -145,13 +147,9 @@ def thumbnail(picture: Image, side: int, quality: int) -> str:
     return base64.b64encode(encoded(small, "JPEG", quality=quality, optimize=True)).decode()
 
 
-def _grey(picture: Image, side: int, grid: tuple[int, int]) -> NDArray[np.uint8]:
-    """Each tile, averaged down to `side` x `side`, as one row."""
-    tiles = tiles_of(picture.convert("L"), grid)
-    return np.stack(
-        [np.asarray(tile.resize((side, side), Resampling.BILINEAR)).ravel() for tile in tiles]
-    )
+def _grey(picture: Image, side: int) -> NDArray[np.uint8]:
+    return np.asarray(picture.convert("L").resize((side, side), Resampling.BOX)).ravel()
 
 
 def _is_black(tile: NDArray[np.uint8]) -> bool:
-    return bool(np.percentile(tile, 98) < BLACK_LEVEL)
+    return bool(np.count_nonzero(tile >= BLACK_LEVEL) <= 0.02 * tile.size)

@@ -1,7 +1,7 @@
 """Are a row's published pictures the source frames that the ledger names?"""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import av
 import numpy as np
@@ -38,20 +38,40 @@ def published(
     ]
 
 
+def unblurred(entry: LedgerEntry) -> dict[int, NDArray[np.bool_]]:
+    """The spots that can be compared, for each frame of the file in which a face was blurred."""
+    found = {}
+    for frame, regions in entry.faces.items():
+        spots = np.ones((SIDE, SIDE), bool)
+        for region in regions:
+            left, top, right, bottom = (
+                np.array(region) * SIDE // (2 * [entry.width, entry.height])
+            ).tolist()
+            spots[max(0, top - 1) : bottom + 2, max(0, left - 1) : right + 2] = False
+        found[entry.file_span.start + frame] = spots.ravel()
+    return found
+
+
 def mismatch(
-    pictures: list[tuple[str, int, Grey]], reference: dict[int, Grey], tone_mapped: bool
+    pictures: list[tuple[str, int, Grey]],
+    reference: dict[int, Grey],
+    tone_mapped: bool,
+    kept: Mapping[int, NDArray[np.bool_]] | None = None,
 ) -> str | None:
     """What is wrong, if a picture is unlike its frame, or a medium is more like the neighbours."""
     errors: dict[tuple[str, int], list[float]] = {}
     for medium, number, picture in pictures:
         if number not in reference:
             return "ffmpeg finds fewer frames"
-        own = _error(picture, reference[number], tone_mapped)
+        spots = (kept or {}).get(number, slice(None))
+        if not (picture := picture[spots]).size:
+            continue
+        own = _error(picture, reference[number][spots], tone_mapped)
         if own > LARGEST_ERROR:
             return f"a picture in the {medium} is not the source's frame"
         for shift in (-1, 0, 1):
             neighbour = reference.get(number + shift)
-            other = own if neighbour is None else _error(picture, neighbour, tone_mapped)
+            other = own if neighbour is None else _error(picture, neighbour[spots], tone_mapped)
             errors.setdefault((medium, shift), []).append(other)
             if medium != "video" and other < CLEARLY_NEARER * own - NOISE:
                 return f"a picture in the {medium} is off by a frame"

@@ -183,6 +183,7 @@ class Workspace:
         self.settled = root / "labels" / name / "adjudicated.csv"
         self.bindings = root / "labels" / name / "bindings.lock"
         self.graded_answers = root / "labels" / name / "answers.csv"
+        self.dropped = root / "labels" / name / "dropped.csv"
         self.scores = root / "scores" / name
         self.runs = root / "runs" / name
         self.pushed = project.pushed / name
@@ -191,6 +192,7 @@ class Workspace:
         self.downloads = self.raw / "sources"
         self.listings = self.raw / "listings"
         self.indexes = self.raw / "indexes"
+        self.scans = self.raw / "scans"
         self.checksums = self.raw / "checksums.json"
         self.plan = self.raw / "plan.json"
         self.fingerprints = self.raw / "inputs"
@@ -199,6 +201,8 @@ class Workspace:
         self.media = self.prepared / "media"
         self.cuts = self.prepared / "cache" / "cuts"
         self.inspections = self.prepared / "cache" / "inspections.jsonl"
+        self.looks = self.prepared / "cache" / "looks"
+        self.probes = self.prepared / "cache" / "probes"
         self.shards = self.prepared / "cache" / "shards.json"
         self.stamps = self.prepared / "cache" / "stamps"
         self.ledger = self.prepared / "ledger.jsonl"
@@ -206,7 +210,7 @@ class Workspace:
         self.made_from = self.bundles / "made-from.json"
         self.packed_from = self.prepared / "packed-from.json"
         self.history = self.prepared / "history"
-        self.withheld = self.prepared / "withheld.jsonl"
+        self.withheld = self.prepared / "withheld.json"
         self.rejected = self.prepared / "rejected.csv"
         self.audited = self.prepared / "audited.json"
         self.report = self.prepared / "report.html"

@@ -1,7 +1,7 @@
 """The records that pass from stage to stage."""
 
 from clipset.records.agreement import Agreement
-from clipset.records.clip import CLIP_ID, Clip, Cut, LedgerEntry, Span
+from clipset.records.clip import CLIP_ID, Clip, Cut, LedgerEntry, Region, Span
 from clipset.records.columns import (
     GRADE_COLUMNS,
     MANIFEST_FIELDS,
@@ -39,6 +39,6 @@ __all__ = [
     "RESERVED_COLUMNS", "SHEET_COLUMNS", "SPAN_COLUMNS", "SPLITS", "UNCLEAR", "UNSETTLED",
     "Agreement", "Clip", "Cut", "Download", "Episode", "Evidence", "Finding", "Form", "Generator",
     "Label", "LabelOrigin", "LabelledClip", "LedgerEntry", "Level", "LocalCopy", "Member", "Origin",
-    "OwnQuestion", "Plan", "Question", "Record", "Rejection", "Remote", "Row", "Span", "Split",
-    "Terms", "Video", "question_id", "step_of",
+    "OwnQuestion", "Plan", "Question", "Record", "Region", "Rejection", "Remote", "Row", "Span",
+    "Split", "Terms", "Video", "question_id", "step_of",
 ]  # fmt: skip

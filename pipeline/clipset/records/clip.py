@@ -3,12 +3,18 @@
 import re
 from typing import NamedTuple
 
+from pydantic import Field
+
 from clipset.base import files
 from clipset.records.record import Record
 from clipset.records.video import Download
 
 # The letter keeps a spreadsheet from reading an id such as 12e45 as a number.
 CLIP_ID = re.compile(r"c[0-9a-f]{16}")
+
+
+Region = tuple[int, int, int, int]
+"""Left, top, right and bottom, in a clip's pixels."""
 
 
 class Span(NamedTuple):
@@ -59,6 +65,8 @@ class Cut(Record):
     height: int
     corrections: list[str]
     """What was done to the picture, in words for the manifest."""
+    faces: dict[int, list[Region]] = Field(default={}, exclude_if=lambda found: not found)
+    """What was blurred, by frame."""
 
 
 class LedgerEntry(Clip):
@@ -77,6 +85,8 @@ class LedgerEntry(Clip):
     height: int
     corrections: list[str]
     files: dict[str, str]
+    faces: dict[int, list[Region]] = Field(default={}, exclude_if=lambda found: not found)
+    """What was blurred. These frames count from the start of the clip."""
 
     @property
     def footage(self) -> str:

@@ -1,6 +1,8 @@
 """What a check found."""
 
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import Field
 
 from clipset.records.record import Record
 
@@ -14,3 +16,7 @@ class Finding(Record):
     fix: str = ""
     clips: list[str] = []
     figures: dict[str, float] = {}
+    evidence: dict[str, Any] = Field(default={}, exclude_if=lambda shown: not shown)
+    """What the report draws: `pairs` of clips, or a feature's `values` and its `place`."""
+    unreleased: bool = Field(default=False, exclude_if=lambda it_is: not it_is)
+    """Whether it is about clips that are not in the release, and so is not for the card."""

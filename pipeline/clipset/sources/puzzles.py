@@ -53,7 +53,7 @@ class PuzzlesSource(Source):
             yield ("tasks",), needless
         if dataset.withhold:
             yield ("withhold",), "for puzzles, it goes on the source. Move it there."
-        for key in self.model_fields_set & {"window", "crop", "assume", "split"}:
+        for key in self.model_fields_set & {"window", "crop", "assume", "split", "blur"}:
             yield ("sources", name, key), needless
         for split in set(self.withhold).difference(self.counts):
             yield ("sources", name, "withhold"), f"`counts` has no {split} puzzles. Correct one."

@@ -107,7 +107,8 @@ def _counted(workspace: Workspace, planner: Planner, plan: Plan) -> Fetched:
     videos, annotations = planner.videos, planner.annotations.values()
     labelled = sum(said.is_released(workspace.dataset.tasks) for said in annotations)
     questions = sum(len(said.questions) for said in annotations)
-    to_retry = sum(one.transient for one in plan.rejections)
+    absent = workspace.dataset.sources.keys() - {video.source for video in plan.videos}
+    to_retry = len(absent) + sum(one.transient for one in plan.rejections)
     return Fetched(
         len(videos), len(plan.clips), labelled, len(plan.rejections), to_retry, questions
     )

@@ -50,7 +50,9 @@ def pack(workspace: Workspace) -> Packed:
                 finder = LeakFinder(workspace.name, workspace.dataset, contents, key)
                 _refuse_leaks(workspace.name, finder, folder)
             files.write(workspace.card, (workspace.release / "README.md").read_bytes())
-            files.write_jsonl(workspace.withheld, contents.withheld)
+            files.write_json(
+                workspace.withheld, {one["question_id"]: one for one in contents.withheld}
+            )
             sharing.note_packed(workspace, inputs)
         size = sum(
             (workspace.release / name).stat().st_size for name in files.walk(workspace.release)

@@ -1,6 +1,7 @@
 """One grader's answers, in a sheet that the page writes and that a person may also write."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from clipset.records import (
     GRADE_COLUMNS,
     OWN_TASK,
     UNCLEAR,
+    Clip,
     Label,
     LabelOrigin,
     LedgerEntry,
@@ -63,6 +65,8 @@ class Grade:
     answers: dict[str, str] = field(default_factory=dict)
     note: str = ""
     by_model: bool = False
+    certainty: float | None = None
+    """A student's."""
 
 
 class Grades:
@@ -129,6 +133,10 @@ class Grades:
                 self.of_clip[entry.clip_id] = Grade(
                     answers, rows[-1].cells.get("note", ""), any(map(_by_model, rows))
                 )
+                with suppress(ValueError):
+                    self.of_clip[entry.clip_id].certainty = float(
+                        rows[-1].cells.get("certainty", "")
+                    )
                 used.update(row.number for row in rows)
                 if not is_general(rows[-1]):
                     self._row_of[entry.clip_id] = rows[-1].number
@@ -154,6 +162,7 @@ class Grades:
             kept.by_model and not kept.answers.keys() <= grade.answers.keys()
         )
         cells |= {"grader_kind": MODEL if kept.by_model else "human"}
+        cells |= {"certainty": str(grade.certainty)} if grade.certainty else {}
         own = self._gradable.own_questions(entry.clip_id)
         for step, answer in grade.answers.items():
             if step in own:
@@ -180,7 +189,7 @@ def _by_model(row: SheetRow) -> bool:
     return MODEL in (fold(row.cells.get(column, "")) for column in ("grader_kind", "label_origin"))
 
 
-def place_of(entry: LedgerEntry, table: Table | None = None) -> dict[str, str]:
+def place_of(entry: Clip, table: Table | None = None) -> dict[str, str]:
     """Cells that name a clip in a way that outlives the id key, in the table's own unit."""
     start, end = {
         "s": (entry.start_sec, entry.end_sec),

@@ -27,12 +27,12 @@ def key_of(footage: str, question: Question) -> str:
 
 
 class AnswerSheet:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, needed: str = "answer") -> None:
         self.path = path
         self.rows: dict[str, dict[str, str]] = {}
         if path.exists():
             table = read_table(path)
-            if lacking := {"key", "answer"}.difference(table.columns):
+            if lacking := {"key", needed}.difference(table.columns):
                 raise SheetError(
                     f"{path} has lost its `{min(lacking)}` column. Restore it from git."
                 )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from clipset.config import Dataset
 from clipset.labels.sheets.sheet import Sheet, SheetRow
 from clipset.media.timeline import Timeline
-from clipset.records import Clip, Label, Question, Video
+from clipset.records import UNCLEAR, Clip, Label, Question, Video
 
 TimelineOf = Callable[[tuple[str, str]], Timeline]
 FootageOf = Callable[[Clip], str | None]
@@ -31,8 +31,17 @@ class Annotation:
     file_answers: dict[str, str] = field(default_factory=dict)
     """By id, what their file says, whatever grading has settled."""
 
+    dropped: dict[str, str] = field(default_factory=dict)
+    """By the id of the clip or of a question, why a repair took it out."""
+    is_dropped: bool = False
+
     def is_released(self, tasks: Collection[str]) -> bool:
+        if self.is_dropped:
+            return False
         return (bool(tasks) and self.settles(tasks)) or len(self.questions) > len(self.obstacles)
+
+    def is_ungraded(self, tasks: Collection[str]) -> bool:
+        return not (self.is_released(tasks) or self.dropped or self.obstacle == UNCLEAR)
 
     def settles(self, tasks: Iterable[str]) -> bool:
         return all(task in self.labels and not self.labels[task].withholds for task in tasks)
@@ -41,7 +50,7 @@ class Annotation:
     def obstacle(self) -> str:
         """Why a clip that is not settled is left out."""
         withholding = (label.value for label in self.labels.values() if label.withholds)
-        return min(withholding, default="unlabelled")
+        return "dropped" if self.is_dropped else min(withholding, default="unlabelled")
 
 
 def rows_by_clip(

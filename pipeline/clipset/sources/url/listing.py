@@ -97,7 +97,12 @@ def _pin(context: SourceContext, addresses: list[str]) -> Pin:
                 if "*" in pattern
                 else repository.find([pattern])
             )
-            objects = {name: one for name, one in listed.items() if path_matches(pattern, name)}
+            # A gated repository masks its checksums, and the commit then names the content.
+            objects = {
+                name: one.model_copy(update={"tag": None if one.checksum else commits[repo]})
+                for name, one in listed.items()
+                if path_matches(pattern, name)
+            }
         else:
             try:
                 listing = network.retrying(stores.redacted(address), partial(stores.find, address))

@@ -1,0 +1,91 @@
+"""Any program as a row. It reads a JSON line for each question, and writes one for each answer."""
+
+import json
+import shlex
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from clipset.base.console import progress
+from clipset.errors import SettingsError
+from clipset.evaluate.examples import Example
+from clipset.evaluate.harnesses import SUFFIXES
+from clipset.evaluate.logs import text_of
+from clipset.evaluate.predictions import Prediction
+from clipset.evaluate.runner import asked
+from clipset.records import Row
+
+
+def ask_program(
+    command: str, name: str, examples: Iterable[Example], timeout: float
+) -> list[Prediction]:
+    """`timeout` is for each question. What the program leaves unanswered is a failed call."""
+    calls = {}
+    with tempfile.TemporaryDirectory() as folder:
+        requests = Path(folder, "requests.jsonl")
+        with requests.open("w", encoding="utf-8") as file:
+            for example in examples:
+                calls[example.question_id] = Prediction(
+                    **asked(example), model=name, kind="program"
+                )
+                print(json.dumps(_request(example, Path(folder))), file=file)
+        answers, fault = _run(command, requests, len(calls), timeout)
+    return [
+        call.model_copy(update={"response": answers[key]} if key in answers else {"error": fault})
+        for key, call in calls.items()
+    ]
+
+
+def _request(example: Example, folder: Path) -> Row:
+    paths = [
+        folder / f"{example.clip_id}-{n:03d}{SUFFIXES[mime]}"
+        for n, (mime, _) in enumerate(example.media)
+    ]
+    for path, (_, data) in zip(paths, example.media, strict=True):
+        path.write_bytes(data)
+    return {
+        "id": example.question_id,
+        "question": example.question.question,
+        "options": example.choices,
+        "frames": list(map(str, paths)),
+    }
+
+
+def _run(command: str, requests: Path, total: int, timeout: float) -> tuple[dict[str, str], str]:
+    answers = {}
+    with requests.open("rb") as given, progress("Asking", total) as advance:
+        try:
+            process = subprocess.Popen(
+                shlex.split(command) or [""], stdin=given, stdout=subprocess.PIPE
+            )
+        except (OSError, ValueError) as error:
+            raise SettingsError(
+                f"--run: '{command}' cannot be started ({error}). Correct it."
+            ) from None
+        with process:
+            assert process.stdout
+            while True:
+                watchdog = threading.Timer(timeout, process.kill)
+                watchdog.start()
+                try:
+                    line = process.stdout.readline()
+                finally:
+                    watchdog.cancel()
+                if not line:
+                    break
+                # Libraries print too, so only a line of the right shape counts.
+                with suppress(ValueError, KeyError, TypeError):
+                    said = json.loads(line)
+                    answer = said["answer"]
+                    answers[said["id"]] = text_of(
+                        answer if isinstance(answer, str) else json.dumps(answer)
+                    )
+                    advance(1)
+    return (
+        answers,
+        f"the program ended with status {process.returncode}, or passed --timeout, "
+        "without an answer",
+    )

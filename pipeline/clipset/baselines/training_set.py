@@ -1,0 +1,173 @@
+"""The spans that a student learns from. They are kept apart from the test clips, and private."""
+
+from collections import defaultdict
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from clipset.base.console import notice
+from clipset.base.text import count, fold
+from clipset.building.cutting import batch, request_for
+from clipset.building.planning import row_span_problem
+from clipset.errors import MediaError
+from clipset.finding.library import Library, Reel
+from clipset.finding.spans import Candidate, free_stretches, spans_in, spread
+from clipset.labels.sheets.sheet import sheet_of
+from clipset.labels.sheets.table import read_table
+from clipset.media.timeline import TOLERANCE
+from clipset.records import Clip, Row, Span
+from clipset.records.names import FILMSTRIP, frames_among
+
+Interval = tuple[Fraction, Fraction]
+
+
+class Separation:
+    """How far a span is from the test clips of its recording, on any camera."""
+
+    def __init__(self, library: Library) -> None:
+        self._library, planner = library, library.planner
+        reels = {reel.video.key: reel for reel in library.reels}
+        tasks = library.workspace.dataset.tasks
+        self._groups = {
+            clip.video_key: planner.annotations[clip.clip_id].cells.get("group")
+            for clip in planner.clips
+        }
+        # A video with no rows and no label is one whole clip, but is free to learn from.
+        self.tested = [
+            clip
+            for clip in planner.clips
+            if planner.is_cut(reels[clip.video_key].video)
+            or planner.annotations[clip.clip_id].is_released(tasks)
+        ]
+        self._tests: dict[object, list[Interval]] = defaultdict(list)
+        for clip in (*self.tested, *planner.withdrawn):
+            reel = reels[clip.video_key]
+            for recording in self._recordings(reel):
+                self._tests[recording].append(
+                    (reel.timeline.time(clip.start_frame), reel.timeline.time(clip.end_frame))
+                )
+
+    def of(self, reel: Reel, span: Span) -> Fraction | None:
+        """Below 0 if they overlap. None if the recording has no test clip."""
+        start, end = map(reel.timeline.time, span)
+        return min(
+            (max(first - end, start - last) for first, last in self._near(reel)), default=None
+        )
+
+    def barred(self, reel: Reel, gap: Fraction) -> list[Span]:
+        timeline = reel.timeline
+        return [
+            Span(
+                timeline.on_screen(max(Fraction(0), first - gap)),
+                timeline.first_from(last + gap + TOLERANCE * bool(gap)),
+            )
+            for first, last in self._near(reel)
+        ]
+
+    def _near(self, reel: Reel) -> list[Interval]:
+        return [
+            one for recording in self._recordings(reel) for one in self._tests.get(recording, ())
+        ]
+
+    def _recordings(self, reel: Reel) -> list[object]:
+        """Two sources can read one dataset, two files can be copies, and a sheet can join files."""
+        video = reel.video
+        source = self._library.workspace.dataset.sources[video.source]
+        home = getattr(source, "repo", None) or source.folder or video.source
+        group = self._groups.get(video.key)
+        return [
+            (home, video.recording),
+            (reel.content, reel.offset),
+            *([fold(group)] if group else []),
+        ]
+
+
+def draw(library: Library, separation: Separation, count: int, gap: Fraction) -> list[Clip]:
+    """As long as the test clips usually are, and spread over videos and scenes."""
+    seconds = Fraction(
+        median(clip.end_sec - clip.start_sec for clip in separation.tested)
+    ).limit_denominator(1000)
+    candidates = []
+    for reel, parts in library.scans(library.reels):
+        flags = np.concatenate([part.flags for part in parts()])
+        for scene, stretch in free_stretches(reel.timeline, flags, separation.barred(reel, gap)):
+            candidates += [
+                Candidate(reel, span, scene)
+                for span in spans_in(reel.timeline, stretch, seconds, seconds)
+            ]
+    apart = [one for one in candidates if is_apart(separation.of(one.reel, one.span), gap)]
+    return [library.clip(one.reel, one.span) for one in spread(apart, count, {})]
+
+
+def from_sheet(
+    library: Library, separation: Separation, path: Path, task: str, gap: Fraction
+) -> dict[Clip, str]:
+    dataset, reels = library.workspace.dataset, {reel.video.key: reel for reel in library.reels}
+    sheet = sheet_of(
+        read_table(path, encoding=dataset.encoding), dataset, library.planner.listed, grades=True
+    )
+    labels, too_near = {}, 0
+    for row in sheet.rows:
+        if (
+            row.video is None
+            or row.video not in reels
+            or task not in row.labels
+            or row.labels[task].withholds
+        ):
+            continue
+        reel = reels[row.video]
+        if problem := row.times and row_span_problem(row, reel.timeline, reel.video.name):
+            sheet.problems.append((row.number, problem))
+            continue
+        span = row.span_in(reel.timeline) if row.times else Span(0, len(reel.timeline))
+        if is_apart(separation.of(reel, span), gap):
+            labels[library.clip(reel, span)] = row.labels[task].value
+        else:
+            too_near += 1
+    sheet.problems += [
+        (number, "there is no such video. Correct the name.") for number in sheet.strays
+    ]
+    sheet.check()
+    if too_near:
+        notice(f"{path}: left out {count(too_near, 'row')} in or too near a test clip.")
+    return labels
+
+
+def is_apart(distance: Fraction | None, gap: Fraction) -> bool:
+    return distance is None or distance >= gap
+
+
+def cut_stills(library: Library, clips: list[Clip], folder: Path) -> dict[str, Row]:
+    """Made as the release's are. Returns each clip's row by its id, with paths from `folder`."""
+    workspace, reels = library.workspace, {reel.video.key: reel for reel in library.reels}
+    media = workspace.dataset.media.model_copy(update={"video": False})
+    due, made = [], {}
+    for clip in clips:
+        reel = reels[clip.video_key]
+        request = replace(
+            request_for(workspace, clip, reel.video, reel.copy),
+            folder=folder / clip.clip_id,
+            record=folder / f"{clip.clip_id}.json",
+        )
+        if cut := request.done():
+            made[clip.clip_id] = cut
+        else:
+            due.append((request, reel.video, reel.copy))
+    for _, outcome in library.pool.run(
+        "Cutting training spans", batch(workspace, due, library.pool.size, media)
+    ):
+        if isinstance(outcome, MediaError):
+            notice(f"A training span is left out: {outcome}.")
+        else:
+            made |= outcome
+    return {
+        name: {
+            "clip_id": name,
+            "frames": [f"{name}/{one}" for one in frames_among(cut.files)],
+            "filmstrip": f"{name}/{FILMSTRIP}",
+        }
+        for name, cut in made.items()
+    }

@@ -1,0 +1,152 @@
+"""Gathering all that the checks look at."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from clipset.base.decoding import read_text
+from clipset.base.workers import Pool
+from clipset.building.grading import Grading
+from clipset.building.labelling import joined, labelled_clips, questions_of
+from clipset.building.planning import read_plan, replan
+from clipset.building.privacy import private_text
+from clipset.building.results import (
+    add_difficulty,
+    baselines_by_type,
+    card_results,
+    saved_runs,
+    with_difficulty,
+)
+from clipset.building.weights import weights_at_hand
+from clipset.checks import AuditContext
+from clipset.config import Dataset
+from clipset.evaluate.prompts import Benchmark
+from clipset.labels.grading.grades import Grades
+from clipset.labels.sheets.join import Annotation
+from clipset.packing.about import read_about
+from clipset.packing.contents import Contents
+from clipset.packing.rows import manifest_row, public_rows, question_lines
+from clipset.probes.inspection import inspect_clips
+from clipset.project import Workspace
+from clipset.project.releases import pushed_versions
+from clipset.records import CLIP_ID, Agreement, LedgerEntry, Question, step_of
+from clipset.release.info import version_key
+from clipset.release.questions import answer_line
+from clipset.release.reader import Release
+
+
+def gather(workspace: Workspace, pool: Pool) -> AuditContext:
+    dataset = workspace.dataset
+    plan = read_plan(workspace)
+    planner = replan(workspace, plan)
+    entries = LedgerEntry.read_lines(workspace.ledger)
+    items = labelled_clips(workspace, plan, entries, planner.annotations)
+
+    canary = workspace.project.ids.canary(workspace.name)
+    left_out = _left_out(dataset, [planner.annotations.get(entry.clip_id) for entry in entries])
+    left_out["unreadable"] = len(plan.rejections) + max(0, len(plan.clips) - len(entries))
+    left_out["sources that could not be had"] = len(
+        dataset.sources.keys() - {one.source for one in plan.videos}
+    )
+    left_out["withdrawn"] = _withdrawals(workspace, planner.usage().excluded)
+    left_out["excluded"] = len(dataset.exclude) - left_out["withdrawn"]
+    grading = Grading(workspace, planner, [e for e in entries if e.clip_id in planner.annotations])
+    graders = grading.graders()
+    rows = [manifest_row(item, dataset, canary) for item in items]
+    questions = questions_of(dataset, items, rows, planner.timeline_of)
+    benchmark = Benchmark.of(dataset, questions)
+    runs = saved_runs(workspace, rows, benchmark)
+    add_difficulty(dataset, rows, runs)
+    questions = with_difficulty(questions, runs)
+    notes = [*graders, grading.adjudicator()]
+    contents = Contents(
+        rows=public_rows(rows, dataset),
+        questions=question_lines(questions, dataset.withheld, canary),
+        withheld=[answer_line(one) for one in questions if one.split in dataset.withheld],
+        results=card_results(dataset, rows, runs, benchmark),
+        blind=baselines_by_type(questions),
+        custom_licenses=_custom_licenses(workspace),
+        terms=list(dict.fromkeys(item.terms for item in items)),
+        left_out=dict(sorted(left_out.items())),
+        dropped=Counter(
+            why for said in planner.annotations.values() for why in said.dropped.values()
+        ),
+        agreement=_agreement(grading, graders, questions),
+        private=private_text(workspace, plan, planner.sheet, notes, planner.questions.rows),
+    )
+    said = planner.annotations
+    ungraded = (e for e in grading.gradable.entries if said[e.clip_id].is_ungraded(dataset.tasks))
+    return AuditContext(
+        waiting=joined(workspace, plan, ungraded, said),
+        annotations=said,
+        plan=plan,
+        grades=notes,
+        face_weights=weights_at_hand(workspace),
+        pool=pool,
+        workspace=workspace,
+        planned=plan.clips,
+        entries=entries,
+        items=items,
+        outdated=[clip for clip, said in planner.annotations.items() if said.outdated],
+        replaced=sorted({name for _, (_, name) in planner.replaced}),
+        rows=rows,
+        questions=questions,
+        runs=runs,
+        contents=contents,
+        about=read_about(workspace.about, dataset.encoding),
+        inspections=inspect_clips(workspace, entries, pool),
+    )
+
+
+def _left_out(dataset: Dataset, annotations: list[Annotation | None]) -> Counter[str]:
+    reasons: Counter[str] = Counter()
+    for said in filter(None, annotations):
+        if said.for_tasks and not said.is_released(dataset.tasks):
+            reasons[said.obstacle] += 1
+        reasons.update(f"{reason} questions" for reason in said.obstacles.values())
+    return reasons
+
+
+def _withdrawals(workspace: Workspace, excluded: Mapping[str, tuple[str, str]]) -> int:
+    """How many entries of `exclude` take back what an earlier version published."""
+    published: set[object] = set()
+    for version in pushed_versions(workspace) if excluded else ():
+        if version_key(version) < version_key(workspace.dataset.version):
+            folder = workspace.pushed / version
+            ids = {row["clip_id"] for row in Release(folder).rows}
+            lines = LedgerEntry.read_lines(folder / workspace.ledger.name)
+            published |= ids | {line.video_key for line in lines if line.clip_id in ids}
+    return sum(
+        (entry if CLIP_ID.fullmatch(entry) else video) in published
+        for entry, video in excluded.items()
+    )
+
+
+def _custom_licenses(workspace: Workspace) -> dict[str, str]:
+    dataset = workspace.dataset
+    paths = {name: workspace.project.resolve(one.text) for name, one in dataset.licenses.items()}
+    return {
+        name: read_text(path, dataset.encoding).content.replace("\r\n", "\n")
+        for name, path in paths.items()
+        if path.is_file()
+    }
+
+
+def _agreement(
+    grading: Grading, graders: list[Grades], questions: list[Question]
+) -> dict[str, Agreement]:
+    """Between people, for the tasks whose released labels rest on their grades.
+
+    Clips that were left out count too: leaving out the disputes would flatter the figure.
+    """
+    people = [grader for grader in graders if not grader.is_model]
+    return {
+        task: measured
+        for task, measured in grading.agreement(people).items()
+        if measured.n
+        and any(
+            question.task == task
+            and question.label_origin == "human"
+            and any(one.answer(question.clip_id, step_of(question)) for one in people)
+            for question in questions
+        )
+    }

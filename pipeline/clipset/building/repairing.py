@@ -1,0 +1,238 @@
+"""The smallest change that closes a shortcut: which clips to drop, or which to add."""
+
+import random
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from statistics import fmean, mode
+
+from clipset.base.stats import independent_count
+from clipset.checks import AuditContext
+from clipset.checks.power import smallest_gap
+from clipset.checks.shortcuts import FALSE_ALARMS, Prober, Target, is_shortcut, targets_of
+from clipset.probes.pictures import Probe, strongest_first
+from clipset.records import Question, Record
+
+STEP = 0.04
+CLOSED_GAIN = 0.25
+"""A probe must lose its lead, and not only its significance, which any smaller set loses."""
+FEWEST_LEFT, LEAST_SHARE_LEFT = 12, 0.25
+RANDOM_DRAWS = 3
+
+
+class ProbeChange(Record):
+    """Accuracies, each from a probe that was fitted anew."""
+
+    name: str
+    constant: float
+    before: float
+    after: float | None = None
+    constant_after: float | None = None
+    at_random: float | None = None
+
+
+class Addition(Record):
+    label: str
+    count: int
+    source: str
+    like: str
+    """A clip from the scene that lacks them."""
+    command: str
+
+
+class Proposal(Record):
+    task: str
+    size: int
+    reason: str
+    drop: list[str]
+    """The ids of clips, or of clips' own questions. Empty if dropping cannot help."""
+    add: list[Addition]
+    probes: list[ProbeChange]
+    gap_before: float
+    gap_after: float
+    """The smallest gap between two models that shows reliably."""
+
+
+def propose(subject: AuditContext) -> list[Proposal]:
+    prober, targets = Prober(subject), targets_of(subject)
+    level = FALSE_ALARMS / max(1, len(targets))
+    partners, gone, proposals = _partners(subject.questions), set[str](), []
+    for whole in targets:
+        target = _without(whole, gone)
+        sample = target.sample()
+        if not (found := [one for one in prober.probe(sample) if is_shortcut(one, level)]):
+            continue
+        found = strongest_first(found)
+        drop = _drops(prober, target, level, partners)
+        gone |= drop
+        changes = [
+            ProbeChange(name=one.name, constant=_constant(one), before=_accuracy(one))
+            for one in found
+        ]
+        proposals.append(
+            Proposal(
+                task=target.name,
+                size=len(target.questions),
+                reason=f"{found[0].name} gave '{target.name}' away",
+                drop=sorted(drop),
+                add=[]
+                if target.by_words
+                else _additions(subject, sample, found[0], len(target.questions)),
+                probes=_refitted(prober, target, drop, found, changes) if drop else changes,
+                gap_before=_gap(target),
+                gap_after=_gap(_without(target, drop)),
+            )
+        )
+    return proposals
+
+
+def _drops(
+    prober: Prober, target: Target, level: float, partners: Mapping[str, set[str]]
+) -> set[str]:
+    """Drop what the probes get right, a little at a time, and fit them again each time."""
+    dropped: set[str] = set()
+    suspects: set[str] = set()
+    fewest = max(FEWEST_LEFT, LEAST_SHARE_LEFT * len(target.questions))
+    while len((left := _without(target, dropped)).questions) >= fewest:
+        sample = left.sample()
+        probes = prober.probe(sample)
+        suspects |= {_kind(one) for one in probes if is_shortcut(one, level)}
+        open_ones = [
+            one
+            for one in probes
+            if is_shortcut(one, level) or (_kind(one) in suspects and one.gain > CLOSED_GAIN)
+        ]
+        if not open_ones:
+            return dropped if _is_balanced(left, target) else set()
+        due = max(1, round(STEP * len(sample.questions)))
+        if not (easiest := _easiest(sample, strongest_first(open_ones), due)):
+            break
+        for question in easiest:
+            dropped |= partners.get(question.key, {question.key})
+    return set()
+
+
+def _easiest(target: Target, probes: list[Probe], number: int) -> list[Question]:
+    """Those that most probes get right, from the commonest answer first, to keep the balance."""
+    questions = target.questions
+    ease = {
+        n: sum(one.gain for one in probes if one.answers.get(n) == question.answer)
+        for n, question in enumerate(questions)
+        if probes[0].answers.get(n) == question.answer
+    }
+    left = Counter(None if target.by_words else one.answer for one in questions)
+    chosen = []
+    for _ in range(min(number, len(ease))):
+        n = max(ease, key=lambda n: (left[questions[n].answer], ease[n]))
+        chosen.append(questions[n])
+        left[questions[n].answer] -= not target.by_words
+        del ease[n]
+    return chosen
+
+
+def _is_balanced(left: Target, whole: Target) -> bool:
+    """Emptying a class closes every shortcut, and the benchmark with it."""
+    if left.by_words:
+        return True
+    now, before = (Counter(one.answer for one in part.questions) for part in (left, whole))
+    return all(now[label] / now.total() >= 0.5 * n / before.total() for label, n in before.items())
+
+
+def _refitted(
+    prober: Prober, target: Target, drop: set[str], found: list[Probe], changes: list[ProbeChange]
+) -> list[ProbeChange]:
+    def by_kind(dropped: Iterable[str]) -> dict[str, Probe]:
+        return {_kind(one): one for one in prober.probe(_without(target, set(dropped)).sample())}
+
+    keys = sorted(one.key for one in target.questions)
+    after, number = by_kind(drop), len(drop.intersection(keys))
+    controls = [by_kind(random.Random(seed).sample(keys, number)) for seed in range(RANDOM_DRAWS)]
+    refitted = []
+    for kind, change in zip(map(_kind, found), changes, strict=True):
+        # A feature that no longer varies is as good as the constant answer.
+        constant = _constant(after.get(kind) or next(iter(after.values())))
+        at_random = [_accuracy(one[kind]) for one in controls if kind in one] or [change.constant]
+        figures = {
+            "after": _accuracy(after[kind]) if kind in after else constant,
+            "constant_after": constant,
+            "at_random": fmean(at_random),
+        }
+        refitted.append(change.model_copy(update=figures))
+    return refitted
+
+
+def _additions(subject: AuditContext, target: Target, probe: Probe, size: int) -> list[Addition]:
+    """Where the probe says one label, the others must become as common as they are elsewhere."""
+    entries = {entry.clip_id: entry for entry in subject.entries}
+    shares = Counter(str(one.answer) for one in target.questions)
+    additions = []
+    for guessed in sorted(set(probe.answers.values())):
+        members = [target.questions[n] for n, answer in probe.answers.items() if answer == guessed]
+        have = Counter(str(one.answer) for one in members)
+        source = mode(entries[one.clip_id].source for one in members)
+        like = next(
+            entries[one.clip_id] for one in members if entries[one.clip_id].source == source
+        )
+        for label in sorted(shares.keys() - {guessed}):
+            lacking = have[guessed] * shares[label] / shares[guessed] - have[label]
+            if (number := round(lacking * size / len(target.questions))) > 0:
+                words = [
+                    "clipset",
+                    "find",
+                    subject.workspace.name,
+                    "--contrast",
+                    guessed,
+                    "--source",
+                    source,
+                ]
+                words += ["--task", target.name] * (target.name != subject.dataset.first_task)
+                words += [
+                    "--count",
+                    str(number),
+                    "--seconds",
+                    f"{like.end_sec - like.start_sec:.3g}",
+                ]
+                command = shlex.join(words) if target.name in subject.dataset.tasks else ""
+                additions.append(
+                    Addition(
+                        label=label, count=number, source=source, like=like.clip_id, command=command
+                    )
+                )
+    return additions
+
+
+def _partners(questions: list[Question]) -> dict[str, set[str]]:
+    """What must go with a question or a clip, so that every pair stays whole."""
+    halves, linked = defaultdict(list), dict[str, set[str]]()
+    for question in (one for one in questions if one.pair):
+        halves[question.pair].append(question)
+    for pair in halves.values():
+        for keys in ({one.key for one in pair}, {one.clip_id for one in pair}):
+            joined = keys.union(*(linked.get(key, ()) for key in keys))
+            linked |= dict.fromkeys(joined, joined)
+    return linked
+
+
+def _without(target: Target, keys: set[str]) -> Target:
+    kept = [one for one in target.questions if keys.isdisjoint((one.key, one.clip_id))]
+    return replace(target, questions=kept)
+
+
+def _kind(probe: Probe) -> str:
+    """A search may settle on another place or pair each time it is fitted."""
+    return "mark" if probe.place else "pair" if " with " in probe.name else probe.name
+
+
+def _accuracy(probe: Probe) -> float:
+    return probe.right / len(probe.answers)
+
+
+def _constant(probe: Probe) -> float:
+    return probe.constant / len(probe.answers)
+
+
+def _gap(target: Target) -> float:
+    return smallest_gap(
+        independent_count(list(Counter(one.group for one in target.questions).values()))
+    )

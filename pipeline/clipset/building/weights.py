@@ -1,0 +1,76 @@
+"""The face detector's weights: the user's file, or the publisher's, pinned by checksum."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+from clipset.base import files
+from clipset.config import Source
+from clipset.errors import ClipsetError
+from clipset.project import Workspace
+from clipset.records import Remote
+
+PUBLISHED = Remote(
+    url="https://raw.githubusercontent.com/ShiqiYu/libfacedetection.train/0047ac24/onnx/yunet_n_640_640.onnx",
+    size=317_466,
+    checksum="sha256:25a606a145a5b6d7271ae138fbd00eba91dad8b83222ae3f2c7ecd0f4a7b0e31",
+    host="web",
+)
+
+
+def face_weights(workspace: Workspace, source: str) -> Path | None:
+    """For a source that blurs faces. They are loaded once here, so that a fault stops the build."""
+    settings = workspace.dataset.sources[source]
+    if not settings.blurs_faces:
+        return None
+    from clipset.media.faces import detector
+    from clipset.network.download import ensure
+
+    try:
+        path = _own(workspace, settings) or ensure(PUBLISHED, _cached())
+    except ClipsetError as error:
+        raise ClipsetError(
+            "The face detector's weights cannot be had, and nothing is published "
+            f"unblurred. {error} "
+            f"Or download {PUBLISHED.url} and name the file in `blur.model`."
+        ) from None
+    detector(path)
+    return path
+
+
+def weights_checksum(workspace: Workspace, source: Source) -> str | None:
+    """What a blurred clip depends on. None for a source that does not blur."""
+    if not source.blurs_faces:
+        return None
+    path = _own(workspace, source)
+    if path and not path.is_file():
+        raise ClipsetError(
+            f"`blur.model`: there is no {path}, and nothing is published unblurred. "
+            "Correct the path."
+        )
+    return f"sha256:{_checksum(path, files.state(path))}" if path else PUBLISHED.checksum
+
+
+def weights_at_hand(workspace: Workspace) -> Path | None:
+    """Any that can be used without a download."""
+    named = (_own(workspace, source) for source in workspace.dataset.sources.values())
+    return next((path for path in (*named, _cached()) if path and path.is_file()), None)
+
+
+@cache
+def _checksum(path: Path, state: str) -> str:
+    return files.checksum(path)
+
+
+def _own(workspace: Workspace, source: Source) -> Path | None:
+    return (
+        workspace.project.resolve(source.blur.model) if source.blur and source.blur.model else None
+    )
+
+
+def _cached() -> Path:
+    return Path(
+        os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache",
+        "clipset",
+        "yunet.onnx",
+    )

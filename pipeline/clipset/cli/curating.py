@@ -1,0 +1,148 @@
+"""Finding clips, and repairing shortcuts."""
+
+import math
+from fractions import Fraction
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from clipset.base import limits
+from clipset.base.console import notice
+from clipset.base.text import count, some
+from clipset.cli.common import AsJson, Jobs, Name, print_json, print_table, workspace_of
+from clipset.errors import SettingsError
+
+if TYPE_CHECKING:
+    from clipset.building.repairing import Proposal
+
+commands = typer.Typer()
+
+
+@commands.command()
+def find(
+    name: Name,
+    number: Annotated[
+        int, typer.Option("--count", min=1, max=limits.PLAN_CLIPS, help="How many spans to add.")
+    ] = 20,
+    seconds: Annotated[float, typer.Option(min=0.01, max=100_000, help="The length of each.")] = 4,
+    motion: Annotated[bool, typer.Option("--motion", help="Skip idle stretches.")] = False,
+    like: Annotated[
+        str | None, typer.Option(metavar="CLIP_ID", help="Rank by likeness to this clip.")
+    ] = None,
+    text: Annotated[
+        str | None, typer.Option(metavar="WORDS", help="Rank by likeness to these words.")
+    ] = None,
+    contrast: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LABEL", help="In the scenes of this label's clips, what differs most."
+        ),
+    ] = None,
+    task: Annotated[
+        str | None, typer.Option(help="Whose label that is [default: the first].")
+    ] = None,
+    source: Annotated[list[str] | None, typer.Option(help="Look only in this source.")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="For --text: a model on the Hub, or a folder.")
+    ] = None,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add unlabelled spans to the sheet, for `grade` to take up."""
+    from clipset.commands.find import find
+    from clipset.finding.search import Query
+
+    if math.isnan(seconds):
+        raise SettingsError("--seconds: give a number, such as 4.")
+    workspace = workspace_of(name)
+    query = Query(
+        number, Fraction(str(seconds)), motion, like, text, contrast, task, source or (), model
+    )
+    clips = find(workspace, workspace.pool(jobs), query)
+    if len(clips) < number:
+        notice(
+            f"The footage has only {count(len(clips), 'such span')}, fewer than the "
+            f"{number:,} asked "
+            "for. The rest is taken, too short, black or frozen. Lower --seconds, or add footage."
+        )
+    if as_json:
+        print_json({"added": [clip.model_dump() for clip in clips]})
+    elif clips:
+        rows = (
+            [one.clip_id, one.filename, f"{one.start_sec:.2f}", f"{one.end_sec:.2f}"]
+            for one in clips
+        )
+        print_table(["clip", "video", "start", "end"], rows)
+        sheet = workspace.project.relative(workspace.sheet or workspace.default_sheet)
+        print(
+            f"\nAdded {count(len(clips), 'row')} to {sheet}.\n"
+            f"Next: clipset build {name}, then clipset grade {name} --grader YOU --unlabelled"
+        )
+
+
+@commands.command()
+def repair(
+    name: Name,
+    write: Annotated[bool, typer.Option("--write", help="Record the drops.")] = False,
+    jobs: Jobs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Propose the fewest clips to drop, or to add, to close the shortcuts."""
+    from clipset.commands.repair import repair
+
+    workspace = workspace_of(name)
+    proposals = repair(workspace, workspace.pool(jobs), write=write)
+    if as_json:
+        print_json({"proposals": [one.model_dump() for one in proposals]})
+        return
+    for proposal in proposals:
+        _print_proposal(proposal)
+    if not proposals:
+        print("The audit's probes find no shortcut, so there is nothing to repair.")
+    elif any(one.drop for one in proposals):
+        where = workspace.project.relative(workspace.dropped)
+        print(
+            f"The drops are in {where}; delete a row to undo one. Next: clipset build {name}"
+            if write
+            else f"To record the drops in {where}: clipset repair {name} --write"
+        )
+
+
+def _print_proposal(proposal: "Proposal") -> None:
+    print(f"{proposal.reason[0].upper()}{proposal.reason[1:]}.\n")
+    header = ["probe", "before", "constant", "after", "constant", "as many at random"]
+    rows = (
+        [
+            one.name,
+            *(
+                share if share is None else f"{share:.0%}"
+                for share in (
+                    one.before,
+                    one.constant,
+                    one.after,
+                    one.constant_after,
+                    one.at_random,
+                )
+            ),
+        ]
+        for one in proposal.probes
+    )
+    print_table(header, rows)
+    if proposal.drop:
+        print(
+            f"\nDrop {len(proposal.drop):,} of {proposal.size:,}: {some(proposal.drop, 3)}.\n"
+            f"Power: the smallest gap between two models that shows grows from "
+            f"{100 * proposal.gap_before:.0f} to {100 * proposal.gap_after:.0f} points."
+        )
+    else:
+        print("\nDropping cannot help: too few clips break the pattern, so too few would be left.")
+    for one in proposal.add:
+        lead = "Or add" if proposal.drop else "Add"
+        print(
+            f"{lead} {one.count} labelled '{one.label}' from '{one.source}', in scenes "
+            f"like {one.like}."
+        )
+        print(f"  {one.command}" * bool(one.command))
+    if not (proposal.drop or proposal.add):
+        print("Reword or reorder the options, so that the right one does not stand out.")
+    print()

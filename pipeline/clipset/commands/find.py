@@ -1,0 +1,53 @@
+"""`clipset find`: adding unlabelled spans to the sheet."""
+
+from clipset.base.workers import Pool
+from clipset.errors import SettingsError
+from clipset.finding.library import Library
+from clipset.finding.search import Query, Search
+from clipset.labels.grading.grades import place_of, put_cells
+from clipset.labels.sheets.bindings import VideoKey
+from clipset.labels.sheets.sheet import table_of
+from clipset.labels.sheets.table import Table
+from clipset.project import Workspace
+from clipset.records import UNSETTLED, Clip, Video
+
+
+def find(workspace: Workspace, pool: Pool, query: Query) -> list[Clip]:
+    dataset = workspace.dataset
+    if dataset.question_source or not dataset.tasks:
+        raise SettingsError(
+            f"{workspace.name} has no task to grade spans for. Add one under `tasks`."
+        )
+    if sum(map(bool, (query.like, query.text, query.contrast))) > 1:
+        raise SettingsError("Rank by only one of --like, --text and --contrast.")
+    for flag, given, known in (
+        ("source", query.sources, dataset.sources),
+        ("task", [query.task], dataset.tasks),
+    ):
+        for name in set(filter(None, given)).difference(known):
+            raise SettingsError(f"--{flag}: there is no '{name}'. It has {', '.join(known)}.")
+
+    def wanted(video: Video) -> bool:
+        return not query.sources or video.source in query.sources or bool(query.like)
+
+    with workspace.locked():
+        library = Library(workspace, pool, wanted)
+        if clips := Search(library, query).run():
+            _add_rows(workspace, clips, {reel.video.key: reel.video for reel in library.reels})
+    return clips
+
+
+def _add_rows(workspace: Workspace, clips: list[Clip], videos: dict[VideoKey, Video]) -> None:
+    dataset, path = workspace.dataset, workspace.sheet or workspace.default_sheet
+    header = ["filename", "start", "end", *dataset.tasks, *dataset.sheet_context]
+    table = table_of(path, dataset) if path.exists() else Table(path, [header])
+    number = max((n for n, row in enumerate(table.grid, 1) if any(row)), default=1)
+    for number, clip in enumerate(clips, number + 1):  # noqa: B020
+        cells = place_of(clip, table)
+        if len(dataset.sources) == 1 and "source" not in table.columns:
+            del cells["source"]
+        # What is assumed of a source's usual clips must not pass to those that were sought out.
+        for task in dataset.sources[clip.source].assume:
+            cells |= {task: UNSETTLED, f"{task}_label_origin": "assumed"}
+        put_cells(table, dataset, number, cells)
+    table.save()

@@ -1,0 +1,36 @@
+"""`clipset repair`: proposing what closes the shortcuts, and recording the drops."""
+
+from collections.abc import Iterator
+
+from clipset.base.workers import Pool
+from clipset.building import sharing
+from clipset.building.auditing import gather
+from clipset.building.repairing import Proposal, propose
+from clipset.checks import AuditContext
+from clipset.labels.dropped import clip_key, read_dropped, save_dropped
+from clipset.labels.grading.grades import place_of
+from clipset.labels.questions.answers import key_of
+from clipset.project import Workspace
+
+
+def repair(workspace: Workspace, pool: Pool, *, write: bool = False) -> list[Proposal]:
+    with workspace.locked():
+        sharing.require(workspace, "prepare")
+        subject = gather(workspace, pool)
+        proposals = propose(subject)
+        if write and any(proposal.drop for proposal in proposals):
+            rows = read_dropped(workspace.dropped)
+            rows |= {row["key"]: row for one in proposals for row in _rows(subject, one)}
+            save_dropped(workspace.dropped, rows.values())
+    return proposals
+
+
+def _rows(subject: AuditContext, proposal: Proposal) -> Iterator[dict[str, str]]:
+    dropped = set(proposal.drop)
+    for item in subject.items:
+        entry = item.entry
+        row = place_of(entry) | {"reason": proposal.reason}
+        if item.clip_id in dropped:
+            yield row | {"key": clip_key(entry.footage, entry)}
+        for question in (one for one in item.questions if one.question_id in dropped):
+            yield row | {"question": question.question, "key": key_of(entry.footage, question)}

@@ -1,0 +1,1 @@
+"""Finding spans that are worth labelling."""

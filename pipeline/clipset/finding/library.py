@@ -1,0 +1,147 @@
+"""A dataset's videos, held whole, with what is already taken of each."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+
+from clipset.base import files
+from clipset.base.console import notice
+from clipset.base.text import count, megabytes
+from clipset.base.versions import decoder_versions
+from clipset.base.workers import Pool
+from clipset.building.cutting import PIXELS_A_TIMEOUT, index_of
+from clipset.building.planning import Planner, planned_clip
+from clipset.errors import MediaError
+from clipset.media.footage import Footage
+from clipset.media.scan import REVISION, Scan, scan
+from clipset.media.timeline import Timeline
+from clipset.project import Workspace
+from clipset.records import REJECTIONS_SHOWN, Clip, LocalCopy, Span, Video
+from clipset.sources.listing import list_videos
+from clipset.sources.storage.store import Store
+
+FRAMES_A_PART = 3000
+
+
+@dataclass(frozen=True)
+class Reel:
+    """One whole video, and the file that it lies in."""
+
+    video: Video
+    footage: Footage
+    index: Path | Fraction
+    copy: LocalCopy
+    timeline: Timeline
+    offset: int
+    pixels: int
+
+    @property
+    def content(self) -> str:
+        return self.copy.content
+
+    @property
+    def within(self) -> Span:
+        return Span(self.offset, self.offset + len(self.timeline))
+
+    def parts(self) -> list[Span]:
+        """Of its file. Each is scanned and cached alone, so memory does not grow with length."""
+        start, end = self.within
+        return [Span(at, min(at + FRAMES_A_PART, end)) for at in range(start, end, FRAMES_A_PART)]
+
+    def cache(self, folder: Path, part: Span, *recipe: object) -> Path:
+        key = files.digest(self.content, self.within, part, self.video.stream_rate, *recipe)
+        return folder / f"{key[:32]}.npz"
+
+
+class Library:
+    def __init__(
+        self, workspace: Workspace, pool: Pool, wanted: Callable[[Video], bool] = lambda _: True
+    ) -> None:
+        """It needs no earlier stage. Hold the dataset's lock."""
+        self.workspace, self.pool = workspace, pool
+        self.planner = planner = Planner(workspace, list_videos(workspace, pool))
+        planner.check_sheets()
+        videos = [video for video in planner.videos if wanted(video)]
+        store = Store(workspace, pool, videos, ())
+        absent = {
+            v.path: v.remote.size for v in videos if v.remote and not store.fetched.path(v).exists()
+        }
+        if absent:
+            most = megabytes(sum(absent.values()))
+            notice(
+                f"Searching takes whole videos: up to {most} will be downloaded, from "
+                f"{count(len(absent), 'file')}."
+            )
+        complete = False
+        while not complete:
+            store.open(videos)
+            planner.plan(videos, store.copy, store.error)
+            self.reels = [
+                self._reel(store, video) for video in videos if video.key in planner.timelines
+            ]
+            complete = store.fetch_clips(
+                videos, [self.clip(one, Span(0, len(one.timeline))) for one in self.reels]
+            )
+        planner.check_sheets()
+        for one in planner.rejections[:REJECTIONS_SHOWN]:
+            notice(f"Passed over {one.source}/{one.filename}: {one.reason}.")
+
+    def clip(self, reel: Reel, span: Span) -> Clip:
+        return planned_clip(
+            self.workspace.project.ids, reel.video, reel.timeline, reel.offset, span
+        )
+
+    def scans(self, reels: list[Reel]) -> Iterator[tuple[Reel, Callable[[], Iterator[Scan]]]]:
+        """Each reel that can be read, with a way to go through its parts."""
+
+        def path(reel: Reel, part: Span) -> Path:
+            return reel.cache(self.workspace.scans, part, REVISION, decoder_versions())
+
+        def read(reel: Reel) -> Iterator[Scan]:
+            return (Scan.read(path(reel, part)) for part in reel.parts())
+
+        jobs = [
+            _Scanning(r, part, path(r, part))
+            for r in reels
+            for part in r.parts()
+            if not path(r, part).exists()
+        ]
+        failed = {}
+        for position, outcome in self.pool.run("Looking through the videos", jobs):
+            if isinstance(outcome, MediaError):
+                failed[jobs[position].reel.video.key] = outcome
+        for (source, name), error in failed.items():
+            notice(f"Passed over {source}/{name}: {error}.")
+        return ((reel, partial(read, reel)) for reel in reels if reel.video.key not in failed)
+
+    def _reel(self, store: Store, video: Video) -> Reel:
+        copy, fetched = store.copy(video), store.fetched
+        assert copy
+        index = video.still_rate if video.stills else fetched.index_path(copy, video)
+        return Reel(
+            video,
+            fetched.footage(video, copy),
+            index,
+            copy,
+            *fetched.locate(video, copy),
+            fetched.index(video, copy).pixels,
+        )
+
+
+@dataclass(frozen=True)
+class _Scanning:
+    reel: Reel
+    part: Span
+    path: Path
+
+    @property
+    def patience(self) -> float:
+        return 1 + self.reel.pixels * (self.part.end - self.part.start) / PIXELS_A_TIMEOUT
+
+    def __call__(self) -> None:
+        footage = self.reel.footage
+        scan(footage, index_of(footage, self.reel.index), self.part, self.reel.within).save(
+            self.path
+        )

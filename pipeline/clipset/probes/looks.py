@@ -1,0 +1,91 @@
+"""A clip's pictures in brief: a map of what stays put in them, and a signature of what moves."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from clipset.base import files
+
+GRID = 32
+SIGNATURE_TILES, SIGNATURE_SIDE = 9, 16
+CELL = 8
+"""Pixels a side, in the picture from which the maps are made."""
+MAPS = (
+    "red", "green", "blue", "brightest spot", "darkest spot", "fixed edges", "reddest spot",
+    "greenest spot", "bluest spot", "change",
+)  # fmt: skip
+Bytes = NDArray[np.uint8]
+
+
+class Looks(NamedTuple):
+    signature: Bytes
+    """Small grey copies of nine tiles."""
+    maps: Bytes
+    """MAPS x GRID x GRID."""
+
+    @property
+    def scene(self) -> Bytes:
+        return self.maps[:3]
+
+
+def looks_of(tiles: list[Image.Image]) -> Looks:
+    chosen = [tiles[round(n)] for n in np.linspace(0, len(tiles) - 1, SIGNATURE_TILES)]
+    small = [
+        tile.convert("L").resize((SIGNATURE_SIDE,) * 2, Image.Resampling.BILINEAR)
+        for tile in chosen
+    ]
+    size = (GRID * CELL,) * 2
+    # Planes first, so that each step runs over whole rows.
+    first, middle, last = (
+        np.array(
+            [np.asarray(band.resize(size, Image.Resampling.BOX)) for band in tile.split()], np.int16
+        )
+        for tile in chosen[:: SIGNATURE_TILES // 2]
+    )
+    low, high = np.minimum(first, last), np.maximum(first, last)
+    steady = np.clip(middle, low, high)
+    red, green, blue = steady
+    grey = (red + 2 * green + blue) >> 2
+    maps = [
+        *(_pooled(plane, np.add) // CELL**2 for plane in steady),
+        _pooled(grey, np.maximum),
+        _pooled(grey, np.minimum),
+        _pooled(
+            np.minimum(np.minimum(_edges(first[1]), _edges(middle[1])), _edges(last[1])), np.add
+        )
+        // 16,
+        *(
+            128 + _pooled(2 * a - b - c, np.maximum) // 4
+            for a, b, c in ((red, green, blue), (green, red, blue), (blue, red, green))
+        ),
+        _pooled(np.maximum(high[1], middle[1]) - np.minimum(low[1], middle[1]), np.add) // CELL**2,
+    ]
+    return Looks(
+        np.array([np.asarray(one).ravel() for one in small]), np.clip(maps, 0, 255).astype(np.uint8)
+    )
+
+
+def save_looks(folder: Path, key: str, looks: Looks) -> None:
+    files.write(folder / key[:32], looks.signature.tobytes() + looks.maps.tobytes())
+
+
+def read_looks(folder: Path, key: str) -> Looks:
+    signature, maps = np.split(
+        np.fromfile(folder / key[:32], np.uint8), [SIGNATURE_TILES * SIGNATURE_SIDE**2]
+    )
+    return Looks(signature.reshape(SIGNATURE_TILES, -1), maps.reshape(-1, GRID, GRID))
+
+
+def _edges(plane: NDArray[np.int16]) -> NDArray[np.int16]:
+    found = np.zeros_like(plane)
+    found[1:] = np.abs(plane[1:] - plane[:-1])
+    found[:, 1:] += np.abs(plane[:, 1:] - plane[:, :-1])
+    return np.minimum(found, 255)
+
+
+def _pooled(plane: NDArray[np.int16], how: np.ufunc) -> NDArray[np.int32]:
+    rows = how.reduce(plane.reshape(GRID, CELL, -1), axis=1)
+    return np.asarray(how.reduce(rows.T.reshape(GRID, CELL, GRID), axis=1).T, np.int32)

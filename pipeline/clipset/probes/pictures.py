@@ -1,0 +1,222 @@
+"""The probes that guess a clip's label from anything but what it is about."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clipset.probes.guessing import Feature, Floats, Guess, Trial, encode, standardised
+from clipset.probes.inspection import PictureStats
+from clipset.probes.looks import GRID, MAPS
+
+MOST_CLIPS = 500
+"""Of a larger set, the picture probes take a sample. A shortcut that matters shows in it."""
+SHARES = {"alone": 0.3, "mark": 0.25, "pattern": 0.1, "scene": 0.15, "pair": 0.1, "all": 0.1}
+"""Of the false alarms that are allowed, each family's."""
+MOST_CATEGORIES = 6
+LEVEL_NOISE, SIZE_NOISE = 3, 0.1
+
+
+@dataclass(frozen=True)
+class Probe:
+    name: str
+    answers: dict[int, str]
+    """By item. Each was guessed by a rule that was not fitted to that item's group."""
+    right: int
+    constant: int
+    p: float
+    share: float = 1
+    values: dict[int, Any] = field(default_factory=dict)
+    """The feature, where there is one."""
+    place: tuple[float, float] | None = None
+    """Across and down the picture, from 0 to 1."""
+
+    @property
+    def gain(self) -> float:
+        """The share of the constant answer's errors that it removes."""
+        return (self.right - self.constant) / max(1, len(self.answers) - self.constant)
+
+
+def strongest_first(probes: Iterable[Probe]) -> list[Probe]:
+    """A mark also shifts other features, so where it does about as well, it is the cause."""
+    return sorted(probes, key=lambda one: -one.gain - 0.2 * bool(one.place and one.p < 0.01))
+
+
+def probe_clips(
+    labels: Sequence[str],
+    groups: Sequence[str],
+    categories: Mapping[str, Sequence[Hashable]],
+    numbers: Mapping[str, Sequence[float]],
+    maps: NDArray[np.uint8] | None = None,
+) -> list[Probe]:
+    names, constant = list(dict.fromkeys(labels)), max(Counter(labels).values())
+    if len(names) < 2 or len(set(groups)) < 2:
+        return []
+    trial = Trial(encode(labels), encode(groups))
+
+    def probe(name: str, family: str, found: Guess, values: Any = (), **more: Any) -> Probe:
+        answers = {n: names[code] for n, code in enumerate(found.answers)}
+        return Probe(
+            name,
+            answers,
+            found.right,
+            constant,
+            found.p,
+            SHARES[family],
+            dict(enumerate(values)),
+            **more,
+        )
+
+    categories = {name: own for name, own in categories.items() if len(set(own)) > 1}
+    numbers = {name: own for name, own in numbers.items() if len(set(own)) > 1}
+    features = {name: Feature.categories(own) for name, own in categories.items()}
+    features |= {name: Feature.numbers(own) for name, own in numbers.items()}
+    probes = [
+        probe(
+            f"{name} alone", "alone", found, numbers.get(name) or list(map(str, categories[name]))
+        )
+        for name, found in (trial.each(features) if features else {}).items()
+    ]
+    if len(features) > 1:
+        owners, plain = _columns(categories, numbers)
+        pairs, mixed = _combined(owners, plain)
+        found = trial.search(mixed)
+        probes.append(
+            probe(
+                "{} with {}".format(*pairs[found.column]),
+                "pair",
+                found,
+                mixed[:, found.column].tolist(),
+            )
+        )
+        probes.append(
+            probe(
+                "a mix of all the cheap features", "all", trial.vote(trial.regression(plain, 0.5))
+            )
+        )
+    if maps is not None:
+        fixed = maps[:, :-1].astype(np.float32)
+        standing_out = fixed[:, :3] - _surroundings(fixed[:, :3])
+        cells = np.concatenate([fixed, standing_out], axis=1).reshape(len(maps), -1)
+        found = trial.search(cells)
+        kind, down, across = np.unravel_index(found.column, (len(MAPS) + 2, GRID, GRID))
+        place = (float(across + 0.5) / GRID, float(down + 0.5) / GRID)
+        seen = (*MAPS[:-1], *MAPS[:3])[kind]
+        name = f"something fixed {_in_words(place)} ({seen})"
+        probes.append(probe(name, "mark", found, cells[:, found.column].tolist(), place=place))
+        pattern = np.tanh(standing_out.sum(axis=1).reshape(len(maps), -1) / 8)
+        probes.append(
+            probe(
+                "a fixed pattern across the picture",
+                "pattern",
+                trial.vote(trial.regression(pattern, 1)),
+            )
+        )
+        nearest = trial.neighbours(scene_distances(maps[:, :3]), 3)
+        probes.append(
+            probe("the scene or camera, as other recordings show it", "scene", trial.vote(nearest))
+        )
+    return probes
+
+
+def coarsened(
+    numbers: Mapping[str, Sequence[float]], seeds: Sequence[str]
+) -> dict[str, list[float]]:
+    """With noise as large as the trace that an object leaves in a figure for the whole picture.
+
+    Where a background repeats, that trace would tell the label, though it is no shortcut.
+    """
+    noise = np.array(
+        [np.random.default_rng(list(seed.encode())).normal(size=len(numbers)) for seed in seeds]
+    )
+    return {
+        name: (
+            np.array(own) * (1 + SIZE_NOISE * jitter)
+            if name == "file size"
+            else own + (0.5 if name == "amount of motion" else LEVEL_NOISE) * jitter
+        ).tolist()
+        for (name, own), jitter in zip(numbers.items(), noise.T, strict=True)
+    }
+
+
+def picture_numbers(
+    stats: Sequence[PictureStats], maps: NDArray[np.uint8]
+) -> dict[str, list[float]]:
+    """Of most of the picture, so that a thing in one part of it does not count."""
+    cells = {
+        name: maps[:, n].reshape(len(maps), -1).astype(np.float32) for n, name in enumerate(MAPS)
+    }
+    colours = np.array([cells[name] for name in ("red", "green", "blue")])
+    measures = {
+        "amount of motion": cells["change"],
+        "sharpness": cells["fixed edges"],
+        "grain": cells["brightest spot"] - cells["darkest spot"],
+        "saturation": np.ptp(colours, axis=0),
+    }
+    red, green, blue = np.array([one.colour for one in stats]).T
+    return {
+        "mean colour (brightness)": (red + green + blue).tolist(),
+        "mean colour (red to green)": (red - green).tolist(),
+        "mean colour (blue to yellow)": (2 * blue - red - green).tolist(),
+        "contrast": [one.contrast for one in stats],
+    } | {
+        name: np.percentile(own, 20 if name == "grain" else 50, axis=1).tolist()
+        for name, own in measures.items()
+    }
+
+
+def scene_distances(scenes: NDArray[np.uint8]) -> Floats:
+    """By the half of the picture that differs least, so that what is in a scene does not count."""
+    side = GRID // 4
+    small = (
+        scenes.reshape(len(scenes), 3, side, 4, side, 4)
+        .mean(axis=(3, 5), dtype=np.float32)
+        .reshape(len(scenes), 3, -1)
+    )
+    rows = (np.sort(np.abs(small - one).sum(axis=1), axis=1)[:, : side**2 // 2] for one in small)
+    return np.array([np.round(row.mean(axis=1)) for row in rows], np.float32)
+
+
+def _columns(
+    categories: Mapping[str, Sequence[Hashable]], numbers: Mapping[str, Sequence[float]]
+) -> tuple[list[str], Floats]:
+    columns = [(name, list(own)) for name, own in numbers.items()]
+    for name, own in categories.items():
+        common = Counter(own).most_common(MOST_CATEGORIES if len(set(own)) > 2 else 1)
+        columns += [(name, [float(one == value) for one in own]) for value, _ in common]
+    return [name for name, _ in columns], standardised(
+        np.array([own for _, own in columns], np.float32).T
+    )
+
+
+def _combined(owners: list[str], plain: Floats) -> tuple[list[tuple[str, str]], Floats]:
+    """Each two features: added, subtracted, and multiplied, which tells "one but not both"."""
+    names, columns = [], []
+    for a, b in combinations(range(len(owners)), 2):
+        if owners[a] != owners[b]:
+            one, other = plain[:, a], plain[:, b]
+            columns += [one + other, one - other, one * other, np.sign(one * other)]
+            names += [(owners[a], owners[b])] * 4
+    return names, np.array(columns).T
+
+
+def _surroundings(maps: Floats) -> Any:
+    padded = np.pad(maps, [(0, 0), (0, 0), (1, 1), (1, 1)], "reflect")
+    return (
+        padded[..., :-2, 1:-1]
+        + padded[..., 2:, 1:-1]
+        + padded[..., 1:-1, :-2]
+        + padded[..., 1:-1, 2:]
+    ) / 4
+
+
+def _in_words(place: tuple[float, float]) -> str:
+    across, down = place
+    side = (
+        f"{('top', '', 'bottom')[int(down * 3)]} {('left', '', 'right')[int(across * 3)]}".strip()
+    )
+    return f"at the {side or 'centre'} of the picture, {across:.0%} across and {down:.0%} down"
