@@ -79,7 +79,9 @@ def test_motion_likeness_and_contrast(studio):
         studio.sheet("filename,start,end,answer", "a.mp4,0,1,yes")
         return found(studio, *flags, count=count)
 
-    assert {(name, 4 <= start <= 6) for name, start in search("--motion", count=9)} == {("a.mp4", False)}
+    assert {(name, 4 <= start <= 6) for name, start in search("--motion", count=9)} == {
+        ("a.mp4", False)
+    }
     studio.sheet("filename,start,end,answer", "a.mp4,0,1,yes").until()
     assert all(
         name == "a.mp4" and start <= 3

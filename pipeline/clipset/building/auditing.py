@@ -47,7 +47,8 @@ def gather(workspace: Workspace, pool: Pool) -> AuditContext:
     left_out["sources that could not be had"] = len(
         dataset.sources.keys() - {one.source for one in plan.videos}
     )
-    left_out["withdrawn"] = _withdrawals(workspace, planner.usage().excluded)
+    excluded = planner.usage().excluded if dataset.exclude else {}
+    left_out["withdrawn"] = _withdrawals(workspace, excluded)
     left_out["excluded"] = len(dataset.exclude) - left_out["withdrawn"]
     grading = Grading(workspace, planner, [e for e in entries if e.clip_id in planner.annotations])
     graders = grading.graders()
@@ -80,6 +81,8 @@ def gather(workspace: Workspace, pool: Pool) -> AuditContext:
         annotations=said,
         plan=plan,
         grades=notes,
+        behind=grading.behind(graders, notes[-1]),
+        excluded=excluded,
         face_weights=weights_at_hand(workspace),
         pool=pool,
         workspace=workspace,

@@ -5,8 +5,9 @@ fingerprint files on which DVC's stages depend.
 """
 
 import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -21,6 +22,12 @@ from clipset.project.pins import Pins
 from clipset.project.releases import pushed_versions
 
 Stage = Literal["fetch", "prepare", "audit", "pack"]
+
+
+VERDICT = re.compile(
+    rb'<p id="verdict".*?</p>|<p><strong>(Nothing stops|The audit failed).*?</strong>'
+)
+VERDICT_WITHIN = 50_000
 
 
 @dataclass
@@ -45,7 +52,12 @@ def stamping(workspace: Workspace, stage: Stage) -> Iterator[Stamp]:
     if stage == "fetch":
         noted["sources"] = _sources(workspace)
     forget(workspace, stage)
-    yield (stamp := Stamp())
+    try:
+        yield (stamp := Stamp())
+    except BaseException:
+        if stage != "audit":
+            expire_report(workspace, f"The stage {stage} has failed since.")
+        raise
     noted |= {"outputs": _outputs(workspace, stage), "retry": stamp.retry}
     noted["shared"] = shared_state(workspace, stage)
     if stage == "fetch":
@@ -107,7 +119,24 @@ def require(workspace: Workspace, stage: Stage) -> None:
         stale = f"its sheet, params or other inputs have changed since `{stage}`"
     else:
         return
+    expire_report(workspace, "The build is stale.")
     raise ClipsetError(f"{name} is stale: {stale}. Run `clipset build {name}`.")
+
+
+def expire_report(workspace: Workspace, why: str) -> None:
+    """A page on disk cannot tell that it is out of date, so its verdict is taken out."""
+    with suppress(FileNotFoundError), workspace.report.open("rb") as page:
+        opening = page.read(VERDICT_WITHIN)
+        if (verdict := VERDICT.search(opening)) and b'class="stale"' not in verdict[0]:
+            banner = f'<p id="verdict" class="stale">This report is out of date. {why} Run clipset build.</p>'
+            files.write(
+                workspace.report, opening.replace(verdict[0], banner.encode()) + page.read()
+            )
+
+
+def expire_report_if_stale(workspace: Workspace) -> None:
+    with suppress(ClipsetError):
+        require(workspace, "audit")
 
 
 def notice_if_stale(workspace: Workspace, stage: Stage) -> None:
@@ -129,6 +158,8 @@ def write_fingerprints(workspace: Workspace) -> None:
         files.write_json(path, noted)
         first = first or (stage if due else None)
     files.write_json(workspace.stamps / "due.json", {"stage": first})
+    if first in ("prepare", "audit"):
+        expire_report(workspace, "The build is stale.")
     hub = workspace.dataset.hub.model_dump()
     files.write_json(
         workspace.fingerprints / "push.json",

@@ -1,20 +1,20 @@
 """From prepared clips to an answer sheet: grade, compare, adjudicate, merge."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from clipset.base import files
 from clipset.base.console import notice
-from clipset.base.text import count, some, suggest
-from clipset.building import sharing
+from clipset.base.text import count, fold, nfc, some, suggest
+from clipset.building import freshness, sharing
 from clipset.building.planning import Planner, read_plan, replan
 from clipset.errors import ClipsetError, SettingsError
 from clipset.labels.grading.agreement import measure, measure_own
 from clipset.labels.grading.grades import Gradable, Grade, Grades, grade_files
-from clipset.labels.grading.settle import settle, write_into, write_own
+from clipset.labels.grading.settle import behind, settle, write_into, write_own
 from clipset.labels.sheets.sheet import QuestionRow
 from clipset.project import Workspace
 from clipset.records import OWN_TASK, PROVISIONAL_ORIGINS, Agreement, LedgerEntry, Question
@@ -39,6 +39,7 @@ class Gate:
 class Grading:
     def __init__(self, workspace: Workspace, planner: Planner, entries: list[LedgerEntry]) -> None:
         self.workspace, self._planner = workspace, planner
+        self._told: set[str] = set()
         replaced = frozenset(
             r.number for r, _ in planner.replaced if not isinstance(r, QuestionRow)
         )
@@ -65,15 +66,30 @@ class Grading:
             return cls(workspace, planner, LedgerEntry.read_lines(workspace.ledger))
 
     def grades(self, grader: str, *, is_model: bool = False) -> Grades:
-        known = grade_files(self.workspace.grades)
-        if grader not in known and not GRADER_NAME.fullmatch(grader):
+        """A name is the same in any case, and however its accents are typed."""
+        known, grader = grade_files(self.workspace.grades), nfc(grader)
+        path, *twins = [path for name, path in known.items() if fold(name) == fold(grader)] or [
+            None
+        ]
+        if path is None and not GRADER_NAME.fullmatch(grader):
             raise SettingsError(
                 f"'{grader}' cannot be a grader's name. Use letters, digits, - and _."
             )
-        path = known.get(grader, self.workspace.grades / f"{grader}.csv")
+        path = path or self.workspace.grades / f"{grader}.csv"
         grades = Grades(path, self.gradable, is_model=is_model)
+        for twin in filter(None, twins):
+            self._tell(
+                f"{twin.name} and {path.name} are one grader's. Where they differ, "
+                f"{path.name} counts."
+            )
+            grades.of_clip = Grades(twin, self.gradable).of_clip | grades.of_clip
+        if grades.lapsed:
+            self._tell(
+                f"{path.name}: {count(grades.lapsed, 'answer')} not counted, as the "
+                "question has changed."
+            )
         if grades.unused_rows:
-            notice(
+            self._tell(
                 f"{self.workspace.project.relative(path)}: not counted, as the clip is not in the "
                 f"dataset or its footage was replaced: row {some(map(str, grades.unused_rows))}."
             )
@@ -83,14 +99,36 @@ class Grading:
         """Those named, or else all."""
         known = grade_files(self.workspace.grades)
         for name in names or []:
-            if name not in known:
+            if fold(name) not in map(fold, known):
                 folder = self.workspace.project.relative(self.workspace.grades)
                 hint = (
                     suggest(name, known)
                     or f" Run `clipset grade {self.workspace.name} --grader {name}`."
                 )
                 raise SettingsError(f"{folder} has no grades by '{name}'.{hint}")
-        return [self.grades(name) for name in dict.fromkeys(names or known)]
+        return [self.grades(name) for name in {fold(one): one for one in names or known}.values()]
+
+    def _tell(self, message: str) -> None:
+        if message not in self._told:
+            self._told.add(message)
+            notice(message)
+
+    def unfinished(self, graders: list[Grades]) -> dict[str, tuple[int, int]]:
+        """For each who lacks answers that another has given: how many they have, and of how many."""
+        given = {
+            one.name: {
+                (clip, step) for clip, grade in one.of_clip.items() for step in grade.answers
+            }
+            for one in graders
+        }
+        total = len(set().union(*given.values()))
+        return {name: (len(own), total) for name, own in given.items() if len(own) < total}
+
+    def behind(self, graders: list[Grades], adjudicator: Grades) -> list[str]:
+        """The clips whose label in the sheet is not yet what the grades settle."""
+        if not (graders or adjudicator.of_clip):
+            return []
+        return behind(self.gradable, settle(self.gradable, graders, adjudicator))
 
     def agreement(self, graders: list[Grades]) -> dict[str, Agreement]:
         def answers(grader: Grades, task: str) -> dict[str, str]:
@@ -121,14 +159,39 @@ class Grading:
         }
 
     def adjudicator(self, *, is_model: bool = False) -> Grades:
-        return Grades(self.workspace.settled, self.gradable, is_model=is_model, shared=True)
+        graders = self.graders()
+        voters = [one for one in graders if not one.is_model] or graders
+
+        def votes(clip_id: str, step: str) -> object:
+            return sorted(
+                (fold(one.name), said) for one in voters if (said := one.answer(clip_id, step))
+            )
+
+        rulings = Grades(
+            self.workspace.settled, self.gradable, is_model=is_model, shared=True, votes=votes
+        )
+        if rulings.lapsed:
+            self._tell(
+                f"{count(rulings.lapsed, 'ruling')} not counted, as the question or the "
+                "graders' answers have changed."
+            )
+        return rulings
 
     def write(self, graders: list[Grades]) -> Counter[str]:
         with self.workspace.locked():
             sheet = self.workspace.sheet or self.workspace.default_sheet
             settled = settle(self.gradable, graders, self.adjudicator())
             outcomes = write_into(sheet, self.gradable, settled)
-            return outcomes + write_own(self.workspace.graded_answers, self.gradable, settled)
+            outcomes += write_own(self.workspace.graded_answers, self.gradable, settled)
+            given = {
+                (c, step)
+                for one in graders
+                for c, grade in one.of_clip.items()
+                for step in grade.answers
+            }
+            outcomes["waiting"] = sum(step not in settled.get(clip, ()) for clip, step in given)
+            freshness.expire_report_if_stale(self.workspace)
+            return outcomes
 
     def to_grade(
         self, *, unlabelled: bool = False, limit: int | None = None
@@ -195,6 +258,7 @@ class Grading:
     def save(self, grades: Grades, graded: list[tuple[LedgerEntry, Grade]]) -> None:
         with self.workspace.project.lock(f"{self.workspace.name}.grades", quietly=True):
             grades.record(graded)
+        freshness.expire_report(self.workspace, "Grades have been given since.")
 
     def serve(
         self,
@@ -203,38 +267,54 @@ class Grading:
         port: int,
         announce: Callable[[str], None],
     ) -> None:
-        """Serve the page until interrupted."""
+        """Serve the page until interrupted. Without a `port`, it is this grader's last one."""
         import waitress
 
         from clipset.pages.grading import Assignment, create_app
 
         workspace = self.workspace
-        # Not by id, so that a grader's order outlives the key, as their grades do.
-        queue = sorted(
-            queue,
-            key=lambda item: (
-                self.certainty.get(item[0].clip_id, 1),
-                files.digest(grades.name, item[0].video_key, item[0].span),
-            ),
-        )
+
+        def place(item: tuple[LedgerEntry, list[str]]) -> tuple[float, str]:
+            # Not by id, so that a grader's order outlives the key, as their grades do.
+            lot = files.digest(grades.name, item[0].video_key, item[0].span)
+            return self.certainty.get(item[0].clip_id, 1), lot
+
+        notes = defaultdict(list)
+        for grader in self.graders() if grades.path == workspace.settled else ():
+            for clip, grade in grader.of_clip.items():
+                notes[clip] += [grade.note] * bool(grade.note)
         assignment = Assignment(
             title=f"{workspace.name}: {grades.name}",
             tasks=workspace.dataset.tasks,
-            queue=queue,
+            queue=sorted(queue, key=place),
             media=workspace.media,
             grades=grades,
             questions=self.own_questions,
+            notes=notes,
+            times=self._times,
             save=lambda entry, grade: self.save(grades, [(entry, grade)]),
         )
+        listen = partial(
+            waitress.create_server, create_app(assignment), host="127.0.0.1", threads=16
+        )
+        ports = files.read_cached_json(ports_file := workspace.project.private / "ports.json")
         try:
-            server = waitress.create_server(
-                create_app(assignment), host="127.0.0.1", port=port, threads=16
-            )
+            server = listen(port=port or ports.get(assignment.title, 0))
         except OSError as error:
-            raise ClipsetError(
-                f"Cannot use port {port} ({error.strerror}). Choose another with --port."
-            ) from None
+            if port:
+                raise ClipsetError(
+                    f"Cannot use port {port} ({error.strerror}). Choose another with --port."
+                ) from None
+            server = listen(port=0)
+        files.write_json(ports_file, ports | {assignment.title: int(server.effective_port)})
         announce(
             f"{count(len(queue), 'clip')} to grade at http://127.0.0.1:{server.effective_port}/"
         )
         server.run()
+
+    def _times(self, entry: LedgerEntry) -> dict[str, list[float]]:
+        """In the clip's seconds: of each frame of its video, then its end, and of each still."""
+        timeline = self.gradable.timeline_of(entry.video_key).part(entry.span)
+        frames = [*timeline.shown_at(self.workspace.dataset.media.fps).values(), timeline.duration]
+        stills = (timeline.time(frame - entry.start_frame) for frame in entry.sampled_frames)
+        return {"frames": list(map(float, frames)), "stills": list(map(float, stills))}

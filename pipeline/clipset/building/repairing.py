@@ -1,17 +1,24 @@
 """The smallest change that closes a shortcut: which clips to drop, or which to add."""
 
 import random
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from statistics import fmean, mode
+from statistics import fmean
 
 from clipset.base.stats import independent_count
 from clipset.checks import AuditContext
 from clipset.checks.power import smallest_gap
-from clipset.checks.shortcuts import FALSE_ALARMS, Prober, Target, is_shortcut, targets_of
+from clipset.checks.shortcuts import (
+    FALSE_ALARMS,
+    Prober,
+    Target,
+    commands_for,
+    is_shortcut,
+    targets_of,
+)
 from clipset.probes.pictures import Probe, strongest_first
+from clipset.probes.remedies import Addition, additions
 from clipset.records import Question, Record
 
 STEP = 0.04
@@ -32,15 +39,6 @@ class ProbeChange(Record):
     at_random: float | None = None
 
 
-class Addition(Record):
-    label: str
-    count: int
-    source: str
-    like: str
-    """A clip from the scene that lacks them."""
-    command: str
-
-
 class Proposal(Record):
     task: str
     size: int
@@ -57,6 +55,7 @@ class Proposal(Record):
 def propose(subject: AuditContext) -> list[Proposal]:
     prober, targets = Prober(subject), targets_of(subject)
     level = FALSE_ALARMS / max(1, len(targets))
+    entries = {entry.clip_id: entry for entry in subject.entries}
     partners, gone, proposals = _partners(subject.questions), set[str](), []
     for whole in targets:
         target = _without(whole, gone)
@@ -78,7 +77,13 @@ def propose(subject: AuditContext) -> list[Proposal]:
                 drop=sorted(drop),
                 add=[]
                 if target.by_words
-                else _additions(subject, sample, found[0], len(target.questions)),
+                else additions(
+                    found[0],
+                    sample.questions,
+                    entries,
+                    commands_for(subject, target),
+                    len(target.questions),
+                ),
                 probes=_refitted(prober, target, drop, found, changes) if drop else changes,
                 gap_before=_gap(target),
                 gap_after=_gap(_without(target, drop)),
@@ -160,46 +165,6 @@ def _refitted(
         }
         refitted.append(change.model_copy(update=figures))
     return refitted
-
-
-def _additions(subject: AuditContext, target: Target, probe: Probe, size: int) -> list[Addition]:
-    """Where the probe says one label, the others must become as common as they are elsewhere."""
-    entries = {entry.clip_id: entry for entry in subject.entries}
-    shares = Counter(str(one.answer) for one in target.questions)
-    additions = []
-    for guessed in sorted(set(probe.answers.values())):
-        members = [target.questions[n] for n, answer in probe.answers.items() if answer == guessed]
-        have = Counter(str(one.answer) for one in members)
-        source = mode(entries[one.clip_id].source for one in members)
-        like = next(
-            entries[one.clip_id] for one in members if entries[one.clip_id].source == source
-        )
-        for label in sorted(shares.keys() - {guessed}):
-            lacking = have[guessed] * shares[label] / shares[guessed] - have[label]
-            if (number := round(lacking * size / len(target.questions))) > 0:
-                words = [
-                    "clipset",
-                    "find",
-                    subject.workspace.name,
-                    "--contrast",
-                    guessed,
-                    "--source",
-                    source,
-                ]
-                words += ["--task", target.name] * (target.name != subject.dataset.first_task)
-                words += [
-                    "--count",
-                    str(number),
-                    "--seconds",
-                    f"{like.end_sec - like.start_sec:.3g}",
-                ]
-                command = shlex.join(words) if target.name in subject.dataset.tasks else ""
-                additions.append(
-                    Addition(
-                        label=label, count=number, source=source, like=like.clip_id, command=command
-                    )
-                )
-    return additions
 
 
 def _partners(questions: list[Question]) -> dict[str, set[str]]:

@@ -48,6 +48,10 @@ class AuditContext:
     plan: Plan | None = None
     grades: Sequence[Grades] = ()
     """Each grader's, then the rulings."""
+    behind: list[str] = field(default_factory=list)
+    """The clips whose label in the sheet is not yet what the grades settle."""
+    excluded: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """The video of each entry in `exclude`."""
     face_weights: Path | None = None
     pool: Pool = field(default_factory=Pool)
 

@@ -23,6 +23,14 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
         yield Finding(
             check="labels", level="warn", message=message, fix=fix, clips=subject.outdated
         )
+    if subject.behind:
+        yield Finding(
+            check="labels",
+            level="warn",
+            message=f"The sheet is behind the grades on {count(len(subject.behind), 'clip')}.",
+            fix=f"Run `clipset agree {dataset} --write`.",
+            clips=subject.behind,
+        )
     videos = {entry.clip_id: entry.filename for entry in subject.entries}
     if regraded := [clip for clip in subject.outdated if videos.get(clip) not in subject.replaced]:
         yield Finding(

@@ -23,6 +23,7 @@ from clipset.probes.pictures import (
     probe_clips,
     strongest_first,
 )
+from clipset.probes.remedies import additions
 from clipset.probes.words import MOST_QUESTIONS, probe_words
 from clipset.records import OWN_TASK, Finding, LabelledClip, Question
 
@@ -57,12 +58,30 @@ def check(subject: AuditContext) -> Iterator[Finding]:
         level = FALSE_ALARMS / len(targets)
 
         def work(target: Target = target, level: float = level) -> dict[str, Any]:
-            return verdict(target, prober.probe(target), level, subject.workspace.name).model_dump()
+            probes = prober.probe(target)
+            finding = verdict(target, probes, level, subject.workspace.name).model_dump()
+            if finding["level"] == "warn" and not target.by_words:
+                first = strongest_first(one for one in probes if is_shortcut(one, level))[0]
+                entries = {entry.clip_id: entry for entry in subject.entries}
+                size = len(subject.of_task(target.name) or target.questions)
+                added = additions(
+                    first, target.questions, entries, commands_for(subject, target), size
+                )
+                finding["evidence"]["add"] = [one.model_dump() for one in added]
+            return finding
 
         finding = Finding.model_validate(
             subject.cached(f"shortcuts-{number}", [level, prober.inputs(target)], work)
         )
         yield finding if number == 0 else finding.model_copy(update={"figures": {}})
+
+
+def commands_for(subject: AuditContext, target: Target) -> list[str]:
+    """How the command starts that finds more clips for it. There is none for own questions."""
+    task = ["--task", target.name] * (target.name != subject.dataset.first_task)
+    return ["clipset", "find", subject.workspace.name, *task] * (
+        target.name in subject.dataset.tasks
+    )
 
 
 def targets_of(subject: AuditContext) -> list[Target]:

@@ -56,7 +56,10 @@ def grade(
         int | None, typer.Option(min=1, help="Only so many: the same clips for every grader.")
     ] = None,
     port: Annotated[
-        int, typer.Option(min=0, max=65535, help="[default: any free one]", show_default=False)
+        int,
+        typer.Option(
+            min=0, max=65535, help="[default: your last, or any free one]", show_default=False
+        ),
     ] = 0,
     model: Annotated[
         str | None, typer.Option(help="Have this model label the unlabelled clips.")
@@ -69,10 +72,21 @@ def grade(
     api_key_var: ApiKeyVar = "OPENAI_API_KEY",
     max_tokens: MaxTokens = None,
     timeout: Timeout = 300,
+    new_round: Annotated[
+        bool, typer.Option("--new-round", help="Put all grades and rulings away, and start again.")
+    ] = False,
 ) -> None:
     """Serve a page on which to grade the prepared clips, blind; or have a model label them."""
     from clipset.building.grading import Grading
-    from clipset.commands.grade import assign
+    from clipset.commands.grade import assign, begin_round
+
+    if new_round:
+        workspace = workspace_of(name)
+        print(
+            f"The earlier grades are now in {workspace.project.relative(begin_round(workspace))}."
+        )
+        if not (grader or model):
+            return
 
     if model:
         if not base_url or grader or adjudicate:
@@ -129,17 +143,29 @@ def agree(
     if as_json:
         print_json(
             {
-                task: one.model_dump() | {"passed": task not in compared.below_gate}
+                task: one.model_dump()
+                | {"passed": task not in compared.below_gate, "unfinished": compared.unfinished}
                 for task, one in compared.measured.items()
             }
         )
     else:
         for task, one in compared.measured.items():
             _print_agreement(task, one, compared.entries)
+    for grader, (given, total) in compared.unfinished.items():
+        notice(
+            f"{grader} has not finished: {given} of {count(total, 'answer')}. Only what "
+            "two have graded is compared."
+        )
+    if compared.behind:
+        notice(
+            f"The sheet is behind the grades on {count(compared.behind, 'clip')}. Run "
+            f"`clipset agree {name} --write`."
+        )
     if compared.models:
         notice(f"Declared models, whose grades never count as human: {', '.join(compared.models)}.")
     if (outcomes := compared.merged) is not None:
         asides = {
+            "waiting": "waiting for a second grade",
             "kept": "outranked by the label already there",
             "overruled": "overruled; the sheet keeps what it said under `TASK_before`",
         }

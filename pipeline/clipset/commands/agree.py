@@ -1,7 +1,7 @@
 """`clipset agree`: comparing graders, and merging what is settled into the sheet."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from clipset.building.grading import Gate, Grading
 from clipset.errors import SettingsError
@@ -20,6 +20,9 @@ class Comparison:
     """By the id of the clip, and of each of its own questions."""
     merged: Counter[str] | None
     """The labels by what became of them, if they were written."""
+    unfinished: dict[str, tuple[int, int]] = field(default_factory=dict)
+    behind: int = 0
+    """How many clips have a label in the sheet that is not yet what the grades settle."""
 
 
 def compare_graders(
@@ -32,10 +35,16 @@ def compare_graders(
             f"Agreement takes two graders. Run `clipset grade {workspace.name} --grader NAME`. "
             "One grader's labels can still go into the sheet, with --write."
         )
-    measured = grading.agreement(chosen) if len(chosen) > 1 else {}
+    # The gate is for people. A model is measured only by name, or where there are no two people.
+    people = [grader for grader in chosen if not grader.is_model]
+    compared = people if len(people) > 1 and not graders else chosen
+    gated = bool(graders) or len(people) != 1
+    measured = grading.agreement(compared) if len(compared) > 1 else {}
     return Comparison(
         measured=measured,
-        below_gate=[task for task, one in measured.items() if not gate.admits(one)],
+        below_gate=[task for task, one in measured.items() if gated and not gate.admits(one)],
+        unfinished=grading.unfinished(compared if graders else people),
+        behind=0 if write else len(grading.behind(chosen, grading.adjudicator())),
         unruled=grading.unruled(measured),
         models=[grader.name for grader in chosen if grader.is_model],
         entries={

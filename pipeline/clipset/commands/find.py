@@ -1,6 +1,7 @@
 """`clipset find`: adding unlabelled spans to the sheet."""
 
 from clipset.base.workers import Pool
+from clipset.building.freshness import expire_report
 from clipset.errors import SettingsError
 from clipset.finding.library import Library
 from clipset.finding.search import Query, Search
@@ -34,6 +35,7 @@ def find(workspace: Workspace, pool: Pool, query: Query) -> list[Clip]:
         library = Library(workspace, pool, wanted)
         if clips := Search(library, query).run():
             _add_rows(workspace, clips, {reel.video.key: reel.video for reel in library.reels})
+            expire_report(workspace, "Spans have been added to the sheet since.")
     return clips
 
 

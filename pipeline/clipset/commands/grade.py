@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clipset.answers import Posed
@@ -15,7 +16,8 @@ from clipset.evaluate.prompts import Benchmark, fields_for
 from clipset.evaluate.setup import Setup
 from clipset.labels.grading.grades import Grade, Grades, checked_answer
 from clipset.packing.rows import media_fields
-from clipset.records import LedgerEntry
+from clipset.project import Workspace
+from clipset.records import OWN_TASK, LedgerEntry
 from clipset.release.manifest import media_of
 
 if TYPE_CHECKING:
@@ -87,3 +89,22 @@ def label_by_model(
         [(e, Grade(answers[e.clip_id])) for e in grading.gradable.entries if e.clip_id in answers],
     )
     return tally, grading.write([grades])
+
+
+def begin_round(workspace: Workspace) -> Path:
+    """Put all grades and rulings away. The sheet keeps what was merged from them."""
+    home = workspace.grades.parent
+    rulings = (
+        workspace.settled,
+        home / f".{workspace.settled.stem}.lock",
+        home / OWN_TASK / workspace.settled.name,
+    )
+    with workspace.locked():
+        if not (present := [path for path in (workspace.grades, *rulings) if path.exists()]):
+            raise SettingsError(f"{workspace.name} has no grades yet, so there is no round to end.")
+        numbers = (int(path.name) for path in home.glob("rounds/*") if path.name.isdigit())
+        folder = home / "rounds" / str(max(numbers, default=0) + 1)
+        for path in present:
+            (target := folder / path.relative_to(home)).parent.mkdir(parents=True, exist_ok=True)
+            path.rename(target)
+    return folder

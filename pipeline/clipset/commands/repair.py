@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from clipset.base.workers import Pool
 from clipset.building import sharing
 from clipset.building.auditing import gather
+from clipset.building.freshness import expire_report
 from clipset.building.repairing import Proposal, propose
 from clipset.checks import AuditContext
 from clipset.labels.dropped import clip_key, read_dropped, save_dropped
@@ -22,6 +23,7 @@ def repair(workspace: Workspace, pool: Pool, *, write: bool = False) -> list[Pro
             rows = read_dropped(workspace.dropped)
             rows |= {row["key"]: row for one in proposals for row in _rows(subject, one)}
             save_dropped(workspace.dropped, rows.values())
+            expire_report(workspace, "A repair has dropped clips since.")
     return proposals
 
 

@@ -4,6 +4,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from clipset.base.tiles import encoded
 from clipset.packing.contents import Result
+from clipset.packing.fonts import drawable
 
 PLOT = "results.png"
 SCALE = 2
@@ -26,7 +27,8 @@ def plot(results: list[Result]) -> bytes:
         draw.text(at(share, len(results)), f"{share:.0%}", INK, font, anchor="mm")
     several = len({result.task for result in results}) > 1
     for row, result in enumerate(results):
-        label = " ".join(result.model.split())[-LONGEST_LABEL:]
+        # Never the system's fonts, which would make a release differ from machine to machine.
+        label = drawable(" ".join(result.model.split()), font)[-LONGEST_LABEL:]
         draw.text(
             at(-0.03, row), f"{result.task}: {label}" if several else label, INK, font, anchor="rm"
         )

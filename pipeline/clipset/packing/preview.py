@@ -7,8 +7,10 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from clipset.base.console import notice
 from clipset.base.tiles import encoded
 from clipset.errors import SettingsError
+from clipset.packing.fonts import drawable, font_for
 from clipset.records import SPLITS, Question, Row
 from clipset.release.manifest import tested_rows
 from clipset.release.reader import Release
@@ -90,10 +92,16 @@ def contact_sheet(
     cells: list[tuple[bytes, str]], columns: int, width: int = CELL_WIDTH
 ) -> Image.Image:
     """Pictures in a grid, each above its caption."""
-    font = ImageFont.load_default(FONT_SIZE)
+    fonts = [font_for(caption, FONT_SIZE) for _, caption in cells]
     images = [Image.open(io.BytesIO(data)).convert("RGB") for data, _ in cells]
     height = min(width, max(width * image.height // image.width for image in images))
-    captions = [_wrapped(caption, font, width) for _, caption in cells]
+    texts = [drawable(caption, font) for (_, caption), font in zip(cells, fonts, strict=True)]
+    if texts != [caption for _, caption in cells]:
+        notice(
+            "No font here has some of the characters, so they are spelt as codes. "
+            "Install Noto Sans for their script."
+        )
+    captions = [_wrapped(text, font, width) for text, font in zip(texts, fonts, strict=True)]
     pitch = (width + MARGIN, height + MARGIN + LINE * max(map(len, captions)))
     columns = min(columns, len(cells))
     size = (MARGIN + columns * pitch[0], MARGIN + -(-len(cells) // columns) * pitch[1])
@@ -104,7 +112,7 @@ def contact_sheet(
         left, top = MARGIN + column * pitch[0], MARGIN + row * pitch[1]
         sheet.paste(ImageOps.pad(image, (width, max(1, height)), color=PAPER), (left, top))
         for line_number, line in enumerate(lines):
-            draw.text((left, top + height + 4 + LINE * line_number), line, INK, font)
+            draw.text((left, top + height + 4 + LINE * line_number), line, INK, fonts[number])
     return sheet
 
 

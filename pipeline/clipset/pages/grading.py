@@ -33,6 +33,9 @@ class Assignment:
     save: Callable[[LedgerEntry, Grade], None]
     questions: Mapping[str, Question] = field(default_factory=dict)
     """The clips' own, whose ids stand in the queue beside the tasks."""
+    notes: Mapping[str, list[str]] = field(default_factory=dict)
+    """By clip, what the graders noted. Only an adjudicator gets any."""
+    times: Callable[[LedgerEntry], dict[str, list[float]]] = lambda _: {"frames": [], "stills": []}
 
     def posed(self, step: str) -> Posed:
         return self.questions.get(step) or Posed(options=self.tasks[step].choices)
@@ -94,6 +97,16 @@ def create_app(assignment: Assignment) -> flask.Flask:
         }
         return body, {"Cache-Control": "no-store"}
 
+    def is_whole(entry: LedgerEntry) -> bool:
+        return all((assignment.media / entry.clip_id / name).is_file() for name in entry.files)
+
+    @app.get("/api/clips/<clip_id>")
+    def details(clip_id: str) -> ResponseReturnValue:
+        if clip_id not in queued or not is_whole(queued[clip_id][0]):
+            flask.abort(404)
+        notes = sorted(assignment.notes.get(clip_id, ()))
+        return {"times": assignment.times(queued[clip_id][0]), "notes": notes}
+
     @app.get("/media/<clip_id>/<name>")
     def medium(clip_id: str, name: str) -> ResponseReturnValue:
         if clip_id not in queued or name not in queued[clip_id][0].files:
@@ -116,6 +129,8 @@ def create_app(assignment: Assignment) -> flask.Flask:
         entry, tasks = queued.get(submission.clip_id, (None, []))
         if entry is None or not set(submission.answers) <= set(tasks):
             return {"error": "There is no such clip or question."}, 400
+        if submission.answers and not is_whole(entry):
+            return {"error": "This clip's media is missing. Run `clipset build`."}, 409
         try:
             answers = {
                 step: checked_answer(typed, assignment.posed(step), entry)

@@ -1,80 +1,85 @@
-"""report.html: one private page with the verdicts, the plots and a gallery."""
+"""report.html: one private page with the verdict, the evidence, the models and every clip."""
 
+import datetime
+import json
+import re
 from collections import Counter, defaultdict
+from pathlib import Path
 from typing import Any
 
 import jinja2
-from PIL import Image
+from markupsafe import Markup, escape
 
 from clipset.base import files
+from clipset.base.versions import tool_versions
 from clipset.checks import AuditContext
-from clipset.probes.inspection import thumbnail
-from clipset.records import Finding, LabelledClip, LedgerEntry, names
+from clipset.pages.report_data import report_data
+from clipset.records import Finding
 
-MOST_CLIPS_SHOWN_LARGE, LARGE_SIDE = 200, 720
+STATIC = Path(__file__).with_name("static")
 MOST_LABELS_PLOTTED = 12
-NO_LABEL = "(no label)"
+COLOURS = 8
 
 
-def write_report(subject: AuditContext, findings: list[Finding]) -> None:
+def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool = False) -> None:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("clipset.pages"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    items = {item.clip_id: item for item in subject.items}
-    withheld = {item.clip_id for item in subject.items if item.split in subject.dataset.withheld}
-    clips = (
-        _caption(entry, items.get(entry.clip_id), entry.clip_id in withheld)
-        | {"id": entry.clip_id, "source": entry.source, "picture": _picture(subject, entry)}
-        for entry in subject.entries
-    )
-    page = templates.get_template("report.html").stream(
-        name=subject.workspace.name,
+    templates.filters["coded"] = _coded
+    workspace, plots = subject.workspace, _plots(subject)
+    levels = Counter(finding.level for finding in findings)
+    labels = sorted({label for plot in plots.values() for label in plot["labels"]})
+    colours = {label: number % COLOURS for number, label in enumerate(labels)}
+    data = report_data(subject) | {
+        "findings": [one.model_dump(include={"clips", "evidence"}) for one in findings],
+        "colours": colours,
+    }
+    inputs = (workspace.project.params, workspace.sheet, workspace.questions)
+    scripts = ((STATIC / name).read_text(encoding="utf-8") for name in ("dom.js", "report.js"))
+    page = templates.get_template("report.html").render(
+        name=workspace.name,
         dataset=subject.dataset,
         released=len(subject.items),
         prepared=len(subject.entries),
         findings=findings,
-        levels=Counter(finding.level for finding in findings),
-        plots=_plots(subject),
-        clips=clips,
+        levels=levels,
+        stopped="The audit failed."
+        if levels["fail"]
+        else "--strict stopped this release at its warnings."
+        if strict and levels["warn"]
+        else "",
+        made=f"{datetime.datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
+        inputs={
+            workspace.project.relative(path): files.checksum(path)[:8] for path in inputs if path
+        },
+        version=tool_versions()["clipset"],
+        plots=plots,
+        colours=colours,
+        results=subject.contents.results,
+        models=data["models"],
+        # The page is one file, so that it still opens when it is copied.
+        style=Markup((STATIC / "report.css").read_text(encoding="utf-8")),
+        script=Markup(re.sub(r"^import .*\n", "", "".join(scripts), flags=re.MULTILINE)),
+        data=Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")),
     )
-    with files.replacing(subject.workspace.report) as temporary:
-        page.dump(str(temporary), encoding="utf-8")
+    files.write(workspace.report, page)
 
 
-def _caption(entry: LedgerEntry, item: LabelledClip | None, withheld: bool) -> dict[str, Any]:
-    """The gallery can filter by each of the `labels`."""
-    labels = [f"{task}: {one.value}" for task, one in item.labels.items()] if item else [NO_LABEL]
-    if item and (own_question := item.video.own_question):
-        answer = "(answer withheld)" if withheld else next(iter(item.labels.values())).value
-        return {
-            "where": f"{entry.filename}. {own_question.question} {answer}",
-            "labels": [own_question.split, own_question.family, f"tier {own_question.tier}"],
-        }
-    seconds = f"{entry.start_sec:.2f} to {entry.end_sec:.2f} s"
-    return {"where": f"{entry.filename}, {seconds}", "labels": labels}
-
-
-def _picture(subject: AuditContext, entry: LedgerEntry) -> str:
-    looks = subject.inspections[entry.clip_id].looks
-    if not looks or len(subject.entries) > MOST_CLIPS_SHOWN_LARGE:
-        return ""
-    name = names.IMAGE if names.IMAGE in entry.files else names.FILMSTRIP
-    with Image.open(subject.workspace.media / entry.clip_id / name) as picture:
-        return thumbnail(picture, LARGE_SIDE, quality=70)
+def _coded(text: str) -> Markup:
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _plots(subject: AuditContext) -> dict[str, dict[str, Any]]:
-    rows = subject.rows
     if subject.dataset.question_source:
-        return {"families by split": _plot([(row["split"], row["family"]) for row in rows])}
-    source_of = {row["clip_id"]: row["source"] for row in rows}
+        return {"families by split": _plot([(row["split"], row["family"]) for row in subject.rows])}
+    source_of = {row["clip_id"]: row["source"] for row in subject.rows}
     return {
         task: _plot(
             [
-                (source_of[one.clip_id], one.answer_type if one.is_own else str(one.answer))
-                for one in subject.of_task(task)
+                (source_of[q.clip_id], q.answer_type if q.is_own else str(q.answer))
+                for q in subject.of_task(task)
             ]
         )
         for task in subject.dataset.task_names
@@ -84,7 +89,7 @@ def _plots(subject: AuditContext) -> dict[str, dict[str, Any]]:
 def _plot(pairs: list[tuple[str, str]]) -> dict[str, Any]:
     """A bar for each first item, divided by the second."""
     totals = Counter(value for _, value in pairs)
-    labels = [label for label, _ in totals.most_common(MOST_LABELS_PLOTTED)]
+    labels = sorted(label for label, _ in totals.most_common(MOST_LABELS_PLOTTED))
     bars: dict[str, Counter[str]] = defaultdict(Counter)
     for bar, value in pairs:
         bars[bar][value if value in labels else "(others)"] += 1

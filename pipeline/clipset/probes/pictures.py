@@ -18,7 +18,7 @@ MOST_CLIPS = 500
 SHARES = {"alone": 0.3, "mark": 0.25, "pattern": 0.1, "scene": 0.15, "pair": 0.1, "all": 0.1}
 """Of the false alarms that are allowed, each family's."""
 MOST_CATEGORIES = 6
-LEVEL_NOISE, SIZE_NOISE = 3, 0.1
+LEVEL_NOISE, SIZE_NOISE = 4, 0.1
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,11 @@ def probe_clips(
         )
         probes.append(
             probe(
-                "a mix of all the cheap features", "all", trial.vote(trial.regression(plain, 0.5))
+                "a mix of all the cheap features",
+                "all",
+                trial.vote(
+                    trial.regression(plain[:, [name != "file size" for name in owners]], 0.5)
+                ),
             )
         )
     if maps is not None:

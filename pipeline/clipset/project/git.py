@@ -12,10 +12,10 @@ ATTRIBUTES = """\
 # Any clipset command sets these drivers up. Without them, git merges line by line.
 labels/**/*.[ct]sv merge=clipset
 labels/**/*.xlsx merge=clipset
-labels/*/bindings.lock merge=union
+labels/**/*.lock merge=union
 dvc.lock merge=clipset-built
-cards/*/*.json merge=clipset-built
-cards/*/README.md merge=clipset-built
+cards/** merge=clipset-built
+cards/*/about.md merge
 """
 
 

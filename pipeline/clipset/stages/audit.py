@@ -31,7 +31,7 @@ def audit(workspace: Workspace, pool: Pool, *, strict: bool = False) -> list[Fin
             # Labels that were edited since are about to be used, so they must be bound too.
             replan(workspace, read_plan(workspace)).remember()
         with freshness.stamping(workspace, "audit"):
-            findings = _audit(workspace, pool)
+            findings = _audit(workspace, pool, strict)
             stopping = ("fail", "warn") if strict else ("fail",)
             if failed := [finding for finding in findings if finding.level in stopping]:
                 checks = ", ".join(dict.fromkeys(finding.check for finding in failed))
@@ -44,14 +44,15 @@ def audit(workspace: Workspace, pool: Pool, *, strict: bool = False) -> list[Fin
             return findings
 
 
-def _audit(workspace: Workspace, pool: Pool) -> list[Finding]:
+def _audit(workspace: Workspace, pool: Pool, strict: bool) -> list[Finding]:
+    freshness.expire_report(workspace, "A later audit did not finish.")
     subject = gather(workspace, pool)
     findings = run_checks(subject)
 
     subject.contents.model_copy(update={"findings": findings}).save(workspace.audited)
     files.write_json(workspace.audit, audit_json(workspace, findings))
     files.write_json(workspace.metrics, _metrics(subject.items, findings))
-    write_report(subject, findings)
+    write_report(subject, findings, strict=strict)
     return findings
 
 

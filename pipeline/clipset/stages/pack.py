@@ -20,6 +20,7 @@ from clipset.records import QUESTION_FIELDS
 from clipset.release.info import (
     INFO,
     MANIFEST,
+    PAGES,
     QUESTIONS,
     MediaInfo,
     QuestionsInfo,
@@ -49,7 +50,7 @@ def pack(workspace: Workspace) -> Packed:
                 key = workspace.project.ids.key
                 finder = LeakFinder(workspace.name, workspace.dataset, contents, key)
                 _refuse_leaks(workspace.name, finder, folder)
-            files.write(workspace.card, (workspace.release / "README.md").read_bytes())
+            _copy_card(workspace.release, workspace.cards)
             files.write_json(
                 workspace.withheld, {one["question_id"]: one for one in contents.withheld}
             )
@@ -58,6 +59,21 @@ def pack(workspace: Workspace) -> Packed:
             (workspace.release / name).stat().st_size for name in files.walk(workspace.release)
         )
         return Packed(len(contents.rows), size)
+
+
+def _copy_card(release: Path, cards: Path) -> None:
+    """With all that it links to."""
+    files.remove(cards / "LICENSES")
+    for name in (
+        *PAGES,
+        PREVIEW,
+        PLOT,
+        *(f"LICENSES/{one}" for one in files.walk(release / "LICENSES")),
+    ):
+        if (release / name).is_file():
+            files.write(cards / name, (release / name).read_bytes())
+        else:
+            files.remove(cards / name)
 
 
 def _write_release(workspace: Workspace, contents: Contents, folder: Path) -> None:

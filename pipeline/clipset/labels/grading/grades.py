@@ -1,6 +1,6 @@
 """One grader's answers, in a sheet that the page writes and that a person may also write."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +9,8 @@ from clipset.answers import Posed, type_of
 from clipset.base import files
 from clipset.base.text import fold
 from clipset.config import Dataset
-from clipset.labels.questions.answers import AnswerSheet
+from clipset.labels.grading.occasions import Occasions
+from clipset.labels.questions.answers import AnswerSheet, key_of
 from clipset.labels.sheets.header import meant_columns
 from clipset.labels.sheets.join import (
     Annotation,
@@ -71,13 +72,22 @@ class Grade:
 
 class Grades:
     def __init__(
-        self, path: Path, gradable: Gradable, *, is_model: bool = False, shared: bool = False
+        self,
+        path: Path,
+        gradable: Gradable,
+        *,
+        is_model: bool = False,
+        shared: bool = False,
+        votes: Callable[[str, str], object] = lambda *_: None,
     ) -> None:
-        """One model's row makes the whole file a model's, unless several graders share it."""
-        self._shared = shared
+        """One model's row makes the whole file a model's, unless several graders share it.
+
+        For rulings, `votes` gives what the graders now say of a clip's step.
+        """
+        self._shared, self._votes = shared, votes
         self._state = ""
         self.path, self._gradable = path, gradable
-        self.is_model = is_model or path.stem in gradable.dataset.model_graders
+        self.is_model = is_model or fold(path.stem) in map(fold, gradable.dataset.model_graders)
         self._read()
 
     @property
@@ -94,6 +104,7 @@ class Grades:
         try:
             for entry, grade in graded:
                 self._put(entry, grade)
+            self._occasions.save()
             self._table.save()
             if self._own.rows:
                 self._own.save()
@@ -142,8 +153,29 @@ class Grades:
                     self._row_of[entry.clip_id] = rows[-1].number
         sheet.check()
         self._read_own_answers()
+        self._drop_lapsed()
         self.unused_rows = sorted({*sheet.strays, *(row.number for row in sheet.rows)} - used)
         """Rows whose clip has left the dataset, or whose footage was replaced."""
+
+    def _drop_lapsed(self) -> None:
+        self._occasions, self.lapsed = Occasions(self.path), 0
+        """How many answers were to another question, or ruled on other votes."""
+        for entry in self._gradable.entries:
+            answers = self.of_clip.get(entry.clip_id, Grade()).answers
+            for step in list(answers):
+                if not self._occasions.holds(*self._occasion(entry, step, answers[step])):
+                    del answers[step]
+                    self.lapsed += 1
+        self._occasions.save()
+
+    def _occasion(self, entry: LedgerEntry, step: str, answer: str) -> tuple[object, object]:
+        task = self._gradable.dataset.tasks.get(step)
+        asked = [task.question, sorted(task.choices)] if task else None
+        name = step if task else key_of("", self._gradable.own_questions(entry.clip_id)[step])
+        return [entry.footage, entry.filename, name, answer], [
+            asked,
+            self._votes(entry.clip_id, step),
+        ]
 
     def _read_own_answers(self) -> None:
         self._own = AnswerSheet(self.path.parent / OWN_TASK / f"{self.name}.csv")
@@ -165,6 +197,7 @@ class Grades:
         cells |= {"certainty": str(grade.certainty)} if grade.certainty else {}
         own = self._gradable.own_questions(entry.clip_id)
         for step, answer in grade.answers.items():
+            self._occasions.note(*self._occasion(entry, step, answer))
             if step in own:
                 origin: LabelOrigin = "model" if self.is_model else "human"
                 self._own.put(

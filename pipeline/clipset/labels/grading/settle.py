@@ -38,8 +38,7 @@ def _settle(
         return bool(answers) and all(alike(own, *pair) for pair in combinations(answers, 2))
 
     voted = [grader for grader in graders if grader.answer(clip_id, task)]
-    disputed = bool(voted) and not agree(voted)
-    if disputed and (ruling := adjudicator.answer(clip_id, task)):
+    if ruling := adjudicator.answer(clip_id, task):
         by_model = adjudicator.of_clip[clip_id].by_model
         # A model may break a tie between people, but not overrule those who agree.
         if not by_model or not agree(grader for grader in voted if not grader.is_model):
@@ -52,6 +51,23 @@ def _settle(
         return None
     value = str(votes[0].answer(clip_id, task)) if agree(votes) else UNSETTLED
     return Label(value=value, origin="model" if by_models else "human")
+
+
+def behind(gradable: Gradable, settled: Settled) -> list[str]:
+    """The clips whose label a merge would change."""
+
+    def differs(clip_id: str, step: str, new: Label) -> bool:
+        question, said = gradable.own_questions(clip_id).get(step), gradable.annotations[clip_id]
+        old = said.labels.get(step)
+        if question and (value := question.answer or said.obstacles.get(step)) != "unlabelled":
+            old = Label.model_validate({"value": value, "origin": question.label_origin})
+        if old is None or new.withholds or old.withholds:
+            return old is None or (_outranks(new, old) and old.value != new.value)
+        return _outranks(new, old) and not alike(question, new.value, old.value)
+
+    return [
+        clip for clip, own in settled.items() if any(differs(clip, *one) for one in own.items())
+    ]
 
 
 def write_own(path: Path, gradable: Gradable, settled: Settled) -> Counter[str]:

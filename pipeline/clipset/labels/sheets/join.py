@@ -34,6 +34,8 @@ class Annotation:
     dropped: dict[str, str] = field(default_factory=dict)
     """By the id of the clip or of a question, why a repair took it out."""
     is_dropped: bool = False
+    overruled: dict[str, str] = field(default_factory=dict)
+    """By task, what the sheet said before grades were merged."""
 
     def is_released(self, tasks: Collection[str]) -> bool:
         if self.is_dropped:
@@ -171,6 +173,8 @@ def merge(sheet: Sheet, rows: list[SheetRow], columns: list[str]) -> Annotation:
 
     for row in rows:
         for task, label in row.labels.items():
+            if before := row.cells.get(f"{task}_before"):
+                merged.overruled[task] = before
             earlier = merged.labels.get(task)
             if (
                 earlier

@@ -237,8 +237,10 @@ class RowReader:
             origin = fold(cells.get(f"{name}_label_origin") or cells.get("label_origin", ""))
             value = fold(typed) if fold(typed) in (UNCLEAR, UNSETTLED) else task.choice(typed)
             if value is None:
+                anew = " If the choices have changed, run `clipset grade NAME --new-round`."
                 problems.append(
                     f"'{typed}' is not a label of '{name}'. Use {', '.join(task.choices)}."
+                    + anew * self.sheet.of_grades
                 )
             elif origin and origin not in ORIGINS:
                 problems.append(f"'{origin}' is not a label origin. Use {', '.join(ORIGINS)}.")

@@ -1,113 +1,92 @@
-const UNCLEAR = "unclear";
-const byId = (id) => document.getElementById(id);
-const { token, title, tasks, clips } = await (await fetch("/api/session")).json();
+import { byId, element } from "./dom.js";
+import * as player from "./player.js";
+import { save, session, showError } from "./saving.js";
 
-// A step is one task of one clip. One past the last step is the closing screen.
+const UNCLEAR = "unclear";
+const DOUBLE_CLICK_MS = 400;
+const NOTE_PAUSE_MS = 400;
+const BUTTONS = {
+  arrowleft: "back", backspace: "back", arrowright: "skip", z: "enlarge", ";": "listing", " ": "play",
+  ",": "earlier", ".": "later", "-": "speed", "=": "loop", "[": "from", "]": "to", enter: "send",
+};
+const REPEATABLE = [",", "."];
+const { title, tasks, clips } = session;
+
+// A step is one question about one clip. One past the last step is the closing screen.
 const steps = clips.flatMap((clip, number) => clip.tasks.map((task) => ({ clip, number, task })));
 const isOpen = ({ clip, task }) => !Object.hasOwn(clip.answers, task);
-const views = new Map();
+const isDone = (clip) => clip.tasks.every((task) => !isOpen({ clip, task }));
+const skipped = new Set(JSON.parse(sessionStorage.getItem(title) ?? "[]"));
 let at = 0;
-let lastSave = Promise.resolve();
-let leaving = false;
-let keys = new Map();
+let busy = true;
+let visible = false;
+let answerKeys = new Map();
+let marks = [];
+let noteTimer;
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-function viewOf(clip) {
-  if (!views.has(clip)) {
-    const source = (name) => `/media/${clip.id}/${name}`;
-    const stills = clip.stills.map((name, n) => element("img", { src: source(name), alt: `Frame ${n + 1}` }));
-    const view = element("div", {}, element("div", { className: "sheet", onclick: enlarge }, ...stills));
-    if (clip.video) {
-      const playback = { muted: true, loop: true, controls: true, playsInline: true, preload: "auto" };
-      view.prepend(element("video", { src: source(clip.video), ...playback }));
-    }
-    views.set(clip, view);
-  }
-  return views.get(clip);
-}
-
-function showMedia(step) {
-  const view = step && viewOf(step.clip);
-  if (byId("media").firstChild !== view) {
-    byId("media").replaceChildren(...(view ? [view] : []));
-    // A play() that is cut short by the next clip is no fault.
-    view?.querySelector("video")?.play().catch(() => {});
-    scrollTo(0, 0);
-  }
-  const next = step && steps.find((later, n) => n > at && later.clip !== step.clip && isOpen(later));
-  for (const clip of views.keys()) if (clip !== step?.clip && clip !== next?.clip) views.delete(clip);
-  if (next) viewOf(next.clip);
-}
-
-// Digits always work. Initials do too, if each choice has its own.
+// A choice that is a digit has that key. Otherwise digits go in order, and initials if all differ.
 function keysFor(choices) {
+  const letters = [..."abcdefghijklmnopqrstvwxy"];
+  const own = choices.map((choice) => (/^[0-9a-tv-y]$/i.test(choice) ? choice.toLowerCase() : null));
+  if (choices.some((choice) => /^\d/.test(choice)) || own.every(Boolean)) {
+    const free = letters.filter((letter) => !own.includes(letter));
+    return own.map((key) => [key ?? free.shift()].filter(Boolean));
+  }
   const initials = choices.map((choice) => choice[0].toLowerCase());
-  const distinct = new Set([..."uz", ...initials]).size === choices.length + 2;
-  const byInitial = distinct && initials.every((initial) => /[a-z]/.test(initial));
-  const inOrder = [..."1234567890abcdefghijklmnopqrstvwxy"];
-  return choices.map((_, n) => [byInitial && initials[n], (!byInitial || n < 10) && inOrder[n]].filter(Boolean));
+  const byInitial = new Set(initials).size === choices.length && initials.every((initial) => letters.includes(initial));
+  return choices.map((_, n) => [byInitial && initials[n], "1234567890"[n]].filter(Boolean));
 }
 
-function show(position) {
-  at = position;
-  const step = steps[at];
-  const graded = clips.filter((clip) => clip.tasks.every((task) => !isOpen({ clip, task }))).length;
+// The question changes only with the pictures, so no answer is to a clip that is not on screen.
+async function show(position, clicked = false) {
+  const step = steps[position];
+  const view = step ? await player.preload(step.clip) : null;
+  [at, visible] = [position, Boolean(view)];
+  player.display(view);
+  const next = steps.find((later, n) => n > at && later.clip !== step.clip && isOpen(later));
+  player.keepOnly([step?.clip, next?.clip]);
+  if (next) player.preload(next.clip);
+  if (step && !view) showError("This clip's media is missing, so it cannot be graded. Skip it, or run clipset build.");
+
+  const graded = clips.filter(isDone).length;
   Object.assign(byId("progress"), { max: clips.length, value: graded });
   byId("count").textContent = `${graded} of ${clips.length} graded`;
   byId("back").disabled = at === 0;
   byId("skip").disabled = byId("enlarge").disabled = byId("noting").hidden = !step;
-  showMedia(step);
-
   const task = step && tasks[step.task];
   const part = step?.clip.tasks.length > 1 ? `, question ${step.clip.tasks.indexOf(step.task) + 1} of ${step.clip.tasks.length}` : "";
-  const closing = graded === clips.length ? "All graded and saved. You can close this tab." : "Some clips were skipped. Reload to return to them.";
+  const closing = graded === clips.length ? "All graded and saved. You can close this tab." : "Some clips were skipped. Open Clips to return to them.";
   byId("step").textContent = step ? `Clip ${step.number + 1}${part}` : "";
   byId("question").textContent = task?.question ?? closing;
   byId("rules").textContent = task?.rules ?? "";
-  byId("note").value = step?.clip.note ?? "";
-  const placeholder = task?.type === "span" ? "START to END, in seconds" : "Your answer, then Enter";
-  Object.assign(byId("typed"), { hidden: !task || task.choices.length > 0, placeholder, value: step?.clip.answers[step.task] ?? "" });
-  byId("typed").focus();
+  byId("note").value = step?.clip.draft ?? step?.clip.note ?? "";
+  byId("notes").replaceChildren(...(view?.notes ?? []).map((note) => element("li", {}, note)));
+  showAnswers(step, task, clicked);
+  busy = false;
+}
 
-  keys = new Map(Object.entries({ arrowleft: "back", backspace: "back", arrowright: "skip", z: "enlarge" }).map(([key, id]) => [key, () => byId(id).click()]));
-  keys.set("/", () => byId("note").focus());
+function showAnswers(step, task, clicked) {
+  const given = step?.clip.answers[step.task];
   const shortcuts = task ? [...keysFor(task.choices), ["u"]] : [];
-  byId("choices").replaceChildren(...shortcuts.map((own, n) => {
+  answerKeys = new Map();
+  const buttons = shortcuts.map((own, n) => {
     const choice = task.choices[n] ?? UNCLEAR;
-    for (const key of own) keys.set(key, () => answer(choice));
-    const ariaPressed = String(step.clip.answers[step.task] === choice);
-    return element("button", { onclick: () => answer(choice), ariaPressed }, element("kbd", { hidden: !own.length }, own[0] ?? ""), ` ${choice}`);
-  }));
-}
+    for (const key of own) answerKeys.set(key, choice);
+    const onclick = (event) => event.detail < 2 && answer(choice, true);
+    const properties = { onclick, ariaPressed: String(given === choice), disabled: clicked || !visible };
+    return element("button", properties, element("kbd", { hidden: !own.length }, own[0]), ` ${choice}`);
+  });
+  byId("choices").replaceChildren(...buttons);
+  // The second half of a double click lands here.
+  if (clicked && visible) setTimeout(() => buttons.forEach((button) => (button.disabled = false)), DOUBLE_CLICK_MS);
 
-// True once the server has it on disk.
-function save(answers) {
-  const [{ clip }, note] = [steps[at], byId("note").value];
-  return (lastSave = lastSave.then(() => send(clip, answers, note)));
-}
-
-async function send(clip, answers, note) {
-  if (note === clip.note && !Object.keys(answers).length) return true;
-  let problem = null;
-  try {
-    const response = await fetch("/api/grades", {
-      method: "POST",
-      keepalive: true,
-      headers: { "Content-Type": "application/json", "X-Page-Token": token },
-      body: JSON.stringify({ clip_id: clip.id, answers, note }),
-    });
-    if (!response.ok) problem = (await response.json()).error;
-  } catch {
-    problem = "The server does not answer. Start it again, then reload.";
-  }
-  Object.assign(byId("error"), { hidden: !problem, textContent: `Not saved. ${problem}` });
-  if (!problem) Object.assign(clip, { answers: { ...clip.answers, ...answers }, note });
-  return !problem;
+  marks = [];
+  byId("typing").hidden = !task || task.choices.length > 0;
+  byId("from").hidden = byId("to").hidden = task?.type !== "span";
+  const placeholder = { span: "START to END, in seconds", number: "A number" }[task?.type] ?? "A few words";
+  Object.assign(byId("typed"), { placeholder, value: given === UNCLEAR ? "" : given ?? "" });
+  if (byId("typing").hidden || task.type === "span") byId("typed").blur();
+  else byId("typed").focus();
 }
 
 function firstOpen(from) {
@@ -115,42 +94,86 @@ function firstOpen(from) {
   return found < 0 ? steps.length : found;
 }
 
-// Until the page has moved on, further keys would be meant for a clip that is not yet shown.
-async function leave(answers, destination) {
-  if (leaving) return;
-  leaving = true;
-  if (!steps[at] || (await save(answers))) show(destination());
-  leaving = false;
+async function leave(answers, destination, clicked) {
+  if (busy) return;
+  busy = true;
+  byId("note").blur();
+  if (!visible) showError("");
+  if (!steps[at] || (await save(steps[at].clip, answers))) await show(destination(), clicked);
+  busy = false;
 }
 
-const answer = (choice) => leave({ [steps[at].task]: choice }, () => firstOpen(at + 1));
-const move = (by) => leave({}, () => at + by);
+function answer(choice, clicked) {
+  if (visible && choice.trim()) leave({ [steps[at].task]: choice }, () => firstOpen(at + 1), clicked);
+}
 
-function enlarge() {
-  byId("media").classList.toggle("enlarged");
+function skip() {
+  if (busy) return;
+  skipped.add(steps[at].clip.id);
+  sessionStorage.setItem(title, JSON.stringify([...skipped]));
+  leave({}, () => at + 1);
+}
+
+function mark(ending) {
+  marks[Number(ending)] = Number(player.now(ending).toFixed(3));
+  byId("typed").value = `${marks[0] ?? ""} to ${marks[1] ?? ""}`;
+}
+
+function fillList() {
+  const entries = clips.map((clip, number) => {
+    const state = isDone(clip) ? "done" : skipped.has(clip.id) ? "skipped" : "to do";
+    const words = [state, ...(clip.draft ?? clip.note ? ["noted"] : [])];
+    if (byId("only").value && !words.includes(byId("only").value)) return null;
+    const onclick = () => {
+      byId("list").close();
+      leave({}, () => steps.findIndex((step) => step.clip === clip), true);
+    };
+    return element("button", { className: state, onclick, ariaCurrent: String(steps[at]?.clip === clip) }, `${number + 1}: ${words.join(", ")}`);
+  });
+  byId("clips").replaceChildren(...entries.filter(Boolean));
 }
 
 addEventListener("keydown", (event) => {
-  if (event.target === byId("typed")) {
-    if (event.key === "Enter" && !event.repeat) answer(byId("typed").value);
+  const key = event.key.toLowerCase();
+  if (byId("list").open || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target === byId("note") || event.target === byId("typed")) {
+    if (key === "escape" || (key === "enter" && event.target === byId("note"))) event.target.blur();
     return;
   }
-  if (event.target === byId("note")) {
-    if (event.key === "Enter" || event.key === "Escape") {
-      byId("note").blur();
-      save({});
-    }
-    return;
-  }
-  const action = keys.get(event.key.toLowerCase());
-  // A held key must not answer for clips that nobody has seen.
-  if (!action || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  // A button that was reached with Tab keeps Enter and the space bar.
+  if (event.target.matches("button") && ["enter", " "].includes(key)) return;
+  const button = key === "/" ? byId("note") : byId(BUTTONS[key]);
+  if (!answerKeys.has(key) && (!button || button.closest("[hidden]"))) return;
   event.preventDefault();
-  action();
+  // A held key must not answer for clips that nobody has seen.
+  if (event.repeat && !REPEATABLE.includes(key)) return;
+  if (answerKeys.has(key)) answer(answerKeys.get(key));
+  else if (key === "/") button.focus();
+  else button.click();
 });
-addEventListener("pagehide", () => steps[at] && save({}));
-byId("back").onclick = () => move(-1);
-byId("skip").onclick = () => move(1);
-byId("enlarge").onclick = enlarge;
+addEventListener("pointerup", (event) => setTimeout(() => event.target.closest?.("button, #seek")?.blur()));
+addEventListener("pagehide", () => steps[at] && save(steps[at].clip, {}));
+
+byId("note").oninput = () => {
+  const { clip } = steps[at];
+  clip.draft = byId("note").value;
+  clearTimeout(noteTimer);
+  noteTimer = setTimeout(() => save(clip, {}), NOTE_PAUSE_MS);
+};
+byId("note").onblur = () => steps[at] && save(steps[at].clip, {});
+byId("typing").onsubmit = (event) => {
+  event.preventDefault();
+  answer(byId("typed").value, true);
+};
+byId("from").onclick = () => mark(false);
+byId("to").onclick = () => mark(true);
+byId("back").onclick = () => leave({}, () => at - 1);
+byId("skip").onclick = skip;
+byId("enlarge").onclick = () => document.body.classList.toggle("enlarged");
+byId("only").oninput = fillList;
+byId("listing").onclick = () => {
+  fillList();
+  byId("list").showModal();
+};
 document.title = byId("title").textContent = title;
-show(firstOpen(0));
+await show(firstOpen(0));

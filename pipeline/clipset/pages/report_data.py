@@ -1,0 +1,175 @@
+"""What the report knows of each clip, and of all that left the flow."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from PIL import Image
+
+from clipset.checks import AuditContext, ids_of
+from clipset.labels.sheets.join import Annotation
+from clipset.labels.sheets.table import read_table
+from clipset.probes.inspection import thumbnail
+from clipset.project.releases import pushed_versions
+from clipset.records import UNCLEAR, UNSETTLED, LedgerEntry, Question, Row, Video, names
+from clipset.release.reader import Release
+
+MOST_EMBEDDED, EMBEDDED_SIDE = 300, 480
+"""A small set carries its own thumbnails. A larger one points to the media folder."""
+LONGEST_REPLY = 400
+WHY = {
+    "unlabelled": "it has no label yet",
+    UNCLEAR: "the graders could not tell",
+    UNSETTLED: "the graders disagree, or it is still to be graded",
+}
+
+
+def report_data(subject: AuditContext) -> dict[str, Any]:
+    models = sorted({run.model for run in subject.runs if run.sighted and run.marks})
+    replies, history = _replies(subject, models), _history(subject)
+    asked = defaultdict(list)
+    for question in subject.questions:
+        asked[question.clip_id].append(question)
+    videos = {video.key: video for video in subject.plan.videos} if subject.plan else {}
+    pictures = _thumbnails(subject) if len(subject.entries) <= MOST_EMBEDDED else {}
+    clips = []
+    for entry in subject.entries:
+        said, own = subject.annotations.get(entry.clip_id, Annotation()), asked[entry.clip_id]
+        clip = {
+            "id": entry.clip_id,
+            "source": entry.source,
+            "name": entry.filename,
+            "span": [round(entry.start_sec, 3), round(entry.end_sec, 3)],
+            "file": _file(entry, videos.get(entry.video_key)),
+            "video": names.VIDEO in entry.files,
+            "frames": len(names.frames_among(entry.files)),
+            "still": _still(entry),
+            "picture": pictures.get(entry.clip_id),
+            "labels": _labels(own) or [said.obstacle],
+            "questions": [_question(subject, one, replies) for one in own],
+            "history": history.get(entry.clip_id, [])
+            + [f"The sheet said {task}: {old}" for task, old in said.overruled.items()],
+        }
+        clips.append({key: value for key, value in clip.items() if value})
+    tasks = {name: task.question for name, task in subject.dataset.tasks.items()}
+    return {
+        "clips": clips,
+        "models": models,
+        "tasks": tasks,
+        "left": list(_left(subject, set(ids_of(subject.items)))),
+    }
+
+
+def _labels(questions: list[Question]) -> list[str]:
+    """What the gallery can filter by."""
+    answers = [f"{q.task}: {q.answer}" for q in questions if q.options and not q.is_own]
+    tags = [f"{tag}: {value}" for question in questions for tag, value in question.tags.items()]
+    splits = [f"split: {one.split}" for one in questions if one.split != "test"]
+    return list(dict.fromkeys([*answers, *tags, *splits])) or ["released"] * bool(questions)
+
+
+def _question(
+    subject: AuditContext, question: Question, replies: Mapping[tuple[str, str], list[object]]
+) -> Row:
+    task = subject.dataset.tasks.get(question.task)
+    withheld = question.split in subject.dataset.withheld
+    shown = {
+        "task": question.task,
+        "text": None if task and task.question == question.question else question.question,
+        "options": question.options if question.is_own else None,
+        "answer": "(answer withheld)" if withheld else question.answer,
+        "origin": question.label_origin,
+        "replies": None if withheld else replies.get((question.task, question.key)),
+    }
+    return {key: value for key, value in shown.items() if value}
+
+
+def _replies(subject: AuditContext, models: list[str]) -> dict[tuple[str, str], list[object]]:
+    """Each as the model's number, the reply, how it was read, and whether that is right."""
+    found: dict[tuple[str, str], list[object]] = defaultdict(list)
+    for run in (run for run in subject.runs if run.sighted):
+        for key, marks in run.marks.items():
+            found[run.task, key] += [
+                [
+                    models.index(run.model),
+                    str(mark.prediction.response)[-LONGEST_REPLY:],
+                    mark.parsed.value,
+                    mark.right,
+                ]
+                for mark in marks
+            ]
+    return found
+
+
+def _history(subject: AuditContext) -> dict[str, list[str]]:
+    lines: dict[str, list[str]] = defaultdict(list)
+    for version in pushed_versions(subject.workspace):
+        for one in Release(subject.workspace.pushed / version).questions:
+            lines[one.clip_id].append(
+                f"Version {version}, {one.question if one.is_own else one.task}: "
+                f"{one.answer or 'withheld'}"
+            )
+    for grader in subject.grades:
+        for clip, grade in grader.of_clip.items():
+            said = ", ".join(f"{step}: {answer}" for step, answer in grade.answers.items())
+            lines[clip].append(
+                f"{grader.name}: {said or 'no answer'}"
+                + f" (note: {grade.note})" * bool(grade.note)
+            )
+    return lines
+
+
+def _file(entry: LedgerEntry, video: Video | None) -> str:
+    """An episode lies somewhere inside a file that has another name."""
+    if video and video.episode:
+        start, span = video.episode.from_seconds + entry.start_sec, entry.file_span
+        return f"{video.path}, from {start:.3f} s (frames {span.start} up to {span.end})"
+    return (
+        f"{video.path if video else entry.filename}, frames {entry.start_frame} up to "
+        f"{entry.end_frame}"
+    )
+
+
+def _left(subject: AuditContext, released: set[str]) -> Iterator[list[str | None]]:
+    """What it is, why it is not in the release, and its clip's id if that can be shown."""
+    for _, (source, name, _, reason, *_) in read_table(subject.workspace.rejected).rows():
+        yield [f"{source}/{name}", f"rejected: {reason}", None]
+    for entry, (source, name) in subject.excluded.items():
+        yield [f"{source}/{name}", f"excluded in params.yaml, as {entry}", None]
+    for clip in subject.entries:
+        said = subject.annotations.get(clip.clip_id, Annotation())
+        where = f"{clip.source}/{clip.filename}, {clip.start_sec:.2f} to {clip.end_sec:.2f} s"
+        if clip.clip_id not in released and (said.for_tasks or said.is_dropped):
+            yield [where, _why(said, clip.clip_id, said.obstacle), clip.clip_id]
+        for question in () if said.is_dropped else said.questions:
+            if obstacle := said.obstacles.get(question.question_id):
+                yield [
+                    f"{where}: {question.question}",
+                    _why(said, question.question_id, obstacle),
+                    clip.clip_id,
+                ]
+
+
+def _why(said: Annotation, key: str, obstacle: str) -> str:
+    outdated = "its footage changed after it was labelled" if said.outdated else None
+    return f"{obstacle}: {said.dropped.get(key) or outdated or WHY.get(obstacle, 'by a repair')}"
+
+
+def _still(entry: LedgerEntry) -> str:
+    return names.IMAGE if names.IMAGE in entry.files else names.FILMSTRIP
+
+
+def _thumbnails(subject: AuditContext) -> dict[str, str]:
+    def made() -> dict[str, str]:
+        found = {}
+        for entry in (one for one in subject.entries if subject.inspections[one.clip_id].looks):
+            with Image.open(subject.workspace.media / entry.clip_id / _still(entry)) as picture:
+                picture.draft("RGB", (EMBEDDED_SIDE, EMBEDDED_SIDE // 2))
+                found[entry.clip_id] = thumbnail(picture, EMBEDDED_SIDE, quality=60)
+        return found
+
+    return dict(
+        subject.cached(
+            "thumbnails", {clip: one.key for clip, one in subject.inspections.items()}, made
+        )
+    )

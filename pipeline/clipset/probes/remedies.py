@@ -1,0 +1,49 @@
+"""Which clips would break the pattern that a probe has found."""
+
+import shlex
+from collections import Counter
+from collections.abc import Mapping
+from statistics import mode
+
+from clipset.probes.pictures import Probe
+from clipset.records import LedgerEntry, Question, Record
+
+
+class Addition(Record):
+    label: str
+    count: int
+    source: str
+    like: str
+    """A clip from the scene that lacks them."""
+    command: str
+
+
+def additions(
+    probe: Probe,
+    questions: list[Question],
+    entries: Mapping[str, LedgerEntry],
+    find: list[str],
+    size: int,
+) -> list[Addition]:
+    """Where the probe says one label, the others must become as common as they are elsewhere.
+
+    `find` starts the command that finds clips. `questions` are a sample of `size`.
+    """
+    shares, found = Counter(str(one.answer) for one in questions), []
+    for guessed in sorted(set(probe.answers.values())):
+        members = [questions[n] for n, answer in probe.answers.items() if answer == guessed]
+        have = Counter(str(one.answer) for one in members)
+        source = mode(entries[one.clip_id].source for one in members)
+        like = next(entries[q.clip_id] for q in members if entries[q.clip_id].source == source)
+        for label in sorted(shares.keys() - {guessed}):
+            lacking = have[guessed] * shares[label] / shares[guessed] - have[label]
+            if (number := round(lacking * size / len(questions))) > 0:
+                words = [*find, "--contrast", guessed, "--source", source, "--count", str(number)]
+                words += ["--seconds", f"{like.end_sec - like.start_sec:.3g}"]
+                command = shlex.join(words) if find else ""
+                found.append(
+                    Addition(
+                        label=label, count=number, source=source, like=like.clip_id, command=command
+                    )
+                )
+    return found
