@@ -8,9 +8,10 @@ from pathlib import Path
 
 import av
 
-from benchmarks import cutting, scale, shortcuts, transfer
+from benchmarks import building, cutting, scale, shortcuts, transfer
 
 PARTS = {
+    "build": building.run,
     "cutting": cutting.run,
     "transfer": transfer.run,
     "cores": scale.run_cores,

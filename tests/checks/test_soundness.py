@@ -184,4 +184,4 @@ def test_the_report_filters_its_gallery_and_keeps_text_as_text(studio, page):
     assert figures.count() == 0
     page.click(".finding:has-text('will not be released') button")
     assert ["b.mp4" in text for text in figures.all_inner_texts()] == [True]
-    assert [url for url in requests if not url.startswith("data:")] == [page.url]
+    assert [url for url in requests if not url.startswith("data:")] == [page.url.partition("#")[0]]

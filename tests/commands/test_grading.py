@@ -88,7 +88,7 @@ def test_a_model_is_never_counted_as_human(unlabelled):
     unlabelled.sheet("filename,answer,label_origin", "take0.mp4,no,source")
     grades(unlabelled, "bot", *["yes,model"] * 3, header="filename,answer,grader_kind")
     grades(unlabelled, "other-bot", "yes", "yes", "yes"), grades(unlabelled, "a", "", "", "no")
-    unlabelled.set(model_graders=["other-bot"]).run("agree", NAME, "--write", status=1)
+    unlabelled.set(model_graders=["other-bot"]).run("agree", NAME, "--write")
     assert [label for _, label in sorted(released(unlabelled).items())] == [
         ("no", "source"),
         ("yes", "model"),

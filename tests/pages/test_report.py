@@ -65,7 +65,8 @@ def test_a_clip_opens_with_its_replies_and_the_view_is_in_the_address(studio, pa
     page.keyboard.press("Escape")
     page.wait_for_function("() => location.hash === '#replies=against'")
     page.goto(
-        f"{shutil.copy(studio.workspace.report, tmp_path / 'copy.html').as_uri()}#clip={rows['take0.mp4']['clip_id']}"
+        f"{shutil.copy(studio.workspace.report, tmp_path / 'copy.html').as_uri()}"
+        f"#clip={rows['take0.mp4']['clip_id']}"
     )
     page.locator("#detail .absent", has_text="cannot be shown").wait_for()
 

@@ -168,9 +168,10 @@ def walk(
 
 
 def output_state(path: Path) -> str:
-    """Of a file or folder that DVC keeps, which changes its mode and so its ctime."""
-    names = walk(path) if path.is_dir() else [""]
-    return digest([(name, state(path / name).rpartition(":")[0]) for name in names])
+    """Of an output that DVC keeps. It touches a lone file, and the mode of those in a folder."""
+    if path.is_file():
+        return checksum(path)
+    return digest([(name, state(path / name).rpartition(":")[0]) for name in walk(path)])
 
 
 def folder_state(folder: Path) -> str:

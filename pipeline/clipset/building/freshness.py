@@ -128,7 +128,8 @@ def expire_report(workspace: Workspace, why: str) -> None:
     with suppress(FileNotFoundError), workspace.report.open("rb") as page:
         opening = page.read(VERDICT_WITHIN)
         if (verdict := VERDICT.search(opening)) and b'class="stale"' not in verdict[0]:
-            banner = f'<p id="verdict" class="stale">This report is out of date. {why} Run clipset build.</p>'
+            said = f"This report is out of date. {why} Run clipset build."
+            banner = f'<p id="verdict" class="stale">{said}</p>'
             files.write(
                 workspace.report, opening.replace(verdict[0], banner.encode()) + page.read()
             )

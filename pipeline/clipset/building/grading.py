@@ -68,16 +68,14 @@ class Grading:
     def grades(self, grader: str, *, is_model: bool = False) -> Grades:
         """A name is the same in any case, and however its accents are typed."""
         known, grader = grade_files(self.workspace.grades), nfc(grader)
-        path, *twins = [path for name, path in known.items() if fold(name) == fold(grader)] or [
-            None
-        ]
-        if path is None and not GRADER_NAME.fullmatch(grader):
+        own = [path for name, path in known.items() if fold(name) == fold(grader)]
+        if not own and not GRADER_NAME.fullmatch(grader):
             raise SettingsError(
                 f"'{grader}' cannot be a grader's name. Use letters, digits, - and _."
             )
-        path = path or self.workspace.grades / f"{grader}.csv"
+        path, *twins = own or [self.workspace.grades / f"{grader}.csv"]
         grades = Grades(path, self.gradable, is_model=is_model)
-        for twin in filter(None, twins):
+        for twin in twins:
             self._tell(
                 f"{twin.name} and {path.name} are one grader's. Where they differ, "
                 f"{path.name} counts."
@@ -114,7 +112,7 @@ class Grading:
             notice(message)
 
     def unfinished(self, graders: list[Grades]) -> dict[str, tuple[int, int]]:
-        """For each who lacks answers that another has given: how many they have, and of how many."""
+        """For each who lacks answers that another gave: how many they have, of how many."""
         given = {
             one.name: {
                 (clip, step) for clip, grade in one.of_clip.items() for step in grade.answers
@@ -279,7 +277,7 @@ class Grading:
             lot = files.digest(grades.name, item[0].video_key, item[0].span)
             return self.certainty.get(item[0].clip_id, 1), lot
 
-        notes = defaultdict(list)
+        notes: dict[str, list[str]] = defaultdict(list)
         for grader in self.graders() if grades.path == workspace.settled else ():
             for clip, grade in grader.of_clip.items():
                 notes[clip] += [grade.note] * bool(grade.note)

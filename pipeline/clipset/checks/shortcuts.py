@@ -32,6 +32,8 @@ FALSE_ALARMS = 0.04
 LEAST_GAIN = 0.02
 SUSPICIOUS_GAIN = 0.4
 """A probe that removes this share of the constant answer's errors leaves the matter open."""
+DOUBTS = 0.2
+"""Among enough recordings, the level of all tests together at which it is left open."""
 FEWEST_RECORDINGS, FEWEST_OF_A_LABEL = 10, 3
 FEWEST_CLIPS_OF_A_SOURCE = 3
 FEWEST_SHARING_OPTIONS = 20
@@ -179,16 +181,19 @@ def verdict(target: Target, probes: list[Probe], level: float, dataset: str = "N
     finding = partial(Finding, check="shortcuts", figures={"best_shortcut": best})
     floor = "Chance" if target.by_words else "A constant answer"
     if found := [probe for probe in ranked if is_shortcut(probe, level)]:
-        first, said = found[0], some(map(_score_of, found), most=4)
+        best_probe, said = found[0], some(map(_score_of, found), most=4)
         return finding(
             level="warn",
             message=f"'{name}' can be guessed without watching: {said}. {floor} gets "
-            f"{first.constant}.",
+            f"{best_probe.constant}.",
             fix=f"`clipset repair {dataset}` proposes which clips to drop or to add.",
-            clips=_answered(first, questions),
+            clips=_answered(best_probe, questions),
             evidence=_evidence(found, questions),
         )
-    if ranked and (first := ranked[0]).gain >= SUSPICIOUS_GAIN:
+    groups = {one.group for one in questions}
+    few = len(groups) < FEWEST_RECORDINGS
+    doubtful = (probe for probe in ranked if few or probe.p <= DOUBTS * probe.share)
+    if (first := next(doubtful, None)) and first.gain >= SUSPICIOUS_GAIN:
         return finding(
             level="unknown",
             message=f"'{name}' may have a shortcut: {_score_of(first)}, and {floor.lower()} "
@@ -197,10 +202,9 @@ def verdict(target: Target, probes: list[Probe], level: float, dataset: str = "N
             clips=_answered(first, questions),
             evidence=_evidence([first], questions),
         )
-    groups = {one.group for one in questions}
     groups_of = Counter(label for label, _ in {(one.answer, one.group) for one in questions})
     varied = target.by_words or sum(n >= FEWEST_OF_A_LABEL for n in groups_of.values()) > 1
-    if len(groups) < FEWEST_RECORDINGS or not varied or not probes:
+    if few or not varied or not probes:
         return finding(
             level="unknown",
             message=f"With {count(len(groups), 'recording')} and these labels, it cannot be "

@@ -14,7 +14,7 @@ from clipset.base.tiles import encoded, tiles_of
 from clipset.base.versions import tool_versions
 from clipset.base.workers import Pool
 from clipset.errors import ClipsetError, MediaError
-from clipset.probes.looks import SIGNATURE_SIDE, Looks, looks_of, save_looks
+from clipset.probes.looks import SIGNATURE_SIDE, ClipLooks, looks_of, save_looks
 from clipset.project import Workspace
 from clipset.records import LedgerEntry, Record, names
 
@@ -129,7 +129,7 @@ class _Inspecting:
         )
 
 
-def stats_of(tiles: list[Image], looks: Looks, black_frames: int) -> PictureStats:
+def stats_of(tiles: list[Image], looks: ClipLooks, black_frames: int) -> PictureStats:
     """Medians and quartiles, which an object in one part of the picture hardly moves."""
     red, green, blue = np.median(looks.scene, axis=(1, 2)).tolist()
     low, high = np.percentile(looks.scene.mean(axis=0), [25, 75])

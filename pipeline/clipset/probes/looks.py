@@ -20,7 +20,7 @@ MAPS = (
 Bytes = NDArray[np.uint8]
 
 
-class Looks(NamedTuple):
+class ClipLooks(NamedTuple):
     signature: Bytes
     """Small grey copies of nine tiles."""
     maps: Bytes
@@ -31,7 +31,7 @@ class Looks(NamedTuple):
         return self.maps[:3]
 
 
-def looks_of(tiles: list[Image.Image]) -> Looks:
+def looks_of(tiles: list[Image.Image]) -> ClipLooks:
     chosen = [tiles[round(n)] for n in np.linspace(0, len(tiles) - 1, SIGNATURE_TILES)]
     small = [
         tile.convert("L").resize((SIGNATURE_SIDE,) * 2, Image.Resampling.BILINEAR)
@@ -63,20 +63,20 @@ def looks_of(tiles: list[Image.Image]) -> Looks:
         ),
         _pooled(np.maximum(high[1], middle[1]) - np.minimum(low[1], middle[1]), np.add) // CELL**2,
     ]
-    return Looks(
+    return ClipLooks(
         np.array([np.asarray(one).ravel() for one in small]), np.clip(maps, 0, 255).astype(np.uint8)
     )
 
 
-def save_looks(folder: Path, key: str, looks: Looks) -> None:
+def save_looks(folder: Path, key: str, looks: ClipLooks) -> None:
     files.write(folder / key[:32], looks.signature.tobytes() + looks.maps.tobytes())
 
 
-def read_looks(folder: Path, key: str) -> Looks:
+def read_looks(folder: Path, key: str) -> ClipLooks:
     signature, maps = np.split(
         np.fromfile(folder / key[:32], np.uint8), [SIGNATURE_TILES * SIGNATURE_SIDE**2]
     )
-    return Looks(signature.reshape(SIGNATURE_TILES, -1), maps.reshape(-1, GRID, GRID))
+    return ClipLooks(signature.reshape(SIGNATURE_TILES, -1), maps.reshape(-1, GRID, GRID))
 
 
 def _edges(plane: NDArray[np.int16]) -> NDArray[np.int16]:

@@ -149,6 +149,7 @@ class Project:
     ) -> Iterator[str]:
         """The files below a source's folder, but never clipset's own output."""
         built = [self.root / name for name in ("raw", "prepared")]
+        built += [self.root / "cards" / name for name in self.datasets]
         return files.walk(folder, frozenset(map(str, built)), on_unreadable)
 
     @contextmanager
