@@ -1,7 +1,9 @@
 """The whole of `clipset build`, beside a script that makes each clip with one ffmpeg call."""
 
+import os
 import random
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -62,8 +64,9 @@ def _measure(shape: Shape, source: Path, scratch: Path) -> dict[str, float]:
         command("clipset", "build", NAME, cwd=root)
 
     def script() -> None:
-        for task in tasks:
-            task.one_call(video=True, threads=1)
+        # On every core, like the build: busy cores slow each other, also in CPU seconds.
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(partial(Task.one_call, video=True, threads=1), tasks))
 
     clipset("init", "empty", cwd=scratch)
     entrants = {"script": script, "first": partial(build, False), "edit": partial(build, True)}

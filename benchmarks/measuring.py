@@ -16,13 +16,15 @@ GO_BETWEEN = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, usage.ru_maxrss, usage.ru_utime + usage.ru_stime)
 """
 
 
 class Cost(NamedTuple):
     seconds: float
     peak_megabytes: float
+    cpu_seconds: float
 
 
 def cpu_seconds() -> float:
@@ -46,15 +48,15 @@ def race(
 
 
 def command(*words: object, cwd: Path, **variables: str) -> Cost:
-    """Wall time, and the peak memory of the largest process."""
+    """Wall time, the peak memory of the largest process, and the CPU time of all."""
     arguments = [sys.executable, "-S", "-c", GO_BETWEEN, *map(str, words)]
     done = subprocess.run(
         arguments, cwd=cwd, env=os.environ | variables, capture_output=True, text=True
     )
     if done.returncode:
         raise SystemExit(done.stderr)
-    seconds, kilobytes = done.stdout.split()
-    return Cost(float(seconds), int(kilobytes) / 1000)
+    seconds, kilobytes, cpu = done.stdout.split()
+    return Cost(float(seconds), int(kilobytes) / 1000, float(cpu))
 
 
 def wall_seconds() -> float:

@@ -1,18 +1,25 @@
 """More cores, more clips, and a longer clip."""
 
+import random
 import shutil
 import statistics
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 from benchmarks.inputs import SHAPES
 from benchmarks.measuring import Cost, command, table
 from tests.standins.hub import Hub
 from tests.standins.server import Storage
-from tests.studio import NAME, STAGES, Studio, clipset
+from tests.studio import NAME, Studio, clipset
 from tests.videos import write_video
 
 CLIPS_A_FILE, FRAMES_A_CLIP = 10, 12
 ROUNDS = 11
+QUESTIONS_A_CLIP = 10
+
+FIRST, EDIT = "First build", "After one label edit"
 
 
 def run_cores(inputs: Path, scratch: Path) -> None:
@@ -49,14 +56,17 @@ def run(inputs: Path, scratch: Path) -> None:
     rows = (
         [
             step,
-            f"{few[step].seconds:.1f} s",
-            f"{cost.seconds:.1f} s",
-            f"{cost.seconds / few[step].seconds:.1f}x",
+            f"{few[step].cpu_seconds:.1f} s",
+            f"{cost.cpu_seconds:.1f} s",
+            f"{cost.cpu_seconds / few[step].cpu_seconds:.1f}x",
             f"{cost.peak_megabytes:.0f} MB",
         ]
         for step, cost in many.items()
     )
-    table("Scale", ["", "1,000 clips", "10,000 clips", "Ratio", "Peak memory"], rows)
+    table(
+        "Scale, in CPU seconds", ["", "1,000 clips", "10,000 clips", "Ratio", "Peak memory"], rows
+    )
+    print(f"\nThe edit costs {many[EDIT].cpu_seconds / many[FIRST].cpu_seconds:.1%} of the build.")
     project = scratch / "10000"
     folders = (
         "raw",
@@ -94,13 +104,27 @@ def _build(clips: int, inputs: Path, scratch: Path) -> dict[str, Cost]:
             for n in range(CLIPS_A_FILE)
         ]
     studio.sheet("filename,start,end,answer,note", *rows).set(hub={"repo": "me/set"})
-    costs = {f"`{stage}`": command("clipset", stage, NAME, cwd=studio.root) for stage in STAGES}
+    build = partial(command, "clipset", "build", NAME, cwd=studio.root)
+    costs = {FIRST: build(), "With nothing to do": build()}
     with Storage() as storage, Hub(storage) as hub:
         costs["`push`"] = command(
             "clipset", "push", NAME, cwd=studio.root, HF_ENDPOINT=hub.url, HF_TOKEN="none"
         )
-    command("dvc", "repro", cwd=studio.root)
-    return costs | {"`dvc repro`, nothing to do": command("dvc", "repro", cwd=studio.root)}
+    edited = (
+        rows[0].replace(",yes,", ",no,") if ",yes," in rows[0] else rows[0].replace(",no,", ",yes,")
+    )
+    studio.sheet("filename,start,end,answer,note", edited, *rows[1:]).set(version="1.1.0")
+    costs[EDIT] = build()
+    studio.ask(*_questions(rows), beside_tasks=True)
+    return costs | {f"After adding {QUESTIONS_A_CLIP} questions a clip": build()}
+
+
+def _questions(rows: list[str]) -> Iterator[dict[str, object]]:
+    chance, words = random.Random(0), [f"word{number}" for number in range(2000)]
+    for row, _ in product(rows, range(QUESTIONS_A_CLIP)):
+        question, options = " ".join(chance.sample(words, 8)), chance.sample(words, 4)
+        clip = dict(zip(("filename", "start", "end"), row.split(","), strict=False))
+        yield clip | {"question": question, "options": options, "answer": chance.choice(options)}
 
 
 def _size(path: Path) -> int:

@@ -1,6 +1,7 @@
 """The command line: parse, call, print. Commands import what they need, so --help is instant."""
 
 import errno
+import gc
 import os
 import sys
 
@@ -20,6 +21,8 @@ QUIET_AND_PLAIN = {
     "OPENBLAS_NUM_THREADS": "1",
 }
 INTERRUPTED = 130
+OBJECTS_A_COLLECTION = 100_000
+"""At the usual 700, Python searches the libraries and records for garbage again and again."""
 
 app = typer.Typer(
     help="Turn source video into eval-only datasets on the Hugging Face Hub.",
@@ -44,6 +47,7 @@ def _options(version: bool = typer.Option(False, "--version", help="Show the ver
 def main(arguments: list[str] | None = None) -> None:
     for name, value in QUIET_AND_PLAIN.items():
         os.environ.setdefault(name, value)
+    gc.set_threshold(OBJECTS_A_COLLECTION)
     try:
         app(arguments, prog_name="clipset")
     except ClipsetError as error:

@@ -27,9 +27,10 @@ class Reading:
     image: Image.Image | None = None
 
 
-def read_back(name: str, data: bytes) -> Reading:
+def read_back(name: str, data: bytes, *, grey_side: int | None = None) -> Reading:
+    """With `grey_side`, all of a JPEG's data is still read, but into a small grey picture."""
     try:
-        return _video(data) if name.endswith(".mp4") else _still(data)
+        return _video(data) if name.endswith(".mp4") else _still(data, grey_side)
     except (av.FFmpegError, OSError, SyntaxError, ValueError, Image.DecompressionBombError):
         return Reading(fault="does not decode")
 
@@ -87,8 +88,10 @@ def _unit_types(packet: bytes) -> Iterator[int]:
         at += 4 + int.from_bytes(packet[at : at + 4])
 
 
-def _still(data: bytes) -> Reading:
+def _still(data: bytes, grey_side: int | None) -> Reading:
     image = Image.open(io.BytesIO(data), formats=["JPEG", "PNG"])
+    if grey_side:
+        image.draft("L", (grey_side, grey_side))
     image.load()
     if image.format == "JPEG":
         markers = [

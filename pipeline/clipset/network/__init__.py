@@ -19,6 +19,12 @@ FIRST_WAIT_SECONDS = 0.5
 LONGEST_WAIT_SECONDS = 310  # The Hub counts requests over five minutes.
 TIMEOUT = httpx2.Timeout(60, connect=4)
 PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+LOG_IN = "Log in with `hf auth login`, or set HF_TOKEN."
+GATED = f"is gated. Accept its terms on the Hub. {LOG_IN}"
+PAYMENT_DUE = (
+    "The account is past a storage or traffic limit, or its plan lacks this feature. "
+    "Check its billing page on the Hub, or free some space."
+)
 
 Result = TypeVar("Result")
 

@@ -13,7 +13,7 @@ import httpx2
 from clipset import network
 from clipset.base import files
 from clipset.errors import ClipsetError
-from clipset.network import BadReply, hub_api, stores
+from clipset.network import BadReply, stores
 from clipset.records import Remote
 
 CONNECTIONS = 6
@@ -147,6 +147,8 @@ def _receive(remote: Remote, partial: Path, start: int, end: int, advance: Advan
     # Each try starts from the lasting address, as the signed link that it leads to expires.
     url, headers = stores.with_secrets(remote.url), {"Accept-Encoding": "identity"}
     if remote.host == "hub":
+        from clipset.network import hub_api  # Slow to load.
+
         url, headers = hub_api.rebased(url), headers | hub_api.auth_headers()
     ranged = (start, end) != (0, remote.size)
     if ranged:
@@ -189,9 +191,9 @@ def _check(response: httpx2.Response, remote: Remote, start: int, end: int, rang
     if ranged and status in (416, 501):
         raise RangesIgnored
     if response.headers.get("X-Error-Code") == "GatedRepo":
-        raise ClipsetError(f"{remote.url.partition('/resolve/')[0]} {hub_api.GATED}")
+        raise ClipsetError(f"{remote.url.partition('/resolve/')[0]} {network.GATED}")
     if lasting:
-        fixes = {401: hub_api.LOG_IN, 402: hub_api.PAYMENT_DUE, 403: hub_api.LOG_IN}
+        fixes = {401: network.LOG_IN, 402: network.PAYMENT_DUE, 403: network.LOG_IN}
         fix = fixes.get(status) if remote.host == "hub" else None
         raise ClipsetError(
             f"{remote.url}: the server answered {status}. "

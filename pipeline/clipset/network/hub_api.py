@@ -14,17 +14,12 @@ from huggingface_hub.utils._http import default_client_factory
 
 from clipset import network
 from clipset.errors import ClipsetError, Unreachable
+from clipset.network import GATED, LOG_IN, PAYMENT_DUE
 from clipset.records import Remote
 
-LOG_IN = "Log in with `hf auth login`, or set HF_TOKEN."
 PATHS_A_REQUEST = 200
 TIMEOUT = httpx2.Timeout(60, connect=network.TIMEOUT.connect)
 WRITE_TIMEOUT = httpx2.Timeout(300, connect=network.TIMEOUT.connect)
-GATED = f"is gated. Accept its terms on the Hub. {LOG_IN}"
-PAYMENT_DUE = (
-    "The account is past a storage or traffic limit, or its plan lacks this feature. "
-    "Check its billing page on the Hub, or free some space."
-)
 
 Result = TypeVar("Result")
 

@@ -13,7 +13,7 @@ from clipset import network
 from clipset.base import files
 from clipset.base.text import some
 from clipset.errors import ClipsetError
-from clipset.network import download, hub_api
+from clipset.network import LOG_IN, download, hub_api
 from clipset.records import Remote
 from clipset.release.info import INFO, ReleaseInfo, version_key
 from clipset.release.reader import Release
@@ -25,9 +25,7 @@ CONFLICT, PARENT_MOVED = 409, 412
 
 def require_token() -> None:
     if not huggingface_hub.get_token():
-        raise ClipsetError(
-            f"Pushing needs a Hugging Face token with write access. {hub_api.LOG_IN}"
-        )
+        raise ClipsetError(f"Pushing needs a Hugging Face token with write access. {LOG_IN}")
 
 
 class Publication:

@@ -201,7 +201,7 @@ def standardised(columns: Floats) -> Floats:
 def ranked(columns: Floats) -> Floats:
     """Equal values share a rank."""
     rows = np.ascontiguousarray(columns.T)
-    order = np.argsort(rows, axis=1, kind="stable")
+    order = np.argsort(rows, axis=1)
     values, places = (
         np.take_along_axis(rows, order, axis=1),
         np.arange(rows.shape[1], dtype=np.float32),

@@ -104,7 +104,8 @@ class _Inspecting:
                 continue  # The inventory reports it.
             data = path.read_bytes()
             size += len(data)
-            reading = read_back(name, data)
+            is_main = name in (names.FILMSTRIP, names.IMAGE)
+            reading = read_back(name, data, grey_side=None if is_main else SIGNATURE_SIDE)
             extras.update(reading.extras)
             if reading.fault:
                 faults.append(f"{name} {reading.fault}")
@@ -112,7 +113,7 @@ class _Inspecting:
                 faults.append(f"{name} has the wrong number of frames")
             elif hashlib.sha256(data).hexdigest() != sha256:
                 faults.append(f"{name} has changed since it was made")
-            if reading.image and name in (names.FILMSTRIP, names.IMAGE):
+            if reading.image and is_main:
                 picture, grid = (
                     reading.image.convert("RGB"),
                     (1, 1) if name == names.IMAGE else grid,

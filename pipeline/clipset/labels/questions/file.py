@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from clipset.base.decoding import read_text
+from clipset.base.limits import refuse_overlong
 from clipset.base.text import encodable, nfc, some
 from clipset.errors import SheetError, problem_list
 from clipset.labels.sheets.table import Table, read_table, refuse_oversize_file
-from clipset.labels.sheets.workbook import refuse_overlong
 
 
 def read_frame(path: Path, filename_heading: str | None, encoding: str | None) -> pd.DataFrame:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from clipset.base import files, limits
 from clipset.base.decoding import read_text
+from clipset.base.limits import refuse_overlong
 from clipset.base.text import fold, nfc
 from clipset.errors import ClipsetError, SheetError
-from clipset.labels.sheets.workbook import refuse_overlong
 from clipset.records import SPAN_COLUMNS
 
 DELIMITERS = ",;\t|"

@@ -61,7 +61,7 @@ def _grid(path: Path, values: Any, formulas: Any) -> list[list[str]]:
         # Formatting alone can reach the last row that Excel has.
         if not written or all(cell.value is None for cell in written):
             continue
-        refuse_overlong(path, position)
+        limits.refuse_overlong(path, position)
         grid += [[] for _ in range(position - len(grid))]
         for cell, formula in zip(cells, written, strict=True):
             if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
@@ -92,8 +92,3 @@ def _text(value: object, number_format: str) -> str:
         case float():
             return format(Decimal(f"{value:.15g}"), "f")
     return str(value)
-
-
-def refuse_overlong(path: Path, rows: int) -> None:
-    if rows > limits.SHEET_ROWS:
-        raise SheetError(f"{path} is past the limit of {limits.SHEET_ROWS:,} rows. Split it.")

@@ -20,6 +20,7 @@ from clipset.records import Clip, LocalCopy, Span, Video
 from clipset.sources.storage import ranges
 from clipset.sources.storage.checksums import Checksums
 from clipset.sources.storage.fetched import FetchedFiles
+from clipset.sources.storage.jobs import Confirming, Indexing
 
 SMALL_FILE_BYTES = 1_000_000
 MOST_OF_A_FILE = 0.85
@@ -253,7 +254,7 @@ class Store:
             assert file.copy
             footage = self.fetched.footage(file.video, file.copy)
             size = footage.whole_size or footage.path.stat().st_size
-            jobs.append(_Indexing(footage, path, 1 + size / INDEXED_BYTES_A_TIMEOUT, file.state))
+            jobs.append(Indexing(footage, path, 1 + size / INDEXED_BYTES_A_TIMEOUT, file.state))
         for position, outcome in self._pool.run("Indexing", jobs):
             if isinstance(outcome, MediaError):
                 for file in waiting[jobs[position].path]:
@@ -266,7 +267,7 @@ class Store:
         """Have the decoder confirm, once a file, an index that was read from the header alone."""
         unsure = [file for file in fetched if not self._confirmation(file).exists()]
         jobs = [
-            _Confirming(
+            Confirming(
                 self.fetched.footage(file.video, file.copy),
                 self.fetched.index_path(file.copy, file.video),
                 min(spans[file]),
@@ -279,42 +280,6 @@ class Store:
                 self._confirmation(unsure[position]).touch()
             else:
                 self._give_up_ranges(unsure[position])
-
-
-@dataclass(frozen=True)
-class _Indexing:
-    footage: Footage
-    path: Path
-    patience: float
-    state: str | None = None
-
-    def __call__(self) -> None:
-        from clipset.media.indexing import index_file, index_packets
-
-        footage = self.footage
-        try:
-            index = (
-                index_packets(footage) if footage.whole_size else index_file(footage, salvage=True)
-            )
-        finally:
-            footage.refuse_if_changed(self.state)
-        if index is None:
-            raise MediaError("its header does not tell its frames")
-        index.save(self.path)
-
-
-@dataclass(frozen=True)
-class _Confirming:
-    footage: Footage
-    index_path: Path
-    span: Span
-    patience: float = 1
-
-    def __call__(self) -> bool:
-        from clipset.media.indexing import decoder_agrees
-
-        index = Index.cached(self.index_path)
-        return index is not None and decoder_agrees(self.footage, index, *self.span)
 
 
 def _sha256_of_lines(lines: list[str]) -> str:
