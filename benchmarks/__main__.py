@@ -8,7 +8,7 @@ from pathlib import Path
 
 import av
 
-from benchmarks import building, cutting, scale, shortcuts, transfer
+from benchmarks import building, cutting, finding, scale, shortcuts, transfer
 
 PARTS = {
     "build": building.run,
@@ -16,6 +16,7 @@ PARTS = {
     "transfer": transfer.run,
     "cores": scale.run_cores,
     "scale": scale.run,
+    "find": finding.run,
     "shortcuts": shortcuts.run,
 }
 

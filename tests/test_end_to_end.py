@@ -247,6 +247,11 @@ def test_the_shipped_recipes_run_against_stand_ins_of_their_layout(
 
 
 def test_without_a_network_the_offline_datasets_build_first(checkout):
+    params = yaml.safe_load((checkout / "params.yaml").read_text())
+    (puzzles,) = params["datasets"]["puzzles"]["sources"].values()
+    puzzles["counts"] = dict.fromkeys(puzzles["counts"], 5)
+    params["datasets"]["motion"]["sources"]["drawn"]["count"] = 2
+    (checkout / "params.yaml").write_text(yaml.safe_dump(params, sort_keys=False))
     output = repro(checkout, status=255)
     assert len(read_lines(checkout / "prepared/demo/release/manifest.jsonl")) == 12
     assert "cannot reach 127.0.0.1" in output
