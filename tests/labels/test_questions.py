@@ -199,3 +199,9 @@ def test_nextqa_reads_unchanged(tmp_path):
     assert not sheet.problems
     expected = [row[f"a{row['answer']}"].strip() for row in table.to_dict("records")]
     assert [row.asked.answer for row in sheet.rows] == expected
+
+
+def test_a_no_break_space_is_a_space(studio):
+    studio.video("a.mp4")
+    studio.ask({"filename": "a", "question": "How\xa0many?", "answer": "2"}).until()
+    assert [line["question"] for line in studio.questions()] == ["How many?"]

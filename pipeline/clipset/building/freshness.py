@@ -142,6 +142,7 @@ def expire_report_if_stale(workspace: Workspace) -> None:
 
 def notice_if_stale(workspace: Workspace, stage: Stage) -> None:
     try:
+        workspace.project.ids.fingerprint()  # Without the key, building again is no remedy.
         require(workspace, stage)
     except ClipsetError as error:
         notice(f"This is the last release that was built. {error}")

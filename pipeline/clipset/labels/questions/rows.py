@@ -190,6 +190,8 @@ def _tidy(number: int, cells: Cells, sheet: Sheet, delimiter: str) -> bool:
         if isinstance(cells.get(name), list):
             sheet.problems.append((number, f"its `{name}` is a list. Give one value."))
             return False
+    # Pasted from a web page, it would look the same and be another question.
+    cells["question"] = cells["question"].replace("\N{NO-BREAK SPACE}", " ")
     options = as_items(cells.get("options", ""))
     while options and not options[-1]:
         options.pop()
