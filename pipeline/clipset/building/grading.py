@@ -83,7 +83,7 @@ class Grading:
             grades.of_clip = Grades(twin, self.gradable).of_clip | grades.of_clip
         if grades.lapsed:
             self._tell(
-                f"{path.name}: {count(grades.lapsed, 'answer')} not counted, as the "
+                f"{path.name}: {count(len(grades.lapsed), 'answer')} not counted, as the "
                 "question has changed."
             )
         if grades.unused_rows:
@@ -170,7 +170,7 @@ class Grading:
         )
         if rulings.lapsed:
             self._tell(
-                f"{count(rulings.lapsed, 'ruling')} not counted, as the question or the "
+                f"{count(len(rulings.lapsed), 'ruling')} not counted, as the question or the "
                 "graders' answers have changed."
             )
         return rulings

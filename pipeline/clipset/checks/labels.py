@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from clipset.base.text import count
 from clipset.checks import AuditContext, ids_of, or_passed
 from clipset.labels.sheets.bindings import replaced_footage
-from clipset.records import PROVISIONAL_ORIGINS, Finding
+from clipset.records import PROVISIONAL_ORIGINS, Finding, step_of
 
 
 def check(subject: AuditContext) -> Iterator[Finding]:
@@ -13,6 +13,16 @@ def check(subject: AuditContext) -> Iterator[Finding]:
     kind = "an answer" if brings_own else "labels among the choices"
     passed = f"All {count(len(subject.items), 'clip')} have {kind}."
     yield from or_passed(_problems(subject), "labels", passed)
+
+
+def _graded_for_another_question(subject: AuditContext) -> list[str]:
+    lapsed = set().union(*(grader.lapsed for grader in subject.grades))
+    return ids_of(
+        question
+        for question in (subject.questions if lapsed else ())
+        if (asked := (question.clip_id, step_of(question))) in lapsed
+        and not any(grader.answer(*asked) for grader in subject.grades)
+    )
 
 
 def _problems(subject: AuditContext) -> Iterator[Finding]:
@@ -30,6 +40,16 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
             message=f"The sheet is behind the grades on {count(len(subject.behind), 'clip')}.",
             fix=f"Run `clipset agree {dataset} --write`.",
             clips=subject.behind,
+        )
+    if reworded := _graded_for_another_question(subject):
+        yield Finding(
+            check="labels",
+            level="warn",
+            message=f"The label of {count(len(reworded), 'clip')} was graded before the question "
+            "or its choices changed.",
+            fix=f"Run {grade}. If the meaning is the same, `clipset grade {dataset} --new-round` "
+            "puts the old grades away.",
+            clips=reworded,
         )
     videos = {entry.clip_id: entry.filename for entry in subject.entries}
     if regraded := [clip for clip in subject.outdated if videos.get(clip) not in subject.replaced]:

@@ -153,7 +153,7 @@ class Prober:
                 f"context '{c}'": [item.context[c] for item in items]
                 for c in self._subject.dataset.context
             },
-            "resolution": [(entry.width, entry.height) for entry in entries],
+            "resolution": [f"{entry.width}x{entry.height}" for entry in entries],
             "frame rate": [
                 round((e.end_frame - e.start_frame) / s)
                 for e, s in zip(entries, seconds, strict=True)
@@ -284,5 +284,5 @@ def _evidence(probes: list[Probe], questions: list[Question]) -> dict[str, Any]:
     return {
         "feature": probe.name,
         "values": values,
-        "place": next((one.place for one in probes if one.place), None),
+        "place": probe.place,
     }

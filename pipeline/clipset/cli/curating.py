@@ -76,7 +76,8 @@ def find(
         sheet = workspace.project.relative(workspace.sheet or workspace.default_sheet)
         print(
             f"\nAdded {count(len(clips), 'row')} to {sheet}.\n"
-            f"Next: clipset build {name}, then clipset grade {name} --grader YOU --unlabelled"
+            f"Next: clipset fetch {name} && clipset prepare {name}\n"
+            f"Then: clipset grade {name} --grader YOU --unlabelled"
         )
 
 
@@ -98,7 +99,10 @@ def repair(
     for proposal in proposals:
         _print_proposal(proposal)
     if not proposals:
-        print("The audit's probes find no shortcut, so there is nothing to repair.")
+        print(
+            "No shortcut is beyond doubt, so there is nothing to repair. If the audit calls one "
+            "possible, only more recordings can settle it."
+        )
     elif any(one.drop for one in proposals):
         where = workspace.project.relative(workspace.dropped)
         print(

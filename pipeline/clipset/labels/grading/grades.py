@@ -158,14 +158,15 @@ class Grades:
         """Rows whose clip has left the dataset, or whose footage was replaced."""
 
     def _drop_lapsed(self) -> None:
-        self._occasions, self.lapsed = Occasions(self.path), 0
-        """How many answers were to another question, or ruled on other votes."""
+        self._occasions = Occasions(self.path)
+        self.lapsed: set[tuple[str, str]] = set()
+        """Each clip and step whose answer was to another question, or ruled on other votes."""
         for entry in self._gradable.entries:
             answers = self.of_clip.get(entry.clip_id, Grade()).answers
             for step in list(answers):
                 if not self._occasions.holds(*self._occasion(entry, step, answers[step])):
                     del answers[step]
-                    self.lapsed += 1
+                    self.lapsed.add((entry.clip_id, step))
         self._occasions.save()
 
     def _occasion(self, entry: LedgerEntry, step: str, answer: str) -> tuple[object, object]:
