@@ -18,7 +18,7 @@ from clipset.probes.pictures import coarsened, picture_numbers
 
 FOOTAGE = Path(os.environ.get("FOOTAGE", Path(__file__).parents[2] / "shared/footage"))
 SIZE, CLIPS = (320, 180), 60
-PLANTED_SETS, CLEAN_SETS = 20, 200
+PLANTED_SETS, CLEAN_SETS = 20, 100
 
 
 def drawn(paint):

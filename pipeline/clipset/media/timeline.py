@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +29,7 @@ class Timeline:
     def __len__(self) -> int:
         return len(self.ticks) - 1
 
-    @property
+    @cached_property
     def duration(self) -> Fraction:
         return self.time(len(self))
 

@@ -24,19 +24,24 @@ Tokens = tuple[str, ...]
 
 
 class Phrases:
-    """Finds any of many phrases in a text, in time that does not grow with their number."""
+    """Finds any of many phrases in a text, with no search for each of them."""
 
     def __init__(self, phrases: Iterable[str]) -> None:
         self._phrases = {_tokens(phrase): phrase for phrase in phrases}
-        self._lengths: dict[str, set[int]] = defaultdict(set)
+        self._starting: dict[str, list[Tokens]] = defaultdict(list)
         for tokens in filter(None, self._phrases):
-            self._lengths[tokens[0]].add(len(tokens))
+            self._starting[tokens[0]].append(tokens)
 
     def within(self, texts: Iterable[str]) -> set[str]:
-        found = set()
-        for tokens in map(_tokens, set(texts)):
+        texts, found, lengths = set(texts), set(), defaultdict(set)
+        # One pass over all the texts at once rules out nearly every phrase.
+        vocabulary = set(TOKEN.findall(fold(" ".join(texts))))
+        for first in vocabulary & self._starting.keys():
+            for tokens in filter(vocabulary.issuperset, self._starting[first]):
+                lengths[first].add(len(tokens))
+        for tokens in map(_tokens, texts if lengths else ()):
             for start, token in enumerate(tokens):
-                for length in self._lengths.get(token, ()):
+                for length in lengths.get(token, ()):
                     if phrase := self._phrases.get(tokens[start : start + length]):
                         found.add(phrase)
         return found
