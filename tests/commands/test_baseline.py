@@ -38,7 +38,8 @@ def test_a_program_is_scored_and_marked_on_the_card(studio):
     studio.until()
     assert "| always † | frames | 3 | 66.7% |" in studio.card()
     assert "others were added since" not in studio.card()
-    assert "others were added since" in studio.labelled(4).until().card()
+    studio.labelled(4).until()
+    assert "others were added since" in studio.card()
     assert "always is a program, and not a vision-language model" in studio.card()
     assert (
         "cannot be started"
