@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from ruamel.yaml import YAML
 
 from clipset.commands.init import STARTER
 from tests.studio import NAME, Studio, clipset, contents, read_lines
@@ -247,11 +248,9 @@ def test_the_shipped_recipes_run_against_stand_ins_of_their_layout(
 
 
 def test_without_a_network_the_offline_datasets_build_first(checkout):
-    params = yaml.safe_load((checkout / "params.yaml").read_text())
-    (puzzles,) = params["datasets"]["puzzles"]["sources"].values()
-    puzzles["counts"] = dict.fromkeys(puzzles["counts"], 5)
-    params["datasets"]["motion"]["sources"]["drawn"]["count"] = 2
-    (checkout / "params.yaml").write_text(yaml.safe_dump(params, sort_keys=False))
+    params = YAML().load(checkout / "params.yaml")
+    del params["datasets"]["puzzles"], params["datasets"]["motion"]
+    YAML().dump(params, checkout / "params.yaml")
     output = repro(checkout, status=255)
     assert len(read_lines(checkout / "prepared/demo/release/manifest.jsonl")) == 12
     assert "cannot reach 127.0.0.1" in output

@@ -184,7 +184,11 @@ def undisturbed(studio):
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_a_stopped_run_resumes_to_the_same_bytes(studio, undisturbed, how, status):
-    run = studio.start("prepare", NAME, start_new_session=True)
+    def heed_ctrl_c():
+        """A test run in a shell's background ignores it, and so would its children."""
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    run = studio.start("prepare", NAME, start_new_session=True, preexec_fn=heed_ctrl_c)
     while run.poll() is None and len(list(studio.prepared.glob("cache/cuts/c*"))) < 2:
         time.sleep(0.005)
     (os.killpg if how == signal.SIGINT else os.kill)(run.pid, how)

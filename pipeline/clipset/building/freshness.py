@@ -19,7 +19,6 @@ from clipset.building.weights import weights_checksum
 from clipset.errors import ClipsetError
 from clipset.project import Workspace
 from clipset.project.pins import Pins
-from clipset.project.releases import pushed_versions
 
 Stage = Literal["fetch", "prepare", "audit", "pack"]
 
@@ -165,7 +164,7 @@ def write_fingerprints(workspace: Workspace) -> None:
     hub = workspace.dataset.hub.model_dump()
     files.write_json(
         workspace.fingerprints / "push.json",
-        {"inputs": files.digest(hub, os.environ.get("HF_ENDPOINT"), pushed_versions(workspace))},
+        {"inputs": files.digest(hub, os.environ.get("HF_ENDPOINT"))},
     )
 
 
