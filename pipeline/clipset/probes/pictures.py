@@ -18,7 +18,14 @@ MOST_CLIPS = 500
 SHARES = {"alone": 0.3, "mark": 0.25, "pattern": 0.1, "scene": 0.15, "pair": 0.1, "all": 0.1}
 """Of the false alarms that are allowed, each family's."""
 MOST_CATEGORIES = 6
-LEVEL_NOISE, SIZE_NOISE = 4, 0.1
+LEVEL_NOISE = 4
+NOISE = {
+    "file size": (0, 0.1),
+    "amount of motion": (0.5, 0),
+    "sharpness": (0.08, 0),
+    "saturation": (1, 0.15),
+}
+"""An amount and a share, for the figures that LEVEL_NOISE does not suit."""
 
 
 @dataclass(frozen=True)
@@ -85,31 +92,19 @@ def probe_clips(
         owners, plain = _columns(categories, numbers)
         pairs, mixed = _combined(owners, plain)
         found = trial.search(mixed)
-        probes.append(
-            probe(
-                "{} with {}".format(*pairs[found.column]),
-                "pair",
-                found,
-                mixed[:, found.column].tolist(),
-            )
-        )
-        probes.append(
-            probe(
-                "a mix of all the cheap features",
-                "all",
-                trial.vote(
-                    trial.regression(plain[:, [name != "file size" for name in owners]], 0.5)
-                ),
-            )
-        )
+        probes.append(probe(pairs[found.column], "pair", found, mixed[:, found.column].tolist()))
+        ridge = trial.regression(plain[:, [name != "file size" for name in owners]], 0.5)
+        probes.append(probe("a mix of all the cheap features", "all", trial.vote(ridge)))
     if maps is not None:
         fixed = maps[:, :-1].astype(np.float32)
         standing_out = fixed[:, :3] - _surroundings(fixed[:, :3])
-        cells = np.concatenate([fixed, standing_out], axis=1).reshape(len(maps), -1)
+        # A mark of a middling colour is neither high nor low, but it is the same in every clip.
+        unusual = np.abs(fixed[:, :5] - np.median(fixed[:, :5], axis=0)).sum(axis=1, keepdims=True)
+        kinds = (*MAPS[:-1], *MAPS[:3], "sameness")
+        cells = np.concatenate([fixed, standing_out, -unusual], axis=1).reshape(len(maps), -1)
         found = trial.search(cells)
-        kind, down, across = np.unravel_index(found.column, (len(MAPS) + 2, GRID, GRID))
-        place = (float(across + 0.5) / GRID, float(down + 0.5) / GRID)
-        seen = (*MAPS[:-1], *MAPS[:3])[kind]
+        kind, down, across = np.unravel_index(found.column, (len(kinds), GRID, GRID))
+        place, seen = (float(across + 0.5) / GRID, float(down + 0.5) / GRID), kinds[kind]
         name = f"something fixed {_in_words(place)} ({seen})"
         probes.append(probe(name, "mark", found, cells[:, found.column].tolist(), place=place))
         pattern = np.tanh(standing_out.sum(axis=1).reshape(len(maps), -1) / 8)
@@ -137,14 +132,11 @@ def coarsened(
     noise = np.array(
         [np.random.default_rng(list(seed.encode())).normal(size=len(numbers)) for seed in seeds]
     )
-    return {
-        name: (
-            np.array(own) * (1 + SIZE_NOISE * jitter)
-            if name == "file size"
-            else own + (0.5 if name == "amount of motion" else LEVEL_NOISE) * jitter
-        ).tolist()
-        for (name, own), jitter in zip(numbers.items(), noise.T, strict=True)
-    }
+    noisy = {}
+    for (name, own), jitter in zip(numbers.items(), noise.T, strict=True):
+        amount, share = NOISE.get(name, (LEVEL_NOISE, 0))
+        noisy[name] = (own + (amount + share * np.array(own)) * jitter).tolist()
+    return noisy
 
 
 def picture_numbers(
@@ -155,10 +147,14 @@ def picture_numbers(
         name: maps[:, n].reshape(len(maps), -1).astype(np.float32) for n, name in enumerate(MAPS)
     }
     colours = np.array([cells[name] for name in ("red", "green", "blue")])
+    within = cells["brightest spot"] - cells["darkest spot"]
+    grey = colours.mean(axis=0).reshape(-1, GRID, GRID)
+    across = 2 * np.abs(np.gradient(grey, axis=(1, 2))).max(axis=0).reshape(len(maps), -1)
     measures = {
         "amount of motion": cells["change"],
-        "sharpness": cells["fixed edges"],
-        "grain": cells["brightest spot"] - cells["darkest spot"],
+        # Blur flattens a cell's inside more than the step to its neighbours, however busy a scene.
+        "sharpness": (within + LEVEL_NOISE) / (across + LEVEL_NOISE),
+        "grain": within,
         "saturation": np.ptp(colours, axis=0),
     }
     red, green, blue = np.array([one.colour for one in stats]).T
@@ -168,7 +164,7 @@ def picture_numbers(
         "mean colour (blue to yellow)": (2 * blue - red - green).tolist(),
         "contrast": [one.contrast for one in stats],
     } | {
-        name: np.percentile(own, 20 if name == "grain" else 50, axis=1).tolist()
+        name: np.percentile(own, {"grain": 20, "sharpness": 70}.get(name, 50), axis=1).tolist()
         for name, own in measures.items()
     }
 
@@ -197,14 +193,15 @@ def _columns(
     )
 
 
-def _combined(owners: list[str], plain: Floats) -> tuple[list[tuple[str, str]], Floats]:
+def _combined(owners: list[str], plain: Floats) -> tuple[list[str], Floats]:
     """Each two features: added, subtracted, and multiplied, which tells "one but not both"."""
-    names, columns = [], []
+    names = [f"{name}, high or low against middling" for name in owners]
+    columns = list(np.abs(plain - np.median(plain, axis=0)).T)
     for a, b in combinations(range(len(owners)), 2):
         if owners[a] != owners[b]:
             one, other = plain[:, a], plain[:, b]
             columns += [one + other, one - other, one * other, np.sign(one * other)]
-            names += [(owners[a], owners[b])] * 4
+            names += [f"{owners[a]} with {owners[b]}"] * 4
     return names, np.array(columns).T
 
 
