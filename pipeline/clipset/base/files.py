@@ -66,7 +66,9 @@ def write_json(path: Path, value: object) -> None:
 
 
 def write_jsonl(path: Path, rows: Iterable[object]) -> None:
-    write(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(encode(row) + "\n" for row in rows)
 
 
 def read_cached_json(path: Path) -> dict[str, Any]:

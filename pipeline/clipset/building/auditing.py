@@ -7,7 +7,7 @@ from clipset.base.decoding import read_text
 from clipset.base.workers import Pool
 from clipset.building.grading import Grading
 from clipset.building.labelling import joined, labelled_clips, questions_of
-from clipset.building.planning import read_plan, replan
+from clipset.building.planning import Planner, read_plan, replan
 from clipset.building.privacy import private_text
 from clipset.building.results import (
     add_difficulty,
@@ -34,10 +34,11 @@ from clipset.release.questions import answer_line
 from clipset.release.reader import Release
 
 
-def gather(workspace: Workspace, pool: Pool) -> AuditContext:
+def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> AuditContext:
     dataset = workspace.dataset
     plan = read_plan(workspace)
-    planner = replan(workspace, plan)
+    if not (planner and planner.still_holds(plan)):
+        planner = replan(workspace, plan)
     entries = LedgerEntry.read_lines(workspace.ledger)
     items = labelled_clips(workspace, plan, entries, planner.annotations)
 
@@ -59,6 +60,9 @@ def gather(workspace: Workspace, pool: Pool) -> AuditContext:
     add_difficulty(dataset, rows, runs)
     questions = with_difficulty(questions, runs)
     notes = [*graders, grading.adjudicator()]
+    private = private_text(workspace, plan, planner.sheet, notes, planner.questions.rows)
+    behind, agreement = grading.behind(graders, notes[-1]), _agreement(grading, graders, questions)
+    planner.close()
     contents = Contents(
         rows=public_rows(rows, dataset),
         questions=question_lines(questions, dataset.withheld, canary),
@@ -71,8 +75,8 @@ def gather(workspace: Workspace, pool: Pool) -> AuditContext:
         dropped=Counter(
             why for said in planner.annotations.values() for why in said.dropped.values()
         ),
-        agreement=_agreement(grading, graders, questions),
-        private=private_text(workspace, plan, planner.sheet, notes, planner.questions.rows),
+        agreement=agreement,
+        private=private,
     )
     said = planner.annotations
     ungraded = (e for e in grading.gradable.entries if said[e.clip_id].is_ungraded(dataset.tasks))
@@ -81,7 +85,7 @@ def gather(workspace: Workspace, pool: Pool) -> AuditContext:
         annotations=said,
         plan=plan,
         grades=notes,
-        behind=grading.behind(graders, notes[-1]),
+        behind=behind,
         excluded=excluded,
         face_weights=weights_at_hand(workspace),
         pool=pool,

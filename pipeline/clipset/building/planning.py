@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 
-from clipset.base import limits
+from clipset.base import files, limits
 from clipset.base.text import count
 from clipset.config import Window
 from clipset.errors import ClipsetError, MediaError, SheetError
@@ -29,6 +29,8 @@ CopyOf = Callable[[Video], LocalCopy | None]
 class Planner:
     def __init__(self, workspace: Workspace, videos: list[Video]) -> None:
         self._workspace, self._dataset = workspace, workspace.dataset
+        read = (workspace.sheet, workspace.questions, workspace.graded_answers, workspace.dropped)
+        self._states = {path: files.state(path) for path in (*read, workspace.bindings) if path}
         needs = {"context": self._dataset.sheet_context, "columns": self._dataset.columns}
         for key in needs:
             if needs[key] and not workspace.sheet:
@@ -110,7 +112,8 @@ class Planner:
         )
         by_key = {video.key: video for video in videos}
         self.note_footage((video, held.content) for video in videos if (held := copy_of(video)))
-        self.replaced = self.bindings.replaced_rows(self.usage())
+        replaced = self.bindings.replaced_rows(self.usage())
+        self.replaced = [(row, video) for row, video in replaced if video in by_key]
         mark_replaced(row for row, _ in self.replaced)
 
         def footage_of(clip: Clip) -> str | None:
@@ -159,7 +162,18 @@ class Planner:
         return Usage([(row, video) for row, video in rows if video], excluded, self.footage)
 
     def remember(self) -> None:
-        self.bindings.updated(self.usage()).save(self._workspace.bindings)
+        self.bindings.updated(self.usage()).save(path := self._workspace.bindings)
+        self._states[path] = files.state(path)
+
+    def still_holds(self, plan: Plan) -> bool:
+        """Whether `replan` would find the same, as none of the files that it read has changed."""
+        unchanged = all(files.state(path) == state for path, state in self._states.items())
+        return bool(self._states) and unchanged and self.clips == plan.clips
+
+    def close(self) -> None:
+        """Let go of the rows, which take much memory in a large set. The annotations stay."""
+        for held in (self.sheet.rows, self.questions.rows, self._question_rows, self._states):
+            held.clear()
 
     @property
     def timeline_of(self) -> TimelineOf:

@@ -56,18 +56,22 @@ def build(
 
 
 def _run(workspace: Workspace, pool: Pool) -> Iterator[tuple[str, object]]:
-    def packed() -> object:
+    with pool.kept_alive():
+        yield from _up_to_audit(workspace, pool)
+    if freshness.first_due(workspace):
         from clipset.stages.pack import pack  # Slow to load.
 
-        return pack(workspace)
-
-    with pool.kept_alive():
-        yield "fetch", fetch(workspace, pool)
-        due = freshness.first_due(workspace)
-        yield "prepare", prepare(workspace, pool) if due == "prepare" else None
-        yield "audit", audit(workspace, pool) if due in ("prepare", "audit") else None
-    yield "pack", packed() if due else None
+        yield "pack", pack(workspace)
+    else:
+        yield "pack", None
     yield "push", push(workspace, auto=True)
+
+
+def _up_to_audit(workspace: Workspace, pool: Pool) -> Iterator[tuple[str, object]]:
+    yield "fetch", (fetched := fetch(workspace, pool))
+    due, planner = freshness.first_due(workspace), fetched.planner if fetched else None
+    yield "prepare", prepare(workspace, pool) if due == "prepare" else None
+    yield "audit", audit(workspace, pool, planner=planner) if due in ("prepare", "audit") else None
 
 
 def record(project: Project, stages: list[str]) -> None:

@@ -43,8 +43,12 @@ class Timeline:
         """The first frame shown at or after `seconds`; past the last one, the frame count."""
         if seconds > self.duration:
             return len(self)
-        target = int(self.ticks[0]) + math.ceil((seconds - TOLERANCE) / self.tick)
-        return int(np.searchsorted(self.ticks[:-1], target, side="left"))
+        # (seconds - TOLERANCE) / tick, rounded up. Fractions would be slow for a long sheet.
+        (top, bottom), parts = seconds.as_integer_ratio(), TOLERANCE.denominator
+        ticks = -(
+            (bottom - top * parts) * self.tick.denominator // (bottom * parts * self.tick.numerator)
+        )
+        return int(self.ticks[:-1].searchsorted(int(self.ticks[0]) + ticks))
 
     def on_screen(self, seconds: Fraction) -> int:
         target = int(self.ticks[0]) + math.floor(seconds / self.tick)

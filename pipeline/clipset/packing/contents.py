@@ -1,5 +1,12 @@
 """What the audit hands to `pack`."""
 
+from pathlib import Path
+from typing import Self
+
+from pydantic import SkipValidation
+from pydantic_core import from_json, to_json
+
+from clipset.base import files
 from clipset.records import Agreement, Finding, Record, Row, Terms
 
 
@@ -30,8 +37,8 @@ class Result(Record):
 
 class Contents(Record):
     rows: list[Row]
-    questions: list[Row] = []
-    """The lines of questions.jsonl."""
+    questions: SkipValidation[list[Row]] = []
+    """The lines of questions.jsonl. Validating would only copy them."""
     withheld: list[Row] = []
     """The answers that those lack. They stay in the project."""
     terms: list[Terms]
@@ -46,3 +53,18 @@ class Contents(Record):
     """The text of each licence that the dataset defines."""
     private: PrivateText
     findings: list[Finding] = []
+
+    def save(self, path: Path) -> None:
+        """The questions follow the rest, a line each, so that they are never one long text."""
+        with files.replacing(path) as temporary, temporary.open("wb") as file:
+            file.write(to_json(self, exclude={"questions"}) + b"\n")
+            file.writelines(to_json(line) + b"\n" for line in self.questions)
+
+    @classmethod
+    def cached(cls, path: Path) -> Self | None:
+        try:
+            with path.open("rb") as lines:
+                rest = cls.model_validate_json(lines.readline())
+                return rest.model_copy(update={"questions": list(map(from_json, lines))})
+        except (FileNotFoundError, ValueError):
+            return None

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 from clipset.base.text import fold
@@ -12,12 +13,15 @@ from clipset.config import Dataset
 from clipset.licenses import TEXTS
 from clipset.packing.contents import Contents
 from clipset.packing.documents import ORIGIN_WORDS
+from clipset.records import CLIP_ID, names
 from clipset.release.manifest import MEDIA_FIELDS, media_of
 
 SHORTEST_NOTE = 4
+ROWS_A_BATCH = 5000
 # A name goes on through _ and -, so that a.mp4 is not found in data-a.mp4.
 TOKEN = re.compile(r"[\w-]+|[./]")
 EVERYDAY = re.compile(r"[^\W\d_]{1,12}( [^\W\d_]{1,12})?\.?")
+OWN_MEDIA = re.compile(rf"media/{CLIP_ID.pattern}/{names.PATTERN}")
 OWN_FIELDS = ("split", "changes", "label_origin", "question", "family")
 
 Tokens = tuple[str, ...]
@@ -35,7 +39,8 @@ class Phrases:
     def within(self, texts: Iterable[str]) -> set[str]:
         texts, found, lengths = set(texts), set(), defaultdict(set)
         # One pass over all the texts at once rules out nearly every phrase.
-        vocabulary = set(TOKEN.findall(fold(" ".join(texts))))
+        words = {word for text in texts for word in text.split()}
+        vocabulary = set(TOKEN.findall(fold(" ".join(words))))
         for first in vocabulary & self._starting.keys():
             for tokens in filter(vocabulary.issuperset, self._starting[first]):
                 lengths[first].add(len(tokens))
@@ -69,7 +74,7 @@ class LeakFinder:
 
     def in_texts(self, texts: Iterable[str], *, page: bool = False) -> list[str]:
         """A description of each leak in what clipset wrote. A `page` has everyday words too."""
-        texts = set(texts)
+        texts = set(filterfalse(OWN_MEDIA.fullmatch, set(texts)))
         found = {one for one in self._found(texts) if not (page and self._is_everyday(one))}
         return self._described(found - self._declared - self._own if found else found, texts)
 
@@ -105,7 +110,7 @@ class LeakFinder:
                 return self.in_texts(strings_in(json.loads(path.read_bytes())), page=True)
             case ".jsonl":
                 with path.open("rb") as lines:
-                    return self.in_texts(strings_in(list(map(json.loads, lines))))
+                    return self.in_texts(_strings_in_each(map(json.loads, lines)))
         return self.in_texts([path.read_text(encoding="utf-8").replace("\\", "")], page=True)
 
     @cached_property
@@ -146,13 +151,18 @@ class LeakFinder:
 
 
 def strings_in(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        yield from strings_in([*value, *value.values()])
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from strings_in(item)
+    return _strings_in_each([value])
+
+
+def _strings_in_each(values: Iterable[object]) -> Iterator[str]:
+    for value in values:
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict):
+            yield from value
+            yield from _strings_in_each(value.values())
+        elif isinstance(value, list | tuple):
+            yield from _strings_in_each(value)
 
 
 def _parquet_texts(path: Path) -> Iterator[str]:
@@ -166,7 +176,8 @@ def _parquet_texts(path: Path) -> Iterator[str]:
         if not (leaf.split(".")[0] in MEDIA_FIELDS and leaf.endswith("bytes"))
         and (path.parent.name, leaf) != ("eval", "picture")
     ]
-    yield from strings_in(parquet.read(columns, use_threads=False).to_pydict())
+    for batch in parquet.iter_batches(ROWS_A_BATCH, columns=columns, use_threads=False):
+        yield from strings_in(batch.to_pydict())
 
 
 def _tokens(text: str) -> Tokens:

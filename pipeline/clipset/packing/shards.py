@@ -57,13 +57,15 @@ def pack_shards(
 
 def pack_questions(columns: Features, lines: list[Row], folder: Path) -> dict[str, str]:
     """One file for each split, as they hold no media. Returns each one's SHA-256."""
-    sums = {}
+    sums, arrow = {}, columns.arrow_schema
     for split in dict.fromkeys(line["split"] for line in lines):
         name = f"{schema.FOLDERS['questions']}/{split}-0000.parquet"
         (folder / name).parent.mkdir(exist_ok=True)
         own = [line for line in lines if line["split"] == split]
-        table = pa.Table.from_pylist(own, columns.arrow_schema)
-        pq.write_table(table, folder / name, compression="zstd", row_group_size=QUESTION_GROUP_ROWS)
+        with pq.ParquetWriter(folder / name, arrow, compression="zstd") as writer:
+            for start in range(0, len(own), QUESTION_GROUP_ROWS):
+                group = own[start : start + QUESTION_GROUP_ROWS]
+                writer.write_table(pa.Table.from_pylist(group, arrow))
         sums[name] = files.checksum(folder / name)
     return sums
 

@@ -38,7 +38,7 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
     }
     inputs = (workspace.project.params, workspace.sheet, workspace.questions)
     scripts = ((STATIC / name).read_text(encoding="utf-8") for name in ("dom.js", "report.js"))
-    page = templates.get_template("report.html").render(
+    page = templates.get_template("report.html").stream(
         name=workspace.name,
         dataset=subject.dataset,
         released=len(subject.items),
@@ -64,7 +64,8 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
         script=Markup(re.sub(r"^import .*\n", "", "".join(scripts), flags=re.MULTILINE)),
         data=Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")),
     )
-    files.write(workspace.report, page)
+    with files.replacing(workspace.report) as temporary:
+        page.dump(str(temporary), encoding="utf-8")
 
 
 def _coded(text: str) -> Markup:

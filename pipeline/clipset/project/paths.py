@@ -213,7 +213,7 @@ class Workspace:
         self.history = self.prepared / "history"
         self.withheld = self.prepared / "withheld.json"
         self.rejected = self.prepared / "rejected.csv"
-        self.audited = self.prepared / "audited.json"
+        self.audited = self.prepared / "audited.jsonl"
         self.report = self.prepared / "report.html"
         self.release = self.prepared / "release"
         self.receipt = self.prepared / "receipt.json"

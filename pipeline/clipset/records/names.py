@@ -5,6 +5,7 @@ from collections.abc import Iterable
 VIDEO = "video.mp4"
 FILMSTRIP = "filmstrip.jpg"
 IMAGE = "image.png"
+PATTERN = r"(video\.mp4|filmstrip\.jpg|image\.png|frame_\d{3}\.jpg)"
 
 
 def frame_name(position: int) -> str:

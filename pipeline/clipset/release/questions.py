@@ -8,12 +8,12 @@ from clipset.release.info import ReleaseInfo
 
 
 def line_of(question: Question, prompt: str, tags: Iterable[str], canary: str) -> Row:
-    fields = vars(question) | {"prompt": prompt, "canary": canary}
-    lists = ("options", "alternatives", "frame_times", "tile_times")
-    fields |= {name: list(fields[name] or ()) or None for name in lists}
-    return {name: fields[name] for name in QUESTION_FIELDS} | {
-        t: question.tags.get(t) for t in tags
-    }
+    # Not vars(), which would leave each question with a dictionary of its own.
+    line: Row = {name: getattr(question, name, None) for name in QUESTION_FIELDS}
+    for name in ("options", "alternatives", "frame_times", "tile_times"):
+        line[name] = list(line[name] or ()) or None
+    line.update({tag: question.tags.get(tag) for tag in tags}, prompt=prompt, canary=canary)
+    return line
 
 
 def question_of(line: Row, info: ReleaseInfo) -> Question:

@@ -7,15 +7,12 @@ from clipset.base.text import count
 from clipset.base.workers import Pool
 from clipset.building import freshness, sharing
 from clipset.building.auditing import gather
-from clipset.building.planning import read_plan, replan
+from clipset.building.planning import Planner, read_plan, replan
 from clipset.checks import run_checks
 from clipset.errors import ClipsetError
 from clipset.pages.report import write_report
 from clipset.project import Workspace
-from clipset.records import (
-    Finding,
-    LabelledClip,
-)
+from clipset.records import Finding, LabelledClip
 
 
 class AuditFailed(ClipsetError):
@@ -24,14 +21,16 @@ class AuditFailed(ClipsetError):
         self.findings = findings
 
 
-def audit(workspace: Workspace, pool: Pool, *, strict: bool = False) -> list[Finding]:
+def audit(
+    workspace: Workspace, pool: Pool, *, strict: bool = False, planner: Planner | None = None
+) -> list[Finding]:
     with workspace.locked():
         sharing.require(workspace, "prepare")
         if not freshness.is_fresh(workspace, "fetch"):
             # Labels that were edited since are about to be used, so they must be bound too.
             replan(workspace, read_plan(workspace)).remember()
         with freshness.stamping(workspace, "audit"):
-            findings = _audit(workspace, pool, strict)
+            findings = _audit(workspace, pool, strict, planner)
             stopping = ("fail", "warn") if strict else ("fail",)
             if failed := [finding for finding in findings if finding.level in stopping]:
                 checks = ", ".join(dict.fromkeys(finding.check for finding in failed))
@@ -44,9 +43,11 @@ def audit(workspace: Workspace, pool: Pool, *, strict: bool = False) -> list[Fin
             return findings
 
 
-def _audit(workspace: Workspace, pool: Pool, strict: bool) -> list[Finding]:
+def _audit(
+    workspace: Workspace, pool: Pool, strict: bool, planner: Planner | None
+) -> list[Finding]:
     freshness.expire_report(workspace, "A later audit did not finish.")
-    subject = gather(workspace, pool)
+    subject = gather(workspace, pool, planner)
     findings = run_checks(subject)
 
     subject.contents.model_copy(update={"findings": findings}).save(workspace.audited)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from clipset.base import files
 from clipset.base.console import notice
@@ -30,6 +30,8 @@ class Fetched:
     unreadable: int
     to_retry: int = 0
     questions: int = 0
+    planner: Planner | None = field(default=None, compare=False, repr=False)
+    """With it, an audit in the same process need not read the sheets again."""
 
 
 def fetch(workspace: Workspace, pool: Pool, *, update: bool = False) -> Fetched | None:
@@ -110,7 +112,7 @@ def _counted(workspace: Workspace, planner: Planner, plan: Plan) -> Fetched:
     absent = workspace.dataset.sources.keys() - {video.source for video in plan.videos}
     to_retry = len(absent) + sum(one.transient for one in plan.rejections)
     return Fetched(
-        len(videos), len(plan.clips), labelled, len(plan.rejections), to_retry, questions
+        len(videos), len(plan.clips), labelled, len(plan.rejections), to_retry, questions, planner
     )
 
 

@@ -29,6 +29,7 @@ class TimeReader:
 
     def __init__(self, typed: Iterable[str], delimiter: str, unit: str = "s") -> None:
         self.unit = unit
+        self._known: dict[str, Fraction] = {}
         plain = [text for text in typed if not COULD_BE_THOUSANDS.fullmatch(text)]
         self._decimal_marks = {mark for mark in ".," if any(mark in text for text in plain)}
         if not self._decimal_marks:
@@ -36,6 +37,11 @@ class TimeReader:
 
     def __call__(self, text: str) -> Fraction:
         """Seconds, or where the unit is `frame` a frame's number."""
+        if text not in self._known:
+            self._known[text] = self._read(text)
+        return self._known[text]
+
+    def _read(self, text: str) -> Fraction:
         value = _scientific(text) if SCIENTIFIC.fullmatch(text) else self._plain(text)
         if self.unit != "s" and (":" in text or (self.unit == "frame" and value.denominator > 1)):
             raise ValueError(f"'{text}' is no count of `{self.unit}`. Correct it, or `columns`.")
