@@ -10,7 +10,7 @@ demo: .venv/installed
 	@echo "  Your own: . $(BIN)/activate && clipset init --help"
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n auto $(ARGS)
+	$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -42,7 +42,8 @@ def stamp(on):
 def test_a_mark_is_placed_and_dropping_cannot_help(studio):
     finding = build(studio, stamp(lambda number: number % 2 == 0))
     assert finding["level"] == "warn" and "bottom right" in finding["message"]
-    assert len(finding["clips"]) >= 34 and finding["evidence"]["place"][0] > 0.8
+    assert len(finding["clips"]) == CLIPS
+    assert finding["evidence"]["place"] == pytest.approx([116 / 128, 87 / 96], abs=0.05)
     out = studio.run("repair", NAME, "--write").out
     assert "Dropping cannot help" in out and "labelled 'no' from 'own'" in out
     assert f"clipset find {NAME} --contrast yes --source own" in out
@@ -55,7 +56,7 @@ def test_a_repair_drops_what_gives_the_label_away_and_can_be_undone(studio, monk
     sheet = (studio.root / "labels.csv").read_bytes()
     (proposal,) = studio.run("repair", NAME, "--write", "--json").json()["proposals"]
     probe = proposal["probes"][0]
-    assert finding["level"] == "warn" and probe["after"] < 0.65 < min(
+    assert finding["level"] == "warn" and probe["after"] < 0.6 < min(
         probe["before"], probe["at_random"]
     )
     assert proposal["gap_after"] > proposal["gap_before"] and len(proposal["drop"]) <= 62

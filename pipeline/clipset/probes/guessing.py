@@ -16,6 +16,7 @@ PERMUTATIONS = 999
 PLAINLY_LUCK = 12
 """Shuffling stops once so many shuffles have done as well as the true labels."""
 THRESHOLDS = 32
+NEARLY_AS_STRONG = 0.95
 SEED = 0
 Codes = NDArray[np.intp]
 Floats = NDArray[np.float32]
@@ -34,6 +35,13 @@ class Feature:
     @classmethod
     def numbers(cls, values: Sequence[float]) -> "Feature":
         cuts = np.unique(np.quantile(values, np.linspace(0, 1, THRESHOLDS + 1)[1:-1]))
+        return cls(np.searchsorted(cuts, values), ordered=True)
+
+    @classmethod
+    def with_gaps(cls, values: Floats) -> "Feature":
+        """Cut at even steps too, so that a threshold can lie in the middle of a gap."""
+        steps = np.linspace(0, 1, THRESHOLDS + 1)[1:-1]
+        cuts = np.union1d(np.quantile(values, steps), values.min() + np.ptp(values) * steps)
         return cls(np.searchsorted(cuts, values), ordered=True)
 
 
@@ -84,23 +92,30 @@ class Trial:
         """The one column, of many, whose ranks best set a class apart."""
         ranks = standardised(ranked(columns))
 
-        def strengths(batch: Codes, rows: Any = slice(None)) -> Any:
-            members = [batch[:, rows] == one for one in range(self.classes)][self.classes == 2 :]
+        def strengths(batch: Codes, table: Floats) -> Any:
+            members = [batch == one for one in range(self.classes)][self.classes == 2 :]
             return np.max(
-                [np.abs(standardised(one.T.astype(np.float32)).T @ ranks[rows]) for one in members],
+                [np.abs(standardised(one.T.astype(np.float32)).T @ table) for one in members],
                 axis=0,
             )
 
-        own = strengths(self.labels[None])[0]
-        luck = self._luck(lambda batch: strengths(batch).max(axis=1), own.max())
+        def best_column(rows: Any) -> int:
+            """Of those whose ranks do about as well, the one with the widest gap."""
+            labels = self.labels[None, rows]
+            by_rank = strengths(labels, ranks[rows])[0]
+            near = np.flatnonzero(by_rank >= NEARLY_AS_STRONG * by_rank.max())
+            return int(near[strengths(labels, standardised(columns[:, near][rows])).argmax()])
+
+        own = strengths(self.labels[None], ranks).max()
+        luck = self._luck(lambda batch: strengths(batch, ranks).max(axis=1), own)
         answers = np.empty_like(self.labels)
         for fold in np.unique(self.folds) if len(self._sizes) > 1 else ():
             # Each fold chooses its column anew, or the choice would flatter it.
-            column = strengths(self.labels[None], self.folds != fold)[0].argmax()
-            guessed = self._by_table(Feature.numbers(columns[:, column].tolist()), self.labels)
+            column = columns[:, best_column(self.folds != fold)]
+            guessed = self._by_table(Feature.with_gaps(column), self.labels)
             answers[self.folds == fold] = guessed[self.folds == fold]
         return replace(
-            self._guess(answers, _p(luck, own.max() * (1 - 1e-5))), column=int(own.argmax())
+            self._guess(answers, _p(luck, own * (1 - 1e-5))), column=best_column(slice(None))
         )
 
     def vote(self, weights: Floats) -> Guess:
