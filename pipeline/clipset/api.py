@@ -12,7 +12,7 @@ from clipset.project import Project
 from clipset.records import Finding
 
 if TYPE_CHECKING:
-    from clipset.evaluate.scores import Scores
+    from clipset.evaluate.figures import Scores
 
 
 @dataclass(frozen=True)

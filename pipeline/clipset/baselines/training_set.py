@@ -11,7 +11,7 @@ import numpy as np
 from clipset.base.console import notice
 from clipset.base.text import count, fold
 from clipset.building.cutting import batch, request_for
-from clipset.building.planning import row_span_problem
+from clipset.building.spans import row_span_problem
 from clipset.errors import MediaError
 from clipset.finding.library import Library, Reel
 from clipset.finding.spans import Candidate, free_stretches, spans_in, spread

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from fractions import Fraction
 
 from clipset.base import files, limits
 from clipset.base.text import count
-from clipset.config import Window
+from clipset.building.spans import named_spans, planned_clip, window_spans
 from clipset.errors import ClipsetError, MediaError, SheetError
 from clipset.labels.dropped import apply_drops, read_dropped
 from clipset.labels.questions.answers import AnswerSheet
@@ -16,10 +15,8 @@ from clipset.labels.sheets.bindings import Bindings, Usage, VideoKey, footage_id
 from clipset.labels.sheets.finder import Finder
 from clipset.labels.sheets.join import Annotation, TimelineOf, annotate
 from clipset.labels.sheets.sheet import Sheet, SheetRow, read_sheet
-from clipset.labels.sheets.times import span_problem
 from clipset.media.timeline import Timeline
 from clipset.project import Workspace
-from clipset.project.ids import Ids
 from clipset.records import CLIP_ID, Clip, LocalCopy, Plan, Rejection, Span, Video
 from clipset.sources.storage.fetched import FetchedFiles
 
@@ -212,14 +209,12 @@ class Planner:
     def _spans(self, video: Video, timeline: Timeline) -> set[Span]:
         """Those that the tasks are about, and those that questions name."""
         window, whole = self._dataset.sources[video.source].window, {Span(0, len(timeline))}
-        spread = set(_windows(window, video, timeline) if window else [])
+        spread = set(window_spans(window, video, timeline) if window else [])
         spread = (spread if self._tasks_cut(video) else whole) if self._dataset.tasks else set()
         rows = self._question_rows.get(video.key, [])
         asked_whole = whole if any(not row.times for row in rows) else set()
-        labelled, wrong = _named_spans(self._timed_rows.get(video.key, []), timeline, video.name)
-        asked, wrongly_asked = _named_spans(
-            [row for row in rows if row.times], timeline, video.name
-        )
+        labelled, wrong = named_spans(self._timed_rows.get(video.key, []), timeline, video.name)
+        asked, wrongly_asked = named_spans([row for row in rows if row.times], timeline, video.name)
         self._task_spans[video.key] = spread | labelled
         if video.key not in self.truncated:
             self.sheet.problems += wrong
@@ -261,53 +256,11 @@ class Planner:
             )
 
 
-def planned_clip(ids: Ids, video: Video, timeline: Timeline, offset: int, span: Span) -> Clip:
-    return Clip(
-        clip_id=ids.clip(video.source, video.name, span),
-        group=ids.group(video.source, video.recording),
-        source=video.source,
-        filename=video.name,
-        start_frame=span.start,
-        end_frame=span.end,
-        start_sec=float(timeline.time(span.start)),
-        end_sec=float(timeline.time(span.end)),
-        file_offset=offset,
-    )
-
-
-def _windows(window: Window, video: Video, timeline: Timeline) -> list[Span]:
-    seconds = Fraction(window.seconds)
-    if video.moments is None:
-        return timeline.windows(seconds, window.per_video)
-    return [timeline.around(frame, seconds) for frame in video.moments]
-
-
 def _by_video(rows: Iterable[SheetRow]) -> dict[VideoKey | None, list[SheetRow]]:
     found = defaultdict(list)
     for row in rows:
         found[row.video].append(row)
     return found
-
-
-def _named_spans(
-    rows: list[SheetRow], timeline: Timeline, video: str
-) -> tuple[set[Span], list[tuple[int, str]]]:
-    spans, problems = set(), []
-    for row in rows:
-        if problem := row_span_problem(row, timeline, video):
-            problems.append((row.number, problem))
-        else:
-            spans.add(row.span_in(timeline))
-    return spans, problems
-
-
-def row_span_problem(row: SheetRow, timeline: Timeline, video: str) -> str | None:
-    assert row.times
-    if not row.in_frames:
-        return span_problem((row.cells["start"], row.cells["end"]), row.times, timeline, video)
-    if row.times[1] > len(timeline):
-        return f"it ends at frame {row.times[1]}, but {video} has {len(timeline)}. Shorten it."
-    return None
 
 
 def read_plan(workspace: Workspace) -> Plan:

@@ -8,10 +8,11 @@ from clipset.answers import ANSWER_TYPES
 from clipset.base import files
 from clipset.config import Dataset
 from clipset.evaluate.difficulty import rate
+from clipset.evaluate.figures import Score
 from clipset.evaluate.marking import MarkedRun, mark
 from clipset.evaluate.predictions import public_names, read_predictions
 from clipset.evaluate.prompts import Benchmark
-from clipset.evaluate.scores import Score, blind_scores, score
+from clipset.evaluate.scores import blind_scores, score
 from clipset.packing.contents import Result
 from clipset.packing.rows import set_per_task
 from clipset.project import Workspace

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from clipset.base.stats import Interval
 from clipset.base.text import count, some
 from clipset.cli.common import print_json, print_table
-from clipset.evaluate.scores import Gap, Score, Scores
+from clipset.evaluate.figures import Gap, Score, Scores
 from clipset.records import OWN_TASK
 
 

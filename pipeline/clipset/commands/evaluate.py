@@ -7,9 +7,9 @@ from clipset.base.text import slug
 from clipset.commands.score import score_files
 from clipset.evaluate.chat import Server
 from clipset.evaluate.examples import Selection
+from clipset.evaluate.figures import Scores
 from clipset.evaluate.options import Options
 from clipset.evaluate.runner import Tally, run
-from clipset.evaluate.scores import Scores
 from clipset.release.reader import Release
 
 

@@ -1,4 +1,4 @@
-"""From marked replies to figures. Every share is a fraction, and every n counts questions."""
+"""From marked replies to figures."""
 
 import math
 from collections import Counter, defaultdict
@@ -7,95 +7,17 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
-from pydantic import ConfigDict
-
 from clipset.answers import type_of
-from clipset.base.stats import Interval, clustered_difference, clustered_wilson, wilson
+from clipset.base.stats import clustered_difference, clustered_wilson, wilson
 from clipset.base.text import suggest
 from clipset.errors import SettingsError
+from clipset.evaluate.figures import Failure, Gap, Score, Scores, Slice
 from clipset.evaluate.marking import Mark, MarkedRun
 from clipset.evaluate.prompts import Benchmark, as_shown
-from clipset.records import Question, Record, Row
+from clipset.records import Question, Row
 
 FAILURES_SHOWN = 5
-METRIC_WORDS = {
-    "paired_accuracy": "paired accuracy",
-    "mra": "mean relative accuracy",
-    "mean_iou": "mean IoU",
-}
 Breakdown = Callable[[Question], str | None]
-
-
-class _Figures(Record):
-    """The mean of each further metric that an answer type reports is a field of its own."""
-
-    model_config = ConfigDict(extra="allow")
-
-    def headline_metrics(self) -> dict[str, float]:
-        figures = self.model_extra or {}
-        found = {words: figures[name] for name, words in METRIC_WORDS.items() if name in figures}
-        return found | {f"recall at {at}": one for at, one in figures.get("recall_at", {}).items()}
-
-
-class Slice(_Figures):
-    n: int
-    accuracy: float
-    wilson: Interval
-    clustered: Interval | None = None
-
-
-class Gap(Record):
-    """This run's accuracy minus another's, on the clips that both answered."""
-
-    n: int
-    accuracy: float
-    """The other's."""
-    gap: float
-    interval: Interval | None
-    changed: float = 0
-    """The share of those on which the two gave different answers."""
-
-
-class Failure(Record):
-    clip_id: str
-    label: str
-    answer: str | None
-    response: str
-    question_id: str | None = None
-
-
-class Score(_Figures):
-    setup: str
-    n: int
-    responses: int
-    accuracy: float | None
-    wilson: Interval | None
-    clustered: Interval | None
-    abstained: float
-    unparsed: float
-    format_compliance: float
-    baselines: dict[str, float]
-    recall: dict[str, float]
-    by_source: dict[str, Slice]
-    by_split: dict[str, Slice]
-    by_family: dict[str, Slice]
-    by_tier: dict[str, Slice]
-    by: dict[str, dict[str, Slice]] = {}
-    selection_f1: float | None = None
-    over_selection: float | None = None
-    ablations: dict[str, Gap]
-    versus: dict[str, Gap]
-    failures: list[Failure]
-    failed_calls: int
-    missing: list[str]
-    repeated: list[str]
-    unknown: list[str]
-    not_comparable: list[str]
-    withheld: list[str]
-
-
-Scores = dict[str, dict[str, Score]]
-"""By model, then by task."""
 
 
 def score(

@@ -12,7 +12,8 @@ from clipset.base.text import count, megabytes
 from clipset.base.versions import decoder_versions
 from clipset.base.workers import Pool
 from clipset.building.cutting import PIXELS_A_TIMEOUT, index_of
-from clipset.building.planning import Planner, planned_clip
+from clipset.building.planning import Planner
+from clipset.building.spans import planned_clip
 from clipset.errors import MediaError
 from clipset.media.footage import Footage
 from clipset.media.scan import REVISION, Scan, scan

@@ -1,0 +1,84 @@
+"""What `score` reports. Every share is a fraction, and every n counts questions."""
+
+from pydantic import ConfigDict
+
+from clipset.base.stats import Interval
+from clipset.records import Record
+
+METRIC_WORDS = {
+    "paired_accuracy": "paired accuracy",
+    "mra": "mean relative accuracy",
+    "mean_iou": "mean IoU",
+}
+
+
+class _Figures(Record):
+    """The mean of each further metric that an answer type reports is a field of its own."""
+
+    model_config = ConfigDict(extra="allow")
+
+    def headline_metrics(self) -> dict[str, float]:
+        figures = self.model_extra or {}
+        found = {words: figures[name] for name, words in METRIC_WORDS.items() if name in figures}
+        return found | {f"recall at {at}": one for at, one in figures.get("recall_at", {}).items()}
+
+
+class Slice(_Figures):
+    n: int
+    accuracy: float
+    wilson: Interval
+    clustered: Interval | None = None
+
+
+class Gap(Record):
+    """This run's accuracy minus another's, on the clips that both answered."""
+
+    n: int
+    accuracy: float
+    """The other's."""
+    gap: float
+    interval: Interval | None
+    changed: float = 0
+    """The share of those on which the two gave different answers."""
+
+
+class Failure(Record):
+    clip_id: str
+    label: str
+    answer: str | None
+    response: str
+    question_id: str | None = None
+
+
+class Score(_Figures):
+    setup: str
+    n: int
+    responses: int
+    accuracy: float | None
+    wilson: Interval | None
+    clustered: Interval | None
+    abstained: float
+    unparsed: float
+    format_compliance: float
+    baselines: dict[str, float]
+    recall: dict[str, float]
+    by_source: dict[str, Slice]
+    by_split: dict[str, Slice]
+    by_family: dict[str, Slice]
+    by_tier: dict[str, Slice]
+    by: dict[str, dict[str, Slice]] = {}
+    selection_f1: float | None = None
+    over_selection: float | None = None
+    ablations: dict[str, Gap]
+    versus: dict[str, Gap]
+    failures: list[Failure]
+    failed_calls: int
+    missing: list[str]
+    repeated: list[str]
+    unknown: list[str]
+    not_comparable: list[str]
+    withheld: list[str]
+
+
+Scores = dict[str, dict[str, Score]]
+"""By model, then by task."""
