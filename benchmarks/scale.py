@@ -73,6 +73,7 @@ def run(inputs: Path, scratch: Path) -> None:
         "prepared/set/media",
         "prepared/set/release",
         "prepared/set/cache",
+        "prepared/set/bundles",
         "prepared/set/report.html",
         ".dvc",
     )
