@@ -33,6 +33,9 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     AWS_ENDPOINT_URL="http://127.0.0.1:9",
     SVT_LOG="1",
+    # Tests run side by side, and idle threads of the maths libraries spin.
+    OPENBLAS_NUM_THREADS="1",
+    OMP_NUM_THREADS="1",
     PATH=sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"],
 )
 
