@@ -207,7 +207,8 @@ def test_the_shipped_recipes_run_against_stand_ins_of_their_layout(
         text = text.replace(md5, hashlib.md5(path.read_bytes()).hexdigest())
     (checkout / "params.yaml").write_text(text)
 
-    repro(checkout, "push@hands-visible", "push@zoo-arousal")
+    for name in ("hands-visible", "zoo-arousal"):
+        clipset("build", name, cwd=checkout)
 
     hands = checkout / "prepared/hands-visible"
     rows = read_lines(hands / "release/manifest.jsonl")

@@ -25,9 +25,12 @@ PRONOUN = re.compile(
     r"\b(?:no|the|this|that|each|which|another|other|the \w+|(?!a total)an? \w+) one\b(?! hundred)"
     r"|\bone (?:of|another|by one|at a time|after)\b|\bat once\b|\bonce (?:the|it|more|again)\b"
 )
+MOST_TIMES_LISTED = 50
+"""Without a bound, a reply that loops is searched to its end from every "at"."""
 NOT_A_COUNT = re.compile(
     rf"\b(?:at|from|between|after|until|by|t ?=) ?(?:about |around |the )?(?:{TIME}"
-    rf"(?:,? ?(?:,|and|to|-|\u2013) ?(?:at )?))*(?:{CLOCK}|{DECIMAL}[ -]?(?:seconds?|secs?|s)\b)"
+    rf"(?:,? ?(?:,|and|to|-|\u2013) ?(?:at )?)){{0,{MOST_TIMES_LISTED}}}"
+    rf"(?:{CLOCK}|{DECIMAL}[ -]?(?:seconds?|secs?|s)\b)"
     rf"|{CLOCK}|{DECIMAL}-(?:second|minute|frame)\b|\d+ ?[x\u00d7] ?\d+ grid"
     rf"|\b(?:in|over|during|across) (?:the |these |all |this )?{DECIMAL}(?:{SECONDS}| frames)"
     r"|\b(?:frames?|tiles?|images?|steps?) #?\d+(?:(?:,? and|,| to|-) ?\d+)*"
