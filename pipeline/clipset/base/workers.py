@@ -172,6 +172,8 @@ def _follow_parent() -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Pebble's handler prints a traceback if the signal comes while the worker is already leaving.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if parent := multiprocessing.parent_process():
         threading.Thread(target=exit_after, args=[parent.sentinel], daemon=True).start()
 

@@ -195,8 +195,9 @@ def _columns(
 
 def _combined(owners: list[str], plain: Floats) -> tuple[list[str], Floats]:
     """Each two features: added, subtracted, and multiplied, which tells "one but not both"."""
-    names = [f"{name}, high or low against middling" for name in owners]
-    columns = list(np.abs(plain - np.median(plain, axis=0)).T)
+    graded = [n for n, column in enumerate(plain.T) if len(set(column)) > 2]
+    names = [f"an unusually high or low {owners[n]}" for n in graded]
+    columns = list(np.abs(plain - np.median(plain, axis=0)).T[graded])
     for a, b in combinations(range(len(owners)), 2):
         if owners[a] != owners[b]:
             one, other = plain[:, a], plain[:, b]

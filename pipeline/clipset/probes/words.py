@@ -106,7 +106,7 @@ def _blind_model(questions: Sequence[Question], offered: dict[int, list[str]]) -
     scores = np.zeros(len(rows))
     for fold in np.unique(folds):
         if len(set(truth[folds != fold])) == 2:
-            model = LogisticRegression(solver="liblinear", dual=True, random_state=0)
+            model = LogisticRegression(solver="newton-cg")
             scores[folds == fold] = model.fit(
                 table[folds != fold], truth[folds != fold]
             ).decision_function(table[folds == fold])
