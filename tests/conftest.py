@@ -15,7 +15,7 @@ from tests.standins.chat import Chat
 from tests.standins.figshare import Figshare
 from tests.standins.hub import Hub
 from tests.standins.server import Storage
-from tests.studio import Studio
+from tests.studio import Studio, clipset
 
 # The Hub's libraries read these on import. Port 9 on loopback refuses at once.
 for name in ("HF_TOKEN", "HF_HUB_OFFLINE", "CLIPSET_ID_KEY", "OPENAI_API_KEY"):
@@ -67,6 +67,13 @@ def quick(request, monkeypatch):
 @pytest.fixture
 def studio(tmp_path, monkeypatch):
     monkeypatch.setenv("CLIPSET_ID_KEY", "the key of the tests")
+    return Studio(tmp_path / "project")
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A studio that `init` made, so it has git and DVC, and makes its own key."""
+    clipset("init", "project", cwd=tmp_path)
     return Studio(tmp_path / "project")
 
 

@@ -7,10 +7,9 @@ from tests import studio as studios
 
 
 @pytest.mark.processes
-def test_build_verify_and_score(tmp_path):
+def test_build_verify_and_score(project):
     """Through DVC, so each stage meets the real pool of workers."""
-    studios.clipset("init", "project", cwd=tmp_path)
-    studio = studios.Studio(tmp_path / "project").labelled(2)
+    studio = project.labelled(2)
     (built,) = clipset.build(project=studio.root)
     assert (built.name, built.release) == (studios.NAME, studio.release)
     assert "power" in {finding.check for finding in built.findings if finding.level == "warn"}

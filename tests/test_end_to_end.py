@@ -14,7 +14,7 @@ import yaml
 from ruamel.yaml import YAML
 
 from clipset.commands.init import STARTER
-from tests.studio import NAME, Studio, clipset, contents, read_lines
+from tests.studio import NAME, clipset, contents, read_lines
 from tests.videos import (
     FOOTAGE,
     needs_ffmpeg,
@@ -52,12 +52,6 @@ def load_dataset(*arguments):
     done = subprocess.run([sys.executable, "-c", LOAD, *arguments], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
-
-
-@pytest.fixture
-def project(tmp_path):
-    clipset("init", "project", cwd=tmp_path)
-    return Studio(tmp_path / "project")
 
 
 @pytest.fixture

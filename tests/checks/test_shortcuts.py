@@ -56,9 +56,8 @@ def test_a_repair_drops_what_gives_the_label_away_and_can_be_undone(studio, monk
     sheet = (studio.root / "labels.csv").read_bytes()
     (proposal,) = studio.run("repair", NAME, "--write", "--json").json()["proposals"]
     probe = proposal["probes"][0]
-    assert finding["level"] == "warn" and probe["after"] < 0.6 < min(
-        probe["before"], probe["at_random"]
-    )
+    assert finding["level"] == "warn" and probe["before"] > 0.65
+    assert probe["after"] < 0.6 < probe["at_random"]
     assert proposal["gap_after"] > proposal["gap_before"] and len(proposal["drop"]) <= 62
     studio.until()
     assert studio.findings("shortcuts", "pass") and len(studio.rows()) == 100 - len(

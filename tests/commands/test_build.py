@@ -5,15 +5,7 @@ import pytest
 from clipset.commands.build import build
 from clipset.packing.contents import Contents
 from clipset.project import Project
-from tests.studio import NAME, clipset
-
-
-@pytest.fixture
-def project(studio, tmp_path):
-    clipset("init", "starter", cwd=tmp_path)
-    for name in ("dvc.yaml", ".dvc", ".git"):
-        (tmp_path / "starter" / name).rename(studio.root / name)
-    return studio.labelled(2)
+from tests.studio import NAME
 
 
 def test_a_label_edited_while_clips_are_cut_is_the_one_released(project):
@@ -21,18 +13,21 @@ def test_a_label_edited_while_clips_are_cut_is_the_one_released(project):
         if stage == "prepare":
             project.write("labels.csv", "filename,answer\ntake0.mp4,no\ntake1.mp4,yes\n")
 
-    build(Project(project.root), NAME, report=edit)
+    build(Project(project.labelled(2).root), NAME, report=edit)
     answers = {name: row["answer"] for name, row in project.by_file().items()}
     assert answers == {"take0.mp4": "no", "take1.mp4": "yes"}
 
 
-@pytest.mark.parametrize("keep", [-5, "one line fewer"])
-def test_a_damaged_hand_over_to_pack_is_made_again(project, keep):
-    project.until()
+@pytest.mark.parametrize(
+    "damage",
+    [lambda whole: whole[:-5], lambda whole: b"".join(whole.splitlines(True)[:-1])],
+    ids=["cut in a line", "one line fewer"],
+)
+def test_a_damaged_hand_over_to_pack_is_made_again(project, damage):
+    project.labelled(2).until()
     asked, path = project.questions(), project.workspace.audited
     assert Contents.cached(path).questions == asked
-    whole = path.read_bytes()
-    path.write_bytes(whole[:keep] if keep == -5 else b"".join(whole.splitlines(True)[:-1]))
+    path.write_bytes(damage(path.read_bytes()))
     (project.release / "questions.jsonl").unlink()
     project.run("build", NAME)
     assert project.questions() == asked

@@ -16,6 +16,7 @@ PERMUTATIONS = 999
 PLAINLY_LUCK = 12
 """Shuffling stops once so many shuffles have done as well as the true labels."""
 THRESHOLDS = 32
+STEPS = np.linspace(0, 1, THRESHOLDS + 1)[1:-1]
 NEARLY_AS_STRONG = 0.95
 SEED = 0
 Codes = NDArray[np.intp]
@@ -34,14 +35,13 @@ class Feature:
 
     @classmethod
     def numbers(cls, values: Sequence[float]) -> "Feature":
-        cuts = np.unique(np.quantile(values, np.linspace(0, 1, THRESHOLDS + 1)[1:-1]))
+        cuts = np.unique(np.quantile(values, STEPS))
         return cls(np.searchsorted(cuts, values), ordered=True)
 
     @classmethod
     def with_gaps(cls, values: Floats) -> "Feature":
         """Cut at even steps too, so that a threshold can lie in the middle of a gap."""
-        steps = np.linspace(0, 1, THRESHOLDS + 1)[1:-1]
-        cuts = np.union1d(np.quantile(values, steps), values.min() + np.ptp(values) * steps)
+        cuts = np.union1d(np.quantile(values, STEPS), values.min() + np.ptp(values) * STEPS)
         return cls(np.searchsorted(cuts, values), ordered=True)
 
 

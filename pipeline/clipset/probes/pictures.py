@@ -194,7 +194,10 @@ def _columns(
 
 
 def _combined(owners: list[str], plain: Floats) -> tuple[list[str], Floats]:
-    """Each two features: added, subtracted, and multiplied, which tells "one but not both"."""
+    """Each feature's distance from its median, and each two added, subtracted and multiplied.
+
+    A product tells "one but not both".
+    """
     graded = [n for n, column in enumerate(plain.T) if len(set(column)) > 2]
     names = [f"an unusually high or low {owners[n]}" for n in graded]
     columns = list(np.abs(plain - np.median(plain, axis=0)).T[graded])
