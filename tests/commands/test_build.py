@@ -1,8 +1,11 @@
 """One process runs every stage, and what it hands from one to the next must not go stale."""
 
+import shutil
+
 import pytest
 
 from clipset.commands.build import build
+from clipset.commands.init import STARTER
 from clipset.packing.contents import Contents
 from clipset.project import Project
 from tests.studio import NAME
@@ -31,3 +34,20 @@ def test_a_damaged_hand_over_to_pack_is_made_again(project, damage):
     (project.release / "questions.jsonl").unlink()
     project.run("build", NAME)
     assert project.questions() == asked
+
+
+def test_another_pipeline_below_the_project_is_left_alone(project):
+    project.labelled(2)
+    for name in ("dvc.yaml", "params.yaml"):
+        project.write(f"older/{name}", (project.root / name).read_text())
+    project.run("build", NAME)
+    assert f"pack@{NAME}" in (project.root / "dvc.lock").read_text()
+    assert not (project.root / "older/dvc.lock").exists()
+
+
+def test_dvc_does_not_see_the_starter_of_a_clipset_installed_in_the_project(project):
+    from dvc.repo import Repo
+
+    shutil.copytree(STARTER, project.root / "venv/clipset/starter")
+    with Repo(str(project.labelled(2).root)) as repo:
+        assert {stage.path for stage in repo.index.stages} == {str(project.root / "dvc.yaml")}

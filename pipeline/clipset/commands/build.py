@@ -32,7 +32,7 @@ def build(
     """Returns the names of the datasets built. Unlike `dvc repro`, it starts Python once."""
     names = [project.workspace(name).name] if name else list(project.datasets)
     project.ids.fingerprint()
-    if not (project.root / "dvc.yaml").is_file() or not (project.root / ".dvc").is_dir():
+    if not project.pipeline.is_file() or not (project.root / ".dvc").is_dir():
         raise SettingsError(
             f"{project.root} has no dvc.yaml or no .dvc folder. "
             "Make a project with `clipset init DIR`, and copy params.yaml into it."
@@ -89,8 +89,9 @@ def record(project: Project, stages: list[str]) -> None:
             repo.lock,
             repo.scm_context(quiet=True),
         ):
-            wanted = {stage.addressing.rpartition(":")[2]: stage for stage in repo.index.stages}
-            found = [wanted[name] for name in stages if name in wanted]
+            # Another dvc.yaml below the project may have stages of the same names.
+            ours = {stage.name: stage for stage in repo.stage.load_file(str(project.pipeline))}
+            found = [ours[name] for name in stages if name in ours]
             for stage in found:
                 stage.save(run_cache=False)
                 stage.commit(relink=False)

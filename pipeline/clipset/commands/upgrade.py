@@ -13,7 +13,7 @@ EARLIER_PIPELINES = {"de7afc50287ecb137b11e151c5927c37b69c091abdaf2241153b3795e8
 
 
 def upgrade(project: Project) -> None:
-    pipeline, current = project.root / "dvc.yaml", (STARTER / "dvc.yaml").read_bytes()
+    pipeline, current = project.pipeline, (STARTER / "dvc.yaml").read_bytes()
     present = pipeline.read_bytes().replace(b"\r\n", b"\n")
     if hashlib.sha256(present).hexdigest() in EARLIER_PIPELINES:
         files.write(pipeline, current)
@@ -28,5 +28,5 @@ def upgrade(project: Project) -> None:
 
 
 def is_standard(project: Project) -> bool:
-    pipelines = (project.root / "dvc.yaml", STARTER / "dvc.yaml")
+    pipelines = (project.pipeline, STARTER / "dvc.yaml")
     return len({path.read_bytes().replace(b"\r\n", b"\n") for path in pipelines}) == 1

@@ -32,6 +32,7 @@ class Project:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         self.params = self.root / "params.yaml"
+        self.pipeline = self.root / "dvc.yaml"
         self.pins = self.root / "sources.lock"
         self.lock_file = self.root / "clipset.lock"
         self.private = self.root / ".clipset"
