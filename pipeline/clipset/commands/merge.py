@@ -1,48 +1,85 @@
-"""`clipset merge`: the driver that git calls for a sheet."""
+"""`clipset merge`: the driver that git calls for a sheet or a questions file."""
 
+import json
+import os
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from clipset.errors import ClipsetError, SettingsError, SheetError, problem_list
-from clipset.labels.sheets.merging import merge_into
+from clipset.config import Dataset
+from clipset.errors import ClipsetError, SettingsError, problem_list
+from clipset.labels.sheets.merging import Cells, Roles, merge_into, merge_rows
 from clipset.labels.sheets.table import Table, read_table
 from clipset.project import Project
 
 
 def merge(base: Path, ours: Path, theirs: Path, name: str) -> None:
-    """The result replaces `ours`. A real conflict is left to git's markers, and raised."""
-    mapping, encoding = _how_to_read(Path(name).resolve())
+    """The result replaces `ours`. Whatever is in doubt is marked in it, and raised."""
+    dataset, mapping = _how_to_read(Path(name).resolve())
 
     def read(path: Path) -> Table:
-        return read_table(path, mapping, encoding)
+        return read_table(path, mapping, dataset.encoding if dataset else None, any_header=True)
 
     try:
-        conflicts = merge_into(
-            read(ours), read(base) if base.stat().st_size else None, read(theirs)
-        )
-    except SheetError:
-        conflicts = ["it cannot be merged row by row"]
+        if name.lower().endswith(".json"):
+            raise ValueError("both sides changed it, and one question can span many of its lines")
+        if name.lower().endswith((".jsonl", ".ndjson")):
+            conflicts = _merge_lines(base, ours, theirs, mapping)
+        else:
+            old = read(base) if base.stat().st_size else None
+            conflicts = merge_into(read(ours), old, read(theirs), dataset)
+    except (ClipsetError, ValueError) as error:
+        conflicts = [str(error) if isinstance(error, ValueError) else "a side cannot be read"]
+        if not name.lower().endswith(".xlsx"):
+            _mark_differences(ours, theirs)
     if conflicts:
-        labels = ("-L", "ours", "-L", "base", "-L", "theirs")
-        if subprocess.run(
-            ["git", "merge-file", *labels, ours, base, theirs], check=False
-        ).returncode:
-            raise ClipsetError(problem_list(name, [f"{one}. Choose one." for one in conflicts]))
+        raise ClipsetError(problem_list(name, [f"{text}. Choose one." for text in conflicts]))
 
 
-def _how_to_read(path: Path) -> tuple[Mapping[str, str], str | None]:
+def _merge_lines(base: Path, ours: Path, theirs: Path, mapping: Mapping[str, str]) -> list[str]:
+    """Merge JSON Lines, in which each line is taken whole from one side."""
+    renamed = {heading: column for column, heading in mapping.items()}
+
+    def read(path: Path) -> list[Cells]:
+        lines = path.read_bytes().splitlines()
+        return [
+            {renamed.get(key, key): str(value) for key, value in record.items()}
+            for record in map(json.loads, filter(bytes.strip, lines))
+            if isinstance(record, dict)
+        ]
+
+    merged = merge_rows(read(base), read(ours), read(theirs), Roles(labels=(), remarks=()))
+    if merged.conflicts:
+        _mark_differences(ours, theirs)
+        return list(merged.conflicts.values())
+    return [] if _merge_file(ours, base, theirs) else ["both sides changed neighbouring lines"]
+
+
+def _mark_differences(ours: Path, theirs: Path) -> None:
+    """With no common ancestor, git puts every line that differs between markers."""
+    _merge_file(ours, Path(os.devnull), theirs)
+
+
+def _merge_file(ours: Path, base: Path, theirs: Path) -> bool:
+    """Merge line by line, as git does. Returns whether there was no conflict."""
+    labels = ("-L", "ours", "-L", "base", "-L", "theirs")
+    command = ["git", "merge-file", *labels, str(ours), str(base), str(theirs)]
+    return not subprocess.run(command, check=False).returncode
+
+
+def _how_to_read(path: Path) -> tuple[Dataset | None, Mapping[str, str]]:
+    """The dataset that the file belongs to, and the file's heading for each of our columns."""
     # params.yaml may be in conflict itself.
     with suppress(SettingsError):
         project = Project.find()
         for workspace in map(project.workspace, project.datasets):
             dataset = workspace.dataset
             if path == workspace.sheet:
-                return dataset.columns, dataset.encoding
+                return dataset, dataset.columns
             if dataset.questions and path == workspace.questions:
                 columns = dataset.questions.columns.items()
-                return {
-                    ours: one for ours, one in columns if isinstance(one, str)
-                }, dataset.encoding
-    return {}, None
+                return dataset, {ours: named for ours, named in columns if isinstance(named, str)}
+            if path.is_relative_to(workspace.default_sheet.parent):
+                return dataset, {}
+    return None, {}

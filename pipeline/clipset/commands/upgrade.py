@@ -6,7 +6,7 @@ from clipset.base import files
 from clipset.base.console import notice
 from clipset.commands.init import STARTER
 from clipset.project import Project
-from clipset.project.git import set_up_drivers, write_attributes
+from clipset.project.git import set_up_drivers, uses_drivers, write_attributes
 
 EARLIER_PIPELINES = {"de7afc50287ecb137b11e151c5927c37b69c091abdaf2241153b3795e8080bed"}
 """The SHA-256 of each dvc.yaml that `init` has written."""
@@ -25,6 +25,8 @@ def upgrade(project: Project) -> None:
             "dvc.yaml was edited by hand, so it is not upgraded, and `dvc push` carries nothing. "
             f"Take the `outs` of each stage from {STARTER / 'dvc.yaml'}."
         )
+    elif uses_drivers(project.root):
+        write_attributes(project.root)
 
 
 def is_standard(project: Project) -> bool:

@@ -12,6 +12,8 @@ ATTRIBUTES = """\
 # Any clipset command sets these drivers up. Without them, git merges line by line.
 labels/**/*.[ct]sv merge=clipset
 labels/**/*.xlsx merge=clipset
+labels/**/*.json merge=clipset
+labels/**/*.jsonl merge=clipset
 labels/**/*.lock merge=union
 dvc.lock merge=clipset-built
 cards/** merge=clipset-built
@@ -24,22 +26,27 @@ def write_attributes(root: Path) -> None:
     present = path.read_bytes() if path.exists() else b""
     if b"merge=clipset" not in present:
         files.write(path, (present.rstrip() + b"\n\n").lstrip() + ATTRIBUTES.encode())
+    elif b"*.json" not in present:
+        added = "".join(line for line in ATTRIBUTES.splitlines(True) if "*.json" in line)
+        files.write(path, present.rstrip() + b"\n" + added.encode())
+
+
+def uses_drivers(root: Path) -> bool:
+    attributes = root / ".gitattributes"
+    return attributes.is_file() and b"merge=clipset" in attributes.read_bytes()
 
 
 def set_up_drivers(root: Path) -> None:
     """They live in .git/config, which a clone does not copy."""
-    config, attributes = root / ".git" / "config", root / ".gitattributes"
-    if not (config.is_file() and attributes.is_file() and shutil.which("git")):
+    config = root / ".git" / "config"
+    if not (config.is_file() and uses_drivers(root) and shutil.which("git")):
         return
     # What a build wrote is written again by the next, so either side will do.
     drivers = {
         "clipset": f"{shlex.quote(sys.executable)} -m clipset merge %O %A %B %P",
         "clipset-built": "true",
     }
-    if (
-        b"merge=clipset" in attributes.read_bytes()
-        and drivers["clipset"].encode() not in config.read_bytes()
-    ):
+    if drivers["clipset"].encode() not in config.read_bytes():
         for name, command in drivers.items():
             subprocess.run(
                 ["git", "config", "--file", config, f"merge.{name}.driver", command],

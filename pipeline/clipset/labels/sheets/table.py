@@ -79,8 +79,8 @@ class Table:
                     f"{self.path} needs a column for `{column}`. Add one, and name it in `columns`."
                 )
             used = (n for row in self.grid[self.header_row :] for n, cell in enumerate(row) if cell)
-            self._set(self.header_row, max(used, default=-1) + 1, column)
-        self._set(number - 1, self.columns.index(column), as_text(text))
+            self.set_cell(self.header_row, max(used, default=-1) + 1, column)
+        self.set_cell(number - 1, self.columns.index(column), as_text(text))
 
     def remove(self, numbers: Iterable[int]) -> None:
         """In a workbook the rows are emptied, so that its formatting stays in place."""
@@ -89,9 +89,10 @@ class Table:
                 del self.grid[number - 1]
             else:
                 for column in range(len(self.grid[number - 1])):
-                    self._set(number - 1, column, "")
+                    self.set_cell(number - 1, column, "")
 
-    def _set(self, row: int, column: int, text: str) -> None:
+    def set_cell(self, row: int, column: int, text: str) -> None:
+        """Set a cell by its position. Both count from 0."""
         self.grid += [[] for _ in range(row + 1 - len(self.grid))]
         self.grid[row] += [""] * (column + 1 - len(self.grid[row]))
         self.grid[row][column] = text
