@@ -87,6 +87,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         grades=notes,
         behind=behind,
         excluded=excluded,
+        lapsed_drops=planner.lapsed_drops,
         face_weights=weights_at_hand(workspace),
         pool=pool,
         workspace=workspace,

@@ -39,6 +39,8 @@ class Planner:
         self.bindings = Bindings.read(workspace.bindings)
         self.footage: dict[VideoKey, str] = {}
         self.replaced: list[tuple[SheetRow, VideoKey]] = []
+        self.lapsed_drops: list[str] = []
+        """The rows of dropped.csv that match nothing now."""
         self.truncated: set[VideoKey] = set()
         """Videos that break off. Only spans that the sheet names are cut from them."""
         self._timed_rows = _by_video(r for r in self.sheet.rows if r.times and self._dataset.tasks)
@@ -109,7 +111,9 @@ class Planner:
         )
         by_key = {video.key: video for video in videos}
         self.note_footage((video, held.content) for video in videos if (held := copy_of(video)))
-        replaced = self.bindings.replaced_rows(self.usage())
+        usage = self.usage()
+        self.bindings = self.bindings.following(usage, {video.key for video in self.listed})
+        replaced = self.bindings.replaced_rows(usage)
         self.replaced = [(row, video) for row, video in replaced if video in by_key]
         mark_replaced(row for row, _ in self.replaced)
 
@@ -126,7 +130,8 @@ class Planner:
                 said.labels, said.for_tasks = {}, False
         graded = AnswerSheet(self._workspace.graded_answers)
         ask(self.questions, self.clips, self.annotations, self.timeline_of, footage_of, graded)
-        apply_drops(read_dropped(self._workspace.dropped), self.clips, self.annotations, footage_of)
+        drops = read_dropped(self._workspace.dropped)
+        self.lapsed_drops = apply_drops(drops, self.clips, self.annotations, footage_of)
 
     def _locate(
         self, fetched: FetchedFiles, video: Video, copy: LocalCopy | Timeline | MediaError | None
@@ -156,7 +161,10 @@ class Planner:
             for row in sheet.rows
         )
         excluded = self._excluded_names | {i: of_id[i] for i in self._excluded_ids if i in of_id}
-        return Usage([(row, video) for row, video in rows if video], excluded, self.footage)
+        choices = {name: task.choices for name, task in self._dataset.tasks.items()}
+        return Usage(
+            [(row, video) for row, video in rows if video], excluded, self.footage, choices
+        )
 
     def remember(self) -> None:
         self.bindings.updated(self.usage()).save(path := self._workspace.bindings)

@@ -52,6 +52,8 @@ class AuditContext:
     """The clips whose label in the sheet is not yet what the grades settle."""
     excluded: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """The video of each entry in `exclude`."""
+    lapsed_drops: Sequence[str] = ()
+    """The rows of dropped.csv that match nothing now."""
     face_weights: Path | None = None
     pool: Pool = field(default_factory=Pool)
 

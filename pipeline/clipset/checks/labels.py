@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from clipset.base.text import count
+from clipset.base.text import count, some
 from clipset.checks import AuditContext, ids_of, or_passed
 from clipset.labels.sheets.bindings import replaced_footage
 from clipset.records import PROVISIONAL_ORIGINS, Finding, step_of
@@ -33,6 +33,14 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
         yield Finding(
             check="labels", level="warn", message=message, fix=fix, clips=subject.outdated
         )
+    if subject.lapsed_drops:
+        yield Finding(
+            check="labels",
+            level="warn",
+            message=f"Rows of dropped.csv no longer drop anything, because their footage, span or "
+            f"wording has changed: {some(subject.lapsed_drops)}.",
+            fix=f"Delete those rows, and run `clipset repair {dataset}` if a shortcut is back.",
+        )
     if subject.behind:
         yield Finding(
             check="labels",
@@ -58,7 +66,7 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
             level="warn",
             message=f"For {count(len(regraded), 'clip')}, the sheet's label is not used, "
             "as the file or the span has changed since it was graded.",
-            fix=f"Run {grade}. To keep a label, clear its `graded_footage`.",
+            fix=f"Run {grade}. To keep the labels, run `clipset accept {dataset} [VIDEO...]`.",
             clips=regraded,
         )
     out = {entry.clip_id for entry in subject.entries}.difference(ids_of(subject.items))

@@ -1,5 +1,6 @@
 """dropped.csv: the clips and questions that a repair took out. Delete a row to put one back."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from clipset.base import files
 from clipset.labels.questions.answers import AnswerSheet, key_of
 from clipset.labels.sheets.join import Annotation, FootageOf
 from clipset.labels.sheets.table import csv_text
+from clipset.labels.sheets.times import written
 from clipset.records import Clip
 
 COLUMNS = ("source", "filename", "start", "end", "question", "reason", "key")
@@ -28,17 +30,44 @@ def apply_drops(
     clips: list[Clip],
     annotations: dict[str, Annotation],
     footage_of: FootageOf,
-) -> None:
+) -> list[str]:
+    """Mark what is dropped, and describe the rows that match no clip or question."""
+    videos = {clip.video_key for clip in clips}
+    filenames = {name for _, name in videos}
+    gone = defaultdict(set)
+    for row in rows.values():
+        if (video := (row.get("source", ""), row.get("filename", ""))) not in videos:
+            gone[row.get("start")].add(video)
+    used = set()
     for clip in clips if rows else ():
-        said, footage = annotations[clip.clip_id], footage_of(clip) or ""
-        if row := rows.get(clip_key(footage, clip)):
-            said.dropped[clip.clip_id], said.is_dropped = row.get("reason", ""), True
-        for question in said.questions:
-            if own := rows.get(key_of(footage, question), row):
-                said.obstacles[question.question_id] = DROPPED
-                said.dropped |= {} if row else {question.question_id: own.get("reason", "")}
+        annotation, footage = annotations[clip.clip_id], footage_of(clip) or ""
+        # A drop follows its footage when the source or the file is renamed.
+        earlier_names = [
+            video
+            for video in gone[written(clip.start_sec)]
+            if video[1] == clip.filename or video[1] not in filenames
+        ]
+        keys = (_video_key(footage, video) for video in (clip.video_key, *sorted(earlier_names)))
+        if row := next(filter(None, map(rows.get, keys)), None):
+            annotation.dropped[clip.clip_id], annotation.is_dropped = row.get("reason", ""), True
+            used.add(row["key"])
+        for question in annotation.questions:
+            if drop := rows.get(key_of(footage, question), row):
+                used.add(drop["key"])
+                annotation.obstacles[question.question_id] = DROPPED
+                if not row:
+                    annotation.dropped[question.question_id] = drop.get("reason", "")
+    return [
+        " ".join(filter(None, map(row.get, ("filename", "start", "question"))))
+        for key, row in rows.items()
+        if key not in used
+    ]
 
 
 def clip_key(footage: str, clip: Clip) -> str:
     """Two files can hold the same footage, and only one be dropped."""
-    return "k" + files.digest(footage, clip.video_key)[:15]
+    return _video_key(footage, clip.video_key)
+
+
+def _video_key(footage: str, video: tuple[str, str]) -> str:
+    return "k" + files.digest(footage, video)[:15]

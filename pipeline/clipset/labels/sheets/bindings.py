@@ -4,16 +4,18 @@ Without it, they would pass in silence to whatever file has that name today.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from clipset.base import files
 from clipset.base.text import some
 from clipset.errors import ClipsetError
-from clipset.labels.sheets.sheet import SheetRow
+from clipset.labels.sheets.sheet import QuestionRow, SheetRow
 from clipset.records import Record, Video
 
 VideoKey = tuple[str, str]
@@ -30,6 +32,8 @@ class Binding(Record):
     """As the sheet spells it."""
     labels: list[str] = []
     """A fingerprint of each label that it was given."""
+    asked: list[str] = []
+    """A fingerprint of the span and the question of each of those labels."""
     excluded: list[str] = []
     """As `exclude` spells it, or one of its clips."""
 
@@ -45,7 +49,21 @@ class Usage:
     rows: list[tuple[SheetRow, VideoKey]]
     excluded: Mapping[str, VideoKey]
     footage: Mapping[VideoKey, str]
-    """Of the videos whose content is known."""
+    """The footage id of each video whose content is known."""
+    choices: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The choices of each task."""
+
+    @cached_property
+    def labels(self) -> list[tuple[SheetRow, VideoKey, "_Fingerprints"]]:
+        return [
+            (row, video, label) for row, video in self.rows for label in _labels(row, self.choices)
+        ]
+
+
+class _Fingerprints(NamedTuple):
+    label: str
+    asked: str
+    """The label's span and question, without its value."""
 
 
 class Bindings:
@@ -71,6 +89,30 @@ class Bindings:
             text = "".join(one.model_dump_json(exclude_defaults=True) + "\n" for one in self.lines)
             files.write(path, text, durable=True)
 
+    def following(self, usage: Usage, listed: Collection[VideoKey]) -> "Bindings":
+        """Move the lines of each video that is gone to the name that it has now.
+
+        That is a new video with the same footage, or with the same name in a renamed source.
+        """
+        sources, bound = {source for source, _ in listed}, {line.key for line in self.lines}
+        new = [video for video in listed if video not in bound]
+        by_footage, by_name = defaultdict(list), defaultdict(list)
+        for video in new:
+            by_footage[usage.footage.get(video)].append(video)
+            by_name[video[1]].append(video)
+        successors: dict[VideoKey, set[VideoKey]] = defaultdict(set)
+        for line in self.lines:
+            if line.footage and line.key not in listed:
+                successors[line.key].update(by_footage[line.footage])
+        for (source, name), found in successors.items():
+            if not found and source not in sources:
+                found.update(by_name[name])
+        return Bindings(
+            line.model_copy(update={"source": source, "video": name})
+            for line in self.lines
+            for source, name in sorted(successors.get(line.key) or [line.key])
+        )
+
     def moved_rows(self, usage: Usage, listed: Collection[VideoKey]) -> Iterator[tuple[int, str]]:
         """The rows whose name now means other footage, each with its problem."""
         respelt = {video for row, video in usage.rows if _name(row) not in self._of_name}
@@ -92,16 +134,13 @@ class Bindings:
                 )
 
     def replaced_rows(self, usage: Usage) -> list[tuple[SheetRow, VideoKey]]:
-        """Those with a label that was given when their video had other content."""
-        return [
-            (row, video)
-            for row, video in usage.rows
-            if video in usage.footage
-            and any(
-                self._footage_of(video, label, usage) != usage.footage[video]
-                for label in _labels(row)
-            )
-        ]
+        """The rows with a label that was given when their video had other content."""
+        replaced = {
+            id(row): (row, video)
+            for row, video, _, footage in self._bound_labels(usage)
+            if footage != usage.footage.get(video, footage)
+        }
+        return list(replaced.values())
 
     def escapes(self, usage: Usage, listed: Collection[VideoKey]) -> Iterator[str]:
         """How footage that was excluded would come back."""
@@ -124,27 +163,49 @@ class Bindings:
         lines: dict[tuple[VideoKey, str | None], dict[str, set[str]]] = defaultdict(
             lambda: defaultdict(set)
         )
-        known = {line.key: line.footage for line in self.lines} | dict(usage.footage)
+        by_age = sorted(self.lines, key=lambda line: bool(line.names or not line.labels))
+        known = {line.key: line.footage for line in by_age} | dict(usage.footage)
         for row, video in usage.rows:
             lines[video, known.get(video)]["names"].add(_name(row))
-            for label in _labels(row):
-                lines[video, self._footage_of(video, label, usage)]["labels"].add(label)
+        for _, video, fingerprints, footage in self._bound_labels(usage):
+            lines[video, footage]["labels"].add(fingerprints.label)
+            lines[video, footage]["asked"].add(fingerprints.asked)
+        # Taking a video's rows out for a while does not free its labels.
+        named = {video for _, video in usage.rows}
+        for line in self.lines:
+            if line.key not in named and line.labels and line.footage != known[line.key]:
+                lines[line.key, line.footage]["labels"].update(line.labels)
+                lines[line.key, line.footage]["asked"].update(line.asked)
+                lines[line.key, known[line.key]].setdefault("names", set())
         for entry, video in usage.excluded.items():
             lines[video, known.get(video)]["excluded"].add(entry)
         return Bindings(
             Binding.model_validate(
                 {"source": source, "video": video, "footage": footage}
-                | {
-                    field: sorted(values)
-                    for field, values in lines[(source, video), footage].items()
-                }
+                | {name: sorted(values) for name, values in lines[(source, video), footage].items()}
             )
             for (source, video), footage in sorted(lines, key=str)
         )
 
-    def _footage_of(self, video: VideoKey, label: str, usage: Usage) -> str | None:
-        line = self._of_label.get((video, label))
-        return line.footage if line else usage.footage.get(video)
+    def _bound_labels(
+        self, usage: Usage
+    ) -> Iterator[tuple[SheetRow, VideoKey, _Fingerprints, str | None]]:
+        """Each label in use, with the footage that it was given to.
+
+        A label that appears while one for earlier footage disappears may be that same label, with
+        a renamed task, a reworded question or a moved span. So it counts as new only if it is
+        another answer to the very same question.
+        """
+        present = {(video, fingerprints.label) for _, video, fingerprints in usage.labels}
+        vanished_from = defaultdict(list)
+        for (video, label), line in self._of_label.items():
+            if (video, label) not in present and line.footage != usage.footage.get(video):
+                vanished_from[video].append(line)
+        for row, video, fingerprints in usage.labels:
+            bound, earlier = self._of_label.get((video, fingerprints.label)), vanished_from[video]
+            if not bound and not any(fingerprints.asked in line.asked for line in earlier):
+                bound = next(iter(earlier), None)
+            yield row, video, fingerprints, bound.footage if bound else usage.footage.get(video)
 
 
 def footage_id(video: Video, content: str) -> str:
@@ -170,8 +231,13 @@ def _name(row: SheetRow) -> str:
     return ": ".join(filter(None, (row.cells.get("source"), row.cells["filename"])))
 
 
-def _labels(row: SheetRow) -> list[str]:
-    """None for a merged grade, which names its own footage."""
+def _labels(row: SheetRow, choices: Mapping[str, Sequence[str]]) -> Iterator[_Fingerprints]:
+    """A merged grade has none, as it names its own footage."""
     if row.cells.get("graded_footage", "") not in ("", REPLACED):
-        return []
-    return [files.digest(row.times, task, one.value)[:8] for task, one in row.labels.items()]
+        return
+    for task, label in row.labels.items():
+        options = row.asked.options if isinstance(row, QuestionRow) else choices.get(task)
+        yield _Fingerprints(
+            files.digest(row.times, task, label.value)[:8],
+            files.digest(row.times, task, sorted(options or ()))[:8],
+        )
