@@ -1,10 +1,15 @@
 """A label or a withdrawal never lands on other footage."""
 
 import shutil
+from itertools import product
 
 import pytest
 
-from tests.studio import NAME
+from clipset.building.grading import Grading
+from clipset.labels.dropped import clip_key, save_dropped
+from clipset.labels.grading.grades import Grade, place_of
+from clipset.records import LedgerEntry
+from tests.studio import NAME, OWN, TASKS
 
 
 def swap(studio, one, other):
@@ -107,3 +112,95 @@ def test_only_what_was_published_counts_as_withdrawn(studio, hub):
     studio.run("push", NAME)
     studio.set(exclude=["take0.mp4", "take1.mp4"], version="1.1.0").until()
     assert "Left out of this release: 1 excluded, 1 withdrawn." in studio.card()
+
+
+def rename_source(studio):
+    studio.set(sources={"renamed": OWN})
+
+
+def rename_task(studio):
+    studio.set(tasks={"seen": TASKS["hands"]})
+
+
+def rename_choices(studio):
+    studio.set(tasks={"hands": TASKS["hands"] | {"choices": ["present", "no"]}})
+    studio.sheet("filename,answer", "take0.mp4,present", "take1.mp4,no")
+
+
+def rename_file(studio):
+    (studio.root / "videos/take0.mp4").rename(studio.root / "videos/new.mp4")
+    studio.sheet("filename,answer", "new.mp4,yes", "take1.mp4,no")
+
+
+def narrow_span(studio):
+    studio.sheet("filename,start,end,answer", "take0.mp4,0,2,yes", "take1.mp4,,,no")
+
+
+def take_row_out_and_put_it_back(studio):
+    studio.sheet("filename,answer", "take1.mp4,no").until("fetch")
+    studio.sheet("filename,answer", "take0.mp4,yes", "take1.mp4,no")
+
+
+@pytest.mark.parametrize(
+    ("edit", "built_between"),
+    [
+        *product([rename_source, rename_task, rename_choices, narrow_span], [True, False]),
+        (rename_file, True),
+        (take_row_out_and_put_it_back, True),
+    ],
+)
+def test_no_edit_but_accept_frees_a_label_of_replaced_footage(studio, edit, built_between):
+    studio.labelled(2).until("fetch")
+    studio.video("take0.mp4", first=9)
+    if built_between:
+        studio.until("fetch")
+    edit(studio)
+    assert "has changed since it was labelled" in studio.until("fetch").err
+    studio.until()
+    assert set(studio.by_file()) == {"take1.mp4"}
+    studio.run("accept", NAME)
+    assert "2 labelled" in studio.set(title="Accepted").until("fetch").out
+
+
+def test_rewording_does_not_free_an_answer_but_correcting_it_does(studio):
+    studio.video("a.mp4")
+    asked = {"filename": "a.mp4", "question": "How many?", "answer": 2}
+    studio.ask(asked).until("fetch")
+    studio.video("a.mp4", first=9)
+    reworded = asked | {"question": "How many cups?"}
+    assert "0 labelled" in studio.ask(reworded).until("fetch").out
+    assert "1 labelled" in studio.ask(reworded | {"answer": 3}).until("fetch").out
+
+
+def test_a_drop_follows_its_footage_or_is_reported(studio):
+    studio.labelled(3).until()
+    entry = next(LedgerEntry(**line) for line in studio.ledger() if "take0" in line["filename"])
+    row = place_of(entry) | {"reason": "a shortcut", "key": clip_key(entry.footage, entry)}
+    save_dropped(studio.workspace.dropped, [row])
+    rename_source(studio)
+    studio.until()
+    assert set(studio.by_file()) == {"take1.mp4", "take2.mp4"}
+    studio.video("take0.mp4", first=9)
+    studio.until()
+    assert any("no longer drop" in found["message"] for found in studio.findings("labels", "warn"))
+
+
+def test_accept_brings_back_the_grades_of_the_named_video(studio):
+    studio.video("a.mp4"), studio.video("b.mp4"), studio.video("c.mp4")
+    asked = {"filename": "a.mp4", "question": "Which?", "options": ["x", "y"], "answer": ""}
+    studio.ask(asked, beside_tasks=True).until("prepare")
+    grading = Grading.open(studio.workspace)
+    graded = [
+        (entry, Grade({step: "yes" if step == "hands" else "y" for step in steps}))
+        for entry, steps in grading.to_grade()
+    ]
+    grading.save(grading.grades("ana"), graded)
+    studio.run("agree", NAME, "--write")
+    studio.video("a.mp4", first=9), studio.video("b.mp4", first=9)
+    studio.until()
+    studio.run("accept", NAME, "a.mp4")
+    studio.until()
+    assert set(studio.by_file()) == {"a.mp4", "c.mp4"}
+    assert sorted(line["answer"] for line in studio.questions()) == ["y", "yes", "yes"]
+    kept = Grading.open(studio.workspace).grades("ana").of_clip
+    assert sorted(len(grade.answers) for grade in kept.values()) == [1, 2]

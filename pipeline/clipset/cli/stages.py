@@ -112,11 +112,11 @@ def accept(
     name: Name,
     videos: Annotated[list[str] | None, typer.Argument(help="[default: all]")] = None,
 ) -> None:
-    """Keep the labels of videos whose footage has changed."""
+    """Keep the labels and grades of videos whose footage has changed."""
     from clipset.commands.accept import accept
 
     accept(workspace_of(name), videos or [])
-    print(f"The labels now hold for today's footage. Next: clipset build {name}")
+    print(f"The labels and grades now hold for today's footage. Next: clipset build {name}")
 
 
 @commands.command()
