@@ -159,6 +159,7 @@ class Planner:
             (row, row.video or of_id.get(row.cells["filename"].lower()))
             for sheet in sheets or self.sheets
             for row in sheet.rows
+            if row.number  # A source's own questions have no row, and come with their footage.
         )
         excluded = self._excluded_names | {i: of_id[i] for i in self._excluded_ids if i in of_id}
         choices = {name: task.choices for name, task in self._dataset.tasks.items()}
@@ -279,11 +280,18 @@ def read_plan(workspace: Workspace) -> Plan:
     )
 
 
-def replan(workspace: Workspace, plan: Plan) -> Planner:
-    """Join today's sheet with what was fetched. Nothing is downloaded or decoded."""
+def plan_from_copies(workspace: Workspace, plan: Plan) -> Planner:
+    """Plan today's sheet on the videos that were fetched. Nothing is downloaded or decoded."""
     planner, held = Planner(workspace, plan.videos), plan.held()
-    planner.plan([one for one in planner.videos if one.key in held], lambda one: held[one.key][1])
+    videos = [video for video in planner.videos if video.key in held]
+    planner.plan(videos, lambda video: held[video.key][1])
     planner.check()
+    return planner
+
+
+def replan(workspace: Workspace, plan: Plan) -> Planner:
+    """Join today's sheet with the clips of `plan`, which must still be the ones it asks for."""
+    planner = plan_from_copies(workspace, plan)
     if planner.clips != plan.clips:
         raise ClipsetError(
             f"{workspace.name} is stale: its sheet now asks for other spans than were fetched. "
