@@ -1,4 +1,4 @@
-"""`clipset merge`: the driver that git calls for a sheet or a questions file."""
+"""`clipset merge`: the driver that git calls for sheets, and for what a build writes."""
 
 import json
 import os
@@ -6,7 +6,11 @@ import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+import yaml
+
+from clipset.base import files
 from clipset.config import Dataset
 from clipset.errors import ClipsetError, SettingsError, problem_list
 from clipset.labels.sheets.merging import Cells, Roles, merge_into, merge_rows
@@ -16,6 +20,26 @@ from clipset.project import Project
 
 def merge(base: Path, ours: Path, theirs: Path, name: str) -> None:
     """The result replaces `ours`. Whatever is in doubt is marked in it, and raised."""
+    if name == "dvc.lock":
+        _merge_builds(base, ours, theirs)
+    elif not name.startswith("cards/"):  # The next build writes the cards again.
+        _merge_sheet(base, ours, theirs, name)
+
+
+def _merge_builds(base: Path, ours: Path, theirs: Path) -> None:
+    """Take each stage whose outputs only they changed, so that `dvc pull` brings their clips."""
+
+    def outputs(lock: dict[str, Any], stage: str) -> object:
+        return lock.get("stages", {}).get(stage, {}).get("outs")
+
+    old, our_lock, their_lock = (yaml.safe_load(p.read_bytes()) or {} for p in (base, ours, theirs))
+    for stage, record in their_lock.get("stages", {}).items():
+        if outputs(our_lock, stage) == outputs(old, stage):
+            our_lock.setdefault("stages", {})[stage] = record
+    files.write(ours, yaml.safe_dump(our_lock, sort_keys=False))
+
+
+def _merge_sheet(base: Path, ours: Path, theirs: Path, name: str) -> None:
     dataset, mapping = _how_to_read(Path(name).resolve())
 
     def read(path: Path) -> Table:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from clipset.base import files
 
+DRIVERS = ("clipset", "clipset-built")
 ATTRIBUTES = """\
 # Any clipset command sets these drivers up. Without them, git merges line by line.
 labels/**/*.[ct]sv merge=clipset
@@ -41,13 +42,9 @@ def set_up_drivers(root: Path) -> None:
     config = root / ".git" / "config"
     if not (config.is_file() and uses_drivers(root) and shutil.which("git")):
         return
-    # What a build wrote is written again by the next, so either side will do.
-    drivers = {
-        "clipset": f"{shlex.quote(sys.executable)} -m clipset merge %O %A %B %P",
-        "clipset-built": "true",
-    }
-    if drivers["clipset"].encode() not in config.read_bytes():
-        for name, command in drivers.items():
+    command = f"{shlex.quote(sys.executable)} -m clipset merge %O %A %B %P"
+    if config.read_bytes().count(command.encode()) < len(DRIVERS):
+        for name in DRIVERS:
             subprocess.run(
                 ["git", "config", "--file", config, f"merge.{name}.driver", command],
                 check=False,

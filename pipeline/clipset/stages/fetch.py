@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from clipset.base import files
 from clipset.base.console import notice
-from clipset.base.text import some
+from clipset.base.text import count, some
 from clipset.base.workers import Pool
 from clipset.building import freshness, sharing
-from clipset.building.planning import Planner, read_plan, replan
+from clipset.building.planning import Planner, plan_from_copies, read_plan
 from clipset.errors import ClipsetError, Unreachable
 from clipset.labels.sheets.bindings import Bindings, replaced_footage
 from clipset.licenses import Catalogue
@@ -54,7 +54,16 @@ def _without_footage(workspace: Workspace) -> Fetched:
         f"cut are used. To cut others, run `clipset locate {workspace.name} SOURCE FOLDER`."
     )
     plan = read_plan(workspace)
-    planner = replan(workspace, plan)
+    planner = plan_from_copies(workspace, plan)
+    if uncut := set(planner.clips).difference(plan.clips):
+        spans = sorted(f"{clip.filename} at {clip.start_sec:g} s" for clip in uncut)
+        raise ClipsetError(
+            f"{count(len(uncut), 'clip')} must still be cut ({some(spans, 3)}), which needs the "
+            "footage. Ask someone who has it to build, commit and run `dvc push`. Then run "
+            "`git pull` and `dvc pull --force` here."
+        )
+    plan = plan.model_copy(update={"clips": planner.clips})
+    files.write(workspace.plan, plan.model_dump_json(exclude_defaults=True))
     planner.remember()
     return _counted(workspace, planner, plan)
 
