@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,7 @@ from clipset.labels.grading.grades import Grade
 from clipset.project import Project
 from tests.studio import NAME, Studio, clipset, contents, read_lines
 
+WEIGHTS = Path(__file__).parents[2] / "shared/models/yunet_n_640_640.onnx"
 SOMEONE = {
     f"GIT_{who}_{what}": "t@example.org"
     for who in ("AUTHOR", "COMMITTER")
@@ -133,3 +135,64 @@ def test_edits_to_different_clips_merge(owner):
     commit(owner)
     said = run(other, "git", "pull", "-q", "--no-rebase", "--no-edit", status=1)
     assert "'unclear' here and 'yes' there" in said and "<<<<<<<" in (other / sheet).read_text()
+
+
+def share(project):
+    clipset("build", cwd=project)
+    commit(project)
+    run(project, "dvc", "push")
+
+
+@pytest.fixture
+def colleague(owner, tmp_path):
+    """Has pulled the owner's first build, and cannot reach the footage."""
+    run(owner, "dvc", "remote", "add", "-d", "team", tmp_path / "remote")
+    (owner / f"labels/{NAME}/labels.csv").write_text(
+        "filename,start,end,answer\ntake0.mp4,0,1,yes\ntake1.mp4,0,1,no\ntake2.mp4,0,1,no\n"
+    )
+    share(owner)
+    cloned = clone(owner, "colleague")
+    run(cloned, "dvc", "pull")
+    return cloned
+
+
+def test_one_adds_a_span_while_another_without_footage_relabels(owner, colleague):
+    ours, theirs = (project / f"labels/{NAME}/labels.csv" for project in (colleague, owner))
+    theirs.write_text(theirs.read_text() + "take0.mp4,1,2,no\n")
+    share(owner)
+    ours.write_text(ours.read_text().replace("take1.mp4,0,1,no", "take1.mp4,0,1,yes"))
+    share(colleague)
+    run(colleague, "git", "pull", "-q", "--no-rebase", "--no-edit")
+    refusal = clipset("build", cwd=colleague, status=1).err
+    assert "take0.mp4 at 1 s" in refusal and "clipset build" not in refusal
+
+    run(colleague, "dvc", "pull", "--force")
+    clipset("build", cwd=colleague)
+    manifest = colleague / f"prepared/{NAME}/release/manifest.jsonl"
+    assert sorted(row["answer"] for row in read_lines(manifest)) == ["no", "no", "yes", "yes"]
+
+    ours.write_text(ours.read_text().replace("take0.mp4,1,2,no\n", ""))
+    clipset("build", cwd=colleague)
+    assert len(read_lines(manifest)) == 3
+
+
+@pytest.mark.skipif(not WEIGHTS.is_file(), reason="needs the face detector's weights")
+def test_blurring_reaches_a_colleague_and_says_what_remains(owner, colleague, page):
+    def shows_files():
+        page.goto("about:blank")
+        page.goto((colleague / f"prepared/{NAME}/report.html").as_uri())
+        page.locator("#gallery figure").first.click()
+        return page.locator("#detail [src^='media/']").count() > 0
+
+    clipset("verify", NAME, cwd=colleague)
+    assert shows_files()
+    params, blur = owner / "params.yaml", f"        blur: {{faces: true, model: {WEIGHTS}}}\n"
+    params.write_text(params.read_text() + blur)
+    assert "unblurred copies remain" in clipset("build", cwd=owner).err
+    share(owner)
+    run(colleague, "git", "pull", "-q")
+    run(colleague, "dvc", "pull")
+    assert not shows_files()
+    assert "unblurred copies remain" in clipset("verify", NAME, cwd=colleague).err
+    assert shows_files()
+    assert "unblurred" not in clipset("build", cwd=colleague).err

@@ -12,13 +12,15 @@ from itertools import permutations
 from pathlib import Path
 
 from clipset.base import files
-from clipset.base.console import progress
+from clipset.base.console import notice, progress
 from clipset.building import freshness
 from clipset.building.freshness import Stage
 from clipset.building.planning import read_plan
 from clipset.errors import ClipsetError
 from clipset.project import Workspace
-from clipset.records import LedgerEntry
+from clipset.project.media_marker import mark_media
+from clipset.records import Clip, LedgerEntry
+from clipset.records.clip import FACES_BLURRED
 from clipset.release.info import INFO
 from clipset.sources.storage.store import Store
 
@@ -79,7 +81,11 @@ def adopt(workspace: Workspace) -> None:
     """Take up what was pulled, if it follows from today's params and sheets. Hold the lock."""
     share_history(workspace)
     if freshness.was_pulled(workspace, "prepare") and _is_current(workspace, "prepare"):
+        entries = LedgerEntry.read_lines(workspace.ledger)
+        warn_of_unblurred_copies(workspace, entries)
+        files.keep_only(workspace.media, (entry.clip_id for entry in entries))
         _unpack(workspace)
+        mark_media(workspace.media, entries)
         freshness.forget(workspace, "fetch", "prepare", "audit", "pack")
         if not _same_footage(workspace):
             return
@@ -94,6 +100,24 @@ def adopt(workspace: Workspace) -> None:
 def require(workspace: Workspace, stage: Stage) -> None:
     adopt(workspace)
     freshness.require(workspace, stage)
+
+
+def warn_of_unblurred_copies(workspace: Workspace, clips: Iterable[Clip]) -> None:
+    """Call it before `clips` are cut or unpacked. It speaks only if they replace unblurred ones."""
+    sources = workspace.dataset.sources
+    blurred = (
+        clip for clip in clips if clip.source in sources and sources[clip.source].blurs_faces
+    )
+    cuts = (files.read_cached_json(workspace.cuts / f"{clip.clip_id}.json") for clip in blurred)
+    if any(cached and FACES_BLURRED not in cached["cut"]["corrections"] for cached in cuts):
+        notice(
+            f"The clips of {workspace.name} are now blurred, but unblurred copies remain:\n"
+            "  in DVC's cache on each machine: commit this build, then run `dvc gc --workspace`;\n"
+            "  on the DVC remote: run `dvc gc --workspace --cloud`;\n"
+            f"  in git's history of cards/{workspace.name}/preview.jpg, and in versions that were "
+            "pushed to the Hub.\n"
+            "`dvc gc` also deletes every other earlier build. docs/faces.md has all the steps."
+        )
 
 
 def stands_in_for_footage(workspace: Workspace) -> bool:

@@ -14,6 +14,7 @@ from clipset.base import files
 from clipset.base.versions import tool_versions
 from clipset.checks import AuditContext
 from clipset.pages.report_data import report_data
+from clipset.project.media_marker import mark_media
 from clipset.records import Finding
 
 STATIC = Path(__file__).with_name("static")
@@ -35,6 +36,7 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
     data = report_data(subject) | {
         "findings": [one.model_dump(include={"clips", "evidence"}) for one in findings],
         "colours": colours,
+        "marker": mark_media(workspace.media, subject.entries),
     }
     inputs = (workspace.project.params, workspace.sheet, workspace.questions)
     scripts = ((STATIC / name).read_text(encoding="utf-8") for name in ("dom.js", "report.js"))

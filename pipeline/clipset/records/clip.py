@@ -13,6 +13,7 @@ from clipset.records.video import Download
 CLIP_ID = re.compile(r"c[0-9a-f]{16}")
 
 
+FACES_BLURRED = "faces blurred"
 Region = tuple[int, int, int, int]
 """Left, top, right and bottom, in a clip's pixels."""
 

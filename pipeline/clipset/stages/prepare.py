@@ -41,6 +41,7 @@ def prepare(workspace: Workspace, pool: Pool) -> Prepared:
 def _prepare(workspace: Workspace, pool: Pool) -> Prepared:
     plan = read_plan(workspace)
     held = plan.held()
+    sharing.warn_of_unblurred_copies(workspace, plan.clips)
     made: dict[str, Cut] = {}
     due = []
     for clip in plan.clips:

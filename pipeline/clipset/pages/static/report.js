@@ -3,8 +3,10 @@ import { byId, element } from "./dom.js";
 const PAGE = 48;
 const LEFT_OUT_AT_ONCE = 100;
 const FILTERS = ["label", "source", "finding", "replies", "sort", "search"];
-const CANNOT_PLAY = "The video and the full-size frames cannot be shown. They are in the media folder beside the original of this page.";
-const { clips, models, tasks, left, findings, colours } = JSON.parse(byId("data").textContent);
+const CANNOT_PLAY = "The video and the full-size frames cannot be shown. They belong in the media folder beside the original of this page. After dvc pull, run clipset build to unpack them.";
+const { clips, models, tasks, left, findings, colours, marker } = JSON.parse(byId("data").textContent);
+// The media folder may still hold an earlier build's clips, such as those from before blurring.
+const mediaIsCurrent = await element("img", { src: `media/${marker}` }).decode().then(() => true, () => false);
 const clipOf = new Map(clips.map((clip) => [clip.id, clip]));
 let matching = [];
 let drawn = null;
@@ -22,7 +24,7 @@ const repliesTo = (clip) => (clip.questions ?? []).map((question) => question.re
 const difficulty = (clip) => repliesTo(clip).flat().reduce((sum, [, , , right], _, all) => sum + !right / all.length, 0);
 const textOf = (question) => question.text ?? tasks[question.task];
 const colourOf = (label) => `colour${colours[label] ?? 4}`;
-const path = (clip, name) => `media/${clip.id}/${name}`;
+const path = (clip, name) => (mediaIsCurrent ? `media/${clip.id}/${name}` : "data:,");
 const frameName = (number) => `frame_${String(number).padStart(3, "0")}.jpg`;
 const where = (clip) => `${clip.name}, ${clip.span[0].toFixed(2)} to ${clip.span[1].toFixed(2)} s`;
 const SORTS = {
@@ -40,7 +42,7 @@ function repliesMatch(clip, wanted) {
 
 function picture(clip) {
   const image = element("img", { src: clip.picture ? `data:image/jpeg;base64,${clip.picture}` : path(clip, clip.still), alt: clip.id });
-  image.onerror = () => image.replaceWith(element("div", { className: "absent" }, "No picture here: the media folder is not beside this page."));
+  image.onerror = () => image.replaceWith(element("div", { className: "absent" }, "No picture here: the media folder is not beside this page, or holds another build."));
   return image;
 }
 
