@@ -182,6 +182,7 @@ def test_blurring_reaches_a_colleague_and_says_what_remains(owner, colleague, pa
         page.goto("about:blank")
         page.goto((colleague / f"prepared/{NAME}/report.html").as_uri())
         page.locator("#gallery figure").first.click()
+        page.locator("#detail header").wait_for()
         return page.locator("#detail [src^='media/']").count() > 0
 
     clipset("verify", NAME, cwd=colleague)

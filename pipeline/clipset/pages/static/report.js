@@ -6,7 +6,8 @@ const FILTERS = ["label", "source", "finding", "replies", "sort", "search"];
 const CANNOT_PLAY = "The video and the full-size frames cannot be shown. They belong in the media folder beside the original of this page. After dvc pull, run clipset build to unpack them.";
 const { clips, models, tasks, left, findings, colours, marker } = JSON.parse(byId("data").textContent);
 // The media folder may still hold an earlier build's clips, such as those from before blurring.
-const mediaIsCurrent = await element("img", { src: `media/${marker}` }).decode().then(() => true, () => false);
+let mediaIsCurrent = null;
+const checkMedia = () => element("img", { src: `media/${marker}` }).decode().then(() => true, () => false);
 const clipOf = new Map(clips.map((clip) => [clip.id, clip]));
 let matching = [];
 let drawn = null;
@@ -102,7 +103,7 @@ function questionView(question) {
   return element("div", {},
     element("h3", {}, textOf(question)),
     question.options && element("ol", { type: "A" }, ...question.options.map((option) => element("li", {}, option))),
-    element("p", {}, "Answer: ", element("strong", {}, question.answer), element("span", { className: "soft" }, ` (${question.origin})`)),
+    element("p", {}, "Answer: ", element("strong", {}, question.answer), element("span", { className: "soft" }, ` (${question.origin}${question.withheld ? "; withheld from the release" : ""})`)),
     element("table", {}, ...(question.replies ?? []).map(reply)));
 }
 
@@ -150,7 +151,9 @@ function renderGallery(now) {
   Object.assign(byId("next"), { disabled: first + PAGE >= matching.length, onclick: () => turnTo({ from: first + PAGE }) });
 }
 
-function render() {
+async function render() {
+  const needsFiles = state().has("clip") || state().has("finding") || !clips[0]?.picture;
+  if (needsFiles && mediaIsCurrent === null) mediaIsCurrent = await checkMedia();
   const now = state();
   const clip = clipOf.get(now.get("clip"));
   now.delete("clip");
