@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from clipset.base import files, limits
+from clipset.base.console import notice
 from clipset.base.decoding import read_text
 from clipset.base.limits import refuse_overlong
 from clipset.base.text import fold, nfc
@@ -71,6 +72,10 @@ class Table:
             if any(cells) and self.grid[position] != header:
                 yield position + 1, cells
 
+    def cell(self, number: int, column: str) -> str:
+        row = self.grid[number - 1] if number <= len(self.grid) else []
+        return dict(zip(self.columns, row, strict=False)).get(column, "")
+
     def put(self, number: int, column: str, text: str) -> None:
         """Set a cell, adding the row or the column if there is none."""
         if column not in self.columns:
@@ -115,6 +120,10 @@ class Table:
             content = text.encode(self.encoding)
         except UnicodeEncodeError:
             content = text.encode("utf-8-sig")
+            notice(
+                f"{self.path} is now saved as UTF-8, because {self.encoding} cannot hold the text "
+                "that was added to it."
+            )
         files.write(path, content, durable=True)
 
 
