@@ -46,6 +46,17 @@ class SourceContext:
         keys = ("sources", self.name, key)
         return self.workspace.wrong_setting(keys, problem)
 
+    def drawing_seed(self, stated: int) -> str:
+        """The seed of a drawn source. If its answers may be withheld, it comes from the id key.
+
+        Otherwise anyone could draw the same scenes, and read the answers from them.
+        """
+        workspace = self.workspace
+        withheld, split = workspace.dataset.withheld, workspace.dataset.sources[self.name].split
+        if withheld and split in (None, *withheld):
+            return workspace.project.ids.seed(workspace.name, self.name, f"seed {stated}").hex()
+        return str(stated)
+
     def file_video(
         self, name: str, path: Path, origin: Origin, remote: Remote | None = None
     ) -> Video:

@@ -42,15 +42,15 @@ def list_videos(context: SourceContext, source: ControlsSource) -> list[Video]:
     task = source.task or dataset.first_task
     origin = Origin(revision=REVISION, credit="Drawn by clipset", generated=True)
     kinds = list(KINDS)
-    videos, drawings = [], []
+    videos, drawings, seed = [], [], context.drawing_seed(source.seed)
     for number in range(source.count):
         kind = kinds[number % len(kinds)]
         name = f"scene_{number:04d}_{kind}.mp4"
-        path = context.download_path(f"{REVISION}-seed{source.seed}/{name}")
+        path = context.download_path(f"{REVISION}-seed{seed[:12]}/{name}")
         label = Label(value=str(dataset.tasks[task].choice(KINDS[kind])), origin="generated")
         video = context.file_video(name, path, origin)
         videos.append(video.model_copy(update={"labels": {task: label}}))
-        drawings.append(_Drawing(path, kind, f"{source.seed}:{number}"))
+        drawings.append(_Drawing(path, kind, f"{seed}:{number}"))
     context.generate("Drawing controls", {drawing.path: drawing for drawing in drawings})
     return videos
 

@@ -30,13 +30,13 @@ class MotionSource(Source):
         from clipset.sources.motion.scenes import KINDS
 
         origin = Origin(revision=REVISION, credit="Drawn by clipset", generated=True)
-        videos, drawings = [], {}
+        videos, drawings, seed = [], {}, context.drawing_seed(self.seed)
         for number, backwards in product(range(self.count), (False, True)):
             turn, kind = divmod(number, len(KINDS))
-            scene = KINDS[kind](random.Random(f"{self.seed}:{number}"), turn)
+            scene = KINDS[kind](random.Random(f"{seed}:{number}"), turn)
             recording = f"scene_{number:04d}"
             name = f"{recording}_{'backwards' if backwards else 'forwards'}.mp4"
-            path = context.download_path(f"{REVISION}-seed{self.seed}/{name}")
+            path = context.download_path(f"{REVISION}-seed{seed[:12]}/{name}")
             questions = tuple(
                 asked.cells(f"{context.name}/{recording}") for asked in scene.questions(backwards)
             )
