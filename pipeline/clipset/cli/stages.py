@@ -255,12 +255,22 @@ def push(
         bool, typer.Option("--auto", help="An offline dry run, unless hub.auto_push is set.")
     ] = False,
     as_json: AsJson = False,
+    publish_withheld: Annotated[
+        bool, typer.Option("--publish-withheld", help="Publish answers that a tag has withheld.")
+    ] = False,
 ) -> None:
     """Publish the release as one commit and one tag."""
     from clipset.stages.push import push
 
     workspace = workspace_of(name)
-    receipt = push(workspace, dry_run=dry_run, new_key=new_key, take_over=take_over, auto=auto)
+    receipt = push(
+        workspace,
+        dry_run=dry_run,
+        new_key=new_key,
+        take_over=take_over,
+        auto=auto,
+        publish_withheld=publish_withheld,
+    )
     if receipt.status == "pushed" and not auto and (workspace.project.root / "dvc.lock").exists():
         from clipset.commands.build import record
 

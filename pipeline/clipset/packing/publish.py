@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from contextlib import suppress
 from functools import cached_property
 from json import JSONDecodeError
 from pathlib import Path
@@ -94,17 +95,24 @@ class Publication:
     def _versions(self) -> list[str]:
         return [tag[1:] for tag in self._tags if re.fullmatch(r"v\d+\.\d+\.\d+", tag)]
 
+    @cached_property
+    def _earlier(self) -> list[Release]:
+        found: list[Release] = []
+        for version in sorted(self._versions(), key=version_key):
+            # A tag may be from before the repository held clipset releases.
+            with suppress(hub_api.NotOnHub):
+                found.append(RemoteRelease(self._repo, version, cached_will_do=False))
+        return found
+
+    def earlier_releases(self) -> list[Release]:
+        """Every release that the repository has a tag for, the oldest first."""
+        return self._earlier
+
     def previous_release(self) -> Release | None:
-        """The latest one of the same minor version, or else the latest of all."""
-        versions, minor = self._versions(), version_key(self._release.info.version)[:2]
-        for version in sorted(
-            versions, key=lambda v: (version_key(v)[:2] == minor, version_key(v)), reverse=True
-        ):
-            try:
-                return RemoteRelease(self._repo, version, cached_will_do=False)
-            except hub_api.NotOnHub:
-                continue  # A tag from before the repository held clipset releases.
-        return None
+        """The latest release of the same minor version, or else the latest of all."""
+        minor = version_key(self._release.info.version)[:2]
+        same = [old for old in self._earlier if version_key(old.info.version)[:2] == minor]
+        return next(reversed(same or self._earlier), None)
 
     def changes(self, commit: str | None = None) -> tuple[list[str], list[str]]:
         """The files to upload and to delete, to turn `commit` or else the head into the release."""

@@ -1,11 +1,13 @@
 """Publish a release as one commit and one tag, and keep what is needed to trace it later."""
 
 import shutil
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from clipset.base import files
 from clipset.base.console import notice
+from clipset.base.text import count, some
 from clipset.building import sharing
 from clipset.errors import ClipsetError, NetworkError
 from clipset.project import Workspace
@@ -31,6 +33,14 @@ class Receipt(Record):
     asked_hub: bool = True
 
 
+class _Allowed(NamedTuple):
+    """What the user's flags allow."""
+
+    new_key: bool
+    take_over: bool
+    publish_withheld: bool
+
+
 def push(
     workspace: Workspace,
     *,
@@ -38,6 +48,7 @@ def push(
     new_key: bool = False,
     take_over: bool = False,
     auto: bool = False,
+    publish_withheld: bool = False,
 ) -> Receipt:
     """With `auto`, as under DVC, stay offline unless `hub.auto_push` is set."""
     hub = workspace.dataset.hub
@@ -52,7 +63,8 @@ def push(
             )
         else:
             try:
-                receipt = _publish(workspace, release, hub.repo, dry_run, new_key, take_over)
+                allowed = _Allowed(new_key, take_over, publish_withheld)
+                receipt = _publish(workspace, release, hub.repo, dry_run, allowed)
             except NetworkError as error:
                 if not dry_run:
                     raise
@@ -65,7 +77,7 @@ def push(
 
 
 def _publish(
-    workspace: Workspace, release: Release, repo: str, dry_run: bool, new_key: bool, take_over: bool
+    workspace: Workspace, release: Release, repo: str, dry_run: bool, allowed: _Allowed
 ) -> Receipt:
     from clipset.packing.publish import Publication, require_token
 
@@ -90,10 +102,14 @@ def _publish(
             status="unchanged", repo=repo, tag=publication.tag, commit=publication.tagged_commit
         )
 
-    publication.refuse_to_destroy(take_over=take_over)
+    publication.refuse_to_destroy(take_over=allowed.take_over)
     previous = publication.previous_release()
     previous = previous if previous and previous.info.name == release.info.name else None
-    changes = _check_succession(previous, release, new_key) if previous else None
+    changes = _check_succession(previous, release, allowed.new_key) if previous else None
+    if (refusal := _compare_withheld(publication.earlier_releases(), release)) and not (
+        allowed.publish_withheld
+    ):
+        raise ClipsetError(refusal)
     upload, delete = publication.changes()
     if not dry_run:
         if previous and changes:
@@ -130,10 +146,51 @@ def _check_succession(previous: Release, release: Release, new_key: bool) -> Dif
     return changes
 
 
+def _compare_withheld(earlier: Iterable[Release], release: Release) -> str | None:
+    """Warn of answers that are withheld too late. Returns a refusal if some are revealed."""
+    withheld_in: dict[str, str] = {}
+    published_in: dict[str, str] = {}
+    for old in (old for old in earlier if old.info.name == release.info.name):
+        for names, is_withheld in _clips(old):
+            tags = withheld_in if is_withheld else published_in
+            tags.update(dict.fromkeys(names, f"v{old.info.version}"))
+    exposed, revealed = [], []
+    for names, is_withheld in _clips(release):
+        published = next(filter(None, map(published_in.get, names)), None)
+        withheld = next(filter(None, map(withheld_in.get, names)), None)
+        if is_withheld and published:
+            exposed.append(published)
+        elif withheld and not (is_withheld or published):
+            revealed.append(withheld)
+    if exposed:
+        notice(
+            f"Warning: the answers of {count(len(exposed), 'clip')} are withheld now, but were "
+            f"published in {some(sorted(set(exposed)))}. Anyone can still read them there."
+        )
+    if not revealed:
+        return None
+    return (
+        f"This release publishes the answers of {count(len(revealed), 'clip')} that "
+        f"{some(sorted(set(revealed)))} withheld, which cannot be undone. Restore `withhold`, or "
+        "push with --publish-withheld."
+    )
+
+
+def _clips(release: Release) -> Iterator[tuple[list[str], bool]]:
+    """What each clip is known by, even if it has a new id, and whether its answers are withheld."""
+    withheld = {question.clip_id for question in release.questions if question.answer is None}
+    for row in release.rows:
+        picture = row.get("filmstrip_sha256") or row["image_sha256"]
+        yield [row["clip_id"], picture], row["clip_id"] in withheld
+
+
 def _rehearse_offline(workspace: Workspace, release: Release) -> Receipt:
     """Compare with the last version pushed from this project."""
     versions = pushed_versions(workspace)
     previous = Release(workspace.pushed / versions[-1]) if versions else None
+    earlier = (Release(workspace.pushed / version) for version in versions)
+    if versions and (refusal := _compare_withheld(earlier, release)):
+        notice(refusal)
     there, here = previous.checksums() if previous else {}, release.checksums()
     if previous and previous.info.version == release.info.version and there != here:
         notice(
