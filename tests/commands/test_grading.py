@@ -298,8 +298,30 @@ def test_every_overruled_label_is_kept_in_a_sheet_that_stays_a_link(unlabelled):
     unlabelled.set(sheet="labels.csv").until("prepare")
     grades(unlabelled, "Ana Lopez", "yes")
     assert "1 overruled" in unlabelled.run("agree", NAME, "--write").err
-    target.write_text(target.read_text().replace("yes", "maybe"))
+    grades(unlabelled, "Ana Lopez", "maybe")
     unlabelled.run("agree", NAME, "--write")
     (row,) = read_csv(target)
-    assert (row["answer"], row["hands_before"]) == ("yes", "no; maybe")
-    assert released(unlabelled)["take0.mp4"] == ("yes", "human")
+    assert (row["answer"], row["hands_before"]) == ("maybe", "no; yes")
+    assert released(unlabelled)["take0.mp4"] == ("maybe", "human")
+
+
+def test_a_page_undoes_neither_an_edit_to_the_file_nor_a_second_servers_answer(studio):
+    studio.video("take0.mp4")
+    rows = ({"filename": "take0", "question": f"Q{n}?", "answer": n} for n in range(2))
+    studio.ask(*rows, beside_tasks=True).until("prepare")
+    path = studio.root / "labels/set/grades/a.csv"
+    with serving(studio, "--grader", "a") as first, serving(studio, "--grader", "a") as second:
+        sessions = {url: httpx2.get(f"{url}/api/session").json() for url in (first, second)}
+        (clip,) = sessions[first]["clips"]
+
+        def answer(url, number, text, note=""):
+            body = {"clip_id": clip["id"], "answers": {clip["tasks"][number]: text}, "note": note}
+            headers = {"X-Page-Token": sessions[url]["token"]}
+            httpx2.post(f"{url}/api/grades", json=body, headers=headers).raise_for_status()
+
+        answer(first, 1, "5", "dark")
+        answer(second, 2, "6")
+        path.write_text(path.read_text().replace("dark", "blurred").replace(",5,", ",7,"))
+        answer(first, 0, "yes", "dark")
+        (now,) = httpx2.get(f"{second}/api/session").json()["clips"]
+    assert (sorted(now["answers"].values()), now["note"]) == (["6", "7", "yes"], "blurred")

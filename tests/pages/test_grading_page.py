@@ -95,7 +95,7 @@ def test_the_player_marks_a_span_by_keys(three, page):
         ]
         page.keyboard.press("Enter")
         page.locator("#question", has_text="All graded").wait_for()
-    assert grades(three, "questions/a")[0]["answer"] == "[[1.3, 1.7]]"
+    assert grades(three, "a")[0]["answer"] == "[[1.3, 1.7]]"
 
 
 def test_on_a_phone_the_clip_and_answers_fit_and_an_adjudicator_sees_notes(three, page):

@@ -43,3 +43,8 @@ def megabytes(size: float) -> str:
 
 def slug(model: str) -> str:
     return re.sub(r"[^\w.-]+", "-", model).strip("-.")[:80] or "model"
+
+
+def shows_withheld(splits: Iterable[str], what: str) -> str:
+    """The warning on a private output. `what` is in the plural."""
+    return f"{what} show withheld answers ({', '.join(splits)}). Keep them private."

@@ -30,7 +30,6 @@ class Separation:
     def __init__(self, library: Library) -> None:
         self._library, planner = library, library.planner
         reels = {reel.video.key: reel for reel in library.reels}
-        tasks = library.workspace.dataset.tasks
         self._groups = {
             clip.video_key: planner.annotations[clip.clip_id].cells.get("group")
             for clip in planner.clips
@@ -40,7 +39,7 @@ class Separation:
             clip
             for clip in planner.clips
             if planner.is_cut(reels[clip.video_key].video)
-            or planner.annotations[clip.clip_id].is_released(tasks)
+            or planner.annotations[clip.clip_id].is_released()
         ]
         self._tests: dict[object, list[Interval]] = defaultdict(list)
         for clip in (*self.tested, *planner.withdrawn):
@@ -115,7 +114,7 @@ def from_sheet(
             row.video is None
             or row.video not in reels
             or task not in row.labels
-            or row.labels[task].withholds
+            or row.labels[task].is_unresolved
         ):
             continue
         reel = reels[row.video]

@@ -2,22 +2,23 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import count, fold, nfc, some, suggest
 from clipset.building import freshness, sharing
 from clipset.building.planning import Planner, read_plan, replan
-from clipset.errors import ClipsetError, SettingsError
-from clipset.labels.grading.agreement import measure, measure_own
+from clipset.errors import SettingsError
+from clipset.labels.grading.agreement import measure_all
 from clipset.labels.grading.grades import Gradable, Grade, Grades, grade_files
-from clipset.labels.grading.settle import behind, settle, write_into, write_own
+from clipset.labels.grading.settle import behind, settle, write_into, write_settlements
+from clipset.labels.resolve import UNTYPED, Asked, untyped_questions
 from clipset.labels.sheets.sheet import QuestionRow
 from clipset.project import Workspace
-from clipset.records import OWN_TASK, PROVISIONAL_ORIGINS, Agreement, LedgerEntry, Question
+from clipset.records import PROVISIONAL_ORIGINS, Agreement, LedgerEntry, Question
 
 GRADER_NAME = re.compile(r"\w[\w.-]{0,63}")
 
@@ -81,20 +82,21 @@ class Grading:
                 f"{path.name} counts."
             )
             grades.of_clip = Grades(twin, self.gradable).of_clip | grades.of_clip
-        if grades.lapsed:
+        if lapsed := len(grades.lapsed) + len(grades.reworded):
             self._tell(
-                f"{path.name}: {count(len(grades.lapsed), 'answer')} not counted, as the "
-                "question has changed."
+                f"{path.name}: {count(lapsed, 'answer')} not counted, as the question has changed. "
+                "If you only mended its wording, give the old wording as `first_asked`."
             )
         if grades.unused_rows:
             self._tell(
-                f"{self.workspace.project.relative(path)}: not counted, as the clip is not in the "
-                f"dataset or its footage was replaced: row {some(map(str, grades.unused_rows))}."
+                f"{self.workspace.project.relative(path)}: not counted, as the clip or question is "
+                "not in the dataset, or its footage was replaced: "
+                f"row {some(map(str, grades.unused_rows))}."
             )
         return grades
 
     def graders(self, names: list[str] | None = None) -> list[Grades]:
-        """Those named, or else all."""
+        """The grades of the named graders, or of all graders."""
         known = grade_files(self.workspace.grades)
         for name in names or []:
             if fold(name) not in map(fold, known):
@@ -128,33 +130,25 @@ class Grading:
             return []
         return behind(self.gradable, settle(self.gradable, graders, adjudicator))
 
-    def agreement(self, graders: list[Grades]) -> dict[str, Agreement]:
-        def answers(grader: Grades, task: str) -> dict[str, str]:
-            return {
-                clip: grade.answers[task]
-                for clip, grade in grader.of_clip.items()
-                if task in grade.answers
-            }
+    def agreement(
+        self, graders: list[Grades], questions: Sequence[Question] | None = None
+    ) -> dict[str, Agreement]:
+        """The agreement on each task. Without `questions`, on all that there are to grade."""
+        asked = self.questions if questions is None else questions
+        return measure_all(asked, {grader.name: grader.answer for grader in graders})
 
-        tasks = self.workspace.dataset.tasks
-        measured = {t: measure({one.name: answers(one, t) for one in graders}) for t in tasks}
-        if self.workspace.dataset.has_own_questions:
-            given = {
-                one.name: dict(
-                    pair for grade in one.of_clip.values() for pair in grade.answers.items()
-                )
-                for one in graders
-            }
-            measured[OWN_TASK] = measure_own(given, self.own_questions)
-        return measured
+    @cached_property
+    def questions(self) -> list[Question]:
+        return [asked.question for _, asked in self._asked()]
 
     @cached_property
     def own_questions(self) -> dict[str, Question]:
-        return {
-            name: question
-            for entry in self.gradable.entries
-            for name, question in self.gradable.own_questions(entry.clip_id).items()
-        }
+        return {question.step: question for question in self.questions if question.is_own}
+
+    def _asked(self) -> Iterator[tuple[LedgerEntry, Asked]]:
+        for entry in self.gradable.entries:
+            for asked in self.gradable.annotations[entry.clip_id].asked.values():
+                yield entry, asked
 
     def adjudicator(self, *, is_model: bool = False) -> Grades:
         graders = self.graders()
@@ -180,7 +174,7 @@ class Grading:
             sheet = self.workspace.sheet or self.workspace.default_sheet
             settled = settle(self.gradable, graders, self.adjudicator())
             outcomes = write_into(sheet, self.gradable, settled)
-            outcomes += write_own(self.workspace.graded_answers, self.gradable, settled)
+            outcomes += write_settlements(self.workspace.graded_answers, self.gradable, settled)
             given = {
                 (c, step)
                 for one in graders
@@ -194,21 +188,31 @@ class Grading:
     def to_grade(
         self, *, unlabelled: bool = False, limit: int | None = None
     ) -> list[tuple[LedgerEntry, list[str]]]:
-        """A `limit` takes the same clips for every grader, which is what a pilot needs."""
-        tasks, queue = self.workspace.dataset.tasks, []
+        """Each clip with the steps to grade. A `limit` takes the same clips for every grader."""
+        self._refuse_untyped()
+        queue = []
         for entry in self.gradable.entries:
-            steps = self.gradable.steps(entry.clip_id)
-            if unlabelled:
-                due = [s for s in steps if self._origin(entry, s) in (None, *PROVISIONAL_ORIGINS)]
-                steps = [s for s in steps if s in due or (s in tasks and tasks.keys() & due)]
-            queue += [(entry, steps)] * bool(steps)
+            annotation = self.gradable.annotations[entry.clip_id]
+            due = [
+                asked for asked in annotation.asked.values() if not unlabelled or _is_open(asked)
+            ]
+            # A clip's tasks are graded together.
+            if any(not asked.question.is_own for asked in due):
+                due = [*annotation.of_tasks, *(asked for asked in due if asked.question.is_own)]
+            if due:
+                queue.append((entry, [asked.question.step for asked in due]))
         if unlabelled:
             queue.sort(key=lambda item: self.certainty.get(item[0].clip_id, 1))
         return queue[:limit]
 
+    def _refuse_untyped(self) -> None:
+        untyped = [asked.question for _, asked in self._asked() if asked.obstacle == UNTYPED]
+        if untyped:
+            raise SettingsError(" ".join(untyped_questions(untyped)))
+
     @cached_property
     def certainty(self) -> dict[str, float]:
-        """Of the clips that a student has labelled."""
+        """The student model's confidence in each clip that it has labelled."""
         return {
             clip: grade.certainty
             for grader in self.graders()
@@ -216,34 +220,21 @@ class Grading:
             if grade.certainty
         }
 
-    def _origin(self, entry: LedgerEntry, step: str) -> str | None:
-        """Of the label that a step has, if it has one."""
-        said = self._planner.annotations[entry.clip_id]
-        if question := self.own_questions.get(step):
-            return None if said.obstacles.get(step) == "unlabelled" else question.label_origin
-        return said.labels[step].origin if step in said.labels else None
-
     def unanswered(self) -> list[tuple[LedgerEntry, str]]:
-        return [
-            (entry, step)
-            for entry, steps in self.to_grade()
-            for step in steps
-            if self._origin(entry, step) is None
-        ]
+        self._refuse_untyped()
+        return [(entry, asked.question.step) for entry, asked in self._asked() if not asked.winner]
 
     def lacking_labels(self, task: str) -> list[LedgerEntry]:
         return [entry for entry, step in self.unanswered() if step == task]
 
     def disputes(self, measured: dict[str, Agreement]) -> list[tuple[LedgerEntry, list[str]]]:
-        def is_disputed(entry: LedgerEntry, step: str) -> bool:
-            task, key = (OWN_TASK, step) if step in self.own_questions else (step, entry.clip_id)
-            return task in measured and key in measured[task].disagreements
-
-        disputed = (
-            (entry, [step for step in steps if is_disputed(entry, step)])
-            for entry, steps in self.to_grade()
-        )
-        return [(entry, tasks) for entry, tasks in disputed if tasks]
+        """Each clip on which the graders disagree, with the steps in dispute."""
+        disputed: dict[str, tuple[LedgerEntry, list[str]]] = {}
+        for entry, asked in self._asked():
+            question = asked.question
+            if question.task in measured and question.key in measured[question.task].disagreements:
+                disputed.setdefault(entry.clip_id, (entry, []))[1].append(question.step)
+        return list(disputed.values())
 
     def unruled(self, measured: dict[str, Agreement]) -> int:
         """How many disputed clips still lack a ruling."""
@@ -266,9 +257,8 @@ class Grading:
         announce: Callable[[str], None],
     ) -> None:
         """Serve the page until interrupted. Without a `port`, it is this grader's last one."""
-        import waitress
-
         from clipset.pages.grading import Assignment, create_app
+        from clipset.pages.server import serve
 
         workspace = self.workspace
 
@@ -280,35 +270,26 @@ class Grading:
         notes: dict[str, list[str]] = defaultdict(list)
         for grader in self.graders() if grades.path == workspace.settled else ():
             for clip, grade in grader.of_clip.items():
-                notes[clip] += [grade.note] * bool(grade.note)
+                if grade.note:
+                    notes[clip].append(grade.note)
         assignment = Assignment(
             title=f"{workspace.name}: {grades.name}",
             tasks=workspace.dataset.tasks,
             queue=sorted(queue, key=place),
             media=workspace.media,
             grades=grades,
-            questions=self.own_questions,
+            questions={question.step: question for question in self.questions},
             notes=notes,
             times=self._times,
             save=lambda entry, grade: self.save(grades, [(entry, grade)]),
         )
-        listen = partial(
-            waitress.create_server, create_app(assignment), host="127.0.0.1", threads=16
+        serve(
+            create_app(assignment),
+            assignment.title,
+            port,
+            workspace.project.private / "ports.json",
+            lambda address: announce(f"{count(len(queue), 'clip')} to grade at {address}"),
         )
-        ports = files.read_cached_json(ports_file := workspace.project.private / "ports.json")
-        try:
-            server = listen(port=port or ports.get(assignment.title, 0))
-        except OSError as error:
-            if port:
-                raise ClipsetError(
-                    f"Cannot use port {port} ({error.strerror}). Choose another with --port."
-                ) from None
-            server = listen(port=0)
-        files.write_json(ports_file, ports | {assignment.title: int(server.effective_port)})
-        announce(
-            f"{count(len(queue), 'clip')} to grade at http://127.0.0.1:{server.effective_port}/"
-        )
-        server.run()
 
     def _times(self, entry: LedgerEntry) -> dict[str, list[float]]:
         """In the clip's seconds: of each frame of its video, then its end, and of each still."""
@@ -316,3 +297,8 @@ class Grading:
         frames = [*timeline.shown_at(self.workspace.dataset.media.fps).values(), timeline.duration]
         stills = (timeline.time(frame - entry.start_frame) for frame in entry.sampled_frames)
         return {"frames": list(map(float, frames)), "stills": list(map(float, stills))}
+
+
+def _is_open(asked: Asked) -> bool:
+    """Whether the question has no label, or only a provisional one."""
+    return asked.winner is None or asked.winner.label.origin in PROVISIONAL_ORIGINS

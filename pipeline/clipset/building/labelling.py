@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from clipset.answers import type_of
 from clipset.config import Dataset
-from clipset.evaluate.prompts import Benchmark
-from clipset.labels.sheets.join import Annotation, TimelineOf
+from clipset.labels.annotation import Annotation
+from clipset.labels.sheets.join import TimelineOf
 from clipset.licenses import Catalogue
 from clipset.project import Workspace
 from clipset.records import LabelledClip, LedgerEntry, Plan, Question, Row, Terms
@@ -16,9 +16,7 @@ def labelled_clips(
     workspace: Workspace, plan: Plan, entries: list[LedgerEntry], annotations: dict[str, Annotation]
 ) -> list[LabelledClip]:
     released = (
-        e
-        for e in entries
-        if e.clip_id in annotations and annotations[e.clip_id].is_released(workspace.dataset.tasks)
+        e for e in entries if e.clip_id in annotations and annotations[e.clip_id].is_released()
     )
     return joined(workspace, plan, released, annotations)
 
@@ -35,52 +33,53 @@ def joined(
     known_terms: dict[object, Terms] = {}
     items = []
     for entry in entries:
-        said = annotations[entry.clip_id]
-        video, source, cells = videos[entry.video_key], dataset.sources[entry.source], said.cells
+        annotation = annotations[entry.clip_id]
+        video, source = videos[entry.video_key], dataset.sources[entry.source]
+        cells = annotation.cells
         stated = (video.origin, cells.get("license", ""), cells.get("credit", ""))
         if (key := (entry.source, stated)) not in known_terms:
             known_terms[key] = catalogue.terms(entry.source, source, *stated)
         group = ids.named("group", cells["group"]) if "group" in cells else entry.group
-        drawn_for = video.own_question and video.own_question.split
-        split = drawn_for or cells.get("split") or source.split or dataset.split
-        questions = [
+        split = split_of(dataset, entry.source, annotation)
+        asked = [
             replace(
-                one,
+                question,
                 group=group,
-                split=one.split or split,
-                pair=one.pair and ids.named("pair", one.pair),
-                tags={**source.tags, **one.tags},
+                split=question.split or split,
+                pair=question.pair and ids.named("pair", question.pair),
+                tags={**source.tags, **question.tags},
             )
-            for one in said.questions
-            if one.question_id not in said.obstacles
+            for question in annotation.released()
         ]
+        # Written questions go in the order of their ids, as the file's order can give answers away.
+        asked.sort(key=lambda question: question.question_id if question.is_own else "")
+        has_tasks = any(not question.is_own for question in asked)
         items.append(
             LabelledClip(
                 entry,
                 video,
-                said.labels if said.settles(dataset.tasks) else {},
+                annotation.labels if has_tasks else {},
                 {column: cells.get(column, "") for column in dataset.context},
                 known_terms[key],
                 group,
                 split,
                 source.tags,
-                questions,
+                [question for question in asked if question.is_own],
+                asked,
             )
         )
     return items
 
 
+def split_of(dataset: Dataset, source: str, annotation: Annotation) -> str:
+    return annotation.cells.get("split") or dataset.sources[source].split or dataset.split
+
+
 def questions_of(
     dataset: Dataset, items: list[LabelledClip], rows: list[Row], timeline_of: TimelineOf
 ) -> list[Question]:
-    """All that the release asks, clip by clip."""
-    by_task, questions = Benchmark.of(dataset), []
-    for item, row in zip(items, rows, strict=True):
-        questions += [replace(q, tags={**item.tags, **q.tags}) for q in by_task.questions([row])]
-        # In the order of their ids, as the file's order can give answers away.
-        own = sorted(item.questions, key=lambda one: one.question_id)
-        questions += [with_times(one, item.entry, timeline_of) for one in own]
-    return questions
+    """Every question of the release, clip by clip."""
+    return [with_times(q, item.entry, timeline_of) for item in items for q in item.asked]
 
 
 def with_times(question: Question, entry: LedgerEntry, timeline_of: TimelineOf) -> Question:

@@ -7,13 +7,14 @@ from clipset.base import files, limits
 from clipset.base.text import count
 from clipset.building.spans import named_spans, planned_clip, window_spans
 from clipset.errors import ClipsetError, MediaError, SheetError
+from clipset.labels.annotation import Annotation
+from clipset.labels.collect import collect
 from clipset.labels.dropped import apply_drops, read_dropped
 from clipset.labels.questions.answers import AnswerSheet
-from clipset.labels.questions.join import ask
 from clipset.labels.questions.rows import read_questions
 from clipset.labels.sheets.bindings import Bindings, Usage, VideoKey, footage_id, mark_replaced
 from clipset.labels.sheets.finder import Finder
-from clipset.labels.sheets.join import Annotation, TimelineOf, annotate
+from clipset.labels.sheets.join import TimelineOf
 from clipset.labels.sheets.sheet import Sheet, SheetRow, read_sheet
 from clipset.media.timeline import Timeline
 from clipset.project import Workspace
@@ -121,15 +122,17 @@ class Planner:
             copy = copy_of(by_key[clip.video_key])
             return clip.footage_in(copy.content) if copy else None
 
-        self.annotations = annotate(
-            self._dataset, self.sheet, videos, self.clips, self.timeline_of, footage_of
+        self.annotations = collect(
+            self._dataset,
+            self.sheet,
+            videos,
+            self.clips,
+            self.timeline_of,
+            footage_of,
+            self.questions,
+            AnswerSheet(self._workspace.graded_answers),
+            is_for_tasks=lambda clip: clip.span in self._task_spans[clip.video_key],
         )
-        for clip in self.clips:
-            if clip.span not in self._task_spans[clip.video_key]:
-                said = self.annotations[clip.clip_id]
-                said.labels, said.for_tasks = {}, False
-        graded = AnswerSheet(self._workspace.graded_answers)
-        ask(self.questions, self.clips, self.annotations, self.timeline_of, footage_of, graded)
         drops = read_dropped(self._workspace.dropped)
         self.lapsed_drops = apply_drops(drops, self.clips, self.annotations, footage_of)
 

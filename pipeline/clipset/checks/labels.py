@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, ids_of, or_passed
+from clipset.labels.resolve import UNTYPED, untyped_questions
 from clipset.labels.sheets.bindings import replaced_footage
-from clipset.records import PROVISIONAL_ORIGINS, Finding, step_of
+from clipset.records import PROVISIONAL_ORIGINS, Finding, Question
 
 
 def check(subject: AuditContext) -> Iterator[Finding]:
@@ -20,8 +21,19 @@ def _graded_for_another_question(subject: AuditContext) -> list[str]:
     return ids_of(
         question
         for question in (subject.questions if lapsed else ())
-        if (asked := (question.clip_id, step_of(question))) in lapsed
+        if (asked := (question.clip_id, question.step)) in lapsed
         and not any(grader.answer(*asked) for grader in subject.grades)
+    )
+
+
+def _outside_choices(subject: AuditContext, questions: list[Question]) -> list[str]:
+    """The clips with a label that is no option, in a question or in the manifest."""
+    row_of = {row["clip_id"]: row for row in subject.rows}
+    return ids_of(
+        question
+        for question in questions
+        for label in (question.answer, row_of[question.clip_id].get(question.task, question.answer))
+        if question.options and label not in question.options
     )
 
 
@@ -55,9 +67,36 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
             level="warn",
             message=f"The label of {count(len(reworded), 'clip')} was graded before the question "
             "or its choices changed.",
-            fix=f"Run {grade}. If the meaning is the same, `clipset grade {dataset} --new-round` "
-            "puts the old grades away.",
+            fix=f"Run {grade}. If you only mended the wording, give the task's old question "
+            "as its `first_asked`.",
             clips=reworded,
+        )
+    if lapsed := sorted({wording for grader in subject.grades for wording in grader.reworded}):
+        yield Finding(
+            check="labels",
+            level="warn",
+            message=f"The grades of {count(len(lapsed), 'question')} do not count, because the "
+            f"wording or the options have changed: {some(map(repr, lapsed), 3)}.",
+            fix=f"Run {grade}. If you only mended the wording, put the old wording in a "
+            "`first_asked` column.",
+        )
+    every = [asked for clip in subject.annotations.values() for asked in clip.asked.values()]
+    if untyped := [asked.question for asked in every if asked.obstacle == UNTYPED]:
+        message, fix = untyped_questions(untyped)
+        yield Finding(check="labels", level="warn", message=message, fix=fix, clips=ids_of(untyped))
+    if overridden := [
+        asked.question
+        for asked in every
+        if asked.winner and asked.winner.rule == "construction" and asked.claims.stated
+        if asked.claims.stated_answer != asked.winner.label.value
+    ]:
+        yield Finding(
+            check="labels",
+            level="warn",
+            message=f"The sheet is not followed for {count(len(overridden), 'label')} that "
+            "clipset drew, and knows by construction.",
+            fix="Remove those rows. To leave a drawn clip out, name it under `exclude`.",
+            clips=ids_of(overridden),
         )
     videos = {entry.clip_id: entry.filename for entry in subject.entries}
     if regraded := [clip for clip in subject.outdated if videos.get(clip) not in subject.replaced]:
@@ -97,7 +136,7 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
         )
     for name in subject.dataset.task_names:
         asked = subject.of_task(name)
-        if wrong := ids_of(one for one in asked if one.options and one.answer not in one.options):
+        if wrong := _outside_choices(subject, asked):
             yield Finding(
                 check="labels",
                 level="fail",

@@ -167,6 +167,7 @@ def agree(
         asides = {
             "waiting": "waiting for a second grade",
             "kept": "outranked by the label already there",
+            "corrected": "corrected by you since they were settled, and left so",
             "overruled": "overruled; the sheet keeps what it said under `TASK_before`",
         }
         kept = "".join(
@@ -215,7 +216,7 @@ def _print_agreement(task: str, measured: "Agreement", entries: dict[str, "Ledge
         f"{measured.beyond_chance()}.\n"
     )
     corner = " \\ ".join(measured.graders) if len(measured.graders) == 2 else "all pairs"
-    if measured.by_type:
+    if not measured.confusion:
         shares = ([name, f"{share:.1%}"] for name, share in measured.by_type.items())
         print_table(["answer type", "agreement"], shares)
     else:

@@ -5,10 +5,11 @@ from collections.abc import Collection
 from pathlib import Path
 
 from clipset.building import freshness
-from clipset.building.planning import read_plan, replan
+from clipset.building.grading import Grading
+from clipset.building.planning import read_plan
 from clipset.errors import SettingsError
 from clipset.labels.dropped import clip_key
-from clipset.labels.grading.grades import grade_files
+from clipset.labels.grading.grades import Grades, grade_files
 from clipset.labels.questions.answers import key_of
 from clipset.labels.sheets.bindings import Bindings, VideoKey
 from clipset.labels.sheets.finder import Finder
@@ -16,8 +17,8 @@ from clipset.labels.sheets.join import is_outdated, rows_by_clip
 from clipset.labels.sheets.sheet import sheet_of, table_of
 from clipset.labels.sheets.table import Table, read_table
 from clipset.project import Workspace
-from clipset.records import OWN_TASK, Clip
 from clipset.stages.fetch import fetch
+from clipset.stages.prepare import prepare
 
 
 def accept(workspace: Workspace, videos: list[str]) -> None:
@@ -29,10 +30,14 @@ def accept(workspace: Workspace, videos: list[str]) -> None:
         workspace.bindings.touch()
         Bindings(line for line in kept if line.key not in named).save(workspace.bindings)
         freshness.forget(workspace, "fetch")
-    # A grade names the footage that it was given to, so today's footage must be known first.
-    fetch(workspace, workspace.pool())
-    with workspace.locked():
-        _move_grades(workspace, named)
+    graded = workspace.grades.exists() or workspace.graded_answers.exists()
+    if graded or (workspace.sheet and "graded_footage" in _sheet_table(workspace).columns):
+        # A grade names the footage that it was given to, so today's clips must be known first.
+        fetch(workspace, workspace.pool())
+        prepare(workspace, workspace.pool())
+        grading = Grading.open(workspace)
+        with workspace.locked():
+            _carry_over(grading, named)
 
 
 def _named(workspace: Workspace, videos: list[str]) -> set[VideoKey]:
@@ -43,43 +48,36 @@ def _named(workspace: Workspace, videos: list[str]) -> set[VideoKey]:
         raise SettingsError(f"In {workspace.name}, {error}") from None
 
 
-def _move_grades(workspace: Workspace, named: Collection[VideoKey]) -> None:
-    plan, dataset = read_plan(workspace), workspace.dataset
-    planner, held = replan(workspace, plan), plan.held()
-    footage = {
-        clip: clip.footage_in(held[clip.video_key][1].content)
-        for clip in plan.clips
-        if clip.video_key in named or not named
-    }
-    grades = [*grade_files(workspace.grades).values(), workspace.settled]
-    tables = [
-        (read_table(path, encoding=dataset.encoding), True) for path in grades if path.exists()
-    ]
+def _sheet_table(workspace: Workspace) -> Table:
+    return table_of(workspace.sheet or workspace.default_sheet, workspace.dataset)
+
+
+def _carry_over(grading: Grading, named: Collection[VideoKey]) -> None:
+    """Make all that names the earlier footage of the accepted clips name today's."""
+    workspace, gradable = grading.workspace, grading.gradable
+    accepted = [entry for entry in gradable.entries if entry.video_key in named or not named]
+    earlier: dict[str, set[str]] = defaultdict(set)
     if workspace.sheet:
-        tables.append((table_of(workspace.sheet, dataset), False))
-    earlier: dict[Clip, set[str]] = defaultdict(set)
-    for table, of_grades in tables:
-        column = "footage" if of_grades else "graded_footage"
-        sheet = sheet_of(table, dataset, plan.videos, grades=of_grades)
-        rows_of = rows_by_clip(sheet, list(footage), planner.timeline_of)
-        for clip, today in footage.items():
-            rows = [row for row in rows_of[clip.clip_id] if row.cells.get(column)]
-            earlier[clip].update(row.cells[column] for row in rows)
-            # What was graded again on today's footage stands.
-            if rows and all(is_outdated(row, today, column) for row in rows):
-                table.put(rows[-1].number, column, today)
+        table = _sheet_table(workspace)
+        sheet = sheet_of(table, workspace.dataset, gradable.videos)
+        rows_of = rows_by_clip(sheet, accepted, gradable.timeline_of)
+        for entry in accepted:
+            for row in (row for row in rows_of[entry.clip_id] if is_outdated(row, entry.footage)):
+                earlier[entry.clip_id].add(row.cells["graded_footage"])
+                table.put(row.number, "graded_footage", entry.footage)
         if table.edits:
             table.save()
 
+    graders = [Grades(path, gradable) for path in grade_files(workspace.grades).values()]
+    carried = [grades.carry_over(accepted) for grades in graders]
+    carried.append(grading.adjudicator().carry_over(accepted))
     keys = {}
-    for clip, today in footage.items():
-        for old in earlier[clip] - {today}:
-            keys[clip.filename, clip_key(old, clip)] = clip_key(today, clip)
-            for question in planner.annotations[clip.clip_id].questions:
-                keys[clip.filename, key_of(old, question)] = key_of(today, question)
-    keyed = [workspace.graded_answers, workspace.dropped]
-    keyed += [path.parent / OWN_TASK / f"{path.stem}.csv" for path in grades]
-    for path in filter(Path.exists, keyed):
+    for entry in accepted:
+        for old in earlier[entry.clip_id].union(*(found[entry.clip_id] for found in carried)):
+            keys[entry.filename, clip_key(old, entry)] = clip_key(entry.footage, entry)
+            for question in gradable.questions(entry.clip_id).values():
+                keys[entry.filename, key_of(old, question)] = key_of(entry.footage, question)
+    for path in filter(Path.exists, (workspace.graded_answers, workspace.dropped)):
         _replace_keys(read_table(path), keys)
 
 

@@ -17,7 +17,7 @@ class Comparison:
     """How many disputed clips lack a ruling."""
     models: list[str]
     entries: dict[str, LedgerEntry]
-    """By the id of the clip, and of each of its own questions."""
+    """The clip of each question, by the question's `key`."""
     merged: Counter[str] | None
     """The labels by what became of them, if they were written."""
     unfinished: dict[str, tuple[int, int]] = field(default_factory=dict)

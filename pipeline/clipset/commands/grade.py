@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clipset.answers import Posed
 from clipset.base.text import slug
 from clipset.building.grading import Grading
 from clipset.building.labelling import with_times
@@ -68,15 +67,15 @@ def label_by_model(
             stored = {
                 path: (workspace.prepared / path).read_bytes() for path, _ in media_of(row, fields)
             }
-            own = grading.own_questions.get(step)
-            task = with_times(own, entry, grading.gradable.timeline_of) if own else step
-            yield Example.of(benchmark, row, stored, task, setup)
+            question = grading.gradable.questions(entry.clip_id)[step]
+            question = with_times(question, entry, grading.gradable.timeline_of)
+            yield Example.of(benchmark, row, stored, question, setup)
 
     out = workspace.runs / f"labels-{slug(server.model)}.jsonl"
     said, tally = answers_of(server, examples(), len(due), out)
     answers: dict[str, dict[str, str]] = defaultdict(dict)
     for entry, step in (pair for pair in due if (pair[0].clip_id, pair[1]) in said):
-        question = grading.own_questions.get(step) or Posed(options=benchmark.tasks[step].choices)
+        question = grading.gradable.questions(entry.clip_id)[step]
         with suppress(ValueError):
             answers[entry.clip_id][step] = checked_answer(
                 said[entry.clip_id, step], question, entry

@@ -49,9 +49,9 @@ def estimate(workspace: Workspace, pool: Pool) -> dict[str, SourceEstimate]:
     for clip in planner.clips:
         source, said = estimates[clip.source], planner.annotations[clip.clip_id]
         source.clips += 1
-        source.labelled += said.is_released(dataset.tasks)
+        source.labelled += said.is_released()
         label = said.labels.get(dataset.first_task)
-        if label and not label.withholds and not dataset.question_source:
+        if label and not label.is_unresolved and not dataset.question_source:
             source.labels[label.value] = source.labels.get(label.value, 0) + 1
     return estimates
 

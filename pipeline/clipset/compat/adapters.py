@@ -15,7 +15,7 @@ from clipset.packing.leaks import LeakFinder
 from clipset.project import Workspace
 from clipset.project.pins import Pin
 from clipset.puzzles import FAMILIES
-from clipset.records import Form, Generator, Row, Video
+from clipset.records import Form, Generator, Question, Row, Video
 from clipset.release.info import ReleaseInfo
 from clipset.sources import hub, lerobot
 from clipset.sources.context import SourceContext
@@ -30,7 +30,7 @@ def write_shards(workspace: Workspace, rows: list[Row], folder: Path) -> dict[st
 def render(
     workspace: Workspace, info: ReleaseInfo, contents: Contents, about: About
 ) -> dict[str, str]:
-    return documents.render_pages(workspace.dataset, info, contents, about)
+    return documents.render_pages(workspace.dataset, info, contents.public(), about)
 
 
 class LeakScanner(LeakFinder):
@@ -64,3 +64,7 @@ class Kind:
     arrow: Any
     feature: dict[str, Any]
     card: dict[str, Any]
+
+
+def step_of(question: Question) -> str:
+    return question.step

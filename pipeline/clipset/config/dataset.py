@@ -31,6 +31,8 @@ class Task(Settings):
     choices: list[Text]
     """Empty only where each picture brings its own question."""
     rules: str = ""
+    first_asked: Text | None = None
+    """The question before its wording was mended. Grades that were given to it still count."""
 
     @field_validator("choices")
     @classmethod
@@ -52,6 +54,8 @@ class Questions(Settings):
     file: Text
     columns: dict[str, str | list[Text]] = {}
     answers: Literal["text", "letter", "index0", "index1"] | None = None
+    answer_type: Text | None = None
+    """The type of each question that has no options, and whose row names no type."""
     tags: Annotated[list[Tag], BeforeValidator(as_list)] = []
     pair_suffix: Text | None = None
     """A pair's name ends before the last of these, as in scene7_a and scene7_b."""

@@ -15,7 +15,6 @@ from clipset.evaluate.chat import Chat, Server
 from clipset.evaluate.examples import Example
 from clipset.evaluate.marking import naming
 from clipset.evaluate.predictions import Prediction, read_predictions
-from clipset.records import step_of
 
 FAILURES_BEFORE_GIVING_UP = 8
 OUTCOME_FIELDS = {
@@ -142,7 +141,7 @@ def answers_of(
 
     def noted() -> Iterator[Example]:
         for example in examples:
-            current[example.clip_id, step_of(example.question)] = example.question, asked(example)
+            current[example.clip_id, example.question.step] = example.question, asked(example)
             yield example
 
     tally, answers = run(noted(), total, server, out), {}

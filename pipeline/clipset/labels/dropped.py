@@ -5,18 +5,19 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from clipset.base import files
-from clipset.labels.questions.answers import AnswerSheet, key_of
-from clipset.labels.sheets.join import Annotation, FootageOf
+from clipset.labels.annotation import Annotation
+from clipset.labels.questions.answers import AnswerSheet
+from clipset.labels.resolve import DROPPED
+from clipset.labels.sheets.join import FootageOf
 from clipset.labels.sheets.table import csv_text
 from clipset.labels.sheets.times import written
 from clipset.records import Clip
 
 COLUMNS = ("source", "filename", "start", "end", "question", "reason", "key")
-DROPPED = "dropped"
 
 
 def read_dropped(path: Path) -> dict[str, dict[str, str]]:
-    """By the footage of a clip, or by the key of a question."""
+    """The rows by their key, which is a clip's or a question's."""
     return AnswerSheet(path, needed="reason").rows
 
 
@@ -39,6 +40,10 @@ def apply_drops(
         if (video := (row.get("source", ""), row.get("filename", ""))) not in videos:
             gone[row.get("start")].add(video)
     used = set()
+
+    def first_row(keys: Iterable[str]) -> dict[str, str]:
+        return next((rows[key] for key in keys if key in rows), {})
+
     for clip in clips if rows else ():
         annotation, footage = annotations[clip.clip_id], footage_of(clip) or ""
         # A drop follows its footage when the source or the file is renamed.
@@ -47,16 +52,16 @@ def apply_drops(
             for video in gone[written(clip.start_sec)]
             if video[1] == clip.filename or video[1] not in filenames
         ]
-        keys = (_video_key(footage, video) for video in (clip.video_key, *sorted(earlier_names)))
-        if row := next(filter(None, map(rows.get, keys)), None):
+        names = (clip.video_key, *sorted(earlier_names))
+        if row := first_row(_video_key(footage, video) for video in names):
             annotation.dropped[clip.clip_id], annotation.is_dropped = row.get("reason", ""), True
             used.add(row["key"])
-        for question in annotation.questions:
-            if drop := rows.get(key_of(footage, question), row):
+        for asked in annotation.asked.values():
+            if drop := first_row(asked.question.grade_keys(footage)) or row:
                 used.add(drop["key"])
-                annotation.obstacles[question.question_id] = DROPPED
+                asked.obstacle = DROPPED
                 if not row:
-                    annotation.dropped[question.question_id] = drop.get("reason", "")
+                    annotation.dropped[asked.question.question_id] = drop.get("reason", "")
     return [
         " ".join(filter(None, map(row.get, ("filename", "start", "question"))))
         for key, row in rows.items()

@@ -11,7 +11,6 @@ import flask
 from flask.typing import ResponseReturnValue
 from pydantic import BaseModel, Field, ValidationError
 
-from clipset.answers import Posed
 from clipset.config import Task
 from clipset.errors import ClipsetError
 from clipset.labels.grading.grades import Grade, Grades, checked_answer
@@ -32,29 +31,28 @@ class Assignment:
     grades: Grades
     save: Callable[[LedgerEntry, Grade], None]
     questions: Mapping[str, Question] = field(default_factory=dict)
-    """The clips' own, whose ids stand in the queue beside the tasks."""
+    """The question of each step in the queue."""
     notes: Mapping[str, list[str]] = field(default_factory=dict)
     """By clip, what the graders noted. Only an adjudicator gets any."""
     times: Callable[[LedgerEntry], dict[str, list[float]]] = lambda _: {"frames": [], "stills": []}
 
-    def posed(self, step: str) -> Posed:
-        return self.questions.get(step) or Posed(options=self.tasks[step].choices)
+    def posed(self, step: str) -> Question:
+        return self.questions[step]
 
     def described(self, step: str) -> dict[str, Any]:
-        asked, posed = self.questions.get(step) or self.tasks[step], self.posed(step)
-        choices = list(dict.fromkeys(posed.options or ()))
+        question = self.questions[step]
         return {
-            "question": asked.question,
-            "choices": choices,
-            "rules": asked.rules,
-            "type": posed.answer_type,
+            "question": question.question,
+            "choices": list(dict.fromkeys(question.options or ())),
+            "rules": question.rules,
+            "type": question.answer_type,
         }
 
 
 class _Submission(BaseModel):
     clip_id: str
     answers: dict[str, str]
-    note: str = Field(max_length=LONGEST_NOTE)
+    note: str | None = Field(default=None, max_length=LONGEST_NOTE)
 
 
 def create_app(assignment: Assignment) -> flask.Flask:
@@ -63,6 +61,8 @@ def create_app(assignment: Assignment) -> flask.Flask:
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=100_000)
     token, saving = secrets.token_urlsafe(), threading.Lock()
     queued = {entry.clip_id: (entry, tasks) for entry, tasks in assignment.queue}
+
+    shown_notes: dict[str, str] = {}
 
     @app.before_request
     def refuse_other_sites() -> None:
@@ -87,6 +87,12 @@ def create_app(assignment: Assignment) -> flask.Flask:
 
     @app.get("/api/session")
     def session() -> ResponseReturnValue:
+        with saving:
+            try:
+                assignment.grades.refresh()
+            except ClipsetError as error:
+                app.logger.error("%s", error)
+            shown_notes.update({c: grade.note for c, grade in assignment.grades.of_clip.items()})
         body = {
             "token": token,
             "title": assignment.title,
@@ -138,9 +144,15 @@ def create_app(assignment: Assignment) -> flask.Flask:
             }
         except ValueError as error:
             return {"error": str(error)}, 400
+        # A note that the grader has not changed must not undo an edit to the file.
+        note = shown = shown_notes.get(entry.clip_id, "")
+        if submission.note not in (None, shown):
+            note = " ".join(str(submission.note).split())
         try:
             with saving:
-                assignment.save(entry, Grade(answers, " ".join(submission.note.split())))
+                graded = Grade(answers) if note == shown else Grade(answers, note, clears_note=True)
+                assignment.save(entry, graded)
+                shown_notes[entry.clip_id] = note
         except (ClipsetError, OSError) as error:
             # The cause may name a source file, so only the terminal gets it.
             app.logger.error("%s", error)

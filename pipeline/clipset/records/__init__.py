@@ -14,7 +14,7 @@ from clipset.records.columns import (
     Row,
 )
 from clipset.records.finding import Finding, Level
-from clipset.records.label import PROVISIONAL_ORIGINS, UNCLEAR, UNSETTLED, Label, LabelOrigin
+from clipset.records.label import PROVISIONAL_ORIGINS, UNCLEAR, UNSETTLED, Claim, Label, LabelOrigin
 from clipset.records.labelled import LabelledClip
 from clipset.records.origin import Evidence, Member, Origin, Remote
 from clipset.records.plan import REJECTIONS_SHOWN, Plan, Rejection
@@ -27,7 +27,6 @@ from clipset.records.question import (
     Question,
     Split,
     question_id,
-    step_of,
 )
 from clipset.records.record import Record
 from clipset.records.terms import Terms
@@ -37,8 +36,8 @@ __all__ = [
     "CLIP_ID", "GRADE_COLUMNS", "MANIFEST_FIELDS", "OWN_QUESTION_FIELDS", "OWN_TASK",
     "PROVISIONAL_ORIGINS", "QUESTION_COLUMNS", "QUESTION_FIELDS", "REJECTIONS_SHOWN",
     "RESERVED_COLUMNS", "SHEET_COLUMNS", "SPAN_COLUMNS", "SPLITS", "UNCLEAR", "UNSETTLED",
-    "Agreement", "Clip", "Cut", "Download", "Episode", "Evidence", "Finding", "Form", "Generator",
-    "Label", "LabelOrigin", "LabelledClip", "LedgerEntry", "Level", "LocalCopy", "Member", "Origin",
-    "OwnQuestion", "Plan", "Question", "Record", "Region", "Rejection", "Remote", "Row", "Span",
-    "Split", "Terms", "Video", "question_id", "step_of",
+    "Agreement", "Claim", "Clip", "Cut", "Download", "Episode", "Evidence", "Finding", "Form",
+    "Generator", "Label", "LabelOrigin", "LabelledClip", "LedgerEntry", "Level", "LocalCopy",
+    "Member", "Origin", "OwnQuestion", "Plan", "Question", "Record", "Region", "Rejection",
+    "Remote", "Row", "Span", "Split", "Terms", "Video", "question_id",
 ]  # fmt: skip

@@ -25,15 +25,15 @@ SHEET_COLUMNS = (
 )
 QUESTION_COLUMNS = (
     "filename", "question", "answer", "source", "start", "end", "options", "answer_type",
-    "alternatives", "pair", "group", "split", "label_origin",
+    "alternatives", "pair", "group", "split", "label_origin", "first_asked",
 )  # fmt: skip
-"""Of a questions file."""
+"""The columns of a questions file."""
 QUESTION_FIELDS = (
     "question_id", "clip_id", "group", "split", "task", "question", "options", "answer",
     "alternatives", "answer_type", "pair", "prompt", "frame_times", "tile_times", "label_origin",
     "difficulty", "unstable", "canary",
 )  # fmt: skip
-"""Of a line of questions.jsonl, which also has the tags."""
+"""The fields of a line of questions.jsonl. The line also has a field for each tag."""
 SPAN_COLUMNS = ("start_ms", "end_ms", "start_frame", "end_frame", "duration")
 """Other ways to give `start` and `end`. They count only where `columns` names them."""
 GRADE_COLUMNS = ("note", "footage", "grader_kind")

@@ -1,12 +1,14 @@
-"""The true answer to a question, and who gave it."""
+"""The true answer to a question, who gave it, and where it is written."""
 
-from typing import Literal
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 from clipset.records.record import Record
 
 LabelOrigin = Literal["human", "model", "source", "generated", "assumed", "unstated"]
 UNCLEAR, UNSETTLED = "unclear", "unsettled"
 PROVISIONAL_ORIGINS = ("assumed", "model")
+Rule = Literal["construction", "settlement", "stated", "source", "assume"]
 
 
 class Label(Record):
@@ -14,6 +16,26 @@ class Label(Record):
     origin: LabelOrigin
 
     @property
-    def withholds(self) -> bool:
-        """Whether it keeps its clip out of the release."""
+    def is_unresolved(self) -> bool:
+        """Whether it only says that there is no answer: `unclear` or `unsettled`."""
         return self.value in (UNCLEAR, UNSETTLED)
+
+    @property
+    def withholds(self) -> bool:
+        """The earlier name of `is_unresolved`."""
+        return self.is_unresolved
+
+    def outranks(self, other: "Label") -> bool:
+        """Whether this label, as a settlement of grades, takes the place of `other`."""
+        if other.origin == "generated":
+            return False
+        return self.origin == "human" or other.origin in PROVISIONAL_ORIGINS
+
+
+class Claim(NamedTuple):
+    """A label that is offered for a question, with the place where it is written."""
+
+    label: Label
+    rule: Rule
+    path: Path | None = None
+    row: int | None = None

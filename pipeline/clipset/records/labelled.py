@@ -23,7 +23,9 @@ class LabelledClip:
     split: str = "test"
     tags: Mapping[str, str] = field(default_factory=dict)
     questions: Sequence[Question] = ()
-    """Its own."""
+    """The questions that were written for this clip."""
+    asked: Sequence[Question] = ()
+    """Every released question about this clip: those of the tasks, then the others."""
 
     @property
     def clip_id(self) -> str:

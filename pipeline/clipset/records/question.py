@@ -1,5 +1,6 @@
 """What is asked of a clip."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -13,7 +14,7 @@ Form = Literal["choice", "number", "numbers", "code"]
 Split = Literal["train", "validation", "test", "ood"]
 SPLITS: tuple[Split, ...] = get_args(Split)
 OWN_TASK = "questions"
-"""The task of every question that is a clip's own, and not put to all clips."""
+"""The task of every question that was written for one clip."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +29,11 @@ class Question(Posed):
     question: str
     rules: str = ""
     is_own: bool = False
-    """Whether it is the clip's own. A clip can have any number of those."""
+    """Whether it was written for this clip, and not put to every clip by a task."""
+    first_asked: str | None = None
+    """The wording before it was mended. It keeps the question's id and grades, and is private."""
+    occurrence: int = 1
+    """2 for the second question on a clip with the same wording and options, and so on."""
     pair: str | None = None
     frame_times: Sequence[float] = ()
     tile_times: Sequence[float] = ()
@@ -39,17 +44,50 @@ class Question(Posed):
 
     @property
     def key(self) -> str:
-        """What results call it within its task."""
+        """What results call this question within its task."""
         return self.question_id if self.is_own else self.clip_id
 
+    @property
+    def step(self) -> str:
+        """What grades call this question within its clip."""
+        return self.question_id if self.is_own else self.task
 
-def step_of(question: Question) -> str:
-    """What grades call it within its clip."""
-    return question.question_id if question.is_own else question.task
+    @property
+    def identity(self) -> str:
+        """What makes this the same question again, apart from its clip and its occurrence."""
+        if not self.is_own:
+            return self.task
+        return json.dumps([self.first_asked or self.question, sorted(self.options or ())])
+
+    def id_on(self, clip_id: str) -> str:
+        if self.is_own:
+            return question_id(clip_id, self.identity, self.occurrence)
+        return question_id(clip_id, self.identity)
+
+    @property
+    def wordings(self) -> list[str]:
+        """Each wording under which it may have been graded, the first one first."""
+        return [self.first_asked, self.question] if self.first_asked else [self.question]
+
+    def grade_keys(self, footage: str) -> list[str]:
+        """The keys that its grades may be stored under. New grades take the first.
+
+        A key outlives the id key. It changes with the pictures, the wording or the options.
+        """
+        options = [sorted(self.options or ())]
+        if options == [["no", "yes"]]:
+            options.append([])  # Format 2 took a yes or no among other words for free text.
+        rest: list[object] = [] if self.is_own else [self.task]
+        rest += [self.occurrence] if self.occurrence > 1 else []
+        return [
+            "k" + files.digest(footage, wording, offered, *rest)[:15]
+            for wording in self.wordings
+            for offered in options
+        ]
 
 
 def question_id(clip_id: str, *identity: object) -> str:
-    """As opaque as the clip's id, which comes from the key."""
+    """A question's id. It is as opaque as the clip's id, which comes from the key."""
     return "q" + files.digest(clip_id, *identity)[:16]
 
 

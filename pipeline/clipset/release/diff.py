@@ -25,7 +25,7 @@ class Diff(Record):
     """The tasks whose question, choices, rules or context changed."""
     questions_added: list[str] = Field(default=[], exclude_if=lambda ids: not ids)
     questions_removed: list[str] = Field(default=[], exclude_if=lambda ids: not ids)
-    """Clips' own questions. One that is reworded gets a new id, and so is in both."""
+    """A reworded question is in both lists, unless `first_asked` keeps its id."""
     moved: list[str] = Field(default=[], exclude_if=lambda ids: not ids)
     """The clips whose split or group changed."""
 
@@ -95,7 +95,7 @@ def compare(old: Release, new: Release) -> Diff:
 
 
 def _wording(question: Question) -> tuple[object, ...]:
-    return question.options, question.answer_type, question.rules, question.pair
+    return question.question, question.options, question.answer_type, question.rules, question.pair
 
 
 def _sums(row: Row) -> list[str | None]:

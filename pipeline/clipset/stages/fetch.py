@@ -116,7 +116,7 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
 
 def _counted(workspace: Workspace, planner: Planner, plan: Plan) -> Fetched:
     videos, annotations = planner.videos, planner.annotations.values()
-    labelled = sum(said.is_released(workspace.dataset.tasks) for said in annotations)
+    labelled = sum(said.is_released() for said in annotations)
     questions = sum(len(said.questions) for said in annotations)
     absent = workspace.dataset.sources.keys() - {video.source for video in plan.videos}
     to_retry = len(absent) + sum(one.transient for one in plan.rejections)

@@ -1,7 +1,7 @@
 """How far graders agree: raw, and beyond chance."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, combinations
 from statistics import fmean
 from typing import Literal
@@ -11,17 +11,43 @@ from numpy.typing import NDArray
 
 from clipset.answers import type_of
 from clipset.base.stats import Interval, wilson
-from clipset.records import UNCLEAR, Agreement, Question
+from clipset.records import UNCLEAR, UNSETTLED, Agreement, Question
+from clipset.records.sets import by_task, question_sets, share_options
 
 RESAMPLES = 2000
 
 Answers = Mapping[str, Mapping[str, str]]
-"""By grader, then by clip."""
+"""Answers by grader, and then by the `key` of the question."""
+Votes = Mapping[str, Callable[[str, str], str | None]]
+"""For each grader, a function that gives their answer to a clip's step."""
 Weights = NDArray[np.float64]
 
 
+def measure_all(questions: Sequence[Question], votes: Votes) -> dict[str, Agreement]:
+    """The agreement on each task, and on each set within a task whose questions are alike."""
+
+    def measured(members: Sequence[Question]) -> Agreement:
+        answers = {
+            grader: {q.key: vote for q in members if (vote := vote_on(q.clip_id, q.step))}
+            for grader, vote_on in votes.items()
+        }
+        if not share_options(members):
+            return measure_own(answers, {question.key: question for question in members})
+        found = measure(answers)
+        by_type = {"choice": found.agreement} if found.n and members[0].is_own else {}
+        return found.model_copy(update={"by_type": by_type})
+
+    figures = {}
+    for task, members in by_task(questions).items():
+        figures[task] = measured(members)
+        for part in question_sets(members):
+            if len(part.questions) < len(members) and (found := measured(part.questions)).n:
+                figures[f"{task}: {part.name}"] = found
+    return figures
+
+
 def measure(answers: Answers) -> Agreement:
-    """Over the clips that two or more have graded. `unclear` is an answer like any other."""
+    """Agreement on questions that share their options. `unclear` is an answer like any other."""
     graders = list(answers)
     clips = sorted({clip for given in answers.values() for clip in given})
     votes = {clip: tuple(answers[grader].get(clip) for grader in graders) for clip in clips}
@@ -33,7 +59,7 @@ def measure(answers: Answers) -> Agreement:
         return Agreement(graders=graders, n=0, statistic=statistic)
 
     # Clips with the same votes are interchangeable, so resampling clips is reweighting patterns.
-    patterns = Counter(shared.values())
+    patterns = Counter(sorted(shared.values(), key=str))
     labels = sorted({vote for cast in patterns for vote in cast if vote is not None})
     chosen = np.array(
         [[[vote == label for label in labels] for vote in cast] for cast in patterns], float
@@ -74,7 +100,7 @@ def measure(answers: Answers) -> Agreement:
 
 
 def measure_own(answers: Answers, questions: Mapping[str, Question]) -> Agreement:
-    """By question id. Each has its own options, so chance comes from those, not from the votes."""
+    """Agreement on questions with different options. Chance comes from each one's options."""
     shares, chances = defaultdict(list), []
     disagreements: dict[str, dict[str, str]] = {}
     for name, question in questions.items():
@@ -102,7 +128,8 @@ def measure_own(answers: Answers, questions: Mapping[str, Question]) -> Agreemen
 
 
 def alike(question: Question | None, one: str, other: str) -> bool:
-    if question is None or UNCLEAR in (one, other):
+    """Whether two labels for a question count as the same."""
+    if question is None or not {UNCLEAR, UNSETTLED}.isdisjoint((one, other)):
         return one == other
     return type_of(question).agree(one, other)
 

@@ -1,6 +1,10 @@
-"""One grader's answers, in a sheet that the page writes and that a person may also write."""
+"""One grader's votes, in a sheet that the page writes and that people and scripts may write too.
 
-from collections.abc import Callable, Mapping
+A clip has one row for its note and its tasks, and one for each question that was written for it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,33 +13,19 @@ from clipset.answers import Posed, type_of
 from clipset.base import files
 from clipset.base.text import fold
 from clipset.config import Dataset
-from clipset.labels.grading.occasions import Occasions
+from clipset.labels.annotation import Annotation
+from clipset.labels.grading.occasions import GradeLock
 from clipset.labels.questions.answers import AnswerSheet, key_of
+from clipset.labels.resolve import label_value, no_answer_in
 from clipset.labels.sheets.header import meant_columns
-from clipset.labels.sheets.join import (
-    Annotation,
-    TimelineOf,
-    is_general,
-    is_outdated,
-    merge,
-    rows_by_clip,
-)
+from clipset.labels.sheets.join import TimelineOf, is_general, is_outdated, merge, rows_by_clip
 from clipset.labels.sheets.sheet import Sheet, SheetRow, sheet_of
 from clipset.labels.sheets.table import Table, read_table
 from clipset.labels.sheets.times import ROUNDED_END, written
-from clipset.records import (
-    GRADE_COLUMNS,
-    OWN_TASK,
-    UNCLEAR,
-    Clip,
-    Label,
-    LabelOrigin,
-    LedgerEntry,
-    Question,
-    Video,
-)
+from clipset.records import GRADE_COLUMNS, OWN_TASK, Clip, LedgerEntry, Question, Video
 
 MODEL = "model"
+QUESTION_KEY = "question_key"
 
 
 @dataclass(frozen=True)
@@ -50,24 +40,29 @@ class Gradable:
     """The sheet's rows whose video has been replaced since they were written."""
     annotations: Mapping[str, Annotation] = field(default_factory=dict)
 
+    def questions(self, clip_id: str) -> dict[str, Question]:
+        """Every question about the clip, by its `step`. The tasks come first."""
+        return {step: asked.question for step, asked in self.annotations[clip_id].asked.items()}
+
     def own_questions(self, clip_id: str) -> dict[str, Question]:
-        said = self.annotations.get(clip_id)
-        return {one.question_id: one for one in said.questions} if said else {}
+        return {question.step: question for question in self.annotations[clip_id].questions}
 
     def steps(self, clip_id: str) -> list[str]:
-        """What there is to answer about a clip: the tasks, then the ids of its own questions."""
-        said = self.annotations.get(clip_id)
-        tasks = self.dataset.tasks if said is None or said.for_tasks else ()
-        return [*tasks, *self.own_questions(clip_id)]
+        return list(self.annotations[clip_id].asked)
 
 
 @dataclass
 class Grade:
+    """What one grader says of one clip."""
+
     answers: dict[str, str] = field(default_factory=dict)
+    """By the `step` of each question."""
     note: str = ""
     by_model: bool = False
     certainty: float | None = None
-    """A student's."""
+    """The student model's confidence."""
+    clears_note: bool = False
+    """Whether an empty `note` replaces the saved note. Otherwise that note stays."""
 
 
 class Grades:
@@ -80,13 +75,14 @@ class Grades:
         shared: bool = False,
         votes: Callable[[str, str], object] = lambda *_: None,
     ) -> None:
-        """One model's row makes the whole file a model's, unless several graders share it.
+        """One row by a model makes the whole file a model's, unless several graders share it.
 
         For rulings, `votes` gives what the graders now say of a clip's step.
         """
         self._shared, self._votes = shared, votes
-        self._state = ""
+        self._table: Table
         self.path, self._gradable = path, gradable
+        self._format_2_answers = path.parent / OWN_TASK / f"{path.stem}.csv"
         self.is_model = is_model or fold(path.stem) in map(fold, gradable.dataset.model_graders)
         self._read()
 
@@ -97,126 +93,239 @@ class Grades:
     def answer(self, clip_id: str, task: str) -> str | None:
         return self.of_clip[clip_id].answers.get(task) if clip_id in self.of_clip else None
 
+    def is_by_model(self, clip_id: str, step: str) -> bool:
+        return (clip_id, step) in self._by_model
+
+    def refresh(self) -> None:
+        """Read the sheet again if someone else has written to it."""
+        if self._states() != self._known_states:
+            self._read()
+
     def record(self, graded: list[tuple[LedgerEntry, Grade]]) -> None:
         """Add to the clips' grades. They are on disk when this returns, or not taken at all."""
-        if files.state(self.path) != self._state:
-            self._read()
+        self.refresh()
         try:
             for entry, grade in graded:
                 self._put(entry, grade)
-            self._occasions.save()
-            self._table.save()
-            if self._own.rows:
-                self._own.save()
+            self._save()
         except BaseException:
             self._read()
             raise
-        self._state = files.state(self.path)
+
+    def carry_over(self, entries: list[LedgerEntry]) -> dict[str, set[str]]:
+        """Let what was given to these clips' earlier footage count for today's.
+
+        Returns the names of that earlier footage, by clip id.
+        """
+        earlier = {}
+        for entry in entries:
+            rows = [row for row in self._rows_of[entry.clip_id] if row.cells.get("footage")]
+            earlier[entry.clip_id] = {row.cells["footage"] for row in rows} - {entry.footage}
+            for_tasks = [row for row in rows if not row.cells.get(QUESTION_KEY)]
+            # What was graded again on today's footage stands.
+            if for_tasks and all(is_outdated(row, entry.footage, "footage") for row in for_tasks):
+                self._table.put(for_tasks[-1].number, "footage", entry.footage)
+            for question in self._gradable.own_questions(entry.clip_id).values():
+                old_rows = (self._keyed_row(old, question) for old in earlier[entry.clip_id])
+                row = next(filter(None, old_rows), None)
+                if row and not self._keyed_row(entry.footage, question):
+                    self._table.put(row.number, QUESTION_KEY, key_of(entry.footage, question))
+                    self._table.put(row.number, "footage", entry.footage)
+        if self._table.edits:
+            self._save()
+            self._read()
+        return earlier
+
+    def _states(self) -> list[str]:
+        return [files.state(self.path), files.state(self._format_2_answers)]
+
+    def _save(self) -> None:
+        self._lock.save()
+        self._table.save()
+        self._format_2_answers.unlink(missing_ok=True)
+        self._known_states = self._states()
 
     def _read(self) -> None:
         gradable, dataset = self._gradable, self._gradable.dataset
-        self._state = files.state(self.path)
-        exists = self.path.exists()
-        header = ["source", "filename", "start", "end", *dataset.tasks, *GRADE_COLUMNS]
-        self._table: Table = (
-            read_table(self.path, encoding=dataset.encoding)
-            if exists
-            else Table(self.path, [header])
-        )
-        sheet = sheet_of(self._table, dataset, gradable.videos, grades=True) if exists else Sheet()
-        self.is_model |= not self._shared and any(map(_by_model, sheet.rows))
+        self._known_states = self._states()
+        if self.path.exists():
+            self._table = read_table(self.path, encoding=dataset.encoding)
+        else:
+            header = ["source", "filename", "start", "end", *dataset.tasks, *GRADE_COLUMNS]
+            self._table = Table(self.path, [header])
+        self._take_in_format_2_answers()
+        sheet = sheet_of(self._table, dataset, gradable.videos, grades=True)
+        all_rows = [*sheet.rows, *sheet.stray_rows]
+        self.is_model |= not self._shared and any(map(_by_model, all_rows))
+        self._by_key = {key: row for row in all_rows if (key := row.cells.get(QUESTION_KEY))}
+        self._rows_of = rows_by_clip(sheet, gradable.entries, gradable.timeline_of)
+        # A grade follows its footage when the source or the file is renamed.
+        renamed = defaultdict(list)
+        for row in sheet.stray_rows:
+            renamed[row.cells.get("footage")].append(row)
 
         self.of_clip: dict[str, Grade] = {}
-        self._row_of: dict[str, int] = {}
+        self._row_of: dict[tuple[str, str | None], int] = {}
+        """The row to write to, by clip and step. The step None is for the tasks and the note."""
+        self._by_model: set[tuple[str, str]] = set()
         used: set[int] = set()
-        rows_of = rows_by_clip(sheet, gradable.entries, gradable.timeline_of)
         for entry in gradable.entries:
+            footage = entry.footage
             # A grade given to other pictures stays in the file, and counts for nothing.
             rows = [
                 row
-                for row in rows_of[entry.clip_id]
-                if not is_outdated(row, entry.footage, "footage")
+                for row in self._rows_of[entry.clip_id] or renamed[footage]
+                if not is_outdated(row, footage, "footage")
             ]
-            if rows:
-                answers = {
-                    task: label.value for task, label in merge(sheet, rows, []).labels.items()
-                }
-                self.of_clip[entry.clip_id] = Grade(
-                    answers, rows[-1].cells.get("note", ""), any(map(_by_model, rows))
-                )
-                with suppress(ValueError):
-                    self.of_clip[entry.clip_id].certainty = float(
-                        rows[-1].cells.get("certainty", "")
-                    )
-                used.update(row.number for row in rows)
-                if not is_general(rows[-1]):
-                    self._row_of[entry.clip_id] = rows[-1].number
+            used.update(self._read_tasks(sheet, entry, [r for r in rows if not r.is_question]))
+            used.update(self._read_questions(sheet, entry, [r for r in rows if r.is_question]))
         sheet.check()
-        self._read_own_answers()
         self._drop_lapsed()
-        self.unused_rows = sorted({*sheet.strays, *(row.number for row in sheet.rows)} - used)
-        """Rows whose clip has left the dataset, or whose footage was replaced."""
+        self.reworded = self._reworded(used)
+        """The wording of each graded question that its clip no longer has."""
+        self.unused_rows = sorted({row.number for row in all_rows} - used)
+        """Rows whose clip or question has left the dataset, or whose footage was replaced."""
+
+    def _take_in_format_2_answers(self) -> None:
+        """Format 2 kept the answers to questions in a second file. The next save ends that."""
+        if not (answers := AnswerSheet(self._format_2_answers).rows):
+            return
+        columns = self._table.columns
+        rows = ((n, dict(zip(columns, cells, strict=False))) for n, cells in self._table.rows())
+        numbers = {cells.get(QUESTION_KEY): number for number, cells in rows}
+        for key, row in answers.items():
+            kept = ("source", "filename", "start", "end", "question", "answer")
+            cells = {column: row.get(column, "") for column in kept}
+            cells |= {QUESTION_KEY: key, "grader_kind": row.get("label_origin", "")}
+            number = numbers.get(key, len(self._table.grid) + 1)
+            put_cells(self._table, self._gradable.dataset, number, cells)
+
+    def _read_tasks(self, sheet: Sheet, entry: LedgerEntry, rows: list[SheetRow]) -> list[int]:
+        """Returns the numbers of the rows that were used."""
+        if not rows:
+            return []
+        last, steps = rows[-1], self._gradable.steps(entry.clip_id)
+        labels = merge(sheet, rows, []).labels
+        answers = {task: label.value for task, label in labels.items() if task in steps}
+        grade = Grade(answers, last.cells.get("note", ""), any(map(_by_model, rows)))
+        with suppress(ValueError):
+            grade.certainty = float(last.cells.get("certainty", ""))
+        self.of_clip[entry.clip_id] = grade
+        if grade.by_model:
+            self._by_model.update((entry.clip_id, task) for task in answers)
+        if not is_general(last):
+            self._row_of[entry.clip_id, None] = last.number
+        return [row.number for row in rows]
+
+    def _read_questions(
+        self, sheet: Sheet, entry: LedgerEntry, rows: list[SheetRow]
+    ) -> Iterator[int]:
+        """Yields the numbers of the rows used. A row without a key is found by its wording."""
+        unkeyed = defaultdict(list)
+        for row in rows:
+            if not row.cells.get(QUESTION_KEY):
+                unkeyed[fold(row.cells["question"])].append(row)
+        if not (unkeyed or self._by_key):
+            return
+        for step, question in self._gradable.questions(entry.clip_id).items():
+            by_wording = (unkeyed[fold(wording)] for wording in question.wordings)
+            typed = next((rows.pop(0) for rows in by_wording if rows), None)
+            if not (found := self._keyed_row(entry.footage, question) or typed):
+                continue
+            yield found.number
+            if not is_general(found):
+                self._row_of[entry.clip_id, step] = found.number
+            if _by_model(found):
+                self._by_model.add((entry.clip_id, step))
+            try:
+                if answer := found.cells.get("answer"):
+                    grade = self.of_clip.setdefault(entry.clip_id, Grade())
+                    grade.answers[step] = checked_answer(answer, question, entry)
+            except ValueError as error:
+                sheet.problems.append((found.number, str(error)))
+
+    def _keyed_row(self, footage: str, question: Question) -> SheetRow | None:
+        return next(filter(None, map(self._by_key.get, question.grade_keys(footage))), None)
+
+    def _reworded(self, used: set[int]) -> list[str]:
+        """Only clips with an ungraded question count. On the others, the question was removed."""
+        return [
+            row.cells["question"]
+            for entry in self._gradable.entries
+            for row in self._rows_of[entry.clip_id]
+            if row.is_question
+            and row.number not in used
+            and not is_outdated(row, entry.footage, "footage")
+            and not all(self.answer(entry.clip_id, s) for s in self._gradable.steps(entry.clip_id))
+        ]
 
     def _drop_lapsed(self) -> None:
-        self._occasions = Occasions(self.path)
+        self._lock = GradeLock(self.path)
         self.lapsed: set[tuple[str, str]] = set()
         """Each clip and step whose answer was to another question, or ruled on other votes."""
         for entry in self._gradable.entries:
             answers = self.of_clip.get(entry.clip_id, Grade()).answers
             for step in list(answers):
-                if not self._occasions.holds(*self._occasion(entry, step, answers[step])):
+                occasions = self._occasions(entry, step, answers[step])
+                if not any(self._lock.is_current(*occasion) for occasion in occasions):
                     del answers[step]
                     self.lapsed.add((entry.clip_id, step))
-        self._occasions.save()
+        self._lock.save()
 
-    def _occasion(self, entry: LedgerEntry, step: str, answer: str) -> tuple[object, object]:
-        task = self._gradable.dataset.tasks.get(step)
-        asked = [task.question, sorted(task.choices)] if task else None
-        name = step if task else key_of("", self._gradable.own_questions(entry.clip_id)[step])
-        return [entry.footage, entry.filename, name, answer], [
-            asked,
-            self._votes(entry.clip_id, step),
-        ]
-
-    def _read_own_answers(self) -> None:
-        self._own = AnswerSheet(self.path.parent / OWN_TASK / f"{self.name}.csv")
-        for entry in self._gradable.entries if self._own.rows else ():
-            for name, question in self._gradable.own_questions(entry.clip_id).items():
-                if label := self._own.label(entry.footage, question):
-                    self.of_clip.setdefault(entry.clip_id, Grade()).answers[name] = label.value
+    def _occasions(self, entry: LedgerEntry, step: str, answer: str) -> list[tuple[object, object]]:
+        """Each pair is the answer, and a question and votes for which it counts."""
+        question = self._gradable.annotations[entry.clip_id].asked[step].question
+        votes = self._votes(entry.clip_id, step)
+        if question.is_own:  # Its key holds the wording and the options.
+            return [([entry.footage, entry.filename, key_of("", question), answer], [None, votes])]
+        given, choices = (
+            [entry.footage, entry.filename, step, answer],
+            sorted(question.options or ()),
+        )
+        return [(given, [[wording, choices], votes]) for wording in question.wordings]
 
     def _put(self, entry: LedgerEntry, grade: Grade) -> None:
-        table, dataset = self._table, self._gradable.dataset
-        number = self._row_of.setdefault(entry.clip_id, len(table.grid) + 1)
-        cells = place_of(entry) | {"note": grade.note, "footage": entry.footage}
-        kept = self.of_clip.setdefault(entry.clip_id, Grade())
-        # A row that holds any answer by a model stays a model's.
-        kept.by_model = self.is_model or (
-            kept.by_model and not kept.answers.keys() <= grade.answers.keys()
-        )
-        cells |= {"grader_kind": MODEL if kept.by_model else "human"}
-        cells |= {"certainty": str(grade.certainty)} if grade.certainty else {}
-        own = self._gradable.own_questions(entry.clip_id)
+        clip_id, questions = entry.clip_id, self._gradable.questions(entry.clip_id)
+        saved = self.of_clip.setdefault(clip_id, Grade())
+        clip_row = {}
         for step, answer in grade.answers.items():
-            self._occasions.note(*self._occasion(entry, step, answer))
-            if step in own:
-                origin: LabelOrigin = "model" if self.is_model else "human"
-                self._own.put(
-                    place_of(entry), entry.footage, own[step], Label(value=answer, origin=origin)
-                )
+            question = questions[step]
+            self._lock.note(*self._occasions(entry, step, answer)[0])
+            if question.is_own or (clip_id, step) in self._row_of:
+                cells = {"question": question.question, "answer": answer}
+                cells[QUESTION_KEY] = key_of(entry.footage, question)
+                self._put_row(entry, step, cells, self.is_model)
             else:
-                cells[step] = answer
-        put_cells(table, dataset, number, cells)
-        kept.answers |= grade.answers
-        kept.note = grade.note
+                clip_row[step] = answer
+        if grade.note or grade.clears_note:
+            saved.note = grade.note
+        if clip_row or grade.note or grade.clears_note:
+            clip_row["note"] = saved.note
+        if grade.certainty:
+            clip_row["certainty"] = str(grade.certainty)
+        if clip_row:
+            # A row that holds any answer by a model stays a model's.
+            others = saved.answers.keys() & self._gradable.dataset.tasks.keys() - clip_row.keys()
+            saved.by_model = self.is_model or (saved.by_model and bool(others))
+            self._put_row(entry, None, clip_row, saved.by_model)
+        saved.answers |= grade.answers
+        mark = self._by_model.update if self.is_model else self._by_model.difference_update
+        mark((clip_id, step) for step in grade.answers)
+
+    def _put_row(
+        self, entry: LedgerEntry, step: str | None, cells: dict[str, str], by_model: bool
+    ) -> None:
+        number = self._row_of.setdefault((entry.clip_id, step), len(self._table.grid) + 1)
+        about = {"footage": entry.footage, "grader_kind": MODEL if by_model else "human"}
+        put_cells(self._table, self._gradable.dataset, number, place_of(entry) | cells | about)
 
 
 def checked_answer(typed: str, question: Posed, entry: LedgerEntry) -> str:
     """A grader's answer as a label, or a ValueError that says what is wrong."""
-    if typed == UNCLEAR:
-        return typed
-    kind, seconds = type_of(question), entry.end_sec - entry.start_sec
-    return kind.in_clip(kind.label(typed.strip(), question), 0, seconds, float(ROUNDED_END))
+    value, seconds = label_value(typed, question), entry.end_sec - entry.start_sec
+    if no_answer_in(value):
+        return value
+    return type_of(question).in_clip(value, 0, seconds, float(ROUNDED_END))
 
 
 def _by_model(row: SheetRow) -> bool:
@@ -239,9 +348,15 @@ def put_cells(table: Table, dataset: Dataset, number: int, cells: dict[str, str]
     """Write each cell under whichever heading the sheet uses for it."""
     headings = dict(zip(meant_columns(table, dataset), table.columns, strict=True))
     for column, text in cells.items():
-        names = [column, "answer"] if column == dataset.first_task else [column]
-        for heading in [headings[name] for name in names if name in headings] or [column]:
-            table.put(number, heading, text)
+        names = [column]
+        # The first task may be headed `answer`. With both headings, the two must not differ.
+        if column == dataset.first_task and "answer" in headings:
+            if column not in headings:
+                names = ["answer"]
+            elif table.cell(number, headings["answer"]):
+                names.append("answer")
+        for name in names:
+            table.put(number, headings.get(name, name), text)
 
 
 def grade_files(folder: Path) -> dict[str, Path]:

@@ -1,45 +1,46 @@
 """From several graders' answers to one label each, and into the user's sheet."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 from pathlib import Path
+from typing import NamedTuple
 
 from clipset.labels.grading.agreement import alike
 from clipset.labels.grading.grades import Gradable, Grades, place_of, put_cells
 from clipset.labels.questions.answers import AnswerSheet
+from clipset.labels.resolve import Asked
 from clipset.labels.sheets.bindings import mark_replaced
-from clipset.labels.sheets.join import is_general, is_outdated, merge, rows_by_clip
+from clipset.labels.sheets.join import is_general, is_outdated, rows_by_clip
 from clipset.labels.sheets.sheet import Sheet, SheetRow, sheet_of, table_of
 from clipset.labels.sheets.table import Table
-from clipset.records import PROVISIONAL_ORIGINS, UNSETTLED, Label, LedgerEntry, Question
+from clipset.records import UNSETTLED, Label, LedgerEntry, Question
 
 HISTORY_JOINER = "; "
 Settled = dict[str, dict[str, Label]]
-"""By clip, then by task."""
+"""Labels by clip id, and then by step."""
 
 
 def settle(gradable: Gradable, graders: list[Grades], adjudicator: Grades) -> Settled:
-    """A clip that still waits for its second grade is left out."""
+    """What the votes and rulings come to. A question that waits for a second grade is left out."""
     settled: Settled = {}
     for entry in gradable.entries:
-        own = gradable.own_questions(entry.clip_id)
-        for task in gradable.steps(entry.clip_id):
-            if label := _settle(entry.clip_id, task, graders, adjudicator, own.get(task)):
-                settled.setdefault(entry.clip_id, {})[task] = label
+        for step, question in gradable.questions(entry.clip_id).items():
+            if label := _settle(question, graders, adjudicator):
+                settled.setdefault(entry.clip_id, {})[step] = label
     return settled
 
 
-def _settle(
-    clip_id: str, task: str, graders: list[Grades], adjudicator: Grades, own: Question | None
-) -> Label | None:
-    def agree(among: Iterable[Grades]) -> bool:
-        answers = [str(grader.answer(clip_id, task)) for grader in among]
-        return bool(answers) and all(alike(own, *pair) for pair in combinations(answers, 2))
+def _settle(question: Question, graders: list[Grades], adjudicator: Grades) -> Label | None:
+    place = question.clip_id, question.step
 
-    voted = [grader for grader in graders if grader.answer(clip_id, task)]
-    if ruling := adjudicator.answer(clip_id, task):
-        by_model = adjudicator.of_clip[clip_id].by_model
+    def agree(among: Iterable[Grades]) -> bool:
+        answers = [str(grader.answer(*place)) for grader in among]
+        return bool(answers) and all(alike(question, *pair) for pair in combinations(answers, 2))
+
+    voted = [grader for grader in graders if grader.answer(*place)]
+    if ruling := adjudicator.answer(*place):
+        by_model = adjudicator.is_by_model(*place)
         # A model may break a tie between people, but not overrule those who agree.
         if not by_model or not agree(grader for grader in voted if not grader.is_model):
             return Label(value=ruling, origin="model" if by_model else "human")
@@ -49,93 +50,102 @@ def _settle(
     peers = sum(grader.is_model == by_models for grader in graders)
     if not votes or len(votes) < min(2, peers):
         return None
-    value = str(votes[0].answer(clip_id, task)) if agree(votes) else UNSETTLED
+    value = str(votes[0].answer(*place)) if agree(votes) else UNSETTLED
     return Label(value=value, origin="model" if by_models else "human")
 
 
-def behind(gradable: Gradable, settled: Settled) -> list[str]:
-    """The clips whose label a merge would change."""
+class Change(NamedTuple):
+    """What a settled label does to its question."""
 
-    def differs(clip_id: str, step: str, new: Label) -> bool:
-        question, said = gradable.own_questions(clip_id).get(step), gradable.annotations[clip_id]
-        old = said.labels.get(step)
-        if question and (value := question.answer or said.obstacles.get(step)) != "unlabelled":
-            old = Label.model_validate({"value": value, "origin": question.label_origin})
-        if old is None or new.withholds or old.withholds:
-            return old is None or (_outranks(new, old) and old.value != new.value)
-        return _outranks(new, old) and not alike(question, new.value, old.value)
+    entry: LedgerEntry
+    asked: Asked
+    label: Label
+    outcome: str
+    """`settled`, `unclear` or `unsettled` if the label is taken, else `kept` or `corrected`."""
 
-    return [
-        clip for clip, own in settled.items() if any(differs(clip, *one) for one in own.items())
-    ]
+    @property
+    def is_taken(self) -> bool:
+        return self.outcome not in ("kept", "corrected")
+
+    @property
+    def alters_answer(self) -> bool:
+        winner = self.asked.winner
+        return self.is_taken and not (winner and winner.label.value == self.label.value)
 
 
-def write_own(path: Path, gradable: Gradable, settled: Settled) -> Counter[str]:
-    """Keep the answers to clips' own questions beside their file, which is never changed."""
-    sheet, outcomes = AnswerSheet(path), Counter[str]()
-    for entry in (entry for entry in gradable.entries if entry.clip_id in settled):
-        for name, question in gradable.own_questions(entry.clip_id).items():
-            if not (label := settled[entry.clip_id].get(name)):
-                continue
-            old = Label.model_validate(
-                {"value": question.answer or UNSETTLED, "origin": question.label_origin}
-            )
-            if question.answer and not _outranks(label, old):
-                outcomes["kept"] += 1
-                continue
-            outcomes[label.value if label.withholds else "settled"] += 1
+def changes(gradable: Gradable, settled: Settled) -> Iterator[Change]:
+    for entry in sorted(gradable.entries, key=lambda entry: (entry.video_key, entry.span)):
+        for step, label in settled.get(entry.clip_id, {}).items():
+            asked = gradable.annotations[entry.clip_id].asked[step]
+            question, earlier = asked.question, asked.claims.settlement
             if question.answer and alike(question, label.value, question.answer):
-                label = label.model_copy(update={"value": question.answer})
-            before = gradable.annotations[entry.clip_id].file_answers[name]
-            sheet.put(place_of(entry), entry.footage, question, label, before)
+                label = Label(value=question.answer, origin=label.origin)
+            elif (
+                earlier
+                and asked.claims.is_corrected
+                and alike(question, label.value, earlier.claim.label.value)
+            ):
+                # The owner's correction stands until the votes come to something else.
+                yield Change(entry, asked, label, "corrected")
+                continue
+            if asked.winner and not label.outranks(asked.winner.label):
+                yield Change(entry, asked, label, "kept")
+            else:
+                yield Change(entry, asked, label, label.value if label.is_unresolved else "settled")
+
+
+def behind(gradable: Gradable, settled: Settled) -> list[str]:
+    """The clips with a label that `agree --write` would change."""
+    altered = (change for change in changes(gradable, settled) if change.alters_answer)
+    return sorted({change.entry.clip_id for change in altered})
+
+
+def write_settlements(path: Path, gradable: Gradable, settled: Settled) -> Counter[str]:
+    """Record the settled labels in answers.csv, and count them by what became of them.
+
+    Call `write_into` first, which also puts the labels of tasks into the sheet.
+    """
+    sheet, outcomes = AnswerSheet(path), Counter[str]()
+    for change in changes(gradable, settled):
+        entry, asked, label, outcome = change
+        outcomes[outcome] += 1
+        if change.is_taken:
+            stated = asked.claims.stated_answer if asked.question.is_own else label.value
+            sheet.put(place_of(entry), entry.footage, asked.question, label, stated)
     if sheet.rows:
         sheet.save()
     return outcomes
 
 
 def write_into(path: Path, gradable: Gradable, settled: Settled) -> Counter[str]:
-    """Merge into the sheet, and count the labels by what became of them.
+    """Put the settled labels of tasks into the sheet, and count those that are `overruled`.
 
     No row or column is removed. A label that is overruled moves to the column `TASK_before`.
     """
-    dataset, entries = gradable.dataset, gradable.entries
+    dataset, overruled = gradable.dataset, 0
+    due: dict[str, dict[str, Label]] = defaultdict(dict)
+    for change in changes(gradable, settled):
+        question, claims = change.asked.question, change.asked.claims
+        stated = claims.stated.label if claims.stated else None
+        if change.is_taken and not question.is_own and change.label != stated:
+            due[question.clip_id][question.task] = change.label
+            overruled += _overrules(change.label, stated or (claims.source and claims.source.label))
+    if not due:
+        return Counter()
     table = table_of(path, dataset) if path.exists() else Table(path, [["source", "filename"]])
     sheet = sheet_of(table, dataset, gradable.videos) if path.exists() else Sheet()
-    mark_replaced(row for row in sheet.rows if row.number in gradable.replaced_rows)
-    rows_of = rows_by_clip(sheet, entries, gradable.timeline_of)
-    videos = {video.key: video for video in gradable.videos}
-    timed = {row.video for row in sheet.rows if row.times}
-    outcomes: Counter[str] = Counter()
-
-    for entry in sorted(entries, key=lambda entry: (entry.video_key, entry.span)):
-        whole = entry.video_key not in timed and not dataset.sources[entry.source].window
-        rows = rows_of[entry.clip_id]
-        current = [row for row in rows if not is_outdated(row, entry.footage)]
-        said = videos[entry.video_key].labels | merge(sheet, current, []).labels
-        changes = {}
-        for task, label in settled.get(entry.clip_id, {}).items():
-            if task not in dataset.tasks:
-                continue
-            if task in said and not _outranks(label, said[task]):
-                outcomes["kept"] += 1
-                continue
-            outcomes[label.value if label.withholds else "settled"] += 1
-            if label != said.get(task):
-                changes[task] = label
-                outcomes["overruled"] += _overrules(label, said.get(task))
-        if changes:
-            own = [row for row in rows if whole or not is_general(row)]
-            _write_clip(table, gradable, entry, own, changes, whole)
     sheet.check()
-    if table.edits:
-        table.save()
-    return outcomes
-
-
-def _outranks(new: Label, old: Label) -> bool:
-    if old.origin == "generated":
-        return False
-    return new.origin == "human" or old.origin in PROVISIONAL_ORIGINS
+    mark_replaced(row for row in sheet.rows if row.number in gradable.replaced_rows)
+    entries = {entry.clip_id: entry for entry in gradable.entries}
+    rows_of = rows_by_clip(sheet, gradable.entries, gradable.timeline_of)
+    timed = {row.video for row in sheet.rows if row.times}
+    for clip_id, labels in due.items():
+        entry = entries[clip_id]
+        whole = entry.video_key not in timed and not dataset.sources[entry.source].window
+        rows = [row for row in rows_of[clip_id] if whole or not is_general(row)]
+        _write_clip(table, gradable, entry, rows, labels, whole)
+    table.save()
+    return Counter(overruled=overruled)
 
 
 def _write_clip(
@@ -178,7 +188,7 @@ def _write_clip(
 
 
 def _overrules(new: Label, old: Label | None) -> bool:
-    return old is not None and old.value != new.value and not old.withholds
+    return old is not None and old.value != new.value and not old.is_unresolved
 
 
 def _history(row: SheetRow, task: str) -> dict[str, str]:

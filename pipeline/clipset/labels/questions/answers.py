@@ -1,61 +1,65 @@
-"""A sheet of answers to clips' own questions: a grader's, or those that grading has settled."""
+"""answers.csv: what `agree --write` has settled, with a row for each question."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
-from clipset.answers import type_of
 from clipset.base import files
 from clipset.errors import SheetError
+from clipset.labels.resolve import Settlement, label_value
 from clipset.labels.sheets.table import csv_text, read_table
-from clipset.records import UNCLEAR, UNSETTLED, Label, Question
+from clipset.records import Claim, Label, Question
 
 COLUMNS = (
-    "source",
-    "filename",
-    "start",
-    "end",
-    "question",
-    "answer",
-    "label_origin",
-    "before",
-    "key",
-)
+    "source", "filename", "start", "end", "question", "answer", "label_origin", "before", "key",
+)  # fmt: skip
 
 
 def key_of(footage: str, question: Question) -> str:
-    """Outlives the id key, and changes with the pictures or with what is asked."""
-    return "k" + files.digest(footage, question.question, sorted(question.options or ()))[:15]
+    """The key under which a question's grades, settlement and drop are stored."""
+    return question.grade_keys(footage)[0]
 
 
 class AnswerSheet:
+    """A sheet whose rows are found by their `key`."""
+
     def __init__(self, path: Path, needed: str = "answer") -> None:
         self.path = path
         self.rows: dict[str, dict[str, str]] = {}
+        self._numbers: dict[str, int] = {}
         if path.exists():
             table = read_table(path)
-            if lacking := {"key", needed}.difference(table.columns):
+            if lacking := {"key", needed}.difference(columns := table.columns):
                 raise SheetError(
                     f"{path} has lost its `{min(lacking)}` column. Restore it from git."
                 )
             for number, cells in table.rows():
-                row = dict(zip(table.columns, cells, strict=False))
-                self.rows[row.get("key") or f"row {number}"] = row
+                row = dict(zip(columns, cells, strict=False))
+                key = row.get("key") or f"row {number}"
+                self.rows[key], self._numbers[key] = row, number
 
     def get(self, footage: str, question: Question) -> dict[str, str]:
-        return self.rows.get(key_of(footage, question), {}) if self.rows else {}
+        keys: Iterable[str] = question.grade_keys(footage) if self.rows else ()
+        return next((self.rows[key] for key in keys if key in self.rows), {})
 
     def label(self, footage: str, question: Question) -> Label | None:
+        settlement = self.settlement(footage, question)
+        return settlement.claim.label if settlement else None
+
+    def settlement(self, footage: str, question: Question) -> Settlement | None:
         row = self.get(footage, question)
         if not (typed := row.get("answer")):
             return None
+        number = self._numbers.get(row["key"])
         try:
-            value = (
-                typed if typed in (UNCLEAR, UNSETTLED) else type_of(question).label(typed, question)
-            )
-            return Label.model_validate(
-                {"value": value, "origin": row.get("label_origin") or "human"}
+            label = Label.model_validate(
+                {
+                    "value": label_value(typed, question),
+                    "origin": row.get("label_origin") or "human",
+                }
             )
         except ValueError as error:
-            raise SheetError(f"{self.path}, the row of {row['key']}: {error}") from None
+            raise SheetError(f"{self.path}: row {number}: {error}") from None
+        return Settlement(Claim(label, "settlement", self.path, number), row.get("before", ""))
 
     def put(
         self,
@@ -65,9 +69,10 @@ class AnswerSheet:
         label: Label,
         before: str = "",
     ) -> None:
+        """`before` is the answer that the sheet or the questions file states."""
         key = key_of(footage, question)
-        said = {"question": question.question, "answer": label.value, "label_origin": label.origin}
-        self.rows[key] = place | said | {"before": before, "key": key}
+        cells = {"question": question.question, "answer": label.value, "label_origin": label.origin}
+        self.rows[key] = place | cells | {"before": before, "key": key}
 
     def save(self) -> None:
         rows = sorted([row.get(column, "") for column in COLUMNS] for row in self.rows.values())

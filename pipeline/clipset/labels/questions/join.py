@@ -1,14 +1,14 @@
 """Putting each question to its clip."""
 
-import json
 from collections import Counter, defaultdict
 from dataclasses import replace
 
 from clipset.answers import type_of
 from clipset.base.text import fold, some
+from clipset.labels.annotation import Annotation
 from clipset.labels.questions.answers import AnswerSheet
+from clipset.labels.resolve import UNLABELLED, UNTYPED, Asked, Claims, no_answer_in
 from clipset.labels.sheets.join import (
-    Annotation,
     FootageOf,
     TimelineOf,
     is_general,
@@ -18,7 +18,7 @@ from clipset.labels.sheets.join import (
 )
 from clipset.labels.sheets.sheet import QuestionRow, Sheet
 from clipset.labels.sheets.times import ROUNDED_END
-from clipset.records import Clip, Question, question_id
+from clipset.records import Claim, Clip, Label
 
 
 def ask(
@@ -29,10 +29,10 @@ def ask(
     footage_of: FootageOf,
     graded: AnswerSheet,
 ) -> None:
-    """Add the questions to the clips' annotations. One without times is about the whole video."""
+    """Add the questions to the clips' annotations. A row without times is about its video."""
     rows_of = rows_by_clip(sheet, clips, timeline_of)
     for clip in clips:
-        said, timeline = annotations[clip.clip_id], timeline_of(clip.video_key)
+        annotation, timeline = annotations[clip.clip_id], timeline_of(clip.video_key)
         whole = clip.span == (0, len(timeline))
         rows = [row for row in rows_of[clip.clip_id] if whole or not is_general(row)]
         if not rows:
@@ -40,56 +40,53 @@ def ask(
         footage = footage_of(clip) or ""
         # A typed start or end lies up to a frame from the clip's own.
         slack = float(timeline.duration / len(timeline) + ROUNDED_END)
-        seen: Counter[str] = Counter()
+        times_asked: Counter[str] = Counter()
         for row in rows:
             assert isinstance(row, QuestionRow)
-            asked = row.asked
-            identity = json.dumps([asked.question, sorted(asked.options or ())])
-            seen[identity] += 1
+            times_asked[row.asked.identity] += 1
+            question = replace(
+                row.asked,
+                clip_id=clip.clip_id,
+                split=row.cells["split"],
+                occurrence=times_asked[row.asked.identity],
+            )
+            question = replace(question, question_id=question.id_on(clip.clip_id))
             try:
-                answer = asked.answer and type_of(asked).in_clip(
-                    asked.answer, clip.start_sec, clip.end_sec, slack
-                )
+                claims = _claims(sheet, row, clip, slack)
             except ValueError as error:
                 sheet.problems.append((row.number, str(error)))
                 continue
             if is_outdated(row, footage):
-                answer, said.outdated = None, True
-            question = replace(
-                asked,
-                question_id=question_id(clip.clip_id, identity, seen[identity]),
-                clip_id=clip.clip_id,
-                split=row.cells["split"],
-                answer=answer,
-            )
-            _add(said, question, graded, footage)
-            _note_place(sheet, row, said)
+                claims, annotation.outdated = Claims(), True
+            claims = claims._replace(settlement=graded.settlement(footage, question))
+            asked = annotation.asked[question.step] = Asked.resolved(question, claims)
+            if row.is_untyped and asked.obstacle == UNLABELLED:
+                asked.obstacle = UNTYPED
+            _note_place(sheet, row, annotation)
     share_within_videos(sheet, ["group"], clips, annotations)
     _check_pairs(sheet)
 
 
-def _add(said: Annotation, question: Question, graded: AnswerSheet, footage: str) -> None:
-    """A graded answer holds until the file's own answer is changed."""
-    label = graded.label(footage, question)
-    said.file_answers[question.question_id] = question.answer or ""
-    if label and graded.get(footage, question).get("before", "") == (question.answer or ""):
-        if label.withholds:
-            said.obstacles[question.question_id] = label.value
-        answer = None if label.withholds else label.value
-        question = replace(question, answer=answer, label_origin=label.origin)
-    elif question.answer is None:
-        said.obstacles[question.question_id] = "unlabelled"
-    said.questions.append(question)
+def _claims(sheet: Sheet, row: QuestionRow, clip: Clip, slack: float) -> Claims:
+    """The row's answer, with its times in the clip's seconds. Row 0 is a source's own question."""
+    question = row.asked
+    if not (answer := question.answer):
+        return Claims()
+    if not no_answer_in(answer):
+        answer = type_of(question).in_clip(answer, clip.start_sec, clip.end_sec, slack)
+    label = Label.model_validate({"value": answer, "origin": question.label_origin})
+    if row.number:
+        return Claims(stated=Claim(label, "stated", sheet.path, row.number))
+    return Claims(source=Claim(label, "source"))
 
 
-def _note_place(sheet: Sheet, row: QuestionRow, said: Annotation) -> None:
-    """Two splits for one clip are the audit's to refuse, as for any group."""
+def _note_place(sheet: Sheet, row: QuestionRow, annotation: Annotation) -> None:
+    """Give the clip the row's split and group. The audit refuses a clip in two splits."""
+    cells, group = annotation.cells, row.cells["group"]
     if row.cells["split"]:
-        said.cells.setdefault("split", row.cells["split"])
-    if (group := row.cells["group"]) and fold(said.cells.setdefault("group", group)) != fold(group):
-        problem = (
-            f"its `group` is '{group}', but its clip is also in '{said.cells['group']}'. Keep one."
-        )
+        cells.setdefault("split", row.cells["split"])
+    if group and fold(cells.setdefault("group", group)) != fold(group):
+        problem = f"its `group` is '{group}', but its clip is also in '{cells['group']}'. Keep one."
         sheet.problems.append((row.number, problem))
 
 

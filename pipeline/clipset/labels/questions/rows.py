@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from clipset.answers import ANSWER_TYPES, type_of
+from clipset.answers import ANSWER_TYPES
 from clipset.answers.choice import LETTERS
+from clipset.answers.reading import DECORATION
 from clipset.base.text import fold
 from clipset.config import Dataset
 from clipset.config.dataset import Questions
@@ -24,6 +25,7 @@ from clipset.labels.questions.cells import (
     type_shown_by,
     without_letters,
 )
+from clipset.labels.resolve import label_value, no_answer_in
 from clipset.labels.sheets.finder import Finder
 from clipset.labels.sheets.sheet import ORIGINS, QuestionRow, RowReader, Sheet
 from clipset.labels.sheets.table import plain_column
@@ -34,6 +36,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 YES_NO = ["yes", "no"]
+YES_OR_NO = "yes_no"
+"""As an `answer_type` in a file, it is short for a choice between yes and no."""
 PLACE_COLUMNS = ("filename", "source", "start", "end", "group", "split")
 Cells = dict[str, Any]
 
@@ -72,7 +76,11 @@ def undecided(forms: list[AnswerForm]) -> str:
 
 
 def _forms(records: list[Cells]) -> list[AnswerForm]:
-    answered = [(c["answer"], c["options"]) for c in records if c["answer"] and c["options"]]
+    answered = [
+        (cells["answer"], cells["options"])
+        for cells in records
+        if cells["options"] and _is_answered(cells)
+    ]
     return forms_that_fit(answered) if answered else []
 
 
@@ -117,7 +125,7 @@ class _Reader:
         forms = [stated] if stated else _forms([cells for _, cells in records]) or ["text"]
         if len(forms) > 1:
             raise SettingsError(f"{self.sheet.path}: {undecided(forms)}")
-        _name_types([cells for _, cells in records])
+        _name_types([cells for _, cells in records], self.settings.answer_type)
         mapping = self.settings.columns
         unit = next((unit for unit in ("ms", "frame") if f"start_{unit}" in mapping), "s")
         times = (cells.get(edge, "") for _, cells in records for edge in ("start", "end"))
@@ -132,13 +140,11 @@ class _Reader:
                 continue
             if row:
                 notes = [one for one in cells.get("private", ()) if isinstance(one, str)]
-                labels = (
-                    {asked.question: Label(value=asked.answer, origin="unstated")}
-                    if asked.answer
-                    else {}
+                if asked.answer:
+                    row.labels[asked.question] = Label(value=asked.answer, origin="unstated")
+                self.sheet.rows.append(
+                    QuestionRow(**vars(row), asked=asked, notes=notes, is_untyped=cells["untyped"])
                 )
-                row.labels.update(labels)
-                self.sheet.rows.append(QuestionRow(**vars(row), asked=asked, notes=notes))
 
     def _asked(self, cells: Cells, form: AnswerForm) -> Question:
         """Its ids are filled in once its clip is known."""
@@ -150,14 +156,16 @@ class _Reader:
             raise ValueError(f"'{origin}' is not a label origin. Use {', '.join(ORIGINS)}.")
         if name not in ANSWER_TYPES:
             raise ValueError(
-                f"'{name}' is no answer type. Use choice, number, span or text, or map "
+                f"'{name}' is no answer type. Use choice, yes_no, number, span or text, or map "
                 "`answer_type` to '' under `columns`."
             )
         if options or name == "choice":
             _check_options(options, name)
-        if typed and options:
-            form = "text" if cells.get("is_yes_no") else form
-            if (typed := option_meant(typed, options, form)) is None:
+        if cells.get("is_yes_no"):
+            typed = fold(typed).strip(DECORATION)
+        elif typed and options and not no_answer_in(typed):
+            typed = option_meant(typed, options, form)
+            if typed is None:
                 raise ValueError(
                     f"as {FORM_WORDS[form]}, its answer '{cells['answer']}' is none of its "
                     f"{len(options)} options. Correct it, or `answers` in params.yaml."
@@ -169,10 +177,11 @@ class _Reader:
             question_id="", clip_id="", group="", split="", task=OWN_TASK, is_own=True,
             question=cells["question"], rules=self.settings.rules, answer_type=name,
             options=options or None, lettered=0 < len(options) <= len(LETTERS),
+            first_asked=cells.get("first_asked") or None,
             alternatives=cells["alternatives"], tags=cells.get("tags", {}), label_origin=origin,
             pair=(pair.rpartition(suffix)[0] or pair if suffix else pair) or None,
         )  # fmt: skip
-        return replace(asked, answer=type_of(asked).label(typed, asked)) if typed else asked
+        return replace(asked, answer=label_value(typed, asked)) if typed else asked
 
 
 def _check_options(options: list[str], answer_type: str) -> None:
@@ -191,13 +200,15 @@ def _tidy(number: int, cells: Cells, sheet: Sheet, delimiter: str) -> bool:
             sheet.problems.append((number, f"its `{name}` is a list. Give one value."))
             return False
     # Pasted from a web page, it would look the same and be another question.
-    cells["question"] = cells["question"].replace("\N{NO-BREAK SPACE}", " ")
+    for name in ("question", "first_asked"):
+        cells[name] = cells.get(name, "").replace("\N{NO-BREAK SPACE}", " ")
     options = as_items(cells.get("options", ""))
     while options and not options[-1]:
         options.pop()
     cells["options"] = without_letters(options)
     if not options:
         cells["question"], cells["options"] = options_within(cells["question"])
+        cells["first_asked"] = options_within(cells["first_asked"])[0]
     others, answer = as_items(cells.get("alternatives", "")), cells.get("answer", "")
     if isinstance(answer, list):
         written = json.dumps(answer).replace('"', "")
@@ -210,23 +221,49 @@ def _tidy(number: int, cells: Cells, sheet: Sheet, delimiter: str) -> bool:
         others += more
     elif delimiter == ";" and not options and re.fullmatch(r"-?\d+,\d+", answer):
         answer = answer.replace(",", ".")
-    cells |= {"answer": answer, "alternatives": list(filter(None, others))}
+    cells |= {
+        "answer": answer,
+        "alternatives": [text for text in others if text and not no_answer_in(text)],
+    }
     return True
 
 
-def _name_types(records: list[Cells]) -> None:
-    """A question that is still to be graded is of the file's commonest open type."""
+def _is_answered(cells: Cells) -> bool:
+    return bool(cells["answer"]) and not no_answer_in(cells["answer"])
+
+
+def _name_types(records: list[Cells], default: str | None) -> None:
+    """Give each row its `answer_type`. No row changes the type of a row that has an answer.
+
+    An unanswered row takes the type of the answered rows with its wording, or else of all the
+    answered rows without options, if they have one type and it is not `text`.
+    """
+    by_wording, unanswered = defaultdict(set), []
     for cells in records:
-        stated = fold(cells.get("answer_type", ""))
-        shown = type_shown_by(cells["answer"]) if cells["answer"] else ""
-        cells["answer_type"] = stated or ("choice" if cells["options"] else shown)
-        cells["is_guessed"] = not stated
-    worded = [c for c in records if c["is_guessed"] and c["answer_type"] == "text"]
-    if all(fold(cells["answer"]) in YES_NO for cells in worded):
-        for cells in worded:
-            cells |= {"answer_type": "choice", "options": YES_NO, "is_yes_no": True}
-    kinds = Counter(c["answer_type"] for c in records if c["answer_type"] and not c["options"])
-    for cells in records:
-        cells["answer_type"] = cells["answer_type"] or max(
-            kinds, key=kinds.__getitem__, default="text"
-        )
+        cells["untyped"] = False
+        if stated := fold(cells.get("answer_type", "")) or (
+            "choice" if cells["options"] else default
+        ):
+            _set_type(cells, stated)
+        elif _is_answered(cells):
+            _set_type(cells, shown := _type_shown_by(cells))
+            by_wording[cells["question"]].add(shown)
+        else:
+            unanswered.append(cells)
+    in_file = set().union(*by_wording.values())
+    for cells in unanswered:
+        candidates = by_wording.get(cells["question"]) or (set() if "text" in in_file else in_file)
+        cells["untyped"] = len(candidates) != 1
+        _set_type(cells, "text" if cells["untyped"] else min(candidates))
+
+
+def _type_shown_by(cells: Cells) -> str:
+    is_yes_no = fold(cells["answer"]).strip(DECORATION) in YES_NO and not cells["alternatives"]
+    return YES_OR_NO if is_yes_no else type_shown_by(cells["answer"])
+
+
+def _set_type(cells: Cells, name: str) -> None:
+    if name == YES_OR_NO:
+        cells |= {"answer_type": "choice", "options": YES_NO, "is_yes_no": True}
+    else:
+        cells["answer_type"] = name

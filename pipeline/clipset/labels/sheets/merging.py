@@ -78,7 +78,7 @@ def _combined(old: list[Cells], ours: list[Cells], theirs: list[Cells], roles: R
     if max(len(old), len(ours), len(theirs)) > 1:
         raise ValueError("both sides changed its rows, and clipset cannot tell them apart")
     before, here, there = old[0] if old else {}, ours[0], theirs[0]
-    changed_here, changed_there = set(), set()
+    changed_here, changed_there = set[str](), set[str]()
     for column in dict.fromkeys([*here, *there]):
         was, our_text, their_text = (row.get(column, "") for row in (before, here, there))
         if len({was, our_text, their_text}) == 3:

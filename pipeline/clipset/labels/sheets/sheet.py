@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import cast, get_args
 
 from clipset.base.text import fold
 from clipset.config import Dataset
 from clipset.errors import SheetError, problem_list
+from clipset.labels.resolve import no_answer_in
 from clipset.labels.sheets.finder import Finder, NoSuchVideo
 from clipset.labels.sheets.header import header_problems, meant_columns, private_columns
 from clipset.labels.sheets.table import Table, read_table
@@ -18,8 +20,6 @@ from clipset.media.timeline import Timeline
 from clipset.records import (
     CLIP_ID,
     SPLITS,
-    UNCLEAR,
-    UNSETTLED,
     Label,
     LabelOrigin,
     Question,
@@ -47,6 +47,9 @@ class SheetRow:
     in_frames: bool = False
     """Whether `times` are frame numbers."""
 
+    is_question: bool = False
+    """In a sheet of grades: whether `answer` is to the row's `question`, and not to a task."""
+
     def span_in(self, timeline: Timeline) -> Span:
         assert self.times
         return Span(*map(int, self.times)) if self.in_frames else timeline.span(*self.times)
@@ -54,11 +57,13 @@ class SheetRow:
 
 @dataclass(frozen=True, kw_only=True)
 class QuestionRow(SheetRow):
-    """Of a questions file. Its one label is the answer, under the question's text."""
+    """A row of a questions file. Its only label is the answer, under the question's text."""
 
     asked: Question
     notes: Sequence[str] = ()
-    """Its private cells."""
+    """The cells of the file's private columns."""
+    is_untyped: bool = False
+    """Whether nothing says what kind of answer the question takes."""
 
 
 @dataclass
@@ -68,8 +73,12 @@ class Sheet:
     problems: list[tuple[int, str]] = field(default_factory=list)
     of_grades: bool = False
     private_columns: list[str] = field(default_factory=list)
-    strays: list[int] = field(default_factory=list)
+    stray_rows: list[SheetRow] = field(default_factory=list)
     """In a sheet of grades: the rows whose video has left the dataset."""
+
+    @property
+    def strays(self) -> list[int]:
+        return [row.number for row in self.stray_rows]
 
     def check(self) -> None:
         if self.problems:
@@ -165,17 +174,22 @@ class RowReader:
             if not cells["split"]:
                 problems.append(f"'{typed}' is no split. Use {', '.join(SPLITS)}.")
         times = self._times(cells, problems)
-        labels = self._labels(cells, problems)
+        is_question = self.sheet.of_grades and bool(
+            cells.get("question") and (self.dataset.has_own_questions or cells.get("question_key"))
+        )
+        labels = {} if is_question else self._labels(cells, problems)
+        make_row = partial(
+            SheetRow, in_frames=self.read_time.unit == "frame", is_question=is_question
+        )
         try:
             video = self._video(cells)
             if video is None and times:
                 raise ValueError("a clip id already means one span. Clear its start and end.")
             if times or not (cells.get("start") or cells.get("end")):
-                in_frames = self.read_time.unit == "frame"
-                row = SheetRow(number, video, times, labels, cells, in_frames)
+                row = make_row(number, video, times, labels, cells)
         except ValueError as error:
             if self.sheet.of_grades and isinstance(error, NoSuchVideo):
-                self.sheet.strays.append(number)
+                self.sheet.stray_rows.append(make_row(number, None, times, labels, cells))
             else:
                 problems.append(str(error))
         self.sheet.problems += [(number, problem) for problem in problems]
@@ -235,7 +249,7 @@ class RowReader:
             if not typed:
                 continue
             origin = fold(cells.get(f"{name}_label_origin") or cells.get("label_origin", ""))
-            value = fold(typed) if fold(typed) in (UNCLEAR, UNSETTLED) else task.choice(typed)
+            value = task.choice(typed) or no_answer_in(typed)
             if value is None:
                 anew = " If the choices have changed, run `clipset grade NAME --new-round`."
                 problems.append(

@@ -19,7 +19,7 @@ async function post(clip, answers, note) {
     method: "POST",
     keepalive: true,
     headers: { "Content-Type": "application/json", "X-Page-Token": session.token },
-    body: JSON.stringify({ clip_id: clip.id, answers, note }),
+    body: JSON.stringify({ clip_id: clip.id, answers, note: note === clip.note ? null : note }),
   });
 }
 

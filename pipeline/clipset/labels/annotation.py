@@ -1,0 +1,71 @@
+"""All that is asked and said about one clip."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from clipset.labels.resolve import DROPPED, UNLABELLED, Asked
+from clipset.records import UNCLEAR, Label, Question
+
+
+@dataclass
+class Annotation:
+    asked: dict[str, Asked] = field(default_factory=dict)
+    """Every question about the clip, answered or not, by its `step`."""
+    cells: dict[str, str] = field(default_factory=dict)
+    """The context columns, `license`, `credit`, `group` and `split`."""
+    outdated: bool = False
+    """Whether a label is not used, because it was given to other pictures."""
+    dropped: dict[str, str] = field(default_factory=dict)
+    """Why a repair took out the clip or one of its questions, by that id."""
+    is_dropped: bool = False
+    overruled: dict[str, str] = field(default_factory=dict)
+    """What the sheet said before grades were merged into it, by task."""
+
+    @property
+    def of_tasks(self) -> list[Asked]:
+        return [asked for asked in self.asked.values() if not asked.question.is_own]
+
+    @property
+    def for_tasks(self) -> bool:
+        """False for a clip that is cut only for questions that were written for it."""
+        return bool(self.of_tasks)
+
+    @property
+    def labels(self) -> dict[str, Label]:
+        """The label of each task that has one."""
+        return {asked.question.task: asked.winner.label for asked in self.of_tasks if asked.winner}
+
+    @property
+    def questions(self) -> list[Question]:
+        """The questions that were written for this clip, answered or not."""
+        return [asked.question for asked in self.asked.values() if asked.question.is_own]
+
+    @property
+    def obstacles(self) -> dict[str, str]:
+        """Why some of `questions` stay out of the release, by their id."""
+        return {
+            step: asked.obstacle
+            for step, asked in self.asked.items()
+            if asked.obstacle and asked.question.is_own
+        }
+
+    @property
+    def obstacle(self) -> str:
+        """Why the tasks are not asked of this clip in the release."""
+        unresolved = (label.value for label in self.labels.values() if label.is_unresolved)
+        return DROPPED if self.is_dropped else min(unresolved, default=UNLABELLED)
+
+    def released(self) -> list[Question]:
+        """The questions that go into the release. The tasks go together, or not at all."""
+        has_every_label = not any(asked.obstacle for asked in self.of_tasks)
+        return [
+            asked.question
+            for asked in self.asked.values()
+            if not asked.obstacle and (asked.question.is_own or has_every_label)
+        ]
+
+    def is_released(self, tasks: Collection[str] = ()) -> bool:
+        return bool(self.released())
+
+    def is_ungraded(self, tasks: Collection[str] = ()) -> bool:
+        return not (self.is_released() or self.dropped or self.obstacle == UNCLEAR)
