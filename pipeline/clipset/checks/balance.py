@@ -7,7 +7,8 @@ from clipset.base.stats import wilson
 from clipset.base.text import some
 from clipset.checks import AuditContext, ids_of, or_passed
 from clipset.evaluate.scores import blind_scores
-from clipset.records import Finding
+from clipset.records import Finding, Question
+from clipset.records.sets import question_sets
 
 LETTER_MARGIN = 0.03
 LOPSIDED = 3
@@ -16,14 +17,12 @@ LOPSIDED = 3
 
 def check(subject: AuditContext) -> Iterator[Finding]:
     yield from _positions(subject)
-    if subject.dataset.question_source or not subject.with_labels():
-        return
-    for name in subject.dataset.tasks:
-        counts = Counter(item.labels[name].value for item in subject.with_labels())
-        tally = some((f"{label} {number}" for label, number in counts.most_common()), most=12)
-        yield from or_passed(
-            _problems(subject, name, counts, tally), "balance", f"'{name}' is balanced: {tally}."
-        )
+    for name, questions, has_one_wording in question_sets(subject.questions):
+        if has_one_wording:
+            counts = Counter(str(question.answer) for question in questions)
+            tally = some((f"{label} {number}" for label, number in counts.most_common()), most=12)
+            problems = _problems(subject, name, questions, counts, tally)
+            yield from or_passed(problems, "balance", f"'{name}' is balanced: {tally}.")
 
 
 def _positions(subject: AuditContext) -> Iterator[Finding]:
@@ -43,12 +42,12 @@ def _positions(subject: AuditContext) -> Iterator[Finding]:
 
 
 def _problems(
-    subject: AuditContext, name: str, counts: Counter[str], tally: str
+    subject: AuditContext, name: str, questions: list[Question], counts: Counter[str], tally: str
 ) -> Iterator[Finding]:
     def warning(message: str, fix: str, clips: list[str]) -> Finding:
         return Finding(check="balance", level="warn", message=message, fix=fix, clips=clips)
 
-    if absent := [choice for choice in subject.dataset.tasks[name].choices if choice not in counts]:
+    if absent := [choice for choice in questions[0].options or () if choice not in counts]:
         yield warning(
             f"No clip has the label {some(absent)} for '{name}'.",
             "Add clips, or drop the choice.",
@@ -59,8 +58,9 @@ def _problems(
             f"The labels for '{name}' are lopsided: {tally}.", "Add clips of the rare labels.", []
         )
     labels_of: dict[str, set[str]] = defaultdict(set)
-    for item in subject.with_labels():
-        labels_of[item.entry.source].add(item.labels[name].value)
+    source_of = {item.clip_id: item.entry.source for item in subject.items}
+    for question in questions:
+        labels_of[source_of[question.clip_id]].add(str(question.answer))
     uniform = {
         source: min(labels) for source, labels in sorted(labels_of.items()) if len(labels) == 1
     }

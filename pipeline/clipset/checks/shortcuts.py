@@ -1,10 +1,11 @@
 """Can the answer be told without watching?"""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,8 @@ from clipset.probes.pictures import (
 )
 from clipset.probes.remedies import additions
 from clipset.probes.words import MOST_QUESTIONS, probe_words
-from clipset.records import OWN_TASK, Finding, LabelledClip, Question
+from clipset.records import Finding, LabelledClip, Question
+from clipset.records.sets import by_task, question_sets
 
 FALSE_ALARMS = 0.04
 """The level of all tests together. It leaves room under the promised 5%."""
@@ -36,7 +38,6 @@ DOUBTS = 0.2
 """Among enough recordings, the level of all tests together at which it is left open."""
 FEWEST_RECORDINGS, FEWEST_OF_A_LABEL = 10, 3
 FEWEST_CLIPS_OF_A_SOURCE = 3
-FEWEST_SHARING_OPTIONS = 20
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class Target:
     def sample(self) -> "Target":
         """Ids are as good as random, and a set that changes a little keeps most of its sample."""
         most = MOST_QUESTIONS if self.by_words else MOST_CLIPS
-        return replace(self, questions=sorted(self.questions, key=lambda one: one.key)[:most])
+        order = attrgetter("key") if self.by_words else attrgetter("clip_id", "key")
+        return replace(self, questions=sorted(self.questions, key=order)[:most])
 
 
 def check(subject: AuditContext) -> Iterator[Finding]:
@@ -91,23 +93,13 @@ def targets_of(subject: AuditContext) -> list[Target]:
         return []
     visible = {item.clip_id for item, _ in subject.seen()}
     questions = [one for one in subject.questions if one.clip_id in visible]
-    targets = [
-        Target(task, [one for one in questions if one.task == task])
-        for task in subject.dataset.tasks
-    ]
-    own = [one for one in questions if one.is_own]
-    sharing = defaultdict(list)
-    for question in (one for one in own if one.options):
-        sharing[" or ".join(sorted(question.options or ()))].append(question)
-    targets.append(
-        Target(OWN_TASK, [one for one in own if not type_of(one).needs_time], by_words=True)
-    )
-    targets += [
-        Target(name, alike)
-        for name, alike in sharing.items()
-        if len(alike) >= FEWEST_SHARING_OPTIONS
-    ]
-    return [target for target in targets if target.questions]
+    sets = question_sets(questions)
+    # Where the wording is the same on every clip, the words can give nothing away.
+    alike = {q.question_id for part in sets if part.has_one_wording for q in part.questions}
+    worded = [q for q in questions if q.question_id not in alike and not type_of(q).needs_time]
+    targets = [Target(part.name, part.questions) for part in sets if part.has_one_wording]
+    targets += [Target(task, members, by_words=True) for task, members in by_task(worded).items()]
+    return targets + [Target(p.name, p.questions) for p in sets if not p.has_one_wording]
 
 
 class Prober:
