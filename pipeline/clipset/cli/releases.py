@@ -1,7 +1,7 @@
 """Looking into a finished release."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -140,3 +140,14 @@ def trace(clip_id: str, as_json: AsJson = False) -> None:
             for task, one in step["labels"].items()
         ]
         print(f"  {step['dataset']} {step['version']}: {', '.join(labels) or 'not released'}")
+    for reason in found["reasons"]:
+        print(f"  {reason['question']}\n    {_explained(reason)}")
+
+
+def _explained(reason: dict[str, Any]) -> str:
+    from clipset.labels.resolve import RULE_WORDS
+
+    if not reason["rule"]:
+        return "It has no label."
+    place = f" in {reason['file']}, row {reason['row']}" if reason["file"] else ""
+    return f"The label is now '{reason['label']}', because {RULE_WORDS[reason['rule']]}{place}."

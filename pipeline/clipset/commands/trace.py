@@ -5,10 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from clipset.base import files
+from clipset.base.console import notice
+from clipset.base.text import shows_withheld
+from clipset.building.labelling import split_of
+from clipset.building.planning import read_plan, replan
 from clipset.commands.releases import take_up_pulled
 from clipset.errors import ClipsetError
-from clipset.project import Project
-from clipset.records import Question, step_of
+from clipset.project import Project, Workspace
+from clipset.records import Question, Row
 from clipset.release.info import INFO, version_key
 from clipset.release.reader import Release
 
@@ -35,7 +39,42 @@ def trace(project: Project, clip_id: str) -> dict[str, Any]:
             ".clipset/pushed "
             "is from the project that pushed it."
         )
-    return latest | {"history": history}
+    current = (str(step["dataset"]) for step in history if step["version"] == "current")
+    reasons = [r for name in current for r in _reasons(project.workspace(name), latest, wanted)]
+    return latest | {"history": history, "reasons": reasons}
+
+
+def _reasons(workspace: Workspace, entry: Row, wanted: str) -> list[Row]:
+    """The label that each of the clip's questions has now, with its rule, file and row."""
+    clip_id, dataset = entry["clip_id"], workspace.dataset
+    try:
+        annotation = replan(workspace, read_plan(workspace)).annotations.get(clip_id)
+    except ClipsetError as error:
+        notice(f"Where the labels come from cannot be shown. {error}")
+        return []
+    if annotation is None:
+        return []
+    if (split := split_of(dataset, entry["source"], annotation)) in dataset.withheld:
+        notice(shows_withheld([split], "These lines"))
+    reasons = []
+    for asked in annotation.asked.values():
+        question, claim = asked.question, asked.winner
+        if wanted in (clip_id, question.question_id):
+            reasons.append(
+                {
+                    "question_id": question.question_id,
+                    "question": question.question,
+                    "label": claim and claim.label.value,
+                    "origin": claim and claim.label.origin,
+                    "rule": claim and claim.rule,
+                    "file": workspace.project.relative(claim.path)
+                    if claim and claim.path
+                    else None,
+                    "row": claim and claim.row,
+                    "left_out": asked.obstacle,
+                }
+            )
+    return reasons
 
 
 def _versions(project: Project) -> Iterator[tuple[str, str, Path, Path]]:
@@ -51,7 +90,7 @@ def _versions(project: Project) -> Iterator[tuple[str, str, Path, Path]]:
 
 def _labels(questions: list[Question]) -> dict[str, dict[str, str | None]]:
     return {
-        step_of(one): {"label": one.answer, "origin": one.label_origin}
+        one.step: {"label": one.answer, "origin": one.label_origin}
         | ({"question": one.question} if one.is_own else {})
         for one in questions
     }
