@@ -96,7 +96,7 @@ def test_withheld_answers_are_published_nowhere_yet_the_owner_scores_them(studio
     hidden = [row for row in studio.rows() if row["split"] != "train"]
     assert {(row["answer"], row["puzzle"]) for row in hidden} == {(None, None)}
     assert all(row["answer"] for row in studio.rows() if row["split"] == "train")
-    assert (studio.prepared / "report.html").read_text().count("(answer withheld)") == len(hidden)
+    assert "shows the withheld answers of test, ood" in studio.workspace.report.read_text()
     studio.run("verify", NAME)
 
     path = replies(studio, hidden, lambda row: f"Answer: {known[row['clip_id']]}")
@@ -189,7 +189,7 @@ def test_a_family_with_a_favourite_answer_warns(studio, monkeypatch):
 
 
 def test_verify_finds_an_answer_that_was_to_be_withheld(studio, monkeypatch):
-    monkeypatch.setattr("clipset.building.auditing.public_rows", lambda rows, dataset: rows)
+    monkeypatch.setattr("clipset.packing.gate.public_rows", lambda rows, dataset: rows)
     puzzles(studio, {"test": 1}, withhold="test").until()
     assert "to be withheld" in studio.run("verify", NAME, status=1).out
 

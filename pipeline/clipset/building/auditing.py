@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from clipset.base.decoding import read_text
 from clipset.base.workers import Pool
 from clipset.building.grading import Grading
-from clipset.building.labelling import joined, labelled_clips, questions_of
+from clipset.building.labelling import joined, labelled_clips, questions_of, split_of
 from clipset.building.planning import Planner, read_plan, replan
 from clipset.building.privacy import private_text
 from clipset.building.results import (
     add_difficulty,
-    baselines_by_type,
     card_results,
+    public_results,
     saved_runs,
     with_difficulty,
 )
@@ -20,17 +20,18 @@ from clipset.building.weights import weights_at_hand
 from clipset.checks import AuditContext
 from clipset.config import Dataset
 from clipset.evaluate.prompts import Benchmark
+from clipset.labels.annotation import Annotation
 from clipset.labels.grading.grades import Grades
-from clipset.labels.sheets.join import Annotation
 from clipset.packing.about import read_about
 from clipset.packing.contents import Contents
-from clipset.packing.rows import manifest_row, public_rows, question_lines
+from clipset.packing.gate import publish
+from clipset.packing.rows import manifest_row
 from clipset.probes.inspection import inspect_clips
 from clipset.project import Workspace
 from clipset.project.releases import pushed_versions
-from clipset.records import CLIP_ID, Agreement, LedgerEntry, Question, step_of
+from clipset.records import CLIP_ID, Agreement, LedgerEntry, Question
 from clipset.release.info import version_key
-from clipset.release.questions import answer_line
+from clipset.release.questions import tested
 from clipset.release.reader import Release
 
 
@@ -61,14 +62,14 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     questions = with_difficulty(questions, runs)
     notes = [*graders, grading.adjudicator()]
     private = private_text(workspace, plan, planner.sheet, notes, planner.questions.rows)
-    behind, agreement = grading.behind(graders, notes[-1]), _agreement(grading, graders, questions)
+    behind = grading.behind(graders, notes[-1])
+    agreement = _agreement(grading, graders, questions)
     planner.close()
+    results = card_results(dataset, rows, runs, benchmark)
+    withheld_tasks = {q.task for q in tested(questions) if q.split in dataset.withheld}
     contents = Contents(
-        rows=public_rows(rows, dataset),
-        questions=question_lines(questions, dataset.withheld, canary),
-        withheld=[answer_line(one) for one in questions if one.split in dataset.withheld],
-        results=card_results(dataset, rows, runs, benchmark),
-        blind=baselines_by_type(questions),
+        **publish(dataset, rows, questions, canary)._asdict(),
+        results=public_results(results, withheld_tasks),
         custom_licenses=_custom_licenses(workspace),
         terms=list(dict.fromkeys(item.terms for item in items)),
         left_out=dict(sorted(left_out.items())),
@@ -79,7 +80,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         private=private,
     )
     said = planner.annotations
-    ungraded = (e for e in grading.gradable.entries if said[e.clip_id].is_ungraded(dataset.tasks))
+    ungraded = (e for e in grading.gradable.entries if said[e.clip_id].is_ungraded())
     return AuditContext(
         waiting=joined(workspace, plan, ungraded, said),
         annotations=said,
@@ -99,6 +100,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         rows=rows,
         questions=questions,
         runs=runs,
+        results=results,
         contents=contents,
         about=read_about(workspace.about, dataset.encoding),
         inspections=inspect_clips(workspace, entries, pool),
@@ -108,7 +110,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
 def _left_out(dataset: Dataset, annotations: list[Annotation | None]) -> Counter[str]:
     reasons: Counter[str] = Counter()
     for said in filter(None, annotations):
-        if said.for_tasks and not said.is_released(dataset.tasks):
+        if said.for_tasks and not said.is_released():
             reasons[said.obstacle] += 1
         reasons.update(f"{reason} questions" for reason in said.obstacles.values())
     return reasons
@@ -142,19 +144,26 @@ def _custom_licenses(workspace: Workspace) -> dict[str, str]:
 def _agreement(
     grading: Grading, graders: list[Grades], questions: list[Question]
 ) -> dict[str, Agreement]:
-    """Between people, for the tasks whose released labels rest on their grades.
+    """The agreement between people, for the tasks whose published labels rest on their grades.
 
-    Clips that were left out count too: leaving out the disputes would flatter the figure.
+    Clips that were left out count too, because leaving out the disputes would flatter the figure.
+    Withheld splits do not count, because the figures would tell how their answers are spread.
     """
+    dataset, annotations = grading.workspace.dataset, grading.gradable.annotations
     people = [grader for grader in graders if not grader.is_model]
-    return {
-        task: measured
-        for task, measured in grading.agreement(people).items()
-        if measured.n
-        and any(
-            question.task == task
-            and question.label_origin == "human"
-            and any(one.answer(question.clip_id, step_of(question)) for one in people)
-            for question in questions
-        )
+    if len(people) < 2:
+        return {}
+    hidden = {
+        entry.clip_id
+        for entry in grading.gradable.entries
+        if split_of(dataset, entry.source, annotations[entry.clip_id]) in dataset.withheld
     }
+    graded_tasks = {
+        question.task
+        for question in questions
+        if question.label_origin == "human"
+        and question.clip_id not in hidden
+        and any(person.answer(question.clip_id, question.step) for person in people)
+    }
+    public = [q for q in grading.questions if q.clip_id not in hidden and q.task in graded_tasks]
+    return {name: found for name, found in grading.agreement(people, public).items() if found.n}

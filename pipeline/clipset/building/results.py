@@ -1,10 +1,9 @@
 """What the saved results of models add to a release."""
 
-from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import islice
 
-from clipset.answers import ANSWER_TYPES
 from clipset.base import files
 from clipset.config import Dataset
 from clipset.evaluate.difficulty import rate
@@ -18,7 +17,6 @@ from clipset.packing.rows import set_per_task
 from clipset.project import Workspace
 from clipset.records import Question, Row
 from clipset.release.manifest import tested_rows
-from clipset.release.questions import tested
 
 
 def saved_runs(
@@ -56,14 +54,6 @@ def with_difficulty(questions: list[Question], runs: list[MarkedRun]) -> list[Qu
         else one
         for one in questions
     ]
-
-
-def baselines_by_type(questions: list[Question]) -> dict[str, dict[str, float]]:
-    """Of the clips' own questions, if there are any."""
-    of_type = defaultdict(list)
-    for question in tested([one for one in questions if one.is_own] or questions):
-        of_type[question.answer_type].append(question)
-    return {name: blind_scores(of_type[name]) for name in ANSWER_TYPES if name in of_type}
 
 
 def card_results(
@@ -113,3 +103,12 @@ def _result(task: str, model: str, one: Score, total: int, grouped: bool) -> Res
         metrics=one.headline_metrics(),
         partial=one.n < total,
     )
+
+
+def public_results(results: list[Result], withheld_tasks: Collection[str]) -> list[Result]:
+    """Where a task is scored on withheld answers, only the totals of models are published."""
+    return [
+        result.model_copy(update={"recall": {}}) if result.task in withheld_tasks else result
+        for result in results
+        if result.task not in withheld_tasks or result.wilson or result.model == "random answer"
+    ]

@@ -12,10 +12,10 @@ from clipset.base.versions import tool_versions
 from clipset.base.workers import Pool
 from clipset.config import Dataset
 from clipset.evaluate.marking import MarkedRun
+from clipset.labels.annotation import Annotation
 from clipset.labels.grading.grades import Grades
-from clipset.labels.sheets.join import Annotation
 from clipset.packing.about import About
-from clipset.packing.contents import Contents
+from clipset.packing.contents import Contents, Result
 from clipset.probes.inspection import Inspection, PictureStats
 from clipset.project import Workspace
 from clipset.records import Clip, Finding, LabelledClip, LedgerEntry, Plan, Question, Row
@@ -28,11 +28,11 @@ class AuditContext:
     entries: list[LedgerEntry]
     """Every prepared clip."""
     items: list[LabelledClip]
-    """Those that go into the release."""
+    """The clips that go into the release."""
     rows: list[Row]
-    """Theirs, with every answer, withheld or not."""
+    """The manifest rows of the released clips, with their withheld answers."""
     questions: list[Question]
-    """Likewise."""
+    """The released questions, with their withheld answers."""
     outdated: list[str]
     """The clips whose label in the sheet was given to other pictures."""
     runs: list[MarkedRun]
@@ -54,6 +54,8 @@ class AuditContext:
     """The video of each entry in `exclude`."""
     lapsed_drops: Sequence[str] = ()
     """The rows of dropped.csv that match nothing now."""
+    results: Sequence[Result] = ()
+    """The scores of models and baselines, with the figures that a withheld split keeps private."""
     face_weights: Path | None = None
     pool: Pool = field(default_factory=Pool)
 

@@ -38,12 +38,17 @@ def check(subject: AuditContext) -> Iterator[Finding]:
     clips = f"{count(len(rows), noun)} from "
     if source := dataset.question_source:
         unit, clips = source.noun, ""
+    floor = f"A constant answer scores {floor_words}."
+    if any(question.split in dataset.withheld for question in tested(subject.questions)):
+        # The card quotes the finding below, so the withheld share gets one that it does not quote.
+        yield Finding(check="constant", level="pass", message=floor)
+        floor = "The score of a constant answer is withheld."
     weak = by_recording > USEFUL_GAP
     enough = math.ceil((smallest_gap(100) / USEFUL_GAP) ** 2 * 100)
     yield Finding(
         check="power",
         level="warn" if weak else "pass",
-        message=f"A constant answer scores {floor_words}. With {clips}{count(len(sizes), unit)}, "
+        message=f"{floor} With {clips}{count(len(sizes), unit)}, "
         f"the smallest accuracy gap that shows reliably is about {gap}.",
         fix=f"A gap of {USEFUL_GAP * 100:.0f} points takes about {enough} {unit}s." if weak else "",
         figures={

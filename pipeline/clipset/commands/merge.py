@@ -68,7 +68,7 @@ def _merge_lines(base: Path, ours: Path, theirs: Path, mapping: Mapping[str, str
     def read(path: Path) -> list[Cells]:
         lines = path.read_bytes().splitlines()
         return [
-            {renamed.get(key, key): str(value) for key, value in record.items()}
+            {renamed.get(key) or key: str(value) for key, value in record.items()}
             for record in map(json.loads, filter(bytes.strip, lines))
             if isinstance(record, dict)
         ]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from clipset.base import files
 from clipset.base.console import notice
-from clipset.base.text import slug
+from clipset.base.text import shows_withheld, slug
 from clipset.building.planning import read_plan
 from clipset.errors import ClipsetError, SettingsError, WrongKey
 from clipset.evaluate.examples import benchmark_of
@@ -58,6 +58,9 @@ def score_files(
     if not runs:
         raise ClipsetError(f"There are no replies in {', '.join(map(str, paths))}.")
     scores = score(benchmark, rows, runs, by, None if all_failures else FAILURES_SHOWN)
+    hidden = {q.key: q.split for q in release.questions if q.answer is None}
+    if splits := sorted({hidden[key] for run in runs for key in run.marks if key in hidden}):
+        notice(shows_withheld(splits, "These scores"))
     if save and workspace:
         _save(workspace, runs)
     return scores

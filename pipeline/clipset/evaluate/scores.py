@@ -108,16 +108,17 @@ def blind_scores(
         labels_of[question.answer_type][label(question)] += 1
     constants = {name: labels.most_common(1)[0][0] for name, labels in labels_of.items()}
     total = max(1, len(questions))
-    return {
-        "constant": sum(
-            label(one) == constant
-            or (not one.options and type_of(one).agree(str(one.answer), str(constant)))
-            for one in questions
-            for constant in [constants[one.answer_type]]
+
+    def is_right(question: Question) -> bool:
+        constant = constants[question.answer_type]
+        return label(question) == constant or (
+            not question.options and type_of(question).agree(str(question.answer), str(constant))
         )
-        / total,
-        "random": math.fsum(type_of(one).chance(one) for one in questions) / total,
-    }
+
+    random = math.fsum(type_of(question).chance(question) for question in questions) / total
+    if any(question.answer is None for question in questions):  # The answers are withheld.
+        return {"random": random}
+    return {"constant": sum(map(is_right, questions)) / total, "random": random}
 
 
 def _score(

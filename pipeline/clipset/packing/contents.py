@@ -7,6 +7,7 @@ from pydantic import SkipValidation
 from pydantic_core import from_json, to_json
 
 from clipset.base import files
+from clipset.packing.gate import public_findings
 from clipset.records import Agreement, Finding, Record, Row, Terms
 
 
@@ -35,12 +36,12 @@ class Result(Record):
     """Whether it answered only some of the questions, and so is not ranked."""
 
 
-class Contents(Record):
+class PublicRecord(Record):
+    """All that goes into a release. The code that writes a release is given nothing else."""
+
     rows: list[Row]
     questions: SkipValidation[list[Row]] = []
     """The lines of questions.jsonl. Validating would only copy them."""
-    withheld: list[Row] = []
-    """The answers that those lack. They stay in the project."""
     terms: list[Terms]
     left_out: dict[str, int]
     dropped: dict[str, int] = {}
@@ -51,8 +52,20 @@ class Contents(Record):
     """The baselines of each answer type."""
     custom_licenses: dict[str, str] = {}
     """The text of each licence that the dataset defines."""
-    private: PrivateText
     findings: list[Finding] = []
+
+
+class Contents(PublicRecord):
+    """The public record, with what `pack` must keep out of the release."""
+
+    withheld: list[Row] = []
+    """The answers of withheld splits. They stay in the project."""
+    private: PrivateText
+
+    def public(self) -> PublicRecord:
+        fields = {name: getattr(self, name) for name in PublicRecord.model_fields}
+        fields["findings"] = public_findings(self.findings, bool(self.withheld))
+        return PublicRecord.model_construct(**fields)
 
     def save(self, path: Path) -> None:
         """The questions follow the rest, a line each, so that they are never one long text."""

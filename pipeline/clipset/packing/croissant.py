@@ -9,7 +9,7 @@ from clipset.config import Dataset
 from clipset.licenses import Catalogue
 from clipset.packing import features
 from clipset.packing.about import About
-from clipset.packing.contents import Contents
+from clipset.packing.contents import PublicRecord
 from clipset.packing.documents import limitations
 from clipset.packing.rows import attribution
 from clipset.records import Row
@@ -61,7 +61,7 @@ PARQUET = "application/x-parquet"
 def describe(
     info: ReleaseInfo,
     dataset: Dataset,
-    contents: Contents,
+    contents: PublicRecord,
     about: About,
     shards: dict[str, str],
     published: str | None = None,

@@ -12,7 +12,7 @@ from clipset.config import Dataset
 from clipset.licenses import Catalogue, License, governing, strictest
 from clipset.packing import markdown
 from clipset.packing.about import About
-from clipset.packing.contents import Contents
+from clipset.packing.contents import PublicRecord
 from clipset.packing.rows import attribution
 from clipset.records import PROVISIONAL_ORIGINS, SPLITS, Row, Terms
 from clipset.release import schema
@@ -31,6 +31,7 @@ ORIGIN_WORDS = {
     "generated": "known by construction",
     "assumed": "assumed from the source",
     "unstated": "of unstated origin",
+    "withheld": "whose origin is withheld with the answer, and may be assumed or model-labelled",
 }
 SIZE_CATEGORIES = {1000: "n<1K", 10_000: "1K<n<10K", 100_000: "10K<n<100K", 1_000_000: "100K<n<1M"}
 NOT_LIMITATIONS = ("card", "license", "labels")
@@ -57,7 +58,11 @@ def release_license(licenses: list[License]) -> License:
 
 
 def render_pages(
-    dataset: Dataset, info: ReleaseInfo, contents: Contents, about: About, has_eval: bool = False
+    dataset: Dataset,
+    info: ReleaseInfo,
+    contents: PublicRecord,
+    about: About,
+    has_eval: bool = False,
 ) -> dict[str, str]:
     """The text of each page, by its path in the release."""
     rows, catalogue = contents.rows, Catalogue(dataset.licenses)
@@ -96,14 +101,11 @@ def render_pages(
     return texts
 
 
-def limitations(contents: Contents) -> list[str]:
-    # These say which answers are common.
-    telling = ("balance", "shortcuts") if contents.withheld else ()
+def limitations(contents: PublicRecord) -> list[str]:
     return [
         finding.message
         for finding in contents.findings
-        if finding.level in ("warn", "unknown")
-        and not (finding.unreleased or finding.check in NOT_LIMITATIONS + telling)
+        if finding.level in ("warn", "unknown") and finding.check not in NOT_LIMITATIONS
     ]
 
 
@@ -136,7 +138,7 @@ def _own_questions(info: ReleaseInfo, questions: list[Row]) -> dict[str, Any]:
     }
 
 
-def _source_summaries(catalogue: Catalogue, contents: Contents) -> list[SourceSummary]:
+def _source_summaries(catalogue: Catalogue, contents: PublicRecord) -> list[SourceSummary]:
     terms, rows = defaultdict(list), defaultdict(list)
     for one in sorted(contents.terms, key=lambda one: (attribution(one), one.model_dump_json())):
         terms[one.source, one.license].append(one)
@@ -155,7 +157,7 @@ def _merged(changes: list[str]) -> str:
     return ", ".join(s if all(s in steps for steps in lists) else f"{s} (some)" for s in steps)
 
 
-def _license_texts(catalogue: Catalogue, contents: Contents) -> dict[str, str]:
+def _license_texts(catalogue: Catalogue, contents: PublicRecord) -> dict[str, str]:
     texts, terms = {}, contents.terms
     for license in catalogue.applying(terms):
         text = contents.custom_licenses.get(license.id) or license.standard_text

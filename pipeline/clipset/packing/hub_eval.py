@@ -12,7 +12,7 @@ from clipset.answers.choice import LETTERS
 from clipset.base import files
 from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.setup import Setup
-from clipset.packing.contents import Contents
+from clipset.packing.contents import PublicRecord
 from clipset.packing.features import TEXT
 from clipset.records import Row
 from clipset.release.info import EVAL_YAML, ReleaseInfo
@@ -28,7 +28,7 @@ COLUMNS = Features(
 )
 
 
-def suited(info: ReleaseInfo, contents: Contents, root: Path) -> list[Row]:
+def suited(info: ReleaseInfo, contents: PublicRecord, root: Path) -> list[Row]:
     """The questions that a model is asked by default, if eval.yaml can express them all."""
     others = list(info.tasks)[1:]
     lines = [q for q in contents.questions if q["split"] == "test" and q["task"] not in others]

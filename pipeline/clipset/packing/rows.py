@@ -3,9 +3,7 @@
 from statistics import mode
 
 from clipset.config import Dataset
-from clipset.evaluate.prompts import wording
-from clipset.records import LabelledClip, LedgerEntry, Question, Row, Terms, names
-from clipset.release.questions import line_of
+from clipset.records import LabelledClip, LedgerEntry, Row, Terms, names
 
 
 def manifest_row(item: LabelledClip, dataset: Dataset, canary: str) -> Row:
@@ -37,24 +35,6 @@ def manifest_row(item: LabelledClip, dataset: Dataset, canary: str) -> Row:
         usual = mode(question.label_origin for question in item.questions)
         row |= {"label_origin": usual, "difficulty": None, "unstable": None}
     return row
-
-
-def question_lines(questions: list[Question], withheld: list[str], canary: str) -> list[Row]:
-    tags = list(dict.fromkeys(tag for question in questions for tag in question.tags))
-    blanks = dict.fromkeys(["answer", "alternatives", "difficulty", "unstable"])
-    return [
-        line_of(one, wording(one), tags, canary) | (blanks if one.split in withheld else {})
-        for one in questions
-    ]
-
-
-def public_rows(rows: list[Row], dataset: Dataset) -> list[Row]:
-    """Without the answers of the splits that are withheld."""
-    withheld = dataset.withheld
-    # Whoever knows what a model replied could read the answer from its difficulty.
-    rated = [name for row in rows[:1] for name in row if name.endswith(("difficulty", "unstable"))]
-    blanks = dict.fromkeys(["answer", *dataset.tasks, *set(rated).difference(dataset.context)])
-    return [row | blanks if row["split"] in withheld else row for row in rows]
 
 
 def media_fields(entry: LedgerEntry) -> Row:

@@ -59,7 +59,7 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
         version=tool_versions()["clipset"],
         plots=plots,
         colours=colours,
-        results=subject.contents.results,
+        results=subject.results,
         models=data["models"],
         # The page is one file, so that it still opens when it is copied.
         style=Markup((STATIC / "report.css").read_text(encoding="utf-8")),

@@ -7,7 +7,7 @@ from typing import Any
 from PIL import Image
 
 from clipset.checks import AuditContext, ids_of
-from clipset.labels.sheets.join import Annotation
+from clipset.labels.annotation import Annotation
 from clipset.labels.sheets.table import read_table
 from clipset.probes.inspection import thumbnail
 from clipset.project.releases import pushed_versions
@@ -20,6 +20,7 @@ LONGEST_REPLY = 400
 WHY = {
     "unlabelled": "it has no label yet",
     UNCLEAR: "the graders could not tell",
+    "untyped": "nothing says what kind of answer it takes",
     UNSETTLED: "the graders disagree, or it is still to be graded",
 }
 
@@ -72,14 +73,14 @@ def _question(
     subject: AuditContext, question: Question, replies: Mapping[tuple[str, str], list[object]]
 ) -> Row:
     task = subject.dataset.tasks.get(question.task)
-    withheld = question.split in subject.dataset.withheld
     shown = {
         "task": question.task,
         "text": None if task and task.question == question.question else question.question,
         "options": question.options if question.is_own else None,
-        "answer": "(answer withheld)" if withheld else question.answer,
+        "answer": question.answer,
+        "withheld": question.split in subject.dataset.withheld,
         "origin": question.label_origin,
-        "replies": None if withheld else replies.get((question.task, question.key)),
+        "replies": replies.get((question.task, question.key)),
     }
     return {key: value for key, value in shown.items() if value}
 

@@ -3,7 +3,8 @@
 from collections import Counter
 
 from clipset.base import files
-from clipset.base.text import count
+from clipset.base.console import notice
+from clipset.base.text import count, shows_withheld
 from clipset.base.workers import Pool
 from clipset.building import freshness, sharing
 from clipset.building.auditing import gather
@@ -31,6 +32,8 @@ def audit(
             replan(workspace, read_plan(workspace)).remember()
         with freshness.stamping(workspace, "audit"):
             findings = _audit(workspace, pool, strict, planner)
+            if workspace.dataset.withheld:
+                notice(shows_withheld(workspace.dataset.withheld, "The findings and the report"))
             stopping = ("fail", "warn") if strict else ("fail",)
             if failed := [finding for finding in findings if finding.level in stopping]:
                 checks = ", ".join(dict.fromkeys(finding.check for finding in failed))
@@ -58,9 +61,11 @@ def _audit(
 
 
 def audit_json(workspace: Workspace, findings: list[Finding]) -> dict[str, object]:
+    warning = {"private": shows_withheld(workspace.dataset.withheld, "These findings")}
     return {
         "dataset": workspace.name,
         "version": workspace.dataset.version,
+        **(warning if workspace.dataset.withheld else {}),
         "findings": [finding.model_dump() for finding in findings],
     }
 

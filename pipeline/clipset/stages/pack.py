@@ -10,7 +10,7 @@ from clipset.errors import ClipsetError, problem_list
 from clipset.licenses import Catalogue
 from clipset.packing import croissant, documents, hub_eval, shards
 from clipset.packing.about import read_about
-from clipset.packing.contents import Contents
+from clipset.packing.contents import Contents, PublicRecord
 from clipset.packing.features import features_of, question_features
 from clipset.packing.leaks import LeakFinder
 from clipset.packing.plot import PLOT, plot
@@ -46,7 +46,7 @@ def pack(workspace: Workspace) -> Packed:
                     f"The audit's result is damaged. Run `clipset build {workspace.name}`."
                 )
             with files.replacing(workspace.release) as folder:
-                _write_release(workspace, contents, folder)
+                _write_release(workspace, contents.public(), folder)
                 key = workspace.project.ids.key
                 finder = LeakFinder(workspace.name, workspace.dataset, contents, key)
                 _refuse_leaks(workspace.name, finder, folder)
@@ -62,7 +62,7 @@ def pack(workspace: Workspace) -> Packed:
 
 
 def _copy_card(release: Path, cards: Path) -> None:
-    """With all that it links to."""
+    """Copy the card and the files that it links to."""
     files.remove(cards / "LICENSES")
     for name in (
         *PAGES,
@@ -76,7 +76,7 @@ def _copy_card(release: Path, cards: Path) -> None:
             files.remove(cards / name)
 
 
-def _write_release(workspace: Workspace, contents: Contents, folder: Path) -> None:
+def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -> None:
     dataset, ids = workspace.dataset, workspace.project.ids
     licenses = Catalogue(dataset.licenses).applying(contents.terms)
     source_name, source = next(iter(dataset.sources.items()))

@@ -1,0 +1,105 @@
+"""The one gate between a project and what others get.
+
+Of a withheld split, only the fields that are listed here are copied. So nothing that is published
+changes when a withheld answer does, apart from the total scores of saved models.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from clipset.answers import ANSWER_TYPES
+from clipset.config import Dataset
+from clipset.evaluate.prompts import wording
+from clipset.evaluate.scores import blind_scores
+from clipset.records import Finding, Question, Row
+from clipset.release.manifest import MEDIA_FIELDS
+from clipset.release.questions import answer_line, line_of, tested
+
+WITHHELD = "withheld"
+"""The `label_origin` of a withheld answer. The real origin can tell the answer."""
+
+SAFE_QUESTION_FIELDS = (
+    "question_id", "clip_id", "group", "split", "task", "question", "rules", "is_own", "options",
+    "lettered", "answer_type", "pair", "frame_times", "tile_times", "tags",
+)  # fmt: skip
+SAFE_ROW_FIELDS = frozenset((
+    "clip_id", "split", "group", *MEDIA_FIELDS, *(f"{field}_sha256" for field in MEDIA_FIELDS),
+    "duration_sec", "source", "source_license", "source_url", "source_doi", "source_revision",
+    "attribution", "changes", "canary", "question", "family", "tier", "index", "fingerprint",
+))  # fmt: skip
+SAFE_CHECKS = ("blank", "duplicates", "faces", "power", "results", "solver")
+"""The checks whose messages never depend on a withheld answer."""
+
+
+class Published(NamedTuple):
+    rows: list[Row]
+    """The lines of manifest.jsonl."""
+    questions: list[Row]
+    """The lines of questions.jsonl."""
+    blind: dict[str, dict[str, float]]
+    """The baselines of each answer type."""
+    withheld: list[Row]
+    """The answers of withheld splits. They stay in the project."""
+
+
+def publish(dataset: Dataset, rows: list[Row], questions: list[Question], canary: str) -> Published:
+    """Divide a release's rows and questions into what is public and what is withheld."""
+    withheld, origin = dataset.withheld, _withheld_origin(dataset)
+    public = [_without_answer(q, origin) if q.split in withheld else q for q in questions]
+    return Published(
+        rows=public_rows(rows, dataset),
+        questions=question_lines(public, [], canary),
+        blind=baselines_by_type(public),
+        withheld=[answer_line(question) for question in questions if question.split in withheld],
+    )
+
+
+def public_rows(rows: list[Row], dataset: Dataset) -> list[Row]:
+    """The rows as they are published. A withheld row keeps its fields, most of them empty."""
+    withheld, safe = dataset.withheld, SAFE_ROW_FIELDS.union(dataset.context)
+
+    def published(name: str, value: Any) -> Any:
+        if name in safe:
+            return value
+        return _withheld_origin(dataset) if value and name.endswith("label_origin") else None
+
+    return [
+        {name: published(name, value) for name, value in row.items()}
+        if row["split"] in withheld
+        else row
+        for row in rows
+    ]
+
+
+def question_lines(questions: list[Question], withheld: Sequence[str], canary: str) -> list[Row]:
+    tags = list(dict.fromkeys(tag for question in questions for tag in question.tags))
+    public = (_without_answer(q, WITHHELD) if q.split in withheld else q for q in questions)
+    return [line_of(question, wording(question), tags, canary) for question in public]
+
+
+def public_findings(findings: Iterable[Finding], withholds_answers: bool) -> list[Finding]:
+    """The findings that a card may quote."""
+    return [
+        Finding(check=finding.check, level=finding.level, message=finding.message)
+        for finding in findings
+        if not finding.unreleased and (finding.check in SAFE_CHECKS or not withholds_answers)
+    ]
+
+
+def baselines_by_type(questions: list[Question]) -> dict[str, dict[str, float]]:
+    """The scores that need no model, for the questions that the card lists by answer type."""
+    of_type = defaultdict(list)
+    for question in tested([q for q in questions if q.is_own] or questions):
+        of_type[question.answer_type].append(question)
+    return {name: blind_scores(of_type[name]) for name in ANSWER_TYPES if name in of_type}
+
+
+def _without_answer(question: Question, origin: str) -> Question:
+    fields: Mapping[str, Any] = {name: getattr(question, name) for name in SAFE_QUESTION_FIELDS}
+    return Question(**fields, label_origin=origin)
+
+
+def _withheld_origin(dataset: Dataset) -> str:
+    """Every answer to a puzzle is generated, so saying that gives nothing away."""
+    return "generated" if dataset.question_source else WITHHELD
