@@ -16,6 +16,7 @@ def span_in(timeline: Timeline, episode: Episode) -> Span:
     """The episode's frames in its file. End times cannot be trusted, so `length` decides."""
     start = Fraction(episode.from_seconds)
     first = timeline.nearest(start) if start < timeline.duration else len(timeline)
+    _refuse_resampled(timeline, episode, first)
     if episode.length < 1 or first + episode.length > len(timeline):
         raise MediaError(
             f"the metadata gives it {episode.length} frames, but its file has "
@@ -30,6 +31,22 @@ def span_in(timeline: Timeline, episode: Episode) -> Span:
             "file. Correct the metadata, or leave the episode out"
         )
     return span
+
+
+def _refuse_resampled(timeline: Timeline, episode: Episode, first: int) -> None:
+    """At another rate and with another number of frames, a row of the table is not a frame."""
+    frames = len(timeline) - first
+    if episode.file_share < 1 or min(frames, episode.length) < 1:
+        return
+    # Recorders often write one frame more than they have rows.
+    if frames - episode.length in (0, 1):
+        return
+    if clash := _rate_clash(timeline.part(Span(first, len(timeline))), episode):
+        raise MediaError(
+            f"{clash}, and it has {frames} frames for the episode's {episode.length} rows, so it "
+            f"is not known which frame belongs to which row. Convert the video to {episode.fps:g} "
+            "fps, or correct the metadata"
+        )
 
 
 def discrepancies(index: Index, episode: Episode) -> Iterator[str]:
