@@ -130,6 +130,7 @@ def request_for(workspace: Workspace, clip: Clip, video: Video, copy: LocalCopy)
         media_versions(),
         *([video.stream_rate] if video.stream_rate else []),
         *([weights, BLUR_REVISION] if weights else []),
+        *(["one picture"] if len(video.stills) == 1 and not video.own_question else []),
     )
     folder, record = workspace.media / clip.clip_id, workspace.cuts / f"{clip.clip_id}.json"
     return ClipRequest(clip.clip_id, clip.file_span, recipe, folder, record)

@@ -57,7 +57,7 @@ def label_by_model(
 
     def examples() -> Iterator[Example]:
         for entry, step in due:
-            row = {"clip_id": entry.clip_id, "duration_sec": entry.end_sec - entry.start_sec}
+            row = {"clip_id": entry.clip_id, "duration_sec": entry.duration}
             row |= media_fields(entry)
             fields = fields_for(row, setup)
             if not all(row[field] for field in fields):

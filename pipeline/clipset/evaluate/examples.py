@@ -16,6 +16,7 @@ from clipset.evaluate.prompts import Asked, Benchmark, Medium, as_shown, fields_
 from clipset.evaluate.setup import Setup
 from clipset.project.releases import open_release
 from clipset.records import Question, Row
+from clipset.release.manifest import is_one_picture
 from clipset.release.reader import MediaBytes, Release
 
 DEFAULT_QUESTION = "Which label fits this clip?"
@@ -133,7 +134,7 @@ class Selection:
         for question in self.questions:
             self._of_clip[question.clip_id].append(question)
         self.rows = [row for row in rows if row["clip_id"] in self._of_clip]
-        first = self.rows[0]
+        first = typical_row(self.rows)
         self.setup = Setup(
             modality=options.modality
             or ("filmstrip" if first.get("filmstrip") or first.get("image") else "frames"),
@@ -157,6 +158,8 @@ class Selection:
             return of_options
         if self.rows[0].get("image"):
             return ["text_only"]
+        if all(map(is_one_picture, self.rows)):
+            return ["text_only", *of_options]
         return ["text_only", "single_frame", "shuffled_frames", *of_options]
 
     def calls(self, ablations: Sequence[Ablation] = ()) -> int:
@@ -171,7 +174,7 @@ class Selection:
             *(self.setup.model_copy(update={"ablation": one}) for one in ablations),
         ]
         fields = dict.fromkeys(
-            field for setup in setups for field in fields_for(self.rows[0], setup)
+            field for row in self.rows for setup in setups for field in fields_for(row, setup)
         )
         for row, stored in self._release.with_media(self.rows, fields):
             for question in self._of_clip[row["clip_id"]]:
@@ -206,6 +209,11 @@ class Selection:
         if options.max_examples:
             chosen.sort(key=lambda one: files.digest(options.seed, one.pair or one.key, one.task))
         return chosen[: options.max_examples]
+
+
+def typical_row(rows: list[Row]) -> Row:
+    """A row that has every medium of the release. A photo does not."""
+    return next((row for row in rows if not is_one_picture(row)), rows[0])
 
 
 def _applies(ablation: Ablation | None, question: Question) -> bool:

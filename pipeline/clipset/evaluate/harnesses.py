@@ -12,7 +12,7 @@ from clipset.base import files
 from clipset.base.console import notice
 from clipset.errors import ClipsetError
 from clipset.evaluate.environment import module_name, render
-from clipset.evaluate.examples import Example, Selection
+from clipset.evaluate.examples import Example, Selection, typical_row
 from clipset.evaluate.options import Modality, Options
 from clipset.evaluate.prompts import as_shown
 from clipset.evaluate.runner import asked
@@ -27,7 +27,7 @@ POSED_FIELDS = [field.name for field in fields(Posed)]
 
 def write_task(release: Release, harness: Harness, target: Path, options: Options) -> list[str]:
     """Returns the names of its tasks: one for each way of showing a clip."""
-    name, row = module_name(release), release.rows[0]
+    name, row = module_name(release), typical_row(release.rows)
     offered: list[Modality] = ["frames", "filmstrip", "video"]
     offered = [one for one in offered if row.get(one)] or ["filmstrip"]
     with files.new_folder(target) as folder:

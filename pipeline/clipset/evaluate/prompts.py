@@ -16,7 +16,7 @@ from clipset.base.tiles import encoded, filmstrip, tiles_of
 from clipset.evaluate.setup import Setup
 from clipset.records import UNCLEAR, Question, Row
 from clipset.release.info import ReleaseInfo, TaskInfo
-from clipset.release.manifest import MEDIA_FIELDS, media_of, question_in, task_questions
+from clipset.release.manifest import MEDIA_FIELDS, is_one_picture, is_photo, media_of, question_in, task_questions
 from clipset.release.reader import MediaBytes
 
 if TYPE_CHECKING:
@@ -94,6 +94,8 @@ class Benchmark:
             return []
         paths = row[fields[0]]
         shown = [stored[path] for path in (paths if isinstance(paths, list) else [paths])]
+        if is_one_picture(row):
+            return [(_mime(shown[0]), shown[0])]
         if fields == ("filmstrip",) and (setup.modality == "tiles" or setup.alters_pictures):
             shown = self._tiles(shown[0])
         if setup.ablation == "single_frame":
@@ -106,7 +108,7 @@ class Benchmark:
     def introduction(self, row: Row, setup: Setup) -> str:
         if setup.is_blind:
             return "You cannot see what this question is about. Make your best guess."
-        if row.get("image"):
+        if is_one_picture(row):
             return ""
         if setup.ablation == "single_frame":
             return "The image is one frame from a video clip."
@@ -154,7 +156,7 @@ def as_shown(question: Question, setup: Setup) -> Question:
 
 
 def _times(row: Row, question: Question, setup: Setup) -> str:
-    if not type_of(question).needs_time:
+    if not type_of(question).needs_time or is_one_picture(row):
         return ""
     shown = {"frames": question.frame_times, "filmstrip": question.tile_times}
     times = [time for field in fields_for(row, setup) for time in shown.get(field, ())]
@@ -172,6 +174,8 @@ def fields_for(row: Row, setup: Setup) -> tuple[str, ...]:
         return ()
     if row.get("image"):
         return ("image",)
+    if is_photo(row):
+        return ("filmstrip",)
     if setup.modality == "video" and setup.alters_pictures:
         return ("frames",) if row.get("frames") else ("filmstrip",)
     return ("filmstrip" if setup.modality == "tiles" else str(setup.modality),)

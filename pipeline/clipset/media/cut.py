@@ -36,6 +36,8 @@ def cut(
         each = (cut(footage, index, {one: spans[one]}, media, crop, face_weights) for one in spans)
         return {folder: made for result in each for folder, made in result.items()}
 
+    is_photo = len(footage.stills) == 1
+    media = _for_photo(media) if is_photo else media
     with ExitStack() as stack:
         outputs = {
             folder: stack.enter_context(
@@ -74,7 +76,15 @@ def cut(
                 if output.painter not in pictures:
                     pictures[output.painter] = output.painter.paint(decoded)
                 output.add(decoded.number, pictures[output.painter])
-        return {folder: output.result(index.interlaced) for folder, output in outputs.items()}
+        return {
+            folder: output.result(index.interlaced, is_photo) for folder, output in outputs.items()
+        }
+
+
+def _for_photo(media: Media) -> Media:
+    """No video, at most one frame, and a filmstrip that is the photo at its full size."""
+    single = {"frames": min(media.frames, 1), "filmstrip": "1x1", "tile_side": media.max_side}
+    return media.model_copy(update={"video": False, **single})
 
 
 def _refuse_depth(frame: VideoFrame) -> None:
@@ -160,7 +170,7 @@ class _Output:
             self._writer.finish()
         self._writer, self._tiles = None, []
 
-    def result(self, deinterlaced: bool) -> Cut:
+    def result(self, deinterlaced: bool, is_photo: bool) -> Cut:
         assert self.painter
         thinned = 0 < len(self._shown) < len(self._timeline)
         return Cut(
@@ -176,6 +186,7 @@ class _Output:
             # Also where none was found, or the words would tell which clips show people.
             + ["faces blurred"] * bool(self.tracks),
             faces=self._faces,
+            is_photo=is_photo,
         )
 
     def close(self) -> None:

@@ -15,6 +15,7 @@ from clipset.packing.about import About
 from clipset.packing.contents import PublicRecord
 from clipset.packing.rows import attribution
 from clipset.records import PROVISIONAL_ORIGINS, SPLITS, Row, Terms
+from clipset.release.manifest import is_one_picture, is_photo
 from clipset.release import schema
 from clipset.release.info import PAGES, ReleaseInfo
 
@@ -79,6 +80,7 @@ def render_pages(
         "splits": _splits(rows),
         "answer_types": ANSWER_TYPES,
         "recordings": len({row["group"] for row in rows}),
+        "photos": sum(map(is_photo, rows)),
         "seconds": sum(row["duration_sec"] or 0 for row in rows),
         "labels": {task: _label_summary(task, contents.questions) for task in info.task_names},
         "own": _own_questions(info, contents.questions),
@@ -192,7 +194,7 @@ def _header(info: ReleaseInfo, rows: list[Row], has_eval: bool) -> str:
     configs = features_of(info, rows[0]) | {"questions": question_features(info.tags)}
     configs |= {hub_eval.CONFIG: hub_eval.COLUMNS} if has_eval else {}
     splits = _splits(rows)
-    moving = bool(rows[0]["filmstrip"])
+    moving = not all(map(is_one_picture, rows))
     fields = {
         "pretty_name": info.title,
         **_hub_license(info.license),

@@ -16,6 +16,7 @@ from clipset.packing.contents import PublicRecord
 from clipset.packing.features import TEXT
 from clipset.records import Row
 from clipset.release.info import EVAL_YAML, ReleaseInfo
+from clipset.release.manifest import is_photo
 from clipset.release.questions import question_of
 from clipset.release.schema import FOLDERS
 
@@ -40,6 +41,10 @@ def suited(info: ReleaseInfo, contents: PublicRecord, root: Path) -> list[Row]:
     return lines if sum(strips[q["clip_id"]].stat().st_size for q in lines) <= MOST_BYTES else []
 
 
+def _subjects(rows: list[Row]) -> str:
+    return " and ".join(sorted({"photos" if is_photo(row) else "video clips" for row in rows}))
+
+
 def write_eval(
     info: ReleaseInfo, lines: list[Row], rows: list[Row], root: Path, folder: Path
 ) -> None:
@@ -52,7 +57,7 @@ def write_eval(
         picture = base64.b64encode((root / row["filmstrip"]).read_bytes()).decode()
         return {
             "question_id": question.question_id,
-            "input": f"{shown}\n\n{question.question}{rules}",
+            "input": "\n\n".join(filter(None, [shown, question.question + rules])),
             "target": LETTERS[line["options"].index(question.answer)],
             "picture": f"data:image/jpeg;base64,{picture}",
             "choices": line["options"],
@@ -72,9 +77,10 @@ def write_eval(
         "solvers": [{"name": "multiple_choice"}],
         "scorers": [{"name": "choice"}],
     }
+    about = f"Multiple-choice questions about {_subjects(rows)}, version {info.version}."
     described = {
         "name": info.title,
-        "description": f"Multiple-choice questions about video clips, version {info.version}.",
+        "description": about,
         "evaluation_framework": "inspect-ai",
         "tasks": [task],
     }

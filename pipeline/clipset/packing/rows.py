@@ -8,6 +8,7 @@ from clipset.records import LabelledClip, LedgerEntry, Row, Terms, names
 
 def manifest_row(item: LabelledClip, dataset: Dataset, canary: str) -> Row:
     entry, terms, own_question = item.entry, item.terms, item.video.own_question
+    duration = None if own_question else entry.duration
     values = {task: item.labels[task].value if item.labels else None for task in dataset.tasks}
     row = {
         "clip_id": entry.clip_id,
@@ -18,7 +19,7 @@ def manifest_row(item: LabelledClip, dataset: Dataset, canary: str) -> Row:
         **item.context,
         **media_fields(entry),
         **(own_question.model_dump() if own_question else {}),
-        "duration_sec": None if own_question else round(entry.end_sec - entry.start_sec, 6),
+        "duration_sec": duration and round(duration, 6),
         "source": entry.source,
         "source_license": terms.license,
         "source_url": terms.url,
@@ -72,5 +73,7 @@ def _changes(item: LabelledClip) -> str:
         return "none"
     earlier = item.video.origin.earlier_changes
     steps = [] if item.video.stills else ["trimmed", "muted"]
-    steps += [*item.entry.corrections, "re-encoded", "metadata removed", "frames sampled"]
+    steps += [*item.entry.corrections, "re-encoded", "metadata removed"]
+    if not item.entry.is_photo:
+        steps.append("frames sampled")
     return (f"earlier {earlier}; then " if earlier else "") + ", ".join(steps)

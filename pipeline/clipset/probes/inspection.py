@@ -63,7 +63,7 @@ def inspect_clips(
             folder,
             entry.files,
             entry.video_frames,
-            workspace.dataset.media.grid,
+            (1, 1) if entry.is_photo else workspace.dataset.media.grid,
             workspace.looks,
         )
     due = list({job.key: job for job in jobs.values() if job.key not in known}.values())

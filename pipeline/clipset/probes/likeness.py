@@ -26,9 +26,10 @@ def published(
     """Each picture of a row: its medium, the frame that it claims to be, and its pixels."""
     stills = (Image.open(io.BytesIO(media[path])) for path in row["frames"])
     strip = Image.open(io.BytesIO(media[row["filmstrip"]]))
+    grid = (1, 1) if entry.is_photo else settings.grid
     series = {
         "frames": (entry.sampled_frames, stills),
-        "filmstrip": (entry.filmstrip_frames, iter(tiles_of(strip, settings.grid))),
+        "filmstrip": (entry.filmstrip_frames, iter(tiles_of(strip, grid))),
         "video": (shown, _video_frames(media[row["video"]])) if row["video"] else ([], iter(())),
     }
     return [

@@ -68,6 +68,7 @@ class Cut(Record):
     """What was done to the picture, in words for the manifest."""
     faces: dict[int, list[Region]] = Field(default={}, exclude_if=lambda found: not found)
     """What was blurred, by frame."""
+    is_photo: bool = Field(default=False, exclude_if=lambda is_photo: not is_photo)
 
 
 class LedgerEntry(Clip):
@@ -88,7 +89,13 @@ class LedgerEntry(Clip):
     files: dict[str, str]
     faces: dict[int, list[Region]] = Field(default={}, exclude_if=lambda found: not found)
     """What was blurred. These frames count from the start of the clip."""
+    is_photo: bool = Field(default=False, exclude_if=lambda is_photo: not is_photo)
+    """A photo has no video. Its filmstrip, and its only frame, are the photo itself."""
 
     @property
     def footage(self) -> str:
         return self.footage_in(self.source_checksum)
+
+    @property
+    def duration(self) -> float | None:
+        return None if self.is_photo else self.end_sec - self.start_sec

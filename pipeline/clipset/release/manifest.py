@@ -49,6 +49,16 @@ def per_task(row: Row, task: str, name: str) -> Any:
     return row.get(f"{task}_{name}", row.get(name))
 
 
+def is_photo(row: Row) -> bool:
+    """A photo has no duration, and its `filmstrip` is the photo itself."""
+    return bool(row.get("filmstrip")) and row.get("duration_sec", 0) is None
+
+
+def is_one_picture(row: Row) -> bool:
+    """Whether it is a photo or a generated picture."""
+    return is_photo(row) or bool(row.get("image"))
+
+
 def media_of(row: Row, fields: Iterable[str] = MEDIA_FIELDS) -> Iterator[tuple[str, str | None]]:
     """Each media path in a row's `fields`, with its SHA-256."""
     for field in fields:

@@ -1,6 +1,7 @@
 """Checking a finished release with nothing but the release."""
 
 import hashlib
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
@@ -186,7 +187,7 @@ def _question_fault(line: Row, row: Row | None, info: ReleaseInfo) -> str | None
     try:
         question = question_of(line, info)
         kind = type_of(question)
-        kind.in_clip(kind.label(answer, question), 0, row["duration_sec"], 0.001)
+        kind.in_clip(kind.label(answer, question), 0, row["duration_sec"] or math.inf, 0.001)
     except (ValueError, TypeError):
         return "An answer does not fit its question or its clip"
     return None
