@@ -1,6 +1,7 @@
 """Where LeRobot's metadata and its video disagree, the episode is read rightly or named."""
 
 import json
+from fractions import Fraction
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -8,7 +9,7 @@ import pytest
 from PIL import Image
 
 from clipset.base.tiles import encoded
-from tests.videos import numbered, numbers_in, write_lerobot
+from tests.videos import numbered, numbers_in, write_lerobot, write_video
 
 TOP = "observation.images.top"
 SHARD = "meta/episodes/chunk-000/file-000.parquet"
@@ -62,6 +63,15 @@ def test_another_rate_is_named(studio):
 def test_what_leaves_the_frames_certain_is_a_notice(studio, change, words):
     edit_info(robot(studio, "v2.1"), change)
     assert words in studio.until("fetch").err
+
+
+@pytest.mark.parametrize(("frames", "rate"), [(60, 30), (21, 10.5), (10, 5)])
+def test_a_resampled_video_is_refused_and_never_cut_short(studio, frames, rate):
+    studio.source(type="lerobot", path="robot")
+    folder = write_lerobot(studio.root / "robot", [20], version="v2.1", fps=10)
+    write_video(next(folder.rglob("*.mp4")), frames, Fraction(rate))
+    error = " ".join(studio.until("prepare", status=1).err.split())
+    assert f"runs at {rate}, and it has {frames} frames for the episode's 20 rows" in error
 
 
 def test_a_video_that_is_longer_than_its_episode(studio):

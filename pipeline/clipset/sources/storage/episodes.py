@@ -38,10 +38,12 @@ def _refuse_resampled(timeline: Timeline, episode: Episode, first: int) -> None:
     frames = len(timeline) - first
     if episode.file_share < 1 or min(frames, episode.length) < 1:
         return
-    # Recorders often write one frame more than they have rows.
-    if frames - episode.length in (0, 1):
+    rest = timeline.part(Span(first, len(timeline)))
+    lasts_as_long = abs(float(rest.duration) * episode.fps - episode.length) < 0.5
+    # A recorder may write one frame more than it has rows.
+    if frames == episode.length or (frames == episode.length + 1 and not lasts_as_long):
         return
-    if clash := _rate_clash(timeline.part(Span(first, len(timeline))), episode):
+    if clash := _rate_clash(rest, episode):
         raise MediaError(
             f"{clash}, and it has {frames} frames for the episode's {episode.length} rows, so it "
             f"is not known which frame belongs to which row. Convert the video to {episode.fps:g} "
