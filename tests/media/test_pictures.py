@@ -214,7 +214,7 @@ def test_photos_are_turned_upright_and_lose_their_exif(studio):
     Image.fromarray(np.full((64, 64), 0x8000, np.uint16)).save(studio.root / "videos/c.png")
     studio.source(assume={"hands": "no"}).until()
     frames = {
-        line["filename"]: Image.open(studio.medium(line, "frame_005.jpg"))
+        line["filename"]: Image.open(studio.medium(line, "frame_000.jpg"))
         for line in studio.ledger()
     }
     assert difference(frames["a.JPG"], upright) < 4

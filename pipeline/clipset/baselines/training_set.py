@@ -168,5 +168,6 @@ def cut_stills(library: Library, clips: list[Clip], folder: Path) -> dict[str, R
             "frames": [f"{name}/{one}" for one in frames_among(cut.files)],
             "filmstrip": f"{name}/{FILMSTRIP}",
         }
+        | ({"duration_sec": None} if cut.is_photo else {})
         for name, cut in made.items()
     }

@@ -15,9 +15,9 @@ from clipset.packing.about import About
 from clipset.packing.contents import PublicRecord
 from clipset.packing.rows import attribution
 from clipset.records import PROVISIONAL_ORIGINS, SPLITS, Row, Terms
-from clipset.release.manifest import is_one_picture, is_photo
 from clipset.release import schema
 from clipset.release.info import PAGES, ReleaseInfo
+from clipset.release.manifest import is_one_picture, is_photo
 
 HUB_LICENSE = re.compile(
     r"cc0-1\.0|pddl|mit|apache-2\.0|bsd-[23]-clause|cdla-permissive-2\.0|cc-by-(2\.[05]|[34]\.0)"
