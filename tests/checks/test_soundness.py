@@ -7,7 +7,7 @@ import pytest
 
 from clipset.checks.power import smallest_gap
 from clipset.packing.about import DATASHEET
-from clipset.probes.lookalikes import candidate_pairs, lookalike_pairs
+from clipset.probes.lookalikes import candidate_pairs, lookalike_pairs, prefix_pairs
 from tests.corpora import warns
 from tests.studio import OWN, TASKS
 from tests.videos import FOOTAGE, needs_footage, numbered, write_video
@@ -106,6 +106,26 @@ def test_moments_from_one_fixed_camera_are_not_copies_but_a_rescaled_one_is(stud
     )
     studio.source(assume={"hands": "yes"}).until("audit")
     assert concerned(studio, "duplicates", "warn", "") == ["2.mp4", "copy.mp4"]
+
+
+def test_the_first_part_of_another_video_warns(studio):
+    studio.video("whole.mp4", 60, seed=1), studio.video("other.mp4", 40, seed=2)
+    studio.video(
+        "start.webm", 15, codec="libvpx", size=(96, 72), pictures=lambda n: numbered(n, seed=1)
+    )
+    studio.video("parts-ways.mp4", 30, pictures=lambda n: numbered(n, seed=2 if n < 10 else 3))
+    studio.source(assume={"hands": "yes"}).until("audit")
+    assert concerned(studio, "duplicates", "warn", "first part") == ["start.webm", "whole.mp4"]
+
+
+def test_first_parts_are_found_among_takes_that_all_start_alike():
+    rng = np.random.default_rng(0)
+    takes = rng.integers(40, 200, 256) + rng.normal(0, 6, (1000, 16, 256))
+    takes[:, :7] = takes[0, 0]
+    starts = [takes[n, : 9 + n % 6] + rng.normal(0, 1, 256) for n in range(30)]
+    glimpses = [clip.astype(np.uint8) for clip in (*takes, *starts, takes[0, :6])]
+    found = prefix_pairs(glimpses, list(map(len, glimpses)))
+    assert found == [(1000 + n, n) for n in range(30)]
 
 
 def test_copies_are_found_among_thousands_without_comparing_all_pairs():

@@ -8,7 +8,7 @@ import numpy as np
 
 from clipset.base.text import count
 from clipset.checks import AuditContext, ids_of, or_passed
-from clipset.probes.lookalikes import lookalike_pairs
+from clipset.probes.lookalikes import lookalike_pairs, prefix_pairs
 from clipset.probes.looks import read_looks
 from clipset.records import Finding, LabelledClip, Level
 
@@ -36,6 +36,7 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
     failing = _ids(conflicting + straddling)
     repeated = [group for group in identical if not _ids([group]) <= failing]
     exclude = "Exclude the copies."
+    near, prefixes = _copies(subject, items)
     kinds: list[tuple[Level, str, str, Groups]] = [
         (
             "fail",
@@ -55,7 +56,13 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
             "warn",
             "are near-duplicates, such as re-encoded or rescaled copies",
             "Look at them, and exclude the copies.",
-            _near(subject, items),
+            near,
+        ),
+        (
+            "warn",
+            "repeat footage: one is the first part of another",
+            "Look at them, and exclude one of each pair.",
+            prefixes,
         ),
     ]
     for (level, what, fix, groups), ungraded in product(kinds, (False, True)):
@@ -114,26 +121,39 @@ def _overlapping(items: list[LabelledClip]) -> Groups:
     return found
 
 
-def _near(subject: AuditContext, items: list[LabelledClip]) -> Groups:
+def _copies(subject: AuditContext, items: list[LabelledClip]) -> tuple[Groups, Groups]:
+    """The pairs that look alike throughout, and those in which one is the start of the other."""
     seen = [pair for pair in subject.seen(items) if not pair[0].video.own_question]
     seen.sort(key=lambda pair: pair[0].clip_id)
+    if not seen:
+        return [], []
     keys = [subject.inspections[item.clip_id].key for item, _ in seen]
 
-    def search() -> list[tuple[int, int]]:
-        return lookalike_pairs(
-            np.stack([read_looks(subject.workspace.looks, key).signature for key in keys])
-        )
+    def search() -> list[list[tuple[int, int]]]:
+        signatures, glimpses = [], []
+        for key in keys:
+            looks = read_looks(subject.workspace.looks, key)
+            # Copies, or the maps would stay in memory with them.
+            signatures.append(looks.signature.copy())
+            glimpses.append(looks.glimpses.copy())
+        seconds = [round(item.entry.end_sec - item.entry.start_sec, 3) for item, _ in seen]
+        return [lookalike_pairs(np.stack(signatures)), prefix_pairs(glimpses, seconds)]
 
-    found = []
-    for (one, looks), (other, other_looks) in (
-        (seen[a], seen[b]) for a, b in (subject.cached("lookalikes", keys, search) if seen else ())
-    ):
-        # Within one file the spans say more than the pictures can, and a pair is meant to be alike.
-        if (
-            one.entry.source_checksum != other.entry.source_checksum
-            and _pixels(one) != _pixels(other)
-            and np.abs(np.subtract(looks.colour, other_looks.colour)).max() <= COLOUR_DIFFERENCE
-            and not {q.pair for q in one.questions if q.pair} & {q.pair for q in other.questions}
-        ):
-            found.append([one, other])
-    return found
+    alike, started = subject.cached("lookalikes", keys, search)
+    near = {
+        (a, b): [seen[a][0], seen[b][0]]
+        for a, b in alike
+        if np.abs(np.subtract(seen[a][1].colour, seen[b][1].colour)).max() <= COLOUR_DIFFERENCE
+    }
+    prefixes = [[seen[a][0], seen[b][0]] for a, b in started if (min(a, b), max(a, b)) not in near]
+    return list(filter(_is_news, near.values())), list(filter(_is_news, prefixes))
+
+
+def _is_news(copies: list[LabelledClip]) -> bool:
+    """Within one file the spans say more than the pictures can, and a pair is meant to be alike."""
+    first, second = copies
+    return (
+        first.entry.source_checksum != second.entry.source_checksum
+        and _pixels(first) != _pixels(second)
+        and not {q.pair for q in first.questions if q.pair} & {q.pair for q in second.questions}
+    )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import av
+from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from clipset.media.boxes import mp4_boxes
@@ -16,6 +17,9 @@ PLAIN_BOXES = {b"ftyp", b"moov", b"mdat", b"mvhd", b"trak"}
 EMPTY_BOX_BYTES = {b"free": 8, b"udta": 61}
 PLAIN_PNG_CHUNKS = {b"IHDR", b"PLTE", b"IDAT", b"IEND"}
 SEI_UNIT = 6
+GLIMPSE_STEP, GLIMPSE_GROWTH = 0.1, 1.25
+FIRST_GLIMPSE = 0.002
+"""Just into the first frame, so that times which a container has rounded mean the same frames."""
 
 
 @dataclass
@@ -25,17 +29,22 @@ class Reading:
     """What the file holds besides its pictures."""
     frames: int = 0
     image: Image.Image | None = None
+    glimpses: list[Image.Image] = field(default_factory=list)
+    """Small grey copies of a video's frames, at times that are the same for every video."""
 
 
 def read_back(name: str, data: bytes, *, grey_side: int | None = None) -> Reading:
-    """With `grey_side`, all of a JPEG's data is still read, but into a small grey picture."""
+    """With `grey_side`, all of a JPEG's data is still read, but into a small grey picture.
+
+    A video then gives glimpses of that size.
+    """
     try:
-        return _video(data) if name.endswith(".mp4") else _still(data, grey_side)
+        return _video(data, grey_side) if name.endswith(".mp4") else _still(data, grey_side)
     except (av.FFmpegError, OSError, SyntaxError, ValueError, Image.DecompressionBombError):
         return Reading(fault="does not decode")
 
 
-def _video(data: bytes) -> Reading:
+def _video(data: bytes, grey_side: int | None) -> Reading:
     reading = Reading(extras=list(_extra_boxes(data)))
     with open_container(io.BytesIO(data), format="mp4") as container:
         if not container.streams.video:
@@ -50,17 +59,28 @@ def _video(data: bytes) -> Reading:
         ]
         extras += ["chapters"] * bool(container.chapters())
         hidden = sei = False
+        due, scaler = FIRST_GLIMPSE, VideoReformatter()
         for packet in container.demux(stream):
             hidden |= packet.is_discard
             sei |= SEI_UNIT in _unit_types(bytes(packet)) if packet.size else False
             for frame in packet.decode():
                 reading.frames += 1
+                while grey_side and due < _end_of(frame):
+                    small = scaler.reformat(
+                        frame, grey_side, grey_side, "gray", interpolation="AREA"
+                    )
+                    reading.glimpses.append(Image.fromarray(small.to_ndarray()))
+                    due = max(due + GLIMPSE_STEP, due * GLIMPSE_GROWTH)
                 if frame.is_corrupt:
                     reading.fault = "has damaged frames"
         extras += ["hidden frames"] * hidden + ["SEI data"] * sei
         if not reading.frames or (reading.frames < stream.frames and not hidden):
             reading.fault = "is cut short"
     return reading
+
+
+def _end_of(frame: av.VideoFrame) -> float:
+    return float(((frame.pts or 0) + frame.duration) * (frame.time_base or 0))
 
 
 def _extra_boxes(data: bytes) -> Iterator[str]:

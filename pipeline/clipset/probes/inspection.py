@@ -19,7 +19,7 @@ from clipset.project import Workspace
 from clipset.records import LedgerEntry, Record, names
 
 MOTION_SIDE = 64
-REVISION = 2
+REVISION = 3
 BLACK_LEVEL = 20
 THUMBNAIL_SIDE = 288
 FRAMES_A_TIMEOUT = 2000
@@ -98,7 +98,7 @@ class _Inspecting:
         from clipset.media.inspect import read_back
 
         faults, extras, size, black_frames = [], set(), 0, 0
-        picture, grid = None, self.grid
+        picture, grid, glimpses = None, self.grid, []
         for name, sha256 in self.checksums.items():
             if not (path := Path(self.folder, name)).is_file():
                 continue  # The inventory reports it.
@@ -107,6 +107,7 @@ class _Inspecting:
             is_main = name in (names.FILMSTRIP, names.IMAGE)
             reading = read_back(name, data, grey_side=None if is_main else SIGNATURE_SIDE)
             extras.update(reading.extras)
+            glimpses += reading.glimpses
             if reading.fault:
                 faults.append(f"{name} {reading.fault}")
             elif name == names.VIDEO and reading.frames != self.video_frames:
@@ -123,7 +124,8 @@ class _Inspecting:
         looks = None
         if picture:
             tiles = tiles_of(picture, grid)
-            save_looks(self.looks, self.key, brief := looks_of(tiles))
+            brief = looks_of(tiles)._replace(glimpses=np.array(glimpses, np.uint8))
+            save_looks(self.looks, self.key, brief)
             looks = stats_of(tiles, brief, black_frames)
         return Inspection(
             key=self.key, size=size, faults=faults, extras=sorted(extras), looks=looks

@@ -4,6 +4,8 @@ Clips from one fixed camera share their look but not their movement; copies shar
 hyperplanes sort clips into buckets by each, and only neighbours in a bucket are compared.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +14,7 @@ MEAN_DIFFERENCE, PEAK_DIFFERENCE = 4, 24
 STILL_MOVEMENT, STILL_PEAK_DIFFERENCE = 3, 5
 MOVEMENT_AGREEMENT = 0.85
 CHUNK = 1024
+FEWEST_GLIMPSES, GLIMPSES_HASHED = 3, 4
 
 Signatures = NDArray[np.uint8]
 """Clips x tiles x grey cells."""
@@ -25,6 +28,32 @@ def lookalike_pairs(signatures: Signatures) -> list[tuple[int, int]]:
         chunk[_are_copies(signatures[chunk[:, 0]], signatures[chunk[:, 1]])] for chunk in chunks
     )
     return [(int(one), int(other)) for chunk in found for one, other in chunk]
+
+
+def prefix_pairs(
+    glimpses: Sequence[NDArray[np.uint8]], seconds: Sequence[float]
+) -> list[tuple[int, int]]:
+    """Each clip that is the first part of a longer one, with that one.
+
+    All of the shorter clip must agree, and something in it must move: the takes of a fixed
+    camera often start alike.
+    """
+    counts, lengths = np.array([len(one) for one in glimpses]), np.array(seconds)
+    found = []
+    for count in np.unique(counts[counts >= FEWEST_GLIMPSES]):
+        members = np.flatnonzero(counts >= count)
+        if not np.ptp(lengths[members]):
+            continue
+        hashed = np.linspace(0, count - 1, GLIMPSES_HASHED).round().astype(int)
+        pairs = members[candidate_pairs(np.stack([glimpses[n][hashed] for n in members.tolist()]))]
+        pairs = np.take_along_axis(pairs, lengths[pairs].argsort(axis=1), axis=1)
+        pairs = pairs[(counts[pairs[:, 0]] == count) & (np.ptp(lengths[pairs], axis=1) > 0)]
+        for at in range(0, len(pairs), CHUNK):
+            chunk = pairs[at : at + CHUNK]
+            shorter, longer = (np.stack([glimpses[n][:count] for n in side]) for side in chunk.T)
+            moving = np.abs(_parts(shorter)[1]).max(axis=1) > STILL_MOVEMENT
+            found += chunk[moving & _are_copies(shorter, longer)].tolist()
+    return sorted(map(tuple, found))
 
 
 def candidate_pairs(signatures: Signatures) -> NDArray[np.intp]:

@@ -25,6 +25,8 @@ class ClipLooks(NamedTuple):
     """Small grey copies of nine tiles."""
     maps: Bytes
     """MAPS x GRID x GRID."""
+    glimpses: Bytes = np.empty((0, SIGNATURE_SIDE**2), np.uint8)
+    """Small grey copies of the video's frames, at times that are the same for every clip."""
 
     @property
     def scene(self) -> Bytes:
@@ -69,14 +71,16 @@ def looks_of(tiles: list[Image.Image]) -> ClipLooks:
 
 
 def save_looks(folder: Path, key: str, looks: ClipLooks) -> None:
-    files.write(folder / key[:32], looks.signature.tobytes() + looks.maps.tobytes())
+    files.write(folder / key[:32], b"".join(part.tobytes() for part in looks))
 
 
 def read_looks(folder: Path, key: str) -> ClipLooks:
-    signature, maps = np.split(
-        np.fromfile(folder / key[:32], np.uint8), [SIGNATURE_TILES * SIGNATURE_SIDE**2]
+    cells = SIGNATURE_SIDE**2
+    ends = np.cumsum([SIGNATURE_TILES * cells, len(MAPS) * GRID**2])
+    signature, maps, glimpses = np.split(np.fromfile(folder / key[:32], np.uint8), ends)
+    return ClipLooks(
+        signature.reshape(-1, cells), maps.reshape(-1, GRID, GRID), glimpses.reshape(-1, cells)
     )
-    return ClipLooks(signature.reshape(SIGNATURE_TILES, -1), maps.reshape(-1, GRID, GRID))
 
 
 def _edges(plane: NDArray[np.int16]) -> NDArray[np.int16]:
