@@ -1,16 +1,19 @@
 """Shortcuts are found, named and repaired. The thing that is asked about is none."""
 
 import random
+from collections import Counter
+from itertools import product
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from clipset.checks.shortcuts import Target, judge, verdict
+from clipset.probes.balancing import label_mixes, surplus
 from clipset.probes.pictures import Probe
 from clipset.probes.words import probe_words
 from clipset.records import Question
-from tests.studio import NAME
+from tests.studio import NAME, OWN
 
 CLIPS = 40
 
@@ -68,6 +71,47 @@ def test_a_repair_drops_what_gives_the_label_away_and_can_be_undone(studio, monk
     studio.workspace.dropped.unlink()
     studio.until()
     assert len(studio.rows()) == 100
+
+
+def test_a_repair_balances_the_sources_exactly(studio):
+    lines = ["source,filename,answer"]
+    for number in range(100):
+        source, usual = ("a", "b")[number % 2], number >= (18, 22)[number % 2]
+        studio.video(f"{source}/{number}.mp4", 2, seed=number)
+        lines.append(f"{source},{number}.mp4,{'yes' if usual == (source == 'a') else 'no'}")
+    studio.set(sources={name: OWN | {"path": f"videos/{name}"} for name in "ab"})
+    studio.set(media={"frames": 1, "filmstrip": "2x1", "video": False}).sheet(*lines).until("audit")
+    (proposal,) = studio.run("repair", NAME, "--write", "--json").json()["proposals"]
+    (probe,) = (one for one in proposal["probes"] if one["name"] == "source alone")
+    assert probe["before"] == 0.8 and probe["after"] <= probe["constant_after"] == 0.5
+    studio.until()
+    left = Counter((row["source"], row["answer"]) for row in studio.rows())
+    assert left == {("a", "yes"): 9, ("a", "no"): 9, ("b", "yes"): 11, ("b", "no"): 11}
+    assert not studio.findings("shortcuts", "warn")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_balancing_drops_the_fewest_and_keeps_pairs_whole(seed):
+    rng = random.Random(seed)
+    labels, *features = (rng.choices(values, k=14) for values in ("yn", "ab", "cd"))
+    bundles = [0, 0, 1, 1, 2, 2, *range(3, 11)]
+
+    def is_even(kept):
+        cells = Counter((values[n], labels[n]) for values in features for n in kept)
+        return all(cells[value, "y"] == cells[value, "n"] for value in "abcd")
+
+    choices = product((False, True), repeat=11)
+    possible = [{n for n in range(14) if stays[bundles[n]]} for stays in choices]
+    kept = set(range(14)).difference(surplus(labels, features, bundles, [{"y": 1, "n": 1}]))
+    assert kept in possible and is_even(kept)
+    assert len(kept) == max(map(len, filter(is_even, possible)))
+
+
+def test_balancing_keeps_an_uneven_mix():
+    labels = ["y"] * 30 + ["n"] * 3 + ["y"] * 15 + ["n"] * 12
+    sources = ["a"] * 33 + ["b"] * 27
+    dropped = surplus(labels, [sources], range(60), label_mixes(labels))
+    assert Counter((sources[n], labels[n]) for n in dropped) == {("a", "y"): 21, ("b", "n"): 7}
 
 
 def test_the_scene_gives_it_away_across_files(studio):

@@ -17,6 +17,7 @@ from clipset.checks.shortcuts import (
     is_shortcut,
     targets_of,
 )
+from clipset.probes.balancing import label_mixes, surplus
 from clipset.probes.pictures import Probe, strongest_first
 from clipset.probes.remedies import Addition, additions
 from clipset.records import Question, Record
@@ -95,27 +96,65 @@ def propose(subject: AuditContext) -> list[Proposal]:
 def _drops(
     prober: Prober, target: Target, level: float, partners: Mapping[str, set[str]]
 ) -> set[str]:
-    """Drop what the probes get right, a little at a time, and fit them again each time."""
+    """Balance each category that gives the label away.
+
+    For other shortcuts, drop what the probes get right, a little at a time, and fit them again.
+    """
     dropped: set[str] = set()
     suspects: set[str] = set()
+    balanced: list[str] = []
+    categories = prober.categories(target).keys()
+    untried = set(categories)
     fewest = max(FEWEST_LEFT, LEAST_SHARE_LEFT * len(target.questions))
     while len((left := _without(target, dropped)).questions) >= fewest:
         sample = left.sample()
         probes = prober.probe(sample)
         suspects |= {_kind(one) for one in probes if is_shortcut(one, level)}
-        open_ones = [
+        open_ones = strongest_first(
             one
             for one in probes
-            if is_shortcut(one, level) or (_kind(one) in suspects and one.gain > CLOSED_GAIN)
-        ]
+            if one.name not in balanced
+            and _kind(one) in suspects
+            and (
+                is_shortcut(one, level) or one.gain > (0 if one.name in categories else CLOSED_GAIN)
+            )
+        )
         if not open_ones:
             return dropped if _is_balanced(left, target) else set()
+        if category := next((one.name for one in open_ones if one.name in untried), None):
+            untried.remove(category)
+            extra = _unbalancing(prober, left, target, [*balanced, category], partners)
+            # A category with very many values cannot be balanced, but may yield to the steps below.
+            if len(_without(left, extra).questions) >= fewest:
+                balanced.append(category)
+                dropped |= extra
+            continue
         due = max(1, round(STEP * len(sample.questions)))
-        if not (easiest := _easiest(sample, strongest_first(open_ones), due)):
+        if not (easiest := _easiest(sample, open_ones, due)):
             break
         for question in easiest:
             dropped |= partners.get(question.key, {question.key})
+        if balanced:
+            dropped |= _unbalancing(prober, _without(target, dropped), target, balanced, partners)
     return set()
+
+
+def _unbalancing(
+    prober: Prober, left: Target, whole: Target, names: list[str], partners: Mapping[str, set[str]]
+) -> set[str]:
+    """What must go from `left`, so that all values of these categories have one mix of labels."""
+    if not left.questions:
+        return set()
+    left = replace(left, questions=sorted(left.questions, key=lambda one: one.key))
+    categories = prober.categories(left)
+    bundles = [frozenset(partners.get(one.key, {one.key})) for one in left.questions]
+    items = surplus(
+        [str(one.answer) for one in left.questions],
+        [categories[name] for name in names],
+        bundles,
+        label_mixes([str(one.answer) for one in whole.questions]),
+    )
+    return {key for item in items for key in bundles[item]}
 
 
 def _easiest(target: Target, probes: list[Probe], number: int) -> list[Question]:

@@ -135,6 +135,13 @@ class Prober:
             probe_clips(labels, groups, categories, numbers, maps), categories["source"], labels
         )
 
+    def categories(self, target: Target) -> dict[str, Sequence[Hashable]]:
+        """Each question's value of each category, by the name of the probe that uses it."""
+        if target.by_words:
+            return {}
+        items = [self._seen[one.clip_id][0] for one in target.questions]
+        return {f"{name} alone": values for name, values in self._categories(items).items()}
+
     def _categories(self, items: Sequence[LabelledClip]) -> dict[str, Sequence[Hashable]]:
         entries = [item.entry for item in items]
         seconds = [max(entry.end_sec - entry.start_sec, 1e-6) for entry in entries]

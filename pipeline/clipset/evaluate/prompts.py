@@ -16,7 +16,14 @@ from clipset.base.tiles import encoded, filmstrip, tiles_of
 from clipset.evaluate.setup import Setup
 from clipset.records import UNCLEAR, Question, Row
 from clipset.release.info import ReleaseInfo, TaskInfo
-from clipset.release.manifest import MEDIA_FIELDS, is_one_picture, is_photo, media_of, question_in, task_questions
+from clipset.release.manifest import (
+    MEDIA_FIELDS,
+    is_one_picture,
+    is_photo,
+    media_of,
+    question_in,
+    task_questions,
+)
 from clipset.release.reader import MediaBytes
 
 if TYPE_CHECKING:
