@@ -2,10 +2,10 @@
 
 import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit, urlunsplit
 
 import fsspec
@@ -18,6 +18,7 @@ BLOCK = 8 * 1024 * 1024
 EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
 TAG_FIELDS = ("ETag", "etag", "generation", "md5Hash")
 _secret_of: dict[str, str] = {}
+Result = TypeVar("Result")
 
 
 class Changed(ClipsetError):
@@ -55,9 +56,12 @@ def find(pattern: str) -> list[Remote]:
     url = redacted(pattern)
     if is_web(url) and "*" not in url:
         return [_on_the_web(url)]
+
+    def look_up(system: Any, path: str) -> Any:
+        return system.glob(path, detail=True) if "*" in url else {path: system.info(path)}
+
     with _explained(url):
-        system, path = fsspec.core.url_to_fs(url, skip_instance_cache=True, **_options(url))
-        found = system.glob(path, detail=True) if "*" in url else {path: system.info(path)}
+        found = _ask(url, look_up, skip_instance_cache=True)
     if is_web(url):
         return [_on_the_web(redacted(one)) for one in sorted(found)]
     scheme = url.partition("://")[0]
@@ -91,12 +95,26 @@ def forget_handles() -> None:
 @lru_cache(maxsize=32)
 def _opened(url: str, tag: str | None, thread: int) -> Any:
     """Opening costs a request. Later reads from S3 name the ETag, and fail if it has changed."""
-    system, path = fsspec.core.url_to_fs(url, **_options(url))
-    system.invalidate_cache()
-    file = system.open(path, "rb", cache_type="none")
+
+    def open_anew(system: Any, path: str) -> Any:
+        system.invalidate_cache()
+        return system.open(path, "rb", cache_type="none")
+
+    file = _ask(url, open_anew)
     if not url.startswith("file://") and _tag(file.details) != tag:
         raise Changed(url)
     return file
+
+
+def _ask(url: str, request: Callable[[Any, str], Result], **options: Any) -> Result:
+    """Where S3's client finds no credentials, ask without any, as the bucket may be public."""
+    options |= _options(url)
+    try:
+        return request(*fsspec.core.url_to_fs(url, **options))
+    except Exception as error:
+        if type(error).__name__ != "NoCredentialsError":  # Its class comes with the `s3` extra.
+            raise
+    return request(*fsspec.core.url_to_fs(url, anon=True, **options))
 
 
 def _options(url: str) -> dict[str, Any]:
