@@ -3,6 +3,7 @@
 import re
 import tempfile
 import threading
+import zlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -34,6 +35,17 @@ def matches(remote: Remote, path: Path) -> bool:
     return not expected or files.checksum(path, algorithm) == expected
 
 
+def matches_crc(remote: Remote, path: Path) -> bool:
+    """Whether a zip's member is as the zip declares. True of any other file."""
+    if not remote.member or remote.member.crc is None:
+        return True
+    crc = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            crc = zlib.crc32(block, crc)
+    return crc == remote.member.crc
+
+
 def download(remote: Remote, path: Path, advance: Advance = lambda _: None) -> None:
     """Fetch the whole file. What a killed run left beside `path` is resumed."""
     partial = path.with_name(f".{files.digest(path.name, remote.identity, remote.size)[:16]}.part")
@@ -50,6 +62,11 @@ def download(remote: Remote, path: Path, advance: Advance = lambda _: None) -> N
         if not matches(remote, partial):
             partial.unlink()
             raise BadReply("what arrived does not match the checksum that the host declares")
+        if not matches_crc(remote, partial):
+            partial.unlink()
+            raise ClipsetError(
+                f"{remote.url} is damaged: {path.name} does not match its checksum. Replace it."
+            )
 
     path.parent.mkdir(parents=True, exist_ok=True)
     try:

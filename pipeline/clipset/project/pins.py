@@ -1,4 +1,7 @@
-"""sources.lock: the revision at which each remote source stays until `fetch --update`."""
+"""sources.lock: the revision at which each remote source stays until `fetch --update`.
+
+It also keeps the identities of tar members, which must be the same in every clone.
+"""
 
 import json
 from typing import Any
@@ -28,14 +31,32 @@ class Pins:
         with self._project.lock("sources.lock"):
             datasets = self._read()
             datasets.setdefault(self._dataset, {})[source] = {"asked": asked, "pinned": pin}
-            text = json.dumps({"format": FORMAT, "datasets": datasets}, indent=2, sort_keys=True)
-            files.write(self._project.pins, text + "\n", durable=True)
+            self._write(datasets, self._read("members"))
         return self.all()[source]["pinned"]  # type: ignore[no-any-return]
 
-    def _read(self) -> dict[str, dict[str, Pin]]:
+    def members(self) -> dict[str, str]:
+        """The identity of each tar member, by its content and by the places where it has lain."""
+        return self._read("members").get(self._dataset, {})
+
+    def add_members(self, identities: dict[str, str]) -> None:
+        with self._project.lock("sources.lock"):
+            members = self._read("members")
+            members.setdefault(self._dataset, {}).update(identities)
+            self._write(self._read(), members)
+
+    def _write(self, datasets: dict[str, Any], members: dict[str, Any]) -> None:
+        lock = {"format": FORMAT, "datasets": datasets} | ({"members": members} if members else {})
+        text = json.dumps(lock, indent=2, sort_keys=True)
+        files.write(self._project.pins, text + "\n", durable=True)
+
+    def _read(self, part: str = "datasets") -> dict[str, dict[str, Any]]:
         path = self._project.pins
         try:
-            return dict(json.loads(path.read_bytes())["datasets"]) if path.exists() else {}
+            return (
+                dict(({"members": {}} | json.loads(path.read_bytes()))[part])
+                if path.exists()
+                else {}
+            )
         except (ValueError, KeyError, TypeError):
             raise SettingsError(
                 f"{path.name} is damaged. Restore it from git, "

@@ -10,6 +10,10 @@ class Member(Record):
     offset: int
     archive_size: int
     identity: str
+    crc: int | None = None
+    """The CRC-32 that a zip declares for it."""
+    fingerprint: str | None = None
+    """Knows a tar's member again in another version of the tar."""
 
 
 class Remote(Record):

@@ -1,27 +1,37 @@
 """The members of a tar or zip archive, from its headers alone where that can be done."""
 
+import hashlib
 import io
+import lzma
 import os
 import shutil
 import struct
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO, Any
 
 from clipset.base import files
 from clipset.base.console import notice, progress
-from clipset.base.text import encodable, megabytes
+from clipset.base.text import encodable, megabytes, nfc
 from clipset.errors import ClipsetError
 from clipset.network import download
 from clipset.records import Member, Record, Remote
+from clipset.sources.storage.tars import read_tar
 
 ARCHIVE_SUFFIXES = (".tar", ".zip", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+SIDECAR_SUFFIXES = (".json", ".cls", ".txt")
+INDEX = "index-2.json"
+"""Rename it when the same archive would be listed differently."""
 READ_AHEAD = 4096
+TAR_PADDING = tarfile.RECORDSIZE + 2 * tarfile.BLOCKSIZE
+SAMPLED_START, SAMPLED_END = 2048, 4096
+"""Bytes of a remote member that come with the requests for the headers around it."""
 LARGEST_SIDECAR = 1_000_000
 LARGEST_EXPANSION = 200
 DAMAGE = (
@@ -29,6 +39,10 @@ DAMAGE = (
     zipfile.BadZipFile,
     EOFError,
     zlib.error,
+    lzma.LZMAError,
+    struct.error,
+    UnicodeDecodeError,
+    OSError,
     RuntimeError,
     NotImplementedError,
 )
@@ -41,7 +55,8 @@ class _Entry(Record):
     crc: int | None = None
     compressed: bool = False
     text: str | None = None
-    """Of a JSON file that has been read."""
+    """Of a sidecar that has been read."""
+    fingerprint: str | None = None
 
 
 class _Index(Record):
@@ -69,9 +84,8 @@ class _Reader(io.RawIOBase):
         start, total = self._position, self._remote.size
         end = total if size < 0 else min(start + size, total)
         if start < end and not self._start <= start < end <= self._start + len(self._held):
-            self._held = download.read_range(
-                self._remote, start, min(max(end, start + READ_AHEAD), total)
-            )
+            ahead = total if total - end <= TAR_PADDING else end + READ_AHEAD
+            self._held = download.read_range(self._remote, start, ahead)
             self._start = start
         self._position = max(start, end)
         return self._held[start - self._start : end - self._start] if start < end else b""
@@ -82,15 +96,16 @@ class Archive:
         """`folder` is for this version of this archive. With `whole`, no range is asked for."""
         self._remote, self._folder = remote, folder
         self._is_zip = remote.url.lower().endswith(".zip")
+        self._is_plain_tar = remote.url.lower().endswith(".tar")
         self._local = (
             Path(remote.url.removeprefix("file://")) if remote.url.startswith("file://") else None
         )
         self._copy = self._local or folder / "archive"
-        if not self._is_zip and not remote.url.lower().endswith(".tar"):
+        if not self._is_zip and not self._is_plain_tar:
             self._hold("it is compressed")
         elif whole or not remote.identity:
             self._hold("`download` is `whole`" if whole else "its server gives it no ETag")
-        index = _Index.cached(folder / "index.json")
+        index = _Index.cached(folder / INDEX)
         with self._explained():
             try:
                 self._entries = index.entries if index else self._list()
@@ -114,19 +129,31 @@ class Archive:
             ):
                 return dict(self._unpacked(names))
             if unplaced := [name for name in names if entries[name].offset is None]:
+                if self._local:
+                    self._check_sums(unplaced)
                 self._place(unplaced)
         return {name: self._member(entries[name]) for name in names}
 
     def text(self, name: str) -> str | None:
-        entry = self._entries.get(name)
-        if entry and entry.text is None and self._is_zip and entry.size <= LARGEST_SIDECAR:
+        """Of a sidecar, however its accents and its suffix are written."""
+        if not (stored := self._sidecars.get(_sidecar_key(name))):
+            return None
+        entry = self._entries[stored]
+        if entry.size > LARGEST_SIDECAR:
+            notice(f"{self._remote.url}: {stored} is over 1 MB, so no label is read from it.")
+        elif entry.text is None:
             with self._explained():
-                data = self._zip.read(self._zip_entries[name])
-            entry = self._entries[name] = entry.model_copy(update={"text": _text(data)})
-        return entry.text if entry else None
+                (text,) = [_text(content.read()) for _, content in self._contents({stored})]
+            entry = self._entries[stored] = entry.model_copy(update={"text": text})
+        return entry.text
 
     def close(self) -> None:
         self._save()
+
+    @cached_property
+    def _sidecars(self) -> dict[str, str]:
+        # Sorted, so that a.json counts before a.JSON.
+        return {_sidecar_key(name): name for name in sorted(self._entries) if _is_sidecar(name)}
 
     def _member(self, entry: _Entry) -> Remote:
         # A zip's member is known by its CRC, so it stays the same while others change.
@@ -135,6 +162,8 @@ class Archive:
             offset=entry.offset or 0,
             archive_size=self._remote.size,
             identity=f"member:{files.digest(entry.size, *known_by)[:32]}",
+            crc=entry.crc,
+            fingerprint=entry.fingerprint,
         )
         return self._remote.model_copy(
             update={"size": entry.size, "checksum": None, "member": member}
@@ -156,8 +185,12 @@ class Archive:
 
     @cached_property
     def _zip_entries(self) -> dict[str, zipfile.ZipInfo]:
-        listed = (one for one in self._zip.infolist() if not one.is_dir())
-        return {name: one for one in listed if (name := self._safe(one.filename))}
+        found: dict[str, zipfile.ZipInfo] = {}
+        for info in self._zip.infolist():
+            if not info.is_dir() and (name := self._safe(info.filename)):
+                found[name] = info
+        self._refuse_repeats(info.filename for info in self._zip.infolist() if not info.is_dir())
+        return found
 
     def _list(self) -> dict[str, _Entry]:
         if self._is_zip:
@@ -170,19 +203,63 @@ class Archive:
                 )
                 for name, one in self._zip_entries.items()
             }
-        entries, plain = {}, self._remote.url.lower().endswith(".tar")
-        with self._open() as file, tarfile.open(fileobj=file, mode="r:" if plain else "r|*") as tar:
-            for one in tar:
-                if one.isfile() and (name := self._safe(one.name)):
-                    beside = name.lower().endswith(".json") and one.size <= LARGEST_SIDECAR
-                    content = tar.extractfile(one) if beside else None
-                    entries[name] = _Entry(
-                        size=one.size,
-                        offset=one.offset_data,
-                        compressed=not plain or one.issparse(),
-                        text=_text(content.read()) if content else None,
-                    )
-        return entries
+        return self._list_tar()
+
+    def _list_tar(self) -> dict[str, _Entry]:
+        stored: dict[str, _Entry] = {}
+        names = []
+        with self._open() as file:
+            for header, content in read_tar(file, plain=self._is_plain_tar):
+                name = _tidy(header.name)
+                if content:
+                    stored[name] = self._tar_entry(header, content)
+                elif header.islnk():
+                    if (target := _tidy(header.linkname)) not in stored:
+                        raise tarfile.ReadError(f"{name} is a link to {target}, which it lacks")
+                    if target == name:  # What tar writes for a file that it is given twice.
+                        continue
+                    stored[name] = stored[target]
+                else:
+                    if header.issym():
+                        notice(f"{self._remote.url}: the symbolic link {name!a} is passed over.")
+                    continue
+                names.append(header.name)
+        self._refuse_repeats(names)
+        return {name: stored[name] for name in map(self._safe, names) if name}
+
+    def _tar_entry(self, header: tarfile.TarInfo, content: IO[bytes]) -> _Entry:
+        compressed = not self._is_plain_tar or header.issparse()
+        text = fingerprint = None
+        if _is_sidecar(header.name) and header.size <= LARGEST_SIDECAR:
+            data = content.read()
+            text, fingerprint = _text(data), hashlib.sha256(data).hexdigest()
+        elif not compressed:
+            fingerprint = _sha256(content) if self._local else _sampled(header, content)
+        return _Entry(
+            size=header.size,
+            offset=header.offset_data,
+            compressed=compressed,
+            text=text,
+            fingerprint=fingerprint,
+        )
+
+    def _refuse_repeats(self, names: Iterable[str]) -> None:
+        first_of: dict[str, str] = {}
+        for name in names:
+            key = nfc(_tidy(name))
+            if key in first_of and not any(map(files.is_clutter, key.split("/"))):
+                spellings = "" if first_of[key] == name else f" (as {first_of[key]!a} and {name!a})"
+                raise ClipsetError(
+                    f"{self._remote.url} holds '{encodable(key)}' more than once{spellings}, so it "
+                    "is not clear which one counts. Pack it again, with each name once."
+                )
+            first_of[key] = name
+
+    def _check_sums(self, names: list[str]) -> None:
+        """zipfile compares a member's CRC once all of it has been read."""
+        for _, content in self._contents(set(names)):
+            while content.read(1 << 20):
+                pass
 
     def _place(self, names: list[str]) -> None:
         """A zip's own header for a member says where its bytes start."""
@@ -200,22 +277,33 @@ class Archive:
                 f"{self._remote.url} unpacks to over {LARGEST_EXPANSION} times its size, which no "
                 "footage does. Unpack it yourself, and use a `local` source."
             )
-        for name, content in self._contents(due) if due else ():
-            with content, files.replacing(paths[name]) as temporary, temporary.open("wb") as file:
-                shutil.copyfileobj(content, file)
+        try:
+            for (first, *links), content in self._contents(due) if due else ():
+                with files.replacing(paths[first]) as temporary, temporary.open("wb") as file:
+                    shutil.copyfileobj(content, file)
+                for name in links:
+                    with files.replacing(paths[name]) as temporary:
+                        shutil.copyfile(paths[first], temporary)
+        except DAMAGE:
+            for name in due:  # A tar's checksum comes after its members.
+                files.remove(paths[name])
+            raise
         return paths
 
-    def _contents(self, names: set[str]) -> Iterator[tuple[str, Any]]:
+    def _contents(self, names: set[str]) -> Iterator[tuple[list[str], IO[bytes]]]:
+        """Each content once, with those of `names` that share it as hard links."""
         if self._is_zip:
-            with zipfile.ZipFile(self._copy) as archive:
-                yield from (
-                    (name, archive.open(self._zip_entries[name].filename)) for name in names
-                )
+            for name in sorted(names):
+                with self._zip.open(self._zip_entries[name]) as member:
+                    yield [name], member
             return
-        with tarfile.open(self._copy, "r|*") as tar:
-            for one in tar:
-                if one.isfile() and (name := _tidy(one.name)) in names:
-                    yield name, tar.extractfile(one)
+        names_at = defaultdict(list)
+        for name in sorted(names):
+            names_at[self._entries[name].offset].append(name)
+        with self._open() as file:
+            for header, content in read_tar(file, plain=self._is_plain_tar):
+                if content and header.offset_data in names_at:
+                    yield names_at[header.offset_data], content
 
     def _safe(self, name: str) -> str | None:
         if files.stays_inside(name) and encodable(name) == name:
@@ -224,13 +312,15 @@ class Archive:
         return None
 
     def _save(self) -> None:
-        _Index(entries=self._entries).save(self._folder / "index.json")
+        _Index(entries=self._entries).save(self._folder / INDEX)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
         except DAMAGE as error:
+            if isinstance(error, OSError) and error.errno:
+                raise  # The disk's fault. What gzip and bz2 raise has no number.
             raise ClipsetError(
                 f"{self._remote.url} is damaged, encrypted or no archive ({error}). Replace it."
             ) from None
@@ -238,6 +328,31 @@ class Archive:
 
 def _tidy(name: str) -> str:
     return PurePosixPath(name.replace("\\", "/")).as_posix()
+
+
+def _is_sidecar(name: str) -> bool:
+    return name.lower().endswith(SIDECAR_SUFFIXES)
+
+
+def _sidecar_key(name: str) -> str:
+    stem, _, suffix = nfc(name).rpartition(".")
+    return f"{stem}.{suffix.lower()}"
+
+
+def _sha256(content: IO[bytes]) -> str:
+    hasher = hashlib.sha256()
+    while block := content.read(1 << 20):
+        hasher.update(block)
+    return hasher.hexdigest()
+
+
+def _sampled(header: tarfile.TarInfo, content: Any) -> str:
+    """Of a remote member's size, time and both ends, where a video keeps its index."""
+    unbuffered = content.raw
+    start = unbuffered.read(SAMPLED_START)
+    unbuffered.seek(max(0, header.size - SAMPLED_END))
+    ends = hashlib.sha256(start + unbuffered.read(SAMPLED_END)).hexdigest()
+    return files.digest(header.size, int(header.mtime), ends)
 
 
 def _text(data: bytes) -> str:

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from clipset.config import Dataset, RemoteFilesSource
 from clipset.config.fields import Problem, Text, Texts
 from clipset.records import Video
 from clipset.sources.context import SourceContext, field_problems
+from clipset.sources.url import braces
 
 
 class UrlSource(RemoteFilesSource):
@@ -19,11 +20,25 @@ class UrlSource(RemoteFilesSource):
     urls: Annotated[Texts, Field(min_length=1)]
     fields: dict[str, Text] = {}
     """For a task or a context column, its key in the JSON file beside a member."""
+    classes: Texts = []
+    """The choices that the numbers 0, 1 and so on mean in a .cls or .txt file."""
     optional: bool = False
     """Whether to go on without it if it cannot be had."""
 
+    @field_validator("urls")
+    @classmethod
+    def _braces_expand(cls, urls: list[str]) -> list[str]:
+        for url in urls:
+            braces.expand(os.path.expandvars(url))
+        return urls
+
     @property
     def addresses(self) -> list[str]:
+        return [address for pattern in self.patterns for address in braces.expand(pattern)]
+
+    @property
+    def patterns(self) -> list[str]:
+        """The addresses before their braces are expanded."""
         return [os.path.expandvars(url).removeprefix("file://") for url in self.urls]
 
     @property
@@ -46,7 +61,12 @@ class UrlSource(RemoteFilesSource):
 
     def planning_settings(self) -> dict[str, Any]:
         # A link that is signed anew is the same link.
-        return super().planning_settings() | {"urls": [url.partition("?")[0] for url in self.urls]}
+        settings = super().planning_settings() | {"urls": [u.partition("?")[0] for u in self.urls]}
+        if not self.classes:
+            settings.pop(
+                "classes", None
+            )  # So that clips which an earlier release cut stay current.
+        return settings
 
     def list_videos(self, context: SourceContext) -> list[Video]:
         # Imported here, as the network's clients are slow to load.

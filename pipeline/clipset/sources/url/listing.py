@@ -1,11 +1,9 @@
 """From a source's addresses to pinned objects, and from those to videos."""
 
-import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -13,19 +11,22 @@ from urllib.parse import unquote
 from clipset import network
 from clipset.base import files
 from clipset.base.console import notice
-from clipset.base.text import encodable, some, suggest
-from clipset.errors import ClipsetError
+from clipset.base.text import nfc, some
+from clipset.errors import Unreachable
 from clipset.network import hub_api, stores
 from clipset.network.download import in_parallel
 from clipset.project.pins import Pin, Pins
 from clipset.records import Origin, Remote, Video
-from clipset.sources.context import SourceContext, fixed_folder, path_matches
-from clipset.sources.storage.archives import ARCHIVE_SUFFIXES, Archive
+from clipset.sources.context import SourceContext, fixed_folder, path_matches, without_thumbnails
+from clipset.sources.storage.archives import ARCHIVE_SUFFIXES, SIDECAR_SUFFIXES, Archive
 from clipset.sources.storage.checksums import Checksums
 from clipset.sources.storage.repository import Repository
-from clipset.sources.url import UrlSource, matches
+from clipset.sources.url import UrlSource, braces, matches, sidecars
+from clipset.sources.url.identities import Identities, folder_of
 
 ON_THE_HUB = re.compile(r"hf://datasets/([^/@]+/[^/@]+)(?:@([^/]+))?/(.+)")
+REVISION = 2
+"""Raise it when the same archives would be listed differently."""
 
 
 def list_videos(context: SourceContext, source: UrlSource) -> list[Video]:
@@ -33,30 +34,21 @@ def list_videos(context: SourceContext, source: UrlSource) -> list[Video]:
     if unset := re.search(r"\$\{?([A-Z_][A-Z\d_]*)\}?(?![a-z])", " ".join(source.addresses)):
         raise context.wrong("urls", f"the variable {unset[1]} is not set. Set it in your shell.")
     remote = [address for address in source.addresses if "://" in address]
-    local = _local_objects(context, [one for one in source.addresses if one not in remote])
-    videos = context.pinned(
+    local = _local_objects(context, [one for one in source.patterns if "://" not in one])
+    identities = Identities(context)
+    listed = partial(
+        context.pinned,
         {"urls": list(map(stores.redacted, remote))},
         lambda: _pin(context, remote),
         lambda pin: _videos(context, source, local | _pinned_objects(context, pin)),
         selecting={"files", "download"},
-        chosen_by=[one.remote.model_dump() for one in local.values()],
     )
-    dataset = context.workspace.dataset
-    keys = {name: source.fields.get(name, name) for name in (*dataset.tasks, *dataset.context)}
-    keys |= source.fields
-    for key in set(source.fields.values()).difference(*(video.cells for video in videos)):
-        known = {name for video in videos for name in video.cells}
-        raise context.wrong(
-            "fields", f"no JSON file beside a video has '{key}'.{suggest(key, known)}"
-        )
-    return [
-        context.with_values(
-            video,
-            {dataset.first_task: video.cells.get("answer", "")}
-            | {name: video.cells[key] for name, key in keys.items() if key in video.cells},
-        )
-        for video in videos
-    ]
+    local_versions = [one.remote.model_dump() for one in local.values()]
+    try:
+        videos = listed(chosen_by=[REVISION, *local_versions])
+    except Unreachable:  # Offline, what an earlier release listed and fetched still builds.
+        videos = listed(chosen_by=local_versions)
+    return sidecars.labelled(context, source, identities.kept(videos))
 
 
 class _Object(NamedTuple):
@@ -69,9 +61,15 @@ def _local_objects(context: SourceContext, patterns: list[str]) -> dict[str, _Ob
     checksums = Checksums(context.workspace)
     for typed in patterns:
         pattern = context.workspace.project.resolve(typed)
-        if not (paths := matches(pattern)):
-            raise context.wrong("urls", f"no file matches {pattern}. Correct the path.")
-        folder = Path(fixed_folder(str(pattern))) if "*" in typed else pattern.parent
+        paths = []
+        for expanded in map(context.workspace.project.resolve, braces.expand(typed)):
+            if not (matching := matches(expanded)):
+                raise context.wrong("urls", f"no file matches {expanded}. Correct the path.")
+            paths += matching
+        wild = braces.GROUP.sub("*", typed)
+        folder = pattern.parent
+        if "*" in wild:
+            folder = Path(fixed_folder(str(context.workspace.project.resolve(wild))))
         for path in paths:
             name = path.relative_to(folder).as_posix()
             checksum = f"sha256:{checksums.of(path)}" if _is_archive(name) else None
@@ -86,11 +84,11 @@ def _local_objects(context: SourceContext, patterns: list[str]) -> dict[str, _Ob
 def _pin(context: SourceContext, addresses: list[str]) -> Pin:
     """Each object's size, and its checksum or ETag."""
     found: dict[str, Remote] = {}
-    commits = {}
+    commits, commit_of = {}, cache(hub_api.commit_of)
     for address in addresses:
         if hub := ON_THE_HUB.fullmatch(address):
             repo, revision, pattern = hub.groups()
-            commits[repo] = hub_api.commit_of(repo, revision or "main")
+            commits[repo] = commit_of(repo, revision or "main")
             repository = Repository(context, repo, commits[repo])
             listed = (
                 repository.below(fixed_folder(pattern))
@@ -139,13 +137,9 @@ def _pinned_objects(context: SourceContext, pin: Pin) -> dict[str, _Object]:
 
 
 def _videos(context: SourceContext, source: UrlSource, objects: dict[str, _Object]) -> list[Video]:
-    def folder_of(remote: Remote) -> Path:
-        """Each version has its own, so that old bytes are never taken for new."""
-        return context.download_path(files.digest(remote.identity or remote.url, remote.size)[:16])
-
     def opened(name: str) -> Archive:
         remote = objects[name].remote
-        return Archive(remote, folder_of(remote), whole=source.download == "whole")
+        return Archive(remote, folder_of(context, remote), whole=source.download == "whole")
 
     packed = list(filter(_is_archive, objects))
     archives = dict(zip(packed, in_parallel(partial(opened, name) for name in packed), strict=True))
@@ -160,9 +154,15 @@ def _videos(context: SourceContext, source: UrlSource, objects: dict[str, _Objec
         p if any(path_matches(p, n) for n in (*plain, *members)) else f"**/{p}"
         for p in source.files
     ]
-    for name in context.select(
-        [*plain, *(n for n in members if not n.endswith(".json"))], patterns
-    ):
+    _refuse_accent_twins(context, list(objects))
+    stems = {nfc(stem) for name in without_thumbnails(members) for stem in sidecars.stems_of(name)}
+    beside = {
+        name
+        for name in members
+        if name.endswith(".json")
+        or (name.lower().endswith(SIDECAR_SUFFIXES) and nfc(name).rpartition(".")[0] in stems)
+    }
+    for name in context.select([*plain, *(n for n in members if n not in beside)], patterns):
         if name in members:
             wanted[members[name][0]].append(members[name][1])
         elif (remote := objects[name].remote).url.startswith("file://"):
@@ -170,36 +170,31 @@ def _videos(context: SourceContext, source: UrlSource, objects: dict[str, _Objec
                 context.file_video(name, Path(remote.url.removeprefix("file://")), Origin())
             )
         else:
-            path = files.inside(folder_of(remote), name)
+            path = files.inside(folder_of(context, remote), name)
             videos.append(context.file_video(name, path, objects[name].origin, remote))
     for name, chosen in wanted.items():
         with closing(archives[name]) as archive:
             for member, place in archive.members(chosen).items():
                 part = place if isinstance(place, Remote) else None
-                path = place if isinstance(place, Path) else files.inside(folder_of(place), member)
+                path = (
+                    place
+                    if isinstance(place, Path)
+                    else files.inside(folder_of(context, place), member)
+                )
                 video = context.file_video(f"{name}/{member}", path, objects[name].origin, part)
-                videos.append(video.model_copy(update={"cells": _beside(archive, name, member)}))
+                cells = sidecars.read_beside(archive, name, member)
+                videos.append(video.model_copy(update={"cells": cells}))
     return sorted(videos, key=lambda video: video.name)
 
 
-def _beside(archive: Archive, name: str, member: str) -> dict[str, str]:
-    """The plain values in a member's JSON file. Nested keys are joined by dots."""
-
-    def flat(value: object, key: str = "") -> Iterator[tuple[str, str]]:
-        if isinstance(value, dict):
-            for inner in value:
-                yield from flat(value[inner], f"{key}.{inner}".lstrip("."))
-        elif isinstance(value, str | bool):
-            yield key, encodable(value) if isinstance(value, str) else str(value).lower()
-
-    stem = member.rpartition(".")[0]
-    text = archive.text(f"{stem}.json") or archive.text(f"{member}.json") or "{}"
-    try:
-        return dict(flat(json.loads(text, parse_int=str, parse_float=str)))
-    except (ValueError, RecursionError):
-        raise ClipsetError(
-            f"{name}: the JSON file beside {member} is not valid. Mend it."
-        ) from None
+def _refuse_accent_twins(context: SourceContext, names: list[str]) -> None:
+    first_of: dict[str, str] = {}
+    for name in names:
+        if (first := first_of.setdefault(nfc(name), name)) != name:
+            raise context.wrong(
+                "urls",
+                f"{first!a} and {name!a} differ only in how an accent is stored. Rename one.",
+            )
 
 
 def _add(context: SourceContext, found: dict[str, Any], name: str, one: object) -> None:
