@@ -21,12 +21,13 @@ def settled(value, origin="human", stated_then=""):
 
 
 ASSUMED, SOURCE = claim("a", "assumed", "assume"), claim("s", "source", "source")
+DRAWN = claim("g", "generated", "source")
 
 
 @pytest.mark.parametrize(
     ("claims", "rule"),
     [
-        (Claims(claim("x"), claim("g", "generated", "source"), ASSUMED, settled("v")), "construction"),
+        (Claims(claim("x"), DRAWN, ASSUMED, settled("v")), "construction"),
         (Claims(claim("x"), SOURCE, ASSUMED, settled("v", stated_then="x")), "settlement"),
         (Claims(claim("edited"), SOURCE, ASSUMED, settled("v", stated_then="x")), "stated"),
         (Claims(None, None, ASSUMED, settled("v", "model")), "settlement"),

@@ -14,7 +14,6 @@ from pathlib import Path
 
 import pytest
 
-from clipset.building import freshness
 from clipset.building.grading import Grading
 from clipset.sources.url import braces
 from tests.sources.test_url import Web, archive
@@ -215,7 +214,6 @@ def test_grades_of_the_last_release_outlive_an_append(
         return colleague
 
     if built_before_the_append:
-        freshness.forget(studio.workspace, "fetch")  # As a new version number does.
         studio.until("prepare")
         assert graded(studio) == ["a.mp4", "b.mp4"]
         updaters = [clone("before"), studio]

@@ -20,6 +20,7 @@ from clipset.media.levels import refuse_measurements
 from clipset.media.picture import Canvas, Painter, deinterlace
 from clipset.media.timeline import Timeline
 from clipset.records import Cut, Region, Span, names
+from clipset.records.clip import FACES_BLURRED
 
 
 def cut(
@@ -184,7 +185,7 @@ class _Output:
             + self.painter.corrections
             + ["frame rate lowered"] * thinned
             # Also where none was found, or the words would tell which clips show people.
-            + ["faces blurred"] * bool(self.tracks),
+            + [FACES_BLURRED] * bool(self.tracks),
             faces=self._faces,
             is_photo=is_photo,
         )
