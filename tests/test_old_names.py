@@ -1,4 +1,4 @@
-"""Every module, class and function of the last release answers to the name that it had."""
+"""Every module, class and function of each release answers to the name that it had."""
 
 import ast
 import subprocess
@@ -9,7 +9,7 @@ import pytest
 
 from clipset.compat.moved import MOVED
 
-RELEASED = "ef88169"
+RELEASES = ("ef88169", "77c73e8")
 
 
 def git(*arguments):
@@ -17,19 +17,20 @@ def git(*arguments):
         ["git", *arguments], cwd=Path(__file__).parent.parent, capture_output=True
     )
     if done.returncode:
-        pytest.skip(f"needs the commit {RELEASED}")
+        pytest.skip("needs the released commits")
     return done.stdout.decode()
 
 
-def test_released_names():
-    paths = git("ls-tree", "-r", "--name-only", RELEASED, "pipeline").split()
+@pytest.mark.parametrize("release", RELEASES)
+def test_released_names(release):
+    paths = git("ls-tree", "-r", "--name-only", release, "pipeline").split()
     lost = []
     for path in (path for path in paths if path.endswith(".py") and "__main__" not in path):
         name = path.removeprefix("pipeline/").removesuffix(".py").removesuffix("/__init__")
         module = import_module(name.replace("/", "."))
         lost += [
             f"{name}:{node.name}"
-            for node in ast.parse(git("show", f"{RELEASED}:{path}")).body
+            for node in ast.parse(git("show", f"{release}:{path}")).body
             if isinstance(node, ast.ClassDef | ast.FunctionDef)
             and not node.name.startswith("_")
             and not hasattr(module, node.name)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from clipset.building.grading import Grading
-from clipset.labels.grading.grades import Grade
+from clipset.grading.grades import Grade
+from clipset.grading.session import Grading
 from clipset.project import Project
 from tests.studio import NAME, Studio, clipset, contents, read_lines
 

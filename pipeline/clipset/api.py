@@ -90,7 +90,7 @@ def score(
 
 def verify(release: str | Path, *, sources: bool = False) -> Verified:
     """Check a release. A fault is a finding, not an error. `sources` needs its project."""
-    from clipset.building.recheck import recheck_sources
+    from clipset.audit.recheck import recheck_sources
     from clipset.commands.releases import release_of
     from clipset.release import verification
 

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from PIL import Image
 
-from clipset.building import auditing
+from clipset.audit import gathering
 from clipset.packing import documents
 from clipset.records import Label
 from tests.studio import NAME
@@ -100,9 +100,9 @@ def test_no_labels_at_all(prepared):
 
 
 def test_a_label_outside_the_choices(prepared, monkeypatch):
-    items, wrong = auditing.labelled_clips, {"hands": Label(value="maybe", origin="human")}
+    items, wrong = gathering.labelled_clips, {"hands": Label(value="maybe", origin="human")}
     monkeypatch.setattr(
-        auditing,
+        gathering,
         "labelled_clips",
         lambda *a: [dataclasses.replace(item, labels=wrong) for item in items(*a)],
     )

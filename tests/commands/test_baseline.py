@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 from clipset.baselines.student import Student
-from clipset.building.grading import Grading
 from clipset.commands import baseline
+from clipset.grading.session import Grading
 from tests.standins.chat import parts_of
 from tests.studio import NAME, contents
 from tests.videos import number_of, write_lerobot

@@ -7,8 +7,8 @@ import pytest
 from datasets import load_dataset
 
 import clipset
-from clipset.building.grading import Grading
-from clipset.labels.grading.grades import Grade
+from clipset.grading.grades import Grade
+from clipset.grading.session import Grading
 from tests.standins.chat import parts_of
 from tests.studio import NAME
 

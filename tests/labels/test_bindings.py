@@ -5,9 +5,9 @@ from itertools import product
 
 import pytest
 
-from clipset.building.grading import Grading
+from clipset.grading.grades import Grade, place_of
+from clipset.grading.session import Grading
 from clipset.labels.dropped import clip_key, save_dropped
-from clipset.labels.grading.grades import Grade, place_of
 from clipset.records import LedgerEntry
 from tests.studio import NAME, OWN, TASKS
 

@@ -2,11 +2,11 @@
 
 import pytest
 
-from clipset.building.grading import Grading
-from clipset.labels.grading.grades import Grade
+from clipset.grading.grades import Grade
+from clipset.grading.session import Grading
 from clipset.labels.resolve import Claims, Settlement, resolve
 from clipset.records import Claim, Label
-from tests.commands.test_grading import read_csv
+from tests.grading.test_grading import read_csv
 from tests.studio import NAME, OWN, TASKS, Studio
 
 HAND = TASKS["hands"]["question"]

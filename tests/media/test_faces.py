@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from clipset.building import weights
 from clipset.media import faces
+from clipset.project import weights
 from tests.studio import NAME
 
 SHARED = Path(__file__).parents[3] / "shared"

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from clipset.building.grading import Grading
+from clipset.grading.session import Grading
 from clipset.sources.url import braces
 from tests.sources.test_url import Web, archive
 from tests.studio import NAME, Studio

@@ -10,16 +10,16 @@ import numpy as np
 
 from clipset.base.console import notice
 from clipset.base.text import count, fold
-from clipset.building.cutting import batch, request_for
-from clipset.building.spans import row_span_problem
 from clipset.errors import MediaError
 from clipset.finding.library import Library, Reel
 from clipset.finding.spans import Candidate, free_stretches, spans_in, spread
 from clipset.labels.sheets.sheet import sheet_of
 from clipset.labels.sheets.table import read_table
 from clipset.media.timeline import TOLERANCE
+from clipset.planning.spans import row_span_problem
 from clipset.records import Clip, Row, Span
 from clipset.records.names import FILMSTRIP, frames_among
+from clipset.stages.cutting import batch, request_for
 
 Interval = tuple[Fraction, Fraction]
 

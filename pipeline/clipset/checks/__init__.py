@@ -12,8 +12,8 @@ from clipset.base.versions import tool_versions
 from clipset.base.workers import Pool
 from clipset.config import Dataset
 from clipset.evaluate.marking import MarkedRun
+from clipset.grading.grades import Grades
 from clipset.labels.annotation import Annotation
-from clipset.labels.grading.grades import Grades
 from clipset.packing.about import About
 from clipset.packing.contents import Contents, Result
 from clipset.probes.inspection import Inspection, PictureStats

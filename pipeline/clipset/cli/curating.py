@@ -13,7 +13,7 @@ from clipset.cli.common import AsJson, Jobs, Name, print_json, print_table, work
 from clipset.errors import SettingsError
 
 if TYPE_CHECKING:
-    from clipset.building.repairing import Proposal
+    from clipset.audit.repairing import Proposal
 
 commands = typer.Typer()
 

@@ -77,8 +77,8 @@ def grade(
     ] = False,
 ) -> None:
     """Serve a page on which to grade the prepared clips, blind; or have a model label them."""
-    from clipset.building.grading import Grading
     from clipset.commands.grade import assign, begin_round
+    from clipset.grading.session import Grading
 
     if new_round:
         workspace = workspace_of(name)
@@ -135,8 +135,8 @@ def agree(
     as_json: AsJson = False,
 ) -> None:
     """Measure the graders' agreement; the exit status is 1 below the gate."""
-    from clipset.building.grading import Gate
     from clipset.commands.agree import compare_graders
+    from clipset.grading.session import Gate
 
     gate = Gate(min_agreement, min_kappa)
     compared = compare_graders(workspace_of(name), _names(graders), gate, write=write)
@@ -189,10 +189,10 @@ def agree(
 
 
 def _label_by_model(name: str, server: "Server", modality: str | None) -> None:
-    from clipset.building.grading import Grading
     from clipset.commands.grade import label_by_model
     from clipset.evaluate.options import Options
     from clipset.evaluate.setup import Setup
+    from clipset.grading.session import Grading
 
     setup = Setup(modality=Options.parse(modality=modality).modality or "filmstrip")
     tally, outcomes = label_by_model(Grading.open(workspace_of(name)), server, setup)

@@ -4,18 +4,18 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
-from clipset.building import freshness
-from clipset.building.grading import Grading
-from clipset.building.planning import read_plan
 from clipset.errors import SettingsError
+from clipset.grading.grades import Grades, grade_files
+from clipset.grading.session import Grading
 from clipset.labels.dropped import clip_key
-from clipset.labels.grading.grades import Grades, grade_files
 from clipset.labels.questions.answers import key_of
 from clipset.labels.sheets.bindings import Bindings, VideoKey
 from clipset.labels.sheets.finder import Finder
 from clipset.labels.sheets.join import is_outdated, rows_by_clip
 from clipset.labels.sheets.sheet import sheet_of, table_of
 from clipset.labels.sheets.table import Table, read_table
+from clipset.outputs import freshness
+from clipset.planning.planner import read_plan
 from clipset.project import Workspace
 from clipset.stages.fetch import fetch
 from clipset.stages.prepare import prepare

@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from clipset.building.grading import Gate, Grading
 from clipset.errors import SettingsError
+from clipset.grading.session import Gate, Grading
 from clipset.project import Workspace
 from clipset.records import Agreement, LedgerEntry
 

@@ -14,8 +14,6 @@ from clipset.base.workers import Pool
 from clipset.baselines import training_set
 from clipset.baselines.program import ask_program
 from clipset.baselines.student import Student, StudentInfo
-from clipset.building import sharing
-from clipset.building.grading import Grading
 from clipset.commands.evaluate import Evaluation
 from clipset.commands.score import score_files
 from clipset.config import Dataset
@@ -28,8 +26,10 @@ from clipset.evaluate.prompts import Benchmark, fields_for
 from clipset.evaluate.runner import Tally, answers_of, asked
 from clipset.evaluate.setup import Setup
 from clipset.finding.library import Library
-from clipset.labels.grading.grades import Grade, place_of
+from clipset.grading.grades import Grade, place_of
+from clipset.grading.session import Grading
 from clipset.labels.sheets.table import csv_text
+from clipset.outputs import sharing
 from clipset.packing.rows import media_fields
 from clipset.project import Workspace
 from clipset.records import UNCLEAR, Clip, Row

@@ -8,9 +8,9 @@ import sysconfig
 from collections.abc import Callable, Iterator
 
 from clipset.base.workers import Pool
-from clipset.building import freshness
 from clipset.commands.upgrade import is_standard, upgrade
 from clipset.errors import ClipsetError, SettingsError
+from clipset.outputs import freshness
 from clipset.project import Project, Workspace
 from clipset.stages.audit import audit
 from clipset.stages.fetch import fetch

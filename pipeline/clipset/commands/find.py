@@ -1,14 +1,14 @@
 """`clipset find`: adding unlabelled spans to the sheet."""
 
 from clipset.base.workers import Pool
-from clipset.building.freshness import expire_report
 from clipset.errors import SettingsError
 from clipset.finding.library import Library
 from clipset.finding.search import Query, Search
-from clipset.labels.grading.grades import place_of, put_cells
+from clipset.grading.grades import place_of, put_cells
 from clipset.labels.sheets.bindings import VideoKey
 from clipset.labels.sheets.sheet import table_of
 from clipset.labels.sheets.table import Table
+from clipset.outputs.freshness import expire_report
 from clipset.project import Workspace
 from clipset.records import UNSETTLED, Clip, Video
 

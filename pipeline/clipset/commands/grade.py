@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clipset.base.text import slug
-from clipset.building.grading import Grading
-from clipset.building.labelling import with_times
 from clipset.errors import SettingsError
 from clipset.evaluate.examples import Example
 from clipset.evaluate.prompts import Benchmark, fields_for
 from clipset.evaluate.setup import Setup
-from clipset.labels.grading.grades import Grade, Grades, checked_answer
+from clipset.grading.grades import Grade, Grades, checked_answer
+from clipset.grading.session import Grading
 from clipset.packing.rows import media_fields
+from clipset.planning.labelling import with_times
 from clipset.project import Workspace
 from clipset.records import OWN_TASK, LedgerEntry
 from clipset.release.manifest import media_of

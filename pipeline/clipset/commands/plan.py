@@ -6,8 +6,8 @@ from functools import cache
 
 from clipset.base.console import notice
 from clipset.base.workers import Pool
-from clipset.building.planning import Planner
 from clipset.media.timeline import Timeline
+from clipset.planning.planner import Planner
 from clipset.project import Workspace
 from clipset.records import REJECTIONS_SHOWN, Video
 from clipset.sources.listing import list_videos

@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from clipset.building.freshness import notice_if_stale, was_pulled
 from clipset.errors import WrongKey
+from clipset.outputs.freshness import notice_if_stale, was_pulled
 from clipset.project import Project, Workspace
 from clipset.project.releases import open_release
 from clipset.release.reader import Release
@@ -27,7 +27,7 @@ def take_up_pulled(workspace: Workspace) -> None:
     """Reading a release needs no key, so a missing one is for other commands to report."""
     pulled = was_pulled(workspace, "prepare") or was_pulled(workspace, "pack")
     if pulled or workspace.history.is_dir():
-        from clipset.building.sharing import adopt
+        from clipset.outputs.sharing import adopt
 
         with suppress(WrongKey), workspace.locked():
             adopt(workspace)

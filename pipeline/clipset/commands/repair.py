@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
+from clipset.audit.gathering import gather
+from clipset.audit.repairing import Proposal, propose
 from clipset.base.workers import Pool
-from clipset.building import sharing
-from clipset.building.auditing import gather
-from clipset.building.freshness import expire_report
-from clipset.building.repairing import Proposal, propose
 from clipset.checks import AuditContext
+from clipset.grading.grades import place_of
 from clipset.labels.dropped import clip_key, read_dropped, save_dropped
-from clipset.labels.grading.grades import place_of
 from clipset.labels.questions.answers import key_of
+from clipset.outputs import sharing
+from clipset.outputs.freshness import expire_report
 from clipset.project import Workspace
 
 

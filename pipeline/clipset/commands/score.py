@@ -7,13 +7,13 @@ from pathlib import Path
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import shows_withheld, slug
-from clipset.building.planning import read_plan
 from clipset.errors import ClipsetError, SettingsError, WrongKey
 from clipset.evaluate.examples import benchmark_of
 from clipset.evaluate.figures import Scores
 from clipset.evaluate.marking import MarkedRun, mark
 from clipset.evaluate.predictions import read_predictions
 from clipset.evaluate.scores import FAILURES_SHOWN, score
+from clipset.planning.planner import read_plan
 from clipset.project import Project, Workspace
 from clipset.records import Question, Row, question_id
 from clipset.release.info import INFO

@@ -7,10 +7,10 @@ from typing import Any
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import shows_withheld
-from clipset.building.labelling import split_of
-from clipset.building.planning import read_plan, replan
 from clipset.commands.releases import take_up_pulled
 from clipset.errors import ClipsetError
+from clipset.planning.labelling import split_of
+from clipset.planning.planner import read_plan, replan
 from clipset.project import Project, Workspace
 from clipset.records import Question, Row
 from clipset.release.info import INFO, version_key

@@ -7,9 +7,10 @@ from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
-from clipset.compat.moved import MOVED
+from clipset.compat.moved import GONE_PACKAGES, MOVED
 
 _MODULES = {f"clipset.{old}": f"clipset.{new}" for old, new in MOVED.items() if ":" not in old}
+_PACKAGES = {f"clipset.{package}" for package in GONE_PACKAGES}
 _NAMES: dict[str, dict[str, str]] = defaultdict(dict)
 for _old, _new in MOVED.items():
     _module, _, _name = f"clipset.{_old}".partition(":")
@@ -40,6 +41,8 @@ class _Finder:
     ) -> ModuleSpec | None:
         if name in _MODULES:
             return ModuleSpec(name, _Alias(name, ""))
+        if name in _PACKAGES:
+            return ModuleSpec(name, None, is_package=True)
         spec = PathFinder.find_spec(name, path) if name in _NAMES else None
         if spec and spec.origin:
             spec.loader = _WithOldNames(name, spec.origin)

@@ -11,17 +11,17 @@ from clipset.base.console import notice
 from clipset.base.text import count, megabytes
 from clipset.base.versions import decoder_versions
 from clipset.base.workers import Pool
-from clipset.building.cutting import PIXELS_A_TIMEOUT, index_of
-from clipset.building.planning import Planner
-from clipset.building.spans import planned_clip
 from clipset.errors import MediaError
 from clipset.media.footage import Footage
 from clipset.media.scan import REVISION, Scan, scan
 from clipset.media.timeline import Timeline
+from clipset.planning.planner import Planner
+from clipset.planning.spans import planned_clip
 from clipset.project import Workspace
 from clipset.records import REJECTIONS_SHOWN, Clip, LocalCopy, Span, Video
 from clipset.sources.listing import list_videos
 from clipset.sources.storage.store import Store
+from clipset.stages.cutting import PIXELS_A_TIMEOUT, index_of
 
 FRAMES_A_PART = 3000
 

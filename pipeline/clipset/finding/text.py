@@ -11,13 +11,13 @@ import numpy as np
 from clipset.base import files
 from clipset.base.console import progress
 from clipset.base.extras import needing_vision
-from clipset.building.cutting import index_of
 from clipset.errors import ClipsetError
 from clipset.finding.library import Reel
 from clipset.media.picture import upright_pictures
 from clipset.media.scan import sample_frames
 from clipset.probes.guessing import Floats
 from clipset.records import Span
+from clipset.stages.cutting import index_of
 
 MODEL = "google/siglip-base-patch16-224"
 FRAMES_A_SECOND, BATCH, SIDE = 1, 8, 224

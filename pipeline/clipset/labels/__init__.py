@@ -1,1 +1,1 @@
-"""Sheets, grades and agreement."""
+"""Reading sheets and annotation files, and giving each question its label."""

@@ -1,1 +1,1 @@
-"""The audit report and the grading page."""
+"""The scripts, styles and templates of the pages, and the server that shows them."""

@@ -2,16 +2,16 @@
 
 from collections import Counter
 
+from clipset.audit.gathering import gather
+from clipset.audit.report import write_report
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import count, shows_withheld
 from clipset.base.workers import Pool
-from clipset.building import freshness, sharing
-from clipset.building.auditing import gather
-from clipset.building.planning import Planner, read_plan, replan
 from clipset.checks import run_checks
 from clipset.errors import ClipsetError
-from clipset.pages.report import write_report
+from clipset.outputs import freshness, sharing
+from clipset.planning.planner import Planner, read_plan, replan
 from clipset.project import Workspace
 from clipset.records import Finding, LabelledClip
 

@@ -9,11 +9,11 @@ from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import count, some
 from clipset.base.workers import Pool
-from clipset.building import freshness, sharing
-from clipset.building.planning import Planner, plan_from_copies, read_plan
 from clipset.errors import ClipsetError, Unreachable
 from clipset.labels.sheets.bindings import Bindings, replaced_footage
 from clipset.licenses import Catalogue
+from clipset.outputs import freshness, sharing
+from clipset.planning.planner import Planner, plan_from_copies, read_plan
 from clipset.project import Workspace
 from clipset.records import LocalCopy, Plan, Video
 from clipset.sources.listing import list_videos

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from clipset.base import files
 from clipset.base.versions import tool_versions
-from clipset.building import freshness, sharing
 from clipset.errors import ClipsetError, problem_list
 from clipset.licenses import Catalogue
+from clipset.outputs import freshness, sharing
 from clipset.packing import croissant, documents, hub_eval, shards
 from clipset.packing.about import read_about
 from clipset.packing.contents import Contents, PublicRecord

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from clipset.base import files
 from clipset.base.text import count
 from clipset.base.workers import Pool
-from clipset.building import freshness, sharing
-from clipset.building.cutting import CutJob, batch, request_for
-from clipset.building.planning import read_plan
 from clipset.errors import ClipsetError, MediaError
 from clipset.labels.sheets.table import csv_text
+from clipset.outputs import freshness, sharing
+from clipset.planning.planner import read_plan
 from clipset.project import Workspace
 from clipset.records import REJECTIONS_SHOWN, Clip, Cut, LedgerEntry, LocalCopy, Rejection, Video
+from clipset.stages.cutting import CutJob, batch, request_for
 
 REJECTED_COLUMNS = ("source", "filename", "clip_id", "reason")
 

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import count, some
-from clipset.building import sharing
 from clipset.errors import ClipsetError, NetworkError
+from clipset.outputs import sharing
 from clipset.project import Workspace
 from clipset.project.releases import pushed_versions
 from clipset.records import Record

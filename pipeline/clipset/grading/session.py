@@ -9,14 +9,14 @@ from functools import cached_property
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import count, fold, nfc, some, suggest
-from clipset.building import freshness, sharing
-from clipset.building.planning import Planner, read_plan, replan
 from clipset.errors import SettingsError
-from clipset.labels.grading.agreement import measure_all
-from clipset.labels.grading.grades import Gradable, Grade, Grades, grade_files
-from clipset.labels.grading.settle import behind, settle, write_into, write_settlements
+from clipset.grading.agreement import measure_all
+from clipset.grading.grades import Gradable, Grade, Grades, grade_files
+from clipset.grading.settle import behind, settle, write_into, write_settlements
 from clipset.labels.resolve import UNTYPED, Asked, untyped_questions
 from clipset.labels.sheets.sheet import QuestionRow
+from clipset.outputs import freshness, sharing
+from clipset.planning.planner import Planner, read_plan, replan
 from clipset.project import Workspace
 from clipset.records import PROVISIONAL_ORIGINS, Agreement, LedgerEntry, Question
 
@@ -257,7 +257,7 @@ class Grading:
         announce: Callable[[str], None],
     ) -> None:
         """Serve the page until interrupted. Without a `port`, it is this grader's last one."""
-        from clipset.pages.grading import Assignment, create_app
+        from clipset.grading.page import Assignment, create_app
         from clipset.pages.server import serve
 
         workspace = self.workspace

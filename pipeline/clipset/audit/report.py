@@ -10,14 +10,15 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
+from clipset import pages
+from clipset.audit.report_data import report_data
 from clipset.base import files
 from clipset.base.versions import tool_versions
 from clipset.checks import AuditContext
-from clipset.pages.report_data import report_data
 from clipset.project.media_marker import mark_media
 from clipset.records import Finding
 
-STATIC = Path(__file__).with_name("static")
+STATIC = Path(pages.__file__).with_name("static")
 MOST_LABELS_PLOTTED = 12
 COLOURS = 8
 

@@ -10,8 +10,8 @@ import httpx2
 import openpyxl
 import pytest
 
-from clipset.building.grading import Grading
-from clipset.labels.grading.grades import Grade
+from clipset.grading.grades import Grade
+from clipset.grading.session import Grading
 from clipset.records import LedgerEntry
 from tests.studio import NAME, TASKS
 

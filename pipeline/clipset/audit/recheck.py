@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from clipset.base.console import progress
 from clipset.base.text import count
-from clipset.building import sharing
-from clipset.building.planning import read_plan
 from clipset.errors import ClipsetError, MediaError
 from clipset.media.reference import reference_frames
+from clipset.outputs import sharing
+from clipset.planning.planner import read_plan
 from clipset.probes import likeness
 from clipset.project import Project, Workspace
 from clipset.records import Finding, LedgerEntry, Level, LocalCopy, Row, Video

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import cohens_kappa
 
-from clipset.labels.grading.agreement import measure
+from clipset.grading.agreement import measure
 
 LABELS = ["a", "b", "unclear"]
 

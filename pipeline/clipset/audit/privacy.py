@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from clipset.labels.grading.grades import Grades
-from clipset.labels.grading.settle import HISTORY_JOINER
+from clipset.grading.grades import Grades
+from clipset.grading.settle import HISTORY_JOINER
 from clipset.labels.sheets.sheet import QuestionRow, Sheet, SheetRow
 from clipset.packing.contents import PrivateText
 from clipset.project import Workspace

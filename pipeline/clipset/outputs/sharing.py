@@ -13,10 +13,10 @@ from pathlib import Path
 
 from clipset.base import files
 from clipset.base.console import notice, progress
-from clipset.building import freshness
-from clipset.building.freshness import Stage
-from clipset.building.planning import read_plan
 from clipset.errors import ClipsetError
+from clipset.outputs import freshness
+from clipset.outputs.freshness import Stage
+from clipset.planning.planner import read_plan
 from clipset.project import Workspace
 from clipset.project.media_marker import mark_media
 from clipset.records import Clip, LedgerEntry

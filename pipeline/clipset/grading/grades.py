@@ -13,8 +13,8 @@ from clipset.answers import Posed, type_of
 from clipset.base import files
 from clipset.base.text import fold
 from clipset.config import Dataset
+from clipset.grading.lock import GradeLock
 from clipset.labels.annotation import Annotation
-from clipset.labels.grading.occasions import GradeLock
 from clipset.labels.questions.answers import AnswerSheet, key_of
 from clipset.labels.resolve import label_value, no_answer_in
 from clipset.labels.sheets.header import meant_columns

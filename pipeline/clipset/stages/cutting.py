@@ -9,12 +9,12 @@ from pathlib import Path
 
 from clipset.base import files
 from clipset.base.versions import media_versions
-from clipset.building.weights import face_weights, weights_checksum
 from clipset.config import Crop, Media
 from clipset.errors import ClipsetError
 from clipset.media.footage import Footage
 from clipset.media.index import Index
 from clipset.project import Workspace
+from clipset.project.weights import face_weights, weights_checksum
 from clipset.records import Clip, Cut, LocalCopy, Record, Span, Video
 from clipset.sources.storage.fetched import FetchedFiles, stills_index
 

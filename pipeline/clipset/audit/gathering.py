@@ -3,32 +3,32 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from clipset.base.decoding import read_text
-from clipset.base.workers import Pool
-from clipset.building.grading import Grading
-from clipset.building.labelling import joined, labelled_clips, questions_of, split_of
-from clipset.building.planning import Planner, read_plan, replan
-from clipset.building.privacy import private_text
-from clipset.building.results import (
+from clipset.audit.privacy import private_text
+from clipset.audit.results import (
     add_difficulty,
     card_results,
     public_results,
     saved_runs,
     with_difficulty,
 )
-from clipset.building.weights import weights_at_hand
+from clipset.base.decoding import read_text
+from clipset.base.workers import Pool
 from clipset.checks import AuditContext
 from clipset.config import Dataset
 from clipset.evaluate.prompts import Benchmark
+from clipset.grading.grades import Grades
+from clipset.grading.session import Grading
 from clipset.labels.annotation import Annotation
-from clipset.labels.grading.grades import Grades
 from clipset.packing.about import read_about
 from clipset.packing.contents import Contents
 from clipset.packing.gate import publish
 from clipset.packing.rows import manifest_row
+from clipset.planning.labelling import joined, labelled_clips, questions_of, split_of
+from clipset.planning.planner import Planner, read_plan, replan
 from clipset.probes.inspection import inspect_clips
 from clipset.project import Workspace
 from clipset.project.releases import pushed_versions
+from clipset.project.weights import weights_at_hand
 from clipset.records import CLIP_ID, Agreement, LedgerEntry, Question
 from clipset.release.info import version_key
 from clipset.release.questions import tested

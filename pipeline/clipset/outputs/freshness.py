@@ -15,10 +15,10 @@ from typing import Literal
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.versions import media_versions, tool_versions
-from clipset.building.weights import weights_checksum
 from clipset.errors import ClipsetError
 from clipset.project import Workspace
 from clipset.project.pins import Pins
+from clipset.project.weights import weights_checksum
 
 Stage = Literal["fetch", "prepare", "audit", "pack"]
 

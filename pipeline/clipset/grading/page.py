@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from clipset.config import Task
 from clipset.errors import ClipsetError
-from clipset.labels.grading.grades import Grade, Grades, checked_answer
+from clipset.grading.grades import Grade, Grades, checked_answer
 from clipset.records import LedgerEntry, Question, names
 
 LONGEST_NOTE = 5000
@@ -56,7 +56,7 @@ class _Submission(BaseModel):
 
 
 def create_app(assignment: Assignment) -> flask.Flask:
-    app = flask.Flask(__name__, static_url_path="/static")
+    app = flask.Flask("clipset.pages", static_url_path="/static")
     # Another name for this machine would let a foreign page pass for our own.
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=100_000)
     token, saving = secrets.token_urlsafe(), threading.Lock()

@@ -6,8 +6,8 @@ from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
-from clipset.labels.grading.agreement import alike
-from clipset.labels.grading.grades import Gradable, Grades, place_of, put_cells
+from clipset.grading.agreement import alike
+from clipset.grading.grades import Gradable, Grades, place_of, put_cells
 from clipset.labels.questions.answers import AnswerSheet
 from clipset.labels.resolve import Asked
 from clipset.labels.sheets.bindings import mark_replaced

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 
 from clipset.base import files, limits
 from clipset.base.text import count
-from clipset.building.spans import named_spans, planned_clip, window_spans
 from clipset.errors import ClipsetError, MediaError, SheetError
 from clipset.labels.annotation import Annotation
 from clipset.labels.collect import collect
@@ -17,6 +16,7 @@ from clipset.labels.sheets.finder import Finder
 from clipset.labels.sheets.join import TimelineOf
 from clipset.labels.sheets.sheet import Sheet, SheetRow, read_sheet
 from clipset.media.timeline import Timeline
+from clipset.planning.spans import named_spans, planned_clip, window_spans
 from clipset.project import Workspace
 from clipset.records import CLIP_ID, Clip, LocalCopy, Plan, Rejection, Span, Video
 from clipset.sources.storage.fetched import FetchedFiles

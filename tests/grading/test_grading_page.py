@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.commands.test_grading import read_csv, serving
+from tests.grading.test_grading import read_csv, serving
 from tests.studio import NAME, TASKS
 
 

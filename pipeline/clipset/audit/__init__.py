@@ -1,0 +1,1 @@
+"""The audit: what the checks look at, the report, repair and the second decoder."""

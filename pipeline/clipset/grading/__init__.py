@@ -1,0 +1,1 @@
+"""Votes on questions: the grading page, agreement, rulings and settling them."""

@@ -1,1 +1,0 @@
-"""Grades, agreement, and merging them into the sheet."""

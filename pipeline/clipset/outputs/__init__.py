@@ -1,0 +1,1 @@
+"""What the stages have made: whether it is still fresh, and sharing it through DVC."""
