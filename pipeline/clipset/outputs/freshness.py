@@ -5,7 +5,6 @@ fingerprint files on which DVC's stages depend.
 """
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -16,17 +15,12 @@ from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.versions import media_versions, tool_versions
 from clipset.errors import ClipsetError
+from clipset.pages.verdict import mark_stale
 from clipset.project import Workspace
 from clipset.project.pins import Pins
 from clipset.project.weights import weights_checksum
 
 Stage = Literal["fetch", "prepare", "audit", "pack"]
-
-
-VERDICT = re.compile(
-    rb'<p id="verdict".*?</p>|<p><strong>(Nothing stops|The audit failed).*?</strong>'
-)
-VERDICT_WITHIN = 50_000
 
 
 @dataclass
@@ -123,15 +117,7 @@ def require(workspace: Workspace, stage: Stage) -> None:
 
 
 def expire_report(workspace: Workspace, why: str) -> None:
-    """A page on disk cannot tell that it is out of date, so its verdict is taken out."""
-    with suppress(FileNotFoundError), workspace.report.open("rb") as page:
-        opening = page.read(VERDICT_WITHIN)
-        if (verdict := VERDICT.search(opening)) and b'class="stale"' not in verdict[0]:
-            said = f"This report is out of date. {why} Run clipset build."
-            banner = f'<p id="verdict" class="stale">{said}</p>'
-            files.write(
-                workspace.report, opening.replace(verdict[0], banner.encode()) + page.read()
-            )
+    mark_stale(workspace.report, why)
 
 
 def expire_report_if_stale(workspace: Workspace) -> None:
