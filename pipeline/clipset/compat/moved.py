@@ -7,6 +7,7 @@ MOVED = {
     "building.auditing": "audit.gathering",
     "building.cutting": "stages.cutting",
     "building.freshness": "outputs.freshness",
+    "building.freshness:made_from": "outputs.digests",
     "building.grading": "grading.session",
     "building.labelling": "planning.labelling",
     "building.planning": "planning.planner",

@@ -8,42 +8,37 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
 
 from clipset.base import files
 from clipset.base.console import notice
-from clipset.base.versions import media_versions, tool_versions
 from clipset.errors import ClipsetError
+from clipset.outputs import digests
+from clipset.outputs.digests import Stage
 from clipset.pages.verdict import mark_stale
 from clipset.project import Workspace
-from clipset.project.pins import Pins
-from clipset.project.weights import weights_checksum
-
-Stage = Literal["fetch", "prepare", "audit", "pack"]
 
 
 @dataclass
 class Stamp:
     retry: bool = False
-    """The stage left something out for a passing cause, so it is due again."""
+    """Whether the stage left something out because of a temporary fault, and must run again."""
 
 
 def is_fresh(workspace: Workspace, stage: Stage) -> bool:
     stamp = _stamp(workspace, stage)
     return (
         not stamp.get("retry")
-        and stamp.get("inputs") == _inputs(workspace, stage)
-        and stamp.get("outputs") == _outputs(workspace, stage)
+        and stamp.get("inputs") == digests.of_inputs(workspace, stage)
+        and stamp.get("outputs") == digests.of_outputs(workspace, stage)
     )
 
 
 @contextmanager
 def stamping(workspace: Workspace, stage: Stage) -> Iterator[Stamp]:
     """Inputs are noted first, so that an edit made while the stage runs leaves it stale."""
-    noted: dict[str, object] = {"inputs": _inputs(workspace, stage)}
+    noted: dict[str, object] = {"inputs": digests.of_inputs(workspace, stage)}
     if stage == "fetch":
-        noted["sources"] = _sources(workspace)
+        noted["sources"] = digests.of_sources(workspace)
     forget(workspace, stage)
     try:
         yield (stamp := Stamp())
@@ -51,43 +46,21 @@ def stamping(workspace: Workspace, stage: Stage) -> Iterator[Stamp]:
         if stage != "audit":
             expire_report(workspace, f"The stage {stage} has failed since.")
         raise
-    noted |= {"outputs": _outputs(workspace, stage), "retry": stamp.retry}
+    noted |= {"outputs": digests.of_outputs(workspace, stage), "retry": stamp.retry}
     noted["shared"] = shared_state(workspace, stage)
     if stage == "fetch":
-        noted["pins"] = _pins(workspace)
+        noted["pins"] = digests.of_pins(workspace)
     files.write_json(workspace.stamps / f"{stage}.json", noted)
 
 
 def shared_state(workspace: Workspace, stage: Stage) -> str | None:
-    """Changes when `dvc pull` brings another build's outputs of this stage."""
+    """A digest that changes when `dvc pull` brings another build's outputs of this stage."""
     path = {"prepare": workspace.made_from, "pack": workspace.packed_from}.get(stage)
-    return _content(path) if path else None
+    return digests.of_file(path) if path else None
 
 
 def was_pulled(workspace: Workspace, stage: Stage) -> bool:
     return shared_state(workspace, stage) not in (None, _stamp(workspace, stage).get("shared"))
-
-
-def made_from(workspace: Workspace, stage: Stage) -> str:
-    """A stage's inputs, apart from all that differs between machines."""
-    dataset = workspace.dataset
-    sources = {
-        name: [s.planning_settings(), s.crop and s.crop.model_dump(), s.blurs_faces]
-        for name, s in dataset.sources.items()
-    }
-    media = dataset.media.model_dump(mode="json", exclude_defaults=True)
-    cutting = [
-        sources,
-        dataset.exclude,
-        media,
-        _pins(workspace),
-        workspace.project.ids.fingerprint(),
-    ]
-    if stage == "prepare":
-        return files.digest(cutting)
-    return files.digest(
-        cutting, _content(workspace.ledger), _authored(workspace), _written(workspace)
-    )
 
 
 def forget(workspace: Workspace, *stages: Stage) -> None:
@@ -102,13 +75,13 @@ def require(workspace: Workspace, stage: Stage) -> None:
     if not fetched or not stamp:
         missing = stage if fetched else "fetch"
         raise ClipsetError(f"`{missing}` has not succeeded for {name}. Run `clipset build {name}`.")
-    if fetched.get("sources") != _sources(workspace):
+    if fetched.get("sources") != digests.of_sources(workspace):
         stale = "its sources or the id key have changed since `fetch`"
-    elif fetched.get("pins") not in (None, _pins(workspace)):
+    elif fetched.get("pins") not in (None, digests.of_pins(workspace)):
         stale = "sources.lock has changed since `fetch`"
-    elif stage == "fetch" and stamp["outputs"] != _outputs(workspace, stage):
+    elif stage == "fetch" and stamp["outputs"] != digests.of_outputs(workspace, stage):
         stale = f"raw/{name} or sources.lock has changed since `fetch`"
-    elif stage != "fetch" and stamp["inputs"] != _inputs(workspace, stage):
+    elif stage != "fetch" and stamp["inputs"] != digests.of_inputs(workspace, stage):
         stale = f"its sheet, params or other inputs have changed since `{stage}`"
     else:
         return
@@ -134,14 +107,14 @@ def notice_if_stale(workspace: Workspace, stage: Stage) -> None:
 
 
 def write_fingerprints(workspace: Workspace) -> None:
-    """A fingerprint moves whenever its stage is due, also when only its files were damaged."""
+    """Change the fingerprint of each stage that must run again, so that DVC runs it."""
     stages: tuple[Stage, ...] = ("prepare", "audit", "pack")
     due, first = False, None
     for stage in stages:
         path = workspace.fingerprints / f"{stage}.json"
         due = due or not is_fresh(workspace, stage)
         times_due = files.read_cached_json(path).get("times_due", 0) + due
-        noted = {"inputs": _inputs(workspace, stage), "times_due": times_due}
+        noted = {"inputs": digests.of_inputs(workspace, stage), "times_due": times_due}
         files.write_json(path, noted)
         first = first or (stage if due else None)
     files.write_json(workspace.stamps / "due.json", {"stage": first})
@@ -155,90 +128,9 @@ def write_fingerprints(workspace: Workspace) -> None:
 
 
 def first_due(workspace: Workspace) -> str | None:
-    """As `fetch` last found it. All later stages are due too."""
+    """The first stage that must run again, as `fetch` last found. Later stages must run too."""
     return files.read_cached_json(workspace.stamps / "due.json").get("stage")
 
 
 def _stamp(workspace: Workspace, stage: Stage) -> dict[str, str]:
     return files.read_cached_json(workspace.stamps / f"{stage}.json")
-
-
-def _inputs(workspace: Workspace, stage: Stage) -> str:
-    if stage == "fetch":
-        return files.digest(_sources(workspace), _authored(workspace), tool_versions())
-    dataset = workspace.dataset
-    cutting = files.digest(
-        _content(workspace.plan),
-        dataset.media.model_dump(mode="json"),
-        {name: source.crop for name, source in dataset.sources.items()},
-        dataset.skip_bad,
-        [weights_checksum(workspace, source) for source in dataset.sources.values()],
-        media_versions(),
-    )
-    if stage == "prepare":
-        return cutting
-    return files.digest(cutting, _authored(workspace), _written(workspace), tool_versions())
-
-
-def _written(workspace: Workspace) -> list[tuple[str, str | None]]:
-    dataset = workspace.dataset
-    about = [
-        workspace.about,
-        workspace.settled,
-        workspace.graded_answers,
-        workspace.dropped,
-        workspace.bindings,
-        *_below(workspace.grades),
-        *_below(workspace.scores),
-    ]
-    about += [workspace.project.resolve(custom.text) for custom in dataset.licenses.values()]
-    return [(path.name, _content(path)) for path in about]
-
-
-def _outputs(workspace: Workspace, stage: Stage) -> str:
-    pins = Pins(workspace).all() if stage == "fetch" else None
-    paths = {
-        "fetch": [workspace.plan, workspace.downloads, workspace.indexes],
-        "prepare": [workspace.ledger, workspace.rejected, workspace.media, workspace.bundles],
-        "audit": [workspace.audit, workspace.metrics, workspace.audited, workspace.report],
-        "pack": [workspace.card, workspace.release, workspace.withheld, workspace.packed_from],
-    }[stage]
-    ours = (workspace.downloads, workspace.indexes, workspace.media)
-    return files.digest(
-        pins, [files.folder_state(p) if p in ours else files.output_state(p) for p in paths]
-    )
-
-
-def _pins(workspace: Workspace) -> str:
-    return files.digest(Pins(workspace).all())
-
-
-def _sources(workspace: Workspace) -> str:
-    """All that decides which footage there is, and its ids."""
-    project = workspace.project
-    seen: list[object] = []
-    for name, source in workspace.dataset.sources.items():
-        seen.append([name, source.planning_settings()])
-        if source.stream_rate:
-            seen.append([str(source.stream_rate)])
-        seen += [(path.name, files.state(path)) for path in source.local_files(project.resolve)]
-        if source.folder:
-            folder = project.resolve(source.folder)
-            watched = source.watched(list(project.user_files(folder)))
-            seen.append([(file, files.state(f"{folder}/{file}")) for file in watched])
-    return files.digest(seen, workspace.dataset.exclude, project.ids.fingerprint())
-
-
-def _authored(workspace: Workspace) -> str:
-    how_to_run = {"jobs": True, "scheduler": True, "timeout": True, "hub": {"auto_push", "private"}}
-    params = workspace.dataset.model_dump(mode="json", exclude=how_to_run, exclude_defaults=True)  # type: ignore[arg-type]
-    sheets = filter(None, (workspace.sheet, workspace.questions))
-    return files.digest(params, list(map(_content, sheets)))
-
-
-def _below(folder: Path) -> list[Path]:
-    return [folder / name for name in files.walk(folder)]
-
-
-def _content(path: Path) -> str | None:
-    return files.checksum(path) if path.is_file() else None

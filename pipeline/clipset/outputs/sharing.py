@@ -14,8 +14,8 @@ from pathlib import Path
 from clipset.base import files
 from clipset.base.console import notice, progress
 from clipset.errors import ClipsetError
-from clipset.outputs import freshness
-from clipset.outputs.freshness import Stage
+from clipset.outputs import digests, freshness
+from clipset.outputs.digests import Stage
 from clipset.planning.planner import read_plan
 from clipset.project import Workspace
 from clipset.project.media_marker import mark_media
@@ -59,7 +59,7 @@ def bundle(workspace: Workspace, entries: list[LedgerEntry]) -> None:
             _write_tar(path, root, named)
         recipes[name] = [recipe, _size(path)]
     files.keep_only(workspace.bundles, [*recipes, workspace.made_from.name])
-    made = {"inputs": freshness.made_from(workspace, "prepare"), "bundles": recipes}
+    made = {"inputs": digests.made_from(workspace, "prepare"), "bundles": recipes}
     files.write_json(workspace.made_from, made)
 
 
@@ -136,7 +136,7 @@ def _is_current(workspace: Workspace, stage: Stage) -> bool:
         info = workspace.release / INFO
         if not info.is_file() or files.checksum(info) != noted.get("release"):
             return False
-    return noted.get("inputs") == freshness.made_from(workspace, stage)
+    return noted.get("inputs") == digests.made_from(workspace, stage)
 
 
 def _same_footage(workspace: Workspace) -> bool:

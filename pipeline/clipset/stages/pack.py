@@ -7,7 +7,7 @@ from clipset.base import files
 from clipset.base.versions import tool_versions
 from clipset.errors import ClipsetError, problem_list
 from clipset.licenses import Catalogue
-from clipset.outputs import freshness, sharing
+from clipset.outputs import digests, freshness, sharing
 from clipset.packing import croissant, documents, hub_eval, shards
 from clipset.packing.about import read_about
 from clipset.packing.contents import Contents, PublicRecord
@@ -39,7 +39,7 @@ def pack(workspace: Workspace) -> Packed:
     with workspace.locked():
         freshness.require(workspace, "audit")
         with freshness.stamping(workspace, "pack"):
-            inputs = freshness.made_from(workspace, "pack")
+            inputs = digests.made_from(workspace, "pack")
             contents = Contents.cached(workspace.audited)
             if contents is None:
                 raise ClipsetError(
