@@ -78,8 +78,8 @@ def measure(answers: Answers) -> Agreement:
         label: Counter(dict.fromkeys(labels, 0)) for label in labels
     }
     for cast, times in patterns.items():
-        for one, other in combinations([vote for vote in cast if vote is not None], 2):
-            confusion[one][other] += times
+        for first, second in combinations([vote for vote in cast if vote is not None], 2):
+            confusion[first][second] += times
     return Agreement(
         graders=graders,
         n=len(shared),
@@ -127,11 +127,11 @@ def measure_own(answers: Answers, questions: Mapping[str, Question]) -> Agreemen
     )
 
 
-def alike(question: Question | None, one: str, other: str) -> bool:
+def alike(question: Question | None, first: str, second: str) -> bool:
     """Whether two labels for a question count as the same."""
-    if question is None or not {UNCLEAR, UNSETTLED}.isdisjoint((one, other)):
-        return one == other
-    return type_of(question).agree(one, other)
+    if question is None or not {UNCLEAR, UNSETTLED}.isdisjoint((first, second)):
+        return first == second
+    return type_of(question).agree(first, second)
 
 
 def _agreeing_share(chosen: Weights) -> Weights:

@@ -25,11 +25,13 @@ GRADER_NAME = re.compile(r"\w[\w.-]{0,63}")
 
 @dataclass(frozen=True)
 class Gate:
+    """The least agreement between graders that `agree` accepts."""
+
     agreement: float = 0.95
     kappa: float = 0.8
 
     def admits(self, measured: Agreement) -> bool:
-        """An undefined kappa shows nothing, and passes only where no kappa is asked for."""
+        """Whether the agreement is high enough. An undefined kappa passes only a gate of 0."""
         # The margin keeps 19 of 20 from missing 0.95 by a rounding error.
         reached = measured.agreement is not None and measured.agreement >= self.agreement - 1e-9
         if measured.kappa is None:
@@ -38,6 +40,8 @@ class Gate:
 
 
 class Grading:
+    """A dataset's prepared clips with their questions, and all the grades that were given."""
+
     def __init__(self, workspace: Workspace, planner: Planner, entries: list[LedgerEntry]) -> None:
         self.workspace, self._planner = workspace, planner
         self._told: set[str] = set()
@@ -67,7 +71,7 @@ class Grading:
             return cls(workspace, planner, LedgerEntry.read_lines(workspace.ledger))
 
     def grades(self, grader: str, *, is_model: bool = False) -> Grades:
-        """A name is the same in any case, and however its accents are typed."""
+        """One grader's grades. Letter case and the form of accents in the name do not matter."""
         known, grader = grade_files(self.workspace.grades), nfc(grader)
         own = [path for name, path in known.items() if fold(name) == fold(grader)]
         if not own and not GRADER_NAME.fullmatch(grader):
@@ -106,7 +110,9 @@ class Grading:
                     or f" Run `clipset grade {self.workspace.name} --grader {name}`."
                 )
                 raise SettingsError(f"{folder} has no grades by '{name}'.{hint}")
-        return [self.grades(name) for name in {fold(one): one for one in names or known}.values()]
+        return [
+            self.grades(name) for name in {fold(name): name for name in names or known}.values()
+        ]
 
     def _tell(self, message: str) -> None:
         if message not in self._told:
@@ -114,12 +120,12 @@ class Grading:
             notice(message)
 
     def unfinished(self, graders: list[Grades]) -> dict[str, tuple[int, int]]:
-        """For each who lacks answers that another gave: how many they have, of how many."""
+        """For each grader who has not finished: the number of their answers, and of all answers."""
         given = {
-            one.name: {
-                (clip, step) for clip, grade in one.of_clip.items() for step in grade.answers
+            grader.name: {
+                (clip, step) for clip, grade in grader.of_clip.items() for step in grade.answers
             }
-            for one in graders
+            for grader in graders
         }
         total = len(set().union(*given.values()))
         return {name: (len(own), total) for name, own in given.items() if len(own) < total}
@@ -133,7 +139,7 @@ class Grading:
     def agreement(
         self, graders: list[Grades], questions: Sequence[Question] | None = None
     ) -> dict[str, Agreement]:
-        """The agreement on each task. Without `questions`, on all that there are to grade."""
+        """The agreement on each task, over `questions` or else over every question."""
         asked = self.questions if questions is None else questions
         return measure_all(asked, {grader.name: grader.answer for grader in graders})
 
@@ -152,11 +158,13 @@ class Grading:
 
     def adjudicator(self, *, is_model: bool = False) -> Grades:
         graders = self.graders()
-        voters = [one for one in graders if not one.is_model] or graders
+        voters = [grader for grader in graders if not grader.is_model] or graders
 
         def votes(clip_id: str, step: str) -> object:
             return sorted(
-                (fold(one.name), said) for one in voters if (said := one.answer(clip_id, step))
+                (fold(voter.name), vote)
+                for voter in voters
+                if (vote := voter.answer(clip_id, step))
             )
 
         rulings = Grades(
@@ -177,8 +185,8 @@ class Grading:
             outcomes += write_settlements(self.workspace.graded_answers, self.gradable, settled)
             given = {
                 (c, step)
-                for one in graders
-                for c, grade in one.of_clip.items()
+                for grader in graders
+                for c, grade in grader.of_clip.items()
                 for step in grade.answers
             }
             outcomes["waiting"] = sum(step not in settled.get(clip, ()) for clip, step in given)
@@ -292,7 +300,7 @@ class Grading:
         )
 
     def _times(self, entry: LedgerEntry) -> dict[str, list[float]]:
-        """In the clip's seconds: of each frame of its video, then its end, and of each still."""
+        """The seconds in the clip of its video's frames and its end, and of its stills."""
         timeline = self.gradable.timeline_of(entry.video_key).part(entry.span)
         frames = [*timeline.shown_at(self.workspace.dataset.media.fps).values(), timeline.duration]
         stills = (timeline.time(frame - entry.start_frame) for frame in entry.sampled_frames)

@@ -1,4 +1,4 @@
-"""All that is asked and said about one clip."""
+"""The questions, labels and other cells that belong to one clip."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field

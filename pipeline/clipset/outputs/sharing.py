@@ -1,4 +1,4 @@
-"""What DVC carries between machines, and taking it up after `dvc pull`.
+"""What DVC carries between machines, and how it is unpacked after `dvc pull`.
 
 The clips travel in a few tar files, as DVC is slow with many small ones.
 """
@@ -45,14 +45,16 @@ def bundle(workspace: Workspace, entries: list[LedgerEntry]) -> None:
             f"clips-{int(entry.clip_id[1:5], 16) * parts >> 16:04d}.tar", {}
         )
         members |= {
-            f"{workspace.media}/{entry.clip_id}/{name}": one for name, one in entry.files.items()
+            f"{workspace.media}/{entry.clip_id}/{name}": checksum
+            for name, checksum in entry.files.items()
         }
         record = workspace.cuts / f"{entry.clip_id}.json"
         members[str(record)] = files.checksum(record)
     recipes = {}
     for name, members in contents.items():
         named = {
-            path[len(str(root)) + 1 :].replace(os.sep, "/"): one for path, one in members.items()
+            path[len(str(root)) + 1 :].replace(os.sep, "/"): checksum
+            for path, checksum in members.items()
         }
         path, recipe = workspace.bundles / name, files.digest(named)
         if known.get("bundles", {}).get(name) != [recipe, _size(path)]:
@@ -69,7 +71,7 @@ def note_packed(workspace: Workspace, inputs: str) -> None:
 
 
 def share_history(workspace: Workspace) -> None:
-    """The ledgers of pushed versions go both ways. The key lies beside them, and stays."""
+    """Copy the ledgers of pushed versions to and from DVC's folder. The key is never copied."""
     for here, there in permutations((workspace.history, workspace.pushed)):
         for info in here.glob(f"[0-9]*/{INFO}"):
             if not (target := there / info.parent.name).exists():
@@ -78,7 +80,7 @@ def share_history(workspace: Workspace) -> None:
 
 
 def adopt(workspace: Workspace) -> None:
-    """Take up what was pulled, if it follows from today's params and sheets. Hold the lock."""
+    """Use what `dvc pull` brought, if it fits today's params and sheets. Call it with the lock."""
     share_history(workspace)
     if freshness.was_pulled(workspace, "prepare") and _is_current(workspace, "prepare"):
         entries = LedgerEntry.read_lines(workspace.ledger)
@@ -103,7 +105,7 @@ def require(workspace: Workspace, stage: Stage) -> None:
 
 
 def warn_of_unblurred_copies(workspace: Workspace, clips: Iterable[Clip]) -> None:
-    """Call it before `clips` are cut or unpacked. It speaks only if they replace unblurred ones."""
+    """Warn if `clips` are about to replace unblurred clips. Call it before they are written."""
     sources = workspace.dataset.sources
     blurred = (
         clip for clip in clips if clip.source in sources and sources[clip.source].blurs_faces
@@ -140,7 +142,7 @@ def _is_current(workspace: Workspace, stage: Stage) -> bool:
 
 
 def _same_footage(workspace: Workspace) -> bool:
-    """Of the local files that are here."""
+    """Whether the local videos on this machine are the ones that the pulled clips were cut from."""
     held = [
         (video, copy)
         for video, copy in read_plan(workspace).held().values()

@@ -15,6 +15,7 @@ from clipset.records import LabelledClip, LedgerEntry, Plan, Question, Row, Term
 def labelled_clips(
     workspace: Workspace, plan: Plan, entries: list[LedgerEntry], annotations: dict[str, Annotation]
 ) -> list[LabelledClip]:
+    """The clips that go into the release."""
     released = (
         e for e in entries if e.clip_id in annotations and annotations[e.clip_id].is_released()
     )
@@ -27,6 +28,7 @@ def joined(
     entries: Iterable[LedgerEntry],
     annotations: dict[str, Annotation],
 ) -> list[LabelledClip]:
+    """Each of `entries` with its released questions, its group, its split and its terms."""
     dataset, ids = workspace.dataset, workspace.project.ids
     videos = {video.key: video for video in plan.videos}
     catalogue = Catalogue(dataset.licenses)

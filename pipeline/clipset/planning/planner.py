@@ -180,7 +180,7 @@ class Planner:
         return bool(self._states) and unchanged and self.clips == plan.clips
 
     def close(self) -> None:
-        """Let go of the rows, which take much memory in a large set. The annotations stay."""
+        """Free the sheets' rows, which take much memory in a large set. The annotations stay."""
         for held in (self.sheet.rows, self.questions.rows, self._question_rows, self._states):
             held.clear()
 
@@ -219,7 +219,7 @@ class Planner:
             raise SheetError("\n".join(messages))
 
     def _spans(self, video: Video, timeline: Timeline) -> set[Span]:
-        """Those that the tasks are about, and those that questions name."""
+        """The spans that the tasks are about, and the spans that questions name."""
         window, whole = self._dataset.sources[video.source].window, {Span(0, len(timeline))}
         spread = set(window_spans(window, video, timeline) if window else [])
         spread = (spread if self._tasks_cut(video) else whole) if self._dataset.tasks else set()

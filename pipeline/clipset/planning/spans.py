@@ -34,7 +34,7 @@ def window_spans(window: Window, video: Video, timeline: Timeline) -> list[Span]
 def named_spans(
     rows: list[SheetRow], timeline: Timeline, video: str
 ) -> tuple[set[Span], list[tuple[int, str]]]:
-    """The spans that the video has, and for the other rows their number and the problem."""
+    """The spans of the rows that fit the video, and the number and problem of each other row."""
     spans, problems = set(), []
     for row in rows:
         if problem := row_span_problem(row, timeline, video):

@@ -6,7 +6,7 @@ from clipset.records.record import Record
 
 
 class Agreement(Record):
-    """Between graders, on one task. `kappa` is the value of `statistic`, or None if undefined."""
+    """The agreement on one task. `kappa` is the value of `statistic`, or None if undefined."""
 
     graders: list[str]
     n: int
@@ -18,7 +18,7 @@ class Agreement(Record):
     confusion: dict[str, dict[str, int]] = {}
     disagreements: dict[str, dict[str, str]] = {}
     by_type: dict[str, float] = {}
-    """For clips' own questions: the raw agreement on each answer type."""
+    """For questions from a file: the raw agreement on each answer type."""
 
     def beyond_chance(self) -> str:
         name = {

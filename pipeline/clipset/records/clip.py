@@ -50,7 +50,7 @@ class Clip(Record):
         return Span(self.start_frame + self.file_offset, self.end_frame + self.file_offset)
 
     def footage_in(self, content: str) -> str:
-        """Names the pictures behind the clip, whatever the key and the media settings."""
+        """An id of the clip's source frames. The key and the media settings do not change it."""
         return "f" + files.digest(content, self.file_span)[:15]
 
 
@@ -67,7 +67,7 @@ class Cut(Record):
     corrections: list[str]
     """What was done to the picture, in words for the manifest."""
     faces: dict[int, list[Region]] = Field(default={}, exclude_if=lambda found: not found)
-    """What was blurred, by frame."""
+    """The regions that were blurred, by frame."""
     is_photo: bool = Field(default=False, exclude_if=lambda is_photo: not is_photo)
 
 
@@ -88,7 +88,7 @@ class LedgerEntry(Clip):
     corrections: list[str]
     files: dict[str, str]
     faces: dict[int, list[Region]] = Field(default={}, exclude_if=lambda found: not found)
-    """What was blurred. These frames count from the start of the clip."""
+    """The regions that were blurred, by frame. These frames count from the clip's start."""
     is_photo: bool = Field(default=False, exclude_if=lambda is_photo: not is_photo)
     """A photo has no video. Its filmstrip, and its only frame, are the photo itself."""
 

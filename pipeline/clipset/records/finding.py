@@ -18,5 +18,5 @@ class Finding(Record):
     figures: dict[str, float] = {}
     evidence: dict[str, Any] = Field(default={}, exclude_if=lambda shown: not shown)
     """What the report draws: `pairs` of clips, or a feature's `values` and its `place`."""
-    unreleased: bool = Field(default=False, exclude_if=lambda it_is: not it_is)
+    unreleased: bool = Field(default=False, exclude_if=lambda unreleased: not unreleased)
     """Whether it is about clips that are not in the release, and so is not for the card."""

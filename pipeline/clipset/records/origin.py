@@ -7,13 +7,15 @@ from clipset.records.record import Record
 
 
 class Member(Record):
+    """A file inside an archive."""
+
     offset: int
     archive_size: int
     identity: str
     crc: int | None = None
     """The CRC-32 that a zip declares for it."""
     fingerprint: str | None = None
-    """Knows a tar's member again in another version of the tar."""
+    """A digest by which a member is recognised in a later version of its tar."""
 
 
 class Remote(Record):
@@ -27,11 +29,11 @@ class Remote(Record):
     tag: str | None = None
     """The ETag or version that the server gave the object when it was pinned."""
     member: Member | None = None
-    """For a file that lies uncompressed in the archive at `url`."""
+    """Set if the file lies uncompressed in the archive at `url`."""
 
     @property
     def identity(self) -> str | None:
-        """Names the content, even where it cannot be verified."""
+        """A name for the file's content, even if there is no checksum to verify it with."""
         if self.member:
             return self.member.identity
         return self.checksum or (self.tag and f"tag:{files.digest(self.tag, self.size)[:32]}")

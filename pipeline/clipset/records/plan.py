@@ -16,7 +16,7 @@ class Rejection(Record):
     clip_id: str | None = None
     reason: str
     transient: bool = False
-    """Whether another try may go better, as after a timeout."""
+    """Whether the cause is temporary, such as a timeout."""
 
     @classmethod
     def of(cls, video: tuple[str, str], error: MediaError, clip_id: str | None = None) -> Self:
@@ -34,7 +34,7 @@ class Plan(Record):
 
     videos: list[Video]
     copies: list[LocalCopy | None] = Field(validation_alias=AliasChoices("copies", "holdings"))
-    """One for each video; None where its file could not be read."""
+    """The local copy of each video, or None if its file could not be read."""
     clips: list[Clip]
     rejections: list[Rejection]
     bound: bool = False

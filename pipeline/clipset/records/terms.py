@@ -5,7 +5,7 @@ from clipset.records.record import Record
 
 
 class Terms(Record):
-    """On what terms, and with what credit, some of a source's footage is used."""
+    """The licence and the credit under which footage from a source is used."""
 
     source: str
     license: str

@@ -23,7 +23,7 @@ class Episode(Record):
     file_share: float
     """How much of the file's running time is this episode's."""
     pixels: int | None = None
-    """Width times height, as declared."""
+    """Width times height, as the dataset's metadata declares it."""
 
 
 class Video(Record):
@@ -38,9 +38,9 @@ class Video(Record):
     """For a photo or a folder of frames: the picture files below `path`, in order."""
     still_rate: Fraction = Fraction(1)
     stream_rate: Fraction | None = None
-    """From params, for a bare stream that states none."""
+    """The frame rate from params, for a bare stream that has no frame rate of its own."""
     fault: str | None = None
-    """Why its source's metadata rules it out."""
+    """Why the video cannot be used, if the source's metadata already shows that."""
     remote: Remote | None = None
     episode: Episode | None = None
     own_question: OwnQuestion | None = Field(
@@ -50,9 +50,9 @@ class Video(Record):
     labels: dict[str, Label] = {}
     """Labels that come with the source."""
     questions: tuple[Row, ...] = ()
-    """Likewise, as rows of a questions file."""
+    """Questions that come with the source, as rows of a questions file."""
     cells: dict[str, str] = {}
-    """Likewise: context, by column."""
+    """Context that comes with the source, by column."""
     moments: tuple[int, ...] | None = None
     """The frames on which its windows are centred, if the source chose them."""
     holding: dict[str, tuple[tuple[int, int], ...]] = {}

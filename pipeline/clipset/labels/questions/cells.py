@@ -27,12 +27,12 @@ FORM_WORDS = {
 def as_items(cell: Cell) -> list[str]:
     """A list, one written out as JSON or Python, or items on lines of their own or between |."""
     if isinstance(cell, list):
-        return [one if isinstance(one, str) else json.dumps(one) for one in cell]
+        return [item if isinstance(item, str) else json.dumps(item) for item in cell]
     if not cell.startswith("["):
-        return [one.strip() for one in re.split("\n" if "\n" in cell else r"\|", cell) if cell]
+        return [item.strip() for item in re.split("\n" if "\n" in cell else r"\|", cell) if cell]
     # Not evaluated, so that 007 and None stay as typed. numpy writes no commas.
     found = re.findall(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^,\s\[\]][^,\[\]]*""", cell)
-    return [_unquoted(one.strip()) for one in found]
+    return [_unquoted(item.strip()) for item in found]
 
 
 def _unquoted(item: str) -> str:
@@ -43,16 +43,16 @@ def _unquoted(item: str) -> str:
 
 
 def without_letters(options: list[str]) -> list[str]:
-    """Only if they run A, B, C: an option may also begin with an initial."""
+    """Remove the options' letters if they run A, B, C. Otherwise they may be initials."""
     prefixed = [PREFIX.fullmatch(option) for option in options]
-    letters = "".join((one[1] or one[3]).upper() for one in prefixed if one)
+    letters = "".join((match[1] or match[3]).upper() for match in prefixed if match)
     if len(options) < 2 or letters != LETTERS[: len(options)]:
         return options
-    return [(one[2] or one[4] or "").strip() for one in prefixed if one]
+    return [(match[2] or match[4] or "").strip() for match in prefixed if match]
 
 
 def options_within(question: str) -> tuple[str, list[str]]:
-    """A question whose last lines are its lettered options."""
+    """Split a question whose last lines are its lettered options."""
     lines = [line.strip() for line in question.splitlines() if line.strip()]
     for start in range(1, len(lines) - 1):
         if (options := without_letters(lines[start:])) != lines[start:]:
@@ -85,15 +85,15 @@ def option_meant(answer: str, options: list[str], form: AnswerForm) -> str | Non
 
 
 def forms_that_fit(answered: list[tuple[str, list[str]]]) -> list[AnswerForm]:
-    """Those that read the most answers. Forms that read them all alike count once."""
+    """The forms that can read the most answers. Forms that give the same result count once."""
     readings: dict[tuple[str | None, ...], AnswerForm] = {}
     for form in get_args(AnswerForm):
-        readings.setdefault(tuple(option_meant(*one, form) for one in answered), form)
+        readings.setdefault(tuple(option_meant(*row, form) for row in answered), form)
     fewest = min(read.count(None) for read in readings)
     fitting = [form for read, form in readings.items() if read.count(None) == fewest]
     return fitting if fewest < len(answered) else ["text"]
 
 
 def type_shown_by(answer: str) -> str:
-    """For an answer without options. 007 is no number."""
+    """The type of an answer that has no options. An answer such as 007 is text."""
     return "span" if SPAN.fullmatch(answer) else "number" if NUMBER.fullmatch(answer) else "text"

@@ -16,7 +16,7 @@ from clipset.labels.sheets.table import FILENAME_HEADERS, column_name, plain_col
 from clipset.records import QUESTION_COLUMNS, QUESTION_FIELDS
 
 Headings = dict[str, list[str]]
-"""The file's, by our column."""
+"""The headings in the file, by the name of clipset's column."""
 USUAL = {
     "filename": ("filename", "file_name", "videoid", "video_path", "video", "video_name",
                  "video_id", "vid", "scene_name", "file", "key"),
@@ -33,7 +33,9 @@ MOST_TAG_VALUES = 50
 def resolve(frame: pd.DataFrame, settings: Questions) -> tuple[Headings, list[str]]:
     """A column that `columns` does not mention is under its own name. Also returns the problems."""
     spelt = {column_name(heading): heading for heading in frame.columns}
-    mapped = {ours: list(filter(None, as_list(one))) for ours, one in settings.columns.items()}
+    mapped = {
+        ours: list(filter(None, as_list(theirs))) for ours, theirs in settings.columns.items()
+    }
     taken = {column_name(heading) for listed in mapped.values() for heading in listed}
     plain = set(map(plain_column, mapped))
     own = {name: [name] for name in QUESTION_COLUMNS if name in spelt.keys() - taken - plain}
@@ -94,16 +96,16 @@ def propose(frame: pd.DataFrame, is_video: Callable[[str], bool] | None) -> dict
     for ours, usual in USUAL.items():
         candidates = [spelt[name] for name in usual if name in spelt]
         if ours == "filename" and is_video:
-            matched = {one: sum(map(is_video, cells[one][:50])) for one in (*candidates, *cells)}
+            matched = {name: sum(map(is_video, cells[name][:50])) for name in (*candidates, *cells)}
             candidates = [
                 best for best in [max(matched, key=matched.__getitem__)] if matched[best]
             ] or candidates
-        if candidates := [one for one in candidates if len(several) < 2 or one not in several]:
+        if candidates := [name for name in candidates if len(several) < 2 or name not in several]:
             mapping[ours] = candidates[0]
     if "options" not in mapping and len(several) > 1:
         mapping["options"] = several
     rest = {heading: texts for heading, texts in cells.items() if heading not in mapping.values()}
-    span = propose_span({one: texts for one, texts in rest.items() if one not in several})
+    span = propose_span({name: texts for name, texts in rest.items() if name not in several})
     if "answer" not in mapping and span.keys() == {"start", "end"} and "question" in mapping:
         return mapping | {"answer": list(span.values())}
     return mapping | (span if len(span) > 1 else {})

@@ -43,7 +43,7 @@ Cells = dict[str, Any]
 
 
 def read_questions(path: Path | None, dataset: Dataset, videos: list[Video]) -> Sheet:
-    """Those of the file, and those that come with a source."""
+    """The questions of the file, and the questions that come with a source."""
     sheet, finder = Sheet(path), Finder(videos)
     settings = dataset.questions
     if path and settings:
@@ -120,7 +120,7 @@ class _Reader:
     delimiter: str
 
     def read(self, records: list[tuple[int, Cells]]) -> None:
-        records = [one for one in records if _tidy(*one, self.sheet, self.delimiter)]
+        records = [record for record in records if _tidy(*record, self.sheet, self.delimiter)]
         stated = self.settings.answers
         forms = [stated] if stated else _forms([cells for _, cells in records]) or ["text"]
         if len(forms) > 1:
@@ -139,7 +139,7 @@ class _Reader:
                 self.sheet.problems.append((number, str(error)))
                 continue
             if row:
-                notes = [one for one in cells.get("private", ()) if isinstance(one, str)]
+                notes = [cell for cell in cells.get("private", ()) if isinstance(cell, str)]
                 if asked.answer:
                     row.labels[asked.question] = Label(value=asked.answer, origin="unstated")
                 self.sheet.rows.append(
@@ -147,7 +147,7 @@ class _Reader:
                 )
 
     def _asked(self, cells: Cells, form: AnswerForm) -> Question:
-        """Its ids are filled in once its clip is known."""
+        """The row's question. Its ids are filled in later, once its clip is known."""
         name, options, typed = cells["answer_type"], cells["options"], cells["answer"]
         origin = fold(cells.get("label_origin", "")) or self.dataset.label_origin
         if not cells["question"]:

@@ -24,7 +24,9 @@ def propose_settings(path: Path, videos: Path, encoding: str | None) -> dict[str
         )
     settings = Questions(
         file=path.name,
-        columns={ours: one for ours, one in mapping.items() if column_name(str(one)) != ours},
+        columns={
+            ours: theirs for ours, theirs in mapping.items() if column_name(str(theirs)) != ours
+        },
         tags=likely_tags(frame, mapping),
     )
     forms = answer_forms(frame, settings, path)

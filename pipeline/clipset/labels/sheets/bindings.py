@@ -29,13 +29,13 @@ class Binding(Record):
     video: str
     footage: str | None = None
     names: list[str] = []
-    """As the sheet spells it."""
+    """Each way in which the sheet spells the video's name."""
     labels: list[str] = []
     """A fingerprint of each label that it was given."""
     asked: list[str] = []
     """A fingerprint of the span and the question of each of those labels."""
     excluded: list[str] = []
-    """As `exclude` spells it, or one of its clips."""
+    """The entries of `exclude` that name the video or one of its clips."""
 
     @property
     def key(self) -> VideoKey:
@@ -86,7 +86,9 @@ class Bindings:
 
     def save(self, path: Path) -> None:
         if self.lines or path.exists():
-            text = "".join(one.model_dump_json(exclude_defaults=True) + "\n" for one in self.lines)
+            text = "".join(
+                line.model_dump_json(exclude_defaults=True) + "\n" for line in self.lines
+            )
             files.write(path, text, durable=True)
 
     def following(self, usage: Usage, listed: Collection[VideoKey]) -> "Bindings":
@@ -143,7 +145,7 @@ class Bindings:
         return list(replaced.values())
 
     def escapes(self, usage: Usage, listed: Collection[VideoKey]) -> Iterator[str]:
-        """How footage that was excluded would come back."""
+        """A message for each way in which excluded footage would be released again."""
         covered = set(usage.excluded.values())
         free = {footage: video for video, footage in usage.footage.items() if video not in covered}
         for entry, video in usage.excluded.items():
@@ -213,7 +215,7 @@ def footage_id(video: Video, content: str) -> str:
 
 
 def replaced_footage(dataset: str, videos: list[str]) -> tuple[str, str]:
-    """What to say of it, and the fix."""
+    """The message about videos whose footage was replaced, and the fix."""
     return (
         f"The footage of {some(videos, 20)} has changed since it was labelled, so those labels are "
         "not used.",
@@ -222,7 +224,7 @@ def replaced_footage(dataset: str, videos: list[str]) -> tuple[str, str]:
 
 
 def mark_replaced(rows: Iterable[SheetRow]) -> None:
-    """From here on they count as a grade of other pictures does."""
+    """Mark the rows as graded on other footage, so that their labels are not used."""
     for row in rows:
         row.cells["graded_footage"] = REPLACED
 
@@ -232,7 +234,7 @@ def _name(row: SheetRow) -> str:
 
 
 def _labels(row: SheetRow, choices: Mapping[str, Sequence[str]]) -> Iterator[_Fingerprints]:
-    """A merged grade has none, as it names its own footage."""
+    """The fingerprints of a row's labels. A merged grade needs none, as it names its footage."""
     if row.cells.get("graded_footage", "") not in ("", REPLACED):
         return
     for task, label in row.labels.items():

@@ -9,7 +9,7 @@ from clipset.base.text import fold, nfc, some, suggest
 from clipset.records import Video
 
 SUGGESTIONS = 25
-"""Each one compares against every name, so a sheet that is wrong throughout gets only so many."""
+"""The most spelling suggestions for one sheet. Each is slow, as it looks at every video's name."""
 UNREAD_PICTURES = (".avif", ".bmp", ".heic", ".tif", ".tiff", ".webp")
 
 
@@ -21,7 +21,7 @@ class NoSuchVideo(ValueError):
 
 
 class Finder:
-    """Takes the name within its source, or else the end of its path, in any case."""
+    """Finds a video by its name in its source, or by the end of its path, in any letter case."""
 
     def __init__(self, videos: Iterable[Video]) -> None:
         self._exact: dict[str, list[Video]] = defaultdict(list)
@@ -37,7 +37,7 @@ class Finder:
                 self._loose[spelling].append(video)
 
     def expect(self, typed: Iterable[str]) -> None:
-        """A folder that starts all of a sheet's names may be another machine's."""
+        """Note the folder that all of a sheet's names start with. It may be another machine's."""
         folders = [fold(_slashed(name)).lstrip("/").rpartition("/")[0] for name in typed if name]
         self._shared_folder = posixpath.commonpath(folders or [""]) + "/"
 
@@ -63,7 +63,7 @@ class Finder:
         raise NoSuchVideo(f"there is no video '{typed}'.{self._hint(name)}")
 
     def _candidates(self, typed: str) -> Iterator[tuple[str, list[Video]]]:
-        """The best first, each with the last of the foreign folders that it leaves out."""
+        """Lists of matching videos, the best first, each with the folder cut off `typed`."""
         name = _slashed(typed)
         yield "", self._exact.get(nfc(typed), [])
         yield "", self._exact.get(name, [])
@@ -84,7 +84,7 @@ class Finder:
             return f" Did you mean '{namesakes[0].name}'?"
         near = self._suggestions <= SUGGESTIONS and (
             suggest(name, self._exact, by=_without_suffix)
-            or suggest(name, self._exact, by=lambda one: _without_suffix(one).rpartition("/")[2])
+            or suggest(name, self._exact, by=lambda path: _without_suffix(path).rpartition("/")[2])
         )
         return near or " Correct the name, or remove it."
 
@@ -94,7 +94,7 @@ def _slashed(typed: str) -> str:
 
 
 def _without_suffix(name: str) -> str:
-    """A shared .mp4 does not make two names alike."""
+    """The name without .mp4 or the like, which would make any two names look alike."""
     return fold(name.rpartition(".")[0] or name)
 
 

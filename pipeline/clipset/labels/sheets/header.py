@@ -60,7 +60,8 @@ def header_problems(table: Table, dataset: Dataset, finder: Finder, grades: bool
         problems.append("no header row has a `filename` column. Say which one names the videos.")
     required = [] if grades else dataset.sheet_context
     timed = "start" in columns or "end" in columns
-    required += ["start", "end"] * timed
+    if timed:
+        required = [*required, "start", "end"]
     problems += [
         f"there is no column '{name}'.{suggest(name, others) or ' Add it.'}"
         for name in required
@@ -100,10 +101,10 @@ def _span_problem(found: list[str]) -> str:
     named = " and ".join(f"'{heading}'" for heading in found)
     subject = f"the columns {named} look" if len(found) > 1 else f"the column {named} looks"
     in_frames = "frame" in map(headings.unit_of, found)
+    counting = " Frames count from 0, and the end frame is not included." if in_frames else ""
     return (
-        f"{subject} like a span, which takes a `start` and an `end`."
-        + " Frames count from 0, and the end frame is not included." * in_frames
-        + " To use whole videos, map `start` and `end` to '' under `columns`."
+        f"{subject} like a span, which takes a `start` and an `end`.{counting} "
+        "To use whole videos, map `start` and `end` to '' under `columns`."
     )
 
 

@@ -29,7 +29,7 @@ NUMERIC = re.compile(r"[\[( ]*[.,]?\d")
 
 
 def words_of(heading: str) -> list[str]:
-    """`startFrame`, `start_frame` and `Start (frame)` have the same ones."""
+    """The words of a heading. `startFrame`, `start_frame` and `Start (frame)` give the same."""
     return re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)))
 
 
@@ -38,7 +38,7 @@ def says(heading: str, pattern: str) -> bool:
 
 
 def unit_of(heading: str) -> str:
-    """`s`, `ms`, `frame`, or `other`."""
+    """The unit of time that a heading names: `s`, `ms`, `frame` or `other`."""
     units = UNITS | {"other": OTHER_UNITS}
     return next((unit for unit, pattern in units.items() if says(heading, pattern)), "s")
 
@@ -48,21 +48,37 @@ def span_headings(cells: Cells) -> dict[str, str]:
     numeric = [heading for heading, texts in cells.items() if any(map(NUMERIC.match, texts))]
     found: dict[str, str] = {}
     for role, pattern in EDGES.items():
-        fitting = [one for one in numeric if says(one, pattern) and one not in found.values()]
+        fitting = [
+            heading
+            for heading in numeric
+            if says(heading, pattern) and heading not in found.values()
+        ]
         if fitting:
-            found[role] = max(fitting, key=lambda one: (_is_only_about_time(one), -len(one)))
+            found[role] = max(
+                fitting, key=lambda heading: (_is_only_about_time(heading), -len(heading))
+            )
     if "start" in found and len(found) > 1:
         return {
-            role: one for role, one in found.items() if role != "duration" or "end" not in found
+            role: heading
+            for role, heading in found.items()
+            if role != "duration" or "end" not in found
         }
     for heading in numeric:
         if says(heading, f"{TIME_WORDS}|frames?") and all(map(RANGE.fullmatch, cells[heading])):
             return {"range": heading}
-    clocks = [one for one in numeric if all(re.fullmatch(r"\d+:[\d:.,]+", t) for t in cells[one])]
+    clocks = [
+        heading
+        for heading in numeric
+        if all(re.fullmatch(r"\d+:[\d:.,]+", t) for t in cells[heading])
+    ]
     for before, after in pairwise(cells):
         if before in clocks and after in clocks:
             return {"start": before, "end": after}
-    return {r: one for r, one in found.items() if r != "duration" and _is_only_about_time(one)}
+    return {
+        r: heading
+        for r, heading in found.items()
+        if r != "duration" and _is_only_about_time(heading)
+    }
 
 
 def propose(
@@ -100,7 +116,9 @@ def propose_span(cells: Cells) -> dict[str, str]:
     if "range" in span or "other" in units or len(units) > 1:
         return {}
     ending = "".join(f"_{unit}" for unit in units)
-    return {role + ending * (role != "duration"): one for role, one in span.items()}
+    return {
+        role if role == "duration" else role + ending: heading for role, heading in span.items()
+    }
 
 
 def columns_line(mapping: Mapping[str, object]) -> str:

@@ -1,4 +1,4 @@
-"""Which rows speak of which clip, and what they say together."""
+"""Which rows are about which clip, and what they say together."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -121,7 +121,7 @@ def merge(sheet: Sheet, rows: list[SheetRow], columns: list[str]) -> Stated:
 
 
 def is_general(row: SheetRow) -> bool:
-    """Whether the row speaks of every clip of its video."""
+    """Whether the row is about every clip of its video."""
     return row.video is not None and not row.times
 
 

@@ -1,4 +1,4 @@
-"""A sheet's rows as labels for videos and spans. Every problem is collected, none raised alone."""
+"""A sheet's rows as labels for videos and spans. All problems are reported together."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -95,7 +95,7 @@ def table_of(path: Path, dataset: Dataset) -> Table:
 
 
 def sheet_of(table: Table, dataset: Dataset, videos: list[Video], *, grades: bool = False) -> Sheet:
-    """Grades need no context, and outlast the videos that they name."""
+    """Read a table's rows. Grades need no context, and may name videos that are gone."""
     columns = meant_columns(table, dataset)
     sheet = Sheet(table.path, of_grades=grades, private_columns=private_columns(columns, dataset))
     finder = Finder(videos)
@@ -117,11 +117,11 @@ def sheet_of(table: Table, dataset: Dataset, videos: list[Video], *, grades: boo
     finder.expect(record.get("filename", "") for _, record in records)
     typed_times = (record.get(edge, "") for _, record in records for edge in ("start", "end"))
     read_time = TimeReader(typed_times, table.delimiter, table.unit)
-    if "split" in columns and not any(split_named(one.get("split", "")) for _, one in records):
+    if "split" in columns and not any(split_named(row.get("split", "")) for _, row in records):
         # Such a column is about something else, such as the splits of a race.
         sheet.private_columns.append("split")
         records = [
-            (n, one | {"split": "", "split (unused)": one.get("split", "")}) for n, one in records
+            (n, row | {"split": "", "split (unused)": row.get("split", "")}) for n, row in records
         ]
     reader = RowReader(dataset, finder, read_time, sheet, "duration" in table.mapping)
     for number, record in records:
@@ -137,7 +137,7 @@ def split_named(typed: str) -> str | None:
 
 
 def _ditto_marks(table: Table, number: int, sheet: Sheet, finder: Finder) -> Iterator[str]:
-    """In CSV two of them are a pair of quotes, and all between becomes one cell."""
+    """Problems with ditto marks. CSV reads two as quotes, and all between them as one cell."""
     mark, row = table.delimiter, table.grid[number - 1]
     edges = (mark, "\r", "\n")
     for position, cell in enumerate(row):
@@ -166,7 +166,7 @@ class RowReader:
     end_is_duration: bool = False
 
     def row(self, number: int, cells: dict[str, str]) -> SheetRow | None:
-        """Its problems go to the sheet."""
+        """Read one row. What is wrong with it is added to the sheet's problems."""
         row = None
         problems: list[str] = []
         if typed := cells.get("split"):
@@ -230,7 +230,8 @@ class RowReader:
                 problems.append(str(error))
         if len(times) < 2:
             return None
-        times[1] += times[0] * self.end_is_duration
+        if self.end_is_duration:
+            times[1] += times[0]
         if times[1] <= times[0]:
             problems.append(
                 f"its end, {typed[1]}, is not after its start, {typed[0]}. Correct one."
@@ -254,7 +255,7 @@ class RowReader:
                 anew = " If the choices have changed, run `clipset grade NAME --new-round`."
                 problems.append(
                     f"'{typed}' is not a label of '{name}'. Use {', '.join(task.choices)}."
-                    + anew * self.sheet.of_grades
+                    + (anew if self.sheet.of_grades else "")
                 )
             elif origin and origin not in ORIGINS:
                 problems.append(f"'{origin}' is not a label origin. Use {', '.join(ORIGINS)}.")

@@ -40,7 +40,7 @@ class Survey:
             by_heading, {}, None if "filename" in columns else names_a_file_in(videos)
         )
         self.mapping = {
-            ours: one for ours, one in proposed.items() if ours == "filename" or not timed
+            ours: theirs for ours, theirs in proposed.items() if ours == "filename" or not timed
         }
         if "filename" not in (*columns, *self.mapping):
             raise SettingsError(f"{sheet}: no column names the videos. Head one with `filename`.")
@@ -52,7 +52,7 @@ class Survey:
     def tasks(
         self, question: str | None, choices: str | None, answer: str | None
     ) -> dict[str, dict[str, object]]:
-        """One for the label's column, or else one for each column of repeating values."""
+        """A task for the label's column, or else a task for each column of repeating values."""
         label = self._label_column(answer)
         columns = [label] if label else self._candidates()
         if len(columns) > 1 and (question or choices):
@@ -79,7 +79,7 @@ class Survey:
 
     def _label_column(self, named: str | None) -> str | None:
         if not named:
-            return next((one for one in ("answer", *LABEL_HEADINGS) if one in self._cells), None)
+            return next((name for name in ("answer", *LABEL_HEADINGS) if name in self._cells), None)
         for column, heading in self._headings.items():
             if column_name(heading) == column_name(named):
                 return column

@@ -35,7 +35,7 @@ class Table:
     worksheet: str | None = None
     edits: set[tuple[int, int]] = field(default_factory=set)
     mapping: Mapping[str, str] = field(default_factory=dict)
-    """`columns` from params."""
+    """The `columns` mapping from params.yaml."""
 
     @property
     def headings(self) -> list[str]:
@@ -53,7 +53,10 @@ class Table:
         if "filename" not in self.mapping:
             free = (name for name in FILENAME_HEADERS if name in names and name not in ours)
             ours[next(free, "filename")] = "filename"
-        return [ours.get(name) or name + " (unused)" * (name in self.mapped) for name in names]
+        return [
+            ours.get(name) or (f"{name} (unused)" if name in self.mapped else name)
+            for name in names
+        ]
 
     @property
     def mapped(self) -> set[str]:
@@ -61,7 +64,7 @@ class Table:
 
     @property
     def unit(self) -> str:
-        """Of `start` and `end`: `s`, `ms` or `frame`."""
+        """The unit of `start` and `end`: `s`, `ms` or `frame`."""
         return next((unit for unit in ("ms", "frame") if f"start_{unit}" in self.mapping), "s")
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:

@@ -21,7 +21,7 @@ TIMECODE = re.compile(r"\d+:\d\d:\d\d[:;]\d+")
 AS_TEXT = "Format the column as text, and write seconds such as 65"
 A_DAY = 24 * 3600
 ROUNDED_END = Fraction(1, 20)
-"""People copy a video's length from a player, which rounds it."""
+"""How far a span may run past a video's end. Players round the length that people copy."""
 
 
 class TimeReader:
@@ -83,8 +83,8 @@ def _scientific(text: str) -> Fraction:
 def span_problem(
     typed: tuple[str, str], times: tuple[Fraction, Fraction], timeline: Timeline, video: str
 ) -> str | None:
-    """Why a span in seconds is none of this video's, with the likeliest cause."""
-    said, end, room = " to ".join(typed), times[1], timeline.duration + ROUNDED_END
+    """Why a span in seconds does not fit this video, with the likeliest cause."""
+    as_typed, end, room = " to ".join(typed), times[1], timeline.duration + ROUNDED_END
     span = timeline.span(*times)
     if end > room:
         if all(text.count(":") == 2 for text in typed) and end / 60 <= room:
@@ -96,16 +96,16 @@ def span_problem(
         else:
             fix = "Shorten it."
         length = f"{float(timeline.duration):.3f} s"
-        return f"{said} runs past the end of {video}, which lasts {length}. {fix}"
+        return f"{as_typed} runs past the end of {video}, which lasts {length}. {fix}"
     if span.end - span.start < 2 and end * A_DAY <= room and end.denominator > 1000:
         return (
-            f"{said} looks like fractions of a day, as a spreadsheet stores times: "
+            f"{as_typed} looks like fractions of a day, as a spreadsheet stores times: "
             f"{float(times[0] * A_DAY):.1f} to {float(end * A_DAY):.1f} s. Write seconds."
         )
-    return f"no frame starts in {said}. Widen the span." if span.start == span.end else None
+    return f"no frame starts in {as_typed}. Widen the span." if span.start == span.end else None
 
 
 def written(seconds: float) -> str:
-    """Near enough to name the same frame again, and never in the form of a thousand."""
+    """Seconds as text that names the same frame again, and cannot be misread as thousands."""
     text = f"{seconds:.4f}".rstrip("0").rstrip(".")
     return text + "0" if COULD_BE_THOUSANDS.fullmatch(text) else text
