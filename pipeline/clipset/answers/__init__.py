@@ -1,4 +1,4 @@
-"""Answer types. All that depends on the kind of answer is in one class for each."""
+"""Answer types. Each is one class, with everything that depends on the kind of answer."""
 
 from collections.abc import Sequence
 

@@ -15,7 +15,7 @@ class Posed:
     answer_type: str = "choice"
     options: Sequence[str] | None = None
     answer: str | None = None
-    """None where it is withheld, or not yet known."""
+    """The true answer. None if it is withheld, or not yet known."""
     alternatives: Sequence[str] = ()
     """Other answers that count as right."""
     lettered: bool = False
@@ -37,7 +37,7 @@ class Parsed:
 class Marked(NamedTuple):
     right: bool
     metrics: Mapping[str, float] = {}
-    """Further figures, which a score averages by name. `a:b` is reported as b under a."""
+    """Extra figures, which a score averages by name. `a:b` is reported as `b` inside `a`."""
 
 
 class AnswerType(ABC):
@@ -52,7 +52,7 @@ class AnswerType(ABC):
         return value
 
     def instruction(self, question: Posed) -> str:
-        """What the prompt says of the answer's form."""
+        """The part of the prompt that tells the model what form its answer must have."""
         return ""
 
     @abstractmethod
@@ -63,15 +63,15 @@ class AnswerType(ABC):
         return Marked(value is not None and value == question.answer)
 
     def chance(self, question: Posed) -> float:
-        """What a guess scores."""
+        """The expected score of a random guess."""
         return 0.0
 
     def class_of(self, question: Posed) -> str | None:
-        """The class under which its recall and balance are counted, if it has one."""
+        """The class of the question's answer, for recall and balance. None if it has no class."""
         return None
 
     def in_clip(self, label: str, start: float, end: float, slack: float) -> str:
-        """A label in the video's seconds, in those of the clip from `start` to `end`."""
+        """Convert a label from the video's time to that of the clip from `start` to `end`."""
         return label
 
     def agree(self, one: str, other: str) -> bool:
@@ -79,7 +79,10 @@ class AnswerType(ABC):
         return one == other
 
     def parse(self, reply: str, question: Posed, *, explained: bool = False) -> Parsed:
-        """A well-formed reply has one readable tag, and with `explained` words outside it."""
+        """Read the answer from a whole reply.
+
+        A well-formed reply has one readable tag. With `explained`, it also has words outside it.
+        """
         value = None
         for statement in statements_in(reply):
             value = self.read(statement, question)

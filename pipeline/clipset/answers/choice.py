@@ -94,11 +94,11 @@ class _Mention(NamedTuple):
     start: int
     end: int
     weak: bool = False
-    """With nothing else to go by, "No hand is visible" means no."""
+    """Whether it counts only if nothing else does, like the "No" of "No hand is visible"."""
 
 
 def _whole(text: str, options: tuple[str, ...], lettered: bool) -> str | None:
-    """The option that is all of `text`. A capital is a letter, even if an option spells it."""
+    """The option that is all of `text`. "A" is read as a letter, even if an option is "A"."""
     bare = text if COMPARISON.search(text) else text.strip(DECORATION)
     by_letter = dict(zip(LETTERS, options, strict=False)) if lettered else {}
     if bare in by_letter:
@@ -111,13 +111,13 @@ def _whole(text: str, options: tuple[str, ...], lettered: bool) -> str | None:
 
 
 def _meant(statement: Statement, mentions: list[_Mention]) -> str | None:
-    """Of the options that are named outside a list and not denied: the one that is stated."""
+    """The option that a reply gives as its answer. Denied and merely listed ones do not count."""
     text = statement.cased or statement.text
     if not mentions:
         return None
-    gaps = [text[one.end : other.start] for one, other in pairwise(mentions)]
+    gaps = [text[left.end : right.start] for left, right in pairwise(mentions)]
     around = text[: mentions[0].start] + "".join(gaps) + text[mentions[-1].end :]
-    if len({one.option for one in mentions}) > 1 and not re.search(r"[^\W_]", around):
+    if len({mention.option for mention in mentions}) > 1 and not re.search(r"[^\W_]", around):
         return None
     listed = {
         mention
@@ -127,22 +127,22 @@ def _meant(statement: Statement, mentions: list[_Mention]) -> str | None:
         and not (re.search(r";|\n\s*\n", gap) and re.match(r" \w", text[pair[1].end :][:2]))
         for mention in pair
     }
-    kept = [one for one in mentions if not _is_denied(text, one)]
-    kept = [one for one in kept if not one.weak or one.start == 0] or kept
+    kept = [mention for mention in mentions if not _is_denied(text, mention)]
+    kept = [mention for mention in kept if not mention.weak or mention.start == 0] or kept
     if statement.marked:
         near = kept and (statement.tagged or not SENTENCE_END.search(text[: kept[0].start]))
         return kept[0].option if near and kept[0] not in listed else None
-    kept = [one for one in kept if one not in listed]
-    if approved := [one for one in kept if APPROVAL.match(text, one.end)]:
+    kept = [mention for mention in kept if mention not in listed]
+    if approved := [mention for mention in kept if APPROVAL.match(text, mention.end)]:
         return approved[-1].option
     if kept and _opens(text, kept[0], mentions):
         return kept[0].option
-    kept = [one for one in kept if not one.weak] or kept
+    kept = [mention for mention in kept if not mention.weak] or kept
     return kept[-1].option if kept else None
 
 
 def _opens(text: str, first: _Mention, mentions: list[_Mention]) -> bool:
-    """Whether the reply starts with its answer, keeps to it, and is no walk through the options."""
+    """Whether the reply starts with its answer, keeps it, and does not go through the options."""
     return bool(
         not text[: first.start].strip(DECORATION + "#")
         and STANDS_ALONE.match(text, first.end)
@@ -163,15 +163,15 @@ def _is_denied(text: str, mention: _Mention) -> bool:
 
 
 def _mentions(text: str, options: tuple[str, ...], lettered: bool) -> list[_Mention]:
-    """In order. A letter and the text after it are one mention."""
-    # Beside letters, an option of one letter can be told only when it is the whole reply.
-    wordy = tuple(one for one in (*options, UNCLEAR) if len(one) > 1 or not lettered)
+    """The mentions of options in `text`, in order. A letter with its text is one mention."""
+    # If options have letters, an option of one character counts only as the whole reply.
+    wordy = tuple(option for option in (*options, UNCLEAR) if len(option) > 1 or not lettered)
     if not lettered and all(len(option) == 1 and option.isupper() for option in options):
         letters, wordy = {option: option for option in options}, (UNCLEAR,)
     else:
         letters = dict(zip(LETTERS, options, strict=False)) if lettered else {}
-    by_text = {one.start: one for one in _texts(text, wordy)}
-    covered = {at for one in by_text.values() for at in range(one.start, one.end)}
+    by_text = {mention.start: mention for mention in _texts(text, wordy)}
+    covered = {at for mention in by_text.values() for at in range(mention.start, mention.end)}
     found = []
     for letter in _letters(text, letters):
         if letter.start in covered:
@@ -183,7 +183,7 @@ def _mentions(text: str, options: tuple[str, ...], lettered: bool) -> list[_Ment
         elif following and not text[following.end :].strip(DECORATION):
             letter = _Mention(None, letter.start, by_text.pop(following.start).end)
         found.append(letter)
-    return sorted([*found, *by_text.values()], key=lambda one: one.start)
+    return sorted([*found, *by_text.values()], key=lambda mention: mention.start)
 
 
 def _letters(text: str, options: dict[str, str]) -> Iterator[_Mention]:
@@ -201,14 +201,14 @@ def _letters(text: str, options: dict[str, str]) -> Iterator[_Mention]:
 def _texts(text: str, options: tuple[str, ...]) -> Iterator[_Mention]:
     # Compiling a pattern for each question would cost more than all the rest of reading.
     folded = text.casefold()
-    present = tuple(one for one in options if _words(one.casefold())[0] in folded)
+    present = tuple(option for option in options if _words(option.casefold())[0] in folded)
     for match in _pattern(present).finditer(text) if present else ():
-        (start, end), said = match.span(), match[0].casefold()
-        if _is_part_of_number(text[max(0, start - 4) : start], said, text[end : end + 2]):
+        (start, end), matched = match.span(), match[0].casefold()
+        if _is_part_of_number(text[max(0, start - 4) : start], matched, text[end : end + 2]):
             continue
-        determines = said in ("no", "a") and bool(BEFORE_NOUN.match(text, end))
-        if not (determines and said == "a"):
-            yield _Mention(present[int(str(match.lastgroup)[1:])], start, end, determines)
+        before_noun = matched in ("no", "a") and bool(BEFORE_NOUN.match(text, end))
+        if not (before_noun and matched == "a"):
+            yield _Mention(present[int(str(match.lastgroup)[1:])], start, end, before_noun)
 
 
 def _is_part_of_number(before: str, mention: str, after: str) -> bool:

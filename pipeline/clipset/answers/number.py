@@ -26,7 +26,7 @@ PRONOUN = re.compile(
     r"|\bone (?:of|another|by one|at a time|after)\b|\bat once\b|\bonce (?:the|it|more|again)\b"
 )
 MOST_TIMES_LISTED = 50
-"""Without a bound, a reply that loops is searched to its end from every "at"."""
+"""A limit that keeps the search fast when a reply repeats a list of times without end."""
 NOT_A_COUNT = re.compile(
     rf"\b(?:at|from|between|after|until|by|t ?=) ?(?:about |around |the )?(?:{TIME}"
     rf"(?:,? ?(?:,|and|to|-|\u2013) ?(?:at )?)){{0,{MOST_TIMES_LISTED}}}"
@@ -72,14 +72,14 @@ class Number(AnswerType):
                 if re.match(r" ?\d|or ", counted[0][opening.end() :].lstrip())
                 else opening[1]
             ]
-        with_numbers = [one for one in counted if QUANTITY.search(one)]
+        with_numbers = [sentence for sentence in counted if QUANTITY.search(sentence)]
         if not with_numbers:
             return _without_count(" ".join(sentences))
-        totals = [one for one in with_numbers if TOTAL.search(one)]
+        totals = [sentence for sentence in with_numbers if TOTAL.search(sentence)]
         return _single((totals or with_numbers)[0 if statement.marked else -1], statement.marked)
 
     def mark(self, value: str | None, question: Posed) -> Marked:
-        """Mean relative accuracy, in exact arithmetic. Where the truth is 0, only 0 is near it."""
+        """Mark by equality, and add mean relative accuracy. If the truth is 0, only 0 is near."""
         if value in (None, UNCLEAR):
             return Marked(False, {"mra": 0.0})
         truth = Fraction(str(question.answer))
@@ -89,7 +89,7 @@ class Number(AnswerType):
 
 
 def _counted(sentence: str) -> str:
-    """In digits, and without the numbers that count nothing, such as times and frames."""
+    """The sentence with its numbers in digits, and without times and frame numbers."""
     text = in_digits(PRONOUN.sub(" ", sentence))
     text = re.sub(rf"\b(?:{'|'.join(ADVERBS)})\b", lambda word: str(ADVERBS[word[0]]), text)
     text = re.sub(r"(?<![\d,])\d{1,3}(?:,\d{3})+(?![\d,])", lambda n: n[0].replace(",", ""), text)
@@ -101,7 +101,7 @@ def _is_list(text: str) -> bool:
 
 
 def _single(text: str, first: bool) -> str | None:
-    numbers = [spelt_plainly(Decimal(one)) for one in QUANTITY.findall(text)]
+    numbers = [spelt_plainly(Decimal(digits)) for digits in QUANTITY.findall(text)]
     if RANGE.search(text):
         return None
     if totals := TOTAL.findall(text):
@@ -117,7 +117,7 @@ def _single(text: str, first: bool) -> str | None:
 
 
 def _without_count(text: str) -> str | None:
-    """A time is the answer only if it stands alone, as it does to "how long?"."""
+    """Read a reply that has no count: a clock time alone gives seconds, and "none" gives 0."""
     if re.fullmatch(CLOCK, text.strip(DECORATION)):
         return spelt_plainly(seconds_in(text.strip(DECORATION)))
     return "0" if NOTHING.search(text) else None

@@ -31,7 +31,7 @@ TIME = (
 
 
 def in_digits(text: str) -> str:
-    """`text`, which is in lower case, with "twenty-one" as 21 and "two and a half" as 2.5."""
+    """Write the number words of a lower-case text in digits: "two and a half" becomes 2.5."""
     text = SPELT.sub(_digits, text)
     text = re.sub(r"(?<=\d) and a half\b", ".5", text)
     return re.sub(r"\bhalf an?\b", "0.5", text)
@@ -45,7 +45,8 @@ def _digits(spelt: re.Match[str]) -> str:
         else:
             part = (part or 1) * SCALES[word] if word in SCALES else part + VALUES.get(word, 0)
     tenths = "".join(str(VALUES[word]) for word in (spelt["tenths"] or "").split())
-    return f"{total + part}{'.' * bool(tenths)}{tenths}" + " " * spelt[0].endswith(" ")
+    digits = f"{total + part}.{tenths}" if tenths else str(total + part)
+    return f"{digits} " if spelt[0].endswith(" ") else digits
 
 
 def numbers_in(text: str) -> Iterator[str]:
@@ -58,7 +59,7 @@ def numbers_in(text: str) -> Iterator[str]:
 
 
 def seconds_in(time: str) -> Decimal:
-    """Of what `TIME` matches."""
+    """The number of seconds in a text that matches `TIME`."""
     parts = [Decimal(part) for part in re.findall(DECIMAL, time)]
     if ":" not in time and "m" in time:
         parts = [*parts, Decimal(0)][:2]

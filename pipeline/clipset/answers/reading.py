@@ -63,10 +63,10 @@ class Statement(NamedTuple):
     """The part of a reply that holds its answer."""
 
     text: str
-    """In lower case."""
+    """The statement in lower case. `cased` has it as it was written."""
     tagged: bool = False
     marked: bool = False
-    """Whether the answer comes first in it, as it does in a tag or after a marker."""
+    """Whether the answer comes first, as it does in a tag or after "the answer is"."""
     cased: str = ""
 
     @classmethod
@@ -74,7 +74,7 @@ class Statement(NamedTuple):
         return cls(text.casefold(), tagged, marked or tagged, text)
 
     def line(self) -> str:
-        """Outside tags, only one line counts: the first after a marker, else the last."""
+        """The line with the answer: all of a tag, the first after a marker, or else the last."""
         lines = [line for line in self.text.splitlines() if line.strip(DECORATION)] or [""]
         if self.marked and not self.tagged:
             lines = list(takewhile(BULLET.match, lines)) or lines[:1]
@@ -84,24 +84,30 @@ class Statement(NamedTuple):
         )
 
     def sentences(self) -> list[str]:
-        """Those that may hold the answer: after a marker, only the first."""
-        found = [one for one in SENTENCE_END.split(self.text) if one.strip(DECORATION)]
+        """The sentences that may hold the answer. After a marker, that is only the first."""
+        found = [
+            sentence for sentence in SENTENCE_END.split(self.text) if sentence.strip(DECORATION)
+        ]
         return found[:1] if self.marked and not self.tagged else found
 
 
 def statements_in(reply: str) -> Iterator[Statement]:
-    """Where to look for the answer, the surest place first. A tag or a box is final."""
+    """Yield the parts of a reply that may hold its answer, the most reliable first.
+
+    If the reply has an answer tag or a box, no other part is yielded.
+    """
     text = spoken(reply)
     for pattern in (TAG, BOX):
         if found := list(pattern.finditer(text)):
             inside = [
-                LATEX.sub(lambda m: m[1] or " ", one[one.lastindex or 0]) for one in found[-2:]
+                LATEX.sub(lambda m: m[1] or " ", match[match.lastindex or 0])
+                for match in found[-2:]
             ]
             offers_several = any(
                 fold(inside[0]) != fold(inside[1])
-                and "\n" not in text[one.end() : other.start()]
-                and LIST_GLUE.fullmatch(text[one.end() : other.start()].replace("$", ""))
-                for one, other in pairwise(found[-2:])
+                and "\n" not in text[left.end() : right.start()]
+                and LIST_GLUE.fullmatch(text[left.end() : right.start()].replace("$", ""))
+                for left, right in pairwise(found[-2:])
             )
             yield Statement.of("" if offers_several else inside[-1], tagged=True)
             return
@@ -116,7 +122,7 @@ def tags_in(reply: str) -> int:
 
 
 def failure(finish_reason: object, reply: str) -> str | None:
-    """Why a reply that a server ended for this reason is a failed call, if it is one."""
+    """The error if `finish_reason` makes this reply a failed call, or else None."""
     if finish_reason in ("length", "max_tokens", "model_length") and not tags_in(reply):
         return "the reply was cut off before its answer; raise --max-tokens"
     stopped = finish_reason in ("content_filter", "error", "abort")
@@ -128,6 +134,6 @@ def is_explained(reply: str) -> bool:
 
 
 def spoken(reply: str) -> str:
-    """Without the reasoning. A chat template may have put its opening tag in the prompt."""
+    """The reply without its reasoning, whose opening tag may have been part of the prompt."""
     text = unicodedata.normalize("NFKC", reply).replace("\u2019", "'").replace("\u2212", "-")
     return re.split(CLOSES_THOUGHT, THINKING.sub(" ", text), flags=re.I)[-1]

@@ -19,32 +19,32 @@ def read_samples(path: Path, sha256: str) -> list[Sample]:
 
 
 def media_of(sample: Sample, folder: Path) -> list[Path]:
-    """Each file is named after its SHA-256."""
+    """The paths of a sample's media, each checked against the SHA-256 in its name."""
     return [_checked(folder / name, Path(name).stem) for name in sample["media"]]
 
 
 def marks(sample: Sample, reply: str) -> dict[str, float]:
-    """`accuracy`, and whichever further metrics the answer type has."""
+    """Mark a reply: its `accuracy`, and any other metrics of the answer type."""
     module, name = sample["marker"].split(":")
     kind: AnswerType = getattr(import_module(f".{module}", __package__), name)()
     question = Posed(**sample["posed"])
     if question.answer is None:
         return {"accuracy": 0.0}
     right, metrics = kind.mark(kind.parse(reply, question).value, question)
-    return {"accuracy": float(right)} | {n.replace(":", "_"): one for n, one in metrics.items()}
+    return {"accuracy": float(right)} | {n.replace(":", "_"): value for n, value in metrics.items()}
 
 
 def summary(marked: Iterable[tuple[dict[str, float], str | None]]) -> dict[str, float]:
     """The mean of each metric where it applies, from each sample's marks and pair."""
     values, pairs = defaultdict(list), defaultdict(list)
-    for own, pair in marked:
-        for name, value in own.items():
+    for metrics, pair in marked:
+        for name, value in metrics.items():
             values[name].append(value)
         if pair:
-            pairs[pair].append(own["accuracy"])
+            pairs[pair].append(metrics["accuracy"])
     for halves in (halves for halves in pairs.values() if len(halves) == 2):
         values["paired_accuracy"].append(halves[0] * halves[1])
-    return {name: fmean(own) for name, own in values.items()}
+    return {name: fmean(figures) for name, figures in values.items()}
 
 
 def _checked(path: Path, sha256: str) -> Path:

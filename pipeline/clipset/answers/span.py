@@ -1,4 +1,4 @@
-"""A stretch of time in the clip, marked by its overlap with the best of the true ones."""
+"""A span of time in the clip. It is marked by its best overlap with a true span."""
 
 import json
 import re
@@ -62,14 +62,14 @@ class Span(AnswerType):
         return Marked(best >= RIGHT_FROM, {"mean_iou": float(best), **recall})
 
     def in_clip(self, label: str, start: float, end: float, slack: float) -> str:
-        spans = [(float(one), float(other)) for one, other in spans_of(label)]
-        for one, other in spans:
-            if not (start - slack <= one < end and start < other <= end + slack):
+        spans = [(float(first), float(last)) for first, last in spans_of(label)]
+        for first, last in spans:
+            if not (start - slack <= first < end and start < last <= end + slack):
                 raise ValueError(
-                    f"its span, {one:g} to {other:g} s, is not inside its clip, which runs from "
+                    f"its span, {first:g} to {last:g} s, is not inside its clip, which runs from "
                     f"{start:g} to {end:g} s of the video. Correct the span, or widen the clip."
                 )
-        return written((max(one, start) - start, min(other, end) - start) for one, other in spans)
+        return written((max(first, start) - start, min(last, end) - start) for first, last in spans)
 
     def agree(self, one: str, other: str) -> bool:
         return overlap(one, other) >= RIGHT_FROM

@@ -23,18 +23,18 @@ class Text(AnswerType):
         return "Answer in a word or a short phrase. "
 
     def read(self, statement: Statement, question: Posed) -> str | None:
-        """The first reading that is an accepted answer, else the barest."""
+        """The first reading of the reply that is an accepted answer, or else the shortest form."""
         sentences = statement.sentences()
         if not sentences:
             return None
-        said = statement.text if statement.tagged else sentences[0]
-        barest = PREAMBLE.sub("", REASON.sub("", ASIDE.sub("", said)).strip())
-        readings = [statement.text, statement.line(), said, barest]
+        stated = statement.text if statement.tagged else sentences[0]
+        barest = PREAMBLE.sub("", REASON.sub("", ASIDE.sub("", stated)).strip())
+        readings = [statement.text, statement.line(), stated, barest]
         accepted = _accepted(question)
         for reading in map(normalised, readings):
             if reading in accepted:
                 return reading
-        return UNCLEAR if GIVES_UP.search(said) else normalised(barest) or None
+        return UNCLEAR if GIVES_UP.search(stated) else normalised(barest) or None
 
     def mark(self, value: str | None, question: Posed) -> Marked:
         return Marked(value in _accepted(question))
@@ -47,11 +47,11 @@ TEXT = Text()
 
 
 def normalised(text: str) -> str:
-    """Without case, punctuation or articles, and with numbers in digits."""
+    """The text in lower case, without punctuation or articles, and with numbers in digits."""
     plain = unicodedata.normalize("NFKC", text).casefold()
     words = WORD.findall(in_digits(re.sub(r"['\u2019]", "", plain)))
     return " ".join([word for word in words if word not in ARTICLES] or words)
 
 
 def _accepted(question: Posed) -> set[str]:
-    return {normalised(one) for one in (question.answer, *question.alternatives) if one}
+    return {normalised(answer) for answer in (question.answer, *question.alternatives) if answer}

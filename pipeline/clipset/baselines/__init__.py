@@ -1,1 +1,1 @@
-"""Referees that are not vision-language models: a small student, or any program."""
+"""Baselines that are not vision-language models: a small trained model, or any program."""

@@ -1,4 +1,4 @@
-"""Any program as a row. It reads a JSON line for each question, and writes one for each answer."""
+"""Any program as a baseline. It reads questions and writes answers, one JSON line each."""
 
 import json
 import shlex
@@ -22,7 +22,7 @@ from clipset.records import Row
 def ask_program(
     command: str, name: str, examples: Iterable[Example], timeout: float
 ) -> list[Prediction]:
-    """`timeout` is for each question. What the program leaves unanswered is a failed call."""
+    """Ask a program every question, with a `timeout` for each. No answer is a failed call."""
     calls = {}
     with tempfile.TemporaryDirectory() as folder:
         requests = Path(folder, "requests.jsonl")
@@ -78,9 +78,9 @@ def _run(command: str, requests: Path, total: int, timeout: float) -> tuple[dict
                     break
                 # Libraries print too, so only a line of the right shape counts.
                 with suppress(ValueError, KeyError, TypeError):
-                    said = json.loads(line)
-                    answer = said["answer"]
-                    answers[said["id"]] = text_of(
+                    reply = json.loads(line)
+                    answer = reply["answer"]
+                    answers[reply["id"]] = text_of(
                         answer if isinstance(answer, str) else json.dumps(answer)
                     )
                     advance(1)

@@ -23,7 +23,7 @@ Frames = Sequence[bytes]
 
 
 class StudentInfo(Record):
-    """student.json: what it is, and how it was kept apart from the test clips."""
+    """student.json: how a student was trained, and how far from the test clips."""
 
     name: str
     architecture: str
@@ -33,10 +33,10 @@ class StudentInfo(Record):
     seed: int
     epochs: int
     spans: dict[str, int]
-    """By label."""
+    """The number of training spans with each label."""
     least_gap_seconds: float
     smallest_distance_seconds: float | None
-    """To a test clip of the same recording. None if no recording has both."""
+    """The least distance from a training span to a test clip. None if they share no recording."""
 
     @property
     def method(self) -> str:
@@ -59,7 +59,7 @@ class Student:
     def __init__(
         self, info: StudentInfo, weights: Path | None = None, *, trained: bool = False
     ) -> None:
-        """Without `weights`, the publisher's are fetched."""
+        """Load the model from `weights`, or else download its pretrained weights."""
         with needing_vision("The student"):
             import timm
             import torch
@@ -99,17 +99,24 @@ class Student:
         self.info.save(folder / ABOUT)
 
     def train(self, clips: list[tuple[Callable[[], Frames], str]]) -> None:
-        """Rare labels weigh more. The answer is the likeliest class, so no threshold is chosen."""
+        """Train on (frame reader, label) pairs. Rare labels get more weight."""
         torch, info, rng = self._torch, self.info, random.Random(self.info.seed)
         head = list(self._model.get_classifier().parameters())
-        body = [one for one in self._model.parameters() if all(one is not other for other in head)]
+        body = [
+            parameter
+            for parameter in self._model.parameters()
+            if all(parameter is not other for other in head)
+        ]
         optimiser = torch.optim.AdamW(
             [{"params": head, "lr": HEAD_RATE}, {"params": body, "lr": BODY_RATE}]
         )
         steps = info.epochs * -(-len(clips) // CLIPS_A_STEP)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
         weights = torch.tensor(
-            [len(clips) / max(1, info.spans.get(one, 0)) / len(info.spans) for one in info.choices]
+            [
+                len(clips) / max(1, info.spans.get(label, 0)) / len(info.spans)
+                for label in info.choices
+            ]
         )
         # Batches this small would spoil the statistics of batch normalisation.
         self._model.eval()
@@ -120,7 +127,7 @@ class Student:
                     batch = order[start : start + CLIPS_A_STEP]
                     logits = self._logits(
                         [
-                            [_varied(one, rng) for one in rng.choices(read(), k=FRAMES_A_STEP)]
+                            [_varied(frame, rng) for frame in rng.choices(read(), k=FRAMES_A_STEP)]
                             for read, _ in batch
                         ]
                     )
@@ -135,7 +142,7 @@ class Student:
                     advance(1)
 
     def answer(self, frames: Frames) -> tuple[str, float]:
-        """With its certainty."""
+        """The most likely choice for a clip, and its probability."""
         self._model.eval()
         with self._torch.inference_mode():
             chances = self._logits([list(map(_opened, frames))])[0].softmax(0)
@@ -144,7 +151,7 @@ class Student:
     def _logits(self, clips: list[list[Image.Image]]) -> Any:
         settings = self._model.pretrained_cfg
         pixels = np.array(
-            [np.asarray(one.resize((SIDE, SIDE))) for clip in clips for one in clip], np.float32
+            [np.asarray(frame.resize((SIDE, SIDE))) for clip in clips for frame in clip], np.float32
         )
         pixels = ((pixels / 255 - settings["mean"]) / settings["std"]).astype(np.float32)
         logits = self._model(self._torch.from_numpy(pixels).permute(0, 3, 1, 2).to(self._device))
@@ -156,7 +163,10 @@ def _opened(frame: bytes) -> Image.Image:
 
 
 def _varied(frame: bytes, rng: random.Random) -> Image.Image:
-    """Never mirrored, and hardly cropped: a task may be about sides, or the picture's edge."""
+    """A frame with random brightness and a slight crop.
+
+    It is never mirrored, since a task may be about left and right, or the picture's edge.
+    """
     picture, gain = _opened(frame), rng.uniform(0.8, 1.2)
     left, top, right, bottom = (rng.uniform(0, 0.05) * side for side in 2 * picture.size)
     return picture.crop((left, top, picture.width - right, picture.height - bottom)).point(

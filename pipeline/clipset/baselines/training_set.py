@@ -34,7 +34,7 @@ class Separation:
             clip.video_key: planner.annotations[clip.clip_id].cells.get("group")
             for clip in planner.clips
         }
-        # A video with no rows and no label is one whole clip, but is free to learn from.
+        # A video with no rows and no label counts as one clip, but may be used for training.
         self.tested = [
             clip
             for clip in planner.clips
@@ -50,29 +50,35 @@ class Separation:
                 )
 
     def of(self, reel: Reel, span: Span) -> Fraction | None:
-        """Below 0 if they overlap. None if the recording has no test clip."""
+        """Seconds to the nearest test clip: negative if they overlap, None if there is none."""
         start, end = map(reel.timeline.time, span)
         return min(
             (max(first - end, start - last) for first, last in self._near(reel)), default=None
         )
 
     def barred(self, reel: Reel, gap: Fraction) -> list[Span]:
-        timeline = reel.timeline
+        """The spans of a reel that are within `gap` seconds of a test clip."""
+        timeline, margin = reel.timeline, gap + TOLERANCE if gap else gap
         return [
             Span(
                 timeline.on_screen(max(Fraction(0), first - gap)),
-                timeline.first_from(last + gap + TOLERANCE * bool(gap)),
+                timeline.first_from(last + margin),
             )
             for first, last in self._near(reel)
         ]
 
     def _near(self, reel: Reel) -> list[Interval]:
         return [
-            one for recording in self._recordings(reel) for one in self._tests.get(recording, ())
+            interval
+            for recording in self._recordings(reel)
+            for interval in self._tests.get(recording, ())
         ]
 
     def _recordings(self, reel: Reel) -> list[object]:
-        """Two sources can read one dataset, two files can be copies, and a sheet can join files."""
+        """The keys by which two reels count as the same recording.
+
+        Two sources can read one dataset, two files can be copies, and a sheet can group files.
+        """
         video = reel.video
         source = self._library.workspace.dataset.sources[video.source]
         home = getattr(source, "repo", None) or source.folder or video.source
@@ -85,7 +91,7 @@ class Separation:
 
 
 def draw(library: Library, separation: Separation, count: int, gap: Fraction) -> list[Clip]:
-    """As long as the test clips usually are, and spread over videos and scenes."""
+    """Choose training spans of the test clips' median length, spread over videos and scenes."""
     seconds = Fraction(
         median(clip.end_sec - clip.start_sec for clip in separation.tested)
     ).limit_denominator(1000)
@@ -97,8 +103,12 @@ def draw(library: Library, separation: Separation, count: int, gap: Fraction) ->
                 Candidate(reel, span, scene)
                 for span in spans_in(reel.timeline, stretch, seconds, seconds)
             ]
-    apart = [one for one in candidates if is_apart(separation.of(one.reel, one.span), gap)]
-    return [library.clip(one.reel, one.span) for one in spread(apart, count, {})]
+    apart = [
+        candidate
+        for candidate in candidates
+        if is_apart(separation.of(candidate.reel, candidate.span), gap)
+    ]
+    return [library.clip(candidate.reel, candidate.span) for candidate in spread(apart, count, {})]
 
 
 def from_sheet(
@@ -140,10 +150,10 @@ def is_apart(distance: Fraction | None, gap: Fraction) -> bool:
 
 
 def cut_stills(library: Library, clips: list[Clip], folder: Path) -> dict[str, Row]:
-    """Made as the release's are. Returns each clip's row by its id, with paths from `folder`."""
+    """Cut frames as a release does. Return each clip's row by id, with paths from `folder`."""
     workspace, reels = library.workspace, {reel.video.key: reel for reel in library.reels}
     media = workspace.dataset.media.model_copy(update={"video": False})
-    due, made = [], {}
+    to_cut, made = [], {}
     for clip in clips:
         reel = reels[clip.video_key]
         request = replace(
@@ -154,9 +164,9 @@ def cut_stills(library: Library, clips: list[Clip], folder: Path) -> dict[str, R
         if cut := request.done():
             made[clip.clip_id] = cut
         else:
-            due.append((request, reel.video, reel.copy))
+            to_cut.append((request, reel.video, reel.copy))
     for _, outcome in library.pool.run(
-        "Cutting training spans", batch(workspace, due, library.pool.size, media)
+        "Cutting training spans", batch(workspace, to_cut, library.pool.size, media)
     ):
         if isinstance(outcome, MediaError):
             notice(f"A training span is left out: {outcome}.")
@@ -165,7 +175,7 @@ def cut_stills(library: Library, clips: list[Clip], folder: Path) -> dict[str, R
     return {
         name: {
             "clip_id": name,
-            "frames": [f"{name}/{one}" for one in frames_among(cut.files)],
+            "frames": [f"{name}/{frame}" for frame in frames_among(cut.files)],
             "filmstrip": f"{name}/{FILMSTRIP}",
         }
         | ({"duration_sec": None} if cut.is_photo else {})

@@ -1,1 +1,1 @@
-"""Prompts, answers, runs and scores. All of it reads a release, and nothing private."""
+"""Prompts, model runs and scores. This package reads a release, and no private file."""

@@ -14,13 +14,13 @@ class Rating:
     unstable: bool | None
     """Whether a model changed its answer between repeats; None if nothing was repeated."""
     against_label: bool
-    """Whether two or more models all gave one and the same other answer."""
+    """Whether two or more models all gave the same answer, and it is not the label."""
 
 
 def rate(runs: list[MarkedRun], task: str) -> dict[str, Rating]:
     marked: dict[str, dict[str, list[list[Mark]]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
-        if run.task == task and run.sighted:
+        if run.task == task and run.saw_clip:
             for key, marks in run.marks.items():
                 marked[key][run.model].append(marks)
     return {key: _rating(list(by_model.values())) for key, by_model in marked.items()}

@@ -14,7 +14,7 @@ from clipset.release.reader import Release
 
 
 def write_environment(release: Release, reference: str, target: Path) -> str:
-    """`reference` is how the package will find the release. Returns the environment's id."""
+    """Write the environment and return its id. It will open the release by `reference`."""
     module = module_name(release)
     package = module.replace("_", "-")
     values = {

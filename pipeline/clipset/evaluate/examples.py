@@ -30,7 +30,7 @@ class Example:
     task: str
     prompt: str
     answer: str | None
-    """None where the answers are withheld."""
+    """The true answer. None if the release withholds it."""
     media: list[Medium] = field(repr=False)
     row: Row = field(repr=False)
     setup: Setup = field(repr=False)
@@ -68,12 +68,12 @@ class Example:
 
     @property
     def choices(self) -> list[str]:
-        """In the order in which the prompt has them."""
+        """The options, in the order in which the prompt shows them."""
         return list(as_shown(self.question, self.setup).options or ())
 
     @property
     def messages(self) -> list[dict[str, Any]]:
-        """In the form of OpenAI's chat API."""
+        """The media and the prompt, as messages for OpenAI's chat API."""
         parts: list[dict[str, Any]] = []
         for mime, data in self.media:
             kind = "video_url" if mime.startswith("video") else "image_url"
@@ -106,7 +106,7 @@ def load(
     data_dir: str | Path | None = None,
     **options: Any,
 ) -> list[Example]:
-    """Exactly the version asked for, every checksum verified, or a ClipsetError.
+    """Load exactly the version asked for and verify its checksums, or raise a ClipsetError.
 
     `release` is a dataset's name, a folder or "owner/name@VERSION". `data_dir` is a folder too,
     which may hold just a manifest.jsonl and its frames. For `options`, see `Options`.
@@ -151,9 +151,9 @@ class Selection:
         return len(self.questions)
 
     def ablations(self) -> list[Ablation]:
-        """Those that would show the model something different."""
-        of_options: list[Ablation] = ["shuffled_options"]
-        of_options *= any(question.lettered for question in self.questions)
+        """The ablations that would change what the model is shown."""
+        has_letters = any(question.lettered for question in self.questions)
+        of_options: list[Ablation] = ["shuffled_options"] if has_letters else []
         if self.setup.is_blind:
             return of_options
         if self.rows[0].get("image"):
@@ -164,21 +164,25 @@ class Selection:
 
     def calls(self, ablations: Sequence[Ablation] = ()) -> int:
         return sum(
-            _applies(one, question) for one in (None, *ablations) for question in self.questions
+            _applies(ablation, question)
+            for ablation in (None, *ablations)
+            for question in self.questions
         )
 
     def examples(self, ablations: Sequence[Ablation] = ()) -> Iterator[Example]:
-        """Made one by one, so that a large release need not fit in memory."""
+        """Yield the examples one at a time, so that a large release need not fit in memory."""
         setups = [
             self.setup,
-            *(self.setup.model_copy(update={"ablation": one}) for one in ablations),
+            *(self.setup.model_copy(update={"ablation": ablation}) for ablation in ablations),
         ]
         fields = dict.fromkeys(
             field for row in self.rows for setup in setups for field in fields_for(row, setup)
         )
         for row, stored in self._release.with_media(self.rows, fields):
             for question in self._of_clip[row["clip_id"]]:
-                for setup in (one for one in setups if _applies(one.ablation, question)):
+                for setup in setups:
+                    if not _applies(setup.ablation, question):
+                        continue
                     yield Example.of(
                         self.benchmark,
                         row,
@@ -190,8 +194,10 @@ class Selection:
 
     def _choose(self, questions: list[Question]) -> list[Question]:
         options, known = self._options, self.benchmark.task_names
-        usual = [known[0], *(task for task in known if task not in self.benchmark.tasks)]
-        tasks = known if options.task == ["all"] else list(dict.fromkeys(options.task or usual))
+        default_tasks = [known[0], *(task for task in known if task not in self.benchmark.tasks)]
+        tasks = (
+            known if options.task == ["all"] else list(dict.fromkeys(options.task or default_tasks))
+        )
         for task in tasks:
             if task not in known:
                 raise SettingsError(
@@ -207,12 +213,16 @@ class Selection:
         if options.min_difficulty is not None or options.max_difficulty is not None:
             chosen = _within_band(chosen, options.min_difficulty or 0, options.max_difficulty)
         if options.max_examples:
-            chosen.sort(key=lambda one: files.digest(options.seed, one.pair or one.key, one.task))
+            chosen.sort(
+                key=lambda question: files.digest(
+                    options.seed, question.pair or question.key, question.task
+                )
+            )
         return chosen[: options.max_examples]
 
 
 def typical_row(rows: list[Row]) -> Row:
-    """A row that has every medium of the release. A photo does not."""
+    """Return a row that has every kind of media in the release. A photo's row does not."""
     return next((row for row in rows if not is_one_picture(row)), rows[0])
 
 
@@ -232,7 +242,7 @@ def _within_band(questions: list[Question], low: float, high: float | None) -> l
 def benchmark_of(release: Release, question: str | None = None) -> Benchmark:
     benchmark = Benchmark.of(release.info, release.questions)
     if question and not release.is_bare:
-        raise SettingsError("`question` is for a bare manifest. A release brings its own.")
+        raise SettingsError("`question` is for a bare manifest. A release has its questions.")
     if release.is_bare:
         asked = {"question": question or DEFAULT_QUESTION}
         return Benchmark(

@@ -13,14 +13,15 @@ METRIC_WORDS = {
 
 
 class _Figures(Record):
-    """The mean of each further metric that an answer type reports is a field of its own."""
+    """Figures that may have extra fields: the mean of each metric of an answer type."""
 
     model_config = ConfigDict(extra="allow")
 
     def headline_metrics(self) -> dict[str, float]:
         figures = self.model_extra or {}
         found = {words: figures[name] for name, words in METRIC_WORDS.items() if name in figures}
-        return found | {f"recall at {at}": one for at, one in figures.get("recall_at", {}).items()}
+        recalls = figures.get("recall_at", {})
+        return found | {f"recall at {iou}": recall for iou, recall in recalls.items()}
 
 
 class Slice(_Figures):
@@ -35,11 +36,11 @@ class Gap(Record):
 
     n: int
     accuracy: float
-    """The other's."""
+    """The accuracy of the other run."""
     gap: float
     interval: Interval | None
     changed: float = 0
-    """The share of those on which the two gave different answers."""
+    """The share of the shared questions on which the two runs gave different answers."""
 
 
 class Failure(Record):
@@ -81,4 +82,4 @@ class Score(_Figures):
 
 
 Scores = dict[str, dict[str, Score]]
-"""By model, then by task."""
+"""Scores by model, then by task."""

@@ -1,4 +1,4 @@
-"""Tasks for Inspect and lmms-eval. Each carries its media, and a copy of the code that marks."""
+"""Tasks for Inspect and lmms-eval. Each holds its media and a copy of the marking code."""
 
 import hashlib
 import json
@@ -26,10 +26,10 @@ POSED_FIELDS = [field.name for field in fields(Posed)]
 
 
 def write_task(release: Release, harness: Harness, target: Path, options: Options) -> list[str]:
-    """Returns the names of its tasks: one for each way of showing a clip."""
+    """Write the harness's tasks, one for each modality, and return their names."""
     name, row = module_name(release), typical_row(release.rows)
     offered: list[Modality] = ["frames", "filmstrip", "video"]
-    offered = [one for one in offered if row.get(one)] or ["filmstrip"]
+    offered = [modality for modality in offered if row.get(modality)] or ["filmstrip"]
     with files.new_folder(target) as folder:
         sums, metrics = {}, {"accuracy": None}
         for modality in [options.modality] if options.modality else offered:
@@ -38,21 +38,21 @@ def write_task(release: Release, harness: Harness, target: Path, options: Option
             files.write_jsonl(path := folder / f"samples-{modality}.jsonl", written)
             sums[modality] = files.checksum(path)
             if harness == "lmms-eval":
-                # It loads through Arrow, which would guess at the types of the other fields.
+                # lmms-eval loads through Arrow, which would guess the types of other fields.
                 index = (
                     {
-                        "id": one["id"],
+                        "id": sample["id"],
                         "modality": modality,
-                        "group": one["group"],
-                        "target": json.dumps(one["posed"]["answer"]),
+                        "group": sample["group"],
+                        "target": json.dumps(sample["posed"]["answer"]),
                     }
-                    for one in written
+                    for sample in written
                 )
                 files.write_jsonl(folder / f"index-{modality}.jsonl", index)
-        if any(one["posed"]["answer"] is None for one in written):
+        if any(sample["posed"]["answer"] is None for sample in written):
             notice("Some answers are withheld, and score 0 there. The owner can score the logs.")
         metrics |= dict.fromkeys(
-            samples.summary((samples.marks(one, ""), one["pair"]) for one in written)
+            samples.summary((samples.marks(sample, ""), sample["pair"]) for sample in written)
         )
         values = {
             "info": release.info,
@@ -67,7 +67,7 @@ def write_task(release: Release, harness: Harness, target: Path, options: Option
         for page in ("README.md", "task.py" if harness == "inspect" else "utils.py"):
             files.write(folder / page, render(f"{harness}/{page}", values))
         for module in Path(answers.__file__).parent.glob("*.py"):
-            # Its own __init__ finds plug-ins, through clipset.
+            # The real __init__ imports clipset to find plug-ins, so its copy is empty.
             files.write(
                 folder / MARKING / module.name,
                 b"" if module.stem == "__init__" else module.read_bytes(),

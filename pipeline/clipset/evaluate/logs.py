@@ -1,4 +1,4 @@
-"""The replies in the logs of verifiers, Inspect and lmms-eval, as the fields of predictions."""
+"""Reading the replies in the logs of verifiers, Inspect and lmms-eval."""
 
 import json
 import sys
@@ -22,7 +22,10 @@ LOG_NAMES = ("traces.jsonl", "*.eval", "*_samples_*.jsonl", "????-??-??T*.json")
 
 
 def logged_replies(path: Path) -> Iterator[Callable[[], Fields]]:
-    """One by one, as a log can hold every image. Each call may find its entry incomplete."""
+    """Yield, for each reply in a log, a function that returns the fields of its prediction.
+
+    A log can hold every image, so it is read in steps. An incomplete entry makes the call raise.
+    """
     if path.is_dir():
         logs = sorted(log for pattern in LOG_NAMES for log in path.rglob(pattern))
         if not logs:
@@ -42,7 +45,7 @@ def logged_replies(path: Path) -> Iterator[Callable[[], Fields]]:
 
 
 def text_of(content: object) -> str:
-    """Of a message, whose content may be a list of parts. Reasoning is no part of it."""
+    """The text of a message, whose content may be a list of parts. Reasoning is left out."""
     if isinstance(content, list):
         parts = (part if isinstance(part, dict) else {"text": part} for part in content)
         content = "".join(
@@ -56,13 +59,15 @@ def text_of(content: object) -> str:
 def _from_trace(episode: Fields) -> Fields:
     data = episode["task"]["data"]
     trace: Fields = next(iter(episode["traces"]), {})
-    said = [node for node in trace.get("nodes", []) if node["message"].get("role") == "assistant"]
+    replies = [
+        node for node in trace.get("nodes", []) if node["message"].get("role") == "assistant"
+    ]
     # vf-eval exits with 0 even if every rollout failed.
-    succeeded = episode.get("ok") and said
+    succeeded = episode.get("ok") and replies
     model = trace.get("agent", {}).get("config", {}).get("model")
     return (data.get("asked") or {"clip_id": data["id"]}) | {
         "model": model or "unknown",
-        "response": said[-1]["message"].get("content") or "" if succeeded else None,
+        "response": replies[-1]["message"].get("content") or "" if succeeded else None,
         "finish_reason": (trace.get("calls") or [{}])[-1].get("finish_reason"),
         "error": None
         if succeeded
@@ -95,15 +100,15 @@ def _from_inspect(header: Fields, sample: Fields) -> Fields:
 
 
 def _lmms_model(samples: Path) -> str:
-    """Only the results file, which has the same date in its name, names the model."""
+    """The model's name. It is only in the results file that has the same date in its name."""
     results = samples.with_name(f"{samples.name.partition('_samples_')[0]}_results.json")
     return str(files.read_cached_json(results).get("model_name") or samples.resolve().parent.name)
 
 
 def _from_lmms(model: str, sample: Fields) -> Fields:
-    said = sample["filtered_resps"]
-    said = said[0] if isinstance(said, list) else said
-    # It logs a call that failed as an empty reply, or as a notice in place of one.
-    failed = not said or said.startswith("[LMMS_EVAL_REQUEST_FAILED")
-    outcome = {"error": said or "lmms-eval logged no reply"} if failed else {"response": said}
+    reply = sample["filtered_resps"]
+    reply = reply[0] if isinstance(reply, list) else reply
+    # lmms-eval logs a failed call as an empty reply, or as an error notice.
+    failed = not reply or reply.startswith("[LMMS_EVAL_REQUEST_FAILED")
+    outcome = {"error": reply or "lmms-eval logged no reply"} if failed else {"response": reply}
     return dict(sample["accuracy"]["asked"]) | {"model": model} | outcome

@@ -24,13 +24,13 @@ class Mark:
 
 @dataclass
 class MarkedRun:
-    """One model's replies on one task, in one setup. Questions go by their `key`."""
+    """One model's replies on one task, in one setup. Questions are named by their `key`."""
 
     model: str
     task: str
     setup: Setup
     marks: dict[str, list[Mark]] = field(default_factory=dict)
-    """One for each repeat."""
+    """The marks of each question, one for each repeat."""
     failed: int = 0
     unknown: set[str] = field(default_factory=set)
     repeated: set[str] = field(default_factory=set)
@@ -41,25 +41,29 @@ class MarkedRun:
         return {key: fmean(mark.right for mark in marks) for key, marks in self.marks.items()}
 
     def on(self, clips: Collection[str]) -> "MarkedRun":
-        kept = {key: own for key, own in self.marks.items() if own[0].prediction.clip_id in clips}
+        kept = {
+            key: marks for key, marks in self.marks.items() if marks[0].prediction.clip_id in clips
+        }
         return replace(self, marks=kept)
 
     @property
-    def sighted(self) -> bool:
-        """Whether the model saw the clip as it is."""
+    def saw_clip(self) -> bool:
+        """Whether the model saw the clip, with no ablation."""
         return not (self.setup.ablation or self.setup.is_blind)
+
+    sighted = saw_clip  # The earlier name.
 
 
 class _Questions:
-    """Finds the question that a reply is to."""
+    """Finds the question that a reply answers."""
 
     def __init__(self, benchmark: Benchmark, rows: list[Row]) -> None:
         self._tasks = benchmark.task_names
         self._clip_at = {(row["split"], row.get("index")): row["clip_id"] for row in rows}
-        self._by_id = {one.question_id: one for one in benchmark.questions(rows)}
+        self._by_id = {question.question_id: question for question in benchmark.questions(rows)}
         self._by_clip: dict[tuple[str, str], list[Question]] = defaultdict(list)
-        for one in self._by_id.values():
-            self._by_clip[one.clip_id, one.task].append(one)
+        for question in self._by_id.values():
+            self._by_clip[question.clip_id, question.task].append(question)
 
     def find(self, reply: Prediction) -> tuple[str, Question | None]:
         if question := self._by_id.get(reply.question_id or ""):
@@ -110,11 +114,11 @@ def mark(
         for key in sorted(replies[name]):
             _mark_question(run, *replies[name][key])
         counts = Counter(map(len, run.marks.values()))
-        usual = max(counts, key=lambda repeats: (counts[repeats], -repeats), default=0)
+        usual_repeats = max(counts, key=lambda repeats: (counts[repeats], -repeats), default=0)
         run.repeated |= {
             key
             for key, marks in run.marks.items()
-            if len(marks) > usual and marks[-1].prediction.repeat is None
+            if len(marks) > usual_repeats and marks[-1].prediction.repeat is None
         }
         run.not_comparable -= run.marks.keys()
     return list(runs.values())
@@ -122,12 +126,15 @@ def mark(
 
 def naming(question: Question) -> dict[str, str]:
     """The fields by which a reply names its question."""
-    own = {"question_id": question.question_id} if question.is_own else {}
-    return {"clip_id": question.clip_id, "task": question.task, **own}
+    by_id = {"question_id": question.question_id} if question.is_own else {}
+    return {"clip_id": question.clip_id, "task": question.task, **by_id}
 
 
 def _mark_question(run: MarkedRun, question: Question, given: list[Prediction]) -> None:
-    """A numbered repeat counts once: its last reply, and a failure only if none succeeded."""
+    """Mark the replies to one question, and add the marks to `run`.
+
+    Of replies with the same repeat number, the last counts. It has failed only if all of them did.
+    """
     answered: dict[object, Prediction] = {}
     failed = set()
     for position, prediction in enumerate(given):

@@ -1,6 +1,6 @@
-"""The choices that are the same in Python, on the command line and in the taskset.
+"""The evaluation options that Python, the command line and the taskset share.
 
-They are declared here alone, and without pydantic, which `clipset --help` would have to load.
+They are declared without pydantic, so that `clipset --help` does not have to load it.
 """
 
 from dataclasses import dataclass, field, fields
@@ -27,7 +27,9 @@ class Options:
     )
     split: str = _option("test", "A split, or all.")
     modality: Modality | None = _option(None, "What the model is shown [default: filmstrip].")
-    max_examples: Annotated[int, Ge(1)] | None = _option(None, "A sample of so many.")
+    max_examples: Annotated[int, Ge(1)] | None = _option(
+        None, "Ask a sample of this many questions."
+    )
     seed: int = _option(0, "Chooses the sample, and the order of shuffled options.")
     min_difficulty: Share | None = _option(None, "Only questions at least this hard.")
     max_difficulty: Share | None = _option(None, "Only questions at most this hard.")
@@ -41,7 +43,7 @@ class Options:
     def parse(cls, **values: Any) -> Self:
         from pydantic import TypeAdapter, ValidationError
 
-        known = [one.name for one in fields(cls)]
+        known = [option.name for option in fields(cls)]
         for name in values.keys() - known:
             raise SettingsError(f"There is no option `{name}`.{suggest(name, known)}")
         if isinstance(tasks := values.get("task"), str | list | tuple):

@@ -1,4 +1,4 @@
-"""A model's replies: clipset's own JSON lines, anyone's, or a harness's log."""
+"""Reading a model's replies from JSON lines, or from the log of a harness."""
 
 import re
 from collections import Counter
@@ -18,22 +18,25 @@ HUB_ID = re.compile(r"\w[\w.-]*/(?!.*\.(gguf|safetensors|bin|pth?|onnx)$)[^/\\]+
 
 
 def public_name(model: str) -> str:
-    """A server may name a model by its path, which has no place in a release."""
+    """The model's name without its folders. A server may name a model by a private path."""
     return model if HUB_ID.fullmatch(model) else re.split(r"[/\\]", model.rstrip("/\\"))[-1]
 
 
 def public_names(models: Collection[str]) -> dict[str, str]:
-    """Two checkpoints with one last name are told apart by a fingerprint of their paths."""
+    """The public name of each model. Models that would share a name get a digest added."""
+    names = {model: public_name(model) for model in models}
     times = Counter(map(public_name, models))
-    return {
-        model: name + f" ({files.digest(model)[:6]})" * (times[name] > 1 and name != model)
-        for model in models
-        for name in [public_name(model)]
-    }
+    for model, name in names.items():
+        if times[name] > 1 and name != model:
+            names[model] = f"{name} ({files.digest(model)[:6]})"
+    return names
 
 
 class Prediction(Setup):
-    """It needs `model`, `response`, and a `question_id`, a `clip_id`, or `split` and `index`."""
+    """One reply of a model to one question.
+
+    It needs `model`, `response`, and a `question_id`, a `clip_id`, or `split` and `index`.
+    """
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
@@ -43,7 +46,7 @@ class Prediction(Setup):
     index: int | None = None
     model: str
     kind: Literal["student", "program"] | None = None
-    """For what is not a vision-language model."""
+    """What gave the reply. None for a vision-language model."""
     method: str | None = None
     """For the card: how a student was trained, and kept apart from the test clips."""
     task: str | None = None
@@ -54,9 +57,9 @@ class Prediction(Setup):
     temperature: float | None = None
     max_tokens: int | None = None
     max_completion_tokens: int | None = None
-    """These three are as they were sent."""
+    """The temperature and the two token limits are the values that were sent to the server."""
     refused: list[str] = []
-    """What was asked for, but left out as the model refuses it."""
+    """The request settings that were left out because the model refuses them."""
     media_digest: str | None = None
     prompt_digest: str | None = None
     seconds: float | None = None

@@ -1,4 +1,4 @@
-"""What a model is asked, and shown. No id, source or licence has a way in."""
+"""What a model is asked and shown. A prompt never includes an id, a source or a licence."""
 
 import io
 import random
@@ -34,10 +34,10 @@ POSITIONAL = re.compile(r"\b(?:all|none|both|neither|any) of (?:the above|these|
 NAMES_LETTERS = re.compile(r"\b[A-H] (?:and|or|nor|&) [A-H]\b")
 Item = TypeVar("Item")
 Asked = Question | str
-"""A question, or the name of the task that puts one to every clip."""
+"""A question, or the name of a task, which asks the same question about every clip."""
 
 Medium = tuple[str, bytes]
-"""A MIME type and the file."""
+"""A MIME type and the bytes of the file."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Benchmark:
     context: list[str]
     grid: tuple[int, int]
     listed: Sequence[Question] | None = field(default=None, repr=False)
-    """Every question. Without them, they follow from the tasks and the rows."""
+    """Every question of the release. If None, they are made from the tasks and the rows."""
 
     @classmethod
     def of(
@@ -59,7 +59,8 @@ class Benchmark:
 
     @cached_property
     def task_names(self) -> list[str]:
-        return list(dict.fromkeys([*self.tasks, *(one.task for one in self.listed or ())]))
+        listed_tasks = (question.task for question in self.listed or ())
+        return list(dict.fromkeys([*self.tasks, *listed_tasks]))
 
     def questions(self, rows: Iterable[Row]) -> list[Question]:
         if self.listed is None:
@@ -79,7 +80,7 @@ class Benchmark:
         return type_of(question).parse(reply, question, explained=setup.require_explanation)
 
     def prompt(self, row: Row, task: Asked, setup: Setup) -> str:
-        known = [
+        context = [
             f"{name}: {row[name]}"
             for name in self.context
             if setup.include_context and row.get(name)
@@ -87,10 +88,10 @@ class Benchmark:
         question = as_shown(self.question(row, task), setup)
         asked = wording(question, explained=setup.require_explanation)
         shown = self.introduction(row, setup) + _times(row, question, setup)
-        return "\n\n".join(filter(None, [shown, *known, asked]))
+        return "\n\n".join(filter(None, [shown, *context, asked]))
 
     def digests(self, row: Row, task: Asked, setup: Setup) -> tuple[str, str]:
-        """Of the media and of the prompt. A result holds only while both stay the same."""
+        """Digests of the media and of the prompt. A result is valid while both stay the same."""
         fields = fields_for(row, setup) if setup.modality else MEDIA_FIELDS
         sums = [sha256 or path for path, sha256 in media_of(row, fields)]
         return files.digest(sums)[:16], files.digest(self.prompt(row, task, setup))[:16]
@@ -149,10 +150,14 @@ def wording(question: Question, *, explained: bool = False) -> str:
 
 
 def as_shown(question: Question, setup: Setup) -> Question:
-    """With its options in the setup's order. One that speaks of the others keeps them in place."""
+    """The question with its options in the order that the setup shows them.
+
+    An option such as "none of the above" keeps its place. If one names letters, none moves.
+    """
     options = list(question.options or ())
-    seeds = [setup.option_seed] * (setup.option_seed is not None)
-    seeds += [None] * (setup.ablation == "shuffled_options")
+    seeds: list[int | None] = [] if setup.option_seed is None else [setup.option_seed]
+    if setup.ablation == "shuffled_options":
+        seeds.append(None)
     if not (seeds and options) or any(map(NAMES_LETTERS.search, options)):
         return question
     for seed in seeds:
@@ -168,11 +173,11 @@ def _times(row: Row, question: Question, setup: Setup) -> str:
     shown = {"frames": question.frame_times, "filmstrip": question.tile_times}
     times = [time for field in fields_for(row, setup) for time in shown.get(field, ())]
     times = [times[len(times) // 2]] if times and setup.ablation == "single_frame" else times
+    duration = f" The clip lasts {round(row['duration_sec'], 2):g} seconds."
+    if not times:
+        return duration
     listed = ", ".join(f"{round(time, 2):g}" for time in times)
-    taken = f" The {'frames are' if len(times) > 1 else 'frame is'} at {listed} seconds." * bool(
-        times
-    )
-    return f" The clip lasts {round(row['duration_sec'], 2):g} seconds.{taken}"
+    return f"{duration} The {'frames are' if len(times) > 1 else 'frame is'} at {listed} seconds."
 
 
 def fields_for(row: Row, setup: Setup) -> tuple[str, ...]:
@@ -189,7 +194,7 @@ def fields_for(row: Row, setup: Setup) -> tuple[str, ...]:
 
 
 def _shuffled(items: list[Item], seed: str, *, always: bool = True) -> list[Item]:
-    """With `always`, never the original order, if there is another."""
+    """A shuffled copy. With `always`, its order differs from the original, if that is possible."""
     rng, order = random.Random(seed), list(range(len(items)))
     rng.shuffle(order)
     while always and len(order) > 1 and order == sorted(order):

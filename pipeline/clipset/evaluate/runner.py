@@ -1,4 +1,4 @@
-"""Putting examples to any OpenAI-compatible server, side by side, and resumably."""
+"""Asking an OpenAI-compatible server many questions at once, in a run that can resume."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
@@ -35,7 +35,7 @@ class Tally:
 
 
 def asked(example: Example) -> dict[str, Any]:
-    """The fields of a prediction that say what it is a reply to."""
+    """The fields of a prediction that identify its question, setup, media and prompt."""
     media, prompt = example.benchmark.digests(example.row, example.question, example.setup)
     named = naming(example.question)
     return named | example.setup.model_dump() | {"media_digest": media, "prompt_digest": prompt}
@@ -44,7 +44,7 @@ def asked(example: Example) -> dict[str, Any]:
 def run(
     examples: Iterable[Example], total: int, server: Server, out: Path, repeats: int = 1
 ) -> Tally:
-    """Append a line to `out` for each call. What it already answers is not asked again."""
+    """Append a line to `out` for each call. Calls that `out` already answers are skipped."""
     if not server.base_url.startswith(("http://", "https://")):
         raise SettingsError(
             f"--base-url: '{server.base_url}' is no address. Write it as http://127.0.0.1:11434/v1."
@@ -67,8 +67,8 @@ def run(
                             repeat=repeat,
                             temperature=server.temperature,
                         )
-                        unheated = call.model_copy(update={"temperature": None})
-                        if _identity(call) in done or _identity(unheated) in done:
+                        no_temperature = call.model_copy(update={"temperature": None})
+                        if _identity(call) in done or _identity(no_temperature) in done:
                             tally.resumed += 1
                             advance(1)
                         else:
@@ -98,7 +98,7 @@ def _answered(out: Path) -> set[str]:
     with out.open("rb+") as file:
         data = file.read()
         if not data.endswith(b"\n"):
-            # Half a line is what a killed run leaves. A whole one only lacks its ending.
+            # A killed run may leave half a line: drop it. A whole line only needs its newline.
             if data.endswith(b"}"):
                 file.write(b"\n")
             elif data[(start := data.rfind(b"\n") + 1) :].startswith(b"{"):
@@ -112,10 +112,10 @@ async def _ask_all(
     keep: Callable[[Prediction], None],
     tally: Tally,
 ) -> None:
-    chat, in_a_row = Chat(server), 0
+    chat, failures_in_a_row = Chat(server), 0
 
     async def work() -> None:
-        nonlocal in_a_row
+        nonlocal failures_in_a_row
         for example, call in calls:
             prediction = call.model_copy(update=await chat.ask(example))
             keep(prediction)
@@ -124,8 +124,8 @@ async def _ask_all(
             tally.failed += prediction.failed
             tally.last_error = prediction.error or tally.last_error
             # A reply that was cut off or filtered shows that the server works.
-            in_a_row = in_a_row + 1 if prediction.response is None else 0
-            tally.stopped |= chat.is_gone or in_a_row >= FAILURES_BEFORE_GIVING_UP
+            failures_in_a_row = failures_in_a_row + 1 if prediction.response is None else 0
+            tally.stopped |= chat.is_gone or failures_in_a_row >= FAILURES_BEFORE_GIVING_UP
             if tally.stopped:
                 return
 
@@ -136,7 +136,7 @@ async def _ask_all(
 def answers_of(
     server: Server, examples: Iterable[Example], total: int, out: Path
 ) -> tuple[dict[tuple[str, str], str], Tally]:
-    """Have a model label. Its answers are by clip, and by task or own question."""
+    """Ask a model for labels. They are keyed by clip id, and by task or question id."""
     current = {}
 
     def noted() -> Iterator[Example]:

@@ -1,4 +1,4 @@
-"""From marked replies to figures."""
+"""Computing scores from marked replies."""
 
 import math
 from collections import Counter, defaultdict
@@ -27,9 +27,9 @@ def score(
     by: Sequence[str] = (),
     failures: int | None = FAILURES_SHOWN,
 ) -> Scores:
-    """A model that was run in several setups appears once for each, as `model [setup]`.
+    """Score each run. A model run in several setups appears once for each: `model [setup]`.
 
-    Results are broken down `by` those tags, or else by all.
+    Results are broken down by the tags in `by`, or by all tags if it is empty.
     """
     breakdowns = _breakdowns(benchmark, rows, by)
     source_of = {row["clip_id"]: row.get("source") for row in rows}
@@ -57,9 +57,12 @@ def score(
             source_of,
             run,
             ablations={
-                str(one.setup.ablation): one for one in ablated[run.model, run.task, run.setup]
+                str(other.setup.ablation): other
+                for other in ablated[run.model, run.task, run.setup]
             },
-            rivals={title(one): one for one in main if one is not run and one.task == run.task},
+            rivals={
+                title(other): other for other in main if other is not run and other.task == run.task
+            },
             breakdowns=breakdowns,
             failures=failures,
         )
@@ -95,9 +98,10 @@ def baselines(
 def blind_scores(
     questions: list[Question], among: list[Question] | None = None
 ) -> dict[str, float]:
-    """What a model gets without looking. Each answer type has its own constant.
+    """The scores of guessing: at random, and always with the answer type's commonest answer.
 
-    For a sample, the constant is chosen `among` all, or a small sample would flatter it.
+    For a sample, pass all questions as `among`. The commonest answer is then chosen from them,
+    because one chosen from a small sample would score too high.
     """
 
     def label(question: Question) -> str | None:
@@ -135,10 +139,14 @@ def _score(
     marks = [mark for marks in run.marks.values() for mark in marks]
     values, groups = list(scores.values()), [question.group for question in answered]
     splits = {question.split for question in answered} or {"test"}
-    due = [one for one in questions.values() if one.split in splits and one.answer is not None]
+    expected = [
+        question
+        for question in questions.values()
+        if question.split in splits and question.answer is not None
+    ]
 
-    def share(holds: Iterable[bool]) -> float:
-        return sum(holds) / max(1, len(marks))
+    def share(flags: Iterable[bool]) -> float:
+        return sum(flags) / max(1, len(marks))
 
     def sliced(value_of: Breakdown) -> dict[str, Slice]:
         parts = defaultdict(list)
@@ -163,13 +171,13 @@ def _score(
         abstained=share(mark.parsed.abstained for mark in marks),
         unparsed=share(mark.parsed.value is None for mark in marks),
         format_compliance=share(mark.parsed.well_formed for mark in marks),
-        baselines=blind_scores(answered or due, due) if due else {},
-        recall={label: one.accuracy for label, one in by_label.items()},
+        baselines=blind_scores(answered or expected, expected) if expected else {},
+        recall={label: part.accuracy for label, part in by_label.items()},
         by_source=sliced(lambda question: source_of[question.clip_id]),
         by_split=sliced(lambda question: question.split),
         by_family=sliced(lambda question: question.tags.get("family")),
         by_tier=sliced(lambda question: question.tags.get("tier")),
-        by={name: parts for name, one in breakdowns.items() if (parts := sliced(one))},
+        by={name: parts for name, value_of in breakdowns.items() if (parts := sliced(value_of))},
         ablations=gaps(ablations),
         versus=gaps(rivals),
         failures=[
@@ -178,7 +186,9 @@ def _score(
             for mark in [mark for mark in run.marks[key] if not mark.right][: failures and 1]
         ],
         failed_calls=run.failed + sum(other.failed for other in ablations.values()),
-        missing=sorted({question.key for question in due} - scores.keys() - run.not_comparable),
+        missing=sorted(
+            {question.key for question in expected} - scores.keys() - run.not_comparable
+        ),
         repeated=sorted(run.repeated),
         unknown=sorted(run.unknown),
         not_comparable=sorted(run.not_comparable),
@@ -199,7 +209,7 @@ def _slice(keys: list[str], run: MarkedRun, questions: dict[str, Question]) -> S
 
 
 def _metrics(keys: list[str], run: MarkedRun, questions: dict[str, Question]) -> dict[str, Any]:
-    """Each question counts once, however often it was repeated."""
+    """The mean of each extra metric. A question counts once, however often it was repeated."""
     values, pairs = defaultdict(list), defaultdict(list)
     for key in keys:
         marks = run.marks[key]
@@ -208,12 +218,12 @@ def _metrics(keys: list[str], run: MarkedRun, questions: dict[str, Question]) ->
         if pair := questions[key].pair:
             pairs[pair].append(marks)
     figures: dict[str, Any] = {}
-    for name, own in values.items():
+    for name, means in values.items():
         outer, _, inner = name.rpartition(":")
-        (figures.setdefault(outer, {}) if outer else figures)[inner] = fmean(own)
-    # Repeat by repeat. A pair with one half unanswered is not counted.
+        (figures.setdefault(outer, {}) if outer else figures)[inner] = fmean(means)
+    # Pairs are compared repeat by repeat. A pair with one half unanswered is not counted.
     both = [
-        fmean(one.right and other.right for one, other in zip(*halves, strict=False))
+        fmean(first.right and second.right for first, second in zip(*halves, strict=False))
         for halves in pairs.values()
         if len(halves) == 2
     ]
@@ -231,19 +241,19 @@ def _failure(question: Question, mark: Mark) -> Failure:
 
 
 def _gap(run: MarkedRun, other: MarkedRun, questions: dict[str, Question]) -> Gap | None:
-    own, theirs = run.scores(), other.scores()
-    shared = [key for key in own if key in theirs]
+    our_scores, other_scores = run.scores(), other.scores()
+    shared = [key for key in our_scores if key in other_scores]
     if not shared:
         return None
-    differences = [own[key] - theirs[key] for key in shared]
+    differences = [our_scores[key] - other_scores[key] for key in shared]
     return Gap(
         n=len(shared),
-        accuracy=fmean(theirs[key] for key in shared),
+        accuracy=fmean(other_scores[key] for key in shared),
         gap=fmean(differences),
         changed=fmean(
             fmean(
-                one.parsed.value != two.parsed.value
-                for one, two in zip(run.marks[key], other.marks[key], strict=False)
+                our_mark.parsed.value != other_mark.parsed.value
+                for our_mark, other_mark in zip(run.marks[key], other.marks[key], strict=False)
             )
             for key in shared
         ),

@@ -11,12 +11,12 @@ class Setup(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     modality: Modality | None = None
-    """None where a result does not say."""
+    """How the clip is shown. None if a result does not record it."""
     ablation: Ablation | None = None
     include_context: bool = False
     require_explanation: bool = False
     option_seed: int | None = Field(default=None, repr=False)
-    """What the options were shuffled by. Saved results are named after the other fields' text."""
+    """The seed that shuffled the options. It is left out of `repr`, which names saved results."""
 
     @property
     def alters_pictures(self) -> bool:
@@ -27,6 +27,11 @@ class Setup(BaseModel):
         return self.modality == "text" or self.ablation == "text_only"
 
     def describe(self) -> str:
-        extras = ["context"] * self.include_context + ["explained"] * self.require_explanation
-        extras += [f"options by seed {self.option_seed}"] * (self.option_seed is not None)
-        return ", ".join(filter(None, [self.modality or "medium unstated", self.ablation, *extras]))
+        parts = [
+            self.modality or "medium unstated",
+            self.ablation,
+            "context" if self.include_context else None,
+            "explained" if self.require_explanation else None,
+            None if self.option_seed is None else f"options by seed {self.option_seed}",
+        ]
+        return ", ".join(filter(None, parts))

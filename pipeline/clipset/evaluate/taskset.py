@@ -31,7 +31,7 @@ class ClipData(vf.TaskData):
     """The answer type."""
     format_reward_weight: float
     asked: dict[str, Any]
-    """What `clipset score` needs to place a trace."""
+    """The fields by which `clipset score` matches a trace with its question."""
     alternatives: list[str] = []
     lettered: bool = False
 
@@ -67,7 +67,7 @@ class ClipTask(vf.Task[ClipData]):
 
     @vf.metric
     async def closeness(self, trace: vf.Trace) -> float:
-        """A number's relative accuracy or a span's IoU; else whether it is right."""
+        """Relative accuracy for a number, IoU for a span, and otherwise 1 if right, 0 if not."""
         right, metrics = self.marked(trace)
         return float(metrics.get("mra", metrics.get("mean_iou", right)))
 
@@ -91,7 +91,7 @@ _OptionsConfig: Any = create_model("OptionsConfig", __base__=vf.TasksetConfig, *
 class ClipConfig(_OptionsConfig):
     release: str = ""
     release_sha256: str = ""
-    """Of release.json. If given, any other release is refused."""
+    """The SHA-256 of release.json. If it is given, any other release is refused."""
     data_dir: str = ""
     tasks: str | list[str] | None = None
 
@@ -140,7 +140,7 @@ class ClipTaskset(vf.Taskset[ClipTask, ClipConfig]):
 
 
 class OneCall(Harness[HarnessConfig]):
-    """One chat call. verifiers' own harness for that installs packages and starts a process."""
+    """A harness that makes one chat call. The one in verifiers installs packages first."""
 
     APPENDS_SYSTEM_PROMPT = True
     EXECUTES_CODE = False

@@ -1,4 +1,4 @@
-"""A dataset's videos, held whole, with what is already taken of each."""
+"""A dataset's whole videos, opened for searching."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -43,16 +43,19 @@ class Reel:
         return self.copy.content
 
     @property
-    def within(self) -> Span:
+    def span_in_file(self) -> Span:
+        """The frames of the file that belong to this video."""
         return Span(self.offset, self.offset + len(self.timeline))
 
+    within = span_in_file  # The earlier name.
+
     def parts(self) -> list[Span]:
-        """Of its file. Each is scanned and cached alone, so memory does not grow with length."""
-        start, end = self.within
+        """The video's frames in parts. Each is scanned and cached alone, to limit memory."""
+        start, end = self.span_in_file
         return [Span(at, min(at + FRAMES_A_PART, end)) for at in range(start, end, FRAMES_A_PART)]
 
     def cache(self, folder: Path, part: Span, *recipe: object) -> Path:
-        key = files.digest(self.content, self.within, part, self.video.stream_rate, *recipe)
+        key = files.digest(self.content, self.span_in_file, part, self.video.stream_rate, *recipe)
         return folder / f"{key[:32]}.npz"
 
 
@@ -60,7 +63,7 @@ class Library:
     def __init__(
         self, workspace: Workspace, pool: Pool, wanted: Callable[[Video], bool] = lambda _: True
     ) -> None:
-        """It needs no earlier stage. Hold the dataset's lock."""
+        """Download and index the videos. No stage has to run first. Hold the dataset's lock."""
         self.workspace, self.pool = workspace, pool
         self.planner = planner = Planner(workspace, list_videos(workspace, pool))
         planner.check_sheets()
@@ -83,11 +86,11 @@ class Library:
                 self._reel(store, video) for video in videos if video.key in planner.timelines
             ]
             complete = store.fetch_clips(
-                videos, [self.clip(one, Span(0, len(one.timeline))) for one in self.reels]
+                videos, [self.clip(reel, Span(0, len(reel.timeline))) for reel in self.reels]
             )
         planner.check_sheets()
-        for one in planner.rejections[:REJECTIONS_SHOWN]:
-            notice(f"Passed over {one.source}/{one.filename}: {one.reason}.")
+        for rejection in planner.rejections[:REJECTIONS_SHOWN]:
+            notice(f"Passed over {rejection.source}/{rejection.filename}: {rejection.reason}.")
 
     def clip(self, reel: Reel, span: Span) -> Clip:
         return planned_clip(
@@ -95,7 +98,7 @@ class Library:
         )
 
     def scans(self, reels: list[Reel]) -> Iterator[tuple[Reel, Callable[[], Iterator[Scan]]]]:
-        """Each reel that can be read, with a way to go through its parts."""
+        """Each reel that can be read, with a function that yields the scans of its parts."""
 
         def path(reel: Reel, part: Span) -> Path:
             return reel.cache(self.workspace.scans, part, REVISION, decoder_versions())
@@ -104,10 +107,10 @@ class Library:
             return (Scan.read(path(reel, part)) for part in reel.parts())
 
         jobs = [
-            _Scanning(r, part, path(r, part))
-            for r in reels
-            for part in r.parts()
-            if not path(r, part).exists()
+            _Scanning(reel, part, path(reel, part))
+            for reel in reels
+            for part in reel.parts()
+            if not path(reel, part).exists()
         ]
         failed = {}
         for position, outcome in self.pool.run("Looking through the videos", jobs):
@@ -143,6 +146,6 @@ class _Scanning:
 
     def __call__(self) -> None:
         footage = self.reel.footage
-        scan(footage, index_of(footage, self.reel.index), self.part, self.reel.within).save(
+        scan(footage, index_of(footage, self.reel.index), self.part, self.reel.span_in_file).save(
             self.path
         )

@@ -11,10 +11,10 @@ from clipset.probes.guessing import Floats
 from clipset.records import Span
 
 IDLE_CHANGE = 6
-"""In levels, of the spots that change most between samples."""
+"""A span is idle if its most changing pixels change by at most this, on a scale of 255."""
 SAME_SPOT = 12
 SAME_SCENE = 10
-"""In levels, over the half of the picture that differs least."""
+"""Two spans show the same scene if their median pixel differs by at most this, of 255."""
 
 
 class Samples:
@@ -25,7 +25,7 @@ class Samples:
         _, self._frames, self._thumbnails = next(parts)
 
     def of(self, span: Span) -> Floats:
-        """Samples x spots x colours."""
+        """The thumbnails of a span, as an array of samples x pixels x colours."""
         while self._frames[-1] < span.end - 1 and (part := next(self._parts, None)):
             first = max(0, int(np.searchsorted(self._frames, span.start)) - 1)
             self._frames = np.concatenate([self._frames[first:], part.sampled])
@@ -36,17 +36,18 @@ class Samples:
 
 
 def motion(samples: Floats) -> float:
-    """0 for a span that is idle for half its length or more."""
+    """How much a span moves. It is 0 if the span is idle for half its length or more."""
     change = np.abs(np.diff(samples, axis=0)).max(axis=2)
     steps = np.sort(change, axis=1)[:, -4:].mean(axis=1)
     return float(steps.mean()) if len(steps) and np.median(steps) > IDLE_CHANGE else 0.0
 
 
 class Look(NamedTuple):
+    """A summary of a span: each pixel's mean, minimum and maximum, and a colour histogram."""
+
     usual: Floats
     lowest: Floats
     highest: Floats
-    """Of each spot over time. Whatever passes through leaves its trace in these."""
     colours: Floats
 
     @classmethod
@@ -56,7 +57,7 @@ class Look(NamedTuple):
         return cls(samples.mean(axis=0), samples.min(axis=0), samples.max(axis=0), colours)
 
     def apart(self, other: "Look") -> float:
-        """In levels."""
+        """How different two spans look, in units of pixel value."""
         spots = np.abs(np.array(self[:3]) - np.array(other[:3])).mean()
         return float(spots + 32 * np.abs(self.colours - other.colours).sum())
 
@@ -69,14 +70,14 @@ def likeness(samples: Floats, to: Look) -> float:
 
 
 def contrast(samples: Floats, labelled: list[Look], background: Floats) -> float:
-    """How far a span is from the nearest labelled one.
+    """Score a span by how different it looks from the most similar labelled span.
 
-    From a moving camera all spans are far apart, so it counts by how steady the scene is. It
-    counts less if much goes on in the span, as then the thing asked about is seldom absent.
+    The score is lower for an unsteady scene, because all spans of a moving camera differ. It is
+    also lower for a busy span, because the thing asked about is then seldom absent.
     """
     look = Look.of(samples)
     steady = fmean(
-        (np.abs(one.usual - background).max(axis=1) < SAME_SPOT).mean() for one in labelled
+        (np.abs(other.usual - background).max(axis=1) < SAME_SPOT).mean() for other in labelled
     )
     activity = float((look.highest - look.lowest).mean())
     return min(map(look.apart, labelled)) * steady**2 / (activity + 2)

@@ -1,4 +1,4 @@
-"""Going through a library for the spans that a query asks for."""
+"""Searching a dataset's videos for the spans that match a query."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -31,7 +31,7 @@ STEPS_A_SPAN = 4
 BACKGROUND_SAMPLES = 200
 Parts = Callable[[], Iterator[Scan]]
 Scorer = Callable[[Span], float]
-"""0 rules a span out. Spans are asked for in order."""
+"""Scores a span; 0 excludes it. Spans are scored in order of time."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Search:
     def run(self) -> list[Clip]:
         query = self._query
         scanned = list(
-            self._library.scans([one for one in self._library.reels if len(one.timeline) > 1])
+            self._library.scans([reel for reel in self._library.reels if len(reel.timeline) > 1])
         )
         looks = self._looks(scanned)
         candidates = []
@@ -73,54 +73,60 @@ class Search:
             flags = np.concatenate([part.flags for part in parts()])
             stretches = free_stretches(reel.timeline, flags, self.taken[reel.video.key])
             step = query.seconds / (STEPS_A_SPAN if query.is_ranked or query.motion else 1)
-            own = [
+            in_reel = [
                 Candidate(reel, span, scene)
                 for scene, stretch in stretches
                 for span in spans_in(reel.timeline, stretch, query.seconds, step)
             ]
-            if own and (query.is_ranked or query.motion):
-                own = list(self._scored(own, parts, flags, looks))
-            candidates += own
+            if in_reel and (query.is_ranked or query.motion):
+                in_reel = list(self._scored(in_reel, parts, flags, looks))
+            candidates += in_reel
         if query.is_ranked:
             chosen = by_rank(candidates, query.count, SCENE_PENALTY if query.contrast else 1)
         else:
-            apart = by_rank(candidates, len(candidates)) if query.motion else candidates
-            chosen = spread(sorted(apart, key=lambda one: one.span), query.count, self.taken)
-        return [self._library.clip(one.reel, one.span) for one in chosen]
+            disjoint = by_rank(candidates, len(candidates)) if query.motion else candidates
+            chosen = spread(
+                sorted(disjoint, key=lambda candidate: candidate.span), query.count, self.taken
+            )
+        return [self._library.clip(candidate.reel, candidate.span) for candidate in chosen]
 
     def _scored(
-        self, own: list[Candidate], parts: Parts, flags: NDArray[np.uint8], looks: dict[str, Look]
+        self,
+        candidates: list[Candidate],
+        parts: Parts,
+        flags: NDArray[np.uint8],
+        looks: dict[str, Look],
     ) -> Iterator[Candidate]:
-        query, reel, samples = self._query, own[0].reel, Samples(parts())
+        query, reel, samples = self._query, candidates[0].reel, Samples(parts())
         by_text = self._text and self._text.scores(reel)
         scenes = np.cumsum(flags & CUT, dtype=np.intp)
         backgrounds = _backgrounds(parts, scenes) if query.contrast else {}
-        here = [one for one in self._examples if one.video_key == reel.video.key]
-        for one in own:
-            seen = samples.of(one.span)
-            one.score = ranking.motion(seen) if query.motion else 1
-            if one.score and by_text:
-                one.score = by_text(one.span)
-            elif one.score and query.like:
-                one.score = ranking.likeness(seen, *looks.values())
-            elif one.score and query.contrast:
-                scene = scenes[one.span.start]
+        here = [clip for clip in self._examples if clip.video_key == reel.video.key]
+        for candidate in candidates:
+            seen = samples.of(candidate.span)
+            candidate.score = ranking.motion(seen) if query.motion else 1
+            if candidate.score and by_text:
+                candidate.score = by_text(candidate.span)
+            elif candidate.score and query.like:
+                candidate.score = ranking.likeness(seen, *looks.values())
+            elif candidate.score and query.contrast:
+                scene = scenes[candidate.span.start]
                 peers = [looks[clip.clip_id] for clip in here if scenes[clip.start_frame] == scene]
                 peers = peers or list(filter(Look.of(seen).shares_scene, looks.values()))
-                one.score = (
+                candidate.score = (
                     ranking.contrast(seen, peers, backgrounds.get(scene, seen[0])) if peers else 0
                 )
-            if one.score:
-                yield one
+            if candidate.score:
+                yield candidate
 
     def _looks(self, scanned: list[tuple[Reel, Parts]]) -> dict[str, Look]:
         looks: dict[str, Look] = {}
         for reel, parts in scanned:
-            if own := [clip for clip in self._examples if clip.video_key == reel.video.key]:
+            if examples := [clip for clip in self._examples if clip.video_key == reel.video.key]:
                 samples = Samples(parts())
                 looks |= {
-                    c.clip_id: Look.of(samples.of(c.span))
-                    for c in sorted(own, key=lambda c: c.span)
+                    clip.clip_id: Look.of(samples.of(clip.span))
+                    for clip in sorted(examples, key=lambda clip: clip.span)
                 }
         if self._examples and not looks:
             raise ClipsetError("The clips to compare with cannot be read, or are single photos.")
@@ -138,8 +144,15 @@ class Search:
             return []
         task = query.task or dataset.first_task
         label = dataset.tasks[task].choice(query.contrast)
-        labels = {clip: said.labels.get(task) for clip, said in planner.annotations.items()}
-        if found := [c for c in planner.clips if (one := labels[c.clip_id]) and one.value == label]:
+        labels = {
+            clip: annotation.labels.get(task) for clip, annotation in planner.annotations.items()
+        }
+        found = [
+            clip
+            for clip in planner.clips
+            if (given := labels[clip.clip_id]) and given.value == label
+        ]
+        if found:
             return found
         raise SettingsError(
             f"--contrast: no clip is labelled '{query.contrast}' for '{task}', whose choices are "
@@ -147,16 +160,19 @@ class Search:
         )
 
     def _taken(self) -> dict[VideoKey, list[Span]]:
-        """A row without times speaks for all of its video, and would label whatever was added."""
+        """The spans of each video that must not be offered again.
+
+        A labelled row without times takes its whole video, since it would label any new clip.
+        """
         planner, taken = self._planner, defaultdict(list)
         videos = {video.key: video for video in planner.videos}
         named = {row.cells["filename"].lower() for row in planner.sheet.rows}
         for clip in planner.clips:
-            said = planner.annotations[clip.clip_id]
+            annotation = planner.annotations[clip.clip_id]
             if (
                 planner.is_cut(videos[clip.video_key])
-                or said.labels
-                or said.questions
+                or annotation.labels
+                or annotation.questions
                 or clip.clip_id in named
             ):
                 taken[clip.video_key].append(clip.span)
@@ -174,10 +190,10 @@ def _backgrounds(parts: Parts, scenes: NDArray[np.intp]) -> dict[int, Floats]:
     frames = np.bincount(scenes)
     for part in parts():
         for frame, thumbnail in zip(part.sampled, part.thumbnails, strict=True):
-            own = kept[scenes[frame]]
-            if not own or frame - own[-1][0] >= frames[scenes[frame]] / BACKGROUND_SAMPLES:
-                own.append((frame, thumbnail.reshape(-1, 3).copy()))
+            samples = kept[scenes[frame]]
+            if not samples or frame - samples[-1][0] >= frames[scenes[frame]] / BACKGROUND_SAMPLES:
+                samples.append((frame, thumbnail.reshape(-1, 3).copy()))
     return {
-        scene: np.median([one for _, one in own], axis=0).astype(np.float32)
-        for scene, own in kept.items()
+        scene: np.median([pixels for _, pixels in samples], axis=0).astype(np.float32)
+        for scene, samples in kept.items()
     }

@@ -1,4 +1,4 @@
-"""The spans that a video has to offer, and choosing among them."""
+"""Listing the free spans of a video, and choosing among them."""
 
 import heapq
 from collections import defaultdict
@@ -19,7 +19,7 @@ from clipset.records import Span
 
 FROZEN_SECONDS, SETTLING_FRAMES = Fraction(1), 4
 SCENE_PENALTY = 0.9
-"""Each span that is taken from a scene lowers the others there by this factor."""
+"""Each span chosen from a scene multiplies the scores of the scene's other spans by this."""
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Candidate:
 def free_stretches(
     timeline: Timeline, flags: NDArray[np.uint8], taken: Iterable[Span]
 ) -> list[tuple[int, Span]]:
-    """Each with the number of its scene. None holds a cut, or black, frozen or taken frames."""
+    """The stretches with no cut and no black, frozen or taken frame, with their scene numbers."""
     usable = (flags & BLACK) == 0
     repeats = np.zeros(len(flags), bool)
     for start, end in _runs((flags & REPEAT) > 0):
@@ -55,7 +55,7 @@ def free_stretches(
 def spans_in(
     timeline: Timeline, stretch: Span, seconds: Fraction, step: Fraction
 ) -> Iterator[Span]:
-    """With `step` as long as `seconds`, they lie end to end, and as many fit as can."""
+    """Yield spans of `seconds` that fit in `stretch`, starting one every `step` seconds."""
     start, last = stretch.start, timeline.time(stretch.end) - seconds + TOLERANCE
     while start < stretch.end and (time := timeline.time(start)) <= last:
         yield Span(start, max(start + 1, timeline.first_from(time + seconds)))
@@ -63,29 +63,32 @@ def spans_in(
 
 
 def by_rank(candidates: list[Candidate], count: int, penalty: float = 1) -> list[Candidate]:
-    """The best that do not overlap."""
-    heap = [(-one.score, n, 0) for n, one in enumerate(candidates)]
+    """The `count` candidates with the best scores that do not overlap each other."""
+    heap = [(-candidate.score, n, 0) for n, candidate in enumerate(candidates)]
     heapq.heapify(heap)
     chosen: list[Candidate] = []
     taken: dict[object, list[Span]] = defaultdict(list)
     while heap and len(chosen) < count:
         _, n, seen = heapq.heappop(heap)
-        one = candidates[n]
-        rivals = taken[one.reel.video.key, one.scene]
-        if any(one.span.start < end and start < one.span.end for start, end in rivals):
+        candidate = candidates[n]
+        rivals = taken[candidate.reel.video.key, candidate.scene]
+        if any(candidate.span.start < end and start < candidate.span.end for start, end in rivals):
             continue
         if seen < len(rivals) and penalty < 1:
-            heapq.heappush(heap, (-one.score * penalty ** len(rivals), n, len(rivals)))
+            heapq.heappush(heap, (-candidate.score * penalty ** len(rivals), n, len(rivals)))
         else:
-            chosen.append(one)
-            rivals.append(one.span)
+            chosen.append(candidate)
+            rivals.append(candidate.span)
     return chosen
 
 
 def spread(
     candidates: list[Candidate], count: int, had: Mapping[VideoKey, list[Span]]
 ) -> list[Candidate]:
-    """Each from the video that has given least, in its least used scene, far from the others."""
+    """Choose `count` candidates, spread over videos and scenes.
+
+    Each comes from the least used scene of the least used video, far from the spans taken.
+    """
     of_video = defaultdict(list)
     for candidate in candidates:
         of_video[candidate.reel.video.key].append(candidate)
@@ -94,25 +97,26 @@ def spread(
     heapq.heapify(heap)
     chosen: list[Candidate] = []
     while heap and len(chosen) < count:
-        given, lot, key = heapq.heappop(heap)
-        own = of_video[key]
-        chosen.append(one := own.pop(_farthest(own, taken[key])))
-        taken[key].append(one.span)
-        if own:
-            heapq.heappush(heap, (given + 1, lot, key))
+        given, tiebreak, key = heapq.heappop(heap)
+        remaining = of_video[key]
+        candidate = remaining.pop(_farthest(remaining, taken[key]))
+        chosen.append(candidate)
+        taken[key].append(candidate.span)
+        if remaining:
+            heapq.heappush(heap, (given + 1, tiebreak, key))
     return chosen
 
 
-def _farthest(own: list[Candidate], taken: list[Span]) -> int:
-    starts, scenes = np.array([(one.span.start, one.scene) for one in own]).T
-    others = np.array(sorted(span.start for span in taken) or [starts[len(starts) // 2]])
+def _farthest(candidates: list[Candidate], taken: list[Span]) -> int:
     if not taken:
-        return len(own) // 2
+        return len(candidates) // 2
+    starts, scenes = np.array([(option.span.start, option.scene) for option in candidates]).T
+    others = np.array(sorted(span.start for span in taken))
     used = np.bincount(
         scenes[np.abs(starts - others[:, None]).argmin(axis=1)], minlength=scenes.max() + 1
     )
     return int(np.lexsort((-np.abs(starts - others[:, None]).min(axis=0), used[scenes]))[0])
 
 
-def _runs(holds: NDArray[np.bool_]) -> list[list[int]]:
-    return list(np.flatnonzero(np.diff(holds, prepend=False, append=False)).reshape(-1, 2).tolist())
+def _runs(mask: NDArray[np.bool_]) -> list[list[int]]:
+    return list(np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2).tolist())

@@ -1,4 +1,4 @@
-"""Ranking spans by their likeness to words. It needs the `vision` extra."""
+"""Ranking spans by how well they match a text. It needs the `vision` extra."""
 
 from collections.abc import Callable
 from itertools import islice

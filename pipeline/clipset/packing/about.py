@@ -15,7 +15,7 @@ DATASHEET = (
 
 @dataclass(frozen=True)
 class About:
-    """Markdown, without comments, and without sections that hold nothing else."""
+    """The text of about.md, without its comments and its empty sections."""
 
     introduction: str = ""
     sections: dict[str, str] = field(default_factory=dict)

@@ -19,7 +19,7 @@ class PrivateText(Record):
 
 
 class Result(Record):
-    """A line of the card's table. Only a model's has an interval."""
+    """A line of the card's table of results. Only a model's line has an interval."""
 
     task: str
     model: str
@@ -33,7 +33,7 @@ class Result(Record):
     kind: str | None = None
     method: str | None = None
     partial: bool = False
-    """Whether it answered only some of the questions, and so is not ranked."""
+    """Whether the model answered only some of the questions, and so is not ranked."""
 
 
 class PublicRecord(Record):
@@ -68,7 +68,7 @@ class Contents(PublicRecord):
         return PublicRecord.model_construct(**fields)
 
     def save(self, path: Path) -> None:
-        """The questions follow the rest, a line each, so that they are never one long text."""
+        """Write one JSON line for the other fields, then one for each question, to save memory."""
         with files.replacing(path) as temporary, temporary.open("wb") as file:
             file.write(to_json(self, exclude={"questions"}) + b"\n")
             file.writelines(to_json(line) + b"\n" for line in self.questions)

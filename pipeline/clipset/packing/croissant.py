@@ -69,7 +69,7 @@ def describe(
     repo = dataset.hub.repo
     # Without a repository the files have no address but the one beside this file.
     home = f"https://huggingface.co/datasets/{repo}/resolve/v{info.version}/" if repo else ""
-    terms = sorted(contents.terms, key=attribution)
+    all_terms = sorted(contents.terms, key=attribution)
     tables = [
         ("clips", "data", features.features_of(info, contents.rows[0])["default"], contents.rows),
         ("questions", "questions", features.question_features(info.tags), contents.questions),
@@ -77,15 +77,17 @@ def describe(
     distribution: list[dict[str, Any]] = []
     record_sets = []
     for name, folder, columns, rows in tables:
-        own = {path: sha256 for path, sha256 in shards.items() if path.startswith(f"{folder}/")}
-        if own:
-            described, container = _files(folder, own, home)
+        table_shards = {
+            path: sha256 for path, sha256 in shards.items() if path.startswith(f"{folder}/")
+        }
+        if table_shards:
+            described, container = _files(folder, table_shards, home)
             distribution += described
             fields = _fields(name, columns, rows, container)
             record_sets.append(
                 {"@type": "cr:RecordSet", "@id": name, "name": name, "field": fields}
             )
-    if any("containedIn" in one for one in distribution):
+    if any("containedIn" in entry for entry in distribution):
         distribution.append(
             {
                 "@type": "cr:FileObject",
@@ -97,7 +99,7 @@ def describe(
                 "sha256": "main",
             }
         )
-    credits = list(dict.fromkeys(one.credit or one.source for one in terms))
+    credits = list(dict.fromkeys(terms.credit or terms.source for terms in all_terms))
     creators = (
         [dataset.creator] if dataset.creator else [repo.partition("/")[0]] if repo else credits
     )
@@ -117,8 +119,10 @@ def describe(
         "citeAs": f"{info.title}, version {info.version}",
         **{key: about.section(title) or UNSTATED for key, title in RESPONSIBLE_AI.items()},
         "rai:dataLimitations": " ".join(limitations(contents)) or "The audit found none.",
-        "rai:hasSyntheticData": any(one.generated for one in terms),
-        "prov:wasDerivedFrom": list(dict.fromkeys(one.url or attribution(one) for one in terms)),
+        "rai:hasSyntheticData": any(terms.generated for terms in all_terms),
+        "prov:wasDerivedFrom": list(
+            dict.fromkeys(terms.url or attribution(terms) for terms in all_terms)
+        ),
         "prov:wasGeneratedBy": f"clipset {info.tools['clipset']}",
         "distribution": distribution,
         "recordSet": record_sets,
@@ -126,7 +130,7 @@ def describe(
 
 
 def _files(folder: str, shards: dict[str, str], home: str) -> tuple[list[Row], Row]:
-    """Their entries, and how a field refers to them."""
+    """The Croissant entries of a table's shards, and the reference to them for its fields."""
     described: list[Row] = [
         {
             "@type": "cr:FileObject",
@@ -167,7 +171,7 @@ def _fields(table: str, columns: Features, rows: list[Row], container: Row) -> l
                     "@id": f"{table}/{quote(name)}",
                     "dataType": data_type,
                     "source": source,
-                    # The reference reader heeds only the older of the two words.
+                    # Croissant's own reader looks only at `repeated`, the older of these two keys.
                     **({"isArray": True, "repeated": True} if isinstance(kind, List) else {}),
                 }
             )

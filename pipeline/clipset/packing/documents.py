@@ -36,7 +36,7 @@ ORIGIN_WORDS = {
 }
 SIZE_CATEGORIES = {1000: "n<1K", 10_000: "1K<n<10K", 100_000: "10K<n<100K", 1_000_000: "100K<n<1M"}
 NOT_LIMITATIONS = ("card", "license", "labels")
-"""The first is the author's to-do list; the others have their own place in the card."""
+"""Checks not listed as limitations: `card` is for the author; the rest have their own sections."""
 
 
 @dataclass
@@ -50,7 +50,7 @@ class SourceSummary:
     changes: str
 
     def each(self, field: str) -> list[str]:
-        return list(dict.fromkeys(filter(None, (getattr(one, field) for one in self.terms))))
+        return list(dict.fromkeys(filter(None, (getattr(terms, field) for terms in self.terms))))
 
 
 def release_license(licenses: list[License]) -> License:
@@ -98,8 +98,8 @@ def render_pages(
     texts = {name: templates.get_template(f"{name}.jinja").render(values) for name in PAGES}
     texts |= license_texts
     if "license_link" in _hub_license(info.license):
-        own = license_texts.get(f"LICENSES/{info.license}.txt", "")
-        texts[LICENSE] = f"{own}\n\n{texts['ATTRIBUTION.md']}".lstrip()
+        license_text = license_texts.get(f"LICENSES/{info.license}.txt", "")
+        texts[LICENSE] = f"{license_text}\n\n{texts['ATTRIBUTION.md']}".lstrip()
     return texts
 
 
@@ -141,14 +141,16 @@ def _own_questions(info: ReleaseInfo, questions: list[Row]) -> dict[str, Any]:
 
 
 def _source_summaries(catalogue: Catalogue, contents: PublicRecord) -> list[SourceSummary]:
-    terms, rows = defaultdict(list), defaultdict(list)
-    for one in sorted(contents.terms, key=lambda one: (attribution(one), one.model_dump_json())):
-        terms[one.source, one.license].append(one)
+    by_source, rows = defaultdict(list), defaultdict(list)
+    for terms in sorted(
+        contents.terms, key=lambda terms: (attribution(terms), terms.model_dump_json())
+    ):
+        by_source[terms.source, terms.license].append(terms)
     for row in contents.rows:
         rows[row["source"], row["source_license"]].append(row["changes"])
     return [
-        SourceSummary(key[0], catalogue[key[1]], terms[key], len(rows[key]), _merged(rows[key]))
-        for key in sorted(terms)
+        SourceSummary(key[0], catalogue[key[1]], by_source[key], len(rows[key]), _merged(rows[key]))
+        for key in sorted(by_source)
     ]
 
 
@@ -160,13 +162,16 @@ def _merged(changes: list[str]) -> str:
 
 
 def _license_texts(catalogue: Catalogue, contents: PublicRecord) -> dict[str, str]:
-    texts, terms = {}, contents.terms
-    for license in catalogue.applying(terms):
+    texts = {}
+    for license in catalogue.applying(contents.terms):
         text = contents.custom_licenses.get(license.id) or license.standard_text
         if text and license.needs_copyright:
-            holders = [one for one in terms if license.id in one.licenses]
+            holders = [terms for terms in contents.terms if license.id in terms.licenses]
             notices = sorted(
-                {one.copyright or f"Copyright (c) {one.credit or one.source}" for one in holders}
+                {
+                    terms.copyright or f"Copyright (c) {terms.credit or terms.source}"
+                    for terms in holders
+                }
             )
             text = text.replace(
                 re.findall(r"Copyright \(c\) <year>.*", text)[0], "\n".join(notices)
@@ -185,7 +190,7 @@ def _hub_license(spdx: str) -> dict[str, str]:
 
 
 def _header(info: ReleaseInfo, rows: list[Row], has_eval: bool) -> str:
-    # Imported here, as the audit needs this module's words but not `datasets`.
+    # Imported here, so that the audit can use this module without loading `datasets`.
     from datasets import DatasetInfo
 
     from clipset.packing import hub_eval
@@ -194,14 +199,14 @@ def _header(info: ReleaseInfo, rows: list[Row], has_eval: bool) -> str:
     configs = features_of(info, rows[0]) | {"questions": question_features(info.tags)}
     configs |= {hub_eval.CONFIG: hub_eval.COLUMNS} if has_eval else {}
     splits = _splits(rows)
-    moving = not all(map(is_one_picture, rows))
+    has_video = not all(map(is_one_picture, rows))
     fields = {
         "pretty_name": info.title,
         **_hub_license(info.license),
         "task_categories": ["video-classification", "video-text-to-text"]
-        if moving
+        if has_video
         else ["visual-question-answering"],
-        "tags": ["video" if moving else "image", "benchmark", "evaluation", "clipset"],
+        "tags": ["video" if has_video else "image", "benchmark", "evaluation", "clipset"],
         "size_categories": [
             next(words for top, words in SIZE_CATEGORIES.items() if len(rows) < top)
         ],

@@ -14,34 +14,36 @@ FOLDER_NOTE = "> This is the folder form of the release: a row's media are paths
 
 
 def export(release: Release, target: Path) -> int:
-    """Returns the number of rows. The folder appears only when it is complete."""
+    """Export a release and return its number of rows. The folder appears only when complete."""
     with files.new_folder(target) as folder, progress("Exporting", len(release.rows)) as advance:
         pages = {
             name: release.file(name) for name in release.info.files if not name.endswith(".parquet")
         }
         extra = MANIFEST if release.is_bare else INFO
         for name, path in (pages | {extra: release.root / extra}).items():
-            shutil.copyfile(path, _made_room(folder, name))
+            shutil.copyfile(path, _path_with_parents(folder, name))
         if not release.is_exported:
             _describe_as_folder(release, folder)
         for _, media in release.with_media(release.rows):
             for name, data in media.items():
-                _made_room(folder, name).write_bytes(data)
+                _path_with_parents(folder, name).write_bytes(data)
             advance(1)
     return len(release.rows)
 
 
 def _describe_as_folder(release: Release, folder: Path) -> None:
-    """Make the card and release.json speak of the files that are here, and of no Parquet."""
+    """Rewrite the card and release.json to list the exported files instead of Parquet files."""
     clips = _data_files(folder, MANIFEST, "")
     _, header, body = (folder / "README.md").read_text(encoding="utf-8").split("---\n", 2)
     fields = yaml.safe_load(header)
     fields.pop("dataset_info", None)
-    fields["configs"] = [one for one in fields.get("configs", []) if one["config_name"] != "eval"]
+    fields["configs"] = [
+        config for config in fields.get("configs", []) if config["config_name"] != "eval"
+    ]
     for config in fields["configs"]:
-        asks = config["config_name"] == "questions"
+        is_questions = config["config_name"] == "questions"
         config["data_files"] = (
-            _data_files(folder, QUESTIONS, "-questions") if asks else [*map(dict, clips)]
+            _data_files(folder, QUESTIONS, "-questions") if is_questions else [*map(dict, clips)]
         )
     header = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=1000)
     files.write(folder / "README.md", f"---\n{header}---\n\n{FOLDER_NOTE}\n{body}")
@@ -57,12 +59,12 @@ def _data_files(folder: Path, name: str, ending: str) -> list[dict[str, str]]:
     splits = dict.fromkeys((line["split"] for line in lines), name)
     for split in splits if len(splits) > 1 else ():
         splits[split] = f"splits/{split}{ending}.jsonl"
-        own = (line for line in lines if line["split"] == split)
-        files.write_jsonl(files.inside(folder, splits[split]), own)
+        split_lines = (line for line in lines if line["split"] == split)
+        files.write_jsonl(files.inside(folder, splits[split]), split_lines)
     return [{"split": split, "path": path} for split, path in splits.items()]
 
 
-def _made_room(folder: Path, name: str) -> Path:
+def _path_with_parents(folder: Path, name: str) -> Path:
     path = files.inside(folder, name)
     path.parent.mkdir(parents=True, exist_ok=True)
     return path

@@ -26,7 +26,7 @@ FIELDS = dict.fromkeys((*MANIFEST_FIELDS, *OWN_QUESTION_FIELDS), TEXT) | {
 
 
 def features_of(info: ReleaseInfo | Dataset, row: Row) -> dict[str, Features]:
-    """By config, with the columns in the order of `row`."""
+    """The column types of each config, with the columns in the order of `row`."""
     declared = FIELDS | dict.fromkeys([*info.tasks, *info.context], TEXT)
     declared |= {f"{task}_{name}": kind for task in info.tasks for name, kind in PER_TASK.items()}
     return {

@@ -10,7 +10,7 @@ Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 
 def font_for(text: str, size: int) -> Font:
-    """Pillow's own, or for other scripts the system's font that has most of these characters."""
+    """Pillow's font for ASCII text; otherwise the system font that best covers the text."""
     wanted = " ".join(f"{ord(char):x}" for char in sorted(set(text)) if not char.isascii())
     if wanted and shutil.which("fc-match"):
         found = subprocess.run(
@@ -25,7 +25,7 @@ def font_for(text: str, size: int) -> Font:
 
 
 def drawable(text: str, font: Font) -> str:
-    """A character that the font lacks is spelt as its code, as every box would look the same."""
+    """Replace each character that the font lacks by its code, such as <U+4E2D>."""
     box = list(font.getmask("\uffff"))
     lacking = {char for char in text if not char.isascii() and list(font.getmask(char)) == box}
     return "".join(f"<U+{ord(char):04X}>" if char in lacking else char for char in text)

@@ -1,4 +1,4 @@
-"""The Hub's eval.yaml, and the config that it reads. It can carry one picture, and choices only."""
+"""The Hub's eval.yaml and its config. It supports only multiple choice about one picture."""
 
 import base64
 from pathlib import Path
@@ -23,7 +23,7 @@ from clipset.release.schema import FOLDERS
 CONFIG = "eval"
 SHARD = f"{FOLDERS[CONFIG]}/test-0000.parquet"
 MOST_QUESTIONS, MOST_BYTES = 1000, 100_000_000
-"""Each question has a copy of its picture."""
+"""Limits on the eval config, which holds a copy of the picture for each question."""
 COLUMNS = Features(
     dict.fromkeys(("question_id", "input", "target", "picture"), TEXT) | {"choices": List(TEXT)}
 )
@@ -53,7 +53,7 @@ def write_eval(
     def sample(line: Row) -> Row:
         row, question = row_of[line["clip_id"]], question_of(line, info)
         shown = benchmark.introduction(row, Setup(modality="filmstrip"))
-        rules = f"\n\nRules: {question.rules}" * bool(question.rules)
+        rules = f"\n\nRules: {question.rules}" if question.rules else ""
         picture = base64.b64encode((root / row["filmstrip"]).read_bytes()).decode()
         return {
             "question_id": question.question_id,

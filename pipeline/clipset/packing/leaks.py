@@ -18,7 +18,7 @@ from clipset.release.manifest import MEDIA_FIELDS, media_of
 
 SHORTEST_NOTE = 4
 ROWS_A_BATCH = 5000
-# A name goes on through _ and -, so that a.mp4 is not found in data-a.mp4.
+# A token includes _ and -, so that a.mp4 is not found in data-a.mp4.
 TOKEN = re.compile(r"[\w-]+|[./]")
 EVERYDAY = re.compile(r"[^\W\d_]{1,12}( [^\W\d_]{1,12})?\.?")
 OWN_MEDIA = re.compile(rf"media/{CLIP_ID.pattern}/{names.PATTERN}")
@@ -28,7 +28,7 @@ Tokens = tuple[str, ...]
 
 
 class Phrases:
-    """Finds any of many phrases in a text, with no search for each of them."""
+    """Finds any of many phrases in a text, without one search for each phrase."""
 
     def __init__(self, phrases: Iterable[str]) -> None:
         self._phrases = {_tokens(phrase): phrase for phrase in phrases}
@@ -60,22 +60,24 @@ class LeakFinder:
         sentences = (part for note in private.notes for part in re.split(r"(?<=[.!?;]) |\n", note))
         notes = [
             note
-            for note in {*private.notes, *(one for one in sentences if len(one.split()) > 3)}
+            for note in {*private.notes, *(part for part in sentences if len(part.split()) > 3)}
             if len(note) >= SHORTEST_NOTE and re.search(r"[^\W\d_]{3}", note)
         ]
         self._phrases = Phrases([*sorted(notes), *private.names])
 
     def in_prose(self, text: str) -> tuple[list[str], list[str]]:
-        """In what the author wrote: the leaks, and the notes that it may share by chance."""
+        """Check the author's text. Return the leaks, and the notes that may match by chance."""
         found = self._found({text})
         found -= self._declared if found else set()
         everyday = set(filter(self._is_everyday, found))
         return self._described(found - everyday, {text}), sorted(everyday)
 
     def in_texts(self, texts: Iterable[str], *, page: bool = False) -> list[str]:
-        """A description of each leak in what clipset wrote. A `page` has everyday words too."""
+        """Describe each leak in text that clipset wrote. A `page` may hold everyday words."""
         texts = set(filterfalse(OWN_MEDIA.fullmatch, set(texts)))
-        found = {one for one in self._found(texts) if not (page and self._is_everyday(one))}
+        found = {
+            phrase for phrase in self._found(texts) if not (page and self._is_everyday(phrase))
+        }
         return self._described(found - self._declared - self._own if found else found, texts)
 
     def _found(self, texts: set[str]) -> set[str]:
@@ -87,7 +89,7 @@ class LeakFinder:
         }
 
     def _is_everyday(self, phrase: str) -> bool:
-        """A plain word or two, such as "left hand", and no name such as "Jane Doe"."""
+        """Whether a phrase is one or two plain words, like "left hand" but not "Jane Doe"."""
         return phrase not in self._names and bool(
             EVERYDAY.fullmatch(phrase) and phrase[1:].islower()
         )
@@ -97,8 +99,9 @@ class LeakFinder:
             f"the private {'name' if phrase in self._names else 'note'} '{phrase[:200]}'"
             for phrase in sorted(phrases)
         ]
-        key = self._key
-        return leaks + ["the id key"] * (len(key) >= 16 and any(key in text for text in texts))
+        if len(self._key) >= 16 and any(self._key in text for text in texts):
+            leaks.append("the id key")
+        return leaks
 
     def in_file(self, path: Path) -> list[str]:
         match path.suffix:
@@ -115,7 +118,7 @@ class LeakFinder:
 
     @cached_property
     def _declared(self) -> set[str]:
-        """What the user or a host declared public."""
+        """The private phrases that also occur in what the user or a host declared public."""
         dataset, contents = self._dataset, self._contents
         public = {"title", "version", "tasks", "label_credit", "context", "hub", "use", "creator"}
         declared = [
@@ -134,7 +137,7 @@ class LeakFinder:
 
     @cached_property
     def _own(self) -> set[str]:
-        """The notes that repeat what clipset itself publishes. That never names a file."""
+        """The private notes that also occur in clipset's own text. File names never count."""
         contents, package = self._contents, Path(__file__).parents[1]
         pages = [*package.glob("*/templates/*.md.jinja"), *TEXTS.iterdir()]
         own = [

@@ -12,7 +12,7 @@ SPECIAL = re.compile(
 
 
 class Verbatim(str):
-    """Markdown that is to stay Markdown."""
+    """Markdown that a template inserts without escaping it."""
 
 
 def escaped(value: object) -> str:

@@ -14,7 +14,7 @@ LONGEST_LABEL = 46
 
 
 def plot(results: list[Result]) -> bytes:
-    """A dot for each accuracy, on a line for its interval."""
+    """Draw a PNG with a dot for each accuracy, on a line that shows its interval."""
     size = (LABEL_WIDTH + AXIS_WIDTH + 2 * MARGIN, ROW * (len(results) + 1) + MARGIN)
     image = Image.new("RGB", (size[0] * SCALE, size[1] * SCALE), "white")
     draw, font = ImageDraw.Draw(image), ImageFont.load_default(13 * SCALE)

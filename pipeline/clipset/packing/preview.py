@@ -5,12 +5,12 @@ from collections import defaultdict
 from itertools import chain, zip_longest
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from clipset.base.console import notice
 from clipset.base.tiles import encoded
 from clipset.errors import SettingsError
-from clipset.packing.fonts import drawable, font_for
+from clipset.packing.fonts import Font, drawable, font_for
 from clipset.records import SPLITS, Question, Row
 from clipset.release.manifest import tested_rows
 from clipset.release.reader import Release
@@ -20,11 +20,12 @@ CARD_ITEMS, SHEET_ITEMS = 6, 20
 QUESTIONS_SHOWN, QUESTIONS_SHOWN_SINGLY = 2, 20
 SINGLE_WIDTH = 900
 CELL_WIDTH, MARGIN, LINE, FONT_SIZE = 420, 14, 20, 15
-PAPER, INK = (246, 246, 244), (40, 40, 40)
+BACKGROUND, INK = (246, 246, 244), (40, 40, 40)
+PAPER = BACKGROUND  # The earlier name.
 
 
 def card_preview(rows: list[Row], root: Path) -> bytes:
-    """Some items, without their answers."""
+    """A JPEG of some items for the card, without their answers."""
     cells = [((root / picture_of(row)).read_bytes(), "") for row in varied(rows, CARD_ITEMS)]
     return encoded(contact_sheet(cells, columns=3), "JPEG", quality=85)
 
@@ -47,11 +48,12 @@ def preview(release: Release, split: str | None, index: int | None) -> bytes:
     }
     places = {row["clip_id"]: row.get("index", place) for place, row in enumerate(rows)}
     most = QUESTIONS_SHOWN if index is None else QUESTIONS_SHOWN_SINGLY
-    own = defaultdict(list)
-    for question in (one for one in release.questions if one.is_own):
-        own[question.clip_id].append(question)
+    questions_of = defaultdict(list)
+    for question in release.questions:
+        if question.is_own:
+            questions_of[question.clip_id].append(question)
     cells = [
-        (pictures[clip], _caption(release, row, places[clip]) + _asked(own[clip], most))
+        (pictures[clip], _caption(release, row, places[clip]) + _asked(questions_of[clip], most))
         for row in chosen
         for clip in [row["clip_id"]]
     ]
@@ -83,8 +85,12 @@ def _caption(release: Release, row: Row, index: int) -> str:
 
 
 def _asked(questions: list[Question], most: int) -> str:
-    lines = [f"{one.question[:200]} -> {one.answer or 'withheld'}" for one in questions[:most]]
-    lines += [f"and {len(questions) - most} more"] * (len(questions) > most)
+    lines = [
+        f"{question.question[:200]} -> {question.answer or 'withheld'}"
+        for question in questions[:most]
+    ]
+    if len(questions) > most:
+        lines.append(f"and {len(questions) - most} more")
     return "".join(f"\n{line}" for line in lines)
 
 
@@ -105,20 +111,18 @@ def contact_sheet(
     pitch = (width + MARGIN, height + MARGIN + LINE * max(map(len, captions)))
     columns = min(columns, len(cells))
     size = (MARGIN + columns * pitch[0], MARGIN + -(-len(cells) // columns) * pitch[1])
-    sheet = Image.new("RGB", size, PAPER)
+    sheet = Image.new("RGB", size, BACKGROUND)
     draw = ImageDraw.Draw(sheet)
     for number, (image, lines) in enumerate(zip(images, captions, strict=True)):
         row, column = divmod(number, columns)
         left, top = MARGIN + column * pitch[0], MARGIN + row * pitch[1]
-        sheet.paste(ImageOps.pad(image, (width, max(1, height)), color=PAPER), (left, top))
+        sheet.paste(ImageOps.pad(image, (width, max(1, height)), color=BACKGROUND), (left, top))
         for line_number, line in enumerate(lines):
             draw.text((left, top + height + 4 + LINE * line_number), line, INK, fonts[number])
     return sheet
 
 
-def _wrapped(
-    text: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont, width: int
-) -> list[str]:
+def _wrapped(text: str, font: Font, width: int) -> list[str]:
     lines: list[str] = []
     for paragraph in text.splitlines():
         lines.append("")

@@ -1,4 +1,4 @@
-"""One commit on a known parent, then a tag that never moves, then a read-back."""
+"""Pushing a release to the Hub: make one commit, tag it, and read it back to check it."""
 
 import re
 import tempfile
@@ -31,7 +31,7 @@ def require_token() -> None:
 
 class Publication:
     def __init__(self, repo: str, release: Release) -> None:
-        """Looks at the repository, and refuses other content under this version."""
+        """Read the repository's state. Refuse if this version is there with other content."""
         self._repo, self._release = repo, release
         self._paths = {name: release.file(name) for name in release.info.files}
         self._paths[INFO] = release.root / INFO
@@ -58,26 +58,26 @@ class Publication:
         return hub_api.commit_of(self._repo, self.tag)
 
     def refuse_to_destroy(self, *, take_over: bool = False) -> None:
-        """A push replaces all that main holds, so that must be this dataset, and no later."""
+        """Refuse a push that would replace files clipset did not push, or a later version."""
         there = hub_api.list_files(self._repo, self._head) if self._head else {}
-        head, own = self._info_at(there.get(INFO)), self._release.info
-        ours = head if head and head.name == own.name else None
+        head, local = self._info_at(there.get(INFO)), self._release.info
+        ours = head if head and head.name == local.name else None
         foreign = sorted(there.keys() - {KEPT_BY_THE_HUB, *([INFO, *ours.files] if ours else [])})
         if foreign and not take_over:
             holder = (
                 f"the dataset '{head.name}'" if head and not ours else "files of someone else's"
             )
             raise ClipsetError(
-                f"{self._repo} holds {holder}, which clipset did not push for {own.name} and "
+                f"{self._repo} holds {holder}, which clipset did not push for {local.name} and "
                 f"would delete or overwrite: {some(foreign)}. Choose another `hub.repo`, or "
-                f"replace them on purpose with `clipset push {own.name} --take-over`."
+                f"replace them on purpose with `clipset push {local.name} --take-over`."
             )
         # In a repository that is taken over, the tags need not be versions of this dataset.
         later = [*self._versions(), ours.version] if ours else []
-        latest = max(later, key=version_key, default=own.version)
-        if version_key(latest) > version_key(own.version):
+        latest = max(later, key=version_key, default=local.version)
+        if version_key(latest) > version_key(local.version):
             raise ClipsetError(
-                f"{self._repo} is at version {latest}. Pushing {own.version} would move main "
+                f"{self._repo} is at version {latest}. Pushing {local.version} would move main "
                 f"back, and could bring back withdrawn clips. Set a `version` above {latest}."
             )
 
@@ -115,7 +115,7 @@ class Publication:
         return next(reversed(same or self._earlier), None)
 
     def changes(self, commit: str | None = None) -> tuple[list[str], list[str]]:
-        """The files to upload and to delete, to turn `commit` or else the head into the release."""
+        """The files to upload and to delete, so that `commit` (or the head) equals the release."""
         commit = commit or self._head
         there = hub_api.list_files(self._repo, commit) if commit else {}
         upload = [
@@ -124,7 +124,7 @@ class Publication:
         return sorted(upload), sorted(there.keys() - self._paths.keys() - {KEPT_BY_THE_HUB})
 
     def publish(self, *, private: bool) -> str:
-        """Returns the commit. Each step is safe to repeat, so a rerun finishes a broken push."""
+        """Push and tag the release, and return the commit. Running it again finishes a push."""
         repo = self._repo
         if not self._exists:
             hub_api.call(

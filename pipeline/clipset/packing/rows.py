@@ -1,4 +1,4 @@
-"""Writing the public row of a clip, and the line of a question."""
+"""Writing the public row of a clip."""
 
 from statistics import mode
 
@@ -55,7 +55,7 @@ def media_fields(entry: LedgerEntry) -> Row:
 
 
 def set_per_task(row: Row, dataset: Dataset, task: str, **fields: object) -> None:
-    """The first task's values also go by the plain names."""
+    """Set a task's fields in a row. The first task's fields are also set without a prefix."""
     if task == dataset.first_task:
         row |= fields
     if len(dataset.tasks) > 1:
@@ -63,7 +63,7 @@ def set_per_task(row: Row, dataset: Dataset, task: str, **fields: object) -> Non
 
 
 def attribution(terms: Terms) -> str:
-    """A credit line that is complete when a row travels alone."""
+    """A credit line that is complete even if the row is copied out of the dataset."""
     parts = (terms.credit or terms.source, terms.copyright, terms.license, terms.url)
     return "; ".join(" ".join(part.split()) for part in parts if part)
 

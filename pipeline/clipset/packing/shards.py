@@ -36,7 +36,10 @@ def pack_shards(
     last: Path,
     cache: Path,
 ) -> dict[str, str]:
-    """Returns each shard's SHA-256. Media lie below `root`. Those of `last` are reused."""
+    """Write the shards and return the SHA-256 of each.
+
+    Media are read from `root`. Unchanged shards are reused from the release in `last`.
+    """
     known = files.read_cached_json(cache)
     written: dict[str, list[str]] = {}
     with progress("Packing", len(rows) * len(configs)) as advance:
@@ -56,15 +59,15 @@ def pack_shards(
 
 
 def pack_questions(columns: Features, lines: list[Row], folder: Path) -> dict[str, str]:
-    """One file for each split, as they hold no media. Returns each one's SHA-256."""
+    """Write one Parquet file of questions for each split, and return the SHA-256 of each."""
     sums, arrow = {}, columns.arrow_schema
     for split in dict.fromkeys(line["split"] for line in lines):
         name = f"{schema.FOLDERS['questions']}/{split}-0000.parquet"
         (folder / name).parent.mkdir(exist_ok=True)
-        own = [line for line in lines if line["split"] == split]
+        split_lines = [line for line in lines if line["split"] == split]
         with pq.ParquetWriter(folder / name, arrow, compression="zstd") as writer:
-            for start in range(0, len(own), QUESTION_GROUP_ROWS):
-                group = own[start : start + QUESTION_GROUP_ROWS]
+            for start in range(0, len(split_lines), QUESTION_GROUP_ROWS):
+                group = split_lines[start : start + QUESTION_GROUP_ROWS]
                 writer.write_table(pa.Table.from_pylist(group, arrow))
         sums[name] = files.checksum(folder / name)
     return sums

@@ -57,8 +57,8 @@ def compare(old: Release, new: Release) -> Diff:
     )
     reworded = [t for t in tasks if context or old.info.tasks.get(t) != new.info.tasks.get(t)]
     asked, now_asked = ({q.question_id: q for q in r.questions if q.is_own} for r in (old, new))
-    kept = [(asked[one], now_asked[one]) for one in sorted(asked.keys() & now_asked.keys())]
-    if any(context or _wording(one) != _wording(other) for one, other in kept):
+    kept = [(asked[key], now_asked[key]) for key in sorted(asked.keys() & now_asked.keys())]
+    if any(context or _wording(earlier) != _wording(later) for earlier, later in kept):
         reworded.append(OWN_TASK)
     same_key = old.info.key_fingerprint == new.info.key_fingerprint
     places = ("split", "group") if same_key else ("split",)
@@ -81,14 +81,14 @@ def compare(old: Release, new: Release) -> Diff:
         ]
         + [
             Relabelling(
-                clip_id=one.clip_id,
+                clip_id=earlier.clip_id,
                 task=OWN_TASK,
-                old=one.answer,
-                new=other.answer,
-                question_id=one.question_id,
+                old=earlier.answer,
+                new=later.answer,
+                question_id=earlier.question_id,
             )
-            for one, other in kept
-            if (one.answer, one.alternatives) != (other.answer, other.alternatives)
+            for earlier, later in kept
+            if (earlier.answer, earlier.alternatives) != (later.answer, later.alternatives)
         ],
         reencoded=[clip for clip in shared if _sums(before[clip]) != _sums(after[clip])],
     )

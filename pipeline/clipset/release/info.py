@@ -17,7 +17,7 @@ EVAL_YAML = "eval.yaml"
 
 
 class TaskInfo(Record):
-    """The format's records are apart from the settings, and pass over fields they do not know."""
+    """A task as a release records it. Unlike the settings, it ignores unknown fields."""
 
     model_config = ConfigDict(from_attributes=True)
 
@@ -27,7 +27,7 @@ class TaskInfo(Record):
 
 
 class QuestionsInfo(Record):
-    """What holds for all the questions that are their clips' own."""
+    """Settings shared by all questions that were written for a single clip."""
 
     rules: str = ""
 
@@ -74,7 +74,7 @@ class ReleaseInfo(Record):
 
     @property
     def task_names(self) -> list[str]:
-        return [*self.tasks, *[OWN_TASK] * bool(self.questions)]
+        return [*self.tasks, OWN_TASK] if self.questions else list(self.tasks)
 
     @classmethod
     def read(cls, path: Path) -> "ReleaseInfo":

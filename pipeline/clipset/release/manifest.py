@@ -11,12 +11,15 @@ MEDIA_FIELDS = ("video", "frames", "filmstrip", "image")
 
 
 def tested_rows(rows: list[Row]) -> list[Row]:
-    """Those that the headline figures are about: the test split, if there is one."""
+    """The rows that the main scores use: the test split, or all rows if there is none."""
     return [row for row in rows if row["split"] == "test"] or rows
 
 
 def task_questions(rows: Iterable[Row], tasks: Mapping[str, TaskInfo]) -> list[Question]:
-    """A clip that is released only for its own questions has no label origin for a task."""
+    """The question of each task for each clip, except clips with no label for that task.
+
+    Such a clip was released only for the questions written for it, and has no label origin.
+    """
     return [
         question_in(row, task, asked)
         for row in rows
@@ -26,8 +29,8 @@ def task_questions(rows: Iterable[Row], tasks: Mapping[str, TaskInfo]) -> list[Q
 
 
 def question_in(row: Row, task: str, asked: TaskInfo) -> Question:
-    """A task is one question on every clip. A generated picture words its own."""
-    own = bool(row.get("fingerprint"))
+    """The question that a task asks about one row. A puzzle's row holds its own wording."""
+    is_puzzle = bool(row.get("fingerprint"))
     return Question(
         question_id=question_id(row["clip_id"], task),
         clip_id=row["clip_id"],
@@ -38,14 +41,14 @@ def question_in(row: Row, task: str, asked: TaskInfo) -> Question:
         rules=asked.rules,
         options=asked.choices or None,
         answer=row.get(task),
-        answer_type=row["family"] if own else "choice",
+        answer_type=row["family"] if is_puzzle else "choice",
         tags={tag: str(row[tag]) for tag in ("family", "tier") if row.get(tag) is not None},
         **{name: per_task(row, task, name) for name in ("label_origin", "difficulty", "unstable")},
     )
 
 
 def per_task(row: Row, task: str, name: str) -> Any:
-    """With several tasks each has a field of its own. The plain name is the first task's."""
+    """A row's field `name` for one task: `TASK_name` if the row has it, otherwise `name`."""
     return row.get(f"{task}_{name}", row.get(name))
 
 
@@ -55,7 +58,7 @@ def is_photo(row: Row) -> bool:
 
 
 def is_one_picture(row: Row) -> bool:
-    """Whether it is a photo or a generated picture."""
+    """Whether the row is a photo or a generated picture."""
     return is_photo(row) or bool(row.get("image"))
 
 

@@ -1,4 +1,4 @@
-"""A line of questions.jsonl, and the question that it stands for."""
+"""Converting between a question and its line in questions.jsonl."""
 
 from collections.abc import Iterable
 
@@ -20,12 +20,12 @@ def question_of(line: Row, info: ReleaseInfo) -> Question:
     fields: Row = {name: line.get(name) for name in QUESTION_FIELDS}
     del fields["prompt"], fields["canary"]
     fields |= {name: fields[name] or () for name in ("alternatives", "frame_times", "tile_times")}
-    own = info.questions if line["task"] not in info.tasks else None
+    own_info = info.questions if line["task"] not in info.tasks else None
     return Question(
         **fields,
-        is_own=bool(own),
-        lettered=bool(own) and 0 < len(line["options"] or ()) <= len(LETTERS),
-        rules=(own or info.tasks[line["task"]]).rules,
+        is_own=bool(own_info),
+        lettered=bool(own_info) and 0 < len(line["options"] or ()) <= len(LETTERS),
+        rules=(own_info or info.tasks[line["task"]]).rules,
         tags={tag: line[tag] for tag in info.tags if line.get(tag) is not None},
     )
 
@@ -36,5 +36,5 @@ def answer_line(question: Question) -> Row:
 
 
 def tested(questions: list[Question]) -> list[Question]:
-    """Those that the headline figures are about: the test split, if there is one."""
+    """The questions that the main scores use: the test split, or all if there is none."""
     return [question for question in questions if question.split == "test"] or questions

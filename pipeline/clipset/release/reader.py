@@ -18,7 +18,7 @@ MediaBytes = dict[str, bytes]
 
 class Release:
     def __init__(self, root: Path, fetch: Callable[[str], object] | None = None) -> None:
-        """`fetch` puts a file that `root` lacks into it."""
+        """Open the release in `root`. `fetch(name)` downloads a missing or damaged file to it."""
         self.root, self._fetch = root, fetch
         self._verified: set[str] = set()
         self.is_bare = not (root / INFO).is_file()
@@ -57,7 +57,7 @@ class Release:
 
     @cached_property
     def questions(self) -> list[Question]:
-        """Before format 2, a release's questions follow from its rows."""
+        """The release's questions. Before format 2, they are made from its rows."""
         if self.is_bare or self.info.format < 2:
             return task_questions(self.rows, self.info.tasks)
         try:
@@ -68,7 +68,7 @@ class Release:
             ) from None
 
     def rows_of(self, split: str) -> list[Row]:
-        """`split` may be "all"."""
+        """The rows of one split, or every row if `split` is "all"."""
         rows = [row for row in self.rows if split in ("all", row["split"])]
         if not rows:
             splits = ", ".join(sorted({row["split"] for row in self.rows})) or "no rows"
@@ -77,7 +77,7 @@ class Release:
 
     @cached_property
     def is_exported(self) -> bool:
-        """Whether the media lies in files of its own, and not in Parquet."""
+        """Whether the media are separate files, and not inside Parquet files."""
         return self.is_bare or (
             (self.root / "media").is_dir() and not (self.root / "data").is_dir()
         )
@@ -89,7 +89,7 @@ class Release:
     def with_media(
         self, rows: list[Row], fields: Iterable[str] = MEDIA_FIELDS
     ) -> Iterator[tuple[Row, MediaBytes]]:
-        """Each row with the bytes of its `fields`, by path. No other shard or config is read."""
+        """Yield each row with the media of its `fields`, by path. Only needed shards are read."""
         fields = [field for field in fields if any(row.get(field) for row in rows)]
         if self.is_exported or not fields:
             found: Iterator[tuple[Row, MediaBytes]] = (
@@ -162,7 +162,7 @@ def read_shard(
 
 
 def _shard_of(row: Row, names: list[str]) -> str | None:
-    """A shard is named after the lowest id that it may hold."""
+    """The shard that holds a row. A shard is named after the lowest id that it may hold."""
     return max(
         (name for name in names if Path(name).stem[-4:] <= row["clip_id"][1:5]), default=None
     )

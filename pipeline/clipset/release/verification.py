@@ -1,4 +1,4 @@
-"""Checking a finished release with nothing but the release."""
+"""Checking a finished release, using only its own files."""
 
 import hashlib
 import math
@@ -41,7 +41,7 @@ PASSED = {
 }
 
 Fault = tuple[str, str, str]
-"""The check, what is wrong, and with which file or clip."""
+"""The name of the check, what is wrong, and the file or clip that it concerns."""
 
 
 def verify(release: Release) -> list[Finding]:
@@ -92,11 +92,14 @@ def _files(release: Release) -> Iterator[Fault]:
         for name in release.info.files
         if not (release.is_exported and name.endswith(".parquet"))
     }
-    sound = set()
-    for name in sorted(listed | {*PAGES, MANIFEST, *[QUESTIONS] * (release.info.format > 1)}):
+    required = {*PAGES, MANIFEST}
+    if release.info.format > 1:
+        required.add(QUESTIONS)
+    intact = set()
+    for name in sorted(listed | required):
         try:
             release.file(name)
-            sound.add(name)
+            intact.add(name)
         except NetworkError:
             raise
         except ClipsetError:
@@ -107,7 +110,7 @@ def _files(release: Release) -> Iterator[Fault]:
         else set(files.walk(release.root))
     )
     if release.is_exported:
-        rows = release.rows if MANIFEST in sound else []
+        rows = release.rows if MANIFEST in intact else []
         listed |= {path for row in rows for path, _ in media_of(row)} if rows else present
     for name in sorted(present - listed - {INFO, ".gitattributes"}):
         yield "checksums", "Not part of the release", name
@@ -119,7 +122,7 @@ def _provenance(release: Release) -> Iterator[Fault]:
             yield "rows", "In the manifest twice", clip_id
     for row in release.rows:
         clip_id = str(row.get("clip_id"))
-        # A clip may be there only for its own questions, which have their origins.
+        # A clip may have no task label, only questions written for it. Those have the origins.
         untasked = release.info.questions and not any(map(row.get, release.info.tasks))
         for field in MANIFEST_FIELDS:
             needed = field in NEVER_EMPTY and not (untasked and field == "label_origin")
@@ -218,13 +221,13 @@ def _media(release: Release, broken: set[str]) -> Iterator[Fault]:
         return
     for config, columns in schema.configs(release.rows[0]).items() if rows else ():
         shards = release.shards(schema.FOLDERS[config])
-        met: Counter[str] = Counter()
+        times_seen: Counter[str] = Counter()
         with progress(f"Verifying {count(len(rows), 'row')}", len(rows)) as advance:
             for name in [name for name in shards if name not in broken]:
                 try:
                     for packed, media in read_shard(release.file(name)):
                         clip_id = str(packed.get("clip_id"))
-                        met[clip_id] += 1
+                        times_seen[clip_id] += 1
                         if packed != {
                             column: rows.get(clip_id, {}).get(column) for column in columns
                         }:
@@ -238,7 +241,7 @@ def _media(release: Release, broken: set[str]) -> Iterator[Fault]:
                 except (OSError, ValueError, TypeError, KeyError):
                     yield "rows", "Not readable as this release's Parquet", name
         if not broken.intersection(shards):
-            for clip_id in [clip_id for clip_id in rows if met[clip_id] != 1]:
+            for clip_id in [clip_id for clip_id in rows if times_seen[clip_id] != 1]:
                 yield "rows", f"Not exactly once in the {config} Parquet files", clip_id
 
 
