@@ -48,7 +48,7 @@ class AnswerType(ABC):
         """A true answer in its published form, or a ValueError that says what is wrong."""
         value = self.read(Statement.of(typed, tagged=True), question)
         if value is None:
-            raise ValueError(f"'{typed}' is no answer of the type {question.answer_type}.")
+            raise ValueError(f"'{typed}' is not an answer of the type {question.answer_type}.")
         return value
 
     def instruction(self, question: Posed) -> str:

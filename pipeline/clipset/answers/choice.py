@@ -28,7 +28,7 @@ class Choice(AnswerType):
         for option in (typed, *options):
             if option in options and fold(option) == fold(typed):
                 return option
-        raise ValueError(f"'{typed}' is none of its options.")
+        raise ValueError(f"'{typed}' is not one of its options.")
 
     def instruction(self, question: Posed) -> str:
         options = question.options or ()

@@ -33,7 +33,7 @@ class Span(AnswerType):
             or re.search(r"[\[,] *-|^-", typed)
         ):
             raise ValueError(
-                f"'{typed}' is no span. Write [start, end] in seconds, or a list of those."
+                f"'{typed}' is not a span. Write [start, end] in seconds, or a list of those."
             )
         if any(end <= start for start, end in spans):
             raise ValueError(f"in '{typed}', an end is not after its start. Correct it.")

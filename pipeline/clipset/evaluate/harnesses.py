@@ -50,7 +50,9 @@ def write_task(release: Release, harness: Harness, target: Path, options: Option
                 )
                 files.write_jsonl(folder / f"index-{modality}.jsonl", index)
         if any(sample["posed"]["answer"] is None for sample in written):
-            notice("Some answers are withheld, and score 0 there. The owner can score the logs.")
+            notice(
+                "Withheld answers score 0 in the harness. The dataset's owner can score its logs."
+            )
         metrics |= dict.fromkeys(
             samples.summary((samples.marks(sample, ""), sample["pair"]) for sample in written)
         )

@@ -29,7 +29,7 @@ def logged_replies(path: Path) -> Iterator[Callable[[], Fields]]:
     if path.is_dir():
         logs = sorted(log for pattern in LOG_NAMES for log in path.rglob(pattern))
         if not logs:
-            raise ClipsetError(f"{path} holds no log of a harness. Name the files of replies.")
+            raise ClipsetError(f"{path} holds no harness log. Name the files that hold replies.")
         yield from chain.from_iterable(map(logged_replies, logs))
     elif path.suffix == ".eval":
         yield from _inspect_archive(path)
@@ -85,7 +85,7 @@ def _inspect_archive(path: Path) -> Iterator[Callable[[], Fields]]:
             for name in dict.fromkeys(name for name in names if name.startswith("samples/")):
                 yield partial(_from_inspect, header, json.loads(archive.read(name)))
     except (zipfile.BadZipFile, KeyError, ValueError):
-        raise ClipsetError(f"{path} is not a whole log of Inspect's. Run it again.") from None
+        raise ClipsetError(f"{path} is not a complete Inspect log. Run Inspect again.") from None
 
 
 def _from_inspect(header: Fields, sample: Fields) -> Fields:

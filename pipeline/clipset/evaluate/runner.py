@@ -47,7 +47,7 @@ def run(
     """Append a line to `out` for each call. Calls that `out` already answers are skipped."""
     if not server.base_url.startswith(("http://", "https://")):
         raise SettingsError(
-            f"--base-url: '{server.base_url}' is no address. Write it as http://127.0.0.1:11434/v1."
+            f"--base-url: '{server.base_url}' is not a URL. Write it as http://127.0.0.1:11434/v1."
         )
     out.parent.mkdir(parents=True, exist_ok=True)
     try:

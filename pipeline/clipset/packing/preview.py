@@ -104,7 +104,7 @@ def contact_sheet(
     texts = [drawable(caption, font) for (_, caption), font in zip(cells, fonts, strict=True)]
     if texts != [caption for _, caption in cells]:
         notice(
-            "No font here has some of the characters, so they are spelt as codes. "
+            "Some characters are in no installed font, so they are shown as codes. "
             "Install Noto Sans for their script."
         )
     captions = [_wrapped(text, font, width) for text, font in zip(texts, fonts, strict=True)]

@@ -64,9 +64,7 @@ class Publication:
         ours = head if head and head.name == local.name else None
         foreign = sorted(there.keys() - {KEPT_BY_THE_HUB, *([INFO, *ours.files] if ours else [])})
         if foreign and not take_over:
-            holder = (
-                f"the dataset '{head.name}'" if head and not ours else "files of someone else's"
-            )
+            holder = f"the dataset '{head.name}'" if head and not ours else "someone else's files"
             raise ClipsetError(
                 f"{self._repo} holds {holder}, which clipset did not push for {local.name} and "
                 f"would delete or overwrite: {some(foreign)}. Choose another `hub.repo`, or "
