@@ -53,14 +53,14 @@ def build(
     )
     return [
         Built(
-            one.name,
-            one.dataset.version,
-            one.release,
-            one.card,
-            one.report,
-            list(map(Finding.model_validate, files.read_cached_json(one.audit)["findings"])),
+            workspace.name,
+            workspace.dataset.version,
+            workspace.release,
+            workspace.card,
+            workspace.report,
+            list(map(Finding.model_validate, files.read_cached_json(workspace.audit)["findings"])),
         )
-        for one in built
+        for workspace in built
     ]
 
 

@@ -47,7 +47,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     left_out = _left_out(dataset, [planner.annotations.get(entry.clip_id) for entry in entries])
     left_out["unreadable"] = len(plan.rejections) + max(0, len(plan.clips) - len(entries))
     left_out["sources that could not be had"] = len(
-        dataset.sources.keys() - {one.source for one in plan.videos}
+        dataset.sources.keys() - {video.source for video in plan.videos}
     )
     excluded = planner.usage().excluded if dataset.exclude else {}
     left_out["withdrawn"] = _withdrawals(workspace, excluded)
@@ -60,9 +60,9 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     runs = saved_runs(workspace, rows, benchmark)
     add_difficulty(dataset, rows, runs)
     questions = with_difficulty(questions, runs)
-    notes = [*graders, grading.adjudicator()]
-    private = private_text(workspace, plan, planner.sheet, notes, planner.questions.rows)
-    behind = grading.behind(graders, notes[-1])
+    all_grades = [*graders, grading.adjudicator()]
+    private = private_text(workspace, plan, planner.sheet, all_grades, planner.questions.rows)
+    behind = grading.behind(graders, all_grades[-1])
     agreement = _agreement(grading, graders, questions)
     planner.close()
     results = card_results(dataset, rows, runs, benchmark)
@@ -74,18 +74,20 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         terms=list(dict.fromkeys(item.terms for item in items)),
         left_out=dict(sorted(left_out.items())),
         dropped=Counter(
-            why for said in planner.annotations.values() for why in said.dropped.values()
+            why
+            for annotation in planner.annotations.values()
+            for why in annotation.dropped.values()
         ),
         agreement=agreement,
         private=private,
     )
-    said = planner.annotations
-    ungraded = (e for e in grading.gradable.entries if said[e.clip_id].is_ungraded())
+    annotations = planner.annotations
+    ungraded = (e for e in grading.gradable.entries if annotations[e.clip_id].is_ungraded())
     return AuditContext(
-        waiting=joined(workspace, plan, ungraded, said),
-        annotations=said,
+        waiting=joined(workspace, plan, ungraded, annotations),
+        annotations=annotations,
         plan=plan,
-        grades=notes,
+        grades=all_grades,
         behind=behind,
         excluded=excluded,
         lapsed_drops=planner.lapsed_drops,
@@ -95,7 +97,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         planned=plan.clips,
         entries=entries,
         items=items,
-        outdated=[clip for clip, said in planner.annotations.items() if said.outdated],
+        outdated=[clip for clip, annotation in planner.annotations.items() if annotation.outdated],
         replaced=sorted({name for _, (_, name) in planner.replaced}),
         rows=rows,
         questions=questions,
@@ -109,10 +111,10 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
 
 def _left_out(dataset: Dataset, annotations: list[Annotation | None]) -> Counter[str]:
     reasons: Counter[str] = Counter()
-    for said in filter(None, annotations):
-        if said.for_tasks and not said.is_released():
-            reasons[said.obstacle] += 1
-        reasons.update(f"{reason} questions" for reason in said.obstacles.values())
+    for annotation in filter(None, annotations):
+        if annotation.for_tasks and not annotation.is_released():
+            reasons[annotation.obstacle] += 1
+        reasons.update(f"{reason} questions" for reason in annotation.obstacles.values())
     return reasons
 
 
@@ -133,7 +135,9 @@ def _withdrawals(workspace: Workspace, excluded: Mapping[str, tuple[str, str]]) 
 
 def _custom_licenses(workspace: Workspace) -> dict[str, str]:
     dataset = workspace.dataset
-    paths = {name: workspace.project.resolve(one.text) for name, one in dataset.licenses.items()}
+    paths = {
+        name: workspace.project.resolve(custom.text) for name, custom in dataset.licenses.items()
+    }
     return {
         name: read_text(path, dataset.encoding).content.replace("\r\n", "\n")
         for name, path in paths.items()

@@ -61,14 +61,14 @@ def propose(subject: AuditContext) -> list[Proposal]:
     for whole in targets:
         target = _without(whole, gone)
         sample = target.sample()
-        if not (found := [one for one in prober.probe(sample) if is_shortcut(one, level)]):
+        if not (found := [probe for probe in prober.probe(sample) if is_shortcut(probe, level)]):
             continue
         found = strongest_first(found)
         drop = _drops(prober, target, level, partners)
         gone |= drop
         changes = [
-            ProbeChange(name=one.name, constant=_constant(one), before=_accuracy(one))
-            for one in found
+            ProbeChange(name=probe.name, constant=_constant(probe), before=_accuracy(probe))
+            for probe in found
         ]
         proposals.append(
             Proposal(
@@ -109,50 +109,53 @@ def _drops(
     while len((left := _without(target, dropped)).questions) >= fewest:
         sample = left.sample()
         probes = prober.probe(sample)
-        suspects |= {_kind(one) for one in probes if is_shortcut(one, level)}
-        open_ones = strongest_first(
-            one
-            for one in probes
-            if one.name not in balanced
-            and _kind(one) in suspects
+        suspects |= {_kind(probe) for probe in probes if is_shortcut(probe, level)}
+        remaining = strongest_first(
+            probe
+            for probe in probes
+            if probe.name not in balanced
+            and _kind(probe) in suspects
             and (
-                is_shortcut(one, level) or one.gain > (0 if one.name in categories else CLOSED_GAIN)
+                is_shortcut(probe, level)
+                or probe.gain > (0 if probe.name in categories else CLOSED_GAIN)
             )
         )
-        if not open_ones:
+        if not remaining:
             return dropped if _is_balanced(left, target) else set()
-        if category := next((one.name for one in open_ones if one.name in untried), None):
+        if category := next((probe.name for probe in remaining if probe.name in untried), None):
             untried.remove(category)
-            extra = _unbalancing(prober, left, target, [*balanced, category], partners)
+            extra = _balancing_drops(prober, left, target, [*balanced, category], partners)
             # A category with very many values cannot be balanced, but may yield to the steps below.
             if len(_without(left, extra).questions) >= fewest:
                 balanced.append(category)
                 dropped |= extra
             continue
         due = max(1, round(STEP * len(sample.questions)))
-        if not (easiest := _easiest(sample, open_ones, due)):
+        if not (easiest := _easiest(sample, remaining, due)):
             break
         for question in easiest:
             dropped |= partners.get(question.key, {question.key})
         if balanced:
-            dropped |= _unbalancing(prober, _without(target, dropped), target, balanced, partners)
+            dropped |= _balancing_drops(
+                prober, _without(target, dropped), target, balanced, partners
+            )
     return set()
 
 
-def _unbalancing(
+def _balancing_drops(
     prober: Prober, left: Target, whole: Target, names: list[str], partners: Mapping[str, set[str]]
 ) -> set[str]:
     """What must go from `left`, so that all values of these categories have one mix of labels."""
     if not left.questions:
         return set()
-    left = replace(left, questions=sorted(left.questions, key=lambda one: one.key))
+    left = replace(left, questions=sorted(left.questions, key=lambda question: question.key))
     categories = prober.categories(left)
-    bundles = [frozenset(partners.get(one.key, {one.key})) for one in left.questions]
+    bundles = [frozenset(partners.get(question.key, {question.key})) for question in left.questions]
     items = surplus(
-        [str(one.answer) for one in left.questions],
+        [str(question.answer) for question in left.questions],
         [categories[name] for name in names],
         bundles,
-        label_mixes([str(one.answer) for one in whole.questions]),
+        label_mixes([str(question.answer) for question in whole.questions]),
     )
     return {key for item in items for key in bundles[item]}
 
@@ -161,11 +164,11 @@ def _easiest(target: Target, probes: list[Probe], number: int) -> list[Question]
     """Those that most probes get right, from the commonest answer first, to keep the balance."""
     questions = target.questions
     ease = {
-        n: sum(one.gain for one in probes if one.answers.get(n) == question.answer)
+        n: sum(probe.gain for probe in probes if probe.answers.get(n) == question.answer)
         for n, question in enumerate(questions)
         if probes[0].answers.get(n) == question.answer
     }
-    left = Counter(None if target.by_words else one.answer for one in questions)
+    left = Counter(None if target.by_words else question.answer for question in questions)
     chosen = []
     for _ in range(min(number, len(ease))):
         n = max(ease, key=lambda n: (left[questions[n].answer], ease[n]))
@@ -179,7 +182,9 @@ def _is_balanced(left: Target, whole: Target) -> bool:
     """Emptying a class closes every shortcut, and the benchmark with it."""
     if left.by_words:
         return True
-    now, before = (Counter(one.answer for one in part.questions) for part in (left, whole))
+    now, before = (
+        Counter(question.answer for question in part.questions) for part in (left, whole)
+    )
     return all(now[label] / now.total() >= 0.5 * n / before.total() for label, n in before.items())
 
 
@@ -187,16 +192,20 @@ def _refitted(
     prober: Prober, target: Target, drop: set[str], found: list[Probe], changes: list[ProbeChange]
 ) -> list[ProbeChange]:
     def by_kind(dropped: Iterable[str]) -> dict[str, Probe]:
-        return {_kind(one): one for one in prober.probe(_without(target, set(dropped)).sample())}
+        return {
+            _kind(probe): probe for probe in prober.probe(_without(target, set(dropped)).sample())
+        }
 
-    keys = sorted(one.key for one in target.questions)
+    keys = sorted(question.key for question in target.questions)
     after, number = by_kind(drop), len(drop.intersection(keys))
     controls = [by_kind(random.Random(seed).sample(keys, number)) for seed in range(RANDOM_DRAWS)]
     refitted = []
     for kind, change in zip(map(_kind, found), changes, strict=True):
         # A feature that no longer varies is as good as the constant answer.
         constant = _constant(after.get(kind) or next(iter(after.values())))
-        at_random = [_accuracy(one[kind]) for one in controls if kind in one] or [change.constant]
+        at_random = [_accuracy(control[kind]) for control in controls if kind in control] or [
+            change.constant
+        ]
         figures = {
             "after": _accuracy(after[kind]) if kind in after else constant,
             "constant_after": constant,
@@ -209,17 +218,21 @@ def _refitted(
 def _partners(questions: list[Question]) -> dict[str, set[str]]:
     """What must go with a question or a clip, so that every pair stays whole."""
     halves, linked = defaultdict(list), dict[str, set[str]]()
-    for question in (one for one in questions if one.pair):
+    for question in (question for question in questions if question.pair):
         halves[question.pair].append(question)
     for pair in halves.values():
-        for keys in ({one.key for one in pair}, {one.clip_id for one in pair}):
+        for keys in ({question.key for question in pair}, {question.clip_id for question in pair}):
             joined = keys.union(*(linked.get(key, ()) for key in keys))
             linked |= dict.fromkeys(joined, joined)
     return linked
 
 
 def _without(target: Target, keys: set[str]) -> Target:
-    kept = [one for one in target.questions if keys.isdisjoint((one.key, one.clip_id))]
+    kept = [
+        question
+        for question in target.questions
+        if keys.isdisjoint((question.key, question.clip_id))
+    ]
     return replace(target, questions=kept)
 
 
@@ -238,5 +251,5 @@ def _constant(probe: Probe) -> float:
 
 def _gap(target: Target) -> float:
     return smallest_gap(
-        independent_count(list(Counter(one.group for one in target.questions).values()))
+        independent_count(list(Counter(question.group for question in target.questions).values()))
     )

@@ -29,13 +29,13 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    templates.filters["coded"] = _coded
+    templates.filters["coded"] = _with_code_tags
     workspace, plots = subject.workspace, _plots(subject)
     levels = Counter(finding.level for finding in findings)
     labels = sorted({label for plot in plots.values() for label in plot["labels"]})
     colours = {label: number % COLOURS for number, label in enumerate(labels)}
     data = report_data(subject) | {
-        "findings": [one.model_dump(include={"clips", "evidence"}) for one in findings],
+        "findings": [finding.model_dump(include={"clips", "evidence"}) for finding in findings],
         "colours": colours,
         "marker": mark_media(workspace.media, subject.entries),
     }
@@ -71,22 +71,22 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
         page.dump(str(temporary), encoding="utf-8")
 
 
-def _coded(text: str) -> Markup:
+def _with_code_tags(text: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def _plots(subject: AuditContext) -> dict[str, dict[str, Any]]:
-    if subject.dataset.question_source:
-        return {"families by split": _plot([(row["split"], row["family"]) for row in subject.rows])}
-    source_of = {row["clip_id"]: row["source"] for row in subject.rows}
+def _plots(context: AuditContext) -> dict[str, dict[str, Any]]:
+    if context.dataset.question_source:
+        return {"families by split": _plot([(row["split"], row["family"]) for row in context.rows])}
+    source_of = {row["clip_id"]: row["source"] for row in context.rows}
     return {
         task: _plot(
             [
                 (source_of[q.clip_id], q.answer_type if q.is_own else str(q.answer))
-                for q in subject.of_task(task)
+                for q in context.of_task(task)
             ]
         )
-        for task in subject.dataset.task_names
+        for task in context.dataset.task_names
     }
 
 

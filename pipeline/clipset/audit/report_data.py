@@ -35,7 +35,10 @@ def report_data(subject: AuditContext) -> dict[str, Any]:
     pictures = _thumbnails(subject) if len(subject.entries) <= MOST_EMBEDDED else {}
     clips = []
     for entry in subject.entries:
-        said, own = subject.annotations.get(entry.clip_id, Annotation()), asked[entry.clip_id]
+        annotation, questions = (
+            subject.annotations.get(entry.clip_id, Annotation()),
+            asked[entry.clip_id],
+        )
         clip = {
             "id": entry.clip_id,
             "source": entry.source,
@@ -46,10 +49,10 @@ def report_data(subject: AuditContext) -> dict[str, Any]:
             "frames": len(names.frames_among(entry.files)),
             "still": _still(entry),
             "picture": pictures.get(entry.clip_id),
-            "labels": _labels(own) or [said.obstacle],
-            "questions": [_question(subject, one, replies) for one in own],
+            "labels": _labels(questions) or [annotation.obstacle],
+            "questions": [_question(subject, question, replies) for question in questions],
             "history": history.get(entry.clip_id, [])
-            + [f"The sheet said {task}: {old}" for task, old in said.overruled.items()],
+            + [f"The sheet said {task}: {old}" for task, old in annotation.overruled.items()],
         }
         clips.append({key: value for key, value in clip.items() if value})
     tasks = {name: task.question for name, task in subject.dataset.tasks.items()}
@@ -57,7 +60,7 @@ def report_data(subject: AuditContext) -> dict[str, Any]:
         "clips": clips,
         "models": models,
         "tasks": tasks,
-        "left": list(_left(subject, set(ids_of(subject.items)))),
+        "left": list(_left_out(subject, set(ids_of(subject.items)))),
     }
 
 
@@ -65,30 +68,30 @@ def _labels(questions: list[Question]) -> list[str]:
     """What the gallery can filter by."""
     answers = [f"{q.task}: {q.answer}" for q in questions if q.options and not q.is_own]
     tags = [f"{tag}: {value}" for question in questions for tag, value in question.tags.items()]
-    splits = [f"split: {one.split}" for one in questions if one.split != "test"]
+    splits = [f"split: {question.split}" for question in questions if question.split != "test"]
     return list(dict.fromkeys([*answers, *tags, *splits])) or ["released"] * bool(questions)
 
 
 def _question(
-    subject: AuditContext, question: Question, replies: Mapping[tuple[str, str], list[object]]
+    context: AuditContext, question: Question, replies: Mapping[tuple[str, str], list[object]]
 ) -> Row:
-    task = subject.dataset.tasks.get(question.task)
+    task = context.dataset.tasks.get(question.task)
     shown = {
         "task": question.task,
         "text": None if task and task.question == question.question else question.question,
         "options": question.options if question.is_own else None,
         "answer": question.answer,
-        "withheld": question.split in subject.dataset.withheld,
+        "withheld": question.split in context.dataset.withheld,
         "origin": question.label_origin,
         "replies": replies.get((question.task, question.key)),
     }
     return {key: value for key, value in shown.items() if value}
 
 
-def _replies(subject: AuditContext, models: list[str]) -> dict[tuple[str, str], list[object]]:
+def _replies(context: AuditContext, models: list[str]) -> dict[tuple[str, str], list[object]]:
     """Each as the model's number, the reply, how it was read, and whether that is right."""
     found: dict[tuple[str, str], list[object]] = defaultdict(list)
-    for run in (run for run in subject.runs if run.sighted):
+    for run in (run for run in context.runs if run.sighted):
         for key, marks in run.marks.items():
             found[run.task, key] += [
                 [
@@ -102,19 +105,19 @@ def _replies(subject: AuditContext, models: list[str]) -> dict[tuple[str, str], 
     return found
 
 
-def _history(subject: AuditContext) -> dict[str, list[str]]:
+def _history(context: AuditContext) -> dict[str, list[str]]:
     lines: dict[str, list[str]] = defaultdict(list)
-    for version in pushed_versions(subject.workspace):
-        for one in Release(subject.workspace.pushed / version).questions:
-            lines[one.clip_id].append(
-                f"Version {version}, {one.question if one.is_own else one.task}: "
-                f"{one.answer or 'withheld'}"
+    for version in pushed_versions(context.workspace):
+        for question in Release(context.workspace.pushed / version).questions:
+            lines[question.clip_id].append(
+                f"Version {version}, {question.question if question.is_own else question.task}: "
+                f"{question.answer or 'withheld'}"
             )
-    for grader in subject.grades:
+    for grader in context.grades:
         for clip, grade in grader.of_clip.items():
-            said = ", ".join(f"{step}: {answer}" for step, answer in grade.answers.items())
+            answers = ", ".join(f"{step}: {answer}" for step, answer in grade.answers.items())
             lines[clip].append(
-                f"{grader.name}: {said or 'no answer'}"
+                f"{grader.name}: {answers or 'no answer'}"
                 + f" (note: {grade.note})" * bool(grade.note)
             )
     return lines
@@ -131,46 +134,52 @@ def _file(entry: LedgerEntry, video: Video | None) -> str:
     )
 
 
-def _left(subject: AuditContext, released: set[str]) -> Iterator[list[str | None]]:
+def _left_out(context: AuditContext, released: set[str]) -> Iterator[list[str | None]]:
     """What it is, why it is not in the release, and its clip's id if that can be shown."""
-    for _, (source, name, _, reason, *_) in read_table(subject.workspace.rejected).rows():
+    for _, (source, name, _, reason, *_) in read_table(context.workspace.rejected).rows():
         yield [f"{source}/{name}", f"rejected: {reason}", None]
-    for entry, (source, name) in subject.excluded.items():
+    for entry, (source, name) in context.excluded.items():
         yield [f"{source}/{name}", f"excluded in params.yaml, as {entry}", None]
-    for clip in subject.entries:
-        said = subject.annotations.get(clip.clip_id, Annotation())
+    for clip in context.entries:
+        annotation = context.annotations.get(clip.clip_id, Annotation())
         where = f"{clip.source}/{clip.filename}, {clip.start_sec:.2f} to {clip.end_sec:.2f} s"
-        if clip.clip_id not in released and (said.for_tasks or said.is_dropped):
-            yield [where, _why(said, clip.clip_id, said.obstacle), clip.clip_id]
-        for question in () if said.is_dropped else said.questions:
-            if obstacle := said.obstacles.get(question.question_id):
+        if clip.clip_id not in released and (annotation.for_tasks or annotation.is_dropped):
+            yield [where, _why(annotation, clip.clip_id, annotation.obstacle), clip.clip_id]
+        for question in () if annotation.is_dropped else annotation.questions:
+            if obstacle := annotation.obstacles.get(question.question_id):
                 yield [
                     f"{where}: {question.question}",
-                    _why(said, question.question_id, obstacle),
+                    _why(annotation, question.question_id, obstacle),
                     clip.clip_id,
                 ]
 
 
-def _why(said: Annotation, key: str, obstacle: str) -> str:
-    outdated = "its footage changed after it was labelled" if said.outdated else None
-    return f"{obstacle}: {said.dropped.get(key) or outdated or WHY.get(obstacle, 'by a repair')}"
+def _why(annotation: Annotation, key: str, obstacle: str) -> str:
+    outdated = "its footage changed after it was labelled" if annotation.outdated else None
+    return (
+        f"{obstacle}: {annotation.dropped.get(key) or outdated or WHY.get(obstacle, 'by a repair')}"
+    )
 
 
 def _still(entry: LedgerEntry) -> str:
     return names.IMAGE if names.IMAGE in entry.files else names.FILMSTRIP
 
 
-def _thumbnails(subject: AuditContext) -> dict[str, str]:
+def _thumbnails(context: AuditContext) -> dict[str, str]:
     def made() -> dict[str, str]:
         found = {}
-        for entry in (one for one in subject.entries if subject.inspections[one.clip_id].looks):
-            with Image.open(subject.workspace.media / entry.clip_id / _still(entry)) as picture:
+        for entry in (
+            entry for entry in context.entries if context.inspections[entry.clip_id].looks
+        ):
+            with Image.open(context.workspace.media / entry.clip_id / _still(entry)) as picture:
                 picture.draft("RGB", (EMBEDDED_SIDE, EMBEDDED_SIDE // 2))
                 found[entry.clip_id] = thumbnail(picture, EMBEDDED_SIDE, quality=60)
         return found
 
     return dict(
-        subject.cached(
-            "thumbnails", {clip: one.key for clip, one in subject.inspections.items()}, made
+        context.cached(
+            "thumbnails",
+            {clip: inspection.key for clip, inspection in context.inspections.items()},
+            made,
         )
     )

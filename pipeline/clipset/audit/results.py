@@ -28,10 +28,10 @@ def saved_runs(
         workspace.scores / name for name in files.walk(workspace.scores) if name.endswith(".jsonl")
     )
     saved = (
-        one
+        prediction
         for path in paths
-        for one in read_predictions(path)
-        if not one.task or one.task in benchmark.task_names
+        for prediction in read_predictions(path)
+        if not prediction.task or prediction.task in benchmark.task_names
     )
     return mark(benchmark, rows, saved)
 
@@ -49,10 +49,10 @@ def add_difficulty(dataset: Dataset, rows: list[Row], runs: list[MarkedRun]) -> 
 def with_difficulty(questions: list[Question], runs: list[MarkedRun]) -> list[Question]:
     ratings = {task: rate(runs, task) for task in {question.task for question in questions}}
     return [
-        replace(one, difficulty=rating.difficulty, unstable=rating.unstable)
-        if (rating := ratings[one.task].get(one.key))
-        else one
-        for one in questions
+        replace(question, difficulty=rating.difficulty, unstable=rating.unstable)
+        if (rating := ratings[question.task].get(question.key))
+        else question
+        for question in questions
     ]
 
 
@@ -75,13 +75,15 @@ def card_results(
         asked = [question for question in questions if question.task == task]
         grouped = len({question.group for question in asked}) < len(asked)
         models = [
-            _result(task, model, one, len(asked), grouped).model_copy(
+            _result(task, model, task_score, len(asked), grouped).model_copy(
                 update=about.get((model.partition(" [")[0], task))
             )
             for model, tasks in scores.items()
-            if (one := tasks.get(task)) and one.accuracy is not None
+            if (task_score := tasks.get(task)) and task_score.accuracy is not None
         ]
-        results += sorted(models, key=lambda one: (one.partial, -one.accuracy * (not one.partial)))
+        results += sorted(
+            models, key=lambda result: (result.partial, -result.accuracy * (not result.partial))
+        )
         results += [
             Result(task=task, model=f"{name} answer", setup="blind", n=len(asked), accuracy=share)
             for name, share in (blind_scores(asked) if asked else {}).items()
@@ -89,19 +91,19 @@ def card_results(
     return results
 
 
-def _result(task: str, model: str, one: Score, total: int, grouped: bool) -> Result:
-    blind = one.ablations.get("text_only")
+def _result(task: str, model: str, task_score: Score, total: int, grouped: bool) -> Result:
+    blind = task_score.ablations.get("text_only")
     return Result(
         task=task,
         model=model,
-        setup=one.setup,
-        n=one.n,
-        accuracy=one.accuracy or 0,
-        wilson=one.clustered if grouped else one.wilson,
+        setup=task_score.setup,
+        n=task_score.n,
+        accuracy=task_score.accuracy or 0,
+        wilson=task_score.clustered if grouped else task_score.wilson,
         text_only=blind.accuracy if blind else None,
-        recall=one.recall,
-        metrics=one.headline_metrics(),
-        partial=one.n < total,
+        recall=task_score.recall,
+        metrics=task_score.headline_metrics(),
+        partial=task_score.n < total,
     )
 
 

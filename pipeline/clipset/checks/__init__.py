@@ -82,8 +82,8 @@ class AuditContext:
     ) -> list[tuple[LabelledClip, PictureStats]]:
         """Those of the released items, or of these, whose pictures could be read."""
         pairs = (
-            (one, self.inspections[one.clip_id].looks)
-            for one in (self.items if items is None else items)
+            (item, self.inspections[item.clip_id].looks)
+            for item in (self.items if items is None else items)
         )
         return [(item, looks) for item, looks in pairs if looks]
 

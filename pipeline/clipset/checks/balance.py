@@ -25,9 +25,9 @@ def check(subject: AuditContext) -> Iterator[Finding]:
             yield from or_passed(problems, "balance", f"'{name}' is balanced: {tally}.")
 
 
-def _positions(subject: AuditContext) -> Iterator[Finding]:
+def _positions(context: AuditContext) -> Iterator[Finding]:
     """Where options differ from question to question, the classes are their letters."""
-    lettered = [question for question in subject.questions if question.lettered]
+    lettered = [question for question in context.questions if question.lettered]
     if not lettered:
         return
     blind = blind_scores(lettered)
@@ -42,7 +42,7 @@ def _positions(subject: AuditContext) -> Iterator[Finding]:
 
 
 def _problems(
-    subject: AuditContext, name: str, questions: list[Question], counts: Counter[str], tally: str
+    context: AuditContext, name: str, questions: list[Question], counts: Counter[str], tally: str
 ) -> Iterator[Finding]:
     def warning(message: str, fix: str, clips: list[str]) -> Finding:
         return Finding(check="balance", level="warn", message=message, fix=fix, clips=clips)
@@ -58,7 +58,7 @@ def _problems(
             f"The labels for '{name}' are lopsided: {tally}.", "Add clips of the rare labels.", []
         )
     labels_of: dict[str, set[str]] = defaultdict(set)
-    source_of = {item.clip_id: item.entry.source for item in subject.items}
+    source_of = {item.clip_id: item.entry.source for item in context.items}
     for question in questions:
         labels_of[source_of[question.clip_id]].add(str(question.answer))
     uniform = {
@@ -69,5 +69,5 @@ def _problems(
         yield warning(
             f"Some sources have only one label for '{name}': {listed}.",
             "Add clips of the other labels from the same sources.",
-            ids_of(item for item in subject.items if item.entry.source in uniform),
+            ids_of(item for item in context.items if item.entry.source in uniform),
         )

@@ -23,9 +23,9 @@ def check(subject: AuditContext) -> Iterator[Finding]:
     )
 
 
-def _problems(subject: AuditContext) -> Iterator[Finding]:
-    sources, items = subject.dataset.sources, [*subject.items, *subject.waiting]
-    released = set(ids_of(subject.items))
+def _problems(context: AuditContext) -> Iterator[Finding]:
+    sources, items = context.dataset.sources, [*context.items, *context.waiting]
+    released = set(ids_of(context.items))
     identical = [
         *_alike(items, lambda item: (item.entry.footage, sources[item.entry.source].crop)),
         *_alike(items, _pixels),
@@ -36,7 +36,7 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
     failing = _ids(conflicting + straddling)
     repeated = [group for group in identical if not _ids([group]) <= failing]
     exclude = "Exclude the copies."
-    near, prefixes = _copies(subject, items)
+    near, prefixes = _copies(context, items)
     kinds: list[tuple[Level, str, str, Groups]] = [
         (
             "fail",
@@ -66,16 +66,18 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
         ),
     ]
     for (level, what, fix, groups), ungraded in product(kinds, (False, True)):
-        if own := [group for group in groups if ungraded == (len(_ids([group]) & released) < 2)]:
+        if matching := [
+            group for group in groups if ungraded == (len(_ids([group]) & released) < 2)
+        ]:
             pairs = sorted(
-                {(group[0].clip_id, other.clip_id) for group in own for other in group[1:]}
+                {(group[0].clip_id, other.clip_id) for group in matching for other in group[1:]}
             )
             yield Finding(
                 check="duplicates",
                 level=level,
-                message=f"{count(len(_ids(own)), 'clip')}{', not all graded,' * ungraded} {what}.",
+                message=f"{count(len(_ids(matching)), 'clip')}{', not all graded,' * ungraded} {what}.",
                 fix=fix,
-                clips=sorted(_ids(own)),
+                clips=sorted(_ids(matching)),
                 evidence={"pairs": pairs[:PAIRS_SHOWN]},
                 unreleased=ungraded,
             )
@@ -89,8 +91,11 @@ def _conflict(copies: list[LabelledClip]) -> bool:
     """Whether one question has two answers."""
     answers: dict[object, str | None] = {}
     for item in copies:
-        own = {(q.question, *sorted(q.options or ())): q.answer for q in item.questions}
-        for asked, answer in (*((t, one.value) for t, one in item.labels.items()), *own.items()):
+        own_answers = {(q.question, *sorted(q.options or ())): q.answer for q in item.questions}
+        for asked, answer in (
+            *((task, label.value) for task, label in item.labels.items()),
+            *own_answers.items(),
+        ):
             if answers.setdefault(asked, answer) != answer:
                 return True
     return False
@@ -121,35 +126,37 @@ def _overlapping(items: list[LabelledClip]) -> Groups:
     return found
 
 
-def _copies(subject: AuditContext, items: list[LabelledClip]) -> tuple[Groups, Groups]:
+def _copies(context: AuditContext, items: list[LabelledClip]) -> tuple[Groups, Groups]:
     """The pairs that look alike throughout, and those in which one is the start of the other."""
-    seen = [pair for pair in subject.seen(items) if not pair[0].video.own_question]
+    seen = [pair for pair in context.seen(items) if not pair[0].video.own_question]
     seen.sort(key=lambda pair: pair[0].clip_id)
     if not seen:
         return [], []
-    keys = [subject.inspections[item.clip_id].key for item, _ in seen]
+    keys = [context.inspections[item.clip_id].key for item, _ in seen]
 
     def search() -> list[list[tuple[int, int]]]:
         signatures, glimpses = [], []
         for key in keys:
-            looks = read_looks(subject.workspace.looks, key)
+            looks = read_looks(context.workspace.looks, key)
             # Copies, or the maps would stay in memory with them.
             signatures.append(looks.signature.copy())
             glimpses.append(looks.glimpses.copy())
         seconds = [round(item.entry.end_sec - item.entry.start_sec, 3) for item, _ in seen]
         return [lookalike_pairs(np.stack(signatures)), prefix_pairs(glimpses, seconds)]
 
-    alike, started = subject.cached("lookalikes", keys, search)
+    alike, started = context.cached("lookalikes", keys, search)
     near = {
         (a, b): [seen[a][0], seen[b][0]]
         for a, b in alike
         if np.abs(np.subtract(seen[a][1].colour, seen[b][1].colour)).max() <= COLOUR_DIFFERENCE
     }
     prefixes = [[seen[a][0], seen[b][0]] for a, b in started if (min(a, b), max(a, b)) not in near]
-    return list(filter(_is_news, near.values())), list(filter(_is_news, prefixes))
+    return list(filter(_is_worth_reporting, near.values())), list(
+        filter(_is_worth_reporting, prefixes)
+    )
 
 
-def _is_news(copies: list[LabelledClip]) -> bool:
+def _is_worth_reporting(copies: list[LabelledClip]) -> bool:
     """Within one file the spans say more than the pictures can, and a pair is meant to be alike."""
     first, second = copies
     return (

@@ -30,7 +30,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
     keys = {item.clip_id: subject.inspections[item.clip_id].key for item in exposed}
     known = files.read_cached_json(path)
     due = [item for item in exposed if keys[item.clip_id] not in known]
-    jobs = [_Looking(weights, _stills(subject.workspace.media, item.entry)) for item in due]
+    jobs = [_FaceSearch(weights, _stills(subject.workspace.media, item.entry)) for item in due]
     for position, outcome in subject.pool.run("Looking for faces", jobs):
         if isinstance(outcome, MediaError):
             raise ClipsetError(f"Looking for faces in {due[position].clip_id}: {outcome}.")
@@ -59,7 +59,7 @@ def _stills(media: Path, entry: LedgerEntry) -> list[Path]:
 
 
 @dataclass(frozen=True)
-class _Looking:
+class _FaceSearch:
     weights: Path
     stills: list[Path]
     patience: float = 1
@@ -71,7 +71,7 @@ class _Looking:
 
         pictures = (np.asarray(cv2.imread(str(path))) for path in self.stills if path.is_file())
         return any(
-            find_faces(self.weights, one, {TILE, max(TILE, *one.shape)}, CONFIDENCE)
-            for one in pictures
-            if one.ndim
+            find_faces(self.weights, picture, {TILE, max(TILE, *picture.shape)}, CONFIDENCE)
+            for picture in pictures
+            if picture.ndim
         )

@@ -10,25 +10,25 @@ from clipset.records import PROVISIONAL_ORIGINS, Finding, Question
 
 
 def check(subject: AuditContext) -> Iterator[Finding]:
-    brings_own = subject.dataset.question_source or subject.dataset.has_own_questions
-    kind = "an answer" if brings_own else "labels among the choices"
+    has_own_questions = subject.dataset.question_source or subject.dataset.has_own_questions
+    kind = "an answer" if has_own_questions else "labels among the choices"
     passed = f"All {count(len(subject.items), 'clip')} have {kind}."
     yield from or_passed(_problems(subject), "labels", passed)
 
 
-def _graded_for_another_question(subject: AuditContext) -> list[str]:
-    lapsed = set().union(*(grader.lapsed for grader in subject.grades))
+def _graded_for_another_question(context: AuditContext) -> list[str]:
+    lapsed = set().union(*(grader.lapsed for grader in context.grades))
     return ids_of(
         question
-        for question in (subject.questions if lapsed else ())
+        for question in (context.questions if lapsed else ())
         if (asked := (question.clip_id, question.step)) in lapsed
-        and not any(grader.answer(*asked) for grader in subject.grades)
+        and not any(grader.answer(*asked) for grader in context.grades)
     )
 
 
-def _outside_choices(subject: AuditContext, questions: list[Question]) -> list[str]:
+def _outside_choices(context: AuditContext, questions: list[Question]) -> list[str]:
     """The clips with a label that is no option, in a question or in the manifest."""
-    row_of = {row["clip_id"]: row for row in subject.rows}
+    row_of = {row["clip_id"]: row for row in context.rows}
     return ids_of(
         question
         for question in questions
@@ -37,31 +37,31 @@ def _outside_choices(subject: AuditContext, questions: list[Question]) -> list[s
     )
 
 
-def _problems(subject: AuditContext) -> Iterator[Finding]:
-    dataset = subject.workspace.name
+def _problems(context: AuditContext) -> Iterator[Finding]:
+    dataset = context.workspace.name
     grade = f"`clipset grade {dataset} --grader YOU`, then `clipset agree {dataset} --write`"
-    if subject.replaced:
-        message, fix = replaced_footage(dataset, subject.replaced)
+    if context.replaced:
+        message, fix = replaced_footage(dataset, context.replaced)
         yield Finding(
-            check="labels", level="warn", message=message, fix=fix, clips=subject.outdated
+            check="labels", level="warn", message=message, fix=fix, clips=context.outdated
         )
-    if subject.lapsed_drops:
+    if context.lapsed_drops:
         yield Finding(
             check="labels",
             level="warn",
             message=f"Rows of dropped.csv no longer drop anything, because their footage, span or "
-            f"wording has changed: {some(subject.lapsed_drops)}.",
+            f"wording has changed: {some(context.lapsed_drops)}.",
             fix=f"Delete those rows, and run `clipset repair {dataset}` if a shortcut is back.",
         )
-    if subject.behind:
+    if context.behind:
         yield Finding(
             check="labels",
             level="warn",
-            message=f"The sheet is behind the grades on {count(len(subject.behind), 'clip')}.",
+            message=f"The sheet is behind the grades on {count(len(context.behind), 'clip')}.",
             fix=f"Run `clipset agree {dataset} --write`.",
-            clips=subject.behind,
+            clips=context.behind,
         )
-    if reworded := _graded_for_another_question(subject):
+    if reworded := _graded_for_another_question(context):
         yield Finding(
             check="labels",
             level="warn",
@@ -71,7 +71,7 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
             "as its `first_asked`.",
             clips=reworded,
         )
-    if lapsed := sorted({wording for grader in subject.grades for wording in grader.reworded}):
+    if lapsed := sorted({wording for grader in context.grades for wording in grader.reworded}):
         yield Finding(
             check="labels",
             level="warn",
@@ -80,13 +80,13 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
             fix=f"Run {grade}. If you only mended the wording, put the old wording in a "
             "`first_asked` column.",
         )
-    every = [asked for clip in subject.annotations.values() for asked in clip.asked.values()]
-    if untyped := [asked.question for asked in every if asked.obstacle == UNTYPED]:
+    all_asked = [asked for clip in context.annotations.values() for asked in clip.asked.values()]
+    if untyped := [asked.question for asked in all_asked if asked.obstacle == UNTYPED]:
         message, fix = untyped_questions(untyped)
         yield Finding(check="labels", level="warn", message=message, fix=fix, clips=ids_of(untyped))
     if overridden := [
         asked.question
-        for asked in every
+        for asked in all_asked
         if asked.winner and asked.winner.rule == "construction" and asked.claims.stated
         if asked.claims.stated_answer != asked.winner.label.value
     ]:
@@ -98,8 +98,8 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
             fix="Remove those rows. To leave a drawn clip out, name it under `exclude`.",
             clips=ids_of(overridden),
         )
-    videos = {entry.clip_id: entry.filename for entry in subject.entries}
-    if regraded := [clip for clip in subject.outdated if videos.get(clip) not in subject.replaced]:
+    videos = {entry.clip_id: entry.filename for entry in context.entries}
+    if regraded := [clip for clip in context.outdated if videos.get(clip) not in context.replaced]:
         yield Finding(
             check="labels",
             level="warn",
@@ -108,22 +108,24 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
             fix=f"Run {grade}. To keep the labels, run `clipset accept {dataset} [VIDEO...]`.",
             clips=regraded,
         )
-    out = {entry.clip_id for entry in subject.entries}.difference(ids_of(subject.items))
+    out = {entry.clip_id for entry in context.entries}.difference(ids_of(context.items))
     waiting = sorted(
-        out.difference(clip for clip, said in subject.annotations.items() if said.dropped)
+        out.difference(
+            clip for clip, annotation in context.annotations.items() if annotation.dropped
+        )
     )
-    if waiting or not subject.items:
+    if waiting or not context.items:
         yield Finding(
             check="labels",
-            level="warn" if subject.items else "fail",
+            level="warn" if context.items else "fail",
             message=f"{count(len(waiting), 'clip')} without a settled label will not be released."
-            if subject.items
+            if context.items
             else "No clip has a label for every task, or an answered question, so there is "
             "nothing to release.",
             fix=f"Add them to the sheet, or run {grade}.",
             clips=waiting,
         )
-    left_out = subject.contents.left_out.items()
+    left_out = context.contents.left_out.items()
     if unanswered := sum(
         n for reason, n in left_out if reason.endswith("questions") and "dropped" not in reason
     ):
@@ -134,9 +136,9 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
             "released.",
             fix=f"Answer them in the file, or run {grade}.",
         )
-    for name in subject.dataset.task_names:
-        asked = subject.of_task(name)
-        if wrong := _outside_choices(subject, asked):
+    for name in context.dataset.task_names:
+        asked = context.of_task(name)
+        if wrong := _outside_choices(context, asked):
             yield Finding(
                 check="labels",
                 level="fail",
@@ -144,7 +146,9 @@ def _problems(subject: AuditContext) -> Iterator[Finding]:
                 fix="Correct the labels or the choices.",
                 clips=wrong,
             )
-        if provisional := [one for one in asked if one.label_origin in PROVISIONAL_ORIGINS]:
+        if provisional := [
+            question for question in asked if question.label_origin in PROVISIONAL_ORIGINS
+        ]:
             yield Finding(
                 check="labels",
                 level="warn",

@@ -86,15 +86,15 @@ def _verdicts(terms: Terms, catalogue: Catalogue, use: str) -> Iterator[Verdict]
         )
 
 
-def _conflicts(subject: AuditContext, licenses: list[License]) -> Iterator[Finding]:
+def _conflicts(context: AuditContext, licenses: list[License]) -> Iterator[Finding]:
     for alike, other in conflicts(licenses):
         concerned = [
-            item for item in subject.items if {alike.id, other.id} & set(item.terms.licenses)
+            item for item in context.items if {alike.id, other.id} & set(item.terms.licenses)
         ]
         sources = ", ".join(sorted({item.entry.source for item in concerned}))
         yield Finding(
             check="license",
-            level="warn" if subject.dataset.use == "private" else "fail",
+            level="warn" if context.dataset.use == "private" else "fail",
             message=f"Share-alike puts the release under {alike.id}, "
             f"which conflicts with {other.id} ({sources}).",
             fix="Release those sources as separate datasets.",
@@ -102,14 +102,14 @@ def _conflicts(subject: AuditContext, licenses: list[License]) -> Iterator[Findi
         )
 
 
-def _missing_texts(subject: AuditContext, licenses: list[License]) -> Iterator[Finding]:
+def _missing_texts(context: AuditContext, licenses: list[License]) -> Iterator[Finding]:
     for license in licenses:
-        custom = subject.dataset.licenses.get(license.id)
-        if custom and not subject.contents.custom_licenses.get(license.id, "").strip():
+        custom = context.dataset.licenses.get(license.id)
+        if custom and not context.contents.custom_licenses.get(license.id, "").strip():
             yield Finding(
                 check="license",
                 level="fail",
                 message=f"The text of {license.id} is missing or empty.",
                 fix=f"Put it in {custom.text}.",
-                clips=ids_of(item for item in subject.items if license.id in item.terms.licenses),
+                clips=ids_of(item for item in context.items if license.id in item.terms.licenses),
             )

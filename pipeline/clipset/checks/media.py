@@ -9,8 +9,8 @@ from clipset.records import Finding
 
 def check(subject: AuditContext) -> Iterator[Finding]:
     clips = count(len(subject.inspections), "clip")
-    faults = {clip: one.faults for clip, one in subject.inspections.items() if one.faults}
-    extras = {clip: one.extras for clip, one in subject.inspections.items() if one.extras}
+    faults = {clip: found.faults for clip, found in subject.inspections.items() if found.faults}
+    extras = {clip: found.extras for clip, found in subject.inspections.items() if found.extras}
     yield from or_passed(
         _failed("decode", "Damaged media", faults), "decode", f"Every file of {clips} decodes."
     )

@@ -63,22 +63,22 @@ def _gives_away(question: str, answer: str) -> bool:
     return not words.isdisjoint(answer.casefold().split(","))
 
 
-def _unsolved(subject: AuditContext) -> set[str]:
-    ids = subject.workspace.project.ids
-    scenes = {ids.scene(one.digest): one.scene for one in dealt_puzzles(subject.workspace)}
+def _unsolved(context: AuditContext) -> set[str]:
+    ids = context.workspace.project.ids
+    scenes = {ids.scene(puzzle.digest): puzzle.scene for puzzle in dealt_puzzles(context.workspace)}
     return {
         row["clip_id"]
-        for row in subject.rows
+        for row in context.rows
         if not (scene := scenes.get(row["fingerprint"]))
         or solve(row["question"], scene) != row["answer"]
     }
 
 
-def _guessable(subject: AuditContext) -> Iterator[Finding]:
+def _guessable(context: AuditContext) -> Iterator[Finding]:
     """The message goes into the card, so it never says which answer is the common one."""
-    benchmark = Benchmark.of(subject.dataset)
+    benchmark = Benchmark.of(context.dataset)
     parts: dict[str, list[Row]] = defaultdict(list)
-    for row in subject.rows:
+    for row in context.rows:
         parts[f"{row['family']} in {row['split']}"].append(row)
     found, clips = [], []
     for part, rows in sorted(parts.items()):

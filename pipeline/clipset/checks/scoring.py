@@ -29,9 +29,9 @@ def check(subject: AuditContext) -> Iterator[Finding]:
     yield from _saved_results(subject)
 
 
-def _parser_faults(subject: AuditContext) -> Iterator[Finding]:
-    for name in subject.dataset.task_names:
-        rows = subject.of_task(name)
+def _parser_faults(context: AuditContext) -> Iterator[Finding]:
+    for name in context.dataset.task_names:
+        rows = context.of_task(name)
         # Questions of one type with one label are scored alike, so one of them stands for all.
         kinds: dict[object, list[Question]] = defaultdict(list)
         for question in rows:
@@ -43,9 +43,9 @@ def _parser_faults(subject: AuditContext) -> Iterator[Finding]:
             listed = ", ".join(first.options) if first.options else " or ".join(string.digits)
             garbage = [reply.format(listed) for reply in GARBAGE]
             marks = [
-                kind.mark(kind.parse(one, first).value, first).right for one in right + garbage
+                kind.mark(kind.parse(reply, first).value, first).right for reply in right + garbage
             ]
-            missed += [] if all(marks[: len(right)]) else [one.clip_id for one in alike]
+            missed += [] if all(marks[: len(right)]) else [question.clip_id for question in alike]
             lucky += any(marks[len(right) :]) * len(alike)
         fix = "Reword the choices, so that each is plain text and none is a list of others."
         if missed:
@@ -65,9 +65,9 @@ def _right_reply(question: Question) -> str | None:
     return type_of(question).class_of(question) or question.answer
 
 
-def _saved_results(subject: AuditContext) -> Iterator[Finding]:
-    clip_of = {question.key: question.clip_id for question in subject.questions}
-    if stale := [run for run in subject.runs if run.not_comparable]:
+def _saved_results(context: AuditContext) -> Iterator[Finding]:
+    clip_of = {question.key: question.clip_id for question in context.questions}
+    if stale := [run for run in context.runs if run.not_comparable]:
         models = some(sorted({public_name(run.model) for run in stale}))
         yield Finding(
             check="results",
@@ -78,15 +78,15 @@ def _saved_results(subject: AuditContext) -> Iterator[Finding]:
             clips=sorted({clip_of[key] for run in stale for key in run.not_comparable}),
         )
     # A generated answer is not in doubt, whatever the models say.
-    for task in () if subject.dataset.question_source else subject.dataset.task_names:
+    for task in () if context.dataset.question_source else context.dataset.task_names:
         if doubted := sorted(
-            clip for clip, rating in rate(subject.runs, task).items() if rating.against_label
+            clip for clip, rating in rate(context.runs, task).items() if rating.against_label
         ):
             yield Finding(
                 check="regrade",
                 level="warn",
                 message="On "
-                f"{count(len(doubted), 'clip' if task in subject.dataset.tasks else 'question')}, "
+                f"{count(len(doubted), 'clip' if task in context.dataset.tasks else 'question')}, "
                 f"all models agree against the label for '{task}'.",
                 fix="Grade them again. No label is changed for you.",
                 clips=sorted({clip_of[key] for key in doubted}),

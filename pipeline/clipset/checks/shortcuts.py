@@ -65,13 +65,13 @@ def check(subject: AuditContext) -> Iterator[Finding]:
             probes = prober.probe(target)
             finding = verdict(target, probes, level, subject.workspace.name).model_dump()
             if finding["level"] == "warn" and not target.by_words:
-                first = strongest_first(one for one in probes if is_shortcut(one, level))[0]
+                first = strongest_first(probe for probe in probes if is_shortcut(probe, level))[0]
                 entries = {entry.clip_id: entry for entry in subject.entries}
                 size = len(subject.of_task(target.name) or target.questions)
                 added = additions(
                     first, target.questions, entries, commands_for(subject, target), size
                 )
-                finding["evidence"]["add"] = [one.model_dump() for one in added]
+                finding["evidence"]["add"] = [addition.model_dump() for addition in added]
             return finding
 
         finding = Finding.model_validate(
@@ -92,7 +92,7 @@ def targets_of(subject: AuditContext) -> list[Target]:
     if subject.dataset.question_source:
         return []
     visible = {item.clip_id for item, _ in subject.seen()}
-    questions = [one for one in subject.questions if one.clip_id in visible]
+    questions = [question for question in subject.questions if question.clip_id in visible]
     sets = question_sets(questions)
     # Where the wording is the same on every clip, the words can give nothing away.
     alike = {q.question_id for part in sets if part.has_one_wording for q in part.questions}
@@ -104,32 +104,40 @@ def targets_of(subject: AuditContext) -> list[Target]:
 
 class Prober:
     def __init__(self, subject: AuditContext) -> None:
-        self._subject = subject
+        self._context = subject
         self._seen = {item.clip_id: (item, looks) for item, looks in subject.seen()}
 
     def inputs(self, target: Target) -> object:
         asked = [(q.key, q.group, q.question, q.options, q.answer) for q in target.questions]
         if target.by_words:
             return asked
-        items = [self._seen[one.clip_id][0] for one in target.questions]
-        keys = [self._subject.inspections[item.clip_id].key for item in items]
+        items = [self._seen[question.clip_id][0] for question in target.questions]
+        keys = [self._context.inspections[item.clip_id].key for item in items]
         return target.name, asked, keys, self._categories(items)
 
     def probe(self, target: Target) -> list[Probe]:
         questions = target.questions
         if target.by_words:
             return probe_words(questions)
-        items, looks = zip(*(self._seen[one.clip_id] for one in questions), strict=True)
-        inspections = [self._subject.inspections[item.clip_id] for item in items]
+        items, looks = zip(*(self._seen[question.clip_id] for question in questions), strict=True)
+        inspections = [self._context.inspections[item.clip_id] for item in items]
         maps = np.array(
-            [read_looks(self._subject.workspace.looks, one.key).maps for one in inspections]
+            [
+                read_looks(self._context.workspace.looks, inspection.key).maps
+                for inspection in inspections
+            ]
         )
-        measured = picture_numbers(looks, maps) | {"file size": [one.size for one in inspections]}
+        measured = picture_numbers(looks, maps) | {
+            "file size": [inspection.size for inspection in inspections]
+        }
         numbers = coarsened(measured, [item.clip_id for item in items])
         numbers["duration"] = [
             round(item.entry.end_sec - item.entry.start_sec, 3) for item in items
         ]
-        labels, groups = [str(one.answer) for one in questions], [one.group for one in questions]
+        labels, groups = (
+            [str(question.answer) for question in questions],
+            [question.group for question in questions],
+        )
         categories = self._categories(items)
         return with_plain_source(
             probe_clips(labels, groups, categories, numbers, maps), categories["source"], labels
@@ -139,7 +147,7 @@ class Prober:
         """Each question's value of each category, by the name of the probe that uses it."""
         if target.by_words:
             return {}
-        items = [self._seen[one.clip_id][0] for one in target.questions]
+        items = [self._seen[question.clip_id][0] for question in target.questions]
         return {f"{name} alone": values for name, values in self._categories(items).items()}
 
     def _categories(self, items: Sequence[LabelledClip]) -> dict[str, Sequence[Hashable]]:
@@ -150,7 +158,7 @@ class Prober:
             "licence": [item.terms.license for item in items],
             **{
                 f"context '{c}'": [item.context[c] for item in items]
-                for c in self._subject.dataset.context
+                for c in self._context.dataset.context
             },
             "resolution": [f"{entry.width}x{entry.height}" for entry in entries],
             "frame rate": [
@@ -170,26 +178,26 @@ def is_shortcut(probe: Probe, level: float) -> bool:
 def verdict(target: Target, probes: list[Probe], level: float, dataset: str = "NAME") -> Finding:
     questions, name = target.questions, target.name
     ranked = strongest_first(probes)
-    constant = max(Counter(one.answer for one in questions).values())
+    constant = max(Counter(question.answer for question in questions).values())
     best = max(
         [
             constant * (not target.by_words) / len(questions),
-            *(one.right / len(one.answers) for one in probes),
+            *(probe.right / len(probe.answers) for probe in probes),
         ]
     )
     finding = partial(Finding, check="shortcuts", figures={"best_shortcut": best})
     floor = "Chance" if target.by_words else "A constant answer"
     if found := [probe for probe in ranked if is_shortcut(probe, level)]:
-        best_probe, said = found[0], some(map(_score_of, found), most=4)
+        best_probe, scores = found[0], some(map(_score_of, found), most=4)
         return finding(
             level="warn",
-            message=f"'{name}' can be guessed without watching: {said}. {floor} gets "
+            message=f"'{name}' can be guessed without watching: {scores}. {floor} gets "
             f"{best_probe.constant}.",
             fix=f"`clipset repair {dataset}` proposes which clips to drop or to add.",
             clips=_answered(best_probe, questions),
             evidence=_evidence(found, questions),
         )
-    groups = {one.group for one in questions}
+    groups = {question.group for question in questions}
     few = len(groups) < FEWEST_RECORDINGS
     doubtful = (probe for probe in ranked if few or probe.p <= DOUBTS * probe.share)
     if (first := next(doubtful, None)) and first.gain >= SUSPICIOUS_GAIN:
@@ -201,7 +209,9 @@ def verdict(target: Target, probes: list[Probe], level: float, dataset: str = "N
             clips=_answered(first, questions),
             evidence=_evidence([first], questions),
         )
-    groups_of = Counter(label for label, _ in {(one.answer, one.group) for one in questions})
+    groups_of = Counter(
+        label for label, _ in {(question.answer, question.group) for question in questions}
+    )
     varied = target.by_words or sum(n >= FEWEST_OF_A_LABEL for n in groups_of.values()) > 1
     if few or not varied or not probes:
         return finding(
@@ -271,7 +281,7 @@ def _answered(probe: Probe, questions: list[Question]) -> list[str]:
 
 
 def _evidence(probes: list[Probe], questions: list[Question]) -> dict[str, Any]:
-    probe = next((one for one in probes if one.values), probes[0])
+    probe = next((candidate for candidate in probes if candidate.values), probes[0])
     values = [
         [
             questions[n].clip_id,

@@ -20,10 +20,14 @@ def check(subject: AuditContext) -> Iterator[Finding]:
         yield from or_passed(_pair_problems(pairs), "pairs", f"All {len(pairs):,} pairs are whole.")
 
 
-def _problems(subject: AuditContext, present: set[str]) -> Iterator[Finding]:
+def _problems(context: AuditContext, present: set[str]) -> Iterator[Finding]:
     for noun in ("group", "pair"):
-        members = _grouped(subject.questions, attrgetter(noun))
-        if straddling := [own for own in members if len({one.split for one in own}) > 1]:
+        members = _grouped(context.questions, attrgetter(noun))
+        if straddling := [
+            questions
+            for questions in members
+            if len({question.split for question in questions}) > 1
+        ]:
             yield Finding(
                 check="splits",
                 level="fail",
@@ -32,7 +36,7 @@ def _problems(subject: AuditContext, present: set[str]) -> Iterator[Finding]:
                 fix=f"Give all of a {noun} one `split`. Without a `group`, each recording is one.",
                 clips=ids_of(chain.from_iterable(straddling)),
             )
-    if absent := [split for split in subject.dataset.withheld if split not in present]:
+    if absent := [split for split in context.dataset.withheld if split not in present]:
         yield Finding(
             check="splits",
             level="fail",

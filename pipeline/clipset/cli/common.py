@@ -79,8 +79,8 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
         chosen = {name: values.pop(name) for name in types if name in values}
         command(*arguments, **values, options=Options.parse(**chosen))
 
-    own = [one for one in signature.parameters.values() if one.name != "options"]
-    vars(flagged)["__signature__"] = signature.replace(parameters=[*own, *flags])
+    kept = [parameter for parameter in signature.parameters.values() if parameter.name != "options"]
+    vars(flagged)["__signature__"] = signature.replace(parameters=[*kept, *flags])
     return flagged
 
 

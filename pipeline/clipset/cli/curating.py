@@ -69,8 +69,8 @@ def find(
         print_json({"added": [clip.model_dump() for clip in clips]})
     elif clips:
         rows = (
-            [one.clip_id, one.filename, f"{one.start_sec:.2f}", f"{one.end_sec:.2f}"]
-            for one in clips
+            [clip.clip_id, clip.filename, f"{clip.start_sec:.2f}", f"{clip.end_sec:.2f}"]
+            for clip in clips
         )
         print_table(["clip", "video", "start", "end"], rows)
         sheet = workspace.project.relative(workspace.sheet or workspace.default_sheet)
@@ -94,7 +94,7 @@ def repair(
     workspace = workspace_of(name)
     proposals = repair(workspace, workspace.pool(jobs), write=write)
     if as_json:
-        print_json({"proposals": [one.model_dump() for one in proposals]})
+        print_json({"proposals": [proposal.model_dump() for proposal in proposals]})
         return
     for proposal in proposals:
         _print_proposal(proposal)
@@ -103,7 +103,7 @@ def repair(
             "No shortcut is beyond doubt, so there is nothing to repair. If the audit calls one "
             "possible, only more recordings can settle it."
         )
-    elif any(one.drop for one in proposals):
+    elif any(proposal.drop for proposal in proposals):
         where = workspace.project.relative(workspace.dropped)
         print(
             f"The drops are in {where}; delete a row to undo one. Next: clipset build {name}"
@@ -117,19 +117,19 @@ def _print_proposal(proposal: "Proposal") -> None:
     header = ["probe", "before", "constant", "after", "constant", "as many at random"]
     rows = (
         [
-            one.name,
+            probe.name,
             *(
                 share if share is None else f"{share:.0%}"
                 for share in (
-                    one.before,
-                    one.constant,
-                    one.after,
-                    one.constant_after,
-                    one.at_random,
+                    probe.before,
+                    probe.constant,
+                    probe.after,
+                    probe.constant_after,
+                    probe.at_random,
                 )
             ),
         ]
-        for one in proposal.probes
+        for probe in proposal.probes
     )
     print_table(header, rows)
     if proposal.drop:
@@ -140,13 +140,13 @@ def _print_proposal(proposal: "Proposal") -> None:
         )
     else:
         print("\nDropping cannot help: too few clips break the pattern, so too few would be left.")
-    for one in proposal.add:
+    for addition in proposal.add:
         lead = "Or add" if proposal.drop else "Add"
         print(
-            f"{lead} {one.count} labelled '{one.label}' from '{one.source}', in scenes "
-            f"like {one.like}."
+            f"{lead} {addition.count} labelled '{addition.label}' from '{addition.source}', "
+            f"in scenes like {addition.like}."
         )
-        print(f"  {one.command}" * bool(one.command))
+        print(f"  {addition.command}" * bool(addition.command))
     if not (proposal.drop or proposal.add):
         print("Reword or reorder the options, so that the right one does not stand out.")
     print()

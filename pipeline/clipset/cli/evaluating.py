@@ -108,11 +108,11 @@ def score(
         release, replies, save=save, question=question, by=tags, all_failures=failures
     )
     print_scores(scores, as_json, by=tags)
-    each = [one for tasks in scores.values() for one in tasks.values()]
-    if not any(one.n for one in each):
+    results = [result for tasks in scores.values() for result in tasks.values()]
+    if not any(result.n for result in results):
         raise ClipsetError(
             "The answers are withheld. Send the replies to the owner, to score in the project."
-            if any(one.withheld for one in each)
+            if any(result.withheld for result in results)
             else "No reply could be scored. Check that they were made on this release."
         )
     if save:

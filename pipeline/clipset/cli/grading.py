@@ -143,14 +143,14 @@ def agree(
     if as_json:
         print_json(
             {
-                task: one.model_dump()
+                task: agreement.model_dump()
                 | {"passed": task not in compared.below_gate, "unfinished": compared.unfinished}
-                for task, one in compared.measured.items()
+                for task, agreement in compared.measured.items()
             }
         )
     else:
-        for task, one in compared.measured.items():
-            _print_agreement(task, one, compared.entries)
+        for task, agreement in compared.measured.items():
+            _print_agreement(task, agreement, compared.entries)
     for grader, (given, total) in compared.unfinished.items():
         notice(
             f"{grader} has not finished: {given} of {count(total, 'answer')}. Only what "
@@ -164,14 +164,14 @@ def agree(
     if compared.models:
         notice(f"Declared models, whose grades never count as human: {', '.join(compared.models)}.")
     if (outcomes := compared.merged) is not None:
-        asides = {
+        explanations = {
             "waiting": "waiting for a second grade",
             "kept": "outranked by the label already there",
             "corrected": "corrected by you since they were settled, and left so",
             "overruled": "overruled; the sheet keeps what it said under `TASK_before`",
         }
         kept = "".join(
-            f" {outcomes[key]} {words}." for key, words in asides.items() if outcomes[key]
+            f" {outcomes[key]} {words}." for key, words in explanations.items() if outcomes[key]
         )
         notice(
             f"The sheet has {count(outcomes['settled'], 'settled label')}; "

@@ -39,8 +39,8 @@ def summary(workspace: "Workspace", stage: str, done: Any) -> str:
                 f"{count(done.clips, 'row')}, {megabytes(done.size)}, in "
                 f"{relative(workspace.release)}"
             )
-    said = {"pushed": "pushed to", "unchanged": "already on"}.get(done.status)
-    return f"{said} {done.repo} as {done.tag}" if said else "nothing is uploaded until you ask"
+    verb = {"pushed": "pushed to", "unchanged": "already on"}.get(done.status)
+    return f"{verb} {done.repo} as {done.tag}" if verb else "nothing is uploaded until you ask"
 
 
 def print_stage(workspace: "Workspace", stage: str, done: object) -> None:

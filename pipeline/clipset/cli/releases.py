@@ -136,8 +136,8 @@ def trace(clip_id: str, as_json: AsJson = False) -> None:
     )
     for step in found["history"]:
         labels = [
-            f"{one.get('question', task)} = {one['label'] or 'withheld'} ({one['origin']})"
-            for task, one in step["labels"].items()
+            f"{label.get('question', task)} = {label['label'] or 'withheld'} ({label['origin']})"
+            for task, label in step["labels"].items()
         ]
         print(f"  {step['dataset']} {step['version']}: {', '.join(labels) or 'not released'}")
     for reason in found["reasons"]:

@@ -15,7 +15,7 @@ def print_scores(
     if as_json:
         print_json(
             {
-                model: {task: one.model_dump() for task, one in tasks.items()}
+                model: {task: score.model_dump() for task, score in tasks.items()}
                 for model, tasks in scores.items()
             }
         )
@@ -35,13 +35,13 @@ def _print_slices(score: Score, by: Sequence[str], noun: str) -> None:
     rows = [
         [
             f"{kind} {name}",
-            one.n,
-            f"{one.accuracy:.1%}",
-            _range(one.clustered),
-            _shares(one.headline_metrics()),
+            part.n,
+            f"{part.accuracy:.1%}",
+            _range(part.clustered),
+            _shares(part.headline_metrics()),
         ]
         for kind, parts in slices.items()
-        for name, one in parts.items()
+        for name, part in parts.items()
     ]
     if rows:
         print_table(["", f"{noun}s", "accuracy", "95% interval, by group", ""], rows)
@@ -92,12 +92,12 @@ def _lines(score: Score, format_reward_weight: float, noun: str) -> list[tuple[s
     lines += [("versus", f"{name}: {_gap(gap, noun)}") for name, gap in score.versus.items()]
     lines += [
         (
-            "unreadable" if one.answer is None else "wrong",
-            f"{one.question_id if noun == 'question' else one.clip_id} is {one.label}; "
-            + f"read as {one.answer!r}; " * (one.answer is not None)
-            + f"the reply ends {one.response[-60:]!r}",
+            "unreadable" if failure.answer is None else "wrong",
+            f"{failure.question_id if noun == 'question' else failure.clip_id} is {failure.label}; "
+            + f"read as {failure.answer!r}; " * (failure.answer is not None)
+            + f"the reply ends {failure.response[-60:]!r}",
         )
-        for one in score.failures
+        for failure in score.failures
     ]
     lines.append(
         (

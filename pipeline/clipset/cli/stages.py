@@ -50,10 +50,20 @@ def init(
 
     from clipset.commands import init as stage
 
-    own = (labels, license, credit, question, choices, name, answer, encoding, questions)
-    if not videos and any(own):
+    footage_options = (
+        labels,
+        license,
+        credit,
+        question,
+        choices,
+        name,
+        answer,
+        encoding,
+        questions,
+    )
+    if not videos and any(footage_options):
         raise SettingsError("These options describe your own footage. Add --videos FOLDER.")
-    project = stage.init(folder, stage.OwnFootage(videos, *own) if videos else None)
+    project = stage.init(folder, stage.OwnFootage(videos, *footage_options) if videos else None)
     for dataset_name, dataset in project.datasets.items():
         print(f"Made the dataset '{dataset_name}' in {folder}.")
         if videos:
@@ -158,14 +168,16 @@ def plan(name: Name, as_json: AsJson = False, jobs: Jobs = None) -> None:
     workspace = workspace_of(name)
     sources = estimate(workspace, workspace.pool(jobs))
     keys = ("videos", "clips", "labelled", "megabytes")
-    total = {key: sum(getattr(one, key) for one in sources.values()) for key in keys}
+    total = {key: sum(getattr(planned, key) for planned in sources.values()) for key in keys}
     if as_json:
-        print_json({"sources": {source: asdict(one) for source, one in sources.items()}, **total})
+        print_json(
+            {"sources": {source: asdict(planned) for source, planned in sources.items()}, **total}
+        )
         return
     rows = [
-        [source, one.videos, one.clips, one.labelled, f"{one.megabytes:,.1f}",
-         ", ".join(f"{label} {number}" for label, number in sorted(one.labels.items()))]
-        for source, one in sources.items()
+        [source, planned.videos, planned.clips, planned.labelled, f"{planned.megabytes:,.1f}",
+         ", ".join(f"{label} {number}" for label, number in sorted(planned.labels.items()))]
+        for source, planned in sources.items()
     ]  # fmt: skip
     rows.append(
         [

@@ -42,7 +42,9 @@ def compare_graders(
     measured = grading.agreement(compared) if len(compared) > 1 else {}
     return Comparison(
         measured=measured,
-        below_gate=[task for task, one in measured.items() if gated and not gate.admits(one)],
+        below_gate=[
+            task for task, agreement in measured.items() if gated and not gate.admits(agreement)
+        ],
         unfinished=grading.unfinished(compared if graders else people),
         behind=0 if write else len(grading.behind(chosen, grading.adjudicator())),
         unruled=grading.unruled(measured),

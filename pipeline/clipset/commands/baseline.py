@@ -74,7 +74,7 @@ def train_student(workspace: Workspace, release: Release, pool: Pool, lesson: Le
         sharing.require(workspace, "pack")
         library = Library(workspace, pool)
         separation = training_set.Separation(library)
-        labels, rows = _labelled(library, separation, lesson, task, folder)
+        labels, rows = _training_labels(library, separation, lesson, task, folder)
     if len(set(labels.values())) < 2:
         raise ClipsetError(
             f"The student has {count(len(labels), 'labelled span')} to learn from, and needs two "
@@ -139,7 +139,7 @@ def label_by_student(workspace: Workspace, name: str) -> Counter[str]:
     return grading.write([grades])
 
 
-def _labelled(
+def _training_labels(
     library: Library, separation: training_set.Separation, lesson: Lesson, task: str, folder: Path
 ) -> tuple[dict[Clip, str], dict[str, Row]]:
     workspace = library.workspace
@@ -151,7 +151,7 @@ def _labelled(
     clips = training_set.draw(library, separation, lesson.count, lesson.gap)
     rows = training_set.cut_stills(library, clips, folder)
     if lesson.teacher:
-        return _taught(
+        return _teacher_labels(
             workspace, lesson.teacher, [c for c in clips if c.clip_id in rows], rows, task, folder
         ), rows
     if clips:
@@ -165,7 +165,7 @@ def _labelled(
     return {}, rows
 
 
-def _taught(
+def _teacher_labels(
     workspace: Workspace,
     teacher: Server,
     clips: list[Clip],
@@ -192,8 +192,8 @@ def _taught(
             f"{count(tally.failed, 'call')} to the teacher failed ({tally.last_error}). "
             "Run the command again to retry them."
         )
-    said = {clip: answers.get((clip.clip_id, task)) for clip in clips}
-    return {clip: label for clip, label in said.items() if label and label != UNCLEAR}
+    labels = {clip: answers.get((clip.clip_id, task)) for clip in clips}
+    return {clip: label for clip, label in labels.items() if label and label != UNCLEAR}
 
 
 def _frames(dataset: Dataset, row: Row, folder: Path) -> list[bytes]:

@@ -72,13 +72,13 @@ def label_by_model(
             yield Example.of(benchmark, row, stored, question, setup)
 
     out = workspace.runs / f"labels-{slug(server.model)}.jsonl"
-    said, tally = answers_of(server, examples(), len(due), out)
+    replies, tally = answers_of(server, examples(), len(due), out)
     answers: dict[str, dict[str, str]] = defaultdict(dict)
-    for entry, step in (pair for pair in due if (pair[0].clip_id, pair[1]) in said):
+    for entry, step in (pair for pair in due if (pair[0].clip_id, pair[1]) in replies):
         question = grading.gradable.questions(entry.clip_id)[step]
         with suppress(ValueError):
             answers[entry.clip_id][step] = checked_answer(
-                said[entry.clip_id, step], question, entry
+                replies[entry.clip_id, step], question, entry
             )
     if not answers:
         return tally, Counter()

@@ -9,7 +9,11 @@ from clipset.stages.fetch import fetch
 
 
 def locate(workspace: Workspace, source: str, folder: Path) -> None:
-    folders = {name: one.folder for name, one in workspace.dataset.sources.items() if one.folder}
+    folders = {
+        name: settings.folder
+        for name, settings in workspace.dataset.sources.items()
+        if settings.folder
+    }
     if source not in folders:
         hint = suggest(source, folders) or f" Those that do are: {', '.join(folders) or 'none'}."
         raise SettingsError(f"{workspace.name} has no source '{source}' that reads a folder.{hint}")

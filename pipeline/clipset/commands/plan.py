@@ -34,7 +34,9 @@ def estimate(workspace: Workspace, pool: Pool) -> dict[str, SourceEstimate]:
         store = Store(workspace, pool, videos, {v.key for v in videos if planner.is_cut(v)})
         store.open((v for v in videos if not (v.remote and v.episode)), whole_downloads=False)
 
-        planner.plan(videos, store.copy, lambda video: store.error(video) or _supposed(video))
+        planner.plan(
+            videos, store.copy, lambda video: store.error(video) or _assumed_timeline(video)
+        )
         planner.check_sheets()
         sizes = store.bytes_to_fetch(videos, planner.clips)
 
@@ -47,16 +49,16 @@ def estimate(workspace: Workspace, pool: Pool) -> dict[str, SourceEstimate]:
         for name in dataset.sources
     }
     for clip in planner.clips:
-        source, said = estimates[clip.source], planner.annotations[clip.clip_id]
+        source, annotation = estimates[clip.source], planner.annotations[clip.clip_id]
         source.clips += 1
-        source.labelled += said.is_released()
-        label = said.labels.get(dataset.first_task)
+        source.labelled += annotation.is_released()
+        label = annotation.labels.get(dataset.first_task)
         if label and not label.is_unresolved and not dataset.question_source:
             source.labels[label.value] = source.labels.get(label.value, 0) + 1
     return estimates
 
 
-def _supposed(video: Video) -> Timeline:
+def _assumed_timeline(video: Video) -> Timeline:
     if episode := video.episode:
         return Timeline.steady(episode.length, Fraction(episode.fps).limit_denominator(1001))
     return _unknown_length()

@@ -14,8 +14,8 @@ from clipset.release.reader import Release
 def release_of(reference: str | Path) -> Release:
     """Open a release, and say so if it is a project's own and no longer current."""
     name = str(reference).partition("@")[0]
-    own = re.fullmatch(r"[\w-]+", name) and not Path(reference).is_dir()
-    if workspace := Project.find().workspace(name) if own else None:
+    is_dataset_name = re.fullmatch(r"[\w-]+", name) and not Path(reference).is_dir()
+    if workspace := Project.find().workspace(name) if is_dataset_name else None:
         take_up_pulled(workspace)
     release = open_release(reference)
     if workspace and name == reference:

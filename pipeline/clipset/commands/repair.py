@@ -17,22 +17,24 @@ from clipset.project import Workspace
 def repair(workspace: Workspace, pool: Pool, *, write: bool = False) -> list[Proposal]:
     with workspace.locked():
         sharing.require(workspace, "prepare")
-        subject = gather(workspace, pool)
-        proposals = propose(subject)
+        context = gather(workspace, pool)
+        proposals = propose(context)
         if write and any(proposal.drop for proposal in proposals):
             rows = read_dropped(workspace.dropped)
-            rows |= {row["key"]: row for one in proposals for row in _rows(subject, one)}
+            rows |= {row["key"]: row for proposal in proposals for row in _rows(context, proposal)}
             save_dropped(workspace.dropped, rows.values())
             expire_report(workspace, "A repair has dropped clips since.")
     return proposals
 
 
-def _rows(subject: AuditContext, proposal: Proposal) -> Iterator[dict[str, str]]:
+def _rows(context: AuditContext, proposal: Proposal) -> Iterator[dict[str, str]]:
     dropped = set(proposal.drop)
-    for item in subject.items:
+    for item in context.items:
         entry = item.entry
         row = place_of(entry) | {"reason": proposal.reason}
         if item.clip_id in dropped:
             yield row | {"key": clip_key(entry.footage, entry)}
-        for question in (one for one in item.questions if one.question_id in dropped):
+        for question in (
+            question for question in item.questions if question.question_id in dropped
+        ):
             yield row | {"question": question.question, "key": key_of(entry.footage, question)}

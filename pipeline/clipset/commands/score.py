@@ -25,13 +25,13 @@ def owner_of(release: Release) -> Workspace | None:
     try:
         project = Project.find()
         workspace = project.workspace(release.info.name)
-        own = not release.is_bare and project.ids.fingerprint() == release.info.key_fingerprint
+        is_owner = not release.is_bare and project.ids.fingerprint() == release.info.key_fingerprint
     except WrongKey as error:
         notice(str(error))
         return None
     except SettingsError:
         return None
-    return workspace if own else None
+    return workspace if is_owner else None
 
 
 def score_files(
@@ -50,7 +50,7 @@ def score_files(
             "Change to its folder."
         )
     rows = release.rows
-    if workspace and any(one.answer is None for one in release.questions):
+    if workspace and any(asked.answer is None for asked in release.questions):
         benchmark = replace(benchmark, listed=_with_withheld_answers(workspace, release))
     runs = mark(
         benchmark, rows, (prediction for path in paths for prediction in read_predictions(path))
@@ -89,7 +89,9 @@ def _with_withheld_answers(workspace: Workspace, release: Release) -> list[Quest
     if not known and workspace.withheld.is_file():
         notice("This release is not the project's latest, so the latest answers are used.")
         known = files.read_cached_json(workspace.withheld)
-    return [replace(one, **known.get(one.question_id, {})) for one in release.questions]
+    return [
+        replace(question, **known.get(question.question_id, {})) for question in release.questions
+    ]
 
 
 def _save(workspace: Workspace, runs: list[MarkedRun]) -> None:
@@ -101,10 +103,10 @@ def _save(workspace: Workspace, runs: list[MarkedRun]) -> None:
             path = workspace.scores / f"{slug(run.model)}-{run.task}-{setup}.jsonl"
             earlier = read_predictions(path) if path.exists() else ()
             kept = [
-                one
-                for one in earlier
-                if run.marks.keys().isdisjoint((one.clip_id, one.question_id))
+                reply
+                for reply in earlier
+                if run.marks.keys().isdisjoint((reply.clip_id, reply.question_id))
             ]
-            kept += [one.prediction for marks in run.marks.values() for one in marks]
-            kept.sort(key=lambda one: (str(one.clip_id), str(one.question_id)))
-            files.write(path, "".join(one.line() for one in kept), durable=True)
+            kept += [marked.prediction for marks in run.marks.values() for marked in marks]
+            kept.sort(key=lambda reply: (str(reply.clip_id), str(reply.question_id)))
+            files.write(path, "".join(reply.line() for reply in kept), durable=True)

@@ -25,7 +25,9 @@ def trace(project: Project, clip_id: str) -> dict[str, Any]:
     latest, history, wanted = None, [], clip_id
     for dataset, version, ledger, release in _versions(project):
         asked = Release(release).questions if (release / INFO).is_file() else []
-        asked = [one for one in asked if wanted in (one.clip_id, one.question_id)]
+        asked = [
+            question for question in asked if wanted in (question.clip_id, question.question_id)
+        ]
         clip_id = asked[0].clip_id if asked else wanted
         lines = files.read_jsonl(ledger) if ledger.is_file() else ()
         if entry := next((line for line in lines if line["clip_id"] == clip_id), None):
@@ -90,7 +92,7 @@ def _versions(project: Project) -> Iterator[tuple[str, str, Path, Path]]:
 
 def _labels(questions: list[Question]) -> dict[str, dict[str, str | None]]:
     return {
-        one.step: {"label": one.answer, "origin": one.label_origin}
-        | ({"question": one.question} if one.is_own else {})
-        for one in questions
+        question.step: {"label": question.answer, "origin": question.label_origin}
+        | ({"question": question.question} if question.is_own else {})
+        for question in questions
     }

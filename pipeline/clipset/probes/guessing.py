@@ -78,14 +78,18 @@ class Trial:
         def answers(labels: Codes) -> list[Codes]:
             return [self._by_table(feature, labels) for feature in features.values()]
 
-        own = answers(self.labels)
-        gains = [float(_gain(one, self.labels)) for one in own]
-        luck = self._luck(
-            lambda batch: [max(_gain(a, one) for a in answers(one)) for one in batch], max(gains)
+        real_answers = answers(self.labels)
+        gains = [float(_gain(guessed, self.labels)) for guessed in real_answers]
+        shuffled_gains = self._shuffled_scores(
+            lambda batch: [
+                max(_gain(guessed_shuffled, shuffled) for guessed_shuffled in answers(shuffled))
+                for shuffled in batch
+            ],
+            max(gains),
         )
         return {
-            name: self._guess(one, _p(luck, gain))
-            for name, one, gain in zip(features, own, gains, strict=True)
+            name: self._guess(guessed, _p_value(shuffled_gains, gain))
+            for name, guessed, gain in zip(features, real_answers, gains, strict=True)
         }
 
     def search(self, columns: Floats) -> Guess:
@@ -93,9 +97,9 @@ class Trial:
         ranks = standardised(ranked(columns))
 
         def strengths(batch: Codes, table: Floats) -> Any:
-            members = [batch == one for one in range(self.classes)][self.classes == 2 :]
+            members = [batch == label for label in range(self.classes)][self.classes == 2 :]
             return np.max(
-                [np.abs(standardised(one.T.astype(np.float32)).T @ table) for one in members],
+                [np.abs(standardised(member.T.astype(np.float32)).T @ table) for member in members],
                 axis=0,
             )
 
@@ -106,8 +110,10 @@ class Trial:
             near = np.flatnonzero(by_rank >= NEARLY_AS_STRONG * by_rank.max())
             return int(near[strengths(labels, standardised(columns[:, near][rows])).argmax()])
 
-        own = strengths(self.labels[None], ranks).max()
-        luck = self._luck(lambda batch: strengths(batch, ranks).max(axis=1), own)
+        real_strength = strengths(self.labels[None], ranks).max()
+        shuffled_strengths = self._shuffled_scores(
+            lambda batch: strengths(batch, ranks).max(axis=1), real_strength
+        )
         answers = np.empty_like(self.labels)
         for fold in np.unique(self.folds) if len(self._sizes) > 1 else ():
             # Each fold chooses its column anew, or the choice would flatter it.
@@ -115,25 +121,30 @@ class Trial:
             guessed = self._by_table(Feature.with_gaps(column), self.labels)
             answers[self.folds == fold] = guessed[self.folds == fold]
         return replace(
-            self._guess(answers, _p(luck, own * (1 - 1e-5))), column=best_column(slice(None))
+            self._guess(answers, _p_value(shuffled_strengths, real_strength * (1 - 1e-5))),
+            column=best_column(slice(None)),
         )
 
     def vote(self, weights: Floats) -> Guess:
         """Each item takes the others' labels, as `weights` has them."""
 
         def answers(batch: Codes) -> Codes:
-            members = [(batch == one).astype(np.float32) for one in range(self.classes)]
-            shares = [one.mean(axis=1, keepdims=True) for one in members]
+            members = [(batch == label).astype(np.float32) for label in range(self.classes)]
+            shares = [member.mean(axis=1, keepdims=True) for member in members]
             votes = [
-                (one - share) @ weights.T + share
-                for one, share in zip(members, shares, strict=True)
+                (member - share) @ weights.T + share
+                for member, share in zip(members, shares, strict=True)
             ]
             return np.asarray(np.argmax(votes, axis=0))
 
-        own = answers(self.labels[None])[0]
-        gain = _gain(own, self.labels)
+        real_answers = answers(self.labels[None])[0]
+        gain = _gain(real_answers, self.labels)
         return self._guess(
-            own, _p(self._luck(lambda batch: list(map(_gain, answers(batch), batch)), gain), gain)
+            real_answers,
+            _p_value(
+                self._shuffled_scores(lambda batch: list(map(_gain, answers(batch), batch)), gain),
+                gain,
+            ),
         )
 
     def regression(self, columns: Floats, penalty: float) -> Floats:
@@ -163,9 +174,11 @@ class Trial:
     def _guess(self, answers: Codes, p: float) -> Guess:
         return Guess(int((answers == self.labels).sum()), p, answers)
 
-    def _luck(self, best_of: Callable[[Codes], Any], own: float) -> NDArray[np.float64]:
+    def _shuffled_scores(
+        self, best_of: Callable[[Codes], Any], real_score: float
+    ) -> NDArray[np.float64]:
         rng, found = np.random.default_rng(SEED), np.empty(0)
-        while len(found) < PERMUTATIONS and (found >= own).sum() < PLAINLY_LUCK:
+        while len(found) < PERMUTATIONS and (found >= real_score).sum() < PLAINLY_LUCK:
             batch = np.array([self._shuffled(rng) for _ in range(PERMUTATIONS // 27)])
             found = np.append(found, best_of(batch))
         return found
@@ -237,5 +250,5 @@ def _gain(answers: Codes, labels: Codes) -> float:
     return (int((answers == labels).sum()) - constant) / max(1, len(labels) - constant)
 
 
-def _p(luck: NDArray[np.float64], own: float) -> float:
-    return float(1 + (luck >= own).sum()) / (len(luck) + 1)
+def _p_value(shuffled_scores: NDArray[np.float64], real_score: float) -> float:
+    return float(1 + (shuffled_scores >= real_score).sum()) / (len(shuffled_scores) + 1)

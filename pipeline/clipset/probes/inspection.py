@@ -48,7 +48,10 @@ def inspect_clips(
 ) -> dict[str, Inspection]:
     """Files are decoded again only when they have been written since."""
     try:
-        known = {one.key: one for one in Inspection.read_lines(workspace.inspections)}
+        known = {
+            inspection.key: inspection
+            for inspection in Inspection.read_lines(workspace.inspections)
+        }
     except (FileNotFoundError, ClipsetError):
         known = {}
     jobs, kept = {}, set(files.walk(workspace.looks))
@@ -58,7 +61,7 @@ def inspect_clips(
         key = files.digest(states, entry.files, entry.video_frames, tool_versions(), REVISION)
         if key in known and known[key].looks and key[:32] not in kept:
             del known[key]
-        jobs[entry.clip_id] = _Inspecting(
+        jobs[entry.clip_id] = _InspectionJob(
             key,
             folder,
             entry.files,
@@ -82,7 +85,7 @@ def inspect_clips(
 
 
 @dataclass(frozen=True)
-class _Inspecting:
+class _InspectionJob:
     key: str
     folder: str
     checksums: dict[str, str]

@@ -67,14 +67,16 @@ def mismatch(
         spots = (kept or {}).get(number, slice(None))
         if not (picture := picture[spots]).size:
             continue
-        own = _error(picture, reference[number][spots], tone_mapped)
-        if own > LARGEST_ERROR:
+        error = _error(picture, reference[number][spots], tone_mapped)
+        if error > LARGEST_ERROR:
             return f"a picture in the {medium} is not the source's frame"
         for shift in (-1, 0, 1):
             neighbour = reference.get(number + shift)
-            other = own if neighbour is None else _error(picture, neighbour[spots], tone_mapped)
-            errors.setdefault((medium, shift), []).append(other)
-            if medium != "video" and other < CLEARLY_NEARER * own - NOISE:
+            shifted_error = (
+                error if neighbour is None else _error(picture, neighbour[spots], tone_mapped)
+            )
+            errors.setdefault((medium, shift), []).append(shifted_error)
+            if medium != "video" and shifted_error < CLEARLY_NEARER * error - NOISE:
                 return f"a picture in the {medium} is off by a frame"
     for (medium, _), shifted in errors.items():
         if np.mean(shifted) < 0.9 * np.mean(errors[medium, 0]) - NOISE / 10:

@@ -27,7 +27,7 @@ def lookalike_pairs(signatures: Signatures) -> list[tuple[int, int]]:
     found = (
         chunk[_are_copies(signatures[chunk[:, 0]], signatures[chunk[:, 1]])] for chunk in chunks
     )
-    return [(int(one), int(other)) for chunk in found for one, other in chunk]
+    return [(int(first), int(second)) for chunk in found for first, second in chunk]
 
 
 def prefix_pairs(
@@ -38,7 +38,7 @@ def prefix_pairs(
     All of the shorter clip must agree, and something in it must move: the takes of a fixed
     camera often start alike.
     """
-    counts, lengths = np.array([len(one) for one in glimpses]), np.array(seconds)
+    counts, lengths = np.array([len(frames) for frames in glimpses]), np.array(seconds)
     found = []
     for count in np.unique(counts[counts >= FEWEST_GLIMPSES]):
         members = np.flatnonzero(counts >= count)
@@ -86,12 +86,15 @@ def _parts(signatures: Signatures) -> tuple[Floats, Floats]:
     return look, (tiles - look[:, None]).reshape(len(tiles), -1)
 
 
-def _are_copies(ones: Signatures, others: Signatures) -> NDArray[np.bool_]:
-    difference = np.abs(ones.astype(np.int16) - others).reshape(len(ones), -1)
+def _are_copies(signatures: Signatures, others: Signatures) -> NDArray[np.bool_]:
+    difference = np.abs(signatures.astype(np.int16) - others).reshape(len(signatures), -1)
     peak = difference.max(axis=1)
-    (_, one), (_, other) = _parts(ones), _parts(others)
-    lengths = np.linalg.norm(one, axis=1) * np.linalg.norm(other, axis=1)
-    move_alike = (one * other).sum(axis=1) > MOVEMENT_AGREEMENT * lengths
-    still = np.maximum(np.abs(one).max(axis=1), np.abs(other).max(axis=1)) <= STILL_MOVEMENT
+    (_, movement), (_, other_movement) = _parts(signatures), _parts(others)
+    lengths = np.linalg.norm(movement, axis=1) * np.linalg.norm(other_movement, axis=1)
+    move_alike = (movement * other_movement).sum(axis=1) > MOVEMENT_AGREEMENT * lengths
+    still = (
+        np.maximum(np.abs(movement).max(axis=1), np.abs(other_movement).max(axis=1))
+        <= STILL_MOVEMENT
+    )
     close = (difference.mean(axis=1) <= MEAN_DIFFERENCE) & (peak <= PEAK_DIFFERENCE)
     return np.asarray(np.where(still, peak <= STILL_PEAK_DIFFERENCE, close & move_alike))

@@ -66,7 +66,8 @@ def looks_of(tiles: list[Image.Image]) -> ClipLooks:
         _pooled(np.maximum(high[1], middle[1]) - np.minimum(low[1], middle[1]), np.add) // CELL**2,
     ]
     return ClipLooks(
-        np.array([np.asarray(one).ravel() for one in small]), np.clip(maps, 0, 255).astype(np.uint8)
+        np.array([np.asarray(tile).ravel() for tile in small]),
+        np.clip(maps, 0, 255).astype(np.uint8),
     )
 
 

@@ -50,7 +50,9 @@ class Probe:
 
 def strongest_first(probes: Iterable[Probe]) -> list[Probe]:
     """A mark also shifts other features, so where it does about as well, it is the cause."""
-    return sorted(probes, key=lambda one: -one.gain - 0.2 * bool(one.place and one.p < 0.01))
+    return sorted(
+        probes, key=lambda probe: -probe.gain - 0.2 * bool(probe.place and probe.p < 0.01)
+    )
 
 
 def probe_clips(
@@ -78,10 +80,10 @@ def probe_clips(
             **more,
         )
 
-    categories = {name: own for name, own in categories.items() if len(set(own)) > 1}
-    numbers = {name: own for name, own in numbers.items() if len(set(own)) > 1}
-    features = {name: Feature.categories(own) for name, own in categories.items()}
-    features |= {name: Feature.numbers(own) for name, own in numbers.items()}
+    categories = {name: values for name, values in categories.items() if len(set(values)) > 1}
+    numbers = {name: values for name, values in numbers.items() if len(set(values)) > 1}
+    features = {name: Feature.categories(values) for name, values in categories.items()}
+    features |= {name: Feature.numbers(values) for name, values in numbers.items()}
     probes = [
         probe(
             f"{name} alone", "alone", found, numbers.get(name) or list(map(str, categories[name]))
@@ -133,9 +135,9 @@ def coarsened(
         [np.random.default_rng(list(seed.encode())).normal(size=len(numbers)) for seed in seeds]
     )
     noisy = {}
-    for (name, own), jitter in zip(numbers.items(), noise.T, strict=True):
+    for (name, values), jitter in zip(numbers.items(), noise.T, strict=True):
         amount, share = NOISE.get(name, (LEVEL_NOISE, 0))
-        noisy[name] = (own + (amount + share * np.array(own)) * jitter).tolist()
+        noisy[name] = (values + (amount + share * np.array(values)) * jitter).tolist()
     return noisy
 
 
@@ -157,15 +159,15 @@ def picture_numbers(
         "grain": within,
         "saturation": np.ptp(colours, axis=0),
     }
-    red, green, blue = np.array([one.colour for one in stats]).T
+    red, green, blue = np.array([picture.colour for picture in stats]).T
     return {
         "mean colour (brightness)": (red + green + blue).tolist(),
         "mean colour (red to green)": (red - green).tolist(),
         "mean colour (blue to yellow)": (2 * blue - red - green).tolist(),
-        "contrast": [one.contrast for one in stats],
+        "contrast": [picture.contrast for picture in stats],
     } | {
-        name: np.percentile(own, {"grain": 20, "sharpness": 70}.get(name, 50), axis=1).tolist()
-        for name, own in measures.items()
+        name: np.percentile(values, {"grain": 20, "sharpness": 70}.get(name, 50), axis=1).tolist()
+        for name, values in measures.items()
     }
 
 
@@ -177,19 +179,21 @@ def scene_distances(scenes: NDArray[np.uint8]) -> Floats:
         .mean(axis=(3, 5), dtype=np.float32)
         .reshape(len(scenes), 3, -1)
     )
-    rows = (np.sort(np.abs(small - one).sum(axis=1), axis=1)[:, : side**2 // 2] for one in small)
+    rows = (
+        np.sort(np.abs(small - scene).sum(axis=1), axis=1)[:, : side**2 // 2] for scene in small
+    )
     return np.array([np.round(row.mean(axis=1)) for row in rows], np.float32)
 
 
 def _columns(
     categories: Mapping[str, Sequence[Hashable]], numbers: Mapping[str, Sequence[float]]
 ) -> tuple[list[str], Floats]:
-    columns = [(name, list(own)) for name, own in numbers.items()]
-    for name, own in categories.items():
-        common = Counter(own).most_common(MOST_CATEGORIES if len(set(own)) > 2 else 1)
-        columns += [(name, [float(one == value) for one in own]) for value, _ in common]
+    columns = [(name, list(values)) for name, values in numbers.items()]
+    for name, values in categories.items():
+        common = Counter(values).most_common(MOST_CATEGORIES if len(set(values)) > 2 else 1)
+        columns += [(name, [float(member == value) for member in values]) for value, _ in common]
     return [name for name, _ in columns], standardised(
-        np.array([own for _, own in columns], np.float32).T
+        np.array([values for _, values in columns], np.float32).T
     )
 
 
@@ -203,8 +207,8 @@ def _combined(owners: list[str], plain: Floats) -> tuple[list[str], Floats]:
     columns = list(np.abs(plain - np.median(plain, axis=0)).T[graded])
     for a, b in combinations(range(len(owners)), 2):
         if owners[a] != owners[b]:
-            one, other = plain[:, a], plain[:, b]
-            columns += [one + other, one - other, one * other, np.sign(one * other)]
+            first, second = plain[:, a], plain[:, b]
+            columns += [first + second, first - second, first * second, np.sign(first * second)]
             names += [f"{owners[a]} with {owners[b]}"] * 4
     return names, np.array(columns).T
 

@@ -29,14 +29,14 @@ def additions(
 
     `find` starts the command that finds clips. `questions` are a sample of `size`.
     """
-    shares, found = Counter(str(one.answer) for one in questions), []
+    shares, found = Counter(str(question.answer) for question in questions), []
     for guessed in sorted(set(probe.answers.values())):
         members = [questions[n] for n, answer in probe.answers.items() if answer == guessed]
-        have = Counter(str(one.answer) for one in members)
-        source = mode(entries[one.clip_id].source for one in members)
+        present = Counter(str(question.answer) for question in members)
+        source = mode(entries[question.clip_id].source for question in members)
         like = next(entries[q.clip_id] for q in members if entries[q.clip_id].source == source)
         for label in sorted(shares.keys() - {guessed}):
-            lacking = have[guessed] * shares[label] / shares[guessed] - have[label]
+            lacking = present[guessed] * shares[label] / shares[guessed] - present[label]
             if (number := round(lacking * size / len(questions))) > 0:
                 words = [*find, "--contrast", guessed, "--source", source, "--count", str(number)]
                 words += ["--seconds", f"{like.end_sec - like.start_sec:.3g}"]

@@ -27,26 +27,34 @@ def probe_words(questions: Sequence[Question]) -> list[Probe]:
     for question in questions:
         answers[question.answer_type][str(question.answer)] += 1
     usual = {
-        name: [one for one, _ in own.most_common(OPEN_CANDIDATES)] for name, own in answers.items()
+        name: [answer for answer, _ in counts.most_common(OPEN_CANDIDATES)]
+        for name, counts in answers.items()
     }
-    offered = {n: list(one.options or usual[one.answer_type]) for n, one in enumerate(questions)}
+    offered = {
+        n: list(question.options or usual[question.answer_type])
+        for n, question in enumerate(questions)
+    }
     closed = {n: options for n, options in offered.items() if questions[n].options}
     picks = {
-        "the longest option": {n: max(own, key=len) for n, own in closed.items()},
-        "the shortest option": {n: min(own, key=len) for n, own in closed.items()},
+        "the longest option": {n: max(options, key=len) for n, options in closed.items()},
+        "the shortest option": {n: min(options, key=len) for n, options in closed.items()},
         "the option most like the question": {
-            n: _nearest(own, [questions[n].question]) for n, own in closed.items()
+            n: _nearest(options, [questions[n].question]) for n, options in closed.items()
         },
-        "the option most like the others": {n: _nearest(own, own) for n, own in closed.items()},
+        "the option most like the others": {
+            n: _nearest(options, options) for n, options in closed.items()
+        },
     }
     for place in range(max(map(len, closed.values()), default=0)):
         picks[f"option {place + 1}"] = {
-            n: own[min(place, len(own) - 1)] for n, own in closed.items()
+            n: options[min(place, len(options) - 1)] for n, options in closed.items()
         }
-    if len(questions) >= FEWEST_TO_FIT and len({one.group for one in questions}) > 1:
+    if len(questions) >= FEWEST_TO_FIT and len({question.group for question in questions}) > 1:
         picks["a blind model of the words"] = _blind_model(questions, offered)
     return [
-        _judged(name, own, questions, usual, 1 / len(picks)) for name, own in picks.items() if own
+        _judged(name, picked, questions, usual, 1 / len(picks))
+        for name, picked in picks.items()
+        if picked
     ]
 
 
@@ -59,15 +67,17 @@ def _judged(
 ) -> Probe:
     """Against chance, or for an open question against the commonest answer."""
     asked = [questions[n] for n in picks]
-    right = [pick == one.answer for pick, one in zip(picks.values(), asked, strict=True)]
+    right = [pick == question.answer for pick, question in zip(picks.values(), asked, strict=True)]
     floor = [
-        type_of(one).chance(one) if one.options else float(one.answer == usual[one.answer_type][0])
-        for one in asked
+        type_of(question).chance(question)
+        if question.options
+        else float(question.answer == usual[question.answer_type][0])
+        for question in asked
     ]
-    gains = [one - other for one, other in zip(right, floor, strict=True)]
+    gains = [correct - baseline for correct, baseline in zip(right, floor, strict=True)]
     # Never less than that of independent guesses, which a run of luck would hide.
     independent = math.sqrt(sum(p * (1 - p) for p in floor) + 1) / len(asked)
-    clustered = clustered_error(gains, [one.group for one in asked])
+    clustered = clustered_error(gains, [question.group for question in asked])
     error = max(independent, 1 if clustered is None else clustered)
     return Probe(
         name, picks, sum(right), round(sum(floor)), NormalDist().cdf(-fmean(gains) / error), share
@@ -102,7 +112,7 @@ def _blind_model(questions: Sequence[Question], offered: dict[int, list[str]]) -
         TfidfTransformer().fit_transform(table[:, np.unique(table.indices)]) if table.nnz else table
     )
     truth = np.array([option == questions[n].answer for n, option in rows])
-    folds = (encode([one.group for one in questions]) % FOLDS)[[n for n, _ in rows]]
+    folds = (encode([question.group for question in questions]) % FOLDS)[[n for n, _ in rows]]
     scores = np.zeros(len(rows))
     for fold in np.unique(folds):
         if len(set(truth[folds != fold])) == 2:

@@ -50,13 +50,13 @@ def _audit(
     workspace: Workspace, pool: Pool, strict: bool, planner: Planner | None
 ) -> list[Finding]:
     freshness.expire_report(workspace, "A later audit did not finish.")
-    subject = gather(workspace, pool, planner)
-    findings = run_checks(subject)
+    context = gather(workspace, pool, planner)
+    findings = run_checks(context)
 
-    subject.contents.model_copy(update={"findings": findings}).save(workspace.audited)
+    context.contents.model_copy(update={"findings": findings}).save(workspace.audited)
     files.write_json(workspace.audit, audit_json(workspace, findings))
-    files.write_json(workspace.metrics, _metrics(subject.items, findings))
-    write_report(subject, findings, strict=strict)
+    files.write_json(workspace.metrics, _metrics(context.items, findings))
+    write_report(context, findings, strict=strict)
     return findings
 
 

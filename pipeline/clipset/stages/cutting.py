@@ -125,8 +125,8 @@ def request_for(workspace: Workspace, clip: Clip, video: Video, copy: LocalCopy)
         copy.content,
         clip.file_span,
         video.still_rate,
-        _spelt_out(dataset.media, MEDIA_KEYS),
-        _spelt_out(dataset.sources[clip.source].crop, CROP_KEYS),
+        _settings_text(dataset.media, MEDIA_KEYS),
+        _settings_text(dataset.sources[clip.source].crop, CROP_KEYS),
         media_versions(),
         *([video.stream_rate] if video.stream_rate else []),
         *([weights, BLUR_REVISION] if weights else []),
@@ -136,7 +136,7 @@ def request_for(workspace: Workspace, clip: Clip, video: Video, copy: LocalCopy)
     return ClipRequest(clip.clip_id, clip.file_span, recipe, folder, record)
 
 
-def _spelt_out(settings: Media | Crop | None, keys: tuple[str, ...]) -> str | None:
+def _settings_text(settings: Media | Crop | None, keys: tuple[str, ...]) -> str | None:
     return " ".join(f"{key}={getattr(settings, key)!r}" for key in keys) if settings else None
 
 

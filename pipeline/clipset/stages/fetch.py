@@ -109,17 +109,19 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
     )
     files.write(workspace.plan, plan.model_dump_json(exclude_defaults=True))
     held, fetched = plan.held().values(), store.fetched
-    files.keep_only(workspace.indexes, (fetched.index_path(one, video).name for video, one in held))
-    _name_discrepancies(fetched, held)
+    files.keep_only(
+        workspace.indexes, (fetched.index_path(copy, video).name for video, copy in held)
+    )
+    _report_discrepancies(fetched, held)
     return _counted(workspace, planner, plan)
 
 
 def _counted(workspace: Workspace, planner: Planner, plan: Plan) -> Fetched:
     videos, annotations = planner.videos, planner.annotations.values()
-    labelled = sum(said.is_released() for said in annotations)
-    questions = sum(len(said.questions) for said in annotations)
+    labelled = sum(annotation.is_released() for annotation in annotations)
+    questions = sum(len(annotation.questions) for annotation in annotations)
     absent = workspace.dataset.sources.keys() - {video.source for video in plan.videos}
-    to_retry = len(absent) + sum(one.transient for one in plan.rejections)
+    to_retry = len(absent) + sum(rejection.transient for rejection in plan.rejections)
     return Fetched(
         len(videos), len(plan.clips), labelled, len(plan.rejections), to_retry, questions, planner
     )
@@ -142,12 +144,12 @@ def _bindings_before_upgrade(workspace: Workspace) -> Bindings:
     if earlier and not earlier.bound:
         with suppress(ClipsetError):
             planner = Planner(workspace, earlier.videos)
-            planner.note_footage((video, one.content) for video, one in earlier.held().values())
+            planner.note_footage((video, copy.content) for video, copy in earlier.held().values())
             return Bindings().updated(planner.usage())
     return Bindings()
 
 
-def _name_discrepancies(fetched: FetchedFiles, held: Iterable[tuple[Video, LocalCopy]]) -> None:
+def _report_discrepancies(fetched: FetchedFiles, held: Iterable[tuple[Video, LocalCopy]]) -> None:
     videos_of = defaultdict(list)
     for video, copy in sorted(held, key=lambda pair: pair[0].path):
         if video.episode:

@@ -52,7 +52,7 @@ def pack(workspace: Workspace) -> Packed:
                 _refuse_leaks(workspace.name, finder, folder)
             _copy_card(workspace.release, workspace.cards)
             files.write_json(
-                workspace.withheld, {one["question_id"]: one for one in contents.withheld}
+                workspace.withheld, {row["question_id"]: row for row in contents.withheld}
             )
             sharing.note_packed(workspace, inputs)
         size = sum(
@@ -68,7 +68,7 @@ def _copy_card(release: Path, cards: Path) -> None:
         *PAGES,
         PREVIEW,
         PLOT,
-        *(f"LICENSES/{one}" for one in files.walk(release / "LICENSES")),
+        *(f"LICENSES/{text}" for text in files.walk(release / "LICENSES")),
     ):
         if (release / name).is_file():
             files.write(cards / name, (release / name).read_bytes())

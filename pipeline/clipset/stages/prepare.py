@@ -64,7 +64,7 @@ def _prepare(workspace: Workspace, pool: Pool) -> Prepared:
         for clip in plan.clips
         if clip.clip_id in reasons
     ]
-    rows = ([getattr(one, column) for column in REJECTED_COLUMNS] for one in rejections)
+    rows = ([getattr(rejection, column) for column in REJECTED_COLUMNS] for rejection in rejections)
     files.write(workspace.rejected, csv_text(REJECTED_COLUMNS, rows))
     entries = [
         _entry(c, made[c.clip_id], *held[c.video_key]) for c in plan.clips if c.clip_id in made
@@ -73,7 +73,7 @@ def _prepare(workspace: Workspace, pool: Pool) -> Prepared:
     if rejections and not workspace.dataset.skip_bad:
         raise ClipsetError(_refusal(workspace, rejections, len(made)))
     sharing.bundle(workspace, entries)
-    to_retry = sum(one.transient for one in rejections)
+    to_retry = sum(rejection.transient for rejection in rejections)
     return Prepared(len(made), len(due) - len(reasons), len(rejections), to_retry)
 
 

@@ -97,7 +97,7 @@ def _publish(
         )
     if publication.is_tagged:
         if not dry_run:
-            _remember(workspace)
+            _keep_for_tracing(workspace)
         return Receipt(
             status="unchanged", repo=repo, tag=publication.tag, commit=publication.tagged_commit
         )
@@ -115,7 +115,7 @@ def _publish(
         if previous and changes:
             notice(f"Since {previous.info.version}: {changes.summary()}.")
         # First, so that a version that reached the Hub can always be traced.
-        _remember(workspace)
+        _keep_for_tracing(workspace)
     return Receipt(
         status="dry run" if dry_run else "pushed",
         repo=repo,
@@ -211,7 +211,7 @@ def _rehearse_offline(workspace: Workspace, release: Release) -> Receipt:
     )
 
 
-def _remember(workspace: Workspace) -> None:
+def _keep_for_tracing(workspace: Workspace) -> None:
     kept = workspace.pushed / workspace.dataset.version
     files.remove(workspace.history / kept.name)
     with files.replacing(kept) as folder:
