@@ -1,4 +1,4 @@
-"""What the command line does, as functions. Each raises a ClipsetError where it would fail."""
+"""The commands as Python functions. Each raises a ClipsetError where the command would fail."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

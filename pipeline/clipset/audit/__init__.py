@@ -1,1 +1,1 @@
-"""The audit: what the checks look at, the report, repair and the second decoder."""
+"""The audit: its inputs, its report, the repair of shortcuts, and the recheck with ffmpeg."""

@@ -1,4 +1,4 @@
-"""Gathering all that the checks look at."""
+"""Gathering everything that the audit's checks need."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -119,7 +119,7 @@ def _left_out(dataset: Dataset, annotations: list[Annotation | None]) -> Counter
 
 
 def _withdrawals(workspace: Workspace, excluded: Mapping[str, tuple[str, str]]) -> int:
-    """How many entries of `exclude` take back what an earlier version published."""
+    """How many entries of `exclude` remove something that an earlier version published."""
     published: set[object] = set()
     for version in pushed_versions(workspace) if excluded else ():
         if version_key(version) < version_key(workspace.dataset.version):
@@ -150,7 +150,7 @@ def _agreement(
 ) -> dict[str, Agreement]:
     """The agreement between people, for the tasks whose published labels rest on their grades.
 
-    Clips that were left out count too, because leaving out the disputes would flatter the figure.
+    Clips that were left out count too, because omitting disputes would make the figure too high.
     Withheld splits do not count, because the figures would tell how their answers are spread.
     """
     dataset, annotations = grading.workspace.dataset, grading.gradable.annotations

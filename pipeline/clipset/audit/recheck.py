@@ -18,7 +18,7 @@ from clipset.release.reader import Release
 from clipset.sources.storage.fetched import FetchedFiles
 
 CLIPS_AT_ONCE = 100
-"""Clips whose published pictures are held in memory together."""
+"""How many clips' published pictures are held in memory at the same time."""
 
 Verdict = tuple[Level, str]
 AGREES: Verdict = ("pass", "ffmpeg gives the published frames")

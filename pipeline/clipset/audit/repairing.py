@@ -24,13 +24,13 @@ from clipset.records import Question, Record
 
 STEP = 0.04
 CLOSED_GAIN = 0.25
-"""A probe must lose its lead, and not only its significance, which any smaller set loses."""
+"""A shortcut is closed below this gain. Losing significance is not enough: any small set does."""
 FEWEST_LEFT, LEAST_SHARE_LEFT = 12, 0.25
 RANDOM_DRAWS = 3
 
 
 class ProbeChange(Record):
-    """Accuracies, each from a probe that was fitted anew."""
+    """A probe's accuracy before and after a repair. The probe is fitted again for each figure."""
 
     name: str
     constant: float
@@ -96,7 +96,7 @@ def propose(subject: AuditContext) -> list[Proposal]:
 def _drops(
     prober: Prober, target: Target, level: float, partners: Mapping[str, set[str]]
 ) -> set[str]:
-    """Balance each category that gives the label away.
+    """Choose the questions to drop. First, balance each category that reveals the label.
 
     For other shortcuts, drop what the probes get right, a little at a time, and fit them again.
     """
@@ -145,7 +145,7 @@ def _drops(
 def _balancing_drops(
     prober: Prober, left: Target, whole: Target, names: list[str], partners: Mapping[str, set[str]]
 ) -> set[str]:
-    """What must go from `left`, so that all values of these categories have one mix of labels."""
+    """The keys to drop from `left`, so that all values of these categories have one label mix."""
     if not left.questions:
         return set()
     left = replace(left, questions=sorted(left.questions, key=lambda question: question.key))
@@ -161,7 +161,7 @@ def _balancing_drops(
 
 
 def _easiest(target: Target, probes: list[Probe], number: int) -> list[Question]:
-    """Those that most probes get right, from the commonest answer first, to keep the balance."""
+    """The questions that most probes get right. The commonest answer goes first, for balance."""
     questions = target.questions
     ease = {
         n: sum(probe.gain for probe in probes if probe.answers.get(n) == question.answer)
@@ -179,7 +179,7 @@ def _easiest(target: Target, probes: list[Probe], number: int) -> list[Question]
 
 
 def _is_balanced(left: Target, whole: Target) -> bool:
-    """Emptying a class closes every shortcut, and the benchmark with it."""
+    """Whether each label keeps half its share. Dropping a whole label would ruin the benchmark."""
     if left.by_words:
         return True
     now, before = (
@@ -216,7 +216,7 @@ def _refitted(
 
 
 def _partners(questions: list[Question]) -> dict[str, set[str]]:
-    """What must go with a question or a clip, so that every pair stays whole."""
+    """For each question or clip in a pair, the keys that must be dropped together with it."""
     halves, linked = defaultdict(list), dict[str, set[str]]()
     for question in (question for question in questions if question.pair):
         halves[question.pair].append(question)
@@ -237,7 +237,7 @@ def _without(target: Target, keys: set[str]) -> Target:
 
 
 def _kind(probe: Probe) -> str:
-    """A search may settle on another place or pair each time it is fitted."""
+    """A name that survives refitting. A search may pick another place or pair each time."""
     return "mark" if probe.place else "pair" if " with " in probe.name else probe.name
 
 

@@ -91,7 +91,7 @@ def _plots(context: AuditContext) -> dict[str, dict[str, Any]]:
 
 
 def _plot(pairs: list[tuple[str, str]]) -> dict[str, Any]:
-    """A bar for each first item, divided by the second."""
+    """Data for a stacked bar chart. Each pair is the name of a bar and a value in that bar."""
     totals = Counter(value for _, value in pairs)
     labels = sorted(label for label, _ in totals.most_common(MOST_LABELS_PLOTTED))
     bars: dict[str, Counter[str]] = defaultdict(Counter)

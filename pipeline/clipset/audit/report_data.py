@@ -1,4 +1,4 @@
-"""What the report knows of each clip, and of all that left the flow."""
+"""The data of report.html: each clip, and everything that was left out of the release."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -15,7 +15,7 @@ from clipset.records import UNCLEAR, UNSETTLED, LedgerEntry, Question, Row, Vide
 from clipset.release.reader import Release
 
 MOST_EMBEDDED, EMBEDDED_SIDE = 300, 480
-"""A small set carries its own thumbnails. A larger one points to the media folder."""
+"""Up to this many clips, thumbnails are embedded. With more, the page links to the media."""
 LONGEST_REPLY = 400
 WHY = {
     "unlabelled": "it has no label yet",
@@ -65,7 +65,7 @@ def report_data(subject: AuditContext) -> dict[str, Any]:
 
 
 def _labels(questions: list[Question]) -> list[str]:
-    """What the gallery can filter by."""
+    """The labels, tags and splits by which the report's gallery can filter a clip."""
     answers = [f"{q.task}: {q.answer}" for q in questions if q.options and not q.is_own]
     tags = [f"{tag}: {value}" for question in questions for tag, value in question.tags.items()]
     splits = [f"split: {question.split}" for question in questions if question.split != "test"]
@@ -89,7 +89,7 @@ def _question(
 
 
 def _replies(context: AuditContext, models: list[str]) -> dict[tuple[str, str], list[object]]:
-    """Each as the model's number, the reply, how it was read, and whether that is right."""
+    """Replies by task and question, each as [model index, text, parsed answer, is right]."""
     found: dict[tuple[str, str], list[object]] = defaultdict(list)
     for run in (run for run in context.runs if run.sighted):
         for key, marks in run.marks.items():
@@ -124,7 +124,7 @@ def _history(context: AuditContext) -> dict[str, list[str]]:
 
 
 def _file(entry: LedgerEntry, video: Video | None) -> str:
-    """An episode lies somewhere inside a file that has another name."""
+    """The clip's file and frames. An episode is located within the larger file that holds it."""
     if video and video.episode:
         start, span = video.episode.from_seconds + entry.start_sec, entry.file_span
         return f"{video.path}, from {start:.3f} s (frames {span.start} up to {span.end})"
@@ -135,7 +135,7 @@ def _file(entry: LedgerEntry, video: Video | None) -> str:
 
 
 def _left_out(context: AuditContext, released: set[str]) -> Iterator[list[str | None]]:
-    """What it is, why it is not in the release, and its clip's id if that can be shown."""
+    """For each thing left out: its description, the reason, and its clip id if it has media."""
     for _, (source, name, _, reason, *_) in read_table(context.workspace.rejected).rows():
         yield [f"{source}/{name}", f"rejected: {reason}", None]
     for entry, (source, name) in context.excluded.items():

@@ -22,7 +22,7 @@ from clipset.release.manifest import tested_rows
 def saved_runs(
     workspace: Workspace, rows: list[Row], benchmark: Benchmark | None = None
 ) -> list[MarkedRun]:
-    """The saved replies, marked against today's rows. Any for a removed task are ignored."""
+    """Mark the saved replies against the current rows. Replies to removed tasks are ignored."""
     benchmark = benchmark or Benchmark.of(workspace.dataset)
     paths = (
         workspace.scores / name for name in files.walk(workspace.scores) if name.endswith(".jsonl")
@@ -59,7 +59,7 @@ def with_difficulty(questions: list[Question], runs: list[MarkedRun]) -> list[Qu
 def card_results(
     dataset: Dataset, rows: list[Row], runs: list[MarkedRun], benchmark: Benchmark | None = None
 ) -> list[Result]:
-    """For each task: full runs, best first, then partial ones, then what looks at nothing."""
+    """Results for each task: full runs (best first), partial runs, then blind baselines."""
     benchmark, rows = benchmark or Benchmark.of(dataset), tested_rows(rows)
     clips = {row["clip_id"] for row in rows}
     names = public_names({run.model for run in runs})

@@ -1,4 +1,4 @@
-"""The audit's checks, one to a file. Only what is wrong or unlawful is a `fail`."""
+"""The audit's checks, one in each file. A `fail` means that a release is wrong or unlawful."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -47,9 +47,9 @@ class AuditContext:
     annotations: Mapping[str, Annotation] = field(default_factory=dict)
     plan: Plan | None = None
     grades: Sequence[Grades] = ()
-    """Each grader's, then the rulings."""
+    """The grades of each grader, followed by the adjudicator's rulings."""
     behind: list[str] = field(default_factory=list)
-    """The clips whose label in the sheet is not yet what the grades settle."""
+    """The clips whose settled grades have not yet been written to the sheet."""
     excluded: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """The video of each entry in `exclude`."""
     lapsed_drops: Sequence[str] = ()
@@ -64,7 +64,7 @@ class AuditContext:
         return self.workspace.dataset
 
     def cached(self, name: str, inputs: object, work: Callable[[], Any]) -> Any:
-        """A JSON result, which is worked out again only when its inputs change."""
+        """Return the result of `work`, cached as JSON until `inputs` change."""
         path, key = self.workspace.probes / f"{name}.json", files.digest(inputs, tool_versions())
         if (kept := files.read_cached_json(path)).get("key") != key:
             files.write(path, json.dumps(kept := {"key": key, "result": work()}))
@@ -74,13 +74,13 @@ class AuditContext:
         return [question for question in self.questions if question.task == task]
 
     def with_labels(self) -> list[LabelledClip]:
-        """The items that the tasks are asked of."""
+        """The released clips that have labels for the tasks."""
         return [item for item in self.items if item.labels]
 
     def seen(
         self, items: list[LabelledClip] | None = None
     ) -> list[tuple[LabelledClip, PictureStats]]:
-        """Those of the released items, or of these, whose pictures could be read."""
+        """The readable clips among `items` (default: the released clips), with their stats."""
         pairs = (
             (item, self.inspections[item.clip_id].looks)
             for item in (self.items if items is None else items)
@@ -98,7 +98,7 @@ def ids_of(items: Iterable[LabelledClip | Question]) -> list[str]:
 
 Check = Callable[[AuditContext], Iterable[Finding]]
 INTEGRITY = ("license", "media", "inventory", "labels", "leaks", "card")
-"""These run even when there is nothing to release."""
+"""The checks that run even when there is nothing to release."""
 SOUNDNESS = (
     "puzzles", "splits", "shortcuts", "blank", "balance", "duplicates", "power", "scoring", "faces",
 )  # fmt: skip
@@ -110,7 +110,7 @@ LEVEL_ORDER = ("fail", "warn", "unknown", "pass")
 
 
 def run_checks(subject: AuditContext) -> list[Finding]:
-    """The gravest first."""
+    """Run the checks that apply, and return their findings, the most serious first."""
     due = CHECKS if subject.items else (*INTEGRITY, *BEFORE_GRADING * bool(subject.waiting))
     findings = [finding for name in due for finding in CHECKS[name](subject)]
     return sorted(findings, key=lambda finding: LEVEL_ORDER.index(finding.level))

@@ -1,4 +1,4 @@
-"""Does every class occur, in fair measure, and in every source?"""
+"""Does every class occur often enough, and in every source?"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from clipset.records.sets import question_sets
 
 LETTER_MARGIN = 0.03
 LOPSIDED = 3
-"""How many times as common as another a class may be."""
+"""A class may be at most this many times as common as another."""
 
 
 def check(subject: AuditContext) -> Iterator[Finding]:
@@ -26,7 +26,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
 
 
 def _positions(context: AuditContext) -> Iterator[Finding]:
-    """Where options differ from question to question, the classes are their letters."""
+    """For questions that have their own options, check the balance of the answers' letters."""
     lettered = [question for question in context.questions if question.lettered]
     if not lettered:
         return

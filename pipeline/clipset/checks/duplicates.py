@@ -88,7 +88,7 @@ def _ids(groups: Groups) -> set[str]:
 
 
 def _conflict(copies: list[LabelledClip]) -> bool:
-    """Whether one question has two answers."""
+    """Whether these copies of a clip give different answers to the same question."""
     answers: dict[object, str | None] = {}
     for item in copies:
         own_answers = {(q.question, *sorted(q.options or ())): q.answer for q in item.questions}
@@ -127,7 +127,7 @@ def _overlapping(items: list[LabelledClip]) -> Groups:
 
 
 def _copies(context: AuditContext, items: list[LabelledClip]) -> tuple[Groups, Groups]:
-    """The pairs that look alike throughout, and those in which one is the start of the other."""
+    """Two lists of pairs: clips that look alike, and clips where one starts the other."""
     seen = [pair for pair in context.seen(items) if not pair[0].video.own_question]
     seen.sort(key=lambda pair: pair[0].clip_id)
     if not seen:
@@ -138,7 +138,7 @@ def _copies(context: AuditContext, items: list[LabelledClip]) -> tuple[Groups, G
         signatures, glimpses = [], []
         for key in keys:
             looks = read_looks(context.workspace.looks, key)
-            # Copies, or the maps would stay in memory with them.
+            # Copy the arrays, because a view would keep the large maps in memory.
             signatures.append(looks.signature.copy())
             glimpses.append(looks.glimpses.copy())
         seconds = [round(item.entry.end_sec - item.entry.start_sec, 3) for item, _ in seen]
@@ -157,7 +157,10 @@ def _copies(context: AuditContext, items: list[LabelledClip]) -> tuple[Groups, G
 
 
 def _is_worth_reporting(copies: list[LabelledClip]) -> bool:
-    """Within one file the spans say more than the pictures can, and a pair is meant to be alike."""
+    """False for clips of one file or with equal pixels, and for the halves of a declared pair.
+
+    Other tests report the first two kinds, and a declared pair is meant to look alike.
+    """
     first, second = copies
     return (
         first.entry.source_checksum != second.entry.source_checksum

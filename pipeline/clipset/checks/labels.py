@@ -27,7 +27,7 @@ def _graded_for_another_question(context: AuditContext) -> list[str]:
 
 
 def _outside_choices(context: AuditContext, questions: list[Question]) -> list[str]:
-    """The clips with a label that is no option, in a question or in the manifest."""
+    """The clips whose label, in a question or in the manifest, is not one of the options."""
     row_of = {row["clip_id"]: row for row in context.rows}
     return ids_of(
         question

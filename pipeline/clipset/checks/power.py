@@ -17,7 +17,10 @@ USEFUL_GAP = 0.10
 
 
 def smallest_gap(items: float) -> float:
-    """Two-sided at 5% and with 80% power, for models near 50% whose errors are unrelated."""
+    """The smallest accuracy gap between two models that this many items can show.
+
+    The test is two-sided at 5% with 80% power, for models near 50% whose errors are unrelated.
+    """
     return min(1.0, (Z95 + NormalDist().inv_cdf(POWER)) * math.sqrt(0.5 / items))
 
 
@@ -40,7 +43,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
         unit, clips = source.noun, ""
     floor = f"A constant answer scores {floor_words}."
     if any(question.split in dataset.withheld for question in tested(subject.questions)):
-        # The card quotes the finding below, so the withheld share gets one that it does not quote.
+        # The card quotes the "power" finding, so a withheld figure goes into a separate finding.
         yield Finding(check="constant", level="pass", message=floor)
         floor = "The score of a constant answer is withheld."
     weak = by_recording > USEFUL_GAP

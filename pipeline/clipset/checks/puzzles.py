@@ -1,4 +1,4 @@
-"""Did the generator make puzzles that are new, fair and rightly answered?"""
+"""Are the generated puzzles unique, hard to guess and correctly answered?"""
 
 import re
 from collections import Counter, defaultdict
@@ -13,7 +13,7 @@ from clipset.records import Finding, Row
 from clipset.sources.puzzles import PUZZLE_TASK, PuzzlesSource, dealt_puzzles
 
 SHARE_OVER_CHANCE, PUZZLES_OVER_CHANCE = 0.10, 3
-"""A constant answer may gain this much. In a small split, a puzzle or two is a large share."""
+"""A constant answer may beat chance by this share or this many puzzles, whichever is more."""
 REMAKE = "Delete raw/{0} and run `clipset build {0}`. If it stays, the generator is at fault."
 
 
@@ -75,7 +75,7 @@ def _unsolved(context: AuditContext) -> set[str]:
 
 
 def _guessable(context: AuditContext) -> Iterator[Finding]:
-    """The message goes into the card, so it never says which answer is the common one."""
+    """Warn if a constant answer beats chance. The message is public, so it omits that answer."""
     benchmark = Benchmark.of(context.dataset)
     parts: dict[str, list[Row]] = defaultdict(list)
     for row in context.rows:

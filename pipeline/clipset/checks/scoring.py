@@ -1,4 +1,4 @@
-"""Does the parser give the answer sheet full marks, and garbage none? And do saved results hold?"""
+"""Do right answers get full marks, and nonsense none? Are the saved results still valid?"""
 
 import string
 from collections import defaultdict

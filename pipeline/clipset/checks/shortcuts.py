@@ -1,4 +1,4 @@
-"""Can the answer be told without watching?"""
+"""Can the answer be guessed without watching the clip?"""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
@@ -30,12 +30,12 @@ from clipset.records import Finding, LabelledClip, Question
 from clipset.records.sets import by_task, question_sets
 
 FALSE_ALARMS = 0.04
-"""The level of all tests together. It leaves room under the promised 5%."""
+"""The significance level of all tests together. It is safely below the documented 5%."""
 LEAST_GAIN = 0.02
 SUSPICIOUS_GAIN = 0.4
-"""A probe that removes this share of the constant answer's errors leaves the matter open."""
+"""A probe that removes this share of the constant answer's errors is a possible shortcut."""
 DOUBTS = 0.2
-"""Among enough recordings, the level of all tests together at which it is left open."""
+"""The looser significance level for a possible shortcut, when there are enough recordings."""
 FEWEST_RECORDINGS, FEWEST_OF_A_LABEL = 10, 3
 FEWEST_CLIPS_OF_A_SOURCE = 3
 
@@ -49,7 +49,7 @@ class Target:
     by_words: bool = False
 
     def sample(self) -> "Target":
-        """Ids are as good as random, and a set that changes a little keeps most of its sample."""
+        """Take the questions with the lowest ids. They are random, and stable as the set changes."""
         most = MOST_QUESTIONS if self.by_words else MOST_CLIPS
         order = attrgetter("key") if self.by_words else attrgetter("clip_id", "key")
         return replace(self, questions=sorted(self.questions, key=order)[:most])
@@ -81,7 +81,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
 
 
 def commands_for(subject: AuditContext, target: Target) -> list[str]:
-    """How the command starts that finds more clips for it. There is none for own questions."""
+    """The start of the `clipset find` command for this target. Empty if it is not a task."""
     task = ["--task", target.name] * (target.name != subject.dataset.first_task)
     return ["clipset", "find", subject.workspace.name, *task] * (
         target.name in subject.dataset.tasks
@@ -238,7 +238,7 @@ def judge(
     level: float = FALSE_ALARMS,
     maps: NDArray[np.uint8] | None = None,
 ) -> Finding:
-    """The verdict on a table of features."""
+    """Probe a table of features, and return the finding."""
     questions = [
         Question(
             question_id="",
@@ -260,7 +260,10 @@ def judge(
 def with_plain_source(
     probes: list[Probe], sources: Sequence[Hashable], labels: Sequence[str]
 ) -> list[Probe]:
-    """With a recording or two in each source no test has power, yet the shortcut can be plain."""
+    """Add a "source alone" probe if each source has only one label.
+
+    With one or two recordings in each source, no statistical test can show this obvious shortcut.
+    """
     pairs = Counter(zip(sources, labels, strict=True))
     well_shown = {label for (_, label), clips in pairs.items() if clips >= FEWEST_CLIPS_OF_A_SOURCE}
     if len(pairs) > len(set(sources)) or len(well_shown) < 2:

@@ -1,4 +1,4 @@
-"""Does every group and pair lie in one split, and is every pair whole and telling?"""
+"""Is every group and pair in one split? Does every pair have two halves with different answers?"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator

@@ -22,7 +22,7 @@ QUIET_AND_PLAIN = {
 }
 INTERRUPTED = 130
 OBJECTS_A_COLLECTION = 100_000
-"""At the usual 700, Python searches the libraries and records for garbage again and again."""
+"""The garbage collector's threshold. At the default of 700, it runs too often and slows us."""
 
 app = typer.Typer(
     help="Turn source video into eval-only datasets on the Hugging Face Hub.",

@@ -1,4 +1,4 @@
-"""Referees that are not vision-language models."""
+"""Baselines that are not vision-language models: a small trained student, or any program."""
 
 from fractions import Fraction
 from pathlib import Path

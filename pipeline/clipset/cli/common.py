@@ -57,7 +57,7 @@ def release_of(reference: str) -> "Release":
 
 
 def with_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command a flag for each of the evaluation options, and hand it them as `options`."""
+    """Add a flag for each evaluation option. The command receives them together as `options`."""
     types, signature = get_type_hints(Options), inspect.signature(command)
     flags = [
         inspect.Parameter(

@@ -1,4 +1,4 @@
-"""What each stage has done, in a line."""
+"""A one-line summary of what each stage has done."""
 
 from collections import Counter
 from collections.abc import Iterable

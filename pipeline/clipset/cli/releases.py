@@ -1,4 +1,4 @@
-"""Looking into a finished release."""
+"""Commands that inspect or export a finished release."""
 
 from pathlib import Path
 from typing import Annotated, Any

@@ -1,1 +1,1 @@
-"""What the commands that are not stages do. Each returns its result, and the CLI prints it."""
+"""The commands that are not stages. Each returns its result, and the CLI prints it."""

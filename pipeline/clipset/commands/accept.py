@@ -1,4 +1,4 @@
-"""`clipset accept`: deciding that labels and grades hold for the footage that is there today."""
+"""`clipset accept`: keeping labels and grades after their footage has changed."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -53,7 +53,7 @@ def _sheet_table(workspace: Workspace) -> Table:
 
 
 def _carry_over(grading: Grading, named: Collection[VideoKey]) -> None:
-    """Make all that names the earlier footage of the accepted clips name today's."""
+    """Update the sheet, grades and drops of the accepted clips to name the current footage."""
     workspace, gradable = grading.workspace, grading.gradable
     accepted = [entry for entry in gradable.entries if entry.video_key in named or not named]
     earlier: dict[str, set[str]] = defaultdict(set)
@@ -82,7 +82,7 @@ def _carry_over(grading: Grading, named: Collection[VideoKey]) -> None:
 
 
 def _replace_keys(table: Table, keys: dict[tuple[str, str], str]) -> None:
-    """`keys` has the new key for a file name and an old key."""
+    """Update the table's `key` column. `keys` maps a file name and an old key to the new key."""
     rows = {number: dict(zip(table.columns, cells, strict=False)) for number, cells in table.rows()}
     present = {row.get("key") for row in rows.values()}
     for number, row in rows.items():

@@ -19,10 +19,10 @@ class Comparison:
     entries: dict[str, LedgerEntry]
     """The clip of each question, by the question's `key`."""
     merged: Counter[str] | None
-    """The labels by what became of them, if they were written."""
+    """The number of labels with each outcome, or None if they were not written to the sheet."""
     unfinished: dict[str, tuple[int, int]] = field(default_factory=dict)
     behind: int = 0
-    """How many clips have a label in the sheet that is not yet what the grades settle."""
+    """How many clips have settled grades that are not yet written to the sheet."""
 
 
 def compare_graders(
@@ -35,7 +35,7 @@ def compare_graders(
             f"Agreement takes two graders. Run `clipset grade {workspace.name} --grader NAME`. "
             "One grader's labels can still go into the sheet, with --write."
         )
-    # The gate is for people. A model is measured only by name, or where there are no two people.
+    # Compare people only. Include models if they are named, or if there are under two people.
     people = [grader for grader in chosen if not grader.is_model]
     compared = people if len(people) > 1 and not graders else chosen
     gated = bool(graders) or len(people) != 1

@@ -39,7 +39,7 @@ from clipset.release.reader import Release
 
 @dataclass(frozen=True)
 class Lesson:
-    """What a student is, and whom it learns from."""
+    """The settings for training a student model, and the source of its labels."""
 
     name: str
     architecture: str
@@ -117,7 +117,7 @@ def train_student(workspace: Workspace, release: Release, pool: Pool, lesson: Le
 
 
 def label_by_student(workspace: Workspace, name: str) -> Counter[str]:
-    """Give the clips that lack a label a provisional one, with how certain it is."""
+    """Have a saved student give unlabelled clips a provisional label, with its confidence."""
     student, grading = Student.load(workspace.runs / slug(name)), Grading.open(workspace)
     task = workspace.dataset.tasks.get(student.info.task)
     if not task or task.choices != student.info.choices:

@@ -18,7 +18,7 @@ from clipset.stages.prepare import prepare
 from clipset.stages.push import push
 
 Report = Callable[[Workspace, str, object], None]
-"""Takes a stage's name and its result, which is None if there was nothing to do."""
+"""A callback for each stage: the workspace, the stage's name, and its result (None if skipped)."""
 
 
 def build(
@@ -29,7 +29,7 @@ def build(
     scheduler: str | None = None,
     report: Report = lambda *_: None,
 ) -> list[str]:
-    """Returns the names of the datasets built. Unlike `dvc repro`, it starts Python once."""
+    """Run the due stages in one process, unlike `dvc repro`. Return the datasets' names."""
     names = [project.workspace(name).name] if name else list(project.datasets)
     project.ids.fingerprint()
     if not project.pipeline.is_file() or not (project.root / ".dvc").is_dir():
@@ -104,7 +104,7 @@ def record(project: Project, stages: list[str]) -> None:
 
 
 def _repro(project: Project) -> None:
-    """For the stages that a user has added. Ours call `clipset`, which must be this one."""
+    """Run the stages that a user added to dvc.yaml, with this `clipset` first on the PATH."""
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     command = [sys.executable, "-m", "dvc", "repro", "-q"]
     if subprocess.run(command, cwd=project.root, env=os.environ | {"PATH": path}).returncode:

@@ -18,7 +18,7 @@ class Evaluation:
     replies: Path
     calls: Tally
     scores: Scores
-    """Empty if no call has succeeded."""
+    """The scores of the replies. Empty if no call succeeded."""
 
 
 def evaluate_model(

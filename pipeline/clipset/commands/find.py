@@ -48,7 +48,7 @@ def _add_rows(workspace: Workspace, clips: list[Clip], videos: dict[VideoKey, Vi
         cells = place_of(clip, table)
         if len(dataset.sources) == 1 and "source" not in table.columns:
             del cells["source"]
-        # What is assumed of a source's usual clips must not pass to those that were sought out.
+        # A source's assumed label may be wrong for clips that a search picked, so unsettle it.
         for task in dataset.sources[clip.source].assume:
             cells |= {task: UNSETTLED, f"{task}_label_origin": "assumed"}
         put_cells(table, dataset, number, cells)

@@ -33,7 +33,10 @@ def assign(
     unlabelled: bool = False,
     limit: int | None = None,
 ) -> tuple[Grades, list[tuple[LedgerEntry, list[str]]]]:
-    """Where a grader's answers go, and their clips. `adjudicating` names graders; [] means all."""
+    """Return the grades file to write, and the clips to grade.
+
+    To adjudicate, give the graders' names in `adjudicating`. An empty list means all graders.
+    """
     if adjudicating is None:
         grades = grading.grades(str(grader), is_model=is_model)
         return grades, grading.to_grade(unlabelled=unlabelled, limit=limit)
@@ -91,7 +94,7 @@ def label_by_model(
 
 
 def begin_round(workspace: Workspace) -> Path:
-    """Put all grades and rulings away. The sheet keeps what was merged from them."""
+    """Move all grades and rulings to rounds/N. The sheet keeps the labels merged from them."""
     home = workspace.grades.parent
     rulings = (
         workspace.settled,

@@ -21,7 +21,7 @@ from clipset.project.git import write_attributes
 
 STARTER = Path(__file__).with_name("starter")
 ELSEWHERE = "footage"
-"""What params calls a folder that each machine locates for itself."""
+"""The path in params.yaml for a folder whose location is set on each machine."""
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
@@ -40,7 +40,7 @@ class OwnFootage:
 
 
 def init(folder: Path, own: OwnFootage | None = None) -> Project:
-    """Nothing is written until everything has been checked, and nothing is overwritten."""
+    """Make a project. Everything is checked before the first write, and nothing is overwritten."""
     folder = folder.resolve()
     if folder.is_file():
         raise SettingsError(f"{folder} is a file. Name a folder for the project.")
@@ -73,7 +73,7 @@ def init(folder: Path, own: OwnFootage | None = None) -> Project:
 
 
 def _path_in_params(folder: Path, videos: Path) -> str:
-    """Never an absolute one, which would hold on this machine only."""
+    """The videos' path for params.yaml. It is never absolute, so that it works on any machine."""
     videos = videos.resolve()
     near = videos.is_relative_to(folder.parent)
     return Path(os.path.relpath(videos, folder)).as_posix() if near else ELSEWHERE

@@ -21,5 +21,5 @@ def locate(workspace: Workspace, source: str, folder: Path) -> None:
         raise SettingsError(f"{folder} is not a folder. Correct the path.")
     workspace.project.locate(folders[source], folder)
     if workspace.plan.exists() or workspace.made_from.exists():
-        # It reads the files, and leaves the later stages alone if they are the same.
+        # Fetch checks the files. If they are unchanged, the later stages stay up to date.
         fetch(workspace, workspace.pool())

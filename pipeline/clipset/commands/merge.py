@@ -19,7 +19,7 @@ from clipset.project import Project
 
 
 def merge(base: Path, ours: Path, theirs: Path, name: str) -> None:
-    """The result replaces `ours`. Whatever is in doubt is marked in it, and raised."""
+    """Merge into the file `ours`. Conflicts are marked in that file, and raise an error."""
     if name == "dvc.lock":
         _merge_builds(base, ours, theirs)
     elif not name.startswith("cards/"):  # The next build writes the cards again.
@@ -27,7 +27,7 @@ def merge(base: Path, ours: Path, theirs: Path, name: str) -> None:
 
 
 def _merge_builds(base: Path, ours: Path, theirs: Path) -> None:
-    """Take each stage whose outputs only they changed, so that `dvc pull` brings their clips."""
+    """Take their record of each stage that we did not change, so `dvc pull` gets their clips."""
 
     def outputs(lock: dict[str, Any], stage: str) -> object:
         return lock.get("stages", {}).get(stage, {}).get("outs")
@@ -81,7 +81,7 @@ def _merge_lines(base: Path, ours: Path, theirs: Path, mapping: Mapping[str, str
 
 
 def _mark_differences(ours: Path, theirs: Path) -> None:
-    """With no common ancestor, git puts every line that differs between markers."""
+    """Put conflict markers around every line that differs, by merging with an empty ancestor."""
     _merge_file(ours, Path(os.devnull), theirs)
 
 

@@ -22,7 +22,7 @@ class SourceEstimate:
     clips: int
     labelled: int
     labels: dict[str, int]
-    """Counts for the first task."""
+    """The number of clips with each label of the first task."""
     megabytes: float
 
 
@@ -66,5 +66,5 @@ def _assumed_timeline(video: Video) -> Timeline:
 
 @cache
 def _unknown_length() -> Timeline:
-    """Stands in for a file that must be downloaded whole before its length is known."""
+    """A placeholder timeline for a file whose length is known only after a full download."""
     return Timeline.steady(A_DAY_OF_FRAMES, USUAL_RATE)

@@ -12,7 +12,7 @@ from clipset.release.reader import Release
 
 
 def release_of(reference: str | Path) -> Release:
-    """Open a release, and say so if it is a project's own and no longer current."""
+    """Open a release. Warn if it belongs to the current project and is out of date."""
     name = str(reference).partition("@")[0]
     is_dataset_name = re.fullmatch(r"[\w-]+", name) and not Path(reference).is_dir()
     if workspace := Project.find().workspace(name) if is_dataset_name else None:
@@ -24,7 +24,7 @@ def release_of(reference: str | Path) -> Release:
 
 
 def take_up_pulled(workspace: Workspace) -> None:
-    """Reading a release needs no key, so a missing one is for other commands to report."""
+    """Adopt what `dvc pull` brought. A wrong id key is ignored, because reading needs no key."""
     pulled = was_pulled(workspace, "prepare") or was_pulled(workspace, "pack")
     if pulled or workspace.history.is_dir():
         from clipset.outputs.sharing import adopt

@@ -21,7 +21,7 @@ from clipset.release.reader import Release
 
 
 def owner_of(release: Release) -> Workspace | None:
-    """The dataset in the project at hand that the release was made from."""
+    """The dataset of the current project that the release was made from, if there is one."""
     try:
         project = Project.find()
         workspace = project.workspace(release.info.name)
@@ -95,7 +95,7 @@ def _with_withheld_answers(workspace: Workspace, release: Release) -> list[Quest
 
 
 def _save(workspace: Workspace, runs: list[MarkedRun]) -> None:
-    """A file for each model, task and setup. New replies replace a clip's earlier ones."""
+    """Save one file for each model, task and setup. New replies replace a clip's earlier ones."""
     with workspace.locked():
         for run in (run for run in runs if run.marks):
             seed = [] if run.setup.option_seed is None else [run.setup.option_seed]

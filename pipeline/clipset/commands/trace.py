@@ -1,4 +1,4 @@
-"""For the owner: what lies behind a published row."""
+"""`clipset trace`: the private source and label history of a published clip or question."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,7 +20,7 @@ from clipset.release.reader import Release
 def trace(project: Project, clip_id: str) -> dict[str, Any]:
     """The clip's latest ledger line, with its labels in each version that had it.
 
-    Given a question's id, it is that question's clip, and only its answer.
+    For a question's id, return that question's clip, with only that question's answer.
     """
     latest, history, wanted = None, [], clip_id
     for dataset, version, ledger, release in _versions(project):
@@ -80,7 +80,10 @@ def _reasons(workspace: Workspace, entry: Row, wanted: str) -> list[Row]:
 
 
 def _versions(project: Project) -> Iterator[tuple[str, str, Path, Path]]:
-    """Pushed versions first, also of datasets that have since left params.yaml."""
+    """Each version's dataset, number, ledger and folder: all pushed versions, then current ones.
+
+    This includes datasets that are no longer in params.yaml.
+    """
     for name in project.datasets:
         take_up_pulled(project.workspace(name))
     pushed = (info.parent for info in project.pushed.glob(f"*/[0-9]*/{INFO}"))

@@ -1,1 +1,1 @@
-"""What is measured in pictures, and guessed from them."""
+"""Measurements of pictures, and probes: simple rules that try to guess the answers."""

@@ -32,7 +32,7 @@ def surplus(
     bundles: Sequence[Hashable],
     mixes: Sequence[dict[str, int]],
 ) -> list[int]:
-    """The items to drop, so that each value of each feature has exactly the same one of `mixes`.
+    """The items to drop, so that all values of all features share one label mix from `mixes`.
 
     Items of one bundle stay or go together. Of bundles that are alike, the first ones stay.
     """

@@ -1,7 +1,7 @@
 """How well cheap rules guess labels on groups that they were not fitted to, and whether by luck.
 
-The null comes from shuffling labels with their groups. A family of rules is judged by its best
-member, on the true labels and on each shuffle alike, so trying many earns nothing.
+Luck is measured by shuffling the labels, group by group. A family of rules is judged by its best
+member, both on the true labels and on each shuffle, so trying more rules gives no advantage.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 FOLDS = 10
 PERMUTATIONS = 999
 PLAINLY_LUCK = 12
-"""Shuffling stops once so many shuffles have done as well as the true labels."""
+"""Shuffling stops when this many shuffles have scored as well as the true labels."""
 THRESHOLDS = 32
 STEPS = np.linspace(0, 1, THRESHOLDS + 1)[1:-1]
 NEARLY_AS_STRONG = 0.95
@@ -27,7 +27,7 @@ Floats = NDArray[np.float32]
 class Feature:
     codes: Codes
     ordered: bool = False
-    """Guess from one threshold, and not from each value apart."""
+    """Whether to guess from one threshold. If not, each value gets its own guess."""
 
     @classmethod
     def categories(cls, values: Sequence[Hashable]) -> "Feature":
@@ -40,7 +40,7 @@ class Feature:
 
     @classmethod
     def with_gaps(cls, values: Floats) -> "Feature":
-        """Cut at even steps too, so that a threshold can lie in the middle of a gap."""
+        """Cut at quantiles and at even steps, so that a threshold can lie inside a gap."""
         cuts = np.union1d(np.quantile(values, STEPS), values.min() + np.ptp(values) * STEPS)
         return cls(np.searchsorted(cuts, values), ordered=True)
 
@@ -48,12 +48,12 @@ class Feature:
 @dataclass(frozen=True)
 class Guess:
     right: int
-    """On recordings that the rule was not fitted to."""
+    """The number of right guesses, on recordings that the rule was not fitted to."""
     p: float
     """The chance that some rule of its family does this well on shuffled labels."""
     answers: Codes = field(default_factory=lambda: np.empty(0, np.intp))
     column: int = 0
-    """For a search among columns: the best."""
+    """The index of the best column, if the guess comes from `Trial.search`."""
 
 
 def encode(values: Sequence[Hashable]) -> Codes:
@@ -62,7 +62,7 @@ def encode(values: Sequence[Hashable]) -> Codes:
 
 
 class Trial:
-    """Labels in groups. Folds keep a group together, and a shuffle moves its labels together."""
+    """Cross-validation of guessing rules. Folds and shuffles keep each group together."""
 
     def __init__(self, labels: Codes, groups: Codes) -> None:
         self.labels, self.groups, self.classes = labels, groups, int(labels.max()) + 1
@@ -73,7 +73,7 @@ class Trial:
         self._place[self._order] = np.arange(len(groups)) - self._starts[groups[self._order]]
 
     def each(self, features: Mapping[str, Feature]) -> dict[str, Guess]:
-        """One feature at a time."""
+        """Guess the labels from each feature alone."""
 
         def answers(labels: Codes) -> list[Codes]:
             return [self._by_table(feature, labels) for feature in features.values()]
@@ -93,7 +93,7 @@ class Trial:
         }
 
     def search(self, columns: Floats) -> Guess:
-        """The one column, of many, whose ranks best set a class apart."""
+        """Guess from the single column whose ranks best separate one class from the rest."""
         ranks = standardised(ranked(columns))
 
         def strengths(batch: Codes, table: Floats) -> Any:
@@ -104,7 +104,7 @@ class Trial:
             )
 
         def best_column(rows: Any) -> int:
-            """Of those whose ranks do about as well, the one with the widest gap."""
+            """Among the columns that rank about equally well, the one with the widest gap."""
             labels = self.labels[None, rows]
             by_rank = strengths(labels, ranks[rows])[0]
             near = np.flatnonzero(by_rank >= NEARLY_AS_STRONG * by_rank.max())
@@ -116,7 +116,7 @@ class Trial:
         )
         answers = np.empty_like(self.labels)
         for fold in np.unique(self.folds) if len(self._sizes) > 1 else ():
-            # Each fold chooses its column anew, or the choice would flatter it.
+            # Choose the column without this fold, or the score would be too high.
             column = columns[:, best_column(self.folds != fold)]
             guessed = self._by_table(Feature.with_gaps(column), self.labels)
             answers[self.folds == fold] = guessed[self.folds == fold]
@@ -126,7 +126,7 @@ class Trial:
         )
 
     def vote(self, weights: Floats) -> Guess:
-        """Each item takes the others' labels, as `weights` has them."""
+        """Guess each item's label by a weighted vote of the other items' labels."""
 
         def answers(batch: Codes) -> Codes:
             members = [(batch == label).astype(np.float32) for label in range(self.classes)]
@@ -148,7 +148,7 @@ class Trial:
         )
 
     def regression(self, columns: Floats, penalty: float) -> Floats:
-        """The weights of ridge regression, fitted without each fold."""
+        """Weights for `vote`: ridge regression, fitted without the item's own fold."""
         scaled = standardised(columns)
         kernel, weights = (
             scaled @ scaled.T / columns.shape[1],
@@ -163,7 +163,7 @@ class Trial:
         return weights
 
     def neighbours(self, distances: Floats, count: int) -> Floats:
-        """The weights of the nearest items of other groups."""
+        """Weights for `vote`: the `count` nearest items that belong to other groups."""
         apart = self.groups[:, None] != self.groups
         noise = np.random.default_rng(SEED).random(distances.shape) * 1e-3
         nearest = np.argsort(np.where(apart, distances + noise, np.inf), axis=1)[:, :count]
@@ -184,7 +184,7 @@ class Trial:
         return found
 
     def _shuffled(self, rng: np.random.Generator) -> Any:
-        """Each group takes another's labels, turned, and repeated or cut to its own size."""
+        """Give each group another group's labels: rotated, and repeated or cut to fit."""
         count = len(self._sizes)
         donors, turns = (
             rng.permutation(count)[self.groups],
@@ -227,7 +227,7 @@ def standardised(columns: Floats) -> Floats:
 
 
 def ranked(columns: Floats) -> Floats:
-    """Equal values share a rank."""
+    """Rank the values within each column. Equal values share a rank."""
     rows = np.ascontiguousarray(columns.T)
     order = np.argsort(rows, axis=1)
     values, places = (

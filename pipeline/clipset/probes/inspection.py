@@ -46,7 +46,7 @@ class Inspection(Record):
 def inspect_clips(
     workspace: Workspace, entries: list[LedgerEntry], pool: Pool
 ) -> dict[str, Inspection]:
-    """Files are decoded again only when they have been written since."""
+    """Inspect each clip's files. A result is reused until the files are written again."""
     try:
         known = {
             inspection.key: inspection
@@ -136,7 +136,7 @@ class _InspectionJob:
 
 
 def stats_of(tiles: list[Image], looks: ClipLooks, black_frames: int) -> PictureStats:
-    """Medians and quartiles, which an object in one part of the picture hardly moves."""
+    """Summarise the tiles with medians and quartiles, which a single object hardly affects."""
     red, green, blue = np.median(looks.scene, axis=(1, 2)).tolist()
     low, high = np.percentile(looks.scene.mean(axis=0), [25, 75])
     return PictureStats(

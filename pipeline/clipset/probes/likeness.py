@@ -23,7 +23,7 @@ NOISE = 0.5
 def published(
     row: Row, media: MediaBytes, entry: LedgerEntry, settings: MediaInfo, shown: list[int]
 ) -> list[tuple[str, int, Grey]]:
-    """Each picture of a row: its medium, the frame that it claims to be, and its pixels."""
+    """Each picture of a row, as its medium, its source frame number and its pixels."""
     stills = (Image.open(io.BytesIO(media[path])) for path in row["frames"])
     strip = Image.open(io.BytesIO(media[row["filmstrip"]]))
     grid = (1, 1) if entry.is_photo else settings.grid
@@ -40,7 +40,7 @@ def published(
 
 
 def unblurred(entry: LedgerEntry) -> dict[int, NDArray[np.bool_]]:
-    """The spots that can be compared, for each frame of the file in which a face was blurred."""
+    """For each source frame with a blurred face, a mask of the pixels that are not blurred."""
     found = {}
     for frame, regions in entry.faces.items():
         spots = np.ones((SIDE, SIDE), bool)
@@ -59,7 +59,7 @@ def mismatch(
     tone_mapped: bool,
     kept: Mapping[int, NDArray[np.bool_]] | None = None,
 ) -> str | None:
-    """What is wrong, if a picture is unlike its frame, or a medium is more like the neighbours."""
+    """Describe the fault if a picture differs from its frame, or a neighbour frame fits better."""
     errors: dict[tuple[str, int], list[float]] = {}
     for medium, number, picture in pictures:
         if number not in reference:

@@ -33,7 +33,7 @@ def lookalike_pairs(signatures: Signatures) -> list[tuple[int, int]]:
 def prefix_pairs(
     glimpses: Sequence[NDArray[np.uint8]], seconds: Sequence[float]
 ) -> list[tuple[int, int]]:
-    """Each clip that is the first part of a longer one, with that one.
+    """Pairs of a shorter and a longer clip, where the shorter is the start of the longer.
 
     All of the shorter clip must agree, and something in it must move: the takes of a fixed
     camera often start alike.

@@ -1,4 +1,4 @@
-"""A clip's pictures in brief: a map of what stays put in them, and a signature of what moves."""
+"""A summary of a clip's pictures: maps of what stays still, and a signature of what moves."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from clipset.base import files
 GRID = 32
 SIGNATURE_TILES, SIGNATURE_SIDE = 9, 16
 CELL = 8
-"""Pixels a side, in the picture from which the maps are made."""
+"""The side of one map cell, in pixels of the picture from which the maps are made."""
 MAPS = (
     "red", "green", "blue", "brightest spot", "darkest spot", "fixed edges", "reddest spot",
     "greenest spot", "bluest spot", "change",

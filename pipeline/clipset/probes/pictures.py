@@ -1,4 +1,4 @@
-"""The probes that guess a clip's label from anything but what it is about."""
+"""Probes that guess a clip's label from features that should not matter, such as its colour."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -14,9 +14,9 @@ from clipset.probes.inspection import PictureStats
 from clipset.probes.looks import GRID, MAPS
 
 MOST_CLIPS = 500
-"""Of a larger set, the picture probes take a sample. A shortcut that matters shows in it."""
+"""The picture probes use a sample of at most this size. A serious shortcut shows in a sample."""
 SHARES = {"alone": 0.3, "mark": 0.25, "pattern": 0.1, "scene": 0.15, "pair": 0.1, "all": 0.1}
-"""Of the false alarms that are allowed, each family's."""
+"""The share of the allowed false alarms that each family of probes gets."""
 MOST_CATEGORIES = 6
 LEVEL_NOISE = 4
 NOISE = {
@@ -25,31 +25,31 @@ NOISE = {
     "sharpness": (0.08, 0),
     "saturation": (1, 0.15),
 }
-"""An amount and a share, for the figures that LEVEL_NOISE does not suit."""
+"""For features that LEVEL_NOISE does not suit: a fixed noise, and a share of the value."""
 
 
 @dataclass(frozen=True)
 class Probe:
     name: str
     answers: dict[int, str]
-    """By item. Each was guessed by a rule that was not fitted to that item's group."""
+    """The guess for each item, made by a rule that was fitted without that item's group."""
     right: int
     constant: int
     p: float
     share: float = 1
     values: dict[int, Any] = field(default_factory=dict)
-    """The feature, where there is one."""
+    """The feature's value for each item, if the probe uses a single feature."""
     place: tuple[float, float] | None = None
-    """Across and down the picture, from 0 to 1."""
+    """Where the probe looks: x and y in the picture, each from 0 to 1."""
 
     @property
     def gain(self) -> float:
-        """The share of the constant answer's errors that it removes."""
+        """The share of the constant answer's errors that this probe removes."""
         return (self.right - self.constant) / max(1, len(self.answers) - self.constant)
 
 
 def strongest_first(probes: Iterable[Probe]) -> list[Probe]:
-    """A mark also shifts other features, so where it does about as well, it is the cause."""
+    """Sort by gain. A fixed mark gets a bonus, because it also shifts the other features."""
     return sorted(
         probes, key=lambda probe: -probe.gain - 0.2 * bool(probe.place and probe.p < 0.01)
     )
@@ -127,9 +127,9 @@ def probe_clips(
 def coarsened(
     numbers: Mapping[str, Sequence[float]], seeds: Sequence[str]
 ) -> dict[str, list[float]]:
-    """With noise as large as the trace that an object leaves in a figure for the whole picture.
+    """Add noise to each feature, about as much as one object changes the whole picture's value.
 
-    Where a background repeats, that trace would tell the label, though it is no shortcut.
+    If a background repeats, that small change would reveal the label, but it is no shortcut.
     """
     noise = np.array(
         [np.random.default_rng(list(seed.encode())).normal(size=len(numbers)) for seed in seeds]
@@ -144,7 +144,7 @@ def coarsened(
 def picture_numbers(
     stats: Sequence[PictureStats], maps: NDArray[np.uint8]
 ) -> dict[str, list[float]]:
-    """Of most of the picture, so that a thing in one part of it does not count."""
+    """Features that describe most of the picture, so that a single object hardly affects them."""
     cells = {
         name: maps[:, n].reshape(len(maps), -1).astype(np.float32) for n, name in enumerate(MAPS)
     }
@@ -172,7 +172,7 @@ def picture_numbers(
 
 
 def scene_distances(scenes: NDArray[np.uint8]) -> Floats:
-    """By the half of the picture that differs least, so that what is in a scene does not count."""
+    """Distances between scenes. Only the most similar half counts, so objects are ignored."""
     side = GRID // 4
     small = (
         scenes.reshape(len(scenes), 3, side, 4, side, 4)
@@ -198,9 +198,9 @@ def _columns(
 
 
 def _combined(owners: list[str], plain: Floats) -> tuple[list[str], Floats]:
-    """Each feature's distance from its median, and each two added, subtracted and multiplied.
+    """Each feature's distance from its median, and each pair's sum, difference and product.
 
-    A product tells "one but not both".
+    A product finds labels that depend on "either feature, but not both".
     """
     graded = [n for n, column in enumerate(plain.T) if len(set(column)) > 2]
     names = [f"an unusually high or low {owners[n]}" for n in graded]

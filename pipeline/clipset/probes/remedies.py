@@ -14,7 +14,7 @@ class Addition(Record):
     count: int
     source: str
     like: str
-    """A clip from the scene that lacks them."""
+    """The id of a clip from the scene in which more clips with this label are needed."""
     command: str
 
 
@@ -25,9 +25,10 @@ def additions(
     find: list[str],
     size: int,
 ) -> list[Addition]:
-    """Where the probe says one label, the others must become as common as they are elsewhere.
+    """Clips to add, so that the labels are mixed alike wherever the probe guesses one label.
 
-    `find` starts the command that finds clips. `questions` are a sample of `size`.
+    `find` is the start of the command that finds clips. `size` counts all questions, of which
+    `questions` are a sample.
     """
     shares, found = Counter(str(question.answer) for question in questions), []
     for guessed in sorted(set(probe.answers.values())):

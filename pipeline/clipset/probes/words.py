@@ -22,7 +22,7 @@ HASHED_FEATURES = 2**20
 
 
 def probe_words(questions: Sequence[Question]) -> list[Probe]:
-    """An open question is offered the commonest answers of its type."""
+    """Run the text probes. A question without options gets its type's commonest answers."""
     answers: dict[str, Counter[str]] = defaultdict(Counter)
     for question in questions:
         answers[question.answer_type][str(question.answer)] += 1
@@ -65,7 +65,7 @@ def _judged(
     usual: dict[str, list[str]],
     share: float,
 ) -> Probe:
-    """Against chance, or for an open question against the commonest answer."""
+    """Compare the picks with chance or, for a question without options, the commonest answer."""
     asked = [questions[n] for n in picks]
     right = [pick == question.answer for pick, question in zip(picks.values(), asked, strict=True)]
     floor = [
@@ -75,7 +75,7 @@ def _judged(
         for question in asked
     ]
     gains = [correct - baseline for correct, baseline in zip(right, floor, strict=True)]
-    # Never less than that of independent guesses, which a run of luck would hide.
+    # Use at least the error of independent guesses. A run of luck can shrink the clustered error.
     independent = math.sqrt(sum(p * (1 - p) for p in floor) + 1) / len(asked)
     clustered = clustered_error(gains, [question.group for question in asked])
     error = max(independent, 1 if clustered is None else clustered)
@@ -96,7 +96,7 @@ def _nearest(options: list[str], texts: list[str]) -> str:
 
 
 def _blind_model(questions: Sequence[Question], offered: dict[int, list[str]]) -> dict[int, str]:
-    """Logistic regression on an option's words, and on each with each word of the question."""
+    """Logistic regression on an option's words, alone and paired with the question's words."""
     from sklearn.feature_extraction import FeatureHasher
     from sklearn.feature_extraction.text import TfidfTransformer
     from sklearn.linear_model import LogisticRegression

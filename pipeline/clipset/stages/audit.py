@@ -28,7 +28,7 @@ def audit(
     with workspace.locked():
         sharing.require(workspace, "prepare")
         if not freshness.is_fresh(workspace, "fetch"):
-            # Labels that were edited since are about to be used, so they must be bound too.
+            # Labels edited since the fetch are about to be used, so bind them to their footage.
             replan(workspace, read_plan(workspace)).remember()
         with freshness.stamping(workspace, "audit"):
             findings = _audit(workspace, pool, strict, planner)

@@ -1,4 +1,4 @@
-"""The work on one clip or a few that overlap, and the cache that saves repeating it."""
+"""Jobs that cut one clip or a few overlapping clips, and the cache of their results."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ SLOW_PRESETS = {"medium": 2, "slow": 3, "slower": 6, "veryslow": 12}
 
 MEDIA_KEYS = ("video", "frames", "filmstrip", "max_side", "tile_side", "crf", "preset", "fps")
 CROP_KEYS = ("top", "bottom", "left", "right")
-"""The settings that a cached clip depends on. Another joins the recipe only where it is set."""
+"""The settings that a cached clip depends on. Add a new one to the recipe only when it is set."""
 
 
 class CachedCut(Record):
@@ -46,7 +46,7 @@ class ClipRequest:
     record: Path
 
     def done(self) -> Cut | None:
-        """What an earlier run made from the same recipe, if every byte is still as it was."""
+        """The cached result for the same recipe, or None if it is missing or its files changed."""
         cached = CachedCut.cached(self.record)
         if not cached or cached.recipe != self.recipe:
             return None
@@ -69,7 +69,7 @@ class CutJob:
     as_is: bool = False
     requests: tuple[ClipRequest, ...] = ()
     state: str | None = None
-    """Of the footage, while it had the checksum in the recipes."""
+    """The footage file's state when it had the checksum that the recipes contain."""
     face_weights: Path | None = None
 
     @property
@@ -103,7 +103,7 @@ class CutJob:
 
 
 def index_of(footage: Footage, index: Path | Fraction) -> Index:
-    """From its file, or for stills from their rate."""
+    """Read the index from its file or, for stills, make it from their frame rate."""
     return (
         _read_index(index) if isinstance(index, Path) else stills_index(len(footage.stills), index)
     )
@@ -146,7 +146,7 @@ def batch(
     workers: int,
     media: Media | None = None,
 ) -> list[CutJob]:
-    """Clips that overlap share a decode, as long as every worker has something to do."""
+    """Group the requests into jobs. Overlapping clips share a job, unless workers would be idle."""
     fetched, media = FetchedFiles(workspace), media or workspace.dataset.media
     weights = {
         name: face_weights(workspace, name) for name in {video.source for _, video, _ in due}

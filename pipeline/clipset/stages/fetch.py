@@ -31,11 +31,11 @@ class Fetched:
     to_retry: int = 0
     questions: int = 0
     planner: Planner | None = field(default=None, compare=False, repr=False)
-    """With it, an audit in the same process need not read the sheets again."""
+    """The planner, kept so that an audit in the same process need not read the sheets again."""
 
 
 def fetch(workspace: Workspace, pool: Pool, *, update: bool = False) -> Fetched | None:
-    """Returns None if nothing had changed."""
+    """Run the fetch stage. Returns None if nothing has changed since the last run."""
     with workspace.locked():
         result = None
         sharing.adopt(workspace)
@@ -128,7 +128,7 @@ def _counted(workspace: Workspace, planner: Planner, plan: Plan) -> Fetched:
 
 
 def _excluded_contents(planner: Planner, store: Store) -> Iterator[tuple[Video, str]]:
-    """They are never downloaded or decoded, but must be known again under another name."""
+    """Checksums of excluded videos, to recognise them after a rename. Nothing is downloaded."""
     excluded = set(planner.usage().excluded.values())
     for video in (video for video in planner.listed if video.key in excluded):
         if video.remote and video.remote.identity:
@@ -139,7 +139,7 @@ def _excluded_contents(planner: Planner, store: Store) -> Iterator[tuple[Video, 
 
 
 def _bindings_before_upgrade(workspace: Workspace) -> Bindings:
-    """What names and labels meant in the last plan, if its version kept no bindings."""
+    """Rebuild the bindings from the last plan, if an older clipset made it without them."""
     earlier = Plan.cached(workspace.plan)
     if earlier and not earlier.bound:
         with suppress(ClipsetError):
@@ -167,7 +167,7 @@ def _plan(
 
 
 def _warn_of_licenses(workspace: Workspace, videos: list[Video]) -> None:
-    """The audit decides, but nobody should learn of it only after a long download."""
+    """Warn before a long download if the audit will refuse a source's licence."""
     dataset = workspace.dataset
     catalogue = Catalogue(dataset.licenses)
     for name, origin in {(video.source, video.origin) for video in videos if video.remote}:

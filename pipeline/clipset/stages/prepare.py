@@ -50,11 +50,11 @@ def _prepare(workspace: Workspace, pool: Pool) -> Prepared:
             made[clip.clip_id] = cached
         else:
             due.append((request, *held[clip.video_key]))
-    # What left the plan goes, and so does whatever a killed run left half made.
+    # Delete clips that are no longer planned, and what an interrupted run left unfinished.
     _keep_only(workspace, made)
     jobs = batch(workspace, due, pool.size)
     if jobs:
-        # Each job has noted its file's state. This shows that it is still the fetched one.
+        # Each job has noted its file's state. Check that the files are still the fetched ones.
         freshness.require(workspace, "fetch")
     reasons = _cut(jobs, pool, made)
     _keep_only(workspace, made)
@@ -78,7 +78,7 @@ def _prepare(workspace: Workspace, pool: Pool) -> Prepared:
 
 
 def _cut(jobs: list[CutJob], pool: Pool, made: dict[str, Cut]) -> dict[str, MediaError]:
-    """Add to `made`, and return the reason for each clip that could not be."""
+    """Run the jobs and add their clips to `made`. Return the error of each clip that failed."""
     reasons = {}
     while jobs:
         singly = []

@@ -50,7 +50,7 @@ def push(
     auto: bool = False,
     publish_withheld: bool = False,
 ) -> Receipt:
-    """With `auto`, as under DVC, stay offline unless `hub.auto_push` is set."""
+    """Publish the release. With `auto`, as under DVC, stay offline unless `hub.auto_push` is set."""
     hub = workspace.dataset.hub
     with workspace.locked():
         sharing.require(workspace, "pack")
@@ -114,7 +114,7 @@ def _publish(
     if not dry_run:
         if previous and changes:
             notice(f"Since {previous.info.version}: {changes.summary()}.")
-        # First, so that a version that reached the Hub can always be traced.
+        # Do this before the upload, so that a version on the Hub can always be traced.
         _keep_for_tracing(workspace)
     return Receipt(
         status="dry run" if dry_run else "pushed",
@@ -147,7 +147,7 @@ def _check_succession(previous: Release, release: Release, new_key: bool) -> Dif
 
 
 def _compare_withheld(earlier: Iterable[Release], release: Release) -> str | None:
-    """Warn of answers that are withheld too late. Returns a refusal if some are revealed."""
+    """Warn if withheld answers were published before. Return a refusal for the opposite case."""
     withheld_in: dict[str, str] = {}
     published_in: dict[str, str] = {}
     for old in (old for old in earlier if old.info.name == release.info.name):
@@ -177,7 +177,10 @@ def _compare_withheld(earlier: Iterable[Release], release: Release) -> str | Non
 
 
 def _clips(release: Release) -> Iterator[tuple[list[str], bool]]:
-    """What each clip is known by, even if it has a new id, and whether its answers are withheld."""
+    """For each clip: its id and picture checksum, and whether its answers are withheld.
+
+    The checksum identifies a clip whose id has changed.
+    """
     withheld = {question.clip_id for question in release.questions if question.answer is None}
     for row in release.rows:
         picture = row.get("filmstrip_sha256") or row["image_sha256"]
