@@ -173,7 +173,8 @@ def _easiest(target: Target, probes: list[Probe], number: int) -> list[Question]
     for _ in range(min(number, len(ease))):
         n = max(ease, key=lambda n: (left[questions[n].answer], ease[n]))
         chosen.append(questions[n])
-        left[questions[n].answer] -= not target.by_words
+        if not target.by_words:
+            left[questions[n].answer] -= 1
         del ease[n]
     return chosen
 

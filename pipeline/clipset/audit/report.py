@@ -98,7 +98,7 @@ def _plot(pairs: list[tuple[str, str]]) -> dict[str, Any]:
     for bar, value in pairs:
         bars[bar][value if value in labels else "(others)"] += 1
     return {
-        "labels": labels + ["(others)"] * (len(totals) > len(labels)),
+        "labels": [*labels, "(others)"] if len(totals) > len(labels) else labels,
         "sources": dict(sorted(bars.items())),
         "widest": max((counts.total() for counts in bars.values()), default=1),
     }

@@ -69,7 +69,7 @@ def _labels(questions: list[Question]) -> list[str]:
     answers = [f"{q.task}: {q.answer}" for q in questions if q.options and not q.is_own]
     tags = [f"{tag}: {value}" for question in questions for tag, value in question.tags.items()]
     splits = [f"split: {question.split}" for question in questions if question.split != "test"]
-    return list(dict.fromkeys([*answers, *tags, *splits])) or ["released"] * bool(questions)
+    return list(dict.fromkeys([*answers, *tags, *splits])) or (["released"] if questions else [])
 
 
 def _question(
@@ -116,10 +116,8 @@ def _history(context: AuditContext) -> dict[str, list[str]]:
     for grader in context.grades:
         for clip, grade in grader.of_clip.items():
             answers = ", ".join(f"{step}: {answer}" for step, answer in grade.answers.items())
-            lines[clip].append(
-                f"{grader.name}: {answers or 'no answer'}"
-                + f" (note: {grade.note})" * bool(grade.note)
-            )
+            note = f" (note: {grade.note})" if grade.note else ""
+            lines[clip].append(f"{grader.name}: {answers or 'no answer'}{note}")
     return lines
 
 

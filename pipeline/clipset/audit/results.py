@@ -82,7 +82,7 @@ def card_results(
             if (task_score := tasks.get(task)) and task_score.accuracy is not None
         ]
         results += sorted(
-            models, key=lambda result: (result.partial, -result.accuracy * (not result.partial))
+            models, key=lambda result: (result.partial, 0 if result.partial else -result.accuracy)
         )
         results += [
             Result(task=task, model=f"{name} answer", setup="blind", n=len(asked), accuracy=share)

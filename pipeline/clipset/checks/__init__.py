@@ -111,6 +111,7 @@ LEVEL_ORDER = ("fail", "warn", "unknown", "pass")
 
 def run_checks(subject: AuditContext) -> list[Finding]:
     """Run the checks that apply, and return their findings, the most serious first."""
-    due = CHECKS if subject.items else (*INTEGRITY, *BEFORE_GRADING * bool(subject.waiting))
+    without_items = (*INTEGRITY, *BEFORE_GRADING) if subject.waiting else INTEGRITY
+    due = CHECKS if subject.items else without_items
     findings = [finding for name in due for finding in CHECKS[name](subject)]
     return sorted(findings, key=lambda finding: LEVEL_ORDER.index(finding.level))

@@ -72,10 +72,11 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
             pairs = sorted(
                 {(group[0].clip_id, other.clip_id) for group in matching for other in group[1:]}
             )
+            clips = count(len(_ids(matching)), "clip")
             yield Finding(
                 check="duplicates",
                 level=level,
-                message=f"{count(len(_ids(matching)), 'clip')}{', not all graded,' * ungraded} {what}.",
+                message=f"{clips}, not all graded, {what}." if ungraded else f"{clips} {what}.",
                 fix=fix,
                 clips=sorted(_ids(matching)),
                 evidence={"pairs": pairs[:PAIRS_SHOWN]},

@@ -1,5 +1,6 @@
 """Would a public release show faces that nobody has blurred?"""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,7 +56,8 @@ def check(subject: AuditContext) -> Iterator[Finding]:
 
 def _stills(media: Path, entry: LedgerEntry) -> list[Path]:
     frames = frames_among(entry.files) or [FILMSTRIP]
-    return [media / entry.clip_id / name for name in frames[:: -(-len(frames) // STILLS_A_CLIP)]]
+    step = math.ceil(len(frames) / STILLS_A_CLIP)
+    return [media / entry.clip_id / name for name in frames[::step]]
 
 
 @dataclass(frozen=True)

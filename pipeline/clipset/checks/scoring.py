@@ -45,8 +45,10 @@ def _parser_faults(context: AuditContext) -> Iterator[Finding]:
             marks = [
                 kind.mark(kind.parse(reply, first).value, first).right for reply in right + garbage
             ]
-            missed += [] if all(marks[: len(right)]) else [question.clip_id for question in alike]
-            lucky += any(marks[len(right) :]) * len(alike)
+            if not all(marks[: len(right)]):
+                missed += [question.clip_id for question in alike]
+            if any(marks[len(right) :]):
+                lucky += len(alike)
         fix = "Reword the choices, so that each is plain text and none is a list of others."
         if missed:
             message = (

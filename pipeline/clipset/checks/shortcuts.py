@@ -82,10 +82,10 @@ def check(subject: AuditContext) -> Iterator[Finding]:
 
 def commands_for(subject: AuditContext, target: Target) -> list[str]:
     """The start of the `clipset find` command for this target. Empty if it is not a task."""
-    task = ["--task", target.name] * (target.name != subject.dataset.first_task)
-    return ["clipset", "find", subject.workspace.name, *task] * (
-        target.name in subject.dataset.tasks
-    )
+    if target.name not in subject.dataset.tasks:
+        return []
+    task = [] if target.name == subject.dataset.first_task else ["--task", target.name]
+    return ["clipset", "find", subject.workspace.name, *task]
 
 
 def targets_of(subject: AuditContext) -> list[Target]:
@@ -181,7 +181,7 @@ def verdict(target: Target, probes: list[Probe], level: float, dataset: str = "N
     constant = max(Counter(question.answer for question in questions).values())
     best = max(
         [
-            constant * (not target.by_words) / len(questions),
+            0.0 if target.by_words else constant / len(questions),
             *(probe.right / len(probe.answers) for probe in probes),
         ]
     )

@@ -69,8 +69,9 @@ def baseline(
     from clipset.commands.baseline import Lesson, label_by_student, run_program, train_student
     from clipset.evaluate.chat import Server
 
-    gap = 60 * cross_video if gap is None else gap
-    title = title or f"{kind}{'-cross-video' * bool(gap)}"
+    if gap is None:
+        gap = 60 if cross_video else 0
+    title = title or (f"{kind}-cross-video" if gap else kind)
     if (
         (kind == "program") != bool(command)
         or bool(teacher) != bool(base_url)

@@ -146,7 +146,7 @@ def _print_proposal(proposal: "Proposal") -> None:
             f"{lead} {addition.count} labelled '{addition.label}' from '{addition.source}', "
             f"in scenes like {addition.like}."
         )
-        print(f"  {addition.command}" * bool(addition.command))
+        print(f"  {addition.command}" if addition.command else "")
     if not (proposal.drop or proposal.add):
         print("Reword or reorder the options, so that the right one does not stand out.")
     print()

@@ -76,7 +76,7 @@ def report_calls(tally: "Tally", where: str) -> None:
     if tally.failed:
         raise ClipsetError(
             f"{count(tally.failed, 'call')} failed ({tally.last_error})"
-            f"{', so the run was stopped' * tally.stopped}. "
+            f"{', so the run was stopped' if tally.stopped else ''}. "
             "Check the server, --base-url and --model, then run the command again to retry them."
         )
 

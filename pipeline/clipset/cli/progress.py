@@ -20,14 +20,17 @@ def summary(workspace: "Workspace", stage: str, done: Any) -> str:
         case "fetch":
             source = workspace.dataset.question_source
             clips = f"{count(done.clips, 'clip')} from {count(done.videos, 'video')}"
-            asked = f", with {count(done.questions, 'question')}" * bool(done.questions)
-            bad = f". {count(done.unreadable, 'video')} cannot be read" * bool(done.unreadable)
             found = count(done.clips, source.noun) if source else clips
-            return f"{found}, {done.labelled:,} labelled{asked}{bad}"
+            line = f"{found}, {done.labelled:,} labelled"
+            if done.questions:
+                line += f", with {count(done.questions, 'question')}"
+            if done.unreadable:
+                line += f". {count(done.unreadable, 'video')} cannot be read"
+            return line
         case "prepare":
             left_out = f". {done.rejected:,} left out: see {relative(workspace.rejected)}"
             cut = f"({done.cut:,} cut, {done.clips - done.cut:,} cached)"
-            return f"{count(done.clips, 'clip')} {cut}{left_out * bool(done.rejected)}"
+            return f"{count(done.clips, 'clip')} {cut}{left_out if done.rejected else ''}"
         case "audit":
             levels = Counter(finding.level for finding in done)
             return (

@@ -94,17 +94,13 @@ def _lines(score: Score, format_reward_weight: float, noun: str) -> list[tuple[s
         (
             "unreadable" if failure.answer is None else "wrong",
             f"{failure.question_id if noun == 'question' else failure.clip_id} is {failure.label}; "
-            + f"read as {failure.answer!r}; " * (failure.answer is not None)
+            + ("" if failure.answer is None else f"read as {failure.answer!r}; ")
             + f"the reply ends {failure.response[-60:]!r}",
         )
         for failure in score.failures
     ]
-    lines.append(
-        (
-            "failed calls",
-            f"{score.failed_calls}, not counted as wrong" if score.failed_calls else "",
-        )
-    )
+    if score.failed_calls:
+        lines.append(("failed calls", f"{score.failed_calls}, not counted as wrong"))
     ids = {
         "missing": score.missing,
         "repeated": score.repeated,

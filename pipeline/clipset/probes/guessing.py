@@ -97,7 +97,8 @@ class Trial:
         ranks = standardised(ranked(columns))
 
         def strengths(batch: Codes, table: Floats) -> Any:
-            members = [batch == label for label in range(self.classes)][self.classes == 2 :]
+            labels = [1] if self.classes == 2 else range(self.classes)
+            members = [batch == label for label in labels]
             return np.max(
                 [np.abs(standardised(member.T.astype(np.float32)).T @ table) for member in members],
                 axis=0,
@@ -210,7 +211,7 @@ class Trial:
             lower = below[np.arange(FOLDS), cut]
             fitted, codes = (
                 np.stack([lower, below[:, -1] - lower], axis=1),
-                (codes > cut[self.folds]) * 1,
+                (codes > cut[self.folds]).astype(np.intp),
             )
         # A tie, or a value not met before, goes to the commonest label.
         prior = fitted.sum(axis=1, keepdims=True) / (len(labels) + 1)

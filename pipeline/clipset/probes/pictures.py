@@ -18,6 +18,7 @@ MOST_CLIPS = 500
 SHARES = {"alone": 0.3, "mark": 0.25, "pattern": 0.1, "scene": 0.15, "pair": 0.1, "all": 0.1}
 """The share of the allowed false alarms that each family of probes gets."""
 MOST_CATEGORIES = 6
+MARK_BONUS = 0.2
 LEVEL_NOISE = 4
 NOISE = {
     "file size": (0, 0.1),

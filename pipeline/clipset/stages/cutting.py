@@ -79,7 +79,7 @@ class CutJob:
     @property
     def patience(self) -> float:
         frames = self.work / max(1, self.pixels)
-        blurring = bool(self.face_weights) * frames / BLURRED_FRAMES_A_TIMEOUT
+        blurring = frames / BLURRED_FRAMES_A_TIMEOUT if self.face_weights else 0
         return 1 + blurring + self.work * SLOW_PRESETS.get(self.media.preset, 1) / PIXELS_A_TIMEOUT
 
     def __call__(self) -> dict[str, Cut]:
