@@ -33,13 +33,11 @@ def check(subject: AuditContext) -> Iterator[Finding]:
             check="inventory",
             level="fail",
             message=f"{headline}: {some(sorted(names))}.",
-            fix="Run `clipset build` to put the folder right.",
+            fix="Run `clipset build` to repair the folder.",
             clips=sorted({name.partition("/")[0] for name in names} & {*planned, *times}),
         )
         for headline, names in faults.items()
         if names
     )
-    passed = (
-        f"{count(len(times), 'clip')} and {count(len(listed), 'file')}: no orphan, gap or repeat."
-    )
+    passed = f"{count(len(times), 'clip')} and {count(len(listed), 'file')}: none extra, missing or twice."
     yield from or_passed(findings, "inventory", passed)

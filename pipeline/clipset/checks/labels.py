@@ -67,7 +67,7 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
             level="warn",
             message=f"The label of {count(len(reworded), 'clip')} was graded before the question "
             "or its choices changed.",
-            fix=f"Run {grade}. If you only mended the wording, give the task's old question "
+            fix=f"Run {grade}. If you only corrected the wording, give the task's old question "
             "as its `first_asked`.",
             clips=reworded,
         )
@@ -77,7 +77,7 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
             level="warn",
             message=f"The grades of {count(len(lapsed), 'question')} do not count, because the "
             f"wording or the options have changed: {some(map(repr, lapsed), 3)}.",
-            fix=f"Run {grade}. If you only mended the wording, put the old wording in a "
+            fix=f"Run {grade}. If you only corrected the wording, put the old wording in a "
             "`first_asked` column.",
         )
     all_asked = [asked for clip in context.annotations.values() for asked in clip.asked.values()]

@@ -33,7 +33,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
     if shared_words:
         notice(
             f"about.md has words that are also private notes: {some(shared_words, 20)}. "
-            "They are too common to count as a leak; check that none is one."
+            "They are too common to count as a leak; check that they reveal nothing."
         )
     yield from or_passed(
         findings,

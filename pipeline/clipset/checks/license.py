@@ -70,7 +70,7 @@ def _verdicts(terms: Terms, catalogue: Catalogue, use: str) -> Iterator[Verdict]
             fix = "Set `copyright` on the source to the line in its licence file."
             yield (
                 "warn",
-                f"{under}, whose copyright line is not given; the credit stands in for it.",
+                f"{under}, whose copyright line is not given; the credit is used instead.",
                 fix,
             )
     if differs and all(license.known for license in licenses):

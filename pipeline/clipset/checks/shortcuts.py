@@ -218,7 +218,7 @@ def verdict(target: Target, probes: list[Probe], level: float, dataset: str = "N
             level="unknown",
             message=f"With {count(len(groups), 'recording')} and these labels, it cannot be "
             f"told whether '{name}' can be guessed without watching.",
-            fix=f"It takes {FEWEST_RECORDINGS} recordings, with two labels in "
+            fix=f"The test needs {FEWEST_RECORDINGS} recordings, with two labels in "
             f"{FEWEST_OF_A_LABEL} or more each.",
         )
     return finding(

@@ -31,9 +31,9 @@ def _problems(context: AuditContext, present: set[str]) -> Iterator[Finding]:
             yield Finding(
                 check="splits",
                 level="fail",
-                message=f"{count(len(straddling), noun)} in more than one split, so what is "
-                "learnt from one split answers another.",
-                fix=f"Give all of a {noun} one `split`. Without a `group`, each recording is one.",
+                message=f"{count(len(straddling), noun)} in more than one split, so a model can "
+                "learn the answers of one split from another.",
+                fix=f"Give each {noun} a single `split`. By default, a recording is a group.",
                 clips=ids_of(chain.from_iterable(straddling)),
             )
     if absent := [split for split in context.dataset.withheld if split not in present]:

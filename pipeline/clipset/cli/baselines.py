@@ -29,7 +29,7 @@ SMALL_MODEL = "mobilenetv3_small_100.lamb_in1k"
 def baseline(
     name: Name,
     kind: Annotated[Literal["student", "program"], typer.Argument()],
-    title: Annotated[str | None, typer.Option("--name", help="Its row in the results.")] = None,
+    title: Annotated[str | None, typer.Option("--name", help="Its name in the results.")] = None,
     task: Annotated[str | None, typer.Option(help="[default: the first]")] = None,
     command: Annotated[
         str | None, typer.Option("--run", help="The program's command line.")
@@ -50,7 +50,7 @@ def baseline(
         bool, typer.Option("--cross-video", help="Keep training frames far from test clips.")
     ] = False,
     gap: Annotated[
-        float | None, typer.Option(min=0, max=1e6, help="How far, in seconds [default: 60].")
+        float | None, typer.Option(min=0, max=1e6, help="That distance, in seconds [default: 60].")
     ] = None,
     epochs: Annotated[int, typer.Option(min=1)] = 6,
     seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,

@@ -24,7 +24,7 @@ def find(
     number: Annotated[
         int, typer.Option("--count", min=1, max=limits.PLAN_CLIPS, help="How many spans to add.")
     ] = 20,
-    seconds: Annotated[float, typer.Option(min=0.01, max=100_000, help="The length of each.")] = 4,
+    seconds: Annotated[float, typer.Option(min=0.01, max=100_000, help="Each span's length.")] = 4,
     motion: Annotated[bool, typer.Option("--motion", help="Skip idle stretches.")] = False,
     like: Annotated[
         str | None, typer.Option(metavar="CLIP_ID", help="Rank by likeness to this clip.")
@@ -35,11 +35,11 @@ def find(
     contrast: Annotated[
         str | None,
         typer.Option(
-            metavar="LABEL", help="In the scenes of this label's clips, what differs most."
+            metavar="LABEL", help="Rank what differs most from this label's clips, in their scenes."
         ),
     ] = None,
     task: Annotated[
-        str | None, typer.Option(help="Whose label that is [default: the first].")
+        str | None, typer.Option(help="The task of the --contrast label [default: the first].")
     ] = None,
     source: Annotated[list[str] | None, typer.Option(help="Look only in this source.")] = None,
     model: Annotated[
@@ -48,7 +48,7 @@ def find(
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add unlabelled spans to the sheet, for `grade` to take up."""
+    """Add unlabelled spans to the sheet, to be labelled with `grade`."""
     from clipset.commands.find import find
     from clipset.finding.search import Query
 
@@ -63,7 +63,7 @@ def find(
         notice(
             f"The footage has only {count(len(clips), 'such span')}, fewer than the "
             f"{number:,} asked "
-            "for. The rest is taken, too short, black or frozen. Lower --seconds, or add footage."
+            "for. The rest is used, too short, black or frozen. Lower --seconds, or add footage."
         )
     if as_json:
         print_json({"added": [clip.model_dump() for clip in clips]})
@@ -100,7 +100,7 @@ def repair(
         _print_proposal(proposal)
     if not proposals:
         print(
-            "No shortcut is beyond doubt, so there is nothing to repair. If the audit calls one "
+            "No shortcut is certain, so there is nothing to repair. If the audit calls one "
             "possible, only more recordings can settle it."
         )
     elif any(proposal.drop for proposal in proposals):
@@ -135,7 +135,7 @@ def _print_proposal(proposal: "Proposal") -> None:
     if proposal.drop:
         print(
             f"\nDrop {len(proposal.drop):,} of {proposal.size:,}: {some(proposal.drop, 3)}.\n"
-            f"Power: the smallest gap between two models that shows grows from "
+            f"Power: the smallest detectable gap between two models grows from "
             f"{100 * proposal.gap_before:.0f} to {100 * proposal.gap_after:.0f} points."
         )
     else:

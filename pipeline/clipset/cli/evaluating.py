@@ -31,7 +31,7 @@ Question = Annotated[str | None, typer.Option(help="What to ask about a bare man
 @with_options
 def evaluate(
     release: Reference,
-    model: Annotated[str, typer.Option(help="As the server names it.")],
+    model: Annotated[str, typer.Option(help="The model's name on the server.")],
     base_url: Annotated[str, typer.Option(help="Such as http://127.0.0.1:11434/v1.")],
     repeats: Annotated[int, typer.Option(min=1, max=100)] = 1,
     temperature: Annotated[float, typer.Option(min=0)] = 0,

@@ -44,7 +44,7 @@ def grade(
     grader: Annotated[
         str | None, typer.Option(help="Your name; it names your sheet of grades.")
     ] = None,
-    kind: Annotated[Kind, typer.Option(help="A model's grades never count as human.")] = Kind.human,
+    kind: Annotated[Kind, typer.Option(help="Who grades: a person or a model.")] = Kind.human,
     adjudicate: Annotated[
         bool, typer.Option("--adjudicate", help="Settle the disagreements.")
     ] = False,
@@ -53,7 +53,8 @@ def grade(
         bool, typer.Option("--unlabelled", help="Only clips with no label, or a provisional one.")
     ] = False,
     limit: Annotated[
-        int | None, typer.Option(min=1, help="Only so many: the same clips for every grader.")
+        int | None,
+        typer.Option(min=1, help="Grade only this many clips, the same for every grader."),
     ] = None,
     port: Annotated[
         int,
@@ -73,7 +74,7 @@ def grade(
     max_tokens: MaxTokens = None,
     timeout: Timeout = 300,
     new_round: Annotated[
-        bool, typer.Option("--new-round", help="Put all grades and rulings away, and start again.")
+        bool, typer.Option("--new-round", help="Archive all grades and rulings, and start again.")
     ] = False,
 ) -> None:
     """Serve a page on which to grade the prepared clips, blind; or have a model label them."""
@@ -92,7 +93,7 @@ def grade(
         if not base_url or grader or adjudicate:
             raise SettingsError(
                 "--model needs --base-url, and no --grader or --adjudicate. "
-                "To declare the grader at the page a model, use --kind model."
+                "If a model grades at the page, use --kind model."
             )
         from clipset.evaluate.chat import Server
 
@@ -100,7 +101,7 @@ def grade(
         _label_by_model(name, server, modality)
         return
     if not (grader or adjudicate):
-        raise SettingsError("Say who is grading: --grader NAME, or --adjudicate.")
+        raise SettingsError("Name the grader with --grader NAME, or use --adjudicate.")
     grading = Grading.open(workspace_of(name))
     grades, queue = assign(
         grading,
@@ -126,9 +127,11 @@ def agree(
     name: Name,
     graders: Graders = None,
     min_agreement: Annotated[
-        float, typer.Option(min=0, max=1, help="The gate's raw agreement.")
+        float, typer.Option(min=0, max=1, help="The lowest raw agreement that passes.")
     ] = 0.95,
-    min_kappa: Annotated[float, typer.Option(min=-1, max=1, help="The gate's kappa.")] = 0.8,
+    min_kappa: Annotated[
+        float, typer.Option(min=-1, max=1, help="The lowest kappa that passes.")
+    ] = 0.8,
     write: Annotated[
         bool, typer.Option("--write", help="Merge the settled labels into the sheet.")
     ] = False,
@@ -167,8 +170,8 @@ def agree(
         explanations = {
             "waiting": "waiting for a second grade",
             "kept": "outranked by the label already there",
-            "corrected": "corrected by you since they were settled, and left so",
-            "overruled": "overruled; the sheet keeps what it said under `TASK_before`",
+            "corrected": "corrected by you since they were settled, and left unchanged",
+            "overruled": "overruled; the sheet keeps the old label under `TASK_before`",
         }
         kept = "".join(
             f" {outcomes[key]} {words}." for key, words in explanations.items() if outcomes[key]
@@ -183,7 +186,7 @@ def agree(
         advice = f" {count(waiting, 'clip')} to rule on: `clipset grade {name} --adjudicate`."
         raise ClipsetError(
             f"{', '.join(below)}: below the gate of {gate.agreement:.0%} agreement and kappa "
-            f"{gate.kappa:g}, which rulings do not change. Sharpen the rules and grade again."
+            f"{gate.kappa:g}, which rulings do not change. Make the rules clearer and grade again."
             + (advice if waiting else "")
         )
 

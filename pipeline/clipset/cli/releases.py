@@ -90,7 +90,7 @@ def provenance(
 @commands.command()
 def diff(
     old: Annotated[str, typer.Argument(help="A release.")],
-    new: Annotated[str, typer.Argument(help="A later one.")],
+    new: Annotated[str, typer.Argument(help="A later release.")],
     as_json: AsJson = False,
 ) -> None:
     """List the clips added, removed, relabelled and re-encoded between two releases."""

@@ -39,7 +39,9 @@ def init(
     choices: Annotated[str | None, typer.Option(help="As a,b,c [default: the sheet's].")] = None,
     name: Annotated[str | None, typer.Option(help="The dataset's name [default: DIR's].")] = None,
     answer: Annotated[str | None, typer.Option(help="The sheet's column of labels.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="Of a sheet that is not Unicode.")] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="The sheet's encoding, if not Unicode.")
+    ] = None,
     questions: Annotated[
         Path | None,
         typer.Option(help="An annotation file: CSV, xlsx, JSON, JSON Lines or Parquet."),
@@ -126,12 +128,12 @@ def accept(
     from clipset.commands.accept import accept
 
     accept(workspace_of(name), videos or [])
-    print(f"The labels and grades now hold for today's footage. Next: clipset build {name}")
+    print(f"The labels and grades now apply to the current footage. Next: clipset build {name}")
 
 
 @commands.command()
 def locate(name: Name, source: str, folder: Path) -> None:
-    """Say where a source's footage is on this machine. It stays out of git."""
+    """Set where a source's footage is on this machine. The path stays out of git."""
     from clipset.commands.locate import locate
 
     locate(workspace_of(name), source, folder)

@@ -99,7 +99,7 @@ def record(project: Project, stages: list[str]) -> None:
                 found[0].dvcfile.dump_stages(found, update_pipeline=False)
     except DvcException as error:
         raise ClipsetError(
-            f"DVC cannot record the build: {error}. Mend dvc.yaml or dvc.lock."
+            f"DVC cannot record the build: {error}. Correct dvc.yaml or dvc.lock."
         ) from None
 
 

@@ -115,7 +115,7 @@ def _own_project(folder: Path, own: OwnFootage) -> dict[str, bytes]:
         encoding = TypeAdapter(Encoding | None).validate_python(own.encoding)
     except ValidationError:
         raise SettingsError(
-            f"--encoding: '{own.encoding}' is none. Name one such as cp1251."
+            f"--encoding: '{own.encoding}' is not a known encoding. Name one such as cp1251."
         ) from None
     asking: dict[str, object] = {}
     copies = {}

@@ -15,7 +15,9 @@ def locate(workspace: Workspace, source: str, folder: Path) -> None:
         if settings.folder
     }
     if source not in folders:
-        hint = suggest(source, folders) or f" Those that do are: {', '.join(folders) or 'none'}."
+        hint = (
+            suggest(source, folders) or f" Sources with a folder: {', '.join(folders) or 'none'}."
+        )
         raise SettingsError(f"{workspace.name} has no source '{source}' that reads a folder.{hint}")
     if not folder.is_dir():
         raise SettingsError(f"{folder} is not a folder. Correct the path.")

@@ -38,8 +38,7 @@ def trace(project: Project, clip_id: str) -> dict[str, Any]:
     if latest is None:
         raise ClipsetError(
             f"No ledger here has the clip or question {wanted}. Check the id, and that "
-            ".clipset/pushed "
-            "is from the project that pushed it."
+            ".clipset/pushed is from the project that pushed it."
         )
     current = (str(step["dataset"]) for step in history if step["version"] == "current")
     reasons = [r for name in current for r in _reasons(project.workspace(name), latest, wanted)]
