@@ -40,11 +40,12 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     plan = read_plan(workspace)
     if not (planner and planner.still_holds(plan)):
         planner = replan(workspace, plan)
+    annotations = planner.annotations
     entries = LedgerEntry.read_lines(workspace.ledger)
-    items = labelled_clips(workspace, plan, entries, planner.annotations)
+    items = labelled_clips(workspace, plan, entries, annotations)
 
     canary = workspace.project.ids.canary(workspace.name)
-    left_out = _left_out(dataset, [planner.annotations.get(entry.clip_id) for entry in entries])
+    left_out = _left_out(dataset, [annotations.get(entry.clip_id) for entry in entries])
     left_out["unreadable"] = len(plan.rejections) + max(0, len(plan.clips) - len(entries))
     left_out["sources that could not be had"] = len(
         dataset.sources.keys() - {video.source for video in plan.videos}
@@ -52,7 +53,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     excluded = planner.usage().excluded if dataset.exclude else {}
     left_out["withdrawn"] = _withdrawals(workspace, excluded)
     left_out["excluded"] = len(dataset.exclude) - left_out["withdrawn"]
-    grading = Grading(workspace, planner, [e for e in entries if e.clip_id in planner.annotations])
+    grading = Grading(workspace, planner, [e for e in entries if e.clip_id in annotations])
     graders = grading.graders()
     rows = [manifest_row(item, dataset, canary) for item in items]
     questions = questions_of(dataset, items, rows, planner.timeline_of)
@@ -74,14 +75,11 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         terms=list(dict.fromkeys(item.terms for item in items)),
         left_out=dict(sorted(left_out.items())),
         dropped=Counter(
-            why
-            for annotation in planner.annotations.values()
-            for why in annotation.dropped.values()
+            why for annotation in annotations.values() for why in annotation.dropped.values()
         ),
         agreement=agreement,
         private=private,
     )
-    annotations = planner.annotations
     ungraded = (e for e in grading.gradable.entries if annotations[e.clip_id].is_ungraded())
     return AuditContext(
         waiting=joined(workspace, plan, ungraded, annotations),
@@ -97,7 +95,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         planned=plan.clips,
         entries=entries,
         items=items,
-        outdated=[clip for clip, annotation in planner.annotations.items() if annotation.outdated],
+        outdated=[clip for clip, annotation in annotations.items() if annotation.outdated],
         replaced=sorted({name for _, (_, name) in planner.replaced}),
         rows=rows,
         questions=questions,

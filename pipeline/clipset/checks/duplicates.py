@@ -93,10 +93,8 @@ def _conflict(copies: list[LabelledClip]) -> bool:
     answers: dict[object, str | None] = {}
     for item in copies:
         own_answers = {(q.question, *sorted(q.options or ())): q.answer for q in item.questions}
-        for asked, answer in (
-            *((task, label.value) for task, label in item.labels.items()),
-            *own_answers.items(),
-        ):
+        labels = {task: label.value for task, label in item.labels.items()}
+        for asked, answer in (*labels.items(), *own_answers.items()):
             if answers.setdefault(asked, answer) != answer:
                 return True
     return False
@@ -152,12 +150,10 @@ def _copies(context: AuditContext, items: list[LabelledClip]) -> tuple[Groups, G
         if np.abs(np.subtract(seen[a][1].colour, seen[b][1].colour)).max() <= COLOUR_DIFFERENCE
     }
     prefixes = [[seen[a][0], seen[b][0]] for a, b in started if (min(a, b), max(a, b)) not in near]
-    return list(filter(_is_worth_reporting, near.values())), list(
-        filter(_is_worth_reporting, prefixes)
-    )
+    return list(filter(_is_reported, near.values())), list(filter(_is_reported, prefixes))
 
 
-def _is_worth_reporting(copies: list[LabelledClip]) -> bool:
+def _is_reported(copies: list[LabelledClip]) -> bool:
     """False for clips of one file or with equal pixels, and for the halves of a declared pair.
 
     Other tests report the first two kinds, and a declared pair is meant to look alike.

@@ -39,5 +39,6 @@ def check(subject: AuditContext) -> Iterator[Finding]:
         for headline, names in faults.items()
         if names
     )
-    passed = f"{count(len(times), 'clip')} and {count(len(listed), 'file')}: none extra, missing or twice."
+    counted = f"{count(len(times), 'clip')} and {count(len(listed), 'file')}"
+    passed = f"{counted}: none is extra, missing or repeated."
     yield from or_passed(findings, "inventory", passed)

@@ -1,12 +1,15 @@
 """Is there a label for every released clip, among the choices, and how far can it be trusted?"""
 
 from collections.abc import Iterator
+from functools import partial
 
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, ids_of, or_passed
 from clipset.labels.resolve import UNTYPED, untyped_questions
 from clipset.labels.sheets.bindings import replaced_footage
 from clipset.records import PROVISIONAL_ORIGINS, Finding, Question
+
+_warning = partial(Finding, check="labels", level="warn")
 
 
 def check(subject: AuditContext) -> Iterator[Finding]:
@@ -42,29 +45,21 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
     grade = f"`clipset grade {dataset} --grader YOU`, then `clipset agree {dataset} --write`"
     if context.replaced:
         message, fix = replaced_footage(dataset, context.replaced)
-        yield Finding(
-            check="labels", level="warn", message=message, fix=fix, clips=context.outdated
-        )
+        yield _warning(message=message, fix=fix, clips=context.outdated)
     if context.lapsed_drops:
-        yield Finding(
-            check="labels",
-            level="warn",
+        yield _warning(
             message=f"Rows of dropped.csv no longer drop anything, because their footage, span or "
             f"wording has changed: {some(context.lapsed_drops)}.",
             fix=f"Delete those rows, and run `clipset repair {dataset}` if a shortcut is back.",
         )
     if context.behind:
-        yield Finding(
-            check="labels",
-            level="warn",
+        yield _warning(
             message=f"The sheet is behind the grades on {count(len(context.behind), 'clip')}.",
             fix=f"Run `clipset agree {dataset} --write`.",
             clips=context.behind,
         )
     if reworded := _graded_for_another_question(context):
-        yield Finding(
-            check="labels",
-            level="warn",
+        yield _warning(
             message=f"The label of {count(len(reworded), 'clip')} was graded before the question "
             "or its choices changed.",
             fix=f"Run {grade}. If you only corrected the wording, give the task's old question "
@@ -72,9 +67,7 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
             clips=reworded,
         )
     if lapsed := sorted({wording for grader in context.grades for wording in grader.reworded}):
-        yield Finding(
-            check="labels",
-            level="warn",
+        yield _warning(
             message=f"The grades of {count(len(lapsed), 'question')} do not count, because the "
             f"wording or the options have changed: {some(map(repr, lapsed), 3)}.",
             fix=f"Run {grade}. If you only corrected the wording, put the old wording in a "
@@ -83,16 +76,14 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
     all_asked = [asked for clip in context.annotations.values() for asked in clip.asked.values()]
     if untyped := [asked.question for asked in all_asked if asked.obstacle == UNTYPED]:
         message, fix = untyped_questions(untyped)
-        yield Finding(check="labels", level="warn", message=message, fix=fix, clips=ids_of(untyped))
+        yield _warning(message=message, fix=fix, clips=ids_of(untyped))
     if overridden := [
         asked.question
         for asked in all_asked
         if asked.winner and asked.winner.rule == "construction" and asked.claims.stated
         if asked.claims.stated_answer != asked.winner.label.value
     ]:
-        yield Finding(
-            check="labels",
-            level="warn",
+        yield _warning(
             message=f"The sheet is not followed for {count(len(overridden), 'label')} that "
             "clipset drew, and knows by construction.",
             fix="Remove those rows. To leave a drawn clip out, name it under `exclude`.",
@@ -100,9 +91,7 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
         )
     videos = {entry.clip_id: entry.filename for entry in context.entries}
     if regraded := [clip for clip in context.outdated if videos.get(clip) not in context.replaced]:
-        yield Finding(
-            check="labels",
-            level="warn",
+        yield _warning(
             message=f"For {count(len(regraded), 'clip')}, the sheet's label is not used, "
             "as the file or the span has changed since it was graded.",
             fix=f"Run {grade}. To keep the labels, run `clipset accept {dataset} [VIDEO...]`.",
@@ -129,9 +118,7 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
     if unanswered := sum(
         n for reason, n in left_out if reason.endswith("questions") and "dropped" not in reason
     ):
-        yield Finding(
-            check="labels",
-            level="warn",
+        yield _warning(
             message=f"{count(unanswered, 'question')} without a settled answer will not be "
             "released.",
             fix=f"Answer them in the file, or run {grade}.",
@@ -149,9 +136,7 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
         if provisional := [
             question for question in asked if question.label_origin in PROVISIONAL_ORIGINS
         ]:
-            yield Finding(
-                check="labels",
-                level="warn",
+            yield _warning(
                 message=f"{len(provisional)} of {len(asked)} labels for '{name}' are "
                 "provisional: assumed or model-labelled.",
                 fix=f"Have two people run {grade}.",

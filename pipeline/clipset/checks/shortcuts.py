@@ -49,7 +49,7 @@ class Target:
     by_words: bool = False
 
     def sample(self) -> "Target":
-        """Take the questions with the lowest ids. They are random, and stable as the set changes."""
+        """Take the questions with the lowest ids. Ids are random, and stay as the set changes."""
         most = MOST_QUESTIONS if self.by_words else MOST_CLIPS
         order = attrgetter("key") if self.by_words else attrgetter("clip_id", "key")
         return replace(self, questions=sorted(self.questions, key=order)[:most])
@@ -111,7 +111,7 @@ class Prober:
         asked = [(q.key, q.group, q.question, q.options, q.answer) for q in target.questions]
         if target.by_words:
             return asked
-        items = [self._seen[question.clip_id][0] for question in target.questions]
+        items = self._clips_of(target)
         keys = [self._context.inspections[item.clip_id].key for item in items]
         return target.name, asked, keys, self._categories(items)
 
@@ -134,10 +134,8 @@ class Prober:
         numbers["duration"] = [
             round(item.entry.end_sec - item.entry.start_sec, 3) for item in items
         ]
-        labels, groups = (
-            [str(question.answer) for question in questions],
-            [question.group for question in questions],
-        )
+        labels = [str(question.answer) for question in questions]
+        groups = [question.group for question in questions]
         categories = self._categories(items)
         return with_plain_source(
             probe_clips(labels, groups, categories, numbers, maps), categories["source"], labels
@@ -147,8 +145,11 @@ class Prober:
         """Each question's value of each category, by the name of the probe that uses it."""
         if target.by_words:
             return {}
-        items = [self._seen[question.clip_id][0] for question in target.questions]
-        return {f"{name} alone": values for name, values in self._categories(items).items()}
+        categories = self._categories(self._clips_of(target))
+        return {f"{name} alone": values for name, values in categories.items()}
+
+    def _clips_of(self, target: Target) -> list[LabelledClip]:
+        return [self._seen[question.clip_id][0] for question in target.questions]
 
     def _categories(self, items: Sequence[LabelledClip]) -> dict[str, Sequence[Hashable]]:
         entries = [item.entry for item in items]

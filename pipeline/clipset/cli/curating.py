@@ -115,22 +115,10 @@ def repair(
 def _print_proposal(proposal: "Proposal") -> None:
     print(f"{proposal.reason[0].upper()}{proposal.reason[1:]}.\n")
     header = ["probe", "before", "constant", "after", "constant", "as many at random"]
-    rows = (
-        [
-            probe.name,
-            *(
-                share if share is None else f"{share:.0%}"
-                for share in (
-                    probe.before,
-                    probe.constant,
-                    probe.after,
-                    probe.constant_after,
-                    probe.at_random,
-                )
-            ),
-        ]
-        for probe in proposal.probes
-    )
+    rows = []
+    for probe in proposal.probes:
+        shares = (probe.before, probe.constant, probe.after, probe.constant_after, probe.at_random)
+        rows.append([probe.name, *(None if share is None else f"{share:.0%}" for share in shares)])
     print_table(header, rows)
     if proposal.drop:
         print(

@@ -181,16 +181,8 @@ def plan(name: Name, as_json: AsJson = False, jobs: Jobs = None) -> None:
          ", ".join(f"{label} {number}" for label, number in sorted(planned.labels.items()))]
         for source, planned in sources.items()
     ]  # fmt: skip
-    rows.append(
-        [
-            "total",
-            total["videos"],
-            total["clips"],
-            total["labelled"],
-            f"{total['megabytes']:,.1f}",
-            "",
-        ]
-    )
+    *counts, megabytes = total.values()
+    rows.append(["total", *counts, f"{megabytes:,.1f}", ""])
     print_table(["source", "videos", "clips", "labelled", "MB to download", "labels"], rows)
 
 

@@ -80,15 +80,13 @@ class Trial:
 
         real_answers = answers(self.labels)
         gains = [float(_gain(guessed, self.labels)) for guessed in real_answers]
-        shuffled_gains = self._shuffled_scores(
-            lambda batch: [
-                max(_gain(guessed_shuffled, shuffled) for guessed_shuffled in answers(shuffled))
-                for shuffled in batch
-            ],
-            max(gains),
-        )
+
+        def best_gain(labels: Codes) -> float:
+            return max(_gain(guessed, labels) for guessed in answers(labels))
+
+        shuffled = self._shuffled_scores(lambda batch: list(map(best_gain, batch)), max(gains))
         return {
-            name: self._guess(guessed, _p_value(shuffled_gains, gain))
+            name: self._guess(guessed, _p_value(shuffled, gain))
             for name, guessed, gain in zip(features, real_answers, gains, strict=True)
         }
 
@@ -111,20 +109,16 @@ class Trial:
             near = np.flatnonzero(by_rank >= NEARLY_AS_STRONG * by_rank.max())
             return int(near[strengths(labels, standardised(columns[:, near][rows])).argmax()])
 
-        real_strength = strengths(self.labels[None], ranks).max()
-        shuffled_strengths = self._shuffled_scores(
-            lambda batch: strengths(batch, ranks).max(axis=1), real_strength
-        )
+        real = strengths(self.labels[None], ranks).max()
+        shuffled = self._shuffled_scores(lambda batch: strengths(batch, ranks).max(axis=1), real)
         answers = np.empty_like(self.labels)
         for fold in np.unique(self.folds) if len(self._sizes) > 1 else ():
             # Choose the column without this fold, or the score would be too high.
             column = columns[:, best_column(self.folds != fold)]
             guessed = self._by_table(Feature.with_gaps(column), self.labels)
             answers[self.folds == fold] = guessed[self.folds == fold]
-        return replace(
-            self._guess(answers, _p_value(shuffled_strengths, real_strength * (1 - 1e-5))),
-            column=best_column(slice(None)),
-        )
+        found = self._guess(answers, _p_value(shuffled, real * (1 - 1e-5)))
+        return replace(found, column=best_column(slice(None)))
 
     def vote(self, weights: Floats) -> Guess:
         """Guess each item's label by a weighted vote of the other items' labels."""
@@ -140,21 +134,14 @@ class Trial:
 
         real_answers = answers(self.labels[None])[0]
         gain = _gain(real_answers, self.labels)
-        return self._guess(
-            real_answers,
-            _p_value(
-                self._shuffled_scores(lambda batch: list(map(_gain, answers(batch), batch)), gain),
-                gain,
-            ),
-        )
+        shuffled = self._shuffled_scores(lambda rows: list(map(_gain, answers(rows), rows)), gain)
+        return self._guess(real_answers, _p_value(shuffled, gain))
 
     def regression(self, columns: Floats, penalty: float) -> Floats:
         """Weights for `vote`: ridge regression, fitted without the item's own fold."""
         scaled = standardised(columns)
-        kernel, weights = (
-            scaled @ scaled.T / columns.shape[1],
-            np.zeros((len(columns),) * 2, np.float32),
-        )
+        kernel = scaled @ scaled.T / columns.shape[1]
+        weights = np.zeros((len(columns),) * 2, np.float32)
         for fold in np.unique(self.folds):
             held, fitted = np.flatnonzero(self.folds == fold), np.flatnonzero(self.folds != fold)
             system = kernel[np.ix_(fitted, fitted)] + penalty * np.eye(
@@ -187,10 +174,8 @@ class Trial:
     def _shuffled(self, rng: np.random.Generator) -> Any:
         """Give each group another group's labels: rotated, and repeated or cut to fit."""
         count = len(self._sizes)
-        donors, turns = (
-            rng.permutation(count)[self.groups],
-            rng.integers(1 << 30, size=count)[self.groups],
-        )
+        donors = rng.permutation(count)[self.groups]
+        turns = rng.integers(1 << 30, size=count)[self.groups]
         return self.labels[
             self._order[self._starts[donors] + (self._place + turns) % self._sizes[donors]]
         ]
@@ -209,10 +194,8 @@ class Trial:
             best = (fit == fit.max(axis=1, keepdims=True)).cumsum(axis=1)
             cut = (2 * best >= best[:, -1:]).argmax(axis=1)
             lower = below[np.arange(FOLDS), cut]
-            fitted, codes = (
-                np.stack([lower, below[:, -1] - lower], axis=1),
-                (codes > cut[self.folds]).astype(np.intp),
-            )
+            fitted = np.stack([lower, below[:, -1] - lower], axis=1)
+            codes = (codes > cut[self.folds]).astype(np.intp)
         # A tie, or a value not met before, goes to the commonest label.
         prior = fitted.sum(axis=1, keepdims=True) / (len(labels) + 1)
         return np.asarray((fitted + prior).argmax(axis=2)[self.folds, codes])
@@ -231,15 +214,12 @@ def ranked(columns: Floats) -> Floats:
     """Rank the values within each column. Equal values share a rank."""
     rows = np.ascontiguousarray(columns.T)
     order = np.argsort(rows, axis=1)
-    values, places = (
-        np.take_along_axis(rows, order, axis=1),
-        np.arange(rows.shape[1], dtype=np.float32),
-    )
+    values = np.take_along_axis(rows, order, axis=1)
+    places = np.arange(rows.shape[1], dtype=np.float32)
     steps = np.pad(values[:, 1:] != values[:, :-1], [(0, 0), (1, 1)], constant_values=True)
     first = np.maximum.accumulate(np.where(steps[:, :-1], places, 0), axis=1)
-    last = np.minimum.accumulate(np.where(steps[:, 1:], places, len(places))[:, ::-1], axis=1)[
-        :, ::-1
-    ]
+    ends = np.where(steps[:, 1:], places, len(places))
+    last = np.minimum.accumulate(ends[:, ::-1], axis=1)[:, ::-1]
     ranks = np.empty(rows.shape, np.float32)
     np.put_along_axis(ranks, order, first + last, axis=1)
     return ranks.T

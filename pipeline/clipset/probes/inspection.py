@@ -118,10 +118,8 @@ class _InspectionJob:
             elif hashlib.sha256(data).hexdigest() != sha256:
                 faults.append(f"{name} has changed since it was made")
             if reading.image and is_main:
-                picture, grid = (
-                    reading.image.convert("RGB"),
-                    (1, 1) if name == names.IMAGE else grid,
-                )
+                picture = reading.image.convert("RGB")
+                grid = (1, 1) if name == names.IMAGE else grid
             elif reading.image:
                 black_frames += _is_black(_grey(reading.image, SIGNATURE_SIDE))
         looks = None

@@ -51,9 +51,11 @@ class Probe:
 
 def strongest_first(probes: Iterable[Probe]) -> list[Probe]:
     """Sort by gain. A fixed mark gets a bonus, because it also shifts the other features."""
-    return sorted(
-        probes, key=lambda probe: -probe.gain - 0.2 * bool(probe.place and probe.p < 0.01)
-    )
+
+    def strength(probe: Probe) -> float:
+        return probe.gain + MARK_BONUS if probe.place and probe.p < 0.01 else probe.gain
+
+    return sorted(probes, key=strength, reverse=True)
 
 
 def probe_clips(
@@ -111,13 +113,8 @@ def probe_clips(
         name = f"something fixed {_in_words(place)} ({seen})"
         probes.append(probe(name, "mark", found, cells[:, found.column].tolist(), place=place))
         pattern = np.tanh(standing_out.sum(axis=1).reshape(len(maps), -1) / 8)
-        probes.append(
-            probe(
-                "a fixed pattern across the picture",
-                "pattern",
-                trial.vote(trial.regression(pattern, 1)),
-            )
-        )
+        found = trial.vote(trial.regression(pattern, 1))
+        probes.append(probe("a fixed pattern across the picture", "pattern", found))
         nearest = trial.neighbours(scene_distances(maps[:, :3]), 3)
         probes.append(
             probe("the scene or camera, as other recordings show it", "scene", trial.vote(nearest))

@@ -50,7 +50,7 @@ def push(
     auto: bool = False,
     publish_withheld: bool = False,
 ) -> Receipt:
-    """Publish the release. With `auto`, as under DVC, stay offline unless `hub.auto_push` is set."""
+    """Publish the release. With `auto`, stay offline unless `hub.auto_push` is set."""
     hub = workspace.dataset.hub
     with workspace.locked():
         sharing.require(workspace, "pack")
@@ -106,9 +106,8 @@ def _publish(
     previous = publication.previous_release()
     previous = previous if previous and previous.info.name == release.info.name else None
     changes = _check_succession(previous, release, allowed.new_key) if previous else None
-    if (refusal := _compare_withheld(publication.earlier_releases(), release)) and not (
-        allowed.publish_withheld
-    ):
+    refusal = _compare_withheld(publication.earlier_releases(), release)
+    if refusal and not allowed.publish_withheld:
         raise ClipsetError(refusal)
     upload, delete = publication.changes()
     if not dry_run:
