@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from clipset.config import Source
 from clipset.records import Origin, Video
+from clipset.sources.base import Source
 from clipset.sources.context import SourceContext
 
 

@@ -18,6 +18,7 @@ from clipset.puzzles import FAMILIES
 from clipset.records import Form, Generator, Question, Row, Video
 from clipset.release.info import ReleaseInfo
 from clipset.sources import hub, lerobot
+from clipset.sources.base import sources_of
 from clipset.sources.context import SourceContext
 
 
@@ -51,12 +52,14 @@ def pin(source: hub.HubSource | lerobot.LerobotSource) -> Pin:
 
 
 def list_puzzles(context: SourceContext) -> list[Video]:
-    return context.workspace.dataset.sources[context.name].list_videos(context)
+    return sources_of(context.workspace.dataset)[context.name].list_videos(context)
 
 
 def generator_of(workspace: Workspace) -> Generator | None:
     name, source = next(iter(workspace.dataset.sources.items()))
-    return source.generator(workspace.project.ids, workspace.name, name)
+    return sources_of(workspace.dataset)[name].generator(
+        workspace.project.ids, workspace.name, name
+    )
 
 
 @dataclass(frozen=True)

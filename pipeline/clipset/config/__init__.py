@@ -1,9 +1,16 @@
 """The settings in params.yaml."""
 
 from clipset.config.dataset import CustomLicense, Dataset, Hub, Media, Side, Task
-from clipset.config.source import Crop, RemoteFilesSource, RemoteSource, Source, Window
+from clipset.config.source import Crop, SourceSettings, Window
 
 __all__ = [
-    "Crop", "CustomLicense", "Dataset", "Hub", "Media", "RemoteFilesSource", "RemoteSource", "Side",
-    "Source", "Task", "Window",
-]  # fmt: skip
+    "Crop",
+    "CustomLicense",
+    "Dataset",
+    "Hub",
+    "Media",
+    "Side",
+    "SourceSettings",
+    "Task",
+    "Window",
+]

@@ -22,7 +22,7 @@ from clipset.config.fields import (
     as_list,
     matching,
 )
-from clipset.config.source import AnySource, Source, source_type
+from clipset.config.source import AnySource, SourceSettings, source_type
 from clipset.records import OWN_TASK, SPLITS, UNCLEAR, UNSETTLED, LabelOrigin, Split
 
 
@@ -145,7 +145,7 @@ class Dataset(Settings):
         return values
 
     @property
-    def question_source(self) -> Source | None:
+    def question_source(self) -> SourceSettings | None:
         """The source whose pictures bring their own questions, if the dataset has one."""
         return next((source for source in self.sources.values() if source.own_tasks), None)
 

@@ -1,11 +1,10 @@
-"""What every type of source has: its shared settings, and what it must be able to do."""
+"""The settings that every type of source has, and the registry of source types."""
 
-from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field, SerializeAsAny
 from pydantic_core import PydanticCustomError
@@ -16,21 +15,17 @@ from clipset.base.text import suggest
 from clipset.config.fields import (
     Doi,
     Margin,
-    Patterns,
     Problem,
-    Rate,
     Settings,
     Splits,
     Tag,
     Text,
     Url,
 )
-from clipset.records import Generator, Split, Video
+from clipset.records import Split
 
 if TYPE_CHECKING:
     from clipset.config.dataset import Dataset
-    from clipset.project.ids import Ids
-    from clipset.sources.context import SourceContext
 
 NOT_PLANNING = {
     "license", "credit", "copyright", "url", "paper_doi", "citation", "crop", "assume", "download",
@@ -62,8 +57,8 @@ class Blur(Settings):
     """A file of YuNet's weights, in place of the publisher's."""
 
 
-class Source(Settings):
-    """A subclass adds its own settings, `type` among them, and lists its videos."""
+class SourceSettings(Settings):
+    """What params.yaml says of a source. To add a type, subclass `clipset.sources.base.Source`."""
 
     own_tasks: ClassVar[dict[str, Any]] = {}
     """A source that has any asks its own questions, and takes a dataset to itself."""
@@ -87,9 +82,6 @@ class Source(Settings):
     split: Split | None = None
     withhold: Splits = []
     tags: dict[Tag, Text] = {}
-
-    @abstractmethod
-    def list_videos(self, context: "SourceContext") -> list[Video]: ...
 
     def problems(self, name: str, dataset: "Dataset") -> Iterator[Problem]:
         """What is wrong in view of the dataset's other settings."""
@@ -130,33 +122,13 @@ class Source(Settings):
         """The splits that are published without answers."""
         return self.withhold
 
-    def generator(self, ids: "Ids", dataset: str, name: str) -> Generator | None:
-        return None
-
     def planning_settings(self) -> dict[str, Any]:
         unset = {"fps"} if getattr(self, "fps", None) is None else set()
         unset |= {key for key in PLANNING_IF_SET if not getattr(self, key, None)}
         return self.model_dump(mode="json", exclude=NOT_PLANNING | unset)
 
 
-class RemoteSource(Source):
-    download: Literal["auto", "whole"] = "auto"
-
-    @property
-    def needs_network(self) -> bool:
-        return not self.folder
-
-
-class RemoteFilesSource(RemoteSource):
-    files: Patterns = ["**"]
-    fps: Rate | None = None
-
-    @property
-    def stream_rate(self) -> Fraction | None:
-        return self.fps
-
-
-SOURCE_TYPES: Registry[type[Source]] = Registry(
+SOURCE_TYPES: Registry[type[SourceSettings]] = Registry(
     "clipset.sources",
     {
         name: f"clipset.sources.{name}:{name.title()}Source"
@@ -175,7 +147,7 @@ SOURCE_TYPES: Registry[type[Source]] = Registry(
 )
 
 
-def source_type(settings: object) -> type[Source] | None:
+def source_type(settings: object) -> type[SourceSettings] | None:
     """The class for a source as params has it."""
     return SOURCE_TYPES.get(str(settings.get("type"))) if isinstance(settings, dict) else None
 
@@ -193,4 +165,4 @@ def _of_its_type(settings: object) -> object:
     raise PydanticCustomError("source_type", "{problem}", {"problem": problem})
 
 
-AnySource = Annotated[SerializeAsAny[Source], BeforeValidator(_of_its_type)]
+AnySource = Annotated[SerializeAsAny[SourceSettings], BeforeValidator(_of_its_type)]

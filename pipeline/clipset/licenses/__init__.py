@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from clipset.config import CustomLicense, Source
+from clipset.config import CustomLicense, SourceSettings
 from clipset.records import Origin, Terms
 
 UNKNOWN = "LicenseRef-Unknown"
@@ -150,7 +150,7 @@ class Catalogue:
         return min(options, key=lambda option: strictest(option).strictness)
 
     def terms(
-        self, name: str, source: Source, origin: Origin, license: str = "", credit: str = ""
+        self, name: str, source: SourceSettings, origin: Origin, license: str = "", credit: str = ""
     ) -> Terms:
         """Join what the host declared with params, and with a sheet's `license` and `credit`."""
         stated = license or source.license or (GENERATED if origin.generated else None)

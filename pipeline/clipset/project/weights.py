@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from clipset.base import files
-from clipset.config import Source
+from clipset.config import SourceSettings
 from clipset.errors import ClipsetError
 from clipset.project import Workspace
 from clipset.records import Remote
@@ -38,7 +38,7 @@ def face_weights(workspace: Workspace, source: str) -> Path | None:
     return path
 
 
-def weights_checksum(workspace: Workspace, source: Source) -> str | None:
+def weights_checksum(workspace: Workspace, source: SourceSettings) -> str | None:
     """What a blurred clip depends on. None for a source that does not blur."""
     if not source.blurs_faces:
         return None
@@ -62,7 +62,7 @@ def _checksum(path: Path, state: str) -> str:
     return files.checksum(path)
 
 
-def _own(workspace: Workspace, source: Source) -> Path | None:
+def _own(workspace: Workspace, source: SourceSettings) -> Path | None:
     return (
         workspace.project.resolve(source.blur.model) if source.blur and source.blur.model else None
     )

@@ -11,11 +11,11 @@ from typing import Annotated, Any, Literal
 
 from clipset import network
 from clipset.base.console import notice
-from clipset.config import RemoteFilesSource
 from clipset.config.fields import Doi, matching
 from clipset.errors import ClipsetError
 from clipset.project.pins import Pin
 from clipset.records import Evidence, Origin, Remote, Video
+from clipset.sources.base import RemoteFilesSource
 from clipset.sources.context import SourceContext
 
 PUBLIC_API = "https://api.figshare.com/v2"

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from clipset.config import RemoteFilesSource
 from clipset.config.fields import Repo, Text
 from clipset.records import Video
+from clipset.sources.base import RemoteFilesSource
 from clipset.sources.context import SourceContext, fixed_folder
 
 if TYPE_CHECKING:

@@ -6,12 +6,13 @@ from clipset.base.workers import Pool
 from clipset.errors import ClipsetError, SettingsError
 from clipset.project import Workspace
 from clipset.records import Video
+from clipset.sources.base import sources_of
 from clipset.sources.context import SourceContext
 
 
 def list_videos(workspace: Workspace, pool: Pool, *, update: bool = False) -> list[Video]:
     videos: list[Video] = []
-    for name, source in workspace.dataset.sources.items():
+    for name, source in sources_of(workspace.dataset).items():
         try:
             found = source.list_videos(SourceContext(workspace, name, pool, update))
         except ClipsetError as error:

@@ -8,10 +8,10 @@ from typing import Literal
 
 from clipset.base.console import notice
 from clipset.base.text import nfc, some
-from clipset.config import Source
 from clipset.config.fields import Patterns, Rate, Text
 from clipset.errors import ClipsetError
 from clipset.records import Origin, Video
+from clipset.sources.base import Source
 from clipset.sources.context import SourceContext, is_photo, without_thumbnails
 
 

@@ -27,6 +27,7 @@ from clipset.release.info import (
     ReleaseInfo,
     TaskInfo,
 )
+from clipset.sources.base import sources_of
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,9 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
         canary=ids.canary(workspace.name),
         key_fingerprint=ids.fingerprint(),
         tools=tool_versions(),
-        generator=source.generator(ids, workspace.name, source_name),
+        generator=sources_of(workspace.dataset)[source_name].generator(
+            ids, workspace.name, source_name
+        ),
     )
     files.write_jsonl(folder / MANIFEST, contents.rows)
     shard_sums = shards.pack_shards(

@@ -8,9 +8,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from clipset.base import limits
-from clipset.config import Dataset, Source
+from clipset.config import Dataset
 from clipset.config.fields import Problem
 from clipset.records import Label, Origin, Video
+from clipset.sources.base import Source
 from clipset.sources.context import SourceContext
 
 REVISION = "controls-1"

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field
 
 from clipset.base import limits
-from clipset.config import Source
 from clipset.records import Origin, Video
+from clipset.sources.base import Source
 from clipset.sources.context import SourceContext
 
 if TYPE_CHECKING:
