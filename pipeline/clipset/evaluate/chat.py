@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 import openai
+import tenacity
 
 from clipset import network
 from clipset.answers.reading import failure
@@ -55,22 +56,29 @@ class Chat:
         self._warned = False
 
     async def ask(self, example: Example) -> Outcome:
-        start, attempt = time.monotonic(), 0
-        while True:
+        start = time.monotonic()
+        sent: dict[str, Any] = {}
+
+        async def call() -> Outcome:
+            nonlocal sent
             while (wait := self._quiet_until - time.monotonic()) > 0:
                 await asyncio.sleep(wait)
             sent = self._parameters()
-            try:
-                reply = await self.client.chat.completions.with_raw_response.create(
-                    model=self._server.model, messages=cast(Any, example.messages), **sent
-                )
-                outcome = _outcome_of(reply.content)
-                break
-            except openai.OpenAIError as error:
-                attempt += 1
-                if not (self._learns_from(error, sent) or self._waits_after(error, attempt)):
-                    outcome = {"error": self._describe(error)}
-                    break
+            reply = await self.client.chat.completions.with_raw_response.create(
+                model=self._server.model, messages=cast(Any, example.messages), **sent
+            )
+            return _outcome_of(reply.content)
+
+        def should_retry(state: tenacity.RetryCallState) -> bool:
+            error = network.error_of(state)
+            return isinstance(error, openai.OpenAIError) and (
+                self._learns_from(error, sent) or self._waits_after(error, state.attempt_number)
+            )
+
+        try:
+            outcome: Outcome = await tenacity.AsyncRetrying(retry=should_retry)(call)
+        except openai.OpenAIError as error:
+            outcome = {"error": self._describe(error)}
         self._check_context(outcome.get("input_tokens"), example)
         refused = sorted({"temperature"}.difference(sent))
         took = {"seconds": round(time.monotonic() - start, 3), "refused": refused}

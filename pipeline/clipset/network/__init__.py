@@ -45,12 +45,12 @@ def retrying(subject: str, call: Callable[[], Result]) -> Result:
 
     def announce(state: tenacity.RetryCallState) -> None:
         if state.upcoming_sleep >= 2:
-            notice(f"{subject}: {_cause(_error(state))}. Waiting {state.upcoming_sleep:.0f} s.")
+            notice(f"{subject}: {_cause(error_of(state))}. Waiting {state.upcoming_sleep:.0f} s.")
 
     attempts = tenacity.Retrying(
         retry=tenacity.retry_if_exception(may_pass),
         stop=_gives_up,
-        wait=lambda state: pause_after(_error(state), state.attempt_number),
+        wait=lambda state: pause_after(error_of(state), state.attempt_number),
         before_sleep=announce,
     )
     try:
@@ -78,12 +78,12 @@ def _never_connected(error: BaseException | None) -> bool:
     return isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError)
 
 
-def _error(state: tenacity.RetryCallState) -> BaseException | None:
+def error_of(state: tenacity.RetryCallState) -> BaseException | None:
     return state.outcome.exception() if state.outcome else None
 
 
 def _gives_up(state: tenacity.RetryCallState) -> bool:
-    return state.attempt_number >= (2 if _never_connected(_error(state)) else ATTEMPTS)
+    return state.attempt_number >= (2 if _never_connected(error_of(state)) else ATTEMPTS)
 
 
 def pause_after(error: BaseException | None, attempt: int) -> float:
