@@ -14,7 +14,7 @@ def notice(message: str) -> None:
 
 @contextmanager
 def progress(title: str, total: int, *, in_bytes: bool = False) -> Iterator[Callable[[int], None]]:
-    """Yield a function that advances a bar, or, off a terminal, writes a line now and then."""
+    """Yield a function that advances a progress bar. Without a terminal, it logs lines."""
     if total and sys.stderr.isatty():
         from rich import progress as bars
         from rich.console import Console

@@ -20,7 +20,7 @@ class Text(NamedTuple):
 
 
 def read_text(path: Path, stated: str | None = None) -> Text:
-    """`stated` is the encoding of a file that is not Unicode."""
+    """Read a text file. `stated` is the encoding to use if the file is not Unicode."""
     import chardet
 
     data = path.read_bytes()

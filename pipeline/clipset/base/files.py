@@ -50,7 +50,7 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 
 def write(path: Path, content: str | bytes, *, durable: bool = False) -> None:
-    """Replace `path` if it differs. `durable` is for what cannot be made again."""
+    """Replace `path` if it differs. `durable` flushes to disk, for data that cannot be remade."""
     data = content.encode() if isinstance(content, str) else content
     if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
         return
@@ -72,7 +72,7 @@ def write_jsonl(path: Path, rows: Iterable[object]) -> None:
 
 
 def read_cached_json(path: Path) -> dict[str, Any]:
-    """A JSON object that can be made again: absent or damaged, it reads as empty."""
+    """Read a JSON object from a cache. An absent or damaged file reads as empty."""
     try:
         value = json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):
@@ -126,7 +126,7 @@ def digest(*values: object) -> str:
 
 
 def state(path: Path | str) -> str:
-    """Changes whenever the file is written, and costs no read."""
+    """A value that changes whenever the file is written. The file is not read."""
     try:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError, PermissionError):
@@ -170,7 +170,7 @@ def walk(
 
 
 def output_state(path: Path) -> str:
-    """Of an output that DVC keeps. It touches a lone file, and the mode of those in a folder."""
+    """Like `state`, for a DVC output. It ignores the times that DVC itself changes."""
     if path.is_file():
         return checksum(path)
     return digest([(name, state(path / name).rpartition(":")[0]) for name in walk(path)])
@@ -181,7 +181,7 @@ def folder_state(folder: Path) -> str:
 
 
 def is_clutter(name: str) -> bool:
-    """What file managers and archivers leave about, such as .DS_Store and ._clip.mp4."""
+    """Whether a file is hidden or was left by a file manager, such as .DS_Store or Thumbs.db."""
     return name.startswith(".") or name in ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "Thumbs.db")
 
 
@@ -192,7 +192,7 @@ def stays_inside(name: str) -> bool:
 
 
 def inside(folder: Path, name: str) -> Path:
-    """Join a name that came from a listing or a manifest, and so is not to be trusted."""
+    """Join an untrusted name to `folder`, and refuse a name that leads outside it."""
     if not stays_inside(name):
         raise ClipsetError(
             f"The name {name!r} leads outside {folder}, so it is refused. "

@@ -41,4 +41,6 @@ class Registry(Mapping[str, Registered]):
     @cached_property
     def _all(self) -> dict[str, EntryPoint]:
         installed = sorted(entry_points(group=self._group), key=lambda entry: entry.name)
-        return self.built_in | {one.name: one for one in installed if one.name not in self.built_in}
+        return self.built_in | {
+            entry.name: entry for entry in installed if entry.name not in self.built_in
+        }

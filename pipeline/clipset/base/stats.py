@@ -32,17 +32,17 @@ def clustered_error(values: Sequence[float], groups: Sequence[str]) -> float | N
 
 
 def clustered_wilson(values: Sequence[float], groups: Sequence[str]) -> Interval:
-    """Wilson's interval, with n cut down to what the groups are worth. Never the narrower one."""
+    """Wilson's interval, with n reduced because values in a group are related. n never grows."""
     share, error = fmean(values), clustered_error(values, groups)
     if error is None or share in (0, 1):
-        # Nothing shows how closely a group moves together, so suppose that it moves as one.
+        # The data cannot show how related a group's values are, so count each group as one.
         return wilson(share, independent_count(list(Counter(groups).values())))
     return wilson(share, min(len(values), share * (1 - share) / max(error**2, 1e-12)))
 
 
 def clustered_difference(differences: Sequence[float], groups: Sequence[str]) -> Interval | None:
-    """For the mean of paired differences of shares; None for a single group."""
-    # One win and one loss are added, as Agresti and Min do, lest a few equal pairs look certain.
+    """The 95% interval for the mean of paired differences, or None for a single group."""
+    # Add a win and a loss (Agresti and Min), so that a few equal pairs do not look certain.
     padded = [*differences, 1.0, -1.0]
     error = clustered_error(padded, [*groups, " win", " loss"])
     if error is None or len(set(groups)) < 2:
@@ -51,5 +51,5 @@ def clustered_difference(differences: Sequence[float], groups: Sequence[str]) ->
 
 
 def independent_count(sizes: Sequence[int]) -> float:
-    """How many independent items groups of these sizes are worth, if each moves as one."""
+    """The effective sample size of groups of these sizes, if all values in a group are equal."""
     return sum(sizes) ** 2 / sum(size**2 for size in sizes)

@@ -16,7 +16,7 @@ def fold(text: str) -> str:
 
 
 def encodable(text: str) -> str:
-    """JSON can hold half of a character, which UTF-8 cannot."""
+    """Replace lone surrogates, which JSON can hold and UTF-8 cannot, with "?"."""
     return text.encode(errors="replace").decode()
 
 

@@ -41,7 +41,7 @@ class Pool:
 
     @contextmanager
     def kept_alive(self) -> Iterator[None]:
-        """Within this, runs share their workers, which then start and import only once."""
+        """Keep the workers between runs inside this block, so that they start only once."""
         self._kept.append(None)
         try:
             yield
@@ -154,7 +154,9 @@ def _outcome(job: Job[Result]) -> Result | MediaError:
 
 
 def _outcome_or_exit(job: Job[Result], seconds: float) -> Result | MediaError:
-    """Dask cannot stop a running task, so a hung one ends its worker, which Dask replaces."""
+    """Run a job, and exit the worker if it hangs. Dask cannot stop a task, but replaces a
+    worker.
+    """
     watchdog = threading.Timer(seconds, os._exit, [1])
     watchdog.daemon = True
     watchdog.start()
@@ -165,7 +167,7 @@ def _outcome_or_exit(job: Job[Result], seconds: float) -> Result | MediaError:
 
 
 def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and die with it however it goes."""
+    """Make this worker ignore Ctrl-C, and exit when its parent process ends."""
 
     def exit_after(sentinel: int) -> None:
         wait([sentinel])

@@ -1,4 +1,4 @@
-"""What is wrong in a dataset's settings only in view of another key."""
+"""Settings that are valid alone, but conflict with another setting of the dataset."""
 
 from collections.abc import Iterator
 
@@ -26,8 +26,8 @@ def contradictions(dataset: Dataset) -> Iterator[Problem]:
     for column in dataset.context:
         if column in tasks:
             yield ("context",), f"'{column}' is a task, and would give away its answer. Remove it."
-    ours = [*SHEET_COLUMNS, *SPAN_COLUMNS, *tasks, *dataset.context]
-    yield from _column_contradictions(dataset.columns, ours, ("columns",))
+    known = [*SHEET_COLUMNS, *SPAN_COLUMNS, *tasks, *dataset.context]
+    yield from _column_contradictions(dataset.columns, known, ("columns",))
     for name, source in dataset.sources.items():
         for task, label in source.assume.items():
             keys = ("sources", name, "assume", task)
@@ -44,7 +44,7 @@ def _question_contradictions(questions: Questions) -> Iterator[Problem]:
         if isinstance(headings, list) and not several:
             yield (*keys, column), "this takes one heading. Name only one."
     # One column can name the video and its group, or its pair.
-    single = {ours: one for ours, one in columns.items() if isinstance(one, str)}
+    single = {column: heading for column, heading in columns.items() if isinstance(heading, str)}
     single |= dict.fromkeys(columns.keys() - single.keys() | {"group", "pair"} & columns.keys(), "")
     yield from _column_contradictions(single, [*QUESTION_COLUMNS, *SPAN_COLUMNS], keys)
     for column in ("filename", "answer", "alternatives", "group", "pair"):
@@ -57,13 +57,16 @@ def _question_contradictions(questions: Questions) -> Iterator[Problem]:
 
 
 def _column_contradictions(
-    columns: dict[str, str], ours: list[str], keys: KeyPath
+    columns: dict[str, str], known: list[str], keys: KeyPath
 ) -> Iterator[Problem]:
     taken: dict[str, str] = {}
     for column, heading in columns.items():
-        if column not in ours:
-            hint = suggest(column, ours) or f" The keys here are {', '.join(ours)}."
-            yield (*keys, column), f"clipset has no such column; the sheet's goes second.{hint}"
+        if column not in known:
+            hint = suggest(column, known) or f" The keys here are {', '.join(ours)}."
+            yield (
+                (*keys, column),
+                f"clipset has no such column. Put the sheet's heading second.{hint}",
+            )
         elif heading and taken.setdefault(fold(heading), column) != column:
             yield (*keys, column), f"'{heading}' is already `{taken[fold(heading)]}`. Keep one."
     starts = [column for column in ("start", "start_ms", "start_frame") if column in columns]

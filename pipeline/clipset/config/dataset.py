@@ -29,7 +29,7 @@ from clipset.records import OWN_TASK, SPLITS, UNCLEAR, UNSETTLED, LabelOrigin, S
 class Task(Settings):
     question: Text
     choices: list[Text]
-    """Empty only where each picture brings its own question."""
+    """The possible labels. Empty only if each picture has its own question, as puzzles do."""
     rules: str = ""
     first_asked: Text | None = None
     """The question before its wording was mended. Grades that were given to it still count."""
@@ -45,7 +45,7 @@ class Task(Settings):
         return choices
 
     def choice(self, typed: str) -> str | None:
-        """The choice that `typed` spells, in whatever case."""
+        """The choice that equals `typed`, ignoring letter case and spacing."""
         wanted = fold(typed)
         return next((choice for choice in self.choices if fold(choice) == wanted), None)
 
@@ -116,7 +116,7 @@ class Dataset(Settings):
     published: datetime.date | None = None
     sheet: Text | None = None
     columns: dict[str, str] = {}
-    """The sheet's heading for each of clipset's columns. An empty one says that it has none."""
+    """The sheet's heading for each of clipset's columns. "" means that the sheet lacks it."""
     encoding: Encoding | None = None
     label_origin: LabelOrigin = "unstated"
     label_credit: Text | None = None
@@ -146,20 +146,25 @@ class Dataset(Settings):
 
     @property
     def question_source(self) -> SourceSettings | None:
-        """The source whose pictures bring their own questions, if the dataset has one."""
+        """The source that generates a question for each picture, if the dataset has one."""
         return next((source for source in self.sources.values() if source.own_tasks), None)
 
     @property
     def withheld(self) -> list[str]:
         """The splits that are published without answers."""
-        named = {*self.withhold, *(s for one in self.sources.values() for s in one.withheld)}
+        named = {
+            *self.withhold,
+            *(split for source in self.sources.values() for split in source.withheld),
+        }
         return [split for split in SPLITS if split in named]
 
     @property
     def sheet_context(self) -> list[str]:
         """The context columns that only a sheet can give."""
         sources = self.sources.values()
-        return [name for name in self.context if not any(one.supplies(name) for one in sources)]
+        return [
+            name for name in self.context if not any(source.supplies(name) for source in sources)
+        ]
 
     @property
     def has_own_questions(self) -> bool:
@@ -167,7 +172,7 @@ class Dataset(Settings):
 
     @property
     def task_names(self) -> list[str]:
-        return [*self.tasks, *[OWN_TASK] * self.has_own_questions]
+        return [*self.tasks, OWN_TASK] if self.has_own_questions else list(self.tasks)
 
     @property
     def first_task(self) -> str:

@@ -1,4 +1,4 @@
-"""The kinds of value that settings take, each with its advice."""
+"""The types of settings' values, each with the advice that a wrong value gets."""
 
 import codecs
 import re

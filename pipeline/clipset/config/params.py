@@ -43,7 +43,7 @@ def read_params(path: Path) -> dict[str, Dataset]:
 
 
 def wrong_setting(path: Path, keys: KeyPath, problem: str) -> SettingsError:
-    """For what proves wrong only later, such as a camera that the dataset lacks."""
+    """The error for a setting that proves wrong later, such as a camera that the data lacks."""
     document = _Document(path)
     document.problems = [(keys, problem)]
     return SettingsError(problem_list(path.name, document.located_problems()))
@@ -101,7 +101,7 @@ class _Document:
             if keys == ("datasets",) and not key_node.tag.endswith(":str"):
                 self.problems.append(((*keys, key), f'DVC misreads this name. Write "{key}".'))
             own[key] = self._convert(value_node, (*keys, key))
-        # A key with nothing after it is as good as absent.
+        # A key without a value counts as absent.
         return {key: value for key, value in (inherited | own).items() if value is not None}
 
     def located_problems(self) -> list[str]:

@@ -31,7 +31,7 @@ NOT_PLANNING = {
     "license", "credit", "copyright", "url", "paper_doi", "citation", "crop", "assume", "download",
     "withhold", "split", "tags", "blur",
 }  # fmt: skip
-"""The settings that have no bearing on which clips there are."""
+"""Settings that do not change which clips a source gives."""
 
 
 PLANNING_IF_SET = ("where", "around", "fields")
@@ -61,9 +61,9 @@ class SourceSettings(Settings):
     """What params.yaml says of a source. To add a type, subclass `clipset.sources.base.Source`."""
 
     own_tasks: ClassVar[dict[str, Any]] = {}
-    """A source that has any asks its own questions, and takes a dataset to itself."""
+    """Tasks that the source defines itself. Such a source must be alone in its dataset."""
     asks: ClassVar[bool] = False
-    """Whether its videos bring questions of their own."""
+    """Whether the source gives questions for its videos."""
     noun: ClassVar[str] = "clip"
     templates: ClassVar[str | None] = None
     """A package whose templates/ replace those of the release's pages."""
@@ -84,7 +84,7 @@ class SourceSettings(Settings):
     tags: dict[Tag, Text] = {}
 
     def problems(self, name: str, dataset: "Dataset") -> Iterator[Problem]:
-        """What is wrong in view of the dataset's other settings."""
+        """The conflicts between this source's settings and the dataset's other settings."""
         return iter(())
 
     @property
@@ -97,24 +97,24 @@ class SourceSettings(Settings):
 
     @property
     def folder(self) -> str | None:
-        """The folder that it reads, as typed. A change to it makes `fetch` due."""
+        """The folder that the source reads, as typed. `fetch` runs again when it changes."""
         return getattr(self, "path", None)
 
     def local_files(self, resolve: Callable[[str], Path]) -> list[Path]:
-        """Files outside `folder` that it reads. A change to one makes `fetch` due."""
+        """Source files outside `folder`. `fetch` runs again when one of them changes."""
         return []
 
     def supplies(self, column: str) -> bool:
-        """Whether it may give this context, so that a sheet need not."""
+        """Whether the source may give this context column, so that no sheet has to."""
         return False
 
     def watched(self, names: list[str]) -> list[str]:
-        """Those of the folder's files that matter."""
+        """The files among `names` whose change makes `fetch` run again."""
         return names
 
     @property
     def stream_rate(self) -> Fraction | None:
-        """The rate that params gives to bare streams, which state none."""
+        """The frame rate for bare streams, such as .h264 files, that do not state one."""
         return None
 
     @property
@@ -148,7 +148,7 @@ SOURCE_TYPES: Registry[type[SourceSettings]] = Registry(
 
 
 def source_type(settings: object) -> type[SourceSettings] | None:
-    """The class for a source as params has it."""
+    """The class that a source's `type` names, or None if there is no such type."""
     return SOURCE_TYPES.get(str(settings.get("type"))) if isinstance(settings, dict) else None
 
 

@@ -40,7 +40,7 @@ class Server:
 
 
 class Chat:
-    """Its calls share what they learn: which parameters are refused, and when to wait."""
+    """A model's client. Its calls share which parameters are refused, and how long to wait."""
 
     def __init__(self, server: Server) -> None:
         self._server = server
@@ -91,14 +91,16 @@ class Chat:
         return {k: v for k, v in wanted.items() if v is not None and k not in self._refused}
 
     def _learns_from(self, error: openai.OpenAIError, sent: dict[str, Any]) -> bool:
-        """Reasoning models refuse `temperature`, and know `max_tokens` by another name."""
-        said = str(error).lower()
+        """Note any parameter that the error refuses, as reasoning models do. True if there is
+        one.
+        """
+        message = str(error).lower()
         unsupported = re.search(
-            r"support|allowed|permitted|deprecated|only|unknown|unrecogni", said
+            r"support|allowed|permitted|deprecated|only|unknown|unrecogni", message
         )
         if network.status_of(error) not in (400, 422) or not unsupported:
             return False
-        named = {name for name in ("temperature", "max_tokens") if name in sent and name in said}
+        named = {name for name in ("temperature", "max_tokens") if name in sent and name in message}
         for name in sorted(named - self._refused):
             instead = "none" if name == "temperature" else "`max_completion_tokens`"
             notice(f"{self._server.model} refuses `{name}`, so {instead} is sent.")
@@ -129,7 +131,7 @@ class Chat:
         return f"{type(error).__name__}{gone or f': {error}'}"[:500]
 
     def _check_context(self, tokens: int | None, example: Example) -> None:
-        """A prompt that was cut to fit is as long as the context, or far too short."""
+        """Warn if the token count suggests that the server cut the prompt to fit its context."""
         images = sum(mime.startswith("image") for mime, _ in example.media)
         if self._warned or not (tokens and images):
             return

@@ -157,15 +157,15 @@ class Catalogue:
         applying = list(self.identify(stated)) if stated else []
         if origin.declared:
             # Defining a custom licence is how users say what a host's own terms allow.
-            explained = any(one.id.lower() in self._custom for one in applying)
+            explained = any(named.id.lower() in self._custom for named in applying)
             declared = self.identify(origin.declared.license)
-            applying += [one for one in declared if one.known or not explained]
+            applying += [named for named in declared if named.known or not explained]
         applying = applying or [self[UNKNOWN]]
         credits = dict.fromkeys(filter(None, (credit or source.credit, origin.credit)))
         return Terms(
             source=name,
             license=strictest(applying).id,
-            licenses=tuple(dict.fromkeys(one.id for one in applying)),
+            licenses=tuple(dict.fromkeys(named.id for named in applying)),
             stated=stated,
             declared=origin.declared,
             credit="; ".join(credits) or None,
@@ -180,7 +180,9 @@ class Catalogue:
         )
 
     def applying(self, terms: Iterable[Terms]) -> list[License]:
-        return [self[name] for name in sorted({name for one in terms for name in one.licenses})]
+        return [
+            self[name] for name in sorted({name for source in terms for name in source.licenses})
+        ]
 
 
 def strictest(licenses: Iterable[License]) -> License:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ReadAt = Callable[[int, int], bytes]
-"""Takes an offset and a size."""
+"""Takes an offset and a size, and returns those bytes of a file."""
 
 
 class Box(NamedTuple):
@@ -44,7 +44,7 @@ def _reading(path: Path) -> Iterator[ReadAt]:
 
 
 def is_unfinished_mp4(path: Path) -> bool:
-    """A camera writes the index last, so a recording that lost power has none."""
+    """Whether an MP4 has data but no index, as when a camera lost power while it recorded."""
     with _reading(path) as read:
         kinds = {box.kind for box in mp4_boxes(read, 0, path.stat().st_size)}
     return b"mdat" in kinds and b"moov" not in kinds

@@ -34,7 +34,10 @@ def cut(
     """Fill a folder for each span. No folder appears unless it is complete."""
     if (index.interlaced or face_weights) and len(spans) > 1:
         # Deinterlacing and blurring use neighbours, which must not come from outside the span.
-        each = (cut(footage, index, {one: spans[one]}, media, crop, face_weights) for one in spans)
+        each = (
+            cut(footage, index, {folder: spans[folder]}, media, crop, face_weights)
+            for folder in spans
+        )
         return {folder: made for result in each for folder, made in result.items()}
 
     is_photo = len(footage.stills) == 1
@@ -83,7 +86,7 @@ def cut(
 
 
 def _for_photo(media: Media) -> Media:
-    """No video, at most one frame, and a filmstrip that is the photo at its full size."""
+    """Settings for a photo: no video, at most one frame, and the photo as its own filmstrip."""
     single = {"frames": min(media.frames, 1), "filmstrip": "1x1", "tile_side": media.max_side}
     return media.model_copy(update={"video": False, **single})
 
@@ -96,7 +99,7 @@ def _refuse_depth(frame: VideoFrame) -> None:
 
 
 def copy_picture(picture: Path, folder: Path) -> Cut:
-    """A generated PNG holds nothing to strip, and JPEG would only blur it."""
+    """Copy a generated PNG unchanged. It has no metadata to strip, and JPEG would blur it."""
     with files.replacing(folder) as temporary, Image.open(picture) as image:
         files.write(temporary / names.IMAGE, picture.read_bytes())
         return Cut(
@@ -173,7 +176,12 @@ class _Output:
 
     def result(self, deinterlaced: bool, is_photo: bool) -> Cut:
         assert self.painter
-        thinned = 0 < len(self._shown) < len(self._timeline)
+        corrections = ["deinterlaced"] if deinterlaced else []
+        corrections += self.painter.corrections
+        if 0 < len(self._shown) < len(self._timeline):
+            corrections.append("frame rate lowered")
+        if self.tracks:  # Even if no face was found, or this would tell which clips show people.
+            corrections.append(FACES_BLURRED)
         return Cut(
             files={path.name: files.checksum(path) for path in sorted(self._folder.iterdir())},
             frame_samples=self._frame_samples,
@@ -181,11 +189,7 @@ class _Output:
             video_frames=len(self._shown),
             width=self.painter.canvas.size[0],
             height=self.painter.canvas.size[1],
-            corrections=["deinterlaced"] * deinterlaced
-            + self.painter.corrections
-            + ["frame rate lowered"] * thinned
-            # Also where none was found, or the words would tell which clips show people.
-            + [FACES_BLURRED] * bool(self.tracks),
+            corrections=corrections,
             faces=self._faces,
             is_photo=is_photo,
         )

@@ -26,7 +26,7 @@ class Decoded(NamedTuple):
 Frames = Generator[Decoded, None, None]
 
 
-class _Astray(Exception):
+class _WrongFrame(Exception):
     """The decoder did not give the frame that was due."""
 
 
@@ -51,7 +51,7 @@ def read_frames(footage: Footage, index: Index, wanted: list[int]) -> Frames:
                     yield decoded
                     if done == len(wanted):
                         return
-        except (_Astray, av.FFmpegError):
+        except (_WrongFrame, av.FFmpegError):
             continue
     raise _damaged(index, wanted[done], partial=footage.whole_size is not None)
 
@@ -72,10 +72,10 @@ def _read_by_packet(footage: Footage, index: Index, wanted: list[int], lead: int
         for run in index.runs(wanted, lead):
             for frame in _decode_run(container, stream, index, run, wanted_stamps):
                 if frame.is_corrupt:
-                    raise _Astray
+                    raise _WrongFrame
                 if frame.pts in wanted_stamps:
                     if frame.pts != stamps[due]:
-                        raise _Astray
+                        raise _WrongFrame
                     if aspect is None or frame.key_frame:
                         aspect = _pixel_aspect(stream)
                     yield Decoded(wanted[due], frame, aspect)
@@ -94,9 +94,9 @@ def _decode_run(
         stamps, _packets_from(container, stream, index, run.first), strict=False
     ):
         if packet.pts != stamp or packet.is_corrupt:
-            raise _Astray
+            raise _WrongFrame
         if stamp < stamps[0]:
-            continue  # It leans on the interval before this run, and nothing wanted leans on it.
+            continue  # It depends on frames before this run, and no wanted frame needs it.
         if may_skip:
             decoder.skip_frame = "DEFAULT" if stamp in wanted else "NONREF"
         yield from decoder.decode(packet)
@@ -121,7 +121,7 @@ def _packets_from(
                 return
             if (packet.pos or 0) > target[1]:
                 break
-    raise _Astray
+    raise _WrongFrame
 
 
 def _read_by_pixels(footage: Footage, index: Index, wanted: list[int], lead: int) -> Frames:
@@ -139,13 +139,13 @@ def _read_by_pixels(footage: Footage, index: Index, wanted: list[int], lead: int
         for frame in _decode_past_faults(container, stream):
             if number is None:
                 if frame.pts is None or frame.pts > table["pts"][wanted[0]]:
-                    raise _Astray
+                    raise _WrongFrame
                 number = landmarks.get((frame.pts, pixel_crc(frame))) if frame.key_frame else None
                 if number is None:
                     continue
             if number == wanted[due]:
                 if pixel_crc(frame) != table["crc"][number]:
-                    raise _Astray
+                    raise _WrongFrame
                 yield Decoded(number, frame, _pixel_aspect(stream))
                 due += 1
             number += 1

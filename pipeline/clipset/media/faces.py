@@ -50,7 +50,7 @@ def detector(weights: Path) -> Any:
 def find_faces(
     weights: Path, picture: NDArray[np.uint8], sides: Iterable[int], least: float = CONFIDENCE
 ) -> list[Box]:
-    """In a BGR picture, scaled so that its longer side is each of `sides` in turn."""
+    """Find faces in a BGR picture, scaled so that its longer side is each of `sides` in turn."""
     import cv2
 
     boxes = []
@@ -96,8 +96,8 @@ class Tracks:
         self._carry = carry = max(LEAST_CARRY, round(CARRY_SECONDS * rate))
         near = {
             n
-            for one in wanted
-            for n in range(max(span.start, one - carry), min(span.end, one + carry + 1))
+            for number in wanted
+            for n in range(max(span.start, number - carry), min(span.end, number + carry + 1))
         }
         self._boxes: dict[int, list[Box]] = {}
         painter = None
@@ -107,17 +107,18 @@ class Tracks:
             )
             picture = painter.paint(decoded).to_ndarray(format="bgr24").astype(np.uint8, copy=False)
             longest = max(painter.canvas.size)
-            fine = (decoded.number - span.start) % FINEST == 0 and longest > 1.1 * TILE
-            # At the smallest size, a face that fills the picture is one that the model knows.
-            sides = [
-                TILE,
-                *[longest] * fine,
-                *[TILE // 3] * ((decoded.number - span.start) % FINEST == 0),
-            ]
+            sides = [TILE]
+            if (decoded.number - span.start) % FINEST == 0:
+                if longest > 1.1 * TILE:
+                    sides.append(longest)
+                # The model finds a face that fills the picture only at a small size.
+                sides.append(TILE // 3)
             self._boxes[decoded.number] = find_faces(weights, picture, sides)
 
     def regions(self, number: int, size: tuple[int, int]) -> list[Region]:
-        """Padded, on whole colour samples, and merged where they touch."""
+        """The regions to blur in a frame: padded, at even coordinates, and merged where they
+        touch.
+        """
         merged: list[Region] = []
         for near in range(number - self._carry, number + self._carry + 1):
             for box in self._boxes.get(near, ()):
@@ -126,7 +127,8 @@ class Tracks:
                     merged = [other for other in merged if other not in touching]
                     lefts, tops, rights, bottoms = zip(region, *touching, strict=True)
                     region = (min(lefts), min(tops), max(rights), max(bottoms))
-                merged += [region] * _touch(region, region)
+                if region[0] < region[2] and region[1] < region[3]:
+                    merged.append(region)
         return sorted(merged)
 
 
@@ -159,5 +161,10 @@ def _padded(box: Box, size: tuple[int, int]) -> Region:
     )
 
 
-def _touch(one: Region, other: Region) -> bool:
-    return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3]
+def _touch(region: Region, other: Region) -> bool:
+    return (
+        region[0] < other[2]
+        and other[0] < region[2]
+        and region[1] < other[3]
+        and other[1] < region[3]
+    )

@@ -40,18 +40,18 @@ class Footage:
 
     path: Path
     whole_size: int | None = None
-    """For pieces: the size of the file that they come from."""
+    """The size of the whole file, if `path` is a folder of its pieces."""
     stills: tuple[str, ...] = ()
     rate: Fraction | None = None
-    """For a bare stream that states none."""
+    """The frame rate of a bare stream that does not state one."""
 
     def state(self) -> str:
-        """Changes whenever a source file is written. Pieces are never written again."""
+        """A value that changes whenever a source file is written. Pieces never change."""
         names = (self.stills or [""]) if self.whole_size is None else []
         return files.digest([files.state(self.path / name) for name in names])
 
     def refuse_if_changed(self, state: str | None) -> None:
-        """Call it before caching a result under the checksum that the file had in `state`."""
+        """Raise if the file changed since `state`. Call this before a result is cached."""
         if state not in (None, self.state()):
             raise ClipsetError(
                 f"{self.path} changed while it was being read. "

@@ -36,7 +36,7 @@ class Index:
     pixels: int
     interlaced: bool = False
     truncated: bool = False
-    """The file breaks off, and the timeline ends where it is still whole."""
+    """Whether the file is cut short. The timeline then covers only its complete part."""
 
     @property
     def by_packet(self) -> bool:
@@ -55,7 +55,7 @@ class Index:
         """The least that must be decoded to get `frames`, plus `lead` earlier keyframes."""
         packets = np.sort(self.packet_of_frame[frames])
         keys = np.searchsorted(self.keyframes, packets, side="right") - 1
-        # In an open GOP, a frame shown before its keyframe also leans on the interval before.
+        # In an open GOP, a frame shown before its keyframe also depends on the interval before.
         keys -= self.table["pts"][packets] < self.table["pts"][self.keyframes[keys]]
         firsts = self.keyframes[np.maximum(keys - lead, 0)]
         runs: list[Run] = []

@@ -46,7 +46,7 @@ def index_file(footage: Footage, *, salvage: bool = False) -> Index:
 
 
 def _whole_part(index: Index) -> Index:
-    """Up to the first sign of the break: frames are stored out of order, so some go missing."""
+    """The index of a truncated file up to its first damaged or missing frame."""
     ticks, table = index.timeline.ticks, index.table
     gaps = np.diff(ticks)
     suspect = table["damaged"] | (gaps > 1.5 * np.median(gaps))
@@ -96,7 +96,7 @@ def index_packets(footage: Footage) -> Index | None:
         or pts.min() == NO_TIME
         or len(np.unique(pts)) < len(pts)
         or not table["key"][0]
-        or shown[0] < pts[0]  # These lean on frames from before the file began.
+        or shown[0] < pts[0]  # These depend on frames from before the file began.
     ):
         return None
     ending = last_shown[1] or _usual_gap(shown, tick)
@@ -221,7 +221,7 @@ def mend_times(
             stamps = stamps[order]
     anchors = np.flatnonzero(known)
     before, own, after = stamps[anchors[:-2]], stamps[anchors[1:-1]], stamps[anchors[2:]]
-    # A program stream can hang a stamp on the wrong frame. Its neighbours know better.
+    # A program stream can put a time on the wrong frame. Use its neighbours' times.
     strays = anchors[1:-1][(before <= after) & ((own < before) | (own > after))]
     anchors = np.setdiff1d(anchors, strays)
 

@@ -19,7 +19,7 @@ PLAIN_PNG_CHUNKS = {b"IHDR", b"PLTE", b"IDAT", b"IEND"}
 SEI_UNIT = 6
 GLIMPSE_STEP, GLIMPSE_GROWTH = 0.1, 1.25
 FIRST_GLIMPSE = 0.002
-"""Just into the first frame, so that times which a container has rounded mean the same frames."""
+"""Seconds to the first glimpse. It is above 0, so that rounded times give the same frames."""
 
 
 @dataclass
@@ -34,7 +34,7 @@ class Reading:
 
 
 def read_back(name: str, data: bytes, *, grey_side: int | None = None) -> Reading:
-    """With `grey_side`, all of a JPEG's data is still read, but into a small grey picture.
+    """Decode a finished file. With `grey_side`, a JPEG is read whole into a small grey picture.
 
     A video then gives glimpses of that size.
     """
@@ -57,7 +57,8 @@ def _video(data: bytes, grey_side: int | None) -> Reading:
         extras += [
             f"tag {k}" for k, text in stream.metadata.items() if PLAIN_STREAM_TAGS.get(k) != text
         ]
-        extras += ["chapters"] * bool(container.chapters())
+        if container.chapters():
+            extras.append("chapters")
         hidden = sei = False
         due, scaler = FIRST_GLIMPSE, VideoReformatter()
         for packet in container.demux(stream):
@@ -73,7 +74,10 @@ def _video(data: bytes, grey_side: int | None) -> Reading:
                     due = max(due + GLIMPSE_STEP, due * GLIMPSE_GROWTH)
                 if frame.is_corrupt:
                     reading.fault = "has damaged frames"
-        extras += ["hidden frames"] * hidden + ["SEI data"] * sei
+        if hidden:
+            extras.append("hidden frames")
+        if sei:
+            extras.append("SEI data")
         if not reading.frames or (reading.frames < stream.frames and not hidden):
             reading.fault = "is cut short"
     return reading
@@ -120,7 +124,8 @@ def _still(data: bytes, grey_side: int | None) -> Reading:
             if len(body) > 14 or marker != "APP0"
         ]
         extras = [f"{'EXIF or XMP' if marker == 'APP1' else marker} segment" for marker in markers]
-        extras += ["bytes after its end"] * (not data.endswith(b"\xff\xd9"))
+        if not data.endswith(b"\xff\xd9"):
+            extras.append("bytes after its end")
     else:
         extras = [
             f"{kind.decode('latin-1')} chunk"

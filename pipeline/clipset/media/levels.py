@@ -10,7 +10,7 @@ DARKEST_PICTURE = 0.2
 
 
 def refuse_measurements(values: NDArray[np.uint16], bits: int) -> None:
-    """Depth in millimetres uses the bottom of the range, and would come out black."""
+    """Refuse a picture that would come out black, as a depth map in millimetres does."""
     full = 2**bits - 1
     # Sensors mark a pixel without a reading by either end of the range.
     readings = values[(values > 0) & (values < full)]

@@ -79,7 +79,7 @@ def _unconvertible(frame: VideoFrame, error: av.FFmpegError) -> MediaError:
 
 
 def frame_kind(frame: VideoFrame) -> tuple[int | str, ...]:
-    """Frames of one kind can pass through one chain."""
+    """The frame's size and colour format. Frames that share these can use one filter chain."""
     colour = (frame.colorspace, frame.color_range, frame.color_trc, frame.color_primaries)
     return frame.width, frame.height, frame.format.name, *colour
 
@@ -156,7 +156,9 @@ class Painter:
         self.corrections = [words for words, applies in done.items() if applies]
 
     def _size_on_canvas(self, full_size: Size) -> Size:
-        """The canvas's size, unless the shape has changed, and bars must fill the rest."""
+        """The picture's size on the canvas. It is smaller if its shape changed, and bars are
+        added.
+        """
         (width, height), (full_width, full_height) = self.canvas.size, full_size
         scale = min(Fraction(width, full_width), Fraction(height, full_height))
         fitted = (

@@ -1,4 +1,4 @@
-"""A second opinion on a video's frames, from the system's ffmpeg."""
+"""A video's frames as the system's ffmpeg decodes them, to check clipset's own decoding."""
 
 import shutil
 import subprocess
@@ -70,7 +70,7 @@ def _straight_decode(
 
 
 def _photo(path: Path, crop: Crop | None) -> Iterator[Grey]:
-    """Whether ffmpeg heeds a photo's EXIF depends on its version and the format, so say how."""
+    """Decode a photo and turn it upright. Not every ffmpeg applies the EXIF orientation itself."""
     with Image.open(path) as photo:
         turns = EXIF_TURNS.get(photo.getexif().get(ExifTags.Base.Orientation, 1), [])
     stream = ffmpeg.input(f"file:{path}", noautorotate=None)["V:0"]

@@ -22,12 +22,12 @@ CONTEXT = 3
 """Frames on either side that the cut detector needs."""
 CUT, BLACK, REPEAT = 1, 2, 4
 FROZEN_DIFFERENCE = 0.02
-"""Mean change in levels. A camera's noise is more, even on a scene that stands still."""
+"""A frame whose mean change is below this is frozen. A camera's noise alone changes more."""
 
 
 class Scan(NamedTuple):
     flags: NDArray[np.uint8]
-    """For each frame. A cut is flagged on the first frame after it."""
+    """The CUT, BLACK and REPEAT bits of each frame. CUT is on the first frame after a cut."""
     sampled: NDArray[np.int64]
     thumbnails: NDArray[np.uint8]
 
@@ -49,7 +49,7 @@ def sample_frames(timeline: Timeline, span: Span, rate: float) -> list[int]:
 
 
 def scan(footage: Footage, index: Index, span: Span, within: Span) -> Scan:
-    """`within` is the video, which may be only a part of its file."""
+    """Scan the frames of `span`. `within` is the whole video, which may be a part of its file."""
     import cv2
     from scenedetect import AdaptiveDetector, FrameTimecode
 
@@ -65,7 +65,9 @@ def scan(footage: Footage, index: Index, span: Span, within: Span) -> Scan:
         ).to_ndarray()
         place = number - frames.start
         # The detector judges a frame by its neighbours, so a video's ends are repeated for it.
-        for step in range(CONTEXT * (place > 0), CONTEXT + 1 + CONTEXT * (number == frames[-1])):
+        first_step = 0 if place == 0 else CONTEXT
+        last_step = 2 * CONTEXT if number == frames[-1] else CONTEXT
+        for step in range(first_step, last_step + 1):
             for cut in detector.process_frame(FrameTimecode(place + step, 30.0), picture):
                 flags[cut.frame_num - CONTEXT] |= CUT
         if np.count_nonzero(picture[::4, ::4] >= BLACK_LEVEL) < 0.02 * picture[::4, ::4].size:

@@ -13,7 +13,9 @@ JPEG_QUALITY = 88
 
 
 class Still(NamedTuple):
-    """JPEG's own planes: full-range BT.601, colour at half size. RGB would cost twice as much."""
+    """A picture as JPEG stores it: full-range BT.601, colour at half size. It is faster than
+    RGB.
+    """
 
     luma: Image.Image
     blue: Image.Image

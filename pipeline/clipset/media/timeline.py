@@ -16,7 +16,7 @@ TOLERANCE = Fraction(1, 2000)
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """Seconds count from the first frame."""
+    """The times of a video's frames, in seconds from the first frame."""
 
     ticks: NDArray[np.int64]
     """When each frame appears, then when the last one goes. They never decrease."""

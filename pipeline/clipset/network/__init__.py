@@ -35,13 +35,13 @@ class BadReply(Exception):
 
 @cache
 def client() -> httpx2.Client:
-    """Follows redirects, and drops the Authorization header when one leads to another host."""
+    """The shared HTTP client. It drops the Authorization header on a redirect to another host."""
     headers = {"User-Agent": f"clipset/{__version__}"}
     return httpx2.Client(follow_redirects=True, timeout=TIMEOUT, headers=headers)
 
 
 def retrying(subject: str, call: Callable[[], Result]) -> Result:
-    """Repeat `call` while it meets passing faults. Lasting HTTP errors are the caller's."""
+    """Repeat `call` after temporary faults. The caller handles permanent HTTP errors."""
 
     def announce(state: tenacity.RetryCallState) -> None:
         if state.upcoming_sleep >= 2:
@@ -101,7 +101,7 @@ def pause_after(error: BaseException | None, attempt: int) -> float:
 
 
 def _cause(error: BaseException | None) -> str:
-    # Never the whole address: a signed link is a secret.
+    # Never show the whole address, because a signed link is a secret.
     if status := status_of(error):
         return f"the server answered {status}"
     if isinstance(error, httpx2.TransportError) and _never_connected(error):

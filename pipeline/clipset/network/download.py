@@ -36,7 +36,7 @@ def matches(remote: Remote, path: Path) -> bool:
 
 
 def matches_crc(remote: Remote, path: Path) -> bool:
-    """Whether a zip's member is as the zip declares. True of any other file."""
+    """Whether a zip's member matches its CRC. True for a file that is not from a zip."""
     if not remote.member or remote.member.crc is None:
         return True
     crc = 0
@@ -47,7 +47,7 @@ def matches_crc(remote: Remote, path: Path) -> bool:
 
 
 def download(remote: Remote, path: Path, advance: Advance = lambda _: None) -> None:
-    """Fetch the whole file. What a killed run left beside `path` is resumed."""
+    """Download the whole file, or resume the download that an earlier run left unfinished."""
     partial = path.with_name(f".{files.digest(path.name, remote.identity, remote.size)[:16]}.part")
 
     def attempt() -> None:
@@ -144,7 +144,7 @@ def _fill(remote: Remote, partial: Path, start: int, end: int, advance: Advance)
         try:
             _receive(remote, partial, position, end, advance)
         except httpx2.TransportError:
-            # A broken connection that brought something does not use up a try.
+            # A connection that brought some bytes before it broke does not count as a failed try.
             if start + partial.stat().st_size == position:
                 raise
         if start + partial.stat().st_size == position:
@@ -161,7 +161,7 @@ def _receive(remote: Remote, partial: Path, start: int, end: int, advance: Advan
                 _stop_if_cancelled()
                 advance(file.write(block))
         return
-    # Each try starts from the lasting address, as the signed link that it leads to expires.
+    # Each try starts from the permanent address, because its signed redirect expires.
     url, headers = stores.with_secrets(remote.url), {"Accept-Encoding": "identity"}
     if remote.host == "hub":
         from clipset.network import hub_api  # Slow to load.
@@ -196,8 +196,10 @@ def _check(response: httpx2.Response, remote: Remote, start: int, end: int, rang
     status = response.status_code
     if status in network.PASSING_STATUSES:
         response.raise_for_status()
-    # After a redirect a refusal means an expired link; Figshare also refuses in spells.
-    lasting = status >= 400 and not response.history and (remote.host, status) != ("figshare", 403)
+    # A refusal after a redirect means an expired link. Figshare's 403 is temporary too.
+    is_permanent = (
+        status >= 400 and not response.history and (remote.host, status) != ("figshare", 403)
+    )
     if (
         remote.host == "web"
         and remote.tag
@@ -209,7 +211,7 @@ def _check(response: httpx2.Response, remote: Remote, start: int, end: int, rang
         raise RangesIgnored
     if response.headers.get("X-Error-Code") == "GatedRepo":
         raise ClipsetError(f"{remote.url.partition('/resolve/')[0]} {network.GATED}")
-    if lasting:
+    if is_permanent:
         fixes = {401: network.LOG_IN, 402: network.PAYMENT_DUE, 403: network.LOG_IN}
         fix = fixes.get(status) if remote.host == "hub" else None
         raise ClipsetError(

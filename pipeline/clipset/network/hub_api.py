@@ -41,7 +41,7 @@ def _client() -> httpx2.Client:
 
 
 def _limit_wait(request: httpx2.Request) -> None:
-    """Many of the client's calls ask for no timeout, which overrides any default."""
+    """Give a timeout to a request that has none. The Hub's client makes many such requests."""
     if not any(request.extensions.get("timeout", {}).values()):
         limit = TIMEOUT if request.method in ("GET", "HEAD") else WRITE_TIMEOUT
         request.extensions["timeout"] = limit.as_dict()
@@ -78,8 +78,8 @@ def call(repo: str, request: Callable[[HfApi], Result]) -> Result:
         status = network.status_of(error)
         denied = f"The token lacks the right to this. {LOG_IN}"
         fix = {401: denied, 402: PAYMENT_DUE, 403: denied}.get(status or 0, "")
-        said = error.server_message or error.response.reason_phrase
-        raise ClipsetError(f"{subject}: the Hub answered {status} ({said}). {fix}") from error
+        reason = error.server_message or error.response.reason_phrase
+        raise ClipsetError(f"{subject}: the Hub answered {status} ({reason}). {fix}") from error
 
 
 def commit_of(repo: str, revision: str) -> str:
@@ -100,7 +100,7 @@ def list_files(repo: str, commit: str, folder: str = "") -> dict[str, Remote]:
 
 
 def find_files(repo: str, commit: str, paths: Iterable[str]) -> dict[str, Remote]:
-    """Those of `paths` that are files. Unlike a listing, this is quick in a huge repository."""
+    """The files among `paths`. Unlike a listing, this is quick in a huge repository."""
 
     def look_up(batch: list[str]) -> dict[str, Remote]:
         entries = call(
@@ -125,7 +125,7 @@ def auth_headers() -> dict[str, str]:
 
 
 def rebased(url: str) -> str:
-    """Records name the public Hub, so that they do not depend on HF_ENDPOINT; requests do."""
+    """Point a Hub address at HF_ENDPOINT. Records always store the public Hub's address."""
     return url.replace("https://huggingface.co", api().endpoint, 1)
 
 

@@ -30,7 +30,7 @@ class Changed(ClipsetError):
 
 
 def redacted(url: str) -> str:
-    """Without a password or a signature. Only this form is ever stored or shown."""
+    """The address without a password or a signature. Only this form is stored or shown."""
     if not is_web(url):
         return re.sub(r"(?<=://)[^/]*:[^/]*@", "", url)
     parts = urlsplit(url)
@@ -52,7 +52,7 @@ def tag_in(headers: Mapping[str, str]) -> str | None:
 
 
 def find(pattern: str) -> list[Remote]:
-    """The objects that match, as they are now."""
+    """The objects that match the pattern now."""
     url = redacted(pattern)
     if is_web(url) and "*" not in url:
         return [_on_the_web(url)]
@@ -63,18 +63,18 @@ def find(pattern: str) -> list[Remote]:
     with _explained(url):
         found = _ask(url, look_up, skip_instance_cache=True)
     if is_web(url):
-        return [_on_the_web(redacted(one)) for one in sorted(found)]
+        return [_on_the_web(redacted(address)) for address in sorted(found)]
     scheme = url.partition("://")[0]
     return [
         Remote(
             url=f"{scheme}://{name}",
-            size=about["size"],
+            size=details["size"],
             checksum=None,
             host="store",
-            tag=_tag(about),
+            tag=_tag(details),
         )
-        for name, about in sorted(found.items())
-        if about["type"] == "file"
+        for name, details in sorted(found.items())
+        if details["type"] == "file"
     ]
 
 
@@ -94,7 +94,7 @@ def forget_handles() -> None:
 
 @lru_cache(maxsize=32)
 def _opened(url: str, tag: str | None, thread: int) -> Any:
-    """Opening costs a request. Later reads from S3 name the ETag, and fail if it has changed."""
+    """An open file, cached to save requests. Later reads from S3 fail if its ETag changes."""
 
     def open_anew(system: Any, path: str) -> Any:
         system.invalidate_cache()
@@ -107,7 +107,7 @@ def _opened(url: str, tag: str | None, thread: int) -> Any:
 
 
 def _ask(url: str, request: Callable[[Any, str], Result], **options: Any) -> Result:
-    """Where S3's client finds no credentials, ask without any, as the bucket may be public."""
+    """Make a request. If S3 finds no credentials, try without any: the bucket may be public."""
     options |= _options(url)
     try:
         return request(*fsspec.core.url_to_fs(url, **options))
@@ -121,37 +121,37 @@ def _options(url: str) -> dict[str, Any]:
     return {"client_kwargs": {"trust_env": True}} if is_web(url) else {}
 
 
-def _tag(about: Mapping[str, Any]) -> str | None:
-    return next((str(about[name]) for name in TAG_FIELDS if about.get(name)), None)
+def _tag(details: Mapping[str, Any]) -> str | None:
+    return next((str(details[name]) for name in TAG_FIELDS if details.get(name)), None)
 
 
 def _on_the_web(url: str) -> Remote:
-    """By a ranged GET, as a signed link is good for no other method."""
+    """Find a web file's size and tag with a ranged GET, because a signed link refuses HEAD."""
 
     def attempt() -> Remote:
         headers = {"Range": "bytes=0-0", "Accept-Encoding": "identity"}
         with network.client().stream("GET", with_secrets(url), headers=headers) as response:
-            status, said = response.status_code, response.headers
+            status, reply_headers = response.status_code, response.headers
             if status in network.PASSING_STATUSES:
                 response.raise_for_status()
         size = (
-            said.get("Content-Range", "").rpartition("/")[2]
+            reply_headers.get("Content-Range", "").rpartition("/")[2]
             if status == 206
-            else said.get("Content-Length", "")
+            else reply_headers.get("Content-Length", "")
         )
         if status not in (200, 206) or not size.isdigit():
             cause = f"answered {status}" if status >= 300 else "does not give its size"
             raise ClipsetError(
                 f"{url}: the server {cause}. Check the address, or renew a signed link."
             )
-        return Remote(url=url, size=int(size), checksum=None, host="web", tag=tag_in(said))
+        return Remote(url=url, size=int(size), checksum=None, host="web", tag=tag_in(reply_headers))
 
     return network.retrying(url, attempt)
 
 
 @contextmanager
 def _explained(url: str) -> Iterator[None]:
-    """Each store has errors of its own, and their text can quote a credential."""
+    """Turn a store's errors into clipset's. Their text is dropped, as it can hold a credential."""
     try:
         yield
     except ClipsetError:

@@ -38,7 +38,7 @@ def uses_drivers(root: Path) -> bool:
 
 
 def set_up_drivers(root: Path) -> None:
-    """They live in .git/config, which a clone does not copy."""
+    """Add clipset's merge drivers to .git/config, which a clone does not copy."""
     config = root / ".git" / "config"
     if not (config.is_file() and uses_drivers(root) and shutil.which("git")):
         return

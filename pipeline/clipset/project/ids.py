@@ -47,22 +47,24 @@ class Ids:
         return "g" + self._sign("group", source, nfc(recording)).hex()[:16]
 
     def named(self, kind: Literal["group", "pair"], name: str) -> str:
-        """For a name that a sheet gives. It holds across sources, in any case."""
+        """The id of a group or pair that a sheet names. Its source and letter case do not count."""
         return kind[0] + self._sign("named", kind, fold(name)).hex()[:16]
 
     def canary(self, dataset: str) -> str:
         return f"clipset-canary:{uuid.UUID(bytes=self._sign('canary', dataset)[:16], version=4)}"
 
     def seed(self, dataset: str, source: str, split: str) -> bytes:
-        """Whoever has it can draw the split's puzzles, and knows their answers."""
+        """A split's secret seed. Anyone who has it can draw the puzzles and read their answers."""
         return self._sign("seed", dataset, source, split)
 
     def scene(self, digest: str) -> str:
-        """Tells two scenes apart, and gives no way to test a guess at either."""
+        """An id of a puzzle's scene. Without the key, it cannot be used to test a guessed
+        answer.
+        """
         return "s" + self._sign("scene", digest).hex()[:24]
 
     def fingerprint(self) -> str:
-        """Tells two keys apart without revealing either."""
+        """A short value that tells two keys apart and reveals neither."""
         return self._sign("fingerprint").hex()[:16]
 
     def _sign(self, *parts: str | int) -> bytes:

@@ -11,7 +11,7 @@ class ProjectLock(Record):
     format: int = 1
     key_fingerprint: str | None = None
     first_packed: dict[str, str] = {}
-    """The day, by NAME@VERSION."""
+    """The day when each version was first packed, by NAME@VERSION."""
 
     @classmethod
     def read(cls, path: Path) -> "ProjectLock":

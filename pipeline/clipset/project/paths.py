@@ -59,14 +59,14 @@ class Project:
 
     @cached_property
     def ids(self) -> Ids:
-        """The key is made once. After that, another would change every id without a word."""
+        """The maker of ids. A changed key is refused, because it would change every id."""
         recorded = ProjectLock.read(self.lock_file).key_fingerprint
         if not Ids.is_available(self.key_file) and (recorded or self._was_built()):
             raise WrongKey(f"This project has had an id key, and it is not here. {RESTORE_KEY}")
         ids = Ids.load(self.key_file)
         if recorded == ids.fingerprint():
             return ids
-        if not recorded and self._cards_fit(ids):
+        if not recorded and self._cards_match_key(ids):
             self._update_lock(key_fingerprint=ids.fingerprint())
         elif os.environ.get(KEY_VARIABLE) and not self._refers_to_ids():
             notice(f"{KEY_VARIABLE} is not the key that this project has had. {RESTORE_KEY}")
@@ -76,13 +76,13 @@ class Project:
         return ids
 
     def replace_key(self) -> Ids:
-        """Go on with the key at hand, or with a new one if there is none."""
+        """Accept the current key as the project's key, or make a new one if there is none."""
         self.ids = Ids.load(self.key_file)
         self._update_lock(key_fingerprint=self.ids.fingerprint())
         return self.ids
 
     def first_packed(self, name: str, version: str) -> str:
-        """Today, the first time that it is asked, so that a rebuild gives the same bytes."""
+        """The day when this version was first packed. It is saved, so a rebuild is identical."""
         with self.lock("clipset.lock", quietly=True):
             lock, key = ProjectLock.read(self.lock_file), f"{name}@{version}"
             days = lock.first_packed | {key: lock.first_packed.get(key, date.today().isoformat())}
@@ -94,12 +94,12 @@ class Project:
             ProjectLock.read(self.lock_file).model_copy(update=fields).save(self.lock_file)
 
     def _was_built(self) -> bool:
-        """Version 0.1 recorded no fingerprint, but left these."""
+        """Whether an earlier build left files. Version 0.1 recorded no fingerprint of the key."""
         traces = ("dvc.lock", "cards/*/audit.json", "scores/*/*", "raw/*/plan.json")
         return self.pushed.exists() or any(any(self.root.glob(trace)) for trace in traces)
 
-    def _cards_fit(self, ids: Ids) -> bool:
-        """A card's canary comes from the key, so it stands in for a missing fingerprint."""
+    def _cards_match_key(self, ids: Ids) -> bool:
+        """Whether the cards were made with this key. A card's canary text comes from the key."""
         cards = {
             path.parent.name: path.read_bytes() for path in self.root.glob("cards/*/README.md")
         }
@@ -117,31 +117,32 @@ class Project:
         return Workspace(self, name)
 
     def resolve(self, typed: str) -> Path:
-        """A path as it stands in params or in a record."""
+        """The place on this machine of a path that is written in params or in a record."""
         for name, folder in self._locations.items():
             if PurePosixPath(typed).is_relative_to(name):
                 return folder / PurePosixPath(typed).relative_to(name)
         return self.root / os.path.expanduser(typed)
 
     def locate(self, typed: str, folder: Path) -> None:
-        """On this machine, what params calls `typed` is `folder`."""
+        """Record that the path `typed` in params means `folder` on this machine."""
         self._locations[PurePosixPath(typed).as_posix()] = folder.resolve()
         files.write(self.private / ".gitignore", "*\n")
         files.write_json(
-            self.locations_file, {name: str(one) for name, one in self._locations.items()}
+            self.locations_file, {name: str(folder) for name, folder in self._locations.items()}
         )
 
     @cached_property
     def _locations(self) -> dict[str, Path]:
         return {
-            name: Path(one) for name, one in files.read_cached_json(self.locations_file).items()
+            name: Path(folder)
+            for name, folder in files.read_cached_json(self.locations_file).items()
         }
 
     def relative(self, path: Path) -> str:
-        """As it stands in a record, which is the same on every machine."""
+        """The path as records store it, which is the same on every machine."""
         for name, folder in self._locations.items():
-            ours = self.root.is_relative_to(folder) and path.is_relative_to(self.root)
-            if path.is_relative_to(folder) and not ours:
+            in_project = self.root.is_relative_to(folder) and path.is_relative_to(self.root)
+            if path.is_relative_to(folder) and not in_project:
                 return PurePosixPath(name, path.relative_to(folder)).as_posix()
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
@@ -155,7 +156,7 @@ class Project:
 
     @contextmanager
     def lock(self, name: str, *, quietly: bool = False) -> Iterator[None]:
-        """Wait for other runs. The system frees the lock when its holder dies."""
+        """Hold the lock `name`, waiting for other runs. It is freed if its holder dies."""
         (self.private / "locks").mkdir(parents=True, exist_ok=True)
         files.write(self.private / ".gitignore", "*\n")
         lock = FileLock(self.private / "locks" / f"{name}.lock")
@@ -245,7 +246,7 @@ class Workspace:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Take the dataset for one stage, and clear what a killed run left."""
+        """Lock the dataset for one stage, and delete the unfinished files of a killed run."""
         with self.project.lock(self.name):
             for folder in (self.raw, self.indexes, self.fingerprints, self.prepared, self.cards):
                 for leftover in folder.glob(f"{files.UNFINISHED}*"):

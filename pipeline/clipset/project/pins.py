@@ -23,7 +23,7 @@ class Pins:
         return self._read().get(self._dataset, {})
 
     def get(self, source: str, asked: Pin) -> Pin | None:
-        """The pin, unless params now asks for another repository, revision or DOI."""
+        """The source's pin, or None if params now asks for another repository, revision or DOI."""
         entry = self.all().get(source, {})
         return entry.get("pinned") if entry.get("asked") == asked else None
 
@@ -35,7 +35,9 @@ class Pins:
         return self.all()[source]["pinned"]  # type: ignore[no-any-return]
 
     def members(self) -> dict[str, str]:
-        """The identity of each tar member, by its content and by the places where it has lain."""
+        """The identity of each tar member, keyed by its content and by each position that it
+        had.
+        """
         return self._read("members").get(self._dataset, {})
 
     def add_members(self, identities: dict[str, str]) -> None:

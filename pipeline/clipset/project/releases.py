@@ -10,7 +10,7 @@ from clipset.release.reader import Release
 
 
 def open_release(reference: str | Path) -> Release:
-    """Takes a folder, REPO@VERSION, or in a project a dataset's NAME or NAME@VERSION."""
+    """Open a release by its folder, REPO@VERSION, or in a project NAME or NAME@VERSION."""
     folder = Path(reference)
     if folder.name == MANIFEST:
         folder = folder.parent

@@ -19,7 +19,7 @@ PUBLISHED = Remote(
 
 
 def face_weights(workspace: Workspace, source: str) -> Path | None:
-    """For a source that blurs faces. They are loaded once here, so that a fault stops the build."""
+    """The weights file, if the source blurs faces. A file that does not load stops the build."""
     settings = workspace.dataset.sources[source]
     if not settings.blurs_faces:
         return None
@@ -27,7 +27,7 @@ def face_weights(workspace: Workspace, source: str) -> Path | None:
     from clipset.network.download import ensure
 
     try:
-        path = _own(workspace, settings) or ensure(PUBLISHED, _cached())
+        path = _user_weights(workspace, settings) or ensure(PUBLISHED, _cache_path())
     except ClipsetError as error:
         raise ClipsetError(
             "The face detector's weights cannot be had, and nothing is published "
@@ -39,10 +39,10 @@ def face_weights(workspace: Workspace, source: str) -> Path | None:
 
 
 def weights_checksum(workspace: Workspace, source: SourceSettings) -> str | None:
-    """What a blurred clip depends on. None for a source that does not blur."""
+    """The checksum of the weights, or None for a source that does not blur faces."""
     if not source.blurs_faces:
         return None
-    path = _own(workspace, source)
+    path = _user_weights(workspace, source)
     if path and not path.is_file():
         raise ClipsetError(
             f"`blur.model`: there is no {path}, and nothing is published unblurred. "
@@ -52,9 +52,9 @@ def weights_checksum(workspace: Workspace, source: SourceSettings) -> str | None
 
 
 def weights_at_hand(workspace: Workspace) -> Path | None:
-    """Any that can be used without a download."""
-    named = (_own(workspace, source) for source in workspace.dataset.sources.values())
-    return next((path for path in (*named, _cached()) if path and path.is_file()), None)
+    """A weights file that can be used without a download, if there is one."""
+    named = (_user_weights(workspace, source) for source in workspace.dataset.sources.values())
+    return next((path for path in (*named, _cache_path()) if path and path.is_file()), None)
 
 
 @cache
@@ -62,13 +62,13 @@ def _checksum(path: Path, state: str) -> str:
     return files.checksum(path)
 
 
-def _own(workspace: Workspace, source: SourceSettings) -> Path | None:
+def _user_weights(workspace: Workspace, source: SourceSettings) -> Path | None:
     return (
         workspace.project.resolve(source.blur.model) if source.blur and source.blur.model else None
     )
 
 
-def _cached() -> Path:
+def _cache_path() -> Path:
     return Path(
         os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache",
         "clipset",

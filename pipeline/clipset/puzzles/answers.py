@@ -1,4 +1,4 @@
-"""Each family is an answer type: it reads as its form does, and knows its own chance."""
+"""The answer type of each puzzle family: how a reply is read, and the chance of a guess."""
 
 from clipset.answers import ANSWER_TYPES, AnswerType, Marked, Posed
 from clipset.answers.reading import Statement
@@ -19,7 +19,7 @@ class FamilyAnswer(AnswerType):
         return Marked(right, {name: metrics[name] for name in metrics.keys() - {"mra"}})
 
     def chance(self, question: Posed) -> float:
-        """A guess is drawn as the puzzle's answer was."""
+        """The chance of a right guess, if it is picked in the same way as the answer was."""
         return self.family.chance(int(question.tags["tier"]))
 
 

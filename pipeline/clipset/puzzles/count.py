@@ -21,7 +21,7 @@ RADIUS, JITTER = 0.33, 0.13
 class Tier(NamedTuple):
     grid: Grid
     things: int
-    """The same whatever the answer, so that a full picture is no hint."""
+    """The number of things. It does not depend on the answer, so it gives no hint."""
     attributes: tuple[str, ...]
 
 

@@ -14,7 +14,7 @@ from clipset.puzzles.scene import SHIFTED, USUAL, Look, Scene
 from clipset.records import SPLITS
 
 CANDIDATES = 16
-"""The rarest of so many picks becomes the answer, which keeps a constant answer near chance."""
+"""How many answers are picked. The least used one is kept, so no answer is common."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,9 @@ class Dealt:
 
     @property
     def digest(self) -> str:
-        """Of the scene. A short code could be guessed from it, so it is never published."""
+        """A hash of the scene. It is never published, as a short answer could be guessed from
+        it.
+        """
         return _digest(self.scene)
 
     def png(self) -> bytes:
@@ -39,7 +41,7 @@ class Dealt:
 
 
 def deal(seed: bytes, split: str, count: int) -> Iterator[Dealt]:
-    """Families and tiers come in turn, so any count is spread evenly over them."""
+    """Generate a split's puzzles. Families and tiers take turns, so they are spread evenly."""
     names = list(FAMILIES)
     used: Counter[tuple[str, int | None, str]] = Counter()
     seen: set[str] = set()
@@ -66,7 +68,7 @@ def commitment(seed: bytes) -> str:
 
 
 def _home(digest: str) -> str:
-    """Each possible scene belongs to one split, so no split needs to know the others."""
+    """The only split that may use this scene, so that no two splits share a scene."""
     return SPLITS[int(digest, 16) % len(SPLITS)]
 
 

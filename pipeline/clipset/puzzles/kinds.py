@@ -28,7 +28,7 @@ class Kind:
     def fill(self, rng: Random, members: list[int], others: list[int]) -> tuple[Thing, ...]:
         """Things of the kind in some cells, and near misses in the others."""
         # Taking the attributes in turn puts both sizes on show wherever size is asked about.
-        flaws = [*self.wanted, *["but_not"] * bool(self.but_not)]
+        flaws = [*self.wanted, "but_not"] if self.but_not else list(self.wanted)
         things = [self._member(rng, cell) for cell in members]
         for turn, cell in enumerate(rng.sample(others, len(others))):
             thing, flaw = self._member(rng, cell), flaws[turn % len(flaws)]

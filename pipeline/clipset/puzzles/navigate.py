@@ -23,7 +23,7 @@ class Tier(NamedTuple):
     moves: range
     walled: float
     detour: int
-    """At least so many more moves than without the walls."""
+    """The least number of moves that the walls must add to the way."""
 
 
 TIERS = {
@@ -80,5 +80,5 @@ def _at_distance(moves: int, start: int, walls: set[int], grid: Grid) -> list[in
     return sorted(edge)
 
 
-def _apart(one: int, other: int, grid: Grid) -> int:
-    return abs(one // grid[0] - other // grid[0]) + abs(one % grid[0] - other % grid[0])
+def _apart(cell: int, other: int, grid: Grid) -> int:
+    return abs(cell // grid[0] - other // grid[0]) + abs(cell % grid[0] - other % grid[0])

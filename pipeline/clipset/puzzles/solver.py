@@ -1,4 +1,4 @@
-"""A second opinion on the generator, from the question's words and the scene alone.
+"""Checks the generator: it solves a puzzle from the question's words and the scene alone.
 
 It shares no code with the families, and is told neither the family nor the answer.
 """
@@ -10,7 +10,7 @@ from clipset.puzzles.scene import Scene, Thing
 
 
 def solve(question: str, scene: Scene) -> str | None:
-    """None unless there is exactly one answer."""
+    """The answer to the question, or None unless the scene gives exactly one."""
     if asked := re.match(r"How many (.+) are there\?", question):
         return str(len(_described(asked[1], scene.things)))
     if asked := re.match(r"Which cells hold (.+)\?", question):
@@ -42,7 +42,7 @@ def _described(phrase: str, things: Iterable[Thing]) -> list[Thing]:
 
 
 def _moves(start: Thing, goal: Thing, scene: Scene) -> str | None:
-    """By relaxation, where the generator searches breadth first."""
+    """The least number of moves. It uses relaxation, a different method from the generator's."""
     columns, rows = scene.grid
     never = columns * rows
     cost = {divmod(cell, columns): never for cell in range(never) if cell not in scene.walls}

@@ -60,7 +60,7 @@ class SourceContext:
     def file_video(
         self, name: str, path: Path, origin: Origin, remote: Remote | None = None
     ) -> Video:
-        """The video that one file is. A photo is a video of one frame."""
+        """The video for one file. A photo is a video of one frame."""
         return Video(
             source=self.name,
             name=nfc(name),
@@ -72,7 +72,7 @@ class SourceContext:
         )
 
     def with_values(self, video: Video, values: Mapping[str, str]) -> Video:
-        """With the source's own labels and context. `values` are by task or column."""
+        """The video with the labels and context in `values`, which are keyed by task or column."""
         dataset, labels = self.workspace.dataset, {}
         for name, task in dataset.tasks.items():
             if typed := values.get(name):
@@ -103,7 +103,8 @@ class SourceContext:
             if pin is None or self.update:
                 pin = pins.set(self.name, asked, make_pin())
             settings = source.model_dump(include={"type", "doi", *selecting})
-            question = files.digest(pin, settings, *[chosen_by] * bool(chosen_by))
+            selection = [settings, chosen_by] if chosen_by else [settings]
+            question = files.digest(pin, *selection)
 
             def listed() -> _Listing:
                 return _Listing(question=question, videos=list_at(pin), revision=LISTING_REVISION)
@@ -111,7 +112,7 @@ class SourceContext:
             listing = _Listing.cached(path)
             if not listing or listing.question != question or self.update:
                 listing = listed()
-            elif not listing.lasts(self.workspace.project):
+            elif not listing.is_reusable(self.workspace.project):
                 with suppress(Unreachable):  # Offline, what was fetched before still builds.
                     listing = listed()
             listing.save(path)
@@ -215,8 +216,10 @@ class _Listing(Record):
 
     revision: int = 1
 
-    def lasts(self, project: Project) -> bool:
-        """Not if a gated repository masked its checksums, or unpacked frames have gone."""
+    def is_reusable(self, project: Project) -> bool:
+        """Whether the listing can be used again. Not if checksums were hidden or frames are
+        gone.
+        """
         return self.revision == LISTING_REVISION and all(
             (video.remote.identity or video.remote.host != "hub")
             if video.remote

@@ -106,7 +106,7 @@ def _offered_files(source: FigshareSource, pin: Pin) -> Iterator[tuple[str, str,
         if article.get("is_embargoed") or article.get("download_disabled"):
             notice(f"Figshare article {number} does not allow downloads: left out.")
             continue
-        # Institutions give their own names to licences, so the address is the surer sign.
+        # Institutions rename licences, so the licence's address is more reliable.
         license = article.get("license") or {}
         declared = license.get("url") or license.get("name")
         page = f"https://doi.org/{article['doi']}" if article.get("doi") else PUBLIC_API + path
@@ -138,7 +138,7 @@ def _offered_files(source: FigshareSource, pin: Pin) -> Iterator[tuple[str, str,
 
 
 def _distinct_names(listed: list[dict[str, Any]], folder_of: dict[str, str]) -> list[str]:
-    """A name gets its folder, or failing that its file's id, only where it needs one.
+    """Make repeated file names distinct by adding their folder, or else their file's id.
 
     Names are part of clip ids, so the others stay as they are.
     """

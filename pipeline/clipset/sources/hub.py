@@ -29,7 +29,7 @@ class HubSource(RemoteFilesSource):
 def list_videos(repository: "Repository", source: HubSource) -> list[Video]:
     remotes = repository.find([pattern for pattern in source.files if "*" not in pattern])
     for folder in {fixed_folder(pattern) for pattern in source.files if pattern not in remotes}:
-        # A name that is neither file nor folder is a slip; its neighbours give the suggestion.
+        # For a mistyped name, list its folder, so that the error can suggest a name.
         remotes |= repository.below(folder) or repository.below(folder.rpartition("/")[0])
     context, origin = repository.context, repository.origin()
     return [

@@ -16,9 +16,9 @@ def list_videos(workspace: Workspace, pool: Pool, *, update: bool = False) -> li
         try:
             found = source.list_videos(SourceContext(workspace, name, pool, update))
         except ClipsetError as error:
-            # Once it has been had, leaving it out would change the dataset without a word.
+            # Leaving out a source that was listed before would silently change the dataset.
             optional = getattr(source, "optional", False) and not isinstance(error, SettingsError)
-            if not optional or _was_listed(workspace, name):
+            if not optional or (workspace.listings / f"{name}.json").exists():
                 raise
             notice(f"Source '{name}' is optional, and is left out: {error}")
             continue
@@ -26,25 +26,21 @@ def list_videos(workspace: Workspace, pool: Pool, *, update: bool = False) -> li
             raise ClipsetError(
                 f"Source '{name}' has no videos or photos. Check where it points in params.yaml."
             )
-        _refuse_twins(name, found)
+        _refuse_repeated_names(name, found)
         if rate := source.stream_rate:
             found = [v if v.stills else v.model_copy(update={"stream_rate": rate}) for v in found]
         videos += found
     return videos
 
 
-def _was_listed(workspace: Workspace, source: str) -> bool:
-    return (workspace.listings / f"{source}.json").exists()
-
-
-def _refuse_twins(source: str, videos: list[Video]) -> None:
+def _refuse_repeated_names(source: str, videos: list[Video]) -> None:
     seen: set[str] = set()
-    twins = []
+    repeated = []
     for video in videos:
         if video.name in seen:
-            twins.append(video.name)
+            repeated.append(video.name)
         seen.add(video.name)
-    if twins:
+    if repeated:
         raise ClipsetError(
             f"Source '{source}' has more than one video named {some(twins)}, so their clips "
             "would share ids. Rename one of each."

@@ -59,7 +59,7 @@ def list_videos(context: SourceContext, source: LocalSource) -> list[Video]:
 
 
 def natural_order(name: str) -> list[str | int]:
-    """Puts frame2 before frame10."""
+    """A sort key that puts frame2 before frame10."""
     return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"(\d+)", nfc(name)))]
 
 

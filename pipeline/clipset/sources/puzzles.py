@@ -1,4 +1,4 @@
-"""Generated puzzles. Each is a video of one picture, whose label is known by construction."""
+"""Generated puzzles. Each is a video of one picture, whose answer the generator knows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class PuzzlesSource(Source):
 
     @field_validator("counts")
     @classmethod
-    def _some(cls, counts: dict[Split, int]) -> dict[Split, int]:
+    def _without_empty_splits(cls, counts: dict[Split, int]) -> dict[Split, int]:
         if not any(counts.values()):
             raise ValueError("this asks for no puzzles. Write, say, {test: 200}.")
         return {split: count for split, count in counts.items() if count}
@@ -95,7 +95,7 @@ class PuzzlesSource(Source):
 
 
 def dealt_puzzles(workspace: Workspace) -> Iterator[Dealt]:
-    """Scenes are never stored. Whatever needs them deals them again."""
+    """Generate the dataset's puzzles again from their seeds. Scenes are never stored."""
     for name, source in workspace.dataset.sources.items():
         if isinstance(source, PuzzlesSource):
             seeds = source.seeds(workspace.project.ids, workspace.name, name)

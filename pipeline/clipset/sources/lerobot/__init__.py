@@ -42,7 +42,7 @@ class Episodes(Settings):
         ranges = self.ranges
         chosen = [n for n in available if not ranges or any(a <= n <= b for a, b in ranges)]
         if self.sample is not None:
-            # Each episode draws its own lot, so a larger sample holds the smaller one.
+            # Each episode gets its own random rank, so a larger sample holds a smaller one.
             chosen.sort(key=lambda n: random.Random(f"{self.seed}:{n}").random())
         return sorted(chosen[: self.sample])
 

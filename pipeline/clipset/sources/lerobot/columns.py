@@ -31,10 +31,12 @@ class Columns:
         self._table = lru_cache(maxsize=4)(self._read)
 
     def keeps(self, episode: int) -> bool:
-        return all(any(self._holds("where", one, episode)) for one in self._source.where)
+        return all(
+            any(self._holds("where", expression, episode)) for expression in self._source.where
+        )
 
     def describe(self, video: Video, episode: int) -> Video:
-        """Its values go under `cells`, until they are checked against the tasks."""
+        """Add the episode's values to the video. They stay in `cells` until they are checked."""
         source, cells, holding = self._source, {}, {}
         for name, expression in source.fields.items():
             condition = Condition.of(expression)
@@ -67,24 +69,28 @@ class Columns:
             raise self._context.wrong(key, problem) from None
 
     def _values(self, key: str, condition: Condition, episode: int) -> list[Any]:
-        """One for each frame."""
+        """The value of the condition's column in each frame of the episode."""
         metadata, column = self._metadata, condition.column
-        about = metadata.episodes[episode]
+        episode_row = metadata.episodes[episode]
         if column == TASK and TASK not in metadata.features:
-            return ["; ".join(about.get("tasks") or ())] * max(1, about["length"])
-        if column in about and column not in metadata.features:
-            return [about[column]] * max(1, about["length"])
+            return ["; ".join(episode_row.get("tasks") or ())] * max(1, episode_row["length"])
+        if column in episode_row and column not in metadata.features:
+            return [episode_row[column]] * max(1, episode_row["length"])
         if column not in metadata.features:
             known = [
                 TASK,
-                *(name for name, one in metadata.features.items() if one["dtype"] != "video"),
+                *(
+                    name
+                    for name, feature in metadata.features.items()
+                    if feature["dtype"] != "video"
+                ),
             ]
             problem = f"no column '{column}'.{suggest(column, known)} It has {some(known, 20)}."
             raise self._context.wrong(key, problem)
         values = self._table(metadata.table_of(episode), column).get(episode, [])
-        if len(values) != about["length"] or not values:
+        if len(values) != episode_row["length"] or not values:
             raise ClipsetError(
-                f"Source '{self._context.name}': episode {episode} has {about['length']} frames, "
+                f"Source '{self._context.name}': episode {episode} has {episode_row['length']} frames, "
                 f"but its table has {len(values)} rows. Leave the episode out."
             )
         if not isinstance(values[0], list):
@@ -117,5 +123,6 @@ class Columns:
             ) from None
         episodes = table.sort_values("frame_index").groupby("episode_index")[column]
         return {
-            int(str(n)): [None if v is pd.NA else v for v in own.tolist()] for n, own in episodes
+            int(str(n)): [None if v is pd.NA else v for v in values.tolist()]
+            for n, values in episodes
         }

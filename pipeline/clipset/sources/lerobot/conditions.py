@@ -41,7 +41,9 @@ class Condition(NamedTuple):
         return cls(match["column"], match["part"], test, value, bool(match["by_clip"]))
 
     def holds(self, values: Sequence[Any]) -> list[bool]:
-        """For each frame. Without a test, a value holds if it is true or not 0."""
+        """Whether each frame meets the condition. Without a test, any true or non-zero value
+        does.
+        """
         if not self.test:
             return [bool(value) for value in values]
         if isinstance(values[0], str):
@@ -51,6 +53,8 @@ class Condition(NamedTuple):
 
 
 def stretches(holds: list[bool]) -> list[tuple[int, int]]:
-    """The runs of frames in which it holds."""
-    edges = [n for n, (one, other) in enumerate(pairwise([False, *holds, False])) if one != other]
+    """The start and end of each run of frames that meet a condition."""
+    edges = [
+        n for n, (before, after) in enumerate(pairwise([False, *holds, False])) if before != after
+    ]
     return list(zip(edges[::2], edges[1::2], strict=True))

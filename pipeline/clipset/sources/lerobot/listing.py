@@ -27,7 +27,7 @@ NO_FILE = "the metadata does not say which file holds it, or where. Leave the ep
 
 
 Find = Callable[[list[str]], dict[str, Remote | None]]
-"""Those of some files that the dataset has."""
+"""Takes file names, and returns those that the dataset has."""
 
 
 def list_folder(context: SourceContext, source: LerobotSource) -> list[Video]:
@@ -78,11 +78,11 @@ def _list(
             f"or damaged ({type(error).__name__}: {error}). Check that this is a LeRobot dataset."
         ) from None
 
-    def hold(name: str) -> Path:
+    def local_file(name: str) -> Path:
         remote, path = find([name]).get(name), files.inside(folder, name)
         return download.ensure(remote, path) if remote else path
 
-    columns = Columns(context, source, metadata, hold)
+    columns = Columns(context, source, metadata, local_file)
     available = sorted({track.episode for track in tracks})
     episodes = _episodes(context, source, metadata, available, columns.keeps)
     chosen = [track for track in tracks if track.episode in episodes]
@@ -141,7 +141,9 @@ def _unpacked(context: SourceContext, video: Video, table: Path, track: Track, f
 def _cameras(context: SourceContext, source: LerobotSource, declared: list[Camera]) -> list[Camera]:
     if not declared:
         raise context.wrong("type", "this LeRobot dataset has no camera. Use another.")
-    spellings = {name: one for one in declared for name in (one.key.rpartition(".")[2], one.name)}
+    spellings = {
+        name: camera for camera in declared for name in (camera.key.rpartition(".")[2], camera.name)
+    }
     spellings |= {camera.key: camera for camera in declared}
     known = [camera.name for camera in declared]
     for typed in source.cameras:
@@ -156,11 +158,8 @@ def _cameras(context: SourceContext, source: LerobotSource, declared: list[Camer
 
 
 def _name_absent(context: SourceContext, source: LerobotSource, absent: list[Camera]) -> None:
-    names = some(
-        camera.name
-        + " (an image camera, whose frames belong in the tables under data/)" * camera.in_table
-        for camera in absent
-    )
+    note = " (an image camera, whose frames belong in the tables under data/)"
+    names = some(camera.name + note if camera.in_table else camera.name for camera in absent)
     if absent and source.cameras:
         raise context.wrong("cameras", f"the dataset has no files for {names}. Remove it.")
     if absent:
@@ -186,7 +185,7 @@ def _episodes(
         if not complete:
             fix = f"Restore it, or name only whole episodes: the other shards have {have}."
             raise ClipsetError(f"Source '{context.name}': {problem} {fix}")
-        notice(f"Source '{context.name}': {problem} Those asked for are whole.")
+        notice(f"Source '{context.name}': {problem} The episodes that you chose are complete.")
     elif metadata.total_episodes not in (None, len(available)):
         notice(
             f"Source '{context.name}': meta/info.json counts {metadata.total_episodes} episodes, "

@@ -17,7 +17,7 @@ CAMERA_PREFIX = "observation.images."
 class Camera:
     key: str
     in_table: bool
-    """Its frames are pictures in the data table, and not a video."""
+    """Whether the camera's frames are pictures in the data table, and not a video."""
     is_depth: bool
     pixels: int | None
 
@@ -52,7 +52,7 @@ class Metadata:
         self.total_episodes: int | None = self._info.get("total_episodes")
         self.features: dict[str, dict[str, Any]] = self._info["features"]
         self.episodes: dict[int, dict[str, Any]] = {}
-        """What is recorded of each as a whole. `tracks` fills it."""
+        """The metadata row of each episode, by its number. `tracks` fills it."""
         self.cameras = [
             _camera(key, feature)
             for key, feature in self._info["features"].items()
@@ -68,12 +68,12 @@ class Metadata:
 
     def table_of(self, episode: int) -> str:
         """The file that holds the episode's rows."""
-        about = self.episodes[episode]
+        episode_row = self.episodes[episode]
         return str(self._info.get("data_path") or "data").format(
             episode_index=episode,
             episode_chunk=episode // self._info.get("chunks_size", 1),
-            chunk_index=about.get("data/chunk_index") or 0,
-            file_index=about.get("data/file_index") or 0,
+            chunk_index=episode_row.get("data/chunk_index") or 0,
+            file_index=episode_row.get("data/file_index") or 0,
         )
 
     def _template(self, camera: Camera) -> str | None:
@@ -97,7 +97,9 @@ class Metadata:
         import pyarrow.parquet
 
         # Each camera rolls over to a new file on its own.
-        prefixes = {one: "data/" if one.in_table else f"videos/{one.key}/" for one in cameras}
+        prefixes = {
+            camera: "data/" if camera.in_table else f"videos/{camera.key}/" for camera in cameras
+        }
         for shard in self.shards:
             try:
                 parquet = pyarrow.parquet.ParquetFile(shard)
@@ -137,7 +139,7 @@ def _camera(key: str, feature: dict[str, Any]) -> Camera:
 
 
 def _with_overlaps_named(tracks: list[Track], fps: float) -> list[Track]:
-    """Two episodes cannot be the same frames. A faulty merge leaves them so."""
+    """Give a fault to tracks that claim the same frames, as a faulty merge of datasets causes."""
     of_file = defaultdict(list)
     for track in tracks:
         if track.file and not track.camera.in_table:

@@ -58,7 +58,7 @@ class Scene(ABC):
 
     @abstractmethod
     def disc(self, frame: int) -> tuple[float, str]:
-        """Its place on the ring, in turns clockwise, and its colour."""
+        """The disc's place on the ring in this frame, in turns clockwise, and its colour."""
 
     def draw(self, frame: int) -> Image.Image:
         side, radius = SIDE * OVERSAMPLING, RADIUS * OVERSAMPLING
@@ -100,19 +100,19 @@ class Lamp(Scene):
     """One lamp goes twice through three colours."""
 
     def questions(self, backwards: bool) -> list[Asked]:
-        first, one, other = self.colours[:3]
-        after = other if backwards else one
+        first, second, third = self.colours[:3]
+        after = third if backwards else second
         return [
             Asked(
                 "order",
                 f"Which colour comes straight after {first}?",
                 after,
-                self.ordered(*sorted((one, other))),
+                self.ordered(*sorted((second, third))),
             ),
             Asked(
                 "order",
-                f"Name the colour that comes straight before {one}.",
-                other if backwards else first,
+                f"Name the colour that comes straight before {second}.",
+                third if backwards else first,
             ),
         ]
 

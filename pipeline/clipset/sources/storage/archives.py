@@ -51,11 +51,11 @@ DAMAGE = (
 class _Entry(Record):
     size: int
     offset: int | None
-    """Of its bytes. None if they are compressed, or not yet looked for."""
+    """Where the member's bytes start. None if they are compressed, or not yet looked for."""
     crc: int | None = None
     compressed: bool = False
     text: str | None = None
-    """Of a sidecar that has been read."""
+    """The text of a sidecar file, once it has been read."""
     fingerprint: str | None = None
 
 
@@ -64,7 +64,7 @@ class _Index(Record):
 
 
 class _Reader(io.RawIOBase):
-    """An object as a file. A read takes a little more, as the next header is often there."""
+    """Reads a remote object as a file. It reads ahead, because the next header is often near."""
 
     def __init__(self, remote: Remote) -> None:
         self._remote, self._position = remote, 0
@@ -102,15 +102,17 @@ class Archive:
         )
         self._copy = self._local or folder / "archive"
         if not self._is_zip and not self._is_plain_tar:
-            self._hold("it is compressed")
+            self._download_whole("it is compressed")
         elif whole or not remote.identity:
-            self._hold("`download` is `whole`" if whole else "its server gives it no ETag")
+            self._download_whole(
+                "`download` is `whole`" if whole else "its server gives it no ETag"
+            )
         index = _Index.cached(folder / INDEX)
         with self._explained():
             try:
                 self._entries = index.entries if index else self._list()
             except download.RangesIgnored:
-                self._hold("its server ignores ranges")
+                self._download_whole("its server ignores ranges")
                 self._entries = self._list()
         self._save()
 
@@ -119,10 +121,10 @@ class Archive:
         return list(self._entries)
 
     def members(self, names: list[str]) -> dict[str, Remote | Path]:
-        """Where each one's bytes lie in the archive, or else a file that holds them."""
+        """For each member, its range in the archive, or else a file that it was unpacked to."""
         entries = self._entries
         if any(entries[name].compressed for name in names):
-            self._hold("its members are compressed")
+            self._download_whole("its members are compressed")
         with self._explained():
             if self._copy.exists() and (
                 not self._local or any(entries[n].compressed for n in names)
@@ -131,11 +133,13 @@ class Archive:
             if unplaced := [name for name in names if entries[name].offset is None]:
                 if self._local:
                     self._check_sums(unplaced)
-                self._place(unplaced)
+                self._find_offsets(unplaced)
         return {name: self._member(entries[name]) for name in names}
 
     def text(self, name: str) -> str | None:
-        """Of a sidecar, however its accents and its suffix are written."""
+        """The text of a sidecar file. The form of its accents and its suffix's case do not
+        count.
+        """
         if not (stored := self._sidecars.get(_sidecar_key(name))):
             return None
         entry = self._entries[stored]
@@ -169,7 +173,7 @@ class Archive:
             update={"size": entry.size, "checksum": None, "member": member}
         )
 
-    def _hold(self, reason: str) -> None:
+    def _download_whole(self, reason: str) -> None:
         if not self._copy.exists():
             size = megabytes(self._remote.size)
             notice(f"Downloading all of {self._remote.url} ({size}) once, as {reason}.")
@@ -196,12 +200,12 @@ class Archive:
         if self._is_zip:
             return {
                 name: _Entry(
-                    size=one.file_size,
+                    size=info.file_size,
                     offset=None,
-                    crc=one.CRC,
-                    compressed=bool(one.compress_type or one.flag_bits & 1),
+                    crc=info.CRC,
+                    compressed=bool(info.compress_type or info.flag_bits & 1),
                 )
-                for name, one in self._zip_entries.items()
+                for name, info in self._zip_entries.items()
             }
         return self._list_tar()
 
@@ -256,13 +260,13 @@ class Archive:
             first_of[key] = name
 
     def _check_sums(self, names: list[str]) -> None:
-        """zipfile compares a member's CRC once all of it has been read."""
+        """Read these members to their ends, which makes zipfile check their CRCs."""
         for _, content in self._contents(set(names)):
             while content.read(1 << 20):
                 pass
 
-    def _place(self, names: list[str]) -> None:
-        """A zip's own header for a member says where its bytes start."""
+    def _find_offsets(self, names: list[str]) -> None:
+        """Find where the bytes of these zip members start, from each member's own header."""
         with self._open() as file:
             for name in names:
                 start = file.seek(self._zip_entries[name].header_offset)
@@ -320,7 +324,7 @@ class Archive:
             yield
         except DAMAGE as error:
             if isinstance(error, OSError) and error.errno:
-                raise  # The disk's fault. What gzip and bz2 raise has no number.
+                raise  # A disk error. The errors of gzip and bz2 have no number.
             raise ClipsetError(
                 f"{self._remote.url} is damaged, encrypted or no archive ({error}). Replace it."
             ) from None
@@ -339,15 +343,12 @@ def _sidecar_key(name: str) -> str:
     return f"{stem}.{suffix.lower()}"
 
 
-def _sha256(content: IO[bytes]) -> str:
-    hasher = hashlib.sha256()
-    while block := content.read(1 << 20):
-        hasher.update(block)
-    return hasher.hexdigest()
+def _sha256(content: Any) -> str:
+    return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def _sampled(header: tarfile.TarInfo, content: Any) -> str:
-    """Of a remote member's size, time and both ends, where a video keeps its index."""
+    """A fingerprint of a remote member's size, time and both ends, where a video has its index."""
     unbuffered = content.raw
     start = unbuffered.read(SAMPLED_START)
     unbuffered.seek(max(0, header.size - SAMPLED_END))

@@ -9,7 +9,7 @@ from clipset.media.timeline import Timeline
 from clipset.records import Episode, Span
 
 FRAME_SLACK = 0.3
-"""Start times are running sums of floats, so they miss their frame by a share of one."""
+"""How far, in frames, a start time may miss its frame. Start times are sums of floats."""
 
 
 def span_in(timeline: Timeline, episode: Episode) -> Span:
@@ -34,7 +34,7 @@ def span_in(timeline: Timeline, episode: Episode) -> Span:
 
 
 def _refuse_resampled(timeline: Timeline, episode: Episode, first: int) -> None:
-    """At another rate and with another number of frames, a row of the table is not a frame."""
+    """Refuse a video whose rate and frame count both differ from the table's."""
     frames = len(timeline) - first
     if episode.file_share < 1 or min(frames, episode.length) < 1:
         return
@@ -52,7 +52,7 @@ def _refuse_resampled(timeline: Timeline, episode: Episode, first: int) -> None:
 
 
 def discrepancies(index: Index, episode: Episode) -> Iterator[str]:
-    """What differs without putting the episode's first frame in doubt."""
+    """Warnings for differences between metadata and video that do not move the first frame."""
     timeline = index.timeline
     if episode.file_share == 1 and (clash := _rate_clash(timeline, episode)):
         yield f"{clash}; the video's own times are used"

@@ -38,7 +38,7 @@ class FetchedFiles:
         return Footage(self.path(video), stills=video.stills, rate=video.stream_rate)
 
     def index_path(self, copy: LocalCopy, video: Video | None = None) -> Path:
-        # Pieces are indexed from the header alone; the whole file may tell a different story.
+        # Pieces are indexed from the header alone, so the whole file's index may differ.
         key = files.digest(copy.content, copy.download == "ranges", decoder_versions())
         if video and (video.stream_rate or video.path.lower().endswith(BARE_SUFFIXES)):
             key = files.digest(key, video.stream_rate)

@@ -1,4 +1,4 @@
-"""What the store has workers do. They import this alone, and so start without the network code."""
+"""The store's jobs for workers. They are apart, so workers do not import the network code."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -16,11 +16,11 @@ READ_AHEAD = 64 * 1024
 MOST_BOXES_BEFORE_INDEX = 8
 LARGEST_REQUEST = 64 * 1024 * 1024
 SPARE_SHARE, SPARE_BYTES = 0.08, 512 * 1024
-"""How much that is not needed may be fetched to save requests."""
+"""How many unneeded bytes may be fetched to save requests."""
 
 
 def fetch_index(remote: Remote, folder: Path) -> bool:
-    """Fetch the moov box, wherever it lies. False if ranges or that box will not serve."""
+    """Fetch an MP4's index, the moov box. False if the file must be downloaded whole."""
 
     def read(start: int, size: int, ahead: int = READ_AHEAD) -> bytes:
         if missing([(start, start + size)], folder):

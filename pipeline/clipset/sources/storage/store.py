@@ -36,7 +36,7 @@ class _File:
     copy: LocalCopy | None = None
     fault: MediaError | None = None
     state: str | None = None
-    """Of a local file, when its checksum was taken."""
+    """The state of a local file when its checksum was taken."""
 
 
 class Store:
@@ -69,7 +69,7 @@ class Store:
         return MediaError(video.fault) if video.fault else self._file(video).fault
 
     def open(self, videos: Iterable[Video], *, whole_downloads: bool = True) -> None:
-        """Hold and index enough of these videos to plan their clips."""
+        """Download and index enough of these videos to plan their clips."""
         chosen = list(dict.fromkeys(self._file(video) for video in videos if not video.fault))
         try:
             while pending := [file for file in chosen if not (file.copy or file.fault)]:
@@ -86,7 +86,7 @@ class Store:
             self._checksums.save()
 
     def bytes_to_fetch(self, videos: list[Video], clips: list[Clip]) -> dict[str, int]:
-        """By source. An episode whose file has no index here is taken to be of average weight."""
+        """Bytes left to download, by source. Episodes without an index are estimated by length."""
         spans = self._spans_by_file(videos, clips)
         seconds: dict[tuple[str, str], float] = defaultdict(float)
         for clip in clips:
@@ -110,7 +110,7 @@ class Store:
         return sizes
 
     def fetch_clips(self, videos: list[Video], clips: list[Clip]) -> bool:
-        """Fetch the clips' ranges. False if some file must be had whole, and planned again."""
+        """Fetch the clips' ranges. False if a file must be downloaded whole and planned again."""
         spans = self._spans_by_file(videos, clips)
         partial_files = [
             file

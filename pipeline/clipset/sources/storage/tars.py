@@ -16,7 +16,7 @@ DECOMPRESSORS: dict[bytes, Any] = {
 
 
 class _StrictHeader(tarfile.TarInfo):
-    """tarfile itself takes a damaged header for the end of the archive."""
+    """A tar header that raises when damaged. tarfile would take it for the end of the archive."""
 
     @classmethod
     def fromtarfile(cls, tar: tarfile.TarFile) -> Self:
@@ -29,7 +29,7 @@ class _StrictHeader(tarfile.TarInfo):
 
 
 def read_tar(file: IO[bytes], *, plain: bool) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | None]]:
-    """Each header, with its content if it is a file. Trust none before the last has come.
+    """Yield each header, with its content if it is a file. Read to the end before you trust any.
 
     A compressed tar has its checksum at the very end.
     """

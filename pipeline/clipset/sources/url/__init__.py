@@ -24,7 +24,7 @@ class UrlSource(RemoteFilesSource):
     classes: Texts = []
     """The choices that the numbers 0, 1 and so on mean in a .cls or .txt file."""
     optional: bool = False
-    """Whether to go on without it if it cannot be had."""
+    """Whether the build goes on without this source if it cannot be fetched."""
 
     @field_validator("urls")
     @classmethod
@@ -61,12 +61,11 @@ class UrlSource(RemoteFilesSource):
         return field_problems(name, self.fields, dataset)
 
     def planning_settings(self) -> dict[str, Any]:
-        # A link that is signed anew is the same link.
+        # A new signature in a link must not change the plan.
         settings = super().planning_settings() | {"urls": [u.partition("?")[0] for u in self.urls]}
         if not self.classes:
-            settings.pop(
-                "classes", None
-            )  # So that clips which an earlier release cut stay current.
+            # Older plans lack this key, and their clips must stay current.
+            settings.pop("classes", None)
         return settings
 
     def list_videos(self, context: SourceContext) -> list[Video]:

@@ -9,7 +9,7 @@ GROUP = re.compile(r"(?<!\$)\{(\d{1,18}\.\.\d{1,18}|[^{}]*,[^{}]*)\}")
 
 
 def expand(address: str) -> list[str]:
-    """What follows `?` in a link is its signature, and stays as it is."""
+    """Expand the braces in an address. A link's query, after `?`, stays as it is."""
     path, mark, query = address.partition("?") if "://" in address else (address, "", "")
     parts = GROUP.split(path)
     options = [_options(part) if at % 2 else [part] for at, part in enumerate(parts)]

@@ -19,7 +19,7 @@ from clipset.sources.storage.fetched import FetchedFiles
 
 
 def folder_of(context: SourceContext, remote: Remote) -> Path:
-    """Each version has its own, so that old bytes are never taken for new."""
+    """The download folder for this version of an object, so that versions never mix."""
     return context.download_path(files.digest(remote.identity or remote.url, remote.size)[:16])
 
 
@@ -28,7 +28,7 @@ class Identities:
         """Make this before the source is listed, as it reads the last listing."""
         self._context = context
         listing = files.read_cached_json(context.workspace.listings / f"{context.name}.json")
-        # An earlier release took no fingerprints, so only downloaded bytes can vouch for these.
+        # Older listings have no fingerprints, so these are compared with downloaded bytes.
         self._without_fingerprint = {
             (video["name"], video["remote"]["size"]): member["identity"]
             for video in listing.get("videos", [])

@@ -34,7 +34,9 @@ def list_videos(context: SourceContext, source: UrlSource) -> list[Video]:
     if unset := re.search(r"\$\{?([A-Z_][A-Z\d_]*)\}?(?![a-z])", " ".join(source.addresses)):
         raise context.wrong("urls", f"the variable {unset[1]} is not set. Set it in your shell.")
     remote = [address for address in source.addresses if "://" in address]
-    local = _local_objects(context, [one for one in source.patterns if "://" not in one])
+    local = _local_objects(
+        context, [pattern for pattern in source.patterns if "://" not in pattern]
+    )
     identities = Identities(context)
     listed = partial(
         context.pinned,
@@ -43,7 +45,7 @@ def list_videos(context: SourceContext, source: UrlSource) -> list[Video]:
         lambda pin: _videos(context, source, local | _pinned_objects(context, pin)),
         selecting={"files", "download"},
     )
-    local_versions = [one.remote.model_dump() for one in local.values()]
+    local_versions = [stored.remote.model_dump() for stored in local.values()]
     try:
         videos = listed(chosen_by=[REVISION, *local_versions])
     except Unreachable:  # Offline, what an earlier release listed and fetched still builds.
@@ -97,8 +99,8 @@ def _pin(context: SourceContext, addresses: list[str]) -> Pin:
             )
             # A gated repository masks its checksums, and the commit then names the content.
             objects = {
-                name: one.model_copy(update={"tag": None if one.checksum else commits[repo]})
-                for name, one in listed.items()
+                name: remote.model_copy(update={"tag": None if remote.checksum else commits[repo]})
+                for name, remote in listed.items()
                 if path_matches(pattern, name)
             }
         else:
@@ -106,12 +108,12 @@ def _pin(context: SourceContext, addresses: list[str]) -> Pin:
                 listing = network.retrying(stores.redacted(address), partial(stores.find, address))
             except ValueError:
                 raise context.wrong("urls", "one of them is no address. Correct it.") from None
-            objects = {_name_of(one.url): one for one in listing}
+            objects = {_name_of(remote.url): remote for remote in listing}
         if not objects:
             raise context.wrong("urls", f"nothing matches {stores.redacted(address)}. Correct it.")
-        for name, one in objects.items():
-            _add(context, found, name, one)
-    pin = {name: one.model_dump(exclude_defaults=True) for name, one in sorted(found.items())}
+        for name, remote in objects.items():
+            _add(context, found, name, remote)
+    pin = {name: remote.model_dump(exclude_defaults=True) for name, remote in sorted(found.items())}
     before = (
         Pins(context.workspace).all().get(context.name, {}).get("pinned", {}).get("objects", {})
     )
@@ -129,7 +131,8 @@ def _pinned_objects(context: SourceContext, pin: Pin) -> dict[str, _Object]:
         name: _Object(
             Remote.model_validate(fields),
             next(
-                (one for page, one in origins.items() if fields["url"].startswith(page)), Origin()
+                (origin for page, origin in origins.items() if fields["url"].startswith(page)),
+                Origin(),
             ),
         )
         for name, fields in pin["objects"].items()
@@ -197,13 +200,13 @@ def _refuse_accent_twins(context: SourceContext, names: list[str]) -> None:
             )
 
 
-def _add(context: SourceContext, found: dict[str, Any], name: str, one: object) -> None:
-    if found.setdefault(name, one) != one:
+def _add(context: SourceContext, found: dict[str, Any], name: str, value: object) -> None:
+    if found.setdefault(name, value) != value:
         raise context.wrong("urls", f"two of them hold '{name}'. Give each a source of its own.")
 
 
 def _name_of(url: str) -> str:
-    """Its path, without the host or the bucket, so that a mirror gives the same ids."""
+    """An object's name: its path without the host or bucket, so a mirror gives the same ids."""
     path = url.split("/", 3)[-1]
     return unquote(path) if stores.is_web(url) else path
 

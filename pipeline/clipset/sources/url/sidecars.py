@@ -15,7 +15,7 @@ LABEL_SUFFIXES = (".cls", ".txt")
 
 
 def stems_of(member: str) -> tuple[str, ...]:
-    """What its sidecars may be named, best first. WebDataset's key ends at the first dot."""
+    """The stems that a member's sidecars may have, best first. WebDataset cuts at the first dot."""
     folder, slash, base = member.rpartition("/")
     return member.rpartition(".")[0], member, folder + slash + base.partition(".")[0]
 
@@ -44,7 +44,9 @@ def labelled(context: SourceContext, source: UrlSource, videos: list[Video]) -> 
             "fields", f"no JSON file beside a video has '{key}'.{suggest(key, known)}"
         )
     keys = {name: name for name in (*dataset.tasks, *dataset.context)} | source.fields
-    suffixes = [one for one in LABEL_SUFFIXES if _gives_labels(context, source, one, cells_of)]
+    suffixes = [
+        suffix for suffix in LABEL_SUFFIXES if _gives_labels(context, source, suffix, cells_of)
+    ]
     task, found = dataset.first_task, []
     for video, cells in zip(videos, cells_of, strict=True):
         values = {task: cells.get("answer", "")}
@@ -62,7 +64,7 @@ def labelled(context: SourceContext, source: UrlSource, videos: list[Video]) -> 
 
 
 def _cells(context: SourceContext, source: UrlSource, video: Video) -> dict[str, str]:
-    """With class numbers turned into names, and with `cls` and `txt` as keys for `fields`."""
+    """A video's sidecar values, with class numbers as names and the keys `cls` and `txt` added."""
     cells = dict(video.cells)
     for suffix in filter(cells.__contains__, LABEL_SUFFIXES):
         typed = cells[suffix]
@@ -89,22 +91,22 @@ def _gives_labels(
     is_named = name in source.fields or {suffix, suffix[1:]} & set(source.fields.values())
     if not values or is_named or name not in dataset.tasks:
         return False
-    strangers = sorted(value for value in values if not dataset.tasks[name].choice(value))
-    if not strangers or (source.classes and suffix == ".cls"):
+    not_choices = sorted(value for value in values if not dataset.tasks[name].choice(value))
+    if not not_choices or (source.classes and suffix == ".cls"):
         notice(f"Source '{context.name}': the {suffix} files give the labels for '{name}'.")
         return True
     fix = f"If they are labels, add the choice, or set `fields: {{TASK: {suffix[1:]}}}`."
-    if strangers[0].isdecimal():
+    if not_choices[0].isdecimal():
         fix = "To use them, list in the source's `classes` the choice that 0, 1 and so on mean."
     notice(
         f"Source '{context.name}': the {suffix} files are not used as labels, as "
-        f"{strangers[0][:40]!r} is no choice of '{name}'. {fix}"
+        f"{not_choices[0][:40]!r} is no choice of '{name}'. {fix}"
     )
     return False
 
 
 def _flat(value: object, key: str = "") -> Iterator[tuple[str, str]]:
-    """Nested keys are joined by dots."""
+    """The plain values of a JSON value, each under its nested keys joined by dots."""
     if isinstance(value, dict):
         for inner in value:
             yield from _flat(value[inner], f"{key}.{inner}".lstrip("."))
