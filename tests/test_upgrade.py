@@ -3,18 +3,16 @@
 The earlier release is taken from this repository's history, and really builds the project.
 """
 
-import io
 import json
 import os
 import shutil
 import subprocess
 import sys
-import tarfile
-from pathlib import Path
 
 import av
 import pytest
 
+from tests.history import extract
 from tests.standins.hub import Hub
 from tests.standins.server import Storage
 from tests.studio import NAME, Studio, clipset, contents, read_lines
@@ -35,13 +33,9 @@ SHEET = (
 def earlier(tmp_path_factory):
     """The project's folder, its settings, its repository on the Hub, and its scores."""
     home = tmp_path_factory.mktemp("earlier")
-    archive = subprocess.run(
-        ["git", "archive", FORMAT_1, "pipeline"], cwd=Path(__file__).parents[1], capture_output=True
-    )
-    if archive.returncode or int(av.__version__.partition(".")[0]) > 18:
-        pytest.skip(f"needs the commit {FORMAT_1}, and the PyAV that it ran on")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(home, filter="data")
+    if int(av.__version__.partition(".")[0]) > 18:
+        pytest.skip(f"needs the PyAV that the commit {FORMAT_1} ran on")
+    extract(FORMAT_1, "pipeline", home)
     studio = Studio(home / "project")
     with Storage() as storage, Hub(storage) as hub:
         variables = {"PYTHONPATH": str(home / "pipeline"), "HF_ENDPOINT": hub.url, "HF_TOKEN": "t"}

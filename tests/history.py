@@ -1,0 +1,22 @@
+"""Files of released commits, from this repository's history."""
+
+import io
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+FORMAT_2 = "77c73e8"
+
+
+def extract(commit, folder, to):
+    """Write `folder` as it was at `commit` below `to`. The test skips if git lacks the commit."""
+    archive = subprocess.run(
+        ["git", "archive", commit, folder], cwd=Path(__file__).parents[1], capture_output=True
+    )
+    if archive.returncode:
+        pytest.skip(f"needs the commit {commit}")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(to, filter="data")
+    return to / folder
