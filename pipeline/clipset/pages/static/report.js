@@ -152,7 +152,7 @@ function renderGallery(now) {
 }
 
 async function render() {
-  const needsFiles = state().has("clip") || state().has("finding") || !clips[0]?.picture;
+  const needsFiles = state().has("clip") || findings[state().get("finding")]?.evidence?.place || !clips[0]?.picture;
   if (needsFiles && mediaIsCurrent === null) mediaIsCurrent = await checkMedia();
   const now = state();
   const clip = clipOf.get(now.get("clip"));
