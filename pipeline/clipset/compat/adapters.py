@@ -56,7 +56,7 @@ def list_puzzles(context: SourceContext) -> list[Video]:
 
 
 def generator_of(workspace: Workspace) -> Generator | None:
-    name, source = next(iter(workspace.dataset.sources.items()))
+    name = next(iter(workspace.dataset.sources))
     return sources_of(workspace.dataset)[name].generator(
         workspace.project.ids, workspace.name, name
     )

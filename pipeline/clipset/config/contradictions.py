@@ -62,7 +62,7 @@ def _column_contradictions(
     taken: dict[str, str] = {}
     for column, heading in columns.items():
         if column not in known:
-            hint = suggest(column, known) or f" The keys here are {', '.join(ours)}."
+            hint = suggest(column, known) or f" The keys here are {', '.join(known)}."
             yield (
                 (*keys, column),
                 f"clipset has no such column. Put the sheet's heading second.{hint}",

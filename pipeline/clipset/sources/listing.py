@@ -42,6 +42,6 @@ def _refuse_repeated_names(source: str, videos: list[Video]) -> None:
         seen.add(video.name)
     if repeated:
         raise ClipsetError(
-            f"Source '{source}' has more than one video named {some(twins)}, so their clips "
+            f"Source '{source}' has more than one video named {some(repeated)}, so their clips "
             "would share ids. Rename one of each."
         )

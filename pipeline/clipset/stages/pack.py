@@ -80,7 +80,7 @@ def _copy_card(release: Path, cards: Path) -> None:
 def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -> None:
     dataset, ids = workspace.dataset, workspace.project.ids
     licenses = Catalogue(dataset.licenses).applying(contents.terms)
-    source_name, source = next(iter(dataset.sources.items()))
+    source_name = next(iter(dataset.sources))
     info = ReleaseInfo(
         name=workspace.name,
         version=dataset.version,

@@ -90,8 +90,8 @@ class Columns:
         values = self._table(metadata.table_of(episode), column).get(episode, [])
         if len(values) != episode_row["length"] or not values:
             raise ClipsetError(
-                f"Source '{self._context.name}': episode {episode} has {episode_row['length']} frames, "
-                f"but its table has {len(values)} rows. Leave the episode out."
+                f"Source '{self._context.name}': episode {episode} has {episode_row['length']} "
+                f"frames, but its table has {len(values)} rows. Leave the episode out."
             )
         if not isinstance(values[0], list):
             return values
