@@ -168,7 +168,7 @@ def _write_clip(
         )
     for row in rows:
         if is_outdated(row, entry.footage):
-            # Dating the row anew must not revive what it says of other tasks.
+            # A new `graded_footage` must not make the row's outdated labels count again.
             for task in row.labels.keys() - labels.keys():
                 put_cells(table, dataset, row.number, {task: ""} | _history(row, task))
     for task, label in labels.items():

@@ -65,7 +65,7 @@ class Asked:
     """A question about a clip, with its label and the reason for that label."""
 
     question: Question
-    """It has an `answer` only if the label is one."""
+    """Its `answer` is None if there is no label, or if the label is `unclear` or `unsettled`."""
     claims: Claims
     winner: Claim | None
     obstacle: str | None

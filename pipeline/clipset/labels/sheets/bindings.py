@@ -165,8 +165,8 @@ class Bindings:
         lines: dict[tuple[VideoKey, str | None], dict[str, set[str]]] = defaultdict(
             lambda: defaultdict(set)
         )
-        by_age = sorted(self.lines, key=lambda line: bool(line.names or not line.labels))
-        known = {line.key: line.footage for line in by_age} | dict(usage.footage)
+        current_last = sorted(self.lines, key=lambda line: bool(line.names or not line.labels))
+        known = {line.key: line.footage for line in current_last} | dict(usage.footage)
         for row, video in usage.rows:
             lines[video, known.get(video)]["names"].add(_name(row))
         for _, video, fingerprints, footage in self._bound_labels(usage):
