@@ -210,7 +210,11 @@ def _find_header(grid: list[list[str]], keys: Collection[str]) -> int | None:
 
 def _fullest(grid: list[list[str]]) -> tuple[int, int]:
     """The most cells that an opening row has filled, and the first row that has so many."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in grid[:ROWS_SEARCHED_FOR_HEADER]]
+    # The first cell always counts, because pandas gives its index column no heading.
+    filled = [
+        1 + sum(bool(cell.strip()) for cell in row[1:]) if any(row) else 0
+        for row in grid[:ROWS_SEARCHED_FOR_HEADER]
+    ]
     return (max(filled), filled.index(max(filled))) if filled else (0, 0)
 
 
