@@ -1,0 +1,17 @@
+"""The headings that published benchmarks use for each of clipset's columns, the likeliest first."""
+
+USUAL = {
+    "filename": ("filename", "file_name", "videoid", "video_path", "video", "video_name",
+                 "video_id", "vid", "vid_name", "vid_filename", "clip_name", "scene_name", "file",
+                 "key"),
+    "question": ("question", "query", "caption", "sentence", "prompt", "q", "questions",
+                 "sentences", "queries", "captions", "question_text", "question_content", "q_body",
+                 "desc"),
+    "answer": ("answer", "ground_truth", "timestamp", "relevant_windows", "answer_idx", "label",
+               "correct_answer", "correct", "target", "gt", "a", "answers", "answer_id",
+               "answer_index", "correct_choice", "correct_option", "timestamps", "ts"),
+    "options": ("options", "candidates", "choices", "option", "choices.choice", "choices.text",
+                "options.text"),
+    "wrong_answers": ("wrong_answers", "incorrect_answers", "distractors", "wrong_options",
+                      "wrong_choices"),
+}  # fmt: skip
