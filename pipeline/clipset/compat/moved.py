@@ -117,6 +117,7 @@ MOVED = {
     "records:step_of": "compat.adapters",
     "release.about": "packing.about",
     "release.contents": "packing.contents",
+    "labels.questions.cells:options_within": "labels.questions.inline",
     "release.croissant": "packing.croissant",
     "release.documents": "packing.documents",
     "release.documents:render": "compat.adapters",

@@ -39,15 +39,20 @@ def contradictions(dataset: Dataset) -> Iterator[Problem]:
 
 def _question_contradictions(questions: Questions) -> Iterator[Problem]:
     keys, columns = ("questions", "columns"), questions.columns
+    questions_in_row = len(as_list(columns.get("question", "")))
     for column, headings in columns.items():
-        several = column in ("options", "alternatives") or (column, len(headings)) == ("answer", 2)
+        several = (
+            column in ("options", "alternatives", "wrong_answers")
+            or (column, len(headings)) == ("answer", 2)
+            or len(headings) == questions_in_row > 1
+        )
         if isinstance(headings, list) and not several:
             yield (*keys, column), "this takes one heading. Name only one."
     # One column can name the video and its group, or its pair.
     single = {column: heading for column, heading in columns.items() if isinstance(heading, str)}
     single |= dict.fromkeys(columns.keys() - single.keys() | {"group", "pair"} & columns.keys(), "")
     yield from _column_contradictions(single, [*QUESTION_COLUMNS, *SPAN_COLUMNS], keys)
-    for column in ("filename", "answer", "alternatives", "group", "pair"):
+    for column in ("filename", "answer", "alternatives", "wrong_answers", "group", "pair"):
         private = set(map(fold, as_list(columns.get(column, column))))
         for tag in (tag for tag in questions.tags if fold(tag) in private):
             yield (

@@ -60,6 +60,14 @@ class Questions(Settings):
     pair_suffix: Text | None = None
     """A pair's name ends before the last of these, as in scene7_a and scene7_b."""
     rules: str = ""
+    prefix: str = ""
+    """What the videos' file names start with and the file's names lack, or the reverse."""
+    padding: Texts = ["N/A", "n/a", "NA", "nan", "NaN", "null"]
+    """What fills the last option columns of a question that has fewer options than others."""
+    no_answer: Texts = []
+    """What the file writes in place of an answer that it keeps back."""
+    bad_rows: Literal["refuse", "skip"] = "refuse"
+    long_spans: Literal["refuse", "trim"] = "refuse"
 
 
 Side = Annotated[int, Field(ge=16, le=4096)]

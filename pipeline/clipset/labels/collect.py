@@ -7,6 +7,7 @@ from clipset.config import Dataset
 from clipset.labels.annotation import Annotation
 from clipset.labels.questions.answers import AnswerSheet
 from clipset.labels.questions.join import ask
+from clipset.labels.questions.sheet import QuestionSheet
 from clipset.labels.resolve import Asked, Claims
 from clipset.labels.sheets.join import (
     TERMS_COLUMNS,
@@ -28,7 +29,7 @@ def collect(
     clips: list[Clip],
     timeline_of: TimelineOf,
     footage_of: FootageOf,
-    questions: Sheet | None = None,
+    questions: QuestionSheet | None = None,
     settlements: AnswerSheet | None = None,
     is_for_tasks: Callable[[Clip], bool] = lambda _: True,
 ) -> dict[str, Annotation]:

@@ -16,7 +16,7 @@ from clipset.labels.sheets.finder import Finder
 from clipset.labels.sheets.join import TimelineOf
 from clipset.labels.sheets.sheet import Sheet, SheetRow, read_sheet
 from clipset.media.timeline import Timeline
-from clipset.planning.spans import named_spans, planned_clip, window_spans
+from clipset.planning.spans import asked_spans, named_spans, planned_clip, window_spans
 from clipset.project import Workspace
 from clipset.records import CLIP_ID, Clip, LocalCopy, Plan, Rejection, Span, Video
 from clipset.sources.storage.fetched import FetchedFiles
@@ -36,7 +36,7 @@ class Planner:
                 problem = f"these are columns of a sheet. Add `sheet`, or create {default}."
                 raise workspace.wrong_setting((key,), problem)
         self.sheet: Sheet = read_sheet(workspace.sheet, self._dataset, videos)
-        self.questions: Sheet = read_questions(workspace.questions, self._dataset, videos)
+        self.questions = read_questions(workspace.questions, self._dataset, videos)
         self.bindings = Bindings.read(workspace.bindings)
         self.footage: dict[VideoKey, str] = {}
         self.replaced: list[tuple[SheetRow, VideoKey]] = []
@@ -226,12 +226,17 @@ class Planner:
         rows = self._question_rows.get(video.key, [])
         asked_whole = whole if any(not row.times for row in rows) else set()
         labelled, wrong = named_spans(self._timed_rows.get(video.key, []), timeline, video.name)
-        asked, wrongly_asked = named_spans([row for row in rows if row.times], timeline, video.name)
+        timed = [row for row in rows if row.times]
         self._task_spans[video.key] = spread | labelled
         if video.key not in self.truncated:
             self.sheet.problems += wrong
-            self.questions.problems += wrongly_asked
-            return spread | labelled | asked | asked_whole
+            return (
+                spread
+                | labelled
+                | asked_whole
+                | asked_spans(self.questions, timed, timeline, video.name)
+            )
+        asked, wrongly_asked = named_spans(timed, timeline, video.name)
         if spread or asked_whole or wrong or wrongly_asked:
             reason = (
                 f"the file is truncated, and whole only up to {float(timeline.duration):.2f} s. "

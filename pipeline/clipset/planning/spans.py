@@ -3,7 +3,8 @@
 from fractions import Fraction
 
 from clipset.config import Window
-from clipset.labels.sheets.sheet import SheetRow
+from clipset.labels.questions.sheet import QuestionSheet
+from clipset.labels.sheets.sheet import QuestionRow, SheetRow
 from clipset.labels.sheets.times import span_problem
 from clipset.media.timeline import Timeline
 from clipset.project.ids import Ids
@@ -42,6 +43,22 @@ def named_spans(
         else:
             spans.add(row.span_in(timeline))
     return spans, problems
+
+
+def asked_spans(
+    sheet: QuestionSheet, rows: list[SheetRow], timeline: Timeline, video: str
+) -> set[Span]:
+    """The spans of the questions that fit the video, or may be trimmed. The rest are refused."""
+    spans = set()
+    for row in rows:
+        assert isinstance(row, QuestionRow)
+        span, problem = row.span_in(timeline), row_span_problem(row, timeline, video)
+        is_too_long = span.start < span.end == len(timeline)
+        if problem and not is_too_long:
+            sheet.refuse_row(row, problem)
+        elif not problem or sheet.may_trim(row, problem):
+            spans.add(span)
+    return spans
 
 
 def row_span_problem(row: SheetRow, timeline: Timeline, video: str) -> str | None:

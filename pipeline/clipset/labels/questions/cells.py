@@ -51,16 +51,8 @@ def without_letters(options: list[str]) -> list[str]:
     return [(match[2] or match[4] or "").strip() for match in prefixed if match]
 
 
-def options_within(question: str) -> tuple[str, list[str]]:
-    """Split a question whose last lines are its lettered options."""
-    lines = [line.strip() for line in question.splitlines() if line.strip()]
-    for start in range(1, len(lines) - 1):
-        if (options := without_letters(lines[start:])) != lines[start:]:
-            return "\n".join(lines[:start]), options
-    return question, []
-
-
 def option_meant(answer: str, options: list[str], form: AnswerForm) -> str | None:
+    """The option that an answer names. An empty option holds a place, and cannot be named."""
     prefixed = PREFIX.fullmatch(answer)
     if form == "text":
         texts = [answer, *([prefixed[2] or prefixed[4] or ""] if prefixed else [])]
@@ -76,12 +68,12 @@ def option_meant(answer: str, options: list[str], form: AnswerForm) -> str | Non
             else None
         )
     if form == "letter":
-        letter = answer.strip("().").upper()
+        letter = re.sub(r"(?i)^(option|choice)[ _]?", "", answer).strip("().").upper()
         place = LETTERS.find(letter) if len(letter) == 1 else -1
     else:
         index = re.fullmatch(r"(\d{1,4})(?:\.0)?", answer)
         place = int(index[1]) - int(form[-1]) if index else -1
-    return options[place] if 0 <= place < len(options) else None
+    return options[place] or None if 0 <= place < len(options) else None
 
 
 def forms_that_fit(answered: list[tuple[str, list[str]]]) -> list[AnswerForm]:

@@ -1,8 +1,8 @@
 """Which of an annotation file's headings is which column, and what to propose if none is."""
 
 import re
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
@@ -11,22 +11,30 @@ from clipset.base.text import some, suggest
 from clipset.config.dataset import Questions
 from clipset.config.fields import as_list
 from clipset.labels.questions.cells import NUMBER
-from clipset.labels.sheets.headings import columns_line, propose_span, says
+from clipset.labels.questions.usual import USUAL
+from clipset.labels.sheets.headings import (
+    columns_line,
+    is_only_about_time,
+    propose_span,
+    says,
+    words_of,
+)
 from clipset.labels.sheets.table import FILENAME_HEADERS, column_name, plain_column
+from clipset.labels.sheets.times import TIME
 from clipset.records import QUESTION_COLUMNS, QUESTION_FIELDS
 
 Headings = dict[str, list[str]]
 """The headings in the file, by the name of clipset's column."""
-USUAL = {
-    "filename": ("filename", "file_name", "videoid", "video_path", "video", "video_name",
-                 "video_id", "vid", "scene_name", "file", "key"),
-    "question": ("question", "query", "caption", "sentence", "prompt", "q"),
-    "answer": ("answer", "ground_truth", "timestamp", "relevant_windows", "answer_idx", "label",
-               "correct_answer", "correct", "target", "gt", "a"),
-    "options": ("options", "candidates", "choices", "option"),
-}  # fmt: skip
-OPTION_HEADING = re.compile(r"(?:(?:a|answer|option|opt|choice|candidate)s?[_.]?)?(\d\d?|[a-j])")
-TAG_WORDS = r"type|category|domain|dim|dimension|task|skill|duration|difficulty|level|tier"
+NUMBERED = re.compile(r"(.*?)[_.]?(\d\d?|(?<![a-z])[a-j]|(?<=option)[a-j]|(?<=choice)[a-j])")
+"""A heading such as a0, option_b or choices.C: its stem, and its number or letter."""
+NUMBERED_STEMS = {
+    "options": r"(a|ans|answer|option|opt|choice|candidate)s?|",
+    "wrong_answers": r"(wrong|incorrect|false)(_(answer|option|choice))?s?|distractors?",
+}
+MOMENT_HEADING = re.compile(
+    r"(real_?|(question|query|ask|asked|current)_)?time(_?stamp)?(_(s|secs?|seconds))?"
+)
+TAG_WORDS = r"type|category|domain|dim|dimension|task|skill|duration|difficulty|level|tier|section"
 MOST_TAG_VALUES = 50
 
 
@@ -39,6 +47,12 @@ def resolve(frame: pd.DataFrame, settings: Questions) -> tuple[Headings, list[st
     taken = {column_name(heading) for listed in mapped.values() for heading in listed}
     plain = set(map(plain_column, mapped))
     own = {name: [name] for name in QUESTION_COLUMNS if name in spelt.keys() - taken - plain}
+    if (
+        "start" in own | mapped
+        and "end" not in {*own, *plain}
+        and "duration" in spelt.keys() - taken
+    ):
+        own["duration"] = ["duration"]
     if "filename" not in own | mapped:
         usual = [name for name in FILENAME_HEADERS if name in spelt.keys() - taken]
         own |= {"filename": usual[:1]} if usual else {}
@@ -55,7 +69,39 @@ def resolve(frame: pd.DataFrame, settings: Questions) -> tuple[Headings, list[st
                 )
         if listed:
             headings[ours] = [spelt.get(column_name(heading), heading) for heading in listed]
+    if "options" in headings:
+        headings["options"] = _in_order(headings["options"])
     return headings, problems or _lacking(frame, headings, settings)
+
+
+def _in_order(headings: list[str]) -> list[str]:
+    """Sort headings such as a2, a1, a0 by their numbers or letters. Others keep their order."""
+    matches = {heading: NUMBERED.fullmatch(column_name(heading)) for heading in headings}
+    parts = {heading: match.groups() for heading, match in matches.items() if match}
+    if len(parts) < len(headings) or len({stem for stem, _ in parts.values()}) > 1:
+        return headings
+    return sorted(headings, key=lambda heading: parts[heading][1].zfill(2))
+
+
+def _numbered(headings: Iterable[str], stem: str) -> list[str]:
+    """The longest series of headings, such as a0, a1, a2, whose stem fits the pattern."""
+    series = defaultdict(list)
+    for heading in headings:
+        if (match := NUMBERED.fullmatch(column_name(heading))) and re.fullmatch(stem, match[1]):
+            series[match[1], match[2].isdigit()].append(heading)
+    longest = max(series.values(), key=len, default=[])
+    return _in_order(longest) if len(longest) > 1 else []
+
+
+def unread_questions(frame: pd.DataFrame, unused: Iterable[str]) -> list[str]:
+    """The unused columns that seem to hold further questions."""
+    cells = _cells(frame)
+    return [
+        heading
+        for heading in unused
+        if re.search(r"(question|query)[_.]?\d*$", column_name(heading))
+        and any(text.endswith("?") for text in cells[heading])
+    ]
 
 
 def _lacking(frame: pd.DataFrame, headings: Headings, settings: Questions) -> list[str]:
@@ -75,8 +121,12 @@ def _lacking(frame: pd.DataFrame, headings: Headings, settings: Questions) -> li
     problems += [
         f"there is no column '{name}'."
         for name in ("start", "end")
-        if name not in named and named & {"start", "end"}
+        if name not in named and named & {"start", "end"} and "asked_at" not in named
     ]
+    if "end" in named:
+        found.pop("asked_at", None)
+    if "options" in headings:
+        found.pop("wrong_answers", None)
     problems += [
         f"{some(map(repr, as_list(found[ours])))} may be the `{ours}`. If not, map `{ours}` to ''."
         for ours in found.keys() - {"filename", "question", "answer"}
@@ -92,23 +142,43 @@ def propose(frame: pd.DataFrame, is_video: Callable[[str], bool] | None) -> dict
     spelt = {column_name(heading): heading for heading in frame.columns}
     cells = _cells(frame)
     mapping: dict[str, Any] = {}
-    several = [spelt[name] for name in spelt if OPTION_HEADING.fullmatch(name)]
+    if questions := _numbered(cells, "question|q"):
+        answers = _numbered(cells, "answer|a")
+        if len(answers) == len(questions) and not spelt.keys() & {"question", "q"}:
+            mapping |= {"question": questions, "answer": answers}
+    series = {
+        ours: found
+        for ours, stem in NUMBERED_STEMS.items()
+        if (found := _numbered(cells.keys() - set(mapping.get("answer", ())), stem))
+    }
+    in_series = {heading for listed in series.values() for heading in listed}
     for ours, usual in USUAL.items():
         candidates = [spelt[name] for name in usual if name in spelt]
         if ours == "filename" and is_video:
             matched = {name: sum(map(is_video, cells[name][:50])) for name in (*candidates, *cells)}
-            candidates = [
-                best for best in [max(matched, key=matched.__getitem__)] if matched[best]
-            ] or candidates
-        if candidates := [name for name in candidates if len(several) < 2 or name not in several]:
-            mapping[ours] = candidates[0]
-    if "options" not in mapping and len(several) > 1:
-        mapping["options"] = several
-    rest = {heading: texts for heading, texts in cells.items() if heading not in mapping.values()}
-    span = propose_span({name: texts for name, texts in rest.items() if name not in several})
+            best = max(matched, key=matched.__getitem__, default=None)
+            candidates = [best] if best is not None and matched[best] else candidates
+        if candidates := [name for name in candidates if name not in in_series]:
+            mapping.setdefault(ours, candidates[0])
+    mapping |= {ours: listed for ours, listed in series.items() if ours not in mapping}
+    if "options" in mapping:
+        mapping.pop("wrong_answers", None)
+    used = {heading for theirs in mapping.values() for heading in as_list(theirs)}
+    rest = {heading: texts for heading, texts in cells.items() if heading not in used}
+    span = propose_span(rest)
+    if "duration" in span and not is_only_about_time(next(iter(span.values()))):
+        span = {}  # Such as the video's length, beside an offset for its subtitles.
     if "answer" not in mapping and span.keys() == {"start", "end"} and "question" in mapping:
         return mapping | {"answer": list(span.values())}
-    return mapping | (span if len(span) > 1 else {})
+    return mapping | (span if len(span) > 1 else _propose_moment(rest))
+
+
+def _propose_moment(cells: dict[str, list[str]]) -> dict[str, str]:
+    for heading, texts in cells.items():
+        is_named_so = MOMENT_HEADING.fullmatch("_".join(words_of(heading)))
+        if is_named_so and texts and 2 * sum(bool(TIME.fullmatch(t)) for t in texts) > len(texts):
+            return {"asked_at": heading}
+    return {}
 
 
 def likely_tags(frame: pd.DataFrame, mapping: dict[str, Any]) -> list[str]:

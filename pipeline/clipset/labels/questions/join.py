@@ -1,12 +1,15 @@
 """Putting each question to its clip."""
 
+import math
 from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import partial
 
 from clipset.answers import type_of
 from clipset.base.text import fold, some
 from clipset.labels.annotation import Annotation
 from clipset.labels.questions.answers import AnswerSheet
+from clipset.labels.questions.sheet import QuestionSheet
 from clipset.labels.resolve import UNLABELLED, UNTYPED, Asked, Claims, no_answer_in
 from clipset.labels.sheets.join import (
     FootageOf,
@@ -16,13 +19,13 @@ from clipset.labels.sheets.join import (
     rows_by_clip,
     share_within_videos,
 )
-from clipset.labels.sheets.sheet import QuestionRow, Sheet
+from clipset.labels.sheets.sheet import QuestionRow
 from clipset.labels.sheets.times import ROUNDED_END
 from clipset.records import Claim, Clip, Label
 
 
 def ask(
-    sheet: Sheet,
+    sheet: QuestionSheet,
     clips: list[Clip],
     annotations: dict[str, Annotation],
     timeline_of: TimelineOf,
@@ -43,6 +46,8 @@ def ask(
         times_asked: Counter[str] = Counter()
         for row in rows:
             assert isinstance(row, QuestionRow)
+            if row.position in sheet.left_out or not (claims := _claims(sheet, row, clip, slack)):
+                continue
             times_asked[row.asked.identity] += 1
             question = replace(
                 row.asked,
@@ -51,11 +56,6 @@ def ask(
                 occurrence=times_asked[row.asked.identity],
             )
             question = replace(question, question_id=question.id_on(clip.clip_id))
-            try:
-                claims = _claims(sheet, row, clip, slack)
-            except ValueError as error:
-                sheet.problems.append((row.number, str(error)))
-                continue
             if is_outdated(row, footage):
                 claims, annotation.outdated = Claims(), True
             claims = claims._replace(settlement=graded.settlement(footage, question))
@@ -67,20 +67,30 @@ def ask(
     _check_pairs(sheet)
 
 
-def _claims(sheet: Sheet, row: QuestionRow, clip: Clip, slack: float) -> Claims:
-    """The row's answer, with its times in the clip's seconds. Row 0 is a source's own question."""
+def _claims(sheet: QuestionSheet, row: QuestionRow, clip: Clip, slack: float) -> Claims | None:
+    """The row's answer, with its times in the clip's seconds. None if the row is refused."""
     question = row.asked
     if not (answer := question.answer):
         return Claims()
     if not no_answer_in(answer):
-        answer = type_of(question).in_clip(answer, clip.start_sec, clip.end_sec, slack)
+        in_clip = partial(type_of(question).in_clip, answer, clip.start_sec, clip.end_sec)
+        try:
+            answer = in_clip(slack)
+        except ValueError as error:
+            try:
+                answer = in_clip(math.inf)
+            except ValueError:
+                sheet.refuse_row(row, str(error))
+                return None
+            if not sheet.may_trim(row, str(error)):
+                return None
     label = Label.model_validate({"value": answer, "origin": question.label_origin})
-    if row.number:
+    if row.number:  # Row 0 is a source's own question.
         return Claims(stated=Claim(label, "stated", sheet.path, row.number))
     return Claims(source=Claim(label, "source"))
 
 
-def _note_place(sheet: Sheet, row: QuestionRow, annotation: Annotation) -> None:
+def _note_place(sheet: QuestionSheet, row: QuestionRow, annotation: Annotation) -> None:
     """Give the clip the row's split and group. The audit refuses a clip in two splits."""
     cells, group = annotation.cells, row.cells["group"]
     if row.cells["split"]:
@@ -90,7 +100,7 @@ def _note_place(sheet: Sheet, row: QuestionRow, annotation: Annotation) -> None:
         sheet.problems.append((row.number, problem))
 
 
-def _check_pairs(sheet: Sheet) -> None:
+def _check_pairs(sheet: QuestionSheet) -> None:
     members = defaultdict(list)
     for row in sheet.rows:
         if isinstance(row, QuestionRow) and row.asked.pair:

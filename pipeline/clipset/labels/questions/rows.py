@@ -1,73 +1,77 @@
 """An annotation file's rows as questions about videos and spans, with all their problems."""
 
-import json
 import re
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from clipset.answers import ANSWER_TYPES
 from clipset.answers.choice import LETTERS
 from clipset.answers.reading import DECORATION
-from clipset.base.text import fold
+from clipset.base.text import count, fold, some
 from clipset.config import Dataset
 from clipset.config.dataset import Questions
 from clipset.config.fields import as_list
 from clipset.errors import SettingsError, SheetError, problem_list
-from clipset.labels.questions.cells import (
-    FORM_WORDS,
-    AnswerForm,
-    as_items,
-    forms_that_fit,
-    option_meant,
-    options_within,
-    type_shown_by,
-    without_letters,
+from clipset.labels.questions.cells import FORM_WORDS, AnswerForm, forms_that_fit, option_meant
+from clipset.labels.questions.entries import Entry, entries_in, tidied
+from clipset.labels.questions.prefix import prefix_between, with_prefix
+from clipset.labels.questions.sheet import BAD_ROW, MISSING_VIDEO, LeftOut, QuestionSheet
+from clipset.labels.questions.types import (
+    YES_NO,
+    YES_OR_NO,
+    lost_their_options,
+    name_types,
+    without_options,
 )
-from clipset.labels.resolve import label_value, no_answer_in
+from clipset.labels.resolve import label_value
 from clipset.labels.sheets.finder import Finder
 from clipset.labels.sheets.sheet import ORIGINS, QuestionRow, RowReader, Sheet
-from clipset.labels.sheets.table import plain_column
 from clipset.labels.sheets.times import TimeReader
-from clipset.records import OWN_TASK, QUESTION_COLUMNS, Label, Question, Video
+from clipset.records import OWN_TASK, Label, Question, Video
 
 if TYPE_CHECKING:
     import pandas as pd
 
-YES_NO = ["yes", "no"]
-YES_OR_NO = "yes_no"
-"""As an `answer_type` in a file, it is short for a choice between yes and no."""
 PLACE_COLUMNS = ("filename", "source", "start", "end", "group", "split")
-Cells = dict[str, Any]
+KEPT_BACK = re.compile(r"n/?a|nan|null|none|hidden|withheld|tbd|-1?|\?+", re.IGNORECASE)
+RARE = 0.1
+"""A text question is suspect if such questions are fewer than this share of a file's choices."""
 
 
-def read_questions(path: Path | None, dataset: Dataset, videos: list[Video]) -> Sheet:
+def read_questions(path: Path | None, dataset: Dataset, videos: list[Video]) -> QuestionSheet:
     """The questions of the file, and the questions that come with a source."""
-    sheet, finder = Sheet(path), Finder(videos)
+    sheet, finder = QuestionSheet(path), Finder(videos)
     settings = dataset.questions
     if path and settings:
         from clipset.labels.questions.file import read_frame
 
+        sheet.skips_bad_rows = settings.bad_rows == "skip"
+        sheet.trims_long_spans = settings.long_spans == "trim"
         named = as_list(settings.columns.get("filename", ""))[0]
-        frame = read_frame(path, named, dataset.encoding)
-        records = _records(frame, settings, sheet)
-        finder.expect(str(cells["filename"]) for _, cells in records)
-        _Reader(dataset, settings, finder, sheet, frame.attrs["delimiter"]).read(records)
+        frame = read_frame(path, named, dataset.encoding, settings.columns)
+        entries, columns = _entries(frame, settings, sheet)
+        finder.expect(entry.text("filename") for entry in entries)
+        _Reader(dataset, settings, finder, sheet, frame.attrs["delimiter"], columns).read(entries)
+        _suggest_prefix(sheet, entries, finder, videos, settings.prefix)
+    settings = Questions(file="-", answers="text")
     brought = [
-        (0, {"source": video.source, "filename": video.name} | cells)
+        tidied(
+            Entry(
+                0, {"source": video.source, "filename": video.name} | cells, cells.get("tags", {})
+            ),
+            settings,
+        )
         for video in videos
         for cells in video.questions
     ]
-    _Reader(dataset, Questions(file="-", answers="text"), finder, sheet, ",").read(brought)
+    _Reader(dataset, settings, finder, sheet, ",", []).read(brought)
     return sheet
 
 
 def answer_forms(frame: "pd.DataFrame", settings: Questions, path: Path) -> list[AnswerForm]:
-    """The ways in which a file's answers can name its options. None if it has no options."""
-    sheet = Sheet(path)
-    records = _records(frame, settings, sheet)
-    return _forms([cells for number, cells in records if _tidy(number, cells, sheet, ",")])
+    """The ways in which a file's answers can name its options. Empty if it has no options."""
+    return _forms(_entries(frame, settings, QuestionSheet(path))[0])
 
 
 def undecided(forms: list[AnswerForm]) -> str:
@@ -75,18 +79,20 @@ def undecided(forms: list[AnswerForm]) -> str:
     return f"An answer could be {ways}. Say which, under `questions` in params.yaml."
 
 
-def _forms(records: list[Cells]) -> list[AnswerForm]:
+def _forms(entries: list[Entry]) -> list[AnswerForm]:
     answered = [
-        (cells["answer"], cells["options"])
-        for cells in records
-        if cells["options"] and _is_answered(cells)
+        (entry.answer, entry.slots)
+        for entry in entries
+        if entry.slots and entry.is_answered and not (entry.answer_is_option or entry.problem)
     ]
     return forms_that_fit(answered) if answered else []
 
 
-def _records(frame: "pd.DataFrame", settings: Questions, sheet: Sheet) -> list[tuple[int, Cells]]:
-    """Each row under our names. Its tags are under `tags`, and all else under `private`."""
-    from clipset.labels.questions.columns import resolve
+def _entries(
+    frame: "pd.DataFrame", settings: Questions, sheet: QuestionSheet
+) -> tuple[list[Entry], list[str]]:
+    """The table's questions, and which of clipset's columns it has."""
+    from clipset.labels.questions.columns import resolve, unread_questions
 
     if frame.empty:
         raise SheetError(f"{sheet.path} has no questions. Add some, or remove `questions`.")
@@ -97,18 +103,28 @@ def _records(frame: "pd.DataFrame", settings: Questions, sheet: Sheet) -> list[t
     sheet.private_columns = [
         heading for heading in frame.columns if heading and heading not in used
     ]
-    records = []
-    for number, *values in frame.itertuples(name=None):
-        row = dict(zip(frame.columns, values, strict=True))
-        cells: Cells = {"tags": {}, "private": [row[name] for name in sheet.private_columns]}
-        for ours, listed in headings.items():
-            value = row[listed[0]] if len(listed) == 1 else [row[heading] for heading in listed]
-            if not ours.startswith("tag:"):
-                cells[plain_column(ours)] = value
-            elif value:
-                cells["tags"][ours.removeprefix("tag:")] = ", ".join(as_list(value))
-        records.append((number, cells))
-    return records
+    if unread := unread_questions(frame, sheet.private_columns):
+        sheet.doubts.append(
+            (
+                f"The questions in the column {some(map(repr, unread))} are not asked.",
+                "To ask them, give `question` and `answer` a list of headings under `columns`.",
+            )
+        )
+    return list(entries_in(frame, headings, sheet.private_columns, settings)), list(headings)
+
+
+def _suggest_prefix(
+    sheet: QuestionSheet, entries: list[Entry], finder: Finder, videos: list[Video], stated: str
+) -> None:
+    """Raise if a prefix is all that keeps the file's names from the videos' names."""
+    names = {entry.text("filename") for entry in entries}
+    if stated or any(map(finder.has, names)):
+        return
+    if prefix := prefix_between(names, (video.name for video in videos)):
+        raise SheetError(
+            f"{sheet.path}: its names differ from the videos' names by the prefix '{prefix}'. "
+            f"Add `prefix: {prefix}` under `questions` in params.yaml."
+        )
 
 
 @dataclass
@@ -116,69 +132,112 @@ class _Reader:
     dataset: Dataset
     settings: Questions
     finder: Finder
-    sheet: Sheet
+    sheet: QuestionSheet
     delimiter: str
+    columns: list[str]
 
-    def read(self, records: list[tuple[int, Cells]]) -> None:
-        records = [record for record in records if _tidy(*record, self.sheet, self.delimiter)]
+    def read(self, entries: list[Entry]) -> None:
         stated = self.settings.answers
-        forms = [stated] if stated else _forms([cells for _, cells in records]) or ["text"]
+        forms = [stated] if stated else _forms(entries) or ["text"]
         if len(forms) > 1:
             raise SettingsError(f"{self.sheet.path}: {undecided(forms)}")
-        _name_types([cells for _, cells in records], self.settings.answer_type)
-        mapping = self.settings.columns
-        unit = next((unit for unit in ("ms", "frame") if f"start_{unit}" in mapping), "s")
-        times = (cells.get(edge, "") for _, cells in records for edge in ("start", "end"))
+        if self.columns:
+            self._look_for_lost_options(entries, forms[0])
+        name_types(entries, self.settings.answer_type)
+        unit = next((unit for unit in ("ms", "frame") if f"start_{unit}" in self.columns), "s")
+        times = (entry.text(name) for entry in entries for name in ("start", "end", "asked_at"))
         read_time = TimeReader(times, self.delimiter, unit)
-        places = RowReader(self.dataset, self.finder, read_time, self.sheet, "duration" in mapping)
-        for number, cells in records:
-            row = places.row(number, {name: cells.get(name, "") for name in PLACE_COLUMNS})
-            try:
-                asked = self._asked(cells, forms[0])
-            except ValueError as error:
-                self.sheet.problems.append((number, str(error)))
-                continue
-            if row:
-                notes = [cell for cell in cells.get("private", ()) if isinstance(cell, str)]
-                if asked.answer:
-                    row.labels[asked.question] = Label(value=asked.answer, origin="unstated")
-                self.sheet.rows.append(
-                    QuestionRow(**vars(row), asked=asked, notes=notes, is_untyped=cells["untyped"])
-                )
+        first = len(self.sheet.rows) + len(self.sheet.left_out)
+        for position, entry in enumerate(entries, first):
+            self._add(position, entry, forms[0], read_time)
 
-    def _asked(self, cells: Cells, form: AnswerForm) -> Question:
-        """The row's question. Its ids are filled in later, once its clip is known."""
-        name, options, typed = cells["answer_type"], cells["options"], cells["answer"]
-        origin = fold(cells.get("label_origin", "")) or self.dataset.label_origin
-        if not cells["question"]:
+    def _add(self, position: int, entry: Entry, form: AnswerForm, read_time: TimeReader) -> None:
+        place = {name: entry.text(name) for name in PLACE_COLUMNS}
+        place["filename"] = with_prefix(place["filename"], self.settings.prefix, self.finder.has)
+        if moment := entry.text("asked_at"):
+            place |= {"start": place["start"] or "0", "end": moment}
+        found = Sheet()
+        is_duration = "duration" in self.columns and not moment
+        row = RowReader(self.dataset, self.finder, read_time, found, is_duration).row(
+            entry.number, place
+        )
+        problems = [problem for _, problem in found.problems]
+        try:
+            asked = self._asked(entry, form)
+        except ValueError as error:
+            problems.append(str(error))
+        for problem in problems:
+            kind = MISSING_VIDEO if problem.startswith("there is no video") else BAD_ROW
+            self.sheet.refuse(position, LeftOut(entry.number, entry.question, problem, kind))
+        if row and not problems:
+            if asked.answer:
+                row.labels[asked.question] = Label(value=asked.answer, origin="unstated")
+            self.sheet.rows.append(
+                QuestionRow(
+                    **vars(row),
+                    asked=asked,
+                    position=position,
+                    notes=entry.notes,
+                    is_untyped=entry.is_untyped,
+                )
+            )
+
+    def _look_for_lost_options(self, entries: list[Entry], form: AnswerForm) -> None:
+        if padded := [entry for entry in entries if entry.padding]:
+            self.sheet.doubts.append(
+                (
+                    f"'{padded[0].padding[0]}' is taken for padding, and not for an option, in "
+                    f"{count(len(padded), 'question')}.",
+                    "If it is an option, add `padding: []` under `questions` in params.yaml.",
+                )
+            )
+        if self.settings.answer_type:
+            return
+        for entry in lost_their_options(entries, form):
+            entry.problem = entry.problem or (
+                f"its answer '{entry.answer}' names an option, but it has no options. Add them, "
+                "or state its `answer_type` if that is the whole answer."
+            )
+        bare = [entry for entry in without_options(entries) if not entry.problem]
+        if 0 < len(bare) < RARE * sum(bool(entry.slots) for entry in entries):
+            rows = some(str(entry.number) for entry in bare)
+            self.sheet.doubts.append(
+                (
+                    f"Nearly all questions have options, but not those of row {rows}.",
+                    "Add their options, or state their `answer_type`.",
+                )
+            )
+
+    def _asked(self, entry: Entry, form: AnswerForm) -> Question:
+        """The entry's question. Its ids are filled in later, once its clip is known."""
+        name, options, typed = entry.answer_type, entry.options, entry.answer
+        origin = fold(entry.text("label_origin")) or self.dataset.label_origin
+        if entry.problem:
+            raise ValueError(entry.problem)
+        if not entry.question:
             raise ValueError("the question is empty. Fill it in, or remove the row.")
         if origin not in ORIGINS:
             raise ValueError(f"'{origin}' is not a label origin. Use {', '.join(ORIGINS)}.")
-        if name not in ANSWER_TYPES:
+        if name == YES_OR_NO:
+            name, options, typed = "choice", YES_NO, fold(typed).strip(DECORATION)
+        elif name not in ANSWER_TYPES:
             raise ValueError(
                 f"'{name}' is no answer type. Use choice, yes_no, number, span or text, or map "
                 "`answer_type` to '' under `columns`."
             )
-        if options or name == "choice":
+        elif options or name == "choice":
             _check_options(options, name)
-        if cells.get("is_yes_no"):
-            typed = fold(typed).strip(DECORATION)
-        elif typed and options and not no_answer_in(typed):
-            typed = option_meant(typed, options, form)
-            if typed is None:
-                raise ValueError(
-                    f"as {FORM_WORDS[form]}, its answer '{cells['answer']}' is none of its "
-                    f"{len(options)} options. Correct it, or `answers` in params.yaml."
-                )
-        if cells["alternatives"] and name != "text":
+            if entry.is_answered:
+                typed = _option_named(entry, "text" if entry.answer_is_option else form)
+        if entry.alternatives and name != "text":
             raise ValueError("only a `text` question can have several answers. Keep one.")
-        pair, suffix = cells.get("pair", ""), self.settings.pair_suffix
+        pair, suffix = entry.text("pair"), self.settings.pair_suffix
         asked = Question(
             question_id="", clip_id="", group="", split="", task=OWN_TASK, is_own=True,
-            question=cells["question"], rules=self.settings.rules, answer_type=name,
+            question=entry.question, rules=self.settings.rules, answer_type=name,
             options=options or None, lettered=0 < len(options) <= len(LETTERS),
-            first_asked=cells.get("first_asked") or None,
-            alternatives=cells["alternatives"], tags=cells.get("tags", {}), label_origin=origin,
+            first_asked=entry.first_asked or None,
+            alternatives=entry.alternatives, tags=entry.tags, label_origin=origin,
             pair=(pair.rpartition(suffix)[0] or pair if suffix else pair) or None,
         )  # fmt: skip
         return replace(asked, answer=label_value(typed, asked)) if typed else asked
@@ -187,83 +246,27 @@ class _Reader:
 def _check_options(options: list[str], answer_type: str) -> None:
     if answer_type != "choice":
         raise ValueError(f"a `{answer_type}` question has no options. Remove them.")
-    if "" in options:
-        raise ValueError(f"its option {options.index('') + 1} is empty. Fill it in.")
     if len(set(options)) < 2:
         raise ValueError("it needs two different options or more: a list, or a column for each.")
 
 
-def _tidy(number: int, cells: Cells, sheet: Sheet, delimiter: str) -> bool:
-    """Leave `options` and `alternatives` as lists of text, and every other column as text."""
-    for name in set(QUESTION_COLUMNS) - {"options", "answer", "alternatives"}:
-        if isinstance(cells.get(name), list):
-            sheet.problems.append((number, f"its `{name}` is a list. Give one value."))
-            return False
-    # Pasted from a web page, it would look the same and be another question.
-    for name in ("question", "first_asked"):
-        cells[name] = cells.get(name, "").replace("\N{NO-BREAK SPACE}", " ")
-    options = as_items(cells.get("options", ""))
-    while options and not options[-1]:
-        options.pop()
-    cells["options"] = without_letters(options)
-    if not options:
-        cells["question"], cells["options"] = options_within(cells["question"])
-        cells["first_asked"] = options_within(cells["first_asked"])[0]
-    others, answer = as_items(cells.get("alternatives", "")), cells.get("answer", "")
-    if isinstance(answer, list):
-        written = json.dumps(answer).replace('"', "")
-        is_span = type_shown_by(written) == "span" and cells.get("answer_type") in (
-            None,
-            "",
-            "span",
+def _option_named(entry: Entry, form: AnswerForm) -> str:
+    """The option that the entry's answer names, or a ValueError with the likeliest cause."""
+    answer = entry.answer
+    if option := option_meant(answer, entry.slots, form):
+        return option
+    letters = re.findall(r"[A-Z]", answer) if re.fullmatch(r"[A-Z]([,;&/ ]*[A-Z])+", answer) else []
+    if option_meant(answer, [*entry.slots, *reversed(entry.padding)], form):
+        fix = "It names what was taken for padding. If that is an option, add `padding: []`"
+    elif KEPT_BACK.fullmatch(answer):
+        fix = f"If it marks an answer that is kept back, add `no_answer: ['{answer}']`"
+    elif letters and all(option_meant(letter, entry.slots, "letter") for letter in letters):
+        raise ValueError(
+            f"its answer '{answer}' names several right options, which a choice does not support."
         )
-        answer, *more = [written] if is_span else as_items(answer) or [""]
-        others += more
-    elif delimiter == ";" and not options and re.fullmatch(r"-?\d+,\d+", answer):
-        answer = answer.replace(",", ".")
-    cells |= {
-        "answer": answer,
-        "alternatives": [text for text in others if text and not no_answer_in(text)],
-    }
-    return True
-
-
-def _is_answered(cells: Cells) -> bool:
-    return bool(cells["answer"]) and not no_answer_in(cells["answer"])
-
-
-def _name_types(records: list[Cells], default: str | None) -> None:
-    """Give each row its `answer_type`. No row changes the type of a row that has an answer.
-
-    An unanswered row takes the type of the answered rows with its wording, or else of all the
-    answered rows without options, if they have one type and it is not `text`.
-    """
-    by_wording, unanswered = defaultdict(set), []
-    for cells in records:
-        cells["untyped"] = False
-        if stated := fold(cells.get("answer_type", "")) or (
-            "choice" if cells["options"] else default
-        ):
-            _set_type(cells, stated)
-        elif _is_answered(cells):
-            _set_type(cells, shown := _type_shown_by(cells))
-            by_wording[cells["question"]].add(shown)
-        else:
-            unanswered.append(cells)
-    in_file = set().union(*by_wording.values())
-    for cells in unanswered:
-        candidates = by_wording.get(cells["question"]) or (set() if "text" in in_file else in_file)
-        cells["untyped"] = len(candidates) != 1
-        _set_type(cells, "text" if cells["untyped"] else min(candidates))
-
-
-def _type_shown_by(cells: Cells) -> str:
-    is_yes_no = fold(cells["answer"]).strip(DECORATION) in YES_NO and not cells["alternatives"]
-    return YES_OR_NO if is_yes_no else type_shown_by(cells["answer"])
-
-
-def _set_type(cells: Cells, name: str) -> None:
-    if name == YES_OR_NO:
-        cells |= {"answer_type": "choice", "options": YES_NO, "is_yes_no": True}
     else:
-        cells["answer_type"] = name
+        fix = "Correct it, or `answers`"
+    raise ValueError(
+        f"as {FORM_WORDS[form]}, its answer '{answer}' is none of its {len(entry.options)} "
+        f"options. {fix} under `questions` in params.yaml."
+    )

@@ -55,7 +55,7 @@ def span_headings(cells: Cells) -> dict[str, str]:
         ]
         if fitting:
             found[role] = max(
-                fitting, key=lambda heading: (_is_only_about_time(heading), -len(heading))
+                fitting, key=lambda heading: (is_only_about_time(heading), -len(heading))
             )
     if "start" in found and len(found) > 1:
         return {
@@ -77,7 +77,7 @@ def span_headings(cells: Cells) -> dict[str, str]:
     return {
         r: heading
         for r, heading in found.items()
-        if r != "duration" and _is_only_about_time(heading)
+        if r != "duration" and is_only_about_time(heading)
     }
 
 
@@ -138,7 +138,7 @@ def cells_by_heading(headings: list[str], rows: Iterable[list[str]]) -> dict[str
     return cells
 
 
-def _is_only_about_time(heading: str) -> bool:
+def is_only_about_time(heading: str) -> bool:
     known = "|".join([*EDGES.values(), *UNITS.values(), OTHER_UNITS, TIME_WORDS])
     weak = {"first", "last", "in", "out", "to", "from", "fine", "offset"}
     words = words_of(heading)

@@ -52,7 +52,9 @@ class SheetRow:
 
     def span_in(self, timeline: Timeline) -> Span:
         assert self.times
-        return Span(*map(int, self.times)) if self.in_frames else timeline.span(*self.times)
+        if self.in_frames:
+            return Span(*(min(int(frame), len(timeline)) for frame in self.times))
+        return timeline.span(*self.times)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +62,8 @@ class QuestionRow(SheetRow):
     """A row of a questions file. Its only label is the answer, under the question's text."""
 
     asked: Question
+    position: int = 0
+    """The question's place among all questions. One row of a file can hold several."""
     notes: Sequence[str] = ()
     """The cells of the file's private columns."""
     is_untyped: bool = False
