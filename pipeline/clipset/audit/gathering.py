@@ -19,6 +19,7 @@ from clipset.evaluate.prompts import Benchmark
 from clipset.grading.grades import Grades
 from clipset.grading.session import Grading
 from clipset.labels.annotation import Annotation
+from clipset.labels.questions.sheet import QuestionSheet
 from clipset.packing.about import read_about
 from clipset.packing.contents import Contents
 from clipset.packing.gate import publish
@@ -53,6 +54,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     excluded = planner.usage().excluded if dataset.exclude else {}
     left_out["withdrawn"] = _withdrawals(workspace, excluded)
     left_out["excluded"] = len(dataset.exclude) - left_out["withdrawn"]
+    left_out |= _questions_not_asked(planner, entries)
     grading = Grading(workspace, planner, [e for e in entries if e.clip_id in annotations])
     graders = grading.graders()
     rows = [manifest_row(item, dataset, canary) for item in items]
@@ -77,6 +79,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         dropped=Counter(
             why for annotation in annotations.values() for why in annotation.dropped.values()
         ),
+        trimmed=_public_trims(dataset, planner.questions),
         agreement=agreement,
         private=private,
     )
@@ -89,6 +92,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         behind=behind,
         excluded=excluded,
         lapsed_drops=planner.lapsed_drops,
+        question_sheet=planner.questions,
         face_weights=weights_at_hand(workspace),
         pool=pool,
         workspace=workspace,
@@ -114,6 +118,27 @@ def _left_out(dataset: Dataset, annotations: list[Annotation | None]) -> Counter
             reasons[annotation.obstacle] += 1
         reasons.update(f"{reason} questions" for reason in annotation.obstacles.values())
     return reasons
+
+
+def _questions_not_asked(planner: Planner, entries: list[LedgerEntry]) -> Counter[str]:
+    """Why the file's other questions are on no prepared clip, so that each of them is counted."""
+    sheet = planner.questions
+    reasons = Counter(row.kind for row in sheet.left_out.values())
+    sound = len(sheet.taken())
+    annotations = filter(None, (planner.annotations.get(entry.clip_id) for entry in entries))
+    asked = sum(len(annotation.questions) for annotation in annotations)
+    reasons["questions about excluded or unreadable footage"] = sound - asked
+    return reasons
+
+
+def _public_trims(dataset: Dataset, sheet: QuestionSheet) -> int:
+    """How many spans were trimmed. Withheld splits do not count, as the span may be the answer."""
+    return sum(
+        (row.cells["split"] or dataset.sources[row.video[0]].split or dataset.split)
+        not in dataset.withheld
+        for row in sheet.trimmed.values()
+        if row.video
+    )
 
 
 def _withdrawals(workspace: Workspace, excluded: Mapping[str, tuple[str, str]]) -> int:

@@ -138,6 +138,14 @@ def _left_out(context: AuditContext, released: set[str]) -> Iterator[list[str | 
         yield [f"{source}/{name}", f"rejected: {reason}", None]
     for entry, (source, name) in context.excluded.items():
         yield [f"{source}/{name}", f"excluded in params.yaml, as {entry}", None]
+    for bad in context.question_sheet.left_out.values():
+        yield [f"Row {bad.number}: {bad.question}", f"skipped: {bad.problem}", None]
+    for row in context.question_sheet.trimmed.values():
+        yield [
+            f"Row {row.number}: {row.asked.question}",
+            "trimmed: its span runs past the end",
+            None,
+        ]
     for clip in context.entries:
         annotation = context.annotations.get(clip.clip_id, Annotation())
         where = f"{clip.source}/{clip.filename}, {clip.start_sec:.2f} to {clip.end_sec:.2f} s"

@@ -14,6 +14,7 @@ from clipset.config import Dataset
 from clipset.evaluate.marking import MarkedRun
 from clipset.grading.grades import Grades
 from clipset.labels.annotation import Annotation
+from clipset.labels.questions.sheet import QuestionSheet
 from clipset.packing.about import About
 from clipset.packing.contents import Contents, Result
 from clipset.probes.inspection import Inspection, PictureStats
@@ -56,6 +57,8 @@ class AuditContext:
     """The rows of dropped.csv that match nothing now."""
     results: Sequence[Result] = ()
     """The scores of models and baselines, with the figures that a withheld split keeps private."""
+    question_sheet: QuestionSheet = field(default_factory=QuestionSheet)
+    """The rows of the annotation file that were left out, trimmed or in doubt."""
     face_weights: Path | None = None
     pool: Pool = field(default_factory=Pool)
 
@@ -97,7 +100,7 @@ def ids_of(items: Iterable[LabelledClip | Question]) -> list[str]:
 
 
 Check = Callable[[AuditContext], Iterable[Finding]]
-INTEGRITY = ("license", "media", "inventory", "labels", "leaks", "card")
+INTEGRITY = ("license", "media", "inventory", "labels", "annotations", "leaks", "card")
 """The checks that run even when there is nothing to release."""
 SOUNDNESS = (
     "puzzles", "splits", "shortcuts", "blank", "balance", "duplicates", "power", "scoring", "faces",

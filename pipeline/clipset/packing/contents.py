@@ -46,6 +46,8 @@ class PublicRecord(Record):
     left_out: dict[str, int]
     dropped: dict[str, int] = {}
     """How many clips or questions a repair dropped, by its reason."""
+    trimmed: int = 0
+    """How many spans ran past the end of their video or clip, and were cut short."""
     agreement: dict[str, Agreement]
     results: list[Result]
     blind: dict[str, dict[str, float]] = {}

@@ -15,7 +15,7 @@ from clipset.licenses import Catalogue
 from clipset.outputs import freshness, sharing
 from clipset.planning.planner import Planner, plan_from_copies, read_plan
 from clipset.project import Workspace
-from clipset.records import LocalCopy, Plan, Video
+from clipset.records import REJECTIONS_SHOWN, LocalCopy, Plan, Video
 from clipset.sources.listing import list_videos
 from clipset.sources.storage.episodes import discrepancies
 from clipset.sources.storage.fetched import FetchedFiles
@@ -86,6 +86,8 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
         for sheet, name in zip(planner.sheets, ("sheet", "questions file"), strict=True):
             if unused := ", ".join(sheet.private_columns):
                 notice(f"These columns of the {name} stay private, and are not used: {unused}.")
+        for doubt in planner.questions.doubts:
+            notice(" ".join(doubt))
         _warn_of_licenses(workspace, videos)
         complete = False
         while not complete:
@@ -96,6 +98,9 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
         raise Unreachable(f"{error} {_offline_advice(workspace)}") from None
 
     planner.remember()
+    if skipped := sorted(planner.questions.left_out.values()):
+        shown = (f"\n  row {row.number}: {row.problem}" for row in skipped[:REJECTIONS_SHOWN])
+        notice(f"Left out {count(len(skipped), 'question')}, such as:{''.join(shown)}")
     if replaced := sorted({name for _, (_, name) in planner.replaced}):
         notice(" ".join(replaced_footage(workspace.name, replaced)))
     kept = {video.key for video in videos}
