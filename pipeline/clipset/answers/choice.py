@@ -5,19 +5,10 @@ import string
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
-from typing import NamedTuple
 
 from .base import AnswerType, Posed
-from .reading import (
-    DECORATION,
-    LIST_GLUE,
-    SECOND_THOUGHTS,
-    SENTENCE_END,
-    UNCLEAR,
-    Statement,
-    fold,
-)
+from .reading import DECORATION, UNCLEAR, Statement, fold
+from .verdict import APPROVAL, Mention, verdict
 
 LETTERS = string.ascii_uppercase
 
@@ -40,9 +31,10 @@ class Choice(AnswerType):
     def read(self, statement: Statement, question: Posed) -> str | None:
         options = tuple(question.options or ())
         text = statement.cased or statement.text
-        return _whole(text, options, question.lettered) or _meant(
-            statement, _mentions(text, options, question.lettered)
-        )
+        if whole := _whole(text, options, question.lettered):
+            return whole
+        mentions = _mentions(text, options, question.lettered)
+        return verdict(statement, mentions or _reworded(text, options))
 
     def chance(self, question: Posed) -> float:
         options = question.options or "?"
@@ -56,22 +48,6 @@ class Choice(AnswerType):
 
 CHOICE = Choice()
 
-DENIAL = re.compile(
-    r"(?:\bnot|n't|\brather than|\binstead of|\bneither|\bnor|\bunlike|\brul(?:es?|ing) out"
-    r"|\beliminat\w+)(?: be)?[ *_\"'(]+(?:(?:an?|option|choice) [*(]*)?\Z",
-    re.I,
-)
-REJECTION = re.compile(
-    r"[ *_\"')]*(?:\([^()]*\) *)?(?:(?:is|are|seems|would be) (?:\w+ly |also )?"
-    r"(?:wrong|incorrect|false|unlikely|not\b|ruled out)|(?:isn't|doesn't|does not|can't|cannot)"
-    r"\b|[-:\u2013\u2014] *(?:wrong|incorrect|no\b(?! \w)))",
-    re.I,
-)
-APPROVAL = re.compile(
-    r"[ *_\"')]*(?:\([^()]*\) *)?(?:(?:is|seems) (?:the )?(?:\w+ly )?(?:correct|right|best|answer)"
-    r"\b(?! (?:of|hand))|(?:fits|matches) best|[-:\u2013\u2014] *correct)",
-    re.I,
-)
 # "no gloves" and "a dog" name no choice; "no because" and "A is right" do.
 BEFORE_NOUN = re.compile(
     r" +(?!(?:and|as|based|because|but|for|given|i|in|is|it|or|since|so|that|the|there|they|this"
@@ -80,21 +56,17 @@ BEFORE_NOUN = re.compile(
 )
 COMPARISON = re.compile(r"[<>\u2264\u2265]=? *\d")
 LETTER = re.compile(
-    r"(?<![A-Za-z0-9'/-])([A-Z])(?![A-Za-z0-9'-])|(?<=[A-Z]/)([A-Z])\b"
-    r"|(?:(?<=\()|(?<=[Oo]ption )|(?<=[Cc]hoice ))([a-z])\b|\A[\s*]*([a-z])(?=[.):,]| because| or )"
+    r"(?<![A-Za-z0-9'/-])([A-Z])(?![A-Za-z0-9'-]|\.[A-Z]\.)|(?<=[A-Z]/)([A-Z])\b"
+    r"|(?:(?<=\()(?=.[),])|(?<=[Oo]ption )|(?<=[Cc]hoice ))([a-z])\b"
+    r"|\A[\s*]*([a-z])(?=[.):,]| because| or )"
     r"|(?<= or )([a-z])\W*\Z"
 )
 AFTER_LETTER = re.compile(r"[.):\]*]*[ \t]*[-\u2013\u2014:(]?[ \t*\"']*")
-STANDS_ALONE = re.compile(r"[*_\"')\]]*(?:[.,:;!)]|[ \t]*(?:\n|[-\u2013\u2014(]|because\b))")
-
-
-class _Mention(NamedTuple):
-    option: str | None
-    """None for a letter that is followed by another letter's text."""
-    start: int
-    end: int
-    weak: bool = False
-    """Whether it counts only if nothing else does, like the "No" of "No hand is visible"."""
+IN_PROSE = re.compile(r"(?: (?:and|or) [A-Z])? (?!because|since|or\b|and\b)[a-z]")
+NAMES_A_LETTER = re.compile(r"(?:option|choice|answer is) \Z", re.I)
+ARTICLE = r"(?:an?|the|his|her|its|their)"
+# The words that may stand for the "is" or the "it" of an option. None of them may turn its sense.
+FEW_WORDS = r"(?:(?!(?:not|no|never|less|than|and|or|but|while)\b)[a-z]{2,} |a ){1,5}?"
 
 
 def _whole(text: str, options: tuple[str, ...], lettered: bool) -> str | None:
@@ -110,59 +82,7 @@ def _whole(text: str, options: tuple[str, ...], lettered: bool) -> str | None:
     return by_letter.get(bare.upper())
 
 
-def _meant(statement: Statement, mentions: list[_Mention]) -> str | None:
-    """The option that a reply gives as its answer. Denied and merely listed ones do not count."""
-    text = statement.cased or statement.text
-    if not mentions:
-        return None
-    gaps = [text[left.end : right.start] for left, right in pairwise(mentions)]
-    around = text[: mentions[0].start] + "".join(gaps) + text[mentions[-1].end :]
-    if len({mention.option for mention in mentions}) > 1 and not re.search(r"[^\W_]", around):
-        return None
-    listed = {
-        mention
-        for gap, pair in zip(gaps, pairwise(mentions), strict=True)
-        if pair[0].option != pair[1].option
-        and LIST_GLUE.fullmatch(gap)
-        and not (re.search(r";|\n\s*\n", gap) and re.match(r" \w", text[pair[1].end :][:2]))
-        for mention in pair
-    }
-    kept = [mention for mention in mentions if not _is_denied(text, mention)]
-    kept = [mention for mention in kept if not mention.weak or mention.start == 0] or kept
-    if statement.marked:
-        near = kept and (statement.tagged or not SENTENCE_END.search(text[: kept[0].start]))
-        return kept[0].option if near and kept[0] not in listed else None
-    kept = [mention for mention in kept if mention not in listed]
-    if approved := [mention for mention in kept if APPROVAL.match(text, mention.end)]:
-        return approved[-1].option
-    if kept and _opens(text, kept[0], mentions):
-        return kept[0].option
-    kept = [mention for mention in kept if not mention.weak] or kept
-    return kept[-1].option if kept else None
-
-
-def _opens(text: str, first: _Mention, mentions: list[_Mention]) -> bool:
-    """Whether the reply starts with its answer, keeps it, and does not go through the options."""
-    return bool(
-        not text[: first.start].strip(DECORATION + "#")
-        and STANDS_ALONE.match(text, first.end)
-        and not SECOND_THOUGHTS.search(text)
-        and not any(
-            other.option != first.option
-            and re.search(r"\n[\s*(-]*\Z", text[max(0, other.start - 8) : other.start])
-            and not _is_denied(text, other)
-            and STANDS_ALONE.match(text, other.end)
-            for other in mentions
-        )
-    )
-
-
-def _is_denied(text: str, mention: _Mention) -> bool:
-    before = text[max(0, mention.start - 30) : mention.start]
-    return bool(DENIAL.search(before) or REJECTION.match(text, mention.end))
-
-
-def _mentions(text: str, options: tuple[str, ...], lettered: bool) -> list[_Mention]:
+def _mentions(text: str, options: tuple[str, ...], lettered: bool) -> list[Mention]:
     """The mentions of options in `text`, in order. A letter with its text is one mention."""
     # If options have letters, an option of one character counts only as the whole reply.
     wordy = tuple(option for option in (*options, UNCLEAR) if len(option) > 1 or not lettered)
@@ -181,24 +101,29 @@ def _mentions(text: str, options: tuple[str, ...], lettered: bool) -> list[_Ment
         if following and following.option == letter.option:
             letter = letter._replace(end=by_text.pop(following.start).end)
         elif following and not text[following.end :].strip(DECORATION):
-            letter = _Mention(None, letter.start, by_text.pop(following.start).end)
+            letter = Mention(None, letter.start, by_text.pop(following.start).end)
         found.append(letter)
     return sorted([*found, *by_text.values()], key=lambda mention: mention.start)
 
 
-def _letters(text: str, options: dict[str, str]) -> Iterator[_Mention]:
+def _letters(text: str, options: dict[str, str]) -> Iterator[Mention]:
+    # With the option "B is taller", the B of "B stands in the shade" names a thing in the picture.
+    names = set(re.findall(r"\b([A-Z]) is\b", " ".join(options.values())))
     for match in LETTER.finditer(text) if options else ():
         start, end = match.span(match.lastindex or 0)
-        letter, before = text[start:end].upper(), text[max(0, start - 8) : start]
+        letter, before = text[start:end].upper(), text[max(0, start - 10) : start]
         opens_sentence = re.search(r"(?:\A|[.!?:\n])[\s*\"'-]*\Z", before)
+        in_prose = IN_PROSE.match(text, end)
         is_word = (letter == "A" and opens_sentence and BEFORE_NOUN.match(text, end)) or (
-            letter == "I" and re.match(r" [a-z]", text[end : end + 2])
+            in_prose
+            and (letter == "I" or letter in names)
+            and not (APPROVAL.match(text, end) or NAMES_A_LETTER.search(before))
         )
         if letter in options and not is_word:
-            yield _Mention(options[letter], start, end)
+            yield Mention(options[letter], start, end)
 
 
-def _texts(text: str, options: tuple[str, ...]) -> Iterator[_Mention]:
+def _texts(text: str, options: tuple[str, ...]) -> Iterator[Mention]:
     # Compiling a pattern for each question would cost more than all the rest of reading.
     folded = text.casefold()
     present = tuple(option for option in options if _words(option.casefold())[0] in folded)
@@ -208,7 +133,7 @@ def _texts(text: str, options: tuple[str, ...]) -> Iterator[_Mention]:
             continue
         before_noun = matched in ("no", "a") and bool(BEFORE_NOUN.match(text, end))
         if not (before_noun and matched == "a"):
-            yield _Mention(present[int(str(match.lastgroup)[1:])], start, end, before_noun)
+            yield Mention(present[int(str(match.lastgroup)[1:])], start, end, before_noun)
 
 
 def _is_part_of_number(before: str, mention: str, after: str) -> bool:
@@ -220,10 +145,36 @@ def _is_part_of_number(before: str, mention: str, after: str) -> bool:
 def _pattern(options: tuple[str, ...]) -> re.Pattern[str]:
     # The longest first, so that "very high" is not read as "high".
     alternatives = "|".join(
-        f"(?P<c{n}>" + r"[\s_-]+".join(map(re.escape, _words(option))) + ")"
+        f"(?P<c{n}>" + _spelling(option) + ")"
         for n, option in sorted(enumerate(options), key=lambda pair: -len(pair[1]))
     )
     return re.compile(rf"(?<![^\W_])(?<!\w-)(?:{alternatives})(?![^\W_]|-\w)", re.I)
+
+
+def _spelling(option: str) -> str:
+    """A pattern for an option's words. "B is taller" also matches "B looks much taller"."""
+    words = _words(option)
+    if named := re.fullmatch(r"(.*)\b([A-Z]) is (\w+)", " ".join(words)):
+        return f"{re.escape(named[1])}(?-i:{named[2]}) {FEW_WORDS}{named[3]}"
+    return r"[\s_-]+".join(map(re.escape, words))
+
+
+def _reworded(text: str, options: tuple[str, ...]) -> list[Mention]:
+    """Mentions with other articles, a noun for "it", an adverb, or "is" for a leading verb."""
+    found = []
+    for option in options:
+        words = [word for word in _words(option) if not re.fullmatch(ARTICLE, word, re.I)]
+        if not words or not re.fullmatch(r"[^\W\d_]{3,}", words[-1]):
+            continue
+        parts = [FEW_WORDS if word == "it" else rf"{re.escape(word)} " for word in words[:-1]]
+        if len(words) == 2 and words[0].endswith("ing"):
+            parts = [rf"(?:{parts[0]}|is (?=\w+\W*\Z))"]
+        pattern = rf"(?:{ARTICLE} )?".join([*parts, words[-1]])
+        found += [
+            Mention(option, *match.span())
+            for match in re.finditer(rf"\b{pattern}(?:ly)?\b(?!-)", text, re.I)
+        ]
+    return sorted(found, key=lambda mention: mention.start)
 
 
 def _words(option: str) -> list[str]:

@@ -16,7 +16,7 @@ from .numerals import (
     seconds_in,
     spelt_plainly,
 )
-from .reading import ASIDE, DECORATION, SECOND_THOUGHTS, UNCLEAR, Statement
+from .reading import ASIDE, CONCLUDES, DECORATION, SECOND_THOUGHTS, UNCLEAR, Statement
 
 TOLERANCES = [Fraction(percent, 100) for percent in range(5, 55, 5)]
 TYPED = re.compile(rf"[-+]?{DECIMAL}(?:e[-+]?\d\d?)?", re.I | re.ASCII)
@@ -43,6 +43,17 @@ TOTAL = re.compile(
 RANGE = re.compile(
     rf"{DECIMAL},? ?(?:-|\u2013|/|to|or(?: maybe| perhaps)?) ?{DECIMAL}"
     rf"|between {DECIMAL} and|(?:more|less|fewer) than|at least|at most"
+)
+BOUND = re.compile(
+    rf"\b(?:than(?: or equal to)?|at (?:least|most)|above|below|exceed\w*)"
+    rf" \$?-?{DECIMAL}"
+    rf"|\bthe {DECIMAL}[ -](?:[ck]?m|\w*met(?:re|er)|foot|inch|kg) (?=[a-z])"
+)
+"""A number that says which things are counted, as in "3 stay for more than 5 seconds"."""
+STATED = re.compile(
+    rf"\b(?:there (?:is|are|were|was)|i count(?:ed)?) (?:only |exactly )?\**(-?{DECIMAL})"
+    rf"|\b(?:number|count) of\b[^.]{{0,150}}? (?:is|was):? \**(-?{DECIMAL})"
+    rf"|({DECIMAL})\** times\b"
 )
 NOTHING = re.compile(r"\b(?:none|never)\b|\bthere (?:is|are|were) no\b|\Ano \w")
 
@@ -75,8 +86,10 @@ class Number(AnswerType):
         with_numbers = [sentence for sentence in counted if QUANTITY.search(sentence)]
         if not with_numbers:
             return _without_count(" ".join(sentences))
-        totals = [sentence for sentence in with_numbers if TOTAL.search(sentence)]
-        return _single((totals or with_numbers)[0 if statement.marked else -1], statement.marked)
+        if statement.marked:
+            totals = [sentence for sentence in with_numbers if TOTAL.search(sentence)]
+            return _single((totals or with_numbers)[0], first=True)
+        return _concluded(with_numbers, changes_mind=bool(SECOND_THOUGHTS.search(statement.text)))
 
     def mark(self, value: str | None, question: Posed) -> Marked:
         """Mark by equality, and add mean relative accuracy. If the truth is 0, only 0 is near."""
@@ -100,14 +113,32 @@ def _is_list(text: str) -> bool:
     return len(re.findall(r"^\s*\d+[.)] ", text, re.MULTILINE)) > 1
 
 
+def _concluded(sentences: list[str], changes_mind: bool) -> str | None:
+    """The last total or conclusion, or else the count that is stated, or else the only number."""
+    conclusions = [text for text in sentences if TOTAL.search(text) or CONCLUDES.search(text)]
+    if conclusions or changes_mind:
+        return _single((sentences if changes_mind else conclusions)[-1], first=False)
+    stated = [text for text in sentences if STATED.search(text)]
+    counts = {_single(text, first=False) for text in stated or sentences}
+    if stated:
+        counts.discard(None)
+    return counts.pop() if len(counts) == 1 else None
+
+
 def _single(text: str, first: bool) -> str | None:
+    if QUANTITY.search(unbounded := BOUND.sub(" ", text)):
+        text = unbounded
+    # What stands before an equals sign is working, whose minus sign is not a range.
+    text = re.sub(r"\A.*(?== ?\**-?\d)", "", text)
     numbers = [spelt_plainly(Decimal(digits)) for digits in QUANTITY.findall(text)]
-    if RANGE.search(text):
+    if RANGE.search(text) or BOUND.search(text):
         return None
     if totals := TOTAL.findall(text):
         return spelt_plainly(Decimal("".join(totals[-1])))
     if len(bold := re.findall(rf"\*\*(-?{DECIMAL})[^*\d]*\*\*", text)) == 1:
         return spelt_plainly(Decimal(bold[0]))
+    if len(stated := STATED.findall(text)) == 1 and not re.search(r"\b(?:and|but|plus) \d", text):
+        return spelt_plainly(Decimal("".join(stated[0])))
     explained = re.match(r"[^\d]*[\d.]+[^\d]*?(?::|,? (?:because|since|as)\b| - |, [a-z])", text)
     return (
         numbers[0]

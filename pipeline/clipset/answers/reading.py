@@ -27,9 +27,10 @@ LATEX = re.compile(r"\\(?:text\w*|math\w+)\{([^{}]*)\}|\\[,;!()\[\] ]")
 MARKER = re.compile(
     r"(?<!\bmy first )(?<!\bmy initial )(?<!\bwrong )(?<!\bincorrect )(?<!\btempting )"
     r"\b(?:answer|(?:best|correct|final|right|my) (?:option|choice|guess))"
-    r"(?:[*_\"']*\s?[:=]|[*_]*(?= *\n)|(?: to (?:the|this|your) question| here)?"
+    r"(?:[*_\"']*\s?[:=]|[*_]*(?= *\n)|"
+    r"(?: (?:to|for|given|based on|here)(?: (?!is\b|that\b|we\b)[\w'-]+){0,7}?)?"
     r" (?:is|(?:would|must|should|will) be)\b(?! not\b|n't)[*_]*:?)"
-    r"|\bI(?:'ll|'d| will| would)? (?:choose|pick|select|go with)\b|答案[是为]?:?",
+    r"|\bI(?:'ll|'d| will| would)? (?:choose|pick|select|go with)\b|答案[是为]?:?|选项[是为]?",
     re.I,
 )
 LIST_GLUE = re.compile(
@@ -42,8 +43,14 @@ SECOND_THOUGHTS = re.compile(
     r"\b(?:actually|wait|correction|on (?:second|closer|reflection)|looking (?:again|closer))\b",
     re.I,
 )
+CONCLUDES = re.compile(
+    r"\b(?:therefore|thus|hence|overall,|in (?:conclusion|summary)|I(?: would|'d) say)"
+    r"|\A\W*so\b|[,;] so\b(?=(?:\W+\w+){0,4}\W*\Z)",
+    re.I,
+)
+GOES_ON = re.compile(r"\W*(?:then|next|but|however)\b", re.I)
 GIVES_UP = re.compile(
-    r"\b(?:unclear|(?:can ?not|can't|unable to|impossible to|hard to) (?:be )?(?:tell|say"
+    r"\b(?:unclear|(?:can ?not|can't|unable to|(?:im|not )possible to|hard to) (?:be )?(?:tell|say"
     r"|determined?))\b",
     re.I,
 )
@@ -94,7 +101,8 @@ class Statement(NamedTuple):
 def statements_in(reply: str) -> Iterator[Statement]:
     """Yield the parts of a reply that may hold its answer, the most reliable first.
 
-    If the reply has an answer tag or a box, no other part is yielded.
+    If the reply has an answer tag, no other part is yielded. A box may hold a mere formula, so a
+    stated answer is tried too: first if it follows the box, and otherwise second.
     """
     text = spoken(reply)
     for pattern in (TAG, BOX):
@@ -109,12 +117,22 @@ def statements_in(reply: str) -> Iterator[Statement]:
                 and LIST_GLUE.fullmatch(text[left.end() : right.start()].replace("$", ""))
                 for left, right in pairwise(found[-2:])
             )
+            may_be_formula = pattern is BOX and not offers_several
+            if may_be_formula:
+                yield from _marked(text[found[-1].end() :])
             yield Statement.of("" if offers_several else inside[-1], tagged=True)
+            if may_be_formula:
+                yield from _marked(text[: found[-1].start()])
             return
+    yield from _marked(text)
+    yield Statement.of(CONTROL_TOKEN.sub(" ", text))
+
+
+def _marked(text: str) -> Iterator[Statement]:
+    """What follows each marker, such as "the answer is", from the last to the first."""
     text = CONTROL_TOKEN.sub(" ", text)
     for marker in reversed(list(MARKER.finditer(text))[-MARKERS_TRIED:]):
         yield Statement.of(text[marker.end() :].strip(" \t\r\n*_"), marked=True)
-    yield Statement.of(text)
 
 
 def tags_in(reply: str) -> int:

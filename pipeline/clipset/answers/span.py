@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from .base import AnswerType, Marked, Posed
-from .numerals import TIME, in_digits, seconds_in
-from .reading import UNCLEAR, Statement
+from .numerals import DECIMAL, TIME, in_digits, seconds_in
+from .reading import CONCLUDES, GOES_ON, SECOND_THOUGHTS, UNCLEAR, Statement
 
 Interval = tuple[Fraction, Fraction]
 RIGHT_FROM = Fraction(1, 2)
@@ -15,6 +15,7 @@ RECALL_AT = ("0.3", "0.5", "0.7")
 FRAMES = re.compile(r"\b(?:frames?|tiles?|images?) #?\d+(?:(?:,? and|,| to|-) ?\d+(?![\d.:]))*")
 WHOLE_CLIP = re.compile(rf"\b(?:clip|video) (?:lasts|is|runs for) {TIME}|\d+-second\b")
 A_TIME = re.compile(rf"(?<![\w.:]){TIME}|(?<=[a-z]:){TIME}")
+SUBTITLE_COMMA = re.compile(r"(?<=\d:\d\d:\d\d),(?=\d{3}\b)")
 JOINER = re.compile(
     r"[\s*\"']*(?:mark\s*)?(?:[-\u2013\u2014~,]|\u2192|to|until|till|through|and)"
     r"\s*(?:about|around|roughly|approximately|the)?[\s*\"']*"
@@ -29,7 +30,7 @@ class Span(AnswerType):
         spans = _spans_in(typed.casefold())
         if (
             not spans
-            or 2 * len(spans) != len(A_TIME.findall(typed))
+            or 2 * len(spans) != len(A_TIME.findall(SUBTITLE_COMMA.sub(".", typed)))
             or re.search(r"[\[,] *-|^-", typed)
         ):
             raise ValueError(
@@ -46,7 +47,9 @@ class Span(AnswerType):
         """Of several spans, the first is the answer, unless they are offered as "this or that"."""
         if statement.line() == UNCLEAR:
             return UNCLEAR
-        parts = statement.sentences() if statement.marked else statement.sentences()[::-1]
+        parts = statement.sentences()
+        if not statement.marked:
+            parts = _surest_first(parts)
         whole = [statement.text] if statement.tagged or not statement.marked else []
         for text in (*parts, *whole):
             if spans := _spans_in(text):
@@ -97,12 +100,28 @@ def overlap(one: str, other: str) -> Fraction:
     )
 
 
+def _surest_first(sentences: list[str]) -> list[str]:
+    """Conclusions and corrections from the last, then the opening sentence, then from the last."""
+    rest = sentences[::-1]
+    final = [text for text in rest if CONCLUDES.search(text) or SECOND_THOUGHTS.search(text)]
+    goes_on = any(GOES_ON.match(text) for text in sentences[1:])
+    return [*final, *([] if goes_on else sentences[:1]), *rest]
+
+
 def _spans_in(text: str) -> list[Interval]:
+    text = SUBTITLE_COMMA.sub(".", re.sub("-+>", " to ", text))
     text = WHOLE_CLIP.sub(" ", FRAMES.sub(" ", in_digits(re.sub("[<>]", " ", text))))
     text = re.sub(r"\bfrom the (?:very )?(?:start|beginning)(?: of the \w+)?", "from 0", text)
     times, spans = list(A_TIME.finditer(text)), []
     while len(times) > 1:
         start = times.pop(0)
         if JOINER.fullmatch(text, start.end(), times[0].start()):
-            spans.append((Fraction(seconds_in(start[0])), Fraction(seconds_in(times.pop(0)[0]))))
+            spans.append(_interval(start[0], times.pop(0)[0]))
     return spans
+
+
+def _interval(start: str, end: str) -> Interval:
+    """In "1.5 to 2 minutes" the unit belongs to both times, but not in "30 to 2 minutes"."""
+    first, last = Fraction(seconds_in(start)), Fraction(seconds_in(end))
+    shares_unit = re.fullmatch(DECIMAL, start) and re.fullmatch(rf"{DECIMAL} ?min\w*", end)
+    return (60 * first if shares_unit and 60 * first < last else first), last

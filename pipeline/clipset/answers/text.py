@@ -8,8 +8,16 @@ from .numerals import in_digits
 from .reading import ASIDE, GIVES_UP, UNCLEAR, Statement
 
 ARTICLES = ("a", "an", "the")
+# "a" is an article only before a word. In "a, b, c", "a then b" and "plan a" it is a name.
+ARTICLE = re.compile(
+    rf"(?<![^\W_])(?!a(?! +[\"*]*\w)|a +(?:[b-z]|and|or|then|to|before|after|is)(?![\w-]))"
+    rf"(?:{'|'.join(ARTICLES)})(?![^\W_])"
+)
 WORD = re.compile(r"(?:(?<!\w)-)?\d+(?:[.:]\d+)*%?|[^\W_]+(?:\+\+|#)?")
 PREAMBLE = re.compile(r"\A(?:it|this|that|they)(?: is| are| was|'s|'re) ")
+YES_OR_NO = re.compile(
+    r"\W*(yes|no)[*_]*(?:[,.;:!]| [-\u2013\u2014])(?!\W*(?:or |and )?(?:yes|no)\W*\Z)"
+)
 REASON = re.compile(r",? (?:because|since)\b.*|, (?:as|which)\b.*")
 
 
@@ -34,7 +42,11 @@ class Text(AnswerType):
         for reading in map(normalised, readings):
             if reading in accepted:
                 return reading
-        return UNCLEAR if GIVES_UP.search(stated) else normalised(barest) or None
+        if GIVES_UP.search(stated):
+            return UNCLEAR
+        if accepted & {"yes", "no"} and (opening := YES_OR_NO.match(stated)):
+            return opening[1]
+        return normalised(barest) or None
 
     def mark(self, value: str | None, question: Posed) -> Marked:
         return Marked(value in _accepted(question))
@@ -49,8 +61,8 @@ TEXT = Text()
 def normalised(text: str) -> str:
     """The text in lower case, without punctuation or articles, and with numbers in digits."""
     plain = unicodedata.normalize("NFKC", text).casefold()
-    words = WORD.findall(in_digits(re.sub(r"['\u2019]", "", plain)))
-    return " ".join([word for word in words if word not in ARTICLES] or words)
+    plain = in_digits(re.sub(r"['\u2019]", "", plain))
+    return " ".join(WORD.findall(ARTICLE.sub(" ", plain)) or WORD.findall(plain))
 
 
 def _accepted(question: Posed) -> set[str]:
