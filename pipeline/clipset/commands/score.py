@@ -12,7 +12,7 @@ from clipset.evaluate.examples import benchmark_of
 from clipset.evaluate.figures import Scores
 from clipset.evaluate.marking import MarkedRun, mark
 from clipset.evaluate.predictions import read_predictions
-from clipset.evaluate.scores import FAILURES_SHOWN, score
+from clipset.evaluate.scores import FAILURES_SHOWN, ranks_in_doubt, score
 from clipset.planning.planner import read_plan
 from clipset.project import Project, Workspace
 from clipset.records import Question, Row, question_id
@@ -58,6 +58,8 @@ def score_files(
     if not runs:
         raise ClipsetError(f"There are no replies in {', '.join(map(str, paths))}.")
     scores = score(benchmark, rows, runs, by, None if all_failures else FAILURES_SHOWN)
+    for warning in ranks_in_doubt(scores):
+        notice(warning)
     hidden = {q.key: q.split for q in release.questions if q.answer is None}
     if splits := sorted({hidden[key] for run in runs for key in run.marks if key in hidden}):
         notice(shows_withheld(splits, "These scores"))

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from statistics import fmean
 from typing import Any
@@ -17,6 +17,7 @@ from clipset.evaluate.prompts import Benchmark, as_shown
 from clipset.records import Question, Row
 
 FAILURES_SHOWN = 5
+ROUNDING = 1e-9
 Breakdown = Callable[[Question], str | None]
 
 
@@ -67,6 +68,24 @@ def score(
             failures=failures,
         )
     return dict(scores)
+
+
+def ranks_in_doubt(scores: Scores) -> Iterator[str]:
+    """A warning for each model that would pass another if its unreadable replies were right."""
+    for model, tasks in scores.items():
+        for task, ours in tasks.items():
+            # A gap is paired by question, so it holds even if the two runs differ in size.
+            within_reach = [
+                rival
+                for rival, gap in ours.versus.items()
+                if ours.unparsed and 0 <= -gap.gap <= ours.unparsed + ROUNDING
+            ]
+            if within_reach:
+                yield (
+                    f"{ours.unparsed:.1%} of the replies of {model} on {task} are unreadable, and "
+                    f"score 0. That could change its rank against {', '.join(within_reach)}. "
+                    "Read those replies with `clipset score --failures`."
+                )
 
 
 def _breakdowns(benchmark: Benchmark, rows: list[Row], by: Sequence[str]) -> dict[str, Breakdown]:
