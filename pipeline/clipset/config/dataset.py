@@ -71,11 +71,12 @@ class Questions(Settings):
 
 
 Side = Annotated[int, Field(ge=16, le=4096)]
+MOST_FRAMES = 256
 
 
 class Media(Settings):
     video: bool = True
-    frames: Annotated[int, Field(ge=0, le=256)] = 12
+    frames: Annotated[int, Field(ge=0, le=MOST_FRAMES)] = 12
     filmstrip: Annotated[
         str, matching(r"[1-8]x[1-8]", "Write columns x rows, each up to 8, such as 3x3.")
     ] = "3x3"
