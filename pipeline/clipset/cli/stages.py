@@ -66,25 +66,14 @@ def init(
     if not videos and any(footage_options):
         raise SettingsError("These options describe your own footage. Add --videos FOLDER.")
     project = stage.init(folder, stage.OwnFootage(videos, *footage_options) if videos else None)
-    for dataset_name, dataset in project.datasets.items():
+    for dataset_name in project.datasets:
         print(f"Made the dataset '{dataset_name}' in {folder}.")
         if videos:
-            for task_name, task in dataset.tasks.items():
-                print(f"  Task '{task_name}': {task.question} ({', '.join(task.choices)})")
-            asked = dataset.questions
-            for ours, theirs in (
-                *dataset.columns.items(),
-                *(asked.columns.items() if asked else ()),
-            ):
-                print(f"  The column {theirs!r} is read as `{ours}`.")
-            if asked and asked.answers:
-                print(f"  Answers are read as `{asked.answers}`.")
-            if asked and asked.tags:
-                print(f"  Published as tags: {', '.join(asked.tags)}.")
-            copies = " and ".join(filter(None, (dataset.sheet, asked.file if asked else None)))
-            print(f"  Edit that in params.yaml. The project's own sheet is {copies}.")
+            from clipset.cli.new_dataset import print_new_dataset
+
+            print_new_dataset(project.workspace(dataset_name))
     if videos and not license:
-        print("  Set the footage's `license` there too: the audit refuses an unknown one.")
+        print("  Set the footage's `license` in params.yaml: the audit refuses an unknown one.")
     print(f"Next: cd {shlex.quote(str(folder))} && clipset build")
 
 

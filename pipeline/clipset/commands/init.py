@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,12 +13,17 @@ from pydantic import TypeAdapter, ValidationError
 
 from clipset.base import files
 from clipset.base.text import suggest
+from clipset.base.workers import Pool
 from clipset.config.fields import Encoding
 from clipset.errors import SettingsError
+from clipset.evaluate.prompts import wording
+from clipset.labels.questions.rows import read_questions
+from clipset.labels.sheets.sheet import QuestionRow, Sheet
 from clipset.labels.sheets.survey import Survey
 from clipset.licenses import KNOWN, Catalogue
-from clipset.project import Project
+from clipset.project import Project, Workspace
 from clipset.project.git import write_attributes
+from clipset.sources.listing import list_videos
 
 STARTER = Path(__file__).with_name("starter")
 ELSEWHERE = "footage"
@@ -37,6 +43,17 @@ class OwnFootage:
     answer: str | None = None
     encoding: str | None = None
     questions: Path | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the build will read a project's annotation file."""
+
+    sheet: Sheet
+    """The rows that can be read, and the problems of the other rows."""
+    first_prompt: str | None
+    """The first question as a model gets it, without the line that introduces the pictures."""
+    answer_types: Counter[str]
 
 
 def init(folder: Path, own: OwnFootage | None = None) -> Project:
@@ -72,6 +89,19 @@ def init(folder: Path, own: OwnFootage | None = None) -> Project:
     return project
 
 
+def read_as_the_build_will(workspace: Workspace) -> Reading:
+    """Read the annotation file, without opening a video. Raises what would stop the build."""
+    sheet = read_questions(workspace.questions, workspace.dataset, list_videos(workspace, Pool()))
+    rows = [row for row in sheet.rows if isinstance(row, QuestionRow)]
+    return Reading(
+        sheet,
+        first_prompt=wording(rows[0].asked) if rows else None,
+        answer_types=Counter(
+            "not yet known" if row.is_untyped else row.asked.answer_type for row in rows
+        ),
+    )
+
+
 def _path_in_params(folder: Path, videos: Path) -> str:
     """The videos' path for params.yaml. It is never absolute, so that it works on any machine."""
     videos = videos.resolve()
@@ -105,7 +135,7 @@ def _own_project(folder: Path, own: OwnFootage) -> dict[str, bytes]:
     # DVC would read such a name as a number.
     name = name if re.match(r"[a-z_]", name) else f"eval-{name}"[:80]
     source = {
-        "type": "local",
+        "type": "lerobot" if (videos / "meta" / "info.json").is_file() else "local",
         "path": _path_in_params(folder, videos),
         "license": _license(own.license),
         "credit": own.credit,
