@@ -68,10 +68,7 @@ def _column_contradictions(
     for column, heading in columns.items():
         if column not in known:
             hint = suggest(column, known) or f" The keys here are {', '.join(known)}."
-            yield (
-                (*keys, column),
-                f"clipset has no such column. Put the sheet's heading second.{hint}",
-            )
+            yield (*keys, column), f"clipset has no such column; the sheet's goes second.{hint}"
         elif heading and taken.setdefault(fold(heading), column) != column:
             yield (*keys, column), f"'{heading}' is already `{taken[fold(heading)]}`. Keep one."
     starts = [column for column in ("start", "start_ms", "start_frame") if column in columns]
