@@ -1,7 +1,7 @@
 """What every answer type does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -21,6 +21,12 @@ class Posed:
     lettered: bool = False
     """Whether the options are shown with letters, by which a reply may name them."""
     tags: Mapping[str, str] = field(default_factory=dict)
+    tolerance_sec: float | None = None
+    """How far from the true moment a reply may be."""
+    clip_seconds: float | None = None
+    """The clip's length, for a question that has a tolerance."""
+    picture_size: Sequence[int] = ()
+    """The width and height of the frame that a point or a box refers to."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,11 @@ class Marked(NamedTuple):
 class AnswerType(ABC):
     needs_time = False
     """Whether a prompt must say when each picture was taken."""
+    needs_frame = False
+    """Whether the answer is a place in one frame. That frame is the question's last clip."""
+    needs_tolerance = False
+    lists_options = False
+    """Whether the answer is a JSON list of the question's options."""
 
     def label(self, typed: str, question: Posed) -> str:
         """A true answer in its published form, or a ValueError that says what is wrong."""
@@ -72,6 +83,18 @@ class AnswerType(ABC):
 
     def in_clip(self, label: str, start: float, end: float, slack: float) -> str:
         """Convert a label from the video's time to that of the clip from `start` to `end`."""
+        return label
+
+    def backwards(self, label: str, seconds: float) -> str:
+        """Convert a label in a clip's time to the time of that clip played in reverse."""
+        return label
+
+    def in_picture(self, label: str, place: Callable[[float, float], tuple[float, float]]) -> str:
+        """Convert a label from the source's picture to the published picture.
+
+        `place` turns a point of the source into fractions of the published picture. They lie
+        outside 0 to 1 if the point was cropped away. A ValueError says if nothing is left.
+        """
         return label
 
     def agree(self, one: str, other: str) -> bool:

@@ -74,6 +74,10 @@ class Span(AnswerType):
                 )
         return written((max(first, start) - start, min(last, end) - start) for first, last in spans)
 
+    def backwards(self, label: str, seconds: float) -> str:
+        spans = [(seconds - float(end), seconds - float(start)) for start, end in spans_of(label)]
+        return written((max(0.0, start), end) for start, end in sorted(spans))
+
     def agree(self, one: str, other: str) -> bool:
         return overlap(one, other) >= RIGHT_FROM
 

@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -40,8 +41,8 @@ class Ids:
             f"{key_file} is empty. Restore it, or delete it and run `clipset key --replace`."
         )
 
-    def clip(self, source: str, video: str, span: Span) -> str:
-        return "c" + self._sign("clip", source, nfc(video), span.start, span.end).hex()[:16]
+    def clip(self, source: str, video: str, span: Span, variant: Sequence[str] = ()) -> str:
+        return "c" + self._sign("clip", source, nfc(video), *span, *variant).hex()[:16]
 
     def group(self, source: str, recording: str) -> str:
         return "g" + self._sign("group", source, nfc(recording)).hex()[:16]

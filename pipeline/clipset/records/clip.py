@@ -1,7 +1,7 @@
 """A span of a video: as planned, as cut, and as the ledger has it."""
 
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from pydantic import Field
 
@@ -25,6 +25,27 @@ class Span(NamedTuple):
     end: int
 
 
+Edit = Literal["reverse", "mirror"]
+EDITS: tuple[Edit, ...] = get_args(Edit)
+
+
+class Excerpt(NamedTuple):
+    """What is taken from a video to make one clip."""
+
+    span: Span
+    edit: Edit | None = None
+    is_still: bool = False
+
+
+class View(Record):
+    """Which part of the source's picture a clip shows, before any mirroring."""
+
+    source_size: tuple[int, int]
+    """The width and height of the source's picture, upright and in square pixels."""
+    kept: tuple[float, float, float, float] = (0, 0, 1, 1)
+    """Left, top, right and bottom of what the crop keeps, as fractions of that picture."""
+
+
 class Clip(Record):
     clip_id: str
     group: str
@@ -36,6 +57,19 @@ class Clip(Record):
     end_sec: float
     file_offset: int = 0
     """The frame of the file at which the video starts. Only episodes have one."""
+    edit: Edit | None = Field(default=None, exclude_if=lambda edit: not edit)
+    """How the clip differs from its twin. It is never published."""
+    is_still: bool = Field(default=False, exclude_if=lambda is_still: not is_still)
+    """Whether it is one frame of a video, which is stored as a photo is."""
+
+    @property
+    def excerpt(self) -> Excerpt:
+        return Excerpt(self.span, self.edit, self.is_still)
+
+    @property
+    def variant(self) -> list[str]:
+        """The words that tell this clip from a plain cut of the same frames."""
+        return [word for word in (self.edit, "still" if self.is_still else None) if word]
 
     @property
     def video_key(self) -> tuple[str, str]:
@@ -51,7 +85,7 @@ class Clip(Record):
 
     def footage_in(self, content: str) -> str:
         """An id of the clip's source frames. The key and the media settings do not change it."""
-        return "f" + files.digest(content, self.file_span)[:15]
+        return "f" + files.digest(content, self.file_span, *self.variant)[:15]
 
 
 class Cut(Record):
@@ -69,6 +103,7 @@ class Cut(Record):
     faces: dict[int, list[Region]] = Field(default={}, exclude_if=lambda found: not found)
     """The regions that were blurred, by frame."""
     is_photo: bool = Field(default=False, exclude_if=lambda is_photo: not is_photo)
+    view: View | None = Field(default=None, exclude_if=lambda view: not view)
 
 
 class LedgerEntry(Clip):
@@ -91,6 +126,8 @@ class LedgerEntry(Clip):
     """The regions that were blurred, by frame. These frames count from the clip's start."""
     is_photo: bool = Field(default=False, exclude_if=lambda is_photo: not is_photo)
     """A photo has no video. Its filmstrip, and its only frame, are the photo itself."""
+    view: View | None = Field(default=None, exclude_if=lambda view: not view)
+    """Only photos and stills have one, as only they are pointed at."""
 
     @property
     def footage(self) -> str:

@@ -34,6 +34,10 @@ class Question(Posed):
     """The wording before it was mended. It keeps the question's id and grades, and is private."""
     occurrence: int = 1
     """2 for the second question on a clip with the same wording and options, and so on."""
+    other_clip_ids: Sequence[str] = ()
+    """The clips that are shown after the first, in order."""
+    other_footage: Sequence[str] = ()
+    """What else its grades depend on: the footage of those clips, and the crop of a frame."""
     pair: str | None = None
     frame_times: Sequence[float] = ()
     tile_times: Sequence[float] = ()
@@ -41,6 +45,10 @@ class Question(Posed):
     label_origin: str | None = None
     difficulty: float | None = None
     unstable: bool | None = None
+
+    @property
+    def clip_ids(self) -> list[str]:
+        return [self.clip_id, *self.other_clip_ids]
 
     @property
     def key(self) -> str:
@@ -61,7 +69,7 @@ class Question(Posed):
 
     def id_on(self, clip_id: str) -> str:
         if self.is_own:
-            return question_id(clip_id, self.identity, self.occurrence)
+            return question_id(clip_id, self.identity, self.occurrence, *self.other_clip_ids)
         return question_id(clip_id, self.identity)
 
     @property
@@ -79,6 +87,7 @@ class Question(Posed):
             options.append([])  # Format 2 took a yes or no among other words for free text.
         rest: list[object] = [] if self.is_own else [self.task]
         rest += [self.occurrence] if self.occurrence > 1 else []
+        rest += self.other_footage
         return [
             "k" + files.digest(footage, wording, offered, *rest)[:15]
             for wording in self.wordings
