@@ -53,6 +53,7 @@ DATA_TYPES = [
     (features.VIDEO, "sc:VideoObject"),
     (List(features.TEXT), "sc:Text"),
     (List(features.NUMBER), "sc:Float"),
+    (List(features.WHOLE_NUMBER), "sc:Integer"),
 ]
 UNSTATED = "Not stated by the author."
 PARQUET = "application/x-parquet"
@@ -72,7 +73,12 @@ def describe(
     all_terms = sorted(contents.terms, key=attribution)
     tables = [
         ("clips", "data", features.features_of(info, contents.rows[0])["default"], contents.rows),
-        ("questions", "questions", features.question_features(info.tags), contents.questions),
+        (
+            "questions",
+            "questions",
+            features.question_features(info.tags, contents.questions[0]),
+            contents.questions,
+        ),
     ]
     distribution: list[dict[str, Any]] = []
     record_sets = []

@@ -69,7 +69,7 @@ def render_pages(
     rows, catalogue = contents.rows, Catalogue(dataset.licenses)
     license_texts = _license_texts(catalogue, contents)
     values = {
-        "header": _header(info, rows, has_eval),
+        "header": _header(info, rows, contents.questions[0], has_eval),
         "info": info,
         "dataset": dataset,
         "contents": contents,
@@ -189,14 +189,14 @@ def _hub_license(spdx: str) -> dict[str, str]:
     return {"license": "other", "license_name": name, "license_link": LICENSE}
 
 
-def _header(info: ReleaseInfo, rows: list[Row], has_eval: bool) -> str:
+def _header(info: ReleaseInfo, rows: list[Row], line: Row, has_eval: bool) -> str:
     # Imported here, so that the audit can use this module without loading `datasets`.
     from datasets import DatasetInfo
 
     from clipset.packing import hub_eval
     from clipset.packing.features import features_of, question_features
 
-    configs = features_of(info, rows[0]) | {"questions": question_features(info.tags)}
+    configs = features_of(info, rows[0]) | {"questions": question_features(info.tags, line)}
     configs |= {hub_eval.CONFIG: hub_eval.COLUMNS} if has_eval else {}
     splits = _splits(rows)
     has_video = not all(map(is_one_picture, rows))

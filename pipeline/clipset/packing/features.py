@@ -1,5 +1,7 @@
 """The declared type of each column, from which Parquet, the card and Croissant all follow."""
 
+from collections.abc import Collection
+
 from datasets import Features, Image, List, Value, Video
 
 from clipset.config import Dataset
@@ -23,6 +25,12 @@ FIELDS = dict.fromkeys((*MANIFEST_FIELDS, *OWN_QUESTION_FIELDS), TEXT) | {
     "index": WHOLE_NUMBER,
     **PER_TASK,
 }
+ADDED = {
+    "clip_ids": List(TEXT),
+    "tolerance_sec": NUMBER,
+    "clip_seconds": NUMBER,
+    "picture_size": List(WHOLE_NUMBER),
+}
 
 
 def features_of(info: ReleaseInfo | Dataset, row: Row) -> dict[str, Features]:
@@ -35,7 +43,9 @@ def features_of(info: ReleaseInfo | Dataset, row: Row) -> dict[str, Features]:
     }
 
 
-def question_features(tags: list[str]) -> Features:
+def question_features(tags: list[str], line: Collection[str] = ()) -> Features:
+    """The column types of the questions. Any `line` of them tells which added fields they have."""
+    added = {name: kind for name, kind in ADDED.items() if name in line and name not in tags}
     typed = {"options": List(TEXT), "alternatives": List(TEXT), **PER_TASK}
-    typed |= dict.fromkeys(("frame_times", "tile_times"), List(NUMBER))
-    return Features({name: typed.get(name, TEXT) for name in (*QUESTION_FIELDS, *tags)})
+    typed |= dict.fromkeys(("frame_times", "tile_times"), List(NUMBER)) | added
+    return Features({name: typed.get(name, TEXT) for name in (*QUESTION_FIELDS, *added, *tags)})

@@ -14,14 +14,15 @@ from clipset.evaluate.prompts import wording
 from clipset.evaluate.scores import blind_scores
 from clipset.records import Finding, Question, Row
 from clipset.release.manifest import MEDIA_FIELDS
-from clipset.release.questions import answer_line, line_of, tested
+from clipset.release.questions import added_fields, answer_line, line_of, tested
 
 WITHHELD = "withheld"
 """The `label_origin` of a withheld answer. The real origin can tell the answer."""
 
 SAFE_QUESTION_FIELDS = (
     "question_id", "clip_id", "group", "split", "task", "question", "rules", "is_own", "options",
-    "lettered", "answer_type", "pair", "frame_times", "tile_times", "tags",
+    "lettered", "answer_type", "pair", "frame_times", "tile_times", "tags", "other_clip_ids",
+    "tolerance_sec", "clip_seconds", "picture_size",
 )  # fmt: skip
 SAFE_ROW_FIELDS = frozenset((
     "clip_id", "split", "group", *MEDIA_FIELDS, *(f"{field}_sha256" for field in MEDIA_FIELDS),
@@ -75,7 +76,8 @@ def public_rows(rows: list[Row], dataset: Dataset) -> list[Row]:
 def question_lines(questions: list[Question], withheld: Sequence[str], canary: str) -> list[Row]:
     tags = list(dict.fromkeys(tag for question in questions for tag in question.tags))
     public = (_without_answer(q, WITHHELD) if q.split in withheld else q for q in questions)
-    return [line_of(question, wording(question), tags, canary) for question in public]
+    added = added_fields(questions, tags)
+    return [line_of(question, wording(question), tags, canary, added) for question in public]
 
 
 def public_findings(findings: Iterable[Finding], withholds_answers: bool) -> list[Finding]:

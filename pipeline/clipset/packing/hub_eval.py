@@ -17,7 +17,7 @@ from clipset.packing.features import TEXT
 from clipset.records import Row
 from clipset.release.info import EVAL_YAML, ReleaseInfo
 from clipset.release.manifest import is_photo
-from clipset.release.questions import question_of
+from clipset.release.questions import clip_ids_in, question_of
 from clipset.release.schema import FOLDERS
 
 CONFIG = "eval"
@@ -33,12 +33,20 @@ def suited(info: ReleaseInfo, contents: PublicRecord, root: Path) -> list[Row]:
     """The questions that a model is asked by default, if eval.yaml can express them all."""
     others = list(info.tasks)[1:]
     lines = [q for q in contents.questions if q["split"] == "test" and q["task"] not in others]
-    if len(lines) > MOST_QUESTIONS or not all(
-        q["answer"] and 1 < len(q["options"] or ()) <= len(LETTERS) for q in lines
-    ):
+    if len(lines) > MOST_QUESTIONS or not all(map(_is_expressible, lines)):
         return []
     strips = {row["clip_id"]: root / row["filmstrip"] for row in contents.rows if row["filmstrip"]}
     return lines if sum(strips[q["clip_id"]].stat().st_size for q in lines) <= MOST_BYTES else []
+
+
+def _is_expressible(line: Row) -> bool:
+    """Whether the question shows one clip, and its answer is one of its lettered options."""
+    options = line["options"] or ()
+    return (
+        1 < len(options) <= len(LETTERS)
+        and line["answer"] in options
+        and len(clip_ids_in(line)) == 1
+    )
 
 
 def _subjects(rows: list[Row]) -> str:

@@ -10,6 +10,8 @@ from clipset.errors import ClipsetError
 from clipset.records import OWN_TASK, Generator, Record
 
 FORMAT = 2
+"""The format of a release, unless a reader of this format would misread its questions."""
+NEWEST_FORMAT = 3
 INFO = "release.json"
 MANIFEST = "manifest.jsonl"
 QUESTIONS = "questions.jsonl"
@@ -79,7 +81,7 @@ class ReleaseInfo(Record):
     @classmethod
     def read(cls, path: Path) -> "ReleaseInfo":
         fields = files.read_cached_json(path)
-        if isinstance(written := fields.get("format"), int) and written > FORMAT:
+        if isinstance(written := fields.get("format"), int) and written > NEWEST_FORMAT:
             raise ClipsetError(
                 f"{path} has format {written}, which is newer than this clipset. Upgrade it."
             )

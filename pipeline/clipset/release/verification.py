@@ -3,7 +3,8 @@
 import hashlib
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from clipset.answers import ANSWER_TYPES, type_of
 from clipset.base import files
@@ -16,7 +17,7 @@ from clipset.records import MANIFEST_FIELDS, OWN_QUESTION_FIELDS, QUESTION_FIELD
 from clipset.release import schema
 from clipset.release.info import INFO, MANIFEST, PAGES, QUESTIONS, ReleaseInfo
 from clipset.release.manifest import media_of
-from clipset.release.questions import question_of
+from clipset.release.questions import clip_ids_in, format_for, question_of
 from clipset.release.reader import MediaBytes, Release, read_shard
 from clipset.release.remote import RemoteRelease
 
@@ -147,7 +148,8 @@ def _questions(release: Release, broken: set[str]) -> Iterator[Fault]:
     lines = list(files.read_jsonl(release.file(QUESTIONS)))
     rows = {row.get("clip_id"): row for row in release.rows}
     times = Counter(line.get("question_id") for line in lines)
-    for clip_id in rows.keys() - {line.get("clip_id") for line in lines}:
+    shown = {str(clip_id) for line in lines if "clip_id" in line for clip_id in clip_ids_in(line)}
+    for clip_id in rows.keys() - shown:
         yield "rows", "No question is asked of it", str(clip_id)
     for line in lines:
         name = str(line.get("question_id"))
@@ -155,7 +157,9 @@ def _questions(release: Release, broken: set[str]) -> Iterator[Fault]:
             yield "provenance", f"No `{lacking[0]}`", name
         elif times[name] > 1:
             yield "rows", f"In {QUESTIONS} twice", name
-        elif fault := _question_fault(line, rows.get(line["clip_id"]), release.info):
+        elif fault := _clips_fault(line, rows, release.info) or _question_fault(
+            line, rows.get(line["clip_id"]), release.info
+        ):
             yield "rows", fault, name
     shards = release.shards(schema.FOLDERS["questions"])
     if release.is_exported or broken.intersection(shards):
@@ -173,6 +177,17 @@ def _questions(release: Release, broken: set[str]) -> Iterator[Fault]:
         except (OSError, ValueError, TypeError, KeyError):
             yield "rows", "Not readable as this release's Parquet", shard
     yield from (("rows", "Not in the questions' Parquet files", str(name)) for name in waiting)
+
+
+def _clips_fault(line: Row, rows: Mapping[Any, Row], info: ReleaseInfo) -> str | None:
+    clip_ids = clip_ids_in(line)
+    if clip_ids[:1] != [line["clip_id"]]:
+        return "A question's `clip_ids` does not start with its `clip_id`"
+    if any(rows.get(str(other), {}).get("split") != line["split"] for other in clip_ids[1:]):
+        return "A question shows a clip that is not a row of its split"
+    if format_for([line]) > info.format:
+        return f"A question needs a newer format than {INFO} states"
+    return None
 
 
 def _question_fault(line: Row, row: Row | None, info: ReleaseInfo) -> str | None:

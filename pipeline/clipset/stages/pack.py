@@ -16,7 +16,6 @@ from clipset.packing.leaks import LeakFinder
 from clipset.packing.plot import PLOT, plot
 from clipset.packing.preview import PREVIEW, card_preview
 from clipset.project import Workspace
-from clipset.records import QUESTION_FIELDS
 from clipset.release.info import (
     INFO,
     MANIFEST,
@@ -27,6 +26,7 @@ from clipset.release.info import (
     ReleaseInfo,
     TaskInfo,
 )
+from clipset.release.questions import format_for, tags_in
 from clipset.sources.base import sources_of
 
 
@@ -82,6 +82,7 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
     licenses = Catalogue(dataset.licenses).applying(contents.terms)
     source_name = next(iter(dataset.sources))
     info = ReleaseInfo(
+        format=format_for(contents.questions),
         name=workspace.name,
         version=dataset.version,
         title=dataset.title or workspace.name,
@@ -90,7 +91,7 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
         questions=QuestionsInfo(rules=dataset.questions.rules if dataset.questions else "")
         if dataset.has_own_questions
         else None,
-        tags=[name for name in contents.questions[0] if name not in QUESTION_FIELDS],
+        tags=tags_in(contents.questions),
         withheld=dataset.withheld,
         context=dataset.context,
         media=MediaInfo.model_validate(dataset.media),
@@ -113,7 +114,8 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
         cache=workspace.shards,
     )
     files.write_jsonl(folder / QUESTIONS, contents.questions)
-    shard_sums |= shards.pack_questions(question_features(info.tags), contents.questions, folder)
+    columns = question_features(info.tags, contents.questions[0])
+    shard_sums |= shards.pack_questions(columns, contents.questions, folder)
     if evaluated := hub_eval.suited(info, contents, workspace.prepared):
         hub_eval.write_eval(info, evaluated, contents.rows, workspace.prepared, folder)
     files.write(folder / PREVIEW, card_preview(contents.rows, workspace.prepared))
