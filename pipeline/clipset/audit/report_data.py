@@ -20,6 +20,7 @@ LONGEST_REPLY = 400
 WHY = {
     "unlabelled": "it has no label yet",
     UNCLEAR: "the graders could not tell",
+    "incomplete": "one of its clips could not be cut",
     "untyped": "nothing says what kind of answer it takes",
     UNSETTLED: "the graders disagree, or it is still to be graded",
 }

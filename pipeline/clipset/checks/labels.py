@@ -100,7 +100,9 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
     out = {entry.clip_id for entry in context.entries}.difference(ids_of(context.items))
     waiting = sorted(
         out.difference(
-            clip for clip, annotation in context.annotations.items() if annotation.dropped
+            clip
+            for clip, annotation in context.annotations.items()
+            if annotation.dropped or not annotation.asked
         )
     )
     if waiting or not context.items:

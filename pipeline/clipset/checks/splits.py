@@ -14,6 +14,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
     if subject.dataset.question_source:
         return
     present = {question.split for question in subject.questions}
+    present |= {item.split for item in subject.items}
     if len(present) > 1 or subject.dataset.withheld:
         yield from or_passed(_problems(subject, present), "splits", "No group is in two splits.")
     if pairs := _grouped(subject.questions, lambda question: question.pair):
@@ -36,6 +37,19 @@ def _problems(context: AuditContext, present: set[str]) -> Iterator[Finding]:
                 fix=f"Give each {noun} a single `split`. By default, a recording is a group.",
                 clips=ids_of(chain.from_iterable(straddling)),
             )
+    split_of = {item.clip_id: item.split for item in context.items}
+    if divided := [
+        question
+        for question in context.questions
+        if any(split_of[other] != question.split for other in question.other_clip_ids)
+    ]:
+        yield Finding(
+            check="splits",
+            level="fail",
+            message=f"The clips of {count(len(divided), 'question')} are in different splits.",
+            fix="Give all the clips of a question one `split`.",
+            clips=ids_of(divided),
+        )
     if absent := [split for split in context.dataset.withheld if split not in present]:
         yield Finding(
             check="splits",

@@ -42,7 +42,8 @@ def _question_contradictions(questions: Questions) -> Iterator[Problem]:
     questions_in_row = len(as_list(columns.get("question", "")))
     for column, headings in columns.items():
         several = (
-            column in ("options", "alternatives", "wrong_answers")
+            column
+            in ("options", "alternatives", "wrong_answers", "filename", "start", "end", "edit")
             or (column, len(headings)) == ("answer", 2)
             or len(headings) == questions_in_row > 1
         )
@@ -52,7 +53,7 @@ def _question_contradictions(questions: Questions) -> Iterator[Problem]:
     single = {column: heading for column, heading in columns.items() if isinstance(heading, str)}
     single |= dict.fromkeys(columns.keys() - single.keys() | {"group", "pair"} & columns.keys(), "")
     yield from _column_contradictions(single, [*QUESTION_COLUMNS, *SPAN_COLUMNS], keys)
-    for column in ("filename", "answer", "alternatives", "wrong_answers", "group", "pair"):
+    for column in ("filename", "answer", "alternatives", "wrong_answers", "edit", "group", "pair"):
         private = set(map(fold, as_list(columns.get(column, column))))
         for tag in (tag for tag in questions.tags if fold(tag) in private):
             yield (

@@ -66,6 +66,10 @@ class Questions(Settings):
     """What fills the last option columns of a question that has fewer options than others."""
     no_answer: Texts = []
     """What the file writes in place of an answer that it keeps back."""
+    tolerance: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    """How many seconds a reply to a `moment` may be off, where the row does not say."""
+    coordinates: Literal["fractions", "pixels"] = "fractions"
+    """The unit of the file's points and boxes."""
     bad_rows: Literal["refuse", "skip"] = "refuse"
     long_spans: Literal["refuse", "trim"] = "refuse"
 

@@ -1,9 +1,9 @@
 """The questions, labels and other cells that belong to one clip."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from clipset.labels.resolve import DROPPED, UNLABELLED, Asked
+from clipset.labels.resolve import DROPPED, INCOMPLETE, UNLABELLED, Asked
 from clipset.records import UNCLEAR, Label, Question
 
 
@@ -11,6 +11,8 @@ from clipset.records import UNCLEAR, Label, Question
 class Annotation:
     asked: dict[str, Asked] = field(default_factory=dict)
     """Every question about the clip, answered or not, by its `step`."""
+    shown_by: list[Asked] = field(default_factory=list)
+    """The questions that show this clip after another."""
     cells: dict[str, str] = field(default_factory=dict)
     """The context columns, `license`, `credit`, `group` and `split`."""
     outdated: bool = False
@@ -65,7 +67,16 @@ class Annotation:
         ]
 
     def is_released(self, tasks: Collection[str] = ()) -> bool:
-        return bool(self.released())
+        return bool(self.released()) or any(not asked.obstacle for asked in self.shown_by)
 
     def is_ungraded(self, tasks: Collection[str] = ()) -> bool:
-        return not (self.is_released() or self.dropped or self.obstacle == UNCLEAR)
+        is_decided = self.released() or self.dropped or self.obstacle == UNCLEAR
+        return bool(self.asked) and not is_decided
+
+
+def hold_back_incomplete(annotations: Mapping[str, Annotation], prepared: Collection[str]) -> None:
+    """Keep out each question that shows a clip which could not be cut."""
+    for annotation in annotations.values():
+        for asked in annotation.shown_by:
+            if not all(clip_id in prepared for clip_id in asked.question.clip_ids):
+                asked.obstacle = INCOMPLETE

@@ -1,6 +1,6 @@
 """Turning tasks, annotation files and generated questions into each clip's questions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from clipset.config import Dataset
@@ -19,7 +19,7 @@ from clipset.labels.sheets.join import (
     share_within_videos,
 )
 from clipset.labels.sheets.sheet import Sheet
-from clipset.records import Claim, Clip, Label, Question, Video, question_id
+from clipset.records import Claim, Clip, Label, Question, Video, View, question_id
 
 
 def collect(
@@ -32,6 +32,7 @@ def collect(
     questions: QuestionSheet | None = None,
     settlements: AnswerSheet | None = None,
     is_for_tasks: Callable[[Clip], bool] = lambda _: True,
+    views: Mapping[str, View] | None = None,
 ) -> dict[str, Annotation]:
     """Each clip's questions with their labels, by clip id. Problems go to the two sheets."""
     video_of = {video.key: video for video in videos}
@@ -60,7 +61,8 @@ def collect(
             annotation.asked[question.step] = Asked.resolved(question, claims)
     share_within_videos(sheet, (*TERMS_COLUMNS, "group"), clips, annotations)
     if questions and settlements:
-        ask(questions, clips, annotations, timeline_of, footage_of, settlements)
+        photos = {video.key for video in videos if len(video.stills) == 1}
+        ask(questions, clips, annotations, timeline_of, footage_of, settlements, photos, views)
     return annotations
 
 

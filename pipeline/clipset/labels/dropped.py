@@ -56,6 +56,8 @@ def apply_drops(
         if row := first_row(_video_key(footage, video) for video in names):
             annotation.dropped[clip.clip_id], annotation.is_dropped = row.get("reason", ""), True
             used.add(row["key"])
+            for asked in annotation.shown_by:
+                asked.obstacle = DROPPED
         for asked in annotation.asked.values():
             if drop := first_row(asked.question.grade_keys(footage)) or row:
                 used.add(drop["key"])

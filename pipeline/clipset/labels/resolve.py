@@ -8,7 +8,7 @@ from clipset.answers.reading import DECORATION
 from clipset.base.text import fold, some
 from clipset.records import UNCLEAR, UNSETTLED, Claim, Question
 
-UNLABELLED, UNTYPED, DROPPED = "unlabelled", "untyped", "dropped"
+UNLABELLED, UNTYPED, DROPPED, INCOMPLETE = "unlabelled", "untyped", "dropped", "incomplete"
 RULE_WORDS = {
     "construction": "it is known by construction",
     "settlement": "the grades were settled",

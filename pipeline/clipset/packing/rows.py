@@ -33,7 +33,8 @@ def manifest_row(item: LabelledClip, dataset: Dataset, canary: str) -> Row:
         origin = item.labels[task].origin if item.labels else None
         set_per_task(row, dataset, task, label_origin=origin, difficulty=None, unstable=None)
     if not dataset.tasks:
-        usual = mode(question.label_origin for question in item.questions)
+        # A clip that only other clips' questions show has no label of its own.
+        usual = mode([question.label_origin for question in item.questions] or ["unstated"])
         row |= {"label_origin": usual, "difficulty": None, "unstable": None}
     return row
 

@@ -1,11 +1,11 @@
 """Joining prepared clips with their labels, their questions and their terms."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from clipset.answers import type_of
 from clipset.config import Dataset
-from clipset.labels.annotation import Annotation
+from clipset.labels.annotation import Annotation, hold_back_incomplete
 from clipset.labels.sheets.join import TimelineOf
 from clipset.licenses import Catalogue
 from clipset.project import Workspace
@@ -16,10 +16,38 @@ def labelled_clips(
     workspace: Workspace, plan: Plan, entries: list[LedgerEntry], annotations: dict[str, Annotation]
 ) -> list[LabelledClip]:
     """The clips that go into the release."""
+    hold_back_incomplete(annotations, {entry.clip_id for entry in entries})
     released = (
         e for e in entries if e.clip_id in annotations and annotations[e.clip_id].is_released()
     )
-    return joined(workspace, plan, released, annotations)
+    return _with_groups_joined(joined(workspace, plan, released, annotations))
+
+
+def _with_groups_joined(items: list[LabelledClip]) -> list[LabelledClip]:
+    """Make one group of the groups that a question links, as their results are not independent."""
+    group_of = {item.clip_id: item.group for item in items}
+    links = [
+        (item.group, group_of[other])
+        for item in items
+        for question in item.asked
+        for other in question.other_clip_ids
+        if group_of[other] != item.group
+    ]
+    if not links:
+        return items
+    from scipy.cluster.hierarchy import DisjointSet
+
+    groups = DisjointSet(group_of.values())
+    for link in links:
+        groups.merge(*link)
+    joined_group = {group: min(members) for members in groups.subsets() for group in members}
+
+    def regrouped(item: LabelledClip) -> LabelledClip:
+        group = joined_group[item.group]
+        asked = [replace(question, group=group) for question in item.asked]
+        return replace(item, group=group, asked=asked, questions=[q for q in asked if q.is_own])
+
+    return list(map(regrouped, items))
 
 
 def joined(
@@ -81,15 +109,34 @@ def questions_of(
     dataset: Dataset, items: list[LabelledClip], rows: list[Row], timeline_of: TimelineOf
 ) -> list[Question]:
     """Every question of the release, clip by clip."""
-    return [with_times(q, item.entry, timeline_of) for item in items for q in item.asked]
+    entries = {item.clip_id: item.entry for item in items}
+    return [
+        with_picture_size(with_times(question, item.entry, timeline_of), entries)
+        for item in items
+        for question in item.asked
+    ]
+
+
+def with_picture_size(question: Question, entries: Mapping[str, LedgerEntry]) -> Question:
+    if not type_of(question).needs_frame:
+        return question
+    frame = entries[question.clip_ids[-1]]
+    return replace(question, picture_size=(frame.width, frame.height))
 
 
 def with_times(question: Question, entry: LedgerEntry, timeline_of: TimelineOf) -> Question:
     if not type_of(question).needs_time:
         return question
     time = timeline_of(entry.video_key).time
-    frames, tiles = (
-        [round(float(time(frame) - time(entry.start_frame)), 3) for frame in numbers]
-        for numbers in (entry.sampled_frames, entry.filmstrip_frames)
+
+    def shown_at(frame: int) -> float:
+        if entry.edit == "reverse":
+            return round(float(time(entry.end_frame) - time(frame + 1)), 3)
+        return round(float(time(frame) - time(entry.start_frame)), 3)
+
+    return replace(
+        question,
+        frame_times=list(map(shown_at, entry.sampled_frames)),
+        tile_times=list(map(shown_at, entry.filmstrip_frames)),
+        clip_seconds=round(entry.end_sec - entry.start_sec, 3) if question.tolerance_sec else None,
     )
-    return replace(question, frame_times=frames, tile_times=tiles)

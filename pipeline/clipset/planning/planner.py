@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
+from clipset.answers import type_of
 from clipset.base import files, limits
 from clipset.base.text import count
 from clipset.errors import ClipsetError, MediaError, SheetError
@@ -16,9 +17,28 @@ from clipset.labels.sheets.finder import Finder
 from clipset.labels.sheets.join import TimelineOf
 from clipset.labels.sheets.sheet import Sheet, SheetRow, read_sheet
 from clipset.media.timeline import Timeline
-from clipset.planning.spans import asked_spans, named_spans, planned_clip, window_spans
+from clipset.planning.spans import (
+    Part,
+    asked_excerpts,
+    named_spans,
+    planned_clip,
+    row_span_problem,
+    window_spans,
+)
 from clipset.project import Workspace
-from clipset.records import CLIP_ID, Clip, LocalCopy, Plan, Rejection, Span, Video
+from clipset.records import (
+    CLIP_ID,
+    EDITS,
+    Clip,
+    Excerpt,
+    LedgerEntry,
+    LocalCopy,
+    Plan,
+    Rejection,
+    Span,
+    Video,
+    View,
+)
 from clipset.sources.storage.fetched import FetchedFiles
 
 CopyOf = Callable[[Video], LocalCopy | None]
@@ -45,7 +65,15 @@ class Planner:
         self.truncated: set[VideoKey] = set()
         """Videos that break off. Only spans that the sheet names are cut from them."""
         self._timed_rows = _by_video(r for r in self.sheet.rows if r.times and self._dataset.tasks)
-        self._question_rows = _by_video(self.questions.rows)
+        self._asked_parts: dict[VideoKey | None, list[Part]] = defaultdict(list)
+        for row in self.questions.taken():
+            for part in row.parts:
+                self._asked_parts[part.video].append((row, part))
+        self.points_at_frames = any(
+            type_of(row.asked).needs_frame for row in self.questions.taken()
+        )
+        self.views: dict[str, View] = {}
+        """What each prepared still shows of its source. Points and boxes are converted with it."""
         self._task_spans: dict[VideoKey, set[Span]] = {}
         self._excluded_ids = {
             e.lower() for e in self._dataset.exclude if CLIP_ID.fullmatch(e.lower())
@@ -57,7 +85,7 @@ class Planner:
             video
             for video in videos
             if video.key not in withdrawn
-            and (self._dataset.tasks or video.key in self._question_rows)
+            and (self._dataset.tasks or video.key in self._asked_parts)
         ]
         self._video_of_id: dict[str, VideoKey] = {}
         self.clips: list[Clip] = []
@@ -69,7 +97,7 @@ class Planner:
 
     def is_cut(self, video: Video) -> bool:
         """Whether only parts of the video are wanted."""
-        asked_in_parts = all(row.times for row in self._question_rows.get(video.key, []))
+        asked_in_parts = all(part.times for _, part in self._asked_parts.get(video.key, []))
         return asked_in_parts and (self._tasks_cut(video) or not self._dataset.tasks)
 
     def _tasks_cut(self, video: Video) -> bool:
@@ -102,14 +130,13 @@ class Planner:
                 continue
             self.timelines[video.key] = timeline
             clips += [
-                planned_clip(ids, video, timeline, offset, s) for s in self._spans(video, timeline)
+                planned_clip(ids, video, timeline, offset, excerpt.span, excerpt)
+                for excerpt in self._excerpts(video, timeline)
             ]
         self._video_of_id = {clip.clip_id: clip.video_key for clip in clips}
-        self.withdrawn = [clip for clip in clips if clip.clip_id in self._excluded_ids]
-        self.clips = sorted(
-            (clip for clip in clips if clip.clip_id not in self._excluded_ids),
-            key=lambda clip: clip.clip_id,
-        )
+        self.withdrawn = self._withdrawn(clips)
+        kept = set(clips).difference(self.withdrawn)
+        self.clips = sorted(kept, key=lambda clip: clip.clip_id)
         by_key = {video.key: video for video in videos}
         self.note_footage((video, held.content) for video in videos if (held := copy_of(video)))
         usage = self.usage()
@@ -131,10 +158,25 @@ class Planner:
             footage_of,
             self.questions,
             AnswerSheet(self._workspace.graded_answers),
-            is_for_tasks=lambda clip: clip.span in self._task_spans[clip.video_key],
+            is_for_tasks=lambda clip: (
+                not clip.excerpt.variant and clip.span in self._task_spans[clip.video_key]
+            ),
+            views=self.views,
         )
         drops = read_dropped(self._workspace.dropped)
         self.lapsed_drops = apply_drops(drops, self.clips, self.annotations, footage_of)
+
+    def _withdrawn(self, clips: list[Clip]) -> list[Clip]:
+        """The clips that `exclude` names by id. Twins are the same footage, and go together."""
+        ids, withdrawn = self._workspace.project.ids, []
+        for clip in clips if self._excluded_ids else ():
+            twins = (clip.excerpt._replace(edit=edit) for edit in (None, *EDITS))
+            named = self._excluded_ids.intersection(
+                ids.clip(*clip.video_key, clip.span, twin.variant) for twin in twins
+            )
+            self._video_of_id |= dict.fromkeys(named, clip.video_key)
+            withdrawn += [clip] if named else []
+        return withdrawn
 
     def _locate(
         self, fetched: FetchedFiles, video: Video, copy: LocalCopy | Timeline | MediaError | None
@@ -161,7 +203,7 @@ class Planner:
         rows = (
             (row, row.video or of_id.get(row.cells["filename"].lower()))
             for sheet in sheets or self.sheets
-            for row in sheet.rows
+            for row in sheet.parts()
             if row.number  # A source's own questions have no row, and come with their footage.
         )
         excluded = self._excluded_names | {i: of_id[i] for i in self._excluded_ids if i in of_id}
@@ -177,11 +219,12 @@ class Planner:
     def still_holds(self, plan: Plan) -> bool:
         """Whether `replan` would find the same, as none of the files that it read has changed."""
         unchanged = all(files.state(path) == state for path, state in self._states.items())
-        return bool(self._states) and unchanged and self.clips == plan.clips
+        lacks_views = self.points_at_frames and not self.views
+        return bool(self._states) and unchanged and not lacks_views and self.clips == plan.clips
 
     def close(self) -> None:
         """Free the sheets' rows, which take much memory in a large set. The annotations stay."""
-        for held in (self.sheet.rows, self.questions.rows, self._question_rows, self._states):
+        for held in (self.sheet.rows, self.questions.rows, self._asked_parts, self._states):
             held.clear()
 
     @property
@@ -193,7 +236,7 @@ class Planner:
         advice = "Ids change with the id key, a video's name and the span."
         usage, listed = self.usage(), {video.key for video in self.listed}
         for sheet in self.sheets:
-            for row in (row for row in sheet.rows if not row.video):
+            for row in (part for part in sheet.parts() if not part.video):
                 if (typed := row.cells["filename"].lower()) not in self._video_of_id:
                     sheet.problems.append((row.number, f"no clip has the id {typed}. {advice}"))
             sheet.problems += self.bindings.moved_rows(self.usage(sheet), listed)
@@ -218,32 +261,31 @@ class Planner:
         if messages:
             raise SheetError("\n".join(messages))
 
-    def _spans(self, video: Video, timeline: Timeline) -> set[Span]:
-        """The spans that the tasks are about, and the spans that questions name."""
+    def _excerpts(self, video: Video, timeline: Timeline) -> set[Excerpt]:
+        """The spans that the tasks are about, and what the questions show."""
         window, whole = self._dataset.sources[video.source].window, {Span(0, len(timeline))}
         spread = set(window_spans(window, video, timeline) if window else [])
         spread = (spread if self._tasks_cut(video) else whole) if self._dataset.tasks else set()
-        rows = self._question_rows.get(video.key, [])
-        asked_whole = whole if any(not row.times for row in rows) else set()
         labelled, wrong = named_spans(self._timed_rows.get(video.key, []), timeline, video.name)
-        timed = [row for row in rows if row.times]
+        parts = self._asked_parts.get(video.key, [])
         self._task_spans[video.key] = spread | labelled
-        if video.key not in self.truncated:
+        if video.key in self.truncated:
+            intact = [
+                (row, part)
+                for row, part in parts
+                if part.times and not row_span_problem(part, timeline, video.name)
+            ]
+            if spread or wrong or len(intact) < len(parts):
+                reason = (
+                    f"the file is truncated, and whole only up to {float(timeline.duration):.2f} "
+                    "s. Copy it again, or ask only for spans before that, in the sheet"
+                )
+                self.rejections.append(Rejection.of(video.key, MediaError(reason)))
+            spread, parts = set(), intact
+        else:
             self.sheet.problems += wrong
-            return (
-                spread
-                | labelled
-                | asked_whole
-                | asked_spans(self.questions, timed, timeline, video.name)
-            )
-        asked, wrongly_asked = named_spans(timed, timeline, video.name)
-        if spread or asked_whole or wrong or wrongly_asked:
-            reason = (
-                f"the file is truncated, and whole only up to {float(timeline.duration):.2f} s. "
-                "Copy it again, or ask only for spans before that, in the sheet"
-            )
-            self.rejections.append(Rejection.of(video.key, MediaError(reason)))
-        return labelled | asked
+        asked = asked_excerpts(self.questions, parts, timeline, video)
+        return asked | {Excerpt(span) for span in spread | labelled}
 
     def _excluded_videos(self, videos: list[Video]) -> dict[str, VideoKey]:
         names = [
@@ -263,7 +305,7 @@ class Planner:
         total = 0
         for video in self.videos:
             window = self._dataset.sources[video.source].window
-            asked = {row.times for row in self._question_rows.get(video.key, [])}
+            asked = {(part.times, part.edit) for _, part in self._asked_parts.get(video.key, [])}
             timed = len(self._timed_rows.get(video.key, [])) + len(asked)
             total += timed + (window.per_video if window else 0) or 1
         if total > limits.PLAN_CLIPS:
@@ -288,9 +330,12 @@ def read_plan(workspace: Workspace) -> Plan:
     )
 
 
-def plan_from_copies(workspace: Workspace, plan: Plan) -> Planner:
+def plan_from_copies(workspace: Workspace, plan: Plan, *, is_prepared: bool = False) -> Planner:
     """Plan today's sheet on the videos that were fetched. Nothing is downloaded or decoded."""
     planner, held = Planner(workspace, plan.videos), plan.held()
+    if is_prepared and planner.points_at_frames and workspace.ledger.exists():
+        entries = LedgerEntry.read_lines(workspace.ledger)
+        planner.views = {entry.clip_id: entry.view for entry in entries if entry.view}
     videos = [video for video in planner.videos if video.key in held]
     planner.plan(videos, lambda video: held[video.key][1])
     planner.check()
@@ -299,7 +344,7 @@ def plan_from_copies(workspace: Workspace, plan: Plan) -> Planner:
 
 def replan(workspace: Workspace, plan: Plan) -> Planner:
     """Join today's sheet with the clips of `plan`, which must still be the ones it asks for."""
-    planner = plan_from_copies(workspace, plan)
+    planner = plan_from_copies(workspace, plan, is_prepared=True)
     if planner.clips != plan.clips:
         raise ClipsetError(
             f"{workspace.name} is stale: its sheet now asks for other spans than were fetched. "

@@ -8,12 +8,26 @@ from clipset.labels.sheets.sheet import QuestionRow, SheetRow
 from clipset.labels.sheets.times import span_problem
 from clipset.media.timeline import Timeline
 from clipset.project.ids import Ids
-from clipset.records import Clip, Span, Video
+from clipset.records import Clip, Excerpt, Span, Video
+
+Part = tuple[QuestionRow, SheetRow]
+"""A question's row, and one of the clips that it is about."""
 
 
-def planned_clip(ids: Ids, video: Video, timeline: Timeline, offset: int, span: Span) -> Clip:
+def planned_clip(
+    ids: Ids,
+    video: Video,
+    timeline: Timeline,
+    offset: int,
+    span: Span,
+    excerpt: Excerpt | None = None,
+) -> Clip:
+    """The clip of a span. `excerpt` says whether it is a twin or a still."""
+    _, edit, is_still = excerpt or Excerpt(span)
     return Clip(
-        clip_id=ids.clip(video.source, video.name, span),
+        clip_id=ids.clip(video.source, video.name, span, Excerpt(span, edit, is_still).variant),
+        edit=edit,
+        is_still=is_still,
         group=ids.group(video.source, video.recording),
         source=video.source,
         filename=video.name,
@@ -45,24 +59,30 @@ def named_spans(
     return spans, problems
 
 
-def asked_spans(
-    sheet: QuestionSheet, rows: list[SheetRow], timeline: Timeline, video: str
-) -> set[Span]:
-    """The spans of the questions that fit the video, or may be trimmed. The rest are refused."""
-    spans = set()
-    for row in rows:
-        assert isinstance(row, QuestionRow)
-        span, problem = row.span_in(timeline), row_span_problem(row, timeline, video)
-        is_too_long = span.start < span.end == len(timeline)
-        if problem and not is_too_long:
+def asked_excerpts(
+    sheet: QuestionSheet, parts: list[Part], timeline: Timeline, video: Video
+) -> set[Excerpt]:
+    """What the questions need of a video. Those that do not fit it are trimmed or refused."""
+    excerpts = set()
+    for row, part in parts:
+        excerpt = row.excerpt_of(part, timeline, is_photo=len(video.stills) == 1)
+        start, end = excerpt.span
+        problem = row_span_problem(part, timeline, video.name) if part.times else None
+        if part.is_frame and end - start > 1:
+            sheet.refuse_row(row, "a point or a box refers to one frame. Give its time as `at`.")
+        elif problem and (excerpt.is_still or not start < end == len(timeline)):
             sheet.refuse_row(row, problem)
         elif not problem or sheet.may_trim(row, problem):
-            spans.add(span)
-    return spans
+            excerpts.add(excerpt)
+    return excerpts
 
 
 def row_span_problem(row: SheetRow, timeline: Timeline, video: str) -> str | None:
     assert row.times
+    if row.times[0] == row.times[1]:
+        last = len(timeline) - 1 if row.in_frames else timeline.duration
+        is_there = row.times[0] <= last
+        return None if is_there else f"{video} has no frame at {row.cells['start']}. Correct it."
     if not row.in_frames:
         return span_problem((row.cells["start"], row.cells["end"]), row.times, timeline, video)
     if row.times[1] > len(timeline):

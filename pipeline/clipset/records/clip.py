@@ -36,6 +36,11 @@ class Excerpt(NamedTuple):
     edit: Edit | None = None
     is_still: bool = False
 
+    @property
+    def variant(self) -> list[str]:
+        """The words that tell this excerpt from a plain cut of the same frames."""
+        return [word for word in (self.edit, "still" if self.is_still else None) if word]
+
 
 class View(Record):
     """Which part of the source's picture a clip shows, before any mirroring."""
@@ -67,11 +72,6 @@ class Clip(Record):
         return Excerpt(self.span, self.edit, self.is_still)
 
     @property
-    def variant(self) -> list[str]:
-        """The words that tell this clip from a plain cut of the same frames."""
-        return [word for word in (self.edit, "still" if self.is_still else None) if word]
-
-    @property
     def video_key(self) -> tuple[str, str]:
         return self.source, self.filename
 
@@ -85,7 +85,7 @@ class Clip(Record):
 
     def footage_in(self, content: str) -> str:
         """An id of the clip's source frames. The key and the media settings do not change it."""
-        return "f" + files.digest(content, self.file_span, *self.variant)[:15]
+        return "f" + files.digest(content, self.file_span, *self.excerpt.variant)[:15]
 
 
 class Cut(Record):

@@ -80,7 +80,7 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
         if any(sheet.problems for sheet in planner.sheets):
             # Report them before any video is downloaded, with the times that are cheap to check.
             rows = (*(row for row in planner.sheet.rows if row.times), *planner.questions.rows)
-            timed = {row.video for row in rows}
+            timed = {part.video for row in rows for part in row.parts}
             _plan(planner, store, [v for v in videos if v.key in timed], whole_downloads=False)
             planner.check_sheets()
         for sheet, name in zip(planner.sheets, ("sheet", "questions file"), strict=True):

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from clipset.answers import ANSWER_TYPES, AnswerType
 from clipset.base.text import fold
 from clipset.config.dataset import Questions
 from clipset.labels.questions.cells import Cell, as_items, type_shown_by, without_letters
-from clipset.labels.questions.inline import listed_options
+from clipset.labels.questions.inline import listed_options, options_within
 from clipset.labels.resolve import no_answer_in
 from clipset.labels.sheets.table import plain_column
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 LIST_COLUMNS = ("options", "alternatives", "wrong_answers")
+CLIP_COLUMNS = ("filename", "source", "start", "end", "edit")
+"""The columns that hold a list, in a question about several clips."""
 REFERS_TO_OTHERS = re.compile(r"\bof (the above|these|them)\b", re.IGNORECASE)
 
 
@@ -35,6 +38,8 @@ class Entry:
     question: str = ""
     first_asked: str = ""
     answer: str = ""
+    listed: list[str] = field(default_factory=list)
+    """The items of an answer that lists options, as those of `order` and `several` do."""
     alternatives: list[str] = field(default_factory=list)
     slots: list[str] = field(default_factory=list)
     """The options in the places that a letter or an index counts. Padding is an empty text."""
@@ -52,6 +57,10 @@ class Entry:
     @property
     def options(self) -> list[str]:
         return [option for option in self.slots if option]
+
+    @property
+    def kind(self) -> AnswerType | None:
+        return ANSWER_TYPES.get(self.answer_type)
 
     @property
     def is_answered(self) -> bool:
@@ -113,15 +122,20 @@ def tidied(
 ) -> Entry:
     """Fill in the entry's fields from its cells. `in_columns`: each option has its own column."""
     for name, cell in entry.cells.items():
-        if isinstance(cell, list) and name not in (*LIST_COLUMNS, "answer"):
+        if isinstance(cell, list) and name not in (*LIST_COLUMNS, *CLIP_COLUMNS, "answer"):
             entry.problem = entry.problem or f"its `{name}` is a list. Give one value."
     # Pasted from a web page, a no-break space would look the same and make another question.
     entry.question, entry.first_asked = (
         entry.text(name).replace("\N{NO-BREAK SPACE}", " ") for name in ("question", "first_asked")
     )
     entry.answer_type = fold(entry.text("answer_type"))
+    default = ANSWER_TYPES.get(settings.answer_type or "")
+    if default and (default.lists_options or (default.needs_frame and entry.text("at"))):
+        entry.answer_type = entry.answer_type or str(settings.answer_type)
     _read_answer(entry, settings)
     _read_options(entry, settings, in_columns)
+    if entry.kind and entry.kind.lists_options and entry.is_answered:
+        _read_listed(entry)
     if delimiter == ";" and not entry.slots and re.fullmatch(r"-?\d+,\d+", entry.answer):
         entry.answer = entry.answer.replace(",", ".")
     return entry
@@ -132,7 +146,10 @@ def _read_answer(entry: Entry, settings: Questions) -> None:
     if isinstance(answer, list):
         written = json.dumps(answer).replace('"', "")
         is_span = type_shown_by(written) == "span" and entry.answer_type in ("", "span")
-        answer, *more = [written] if is_span else as_items(answer) or [""]
+        is_one_value = is_span or (
+            entry.kind and (entry.kind.needs_frame or entry.kind.lists_options)
+        )
+        answer, *more = [written] if is_one_value and answer else as_items(answer) or [""]
         others += more
     entry.answer = "" if answer in settings.no_answer else answer
     entry.alternatives = [text for text in others if text and not no_answer_in(text)]
@@ -154,9 +171,24 @@ def _read_options(entry: Entry, settings: Questions, in_columns: bool) -> None:
             entry.first_asked = listed_options(entry.first_asked, entry.answer).question
         if right:
             entry.answer, entry.answer_is_option = right, True
+    elif not slots and entry.kind and entry.kind.lists_options:
+        entry.question, slots = options_within(entry.question)
+        entry.first_asked = options_within(entry.first_asked)[0]
     if "" in slots and not in_columns:
         entry.problem = entry.problem or f"its option {slots.index('') + 1} is empty. Fill it in."
     entry.slots = slots
+
+
+def _read_listed(entry: Entry) -> None:
+    """Split an answer such as "A, C", "AC" or "2 -> 1". An order needs no `options` of its own."""
+    cell, known = entry.cells["answer"], set(map(fold, entry.options))
+    entry.listed = as_items(cell)
+    if isinstance(cell, str) and entry.listed == [cell] and fold(cell) not in known:
+        is_letters = re.fullmatch(r"[A-Z]+", cell)
+        entry.listed = list(cell) if is_letters else re.split(r"\s*(?:[,;>\u2192]|->)\s*", cell)
+    if not entry.slots and entry.answer_type == "order":
+        entry.slots = sorted(entry.listed)
+    entry.answer_is_option = set(map(fold, entry.listed)) <= set(map(fold, entry.options))
 
 
 def _among(wrong: list[str], entry: Entry) -> list[str]:

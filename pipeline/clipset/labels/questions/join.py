@@ -1,27 +1,23 @@
-"""Putting each question to its clip."""
+"""Putting each question to its clips."""
 
-import math
 from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 
 from clipset.answers import type_of
+from clipset.base import files
 from clipset.base.text import fold, some
 from clipset.labels.annotation import Annotation
 from clipset.labels.questions.answers import AnswerSheet
+from clipset.labels.questions.converting import in_clips_time, in_published_picture
 from clipset.labels.questions.sheet import QuestionSheet
 from clipset.labels.resolve import UNLABELLED, UNTYPED, Asked, Claims, no_answer_in
-from clipset.labels.sheets.join import (
-    FootageOf,
-    TimelineOf,
-    is_general,
-    is_outdated,
-    rows_by_clip,
-    share_within_videos,
-)
+from clipset.labels.sheets.join import FootageOf, TimelineOf, is_outdated, share_within_videos
 from clipset.labels.sheets.sheet import QuestionRow
-from clipset.labels.sheets.times import ROUNDED_END
-from clipset.records import Claim, Clip, Label
+from clipset.records import Claim, Clip, Label, Question, View
+
+Placed = tuple[QuestionRow, list[Clip]]
+"""A row, and the clips that it is about."""
 
 
 def ask(
@@ -31,63 +27,130 @@ def ask(
     timeline_of: TimelineOf,
     footage_of: FootageOf,
     graded: AnswerSheet,
+    photos: Collection[tuple[str, str]] = (),
+    views: Mapping[str, View] | None = None,
 ) -> None:
-    """Add the questions to the clips' annotations. A row without times is about its video."""
-    rows_of = rows_by_clip(sheet, clips, timeline_of)
-    for clip in clips:
-        annotation, timeline = annotations[clip.clip_id], timeline_of(clip.video_key)
-        whole = clip.span == (0, len(timeline))
-        rows = [row for row in rows_of[clip.clip_id] if whole or not is_general(row)]
-        if not rows:
+    """Add each question to the annotation of its first clip. `views` are by clip id."""
+    placed = list(_with_clips(sheet, clips, timeline_of, photos))
+    if sheet.skips_bad_rows:
+        _refuse_conflicts(sheet, placed)
+    times_asked: Counter[tuple[str, ...]] = Counter()
+    for row, (clip, *others) in placed:
+        if row.position in sheet.left_out:
             continue
-        footage = footage_of(clip) or ""
-        # A typed start or end lies up to a frame from the clip's own.
-        slack = float(timeline.duration / len(timeline) + ROUNDED_END)
-        times_asked: Counter[str] = Counter()
-        for row in rows:
-            assert isinstance(row, QuestionRow)
-            if row.position in sheet.left_out or not (claims := _claims(sheet, row, clip, slack)):
-                continue
-            times_asked[row.asked.identity] += 1
-            question = replace(
-                row.asked,
-                clip_id=clip.clip_id,
-                split=row.cells["split"],
-                occurrence=times_asked[row.asked.identity],
-            )
-            question = replace(question, question_id=question.id_on(clip.clip_id))
-            if is_outdated(row, footage):
-                claims, annotation.outdated = Claims(), True
-            claims = claims._replace(settlement=graded.settlement(footage, question))
-            asked = annotation.asked[question.step] = Asked.resolved(question, claims)
-            if row.is_untyped and asked.obstacle == UNLABELLED:
-                asked.obstacle = UNTYPED
-            _note_place(sheet, row, annotation)
+        frame = (others or [clip])[-1]
+        view = (views or {}).get(frame.clip_id) if type_of(row.asked).needs_frame else None
+        identity = (row.asked.identity, clip.clip_id, *(other.clip_id for other in others))
+        times_asked[identity] += 1
+        question = _identified(row, [clip, *others], times_asked[identity], footage_of, view)
+        try:
+            claims = _claims(sheet, row, question, (clip, frame), timeline_of, view)
+        except ValueError as error:
+            sheet.refuse_row(row, str(error))
+            continue
+        if claims is None:
+            continue
+        annotation, footage = annotations[clip.clip_id], footage_of(clip) or ""
+        if any(is_outdated(part, footage) for part in row.parts):
+            claims, annotation.outdated = Claims(), True
+        claims = claims._replace(settlement=graded.settlement(footage, question))
+        asked = annotation.asked[question.step] = Asked.resolved(question, claims)
+        if row.is_untyped and asked.obstacle == UNLABELLED:
+            asked.obstacle = UNTYPED
+        for other in others:
+            annotations[other.clip_id].shown_by.append(asked)
+        for clip_id in question.clip_ids:
+            _note_place(sheet, row, annotations[clip_id])
     share_within_videos(sheet, ["group"], clips, annotations)
     _check_pairs(sheet)
 
 
-def _claims(sheet: QuestionSheet, row: QuestionRow, clip: Clip, slack: float) -> Claims | None:
-    """The row's answer, with its times in the clip's seconds. None if the row is refused."""
-    question = row.asked
+def _with_clips(
+    sheet: QuestionSheet,
+    clips: list[Clip],
+    timeline_of: TimelineOf,
+    photos: Collection[tuple[str, str]],
+) -> Iterator[Placed]:
+    """The rows whose clips are all there. A row without times is about its whole video."""
+    by_id = {clip.clip_id: clip for clip in clips}
+    by_excerpt = {(clip.video_key, clip.excerpt): clip for clip in clips}
+    videos = {clip.video_key for clip in clips}
+    # This order numbers the occurrences of a question, so ids depend on it.
+    for row in sorted(sheet.taken(), key=lambda row: (not row.video, bool(row.times))):
+        found: list[Clip] = []
+        for part in row.parts:
+            if part.video in videos:
+                excerpt = row.excerpt_of(part, timeline_of(part.video), part.video in photos)
+                clip = by_excerpt.get((part.video, excerpt))
+            else:
+                clip = None if part.video else by_id.get(part.cells["filename"].lower())
+            if not clip:
+                break
+            if not (part.is_frame and clip is found[-1]):
+                found.append(clip)
+        else:
+            yield row, found
+
+
+def _identified(
+    row: QuestionRow, clips: list[Clip], occurrence: int, footage_of: FootageOf, view: View | None
+) -> Question:
+    """The row's question, with its ids."""
+    clip, *others = clips
+    # A grader points at the published picture, so another crop makes that grade wrong.
+    crop = [str(view.kept)] if view and view != View(source_size=view.source_size) else []
+    question = replace(
+        row.asked,
+        clip_id=clip.clip_id,
+        other_clip_ids=tuple(other.clip_id for other in others),
+        other_footage=(*(footage_of(other) or "" for other in others), *crop),
+        split=row.cells["split"],
+        occurrence=occurrence,
+    )
+    question_id, options = question.id_on(clip.clip_id), question.options
+    if options and type_of(question).lists_options:
+        # People list the options in the right order, or the right ones first.
+        options = sorted(options, key=lambda option: files.digest(question_id, option))
+    return replace(question, question_id=question_id, options=options)
+
+
+def _claims(
+    sheet: QuestionSheet,
+    row: QuestionRow,
+    question: Question,
+    first_and_last: tuple[Clip, Clip],
+    timeline_of: TimelineOf,
+    view: View | None,
+) -> Claims | None:
+    """The row's answer, as it is published. None if the row is refused."""
+    (clip, frame), kind = first_and_last, type_of(question)
     if not (answer := question.answer):
         return Claims()
-    if not no_answer_in(answer):
-        in_clip = partial(type_of(question).in_clip, answer, clip.start_sec, clip.end_sec)
-        try:
-            answer = in_clip(slack)
-        except ValueError as error:
-            try:
-                answer = in_clip(math.inf)
-            except ValueError:
-                sheet.refuse_row(row, str(error))
-                return None
-            if not sheet.may_trim(row, str(error)):
-                return None
+    if no_answer_in(answer):
+        pass
+    elif kind.needs_frame:
+        answer = in_published_picture(answer, question, frame, view, sheet.in_pixels)
+    elif kind.lists_options:
+        answer = kind.label(answer, question)
+    elif not (answer := in_clips_time(question, clip, timeline_of(clip.video_key), sheet, row)):
+        return None
     label = Label.model_validate({"value": answer, "origin": question.label_origin})
     if row.number:  # Row 0 is a source's own question.
         return Claims(stated=Claim(label, "stated", sheet.path, row.number))
     return Claims(source=Claim(label, "source"))
+
+
+def _refuse_conflicts(sheet: QuestionSheet, placed: list[Placed]) -> None:
+    """Refuse the rows that give one question different answers. The audit would fail on them."""
+    copies = defaultdict(list)
+    for row, clips in placed:
+        if row.asked.answer and row.asked.answer_type in ("choice", "number", "text"):
+            copies[row.asked.identity, *(clip.clip_id for clip in clips)].append(row)
+    for rows in copies.values():
+        if len({fold(str(row.asked.answer)) for row in rows}) > 1:
+            numbers = some(str(row.number) for row in rows)
+            for row in rows:
+                sheet.refuse_row(row, f"rows {numbers} give this question different answers.")
 
 
 def _note_place(sheet: QuestionSheet, row: QuestionRow, annotation: Annotation) -> None:

@@ -1,40 +1,32 @@
 """An annotation file's rows as questions about videos and spans, with all their problems."""
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clipset.answers import ANSWER_TYPES
-from clipset.answers.choice import LETTERS
-from clipset.answers.reading import DECORATION
-from clipset.base.text import count, fold, some
+from clipset.base.text import count, some
 from clipset.config import Dataset
 from clipset.config.dataset import Questions
 from clipset.config.fields import as_list
 from clipset.errors import SettingsError, SheetError, problem_list
-from clipset.labels.questions.cells import FORM_WORDS, AnswerForm, forms_that_fit, option_meant
+from clipset.labels.questions.asking import question_in
+from clipset.labels.questions.cells import FORM_WORDS, AnswerForm, forms_that_fit
 from clipset.labels.questions.entries import Entry, entries_in, tidied
-from clipset.labels.questions.prefix import prefix_between, with_prefix
+from clipset.labels.questions.places import PlaceReader
+from clipset.labels.questions.prefix import prefix_between
 from clipset.labels.questions.sheet import BAD_ROW, MISSING_VIDEO, LeftOut, QuestionSheet
 from clipset.labels.questions.types import (
-    YES_NO,
-    YES_OR_NO,
     lost_their_options,
     name_types,
     without_options,
 )
-from clipset.labels.resolve import label_value
 from clipset.labels.sheets.finder import Finder
-from clipset.labels.sheets.sheet import ORIGINS, QuestionRow, RowReader, Sheet
-from clipset.labels.sheets.times import TimeReader
-from clipset.records import OWN_TASK, Label, Question, Video
+from clipset.labels.sheets.sheet import QuestionRow
+from clipset.records import Label, Video
 
 if TYPE_CHECKING:
     import pandas as pd
 
-PLACE_COLUMNS = ("filename", "source", "start", "end", "group", "split")
-KEPT_BACK = re.compile(r"n/?a|nan|null|none|hidden|withheld|tbd|-1?|\?+", re.IGNORECASE)
 RARE = 0.1
 """A text question is suspect if such questions are fewer than this share of a file's choices."""
 
@@ -48,6 +40,7 @@ def read_questions(path: Path | None, dataset: Dataset, videos: list[Video]) -> 
 
         sheet.skips_bad_rows = settings.bad_rows == "skip"
         sheet.trims_long_spans = settings.long_spans == "trim"
+        sheet.in_pixels = settings.coordinates == "pixels"
         named = as_list(settings.columns.get("filename", ""))[0]
         frame = read_frame(path, named, dataset.encoding, settings.columns)
         entries, columns = _entries(frame, settings, sheet)
@@ -81,9 +74,10 @@ def undecided(forms: list[AnswerForm]) -> str:
 
 def _forms(entries: list[Entry]) -> list[AnswerForm]:
     answered = [
-        (entry.answer, entry.slots)
+        (answer, entry.slots)
         for entry in entries
         if entry.slots and entry.is_answered and not (entry.answer_is_option or entry.problem)
+        for answer in entry.listed or [entry.answer]
     ]
     return forms_that_fit(answered) if answered else []
 
@@ -144,43 +138,44 @@ class _Reader:
         if self.columns:
             self._look_for_lost_options(entries, forms[0])
         name_types(entries, self.settings.answer_type)
-        unit = next((unit for unit in ("ms", "frame") if f"start_{unit}" in self.columns), "s")
-        times = (entry.text(name) for entry in entries for name in ("start", "end", "asked_at"))
-        read_time = TimeReader(times, self.delimiter, unit)
+        places = PlaceReader(self.dataset, self.finder, entries, self.delimiter, self.columns)
         first = len(self.sheet.rows) + len(self.sheet.left_out)
         for position, entry in enumerate(entries, first):
-            self._add(position, entry, forms[0], read_time)
+            self._add(position, entry, forms[0], places)
+        if unused := [e for e in entries if e.text("at") and not (e.kind and e.kind.needs_frame)]:
+            self.sheet.doubts.append(
+                (
+                    f"The `at` of row {some(str(entry.number) for entry in unused)} is not used, "
+                    "because only a `point` or a `box` refers to a frame.",
+                    "To end the clip at that moment, put it under `asked_at`.",
+                )
+            )
 
-    def _add(self, position: int, entry: Entry, form: AnswerForm, read_time: TimeReader) -> None:
-        place = {name: entry.text(name) for name in PLACE_COLUMNS}
-        place["filename"] = with_prefix(place["filename"], self.settings.prefix, self.finder.has)
-        if moment := entry.text("asked_at"):
-            place |= {"start": place["start"] or "0", "end": moment}
-        found = Sheet()
-        is_duration = "duration" in self.columns and not moment
-        row = RowReader(self.dataset, self.finder, read_time, found, is_duration).row(
-            entry.number, place
-        )
-        problems = [problem for _, problem in found.problems]
+    def _add(self, position: int, entry: Entry, form: AnswerForm, places: PlaceReader) -> None:
+        clips, problems = places.read(entry, bool(entry.kind and entry.kind.needs_frame))
         try:
-            asked = self._asked(entry, form)
+            asked = question_in(entry, form, self.settings, self.dataset.label_origin)
         except ValueError as error:
             problems.append(str(error))
         for problem in problems:
             kind = MISSING_VIDEO if problem.startswith("there is no video") else BAD_ROW
             self.sheet.refuse(position, LeftOut(entry.number, entry.question, problem, kind))
-        if row and not problems:
-            if asked.answer:
-                row.labels[asked.question] = Label(value=asked.answer, origin="unstated")
-            self.sheet.rows.append(
-                QuestionRow(
-                    **vars(row),
-                    asked=asked,
-                    position=position,
-                    notes=entry.notes,
-                    is_untyped=entry.is_untyped,
-                )
+        if problems:
+            return
+        labels = (
+            {asked.question: Label(value=asked.answer, origin="unstated")} if asked.answer else {}
+        )
+        first, *others = (replace(clip, labels=labels) for clip in clips)
+        self.sheet.rows.append(
+            QuestionRow(
+                **vars(first),
+                others=others,
+                asked=asked,
+                position=position,
+                notes=entry.notes,
+                is_untyped=entry.is_untyped,
             )
+        )
 
     def _look_for_lost_options(self, entries: list[Entry], form: AnswerForm) -> None:
         if padded := [entry for entry in entries if entry.padding]:
@@ -198,6 +193,9 @@ class _Reader:
                 f"its answer '{entry.answer}' names an option, but it has no options. Add them, "
                 "or state its `answer_type` if that is the whole answer."
             )
+        for entry in without_options(entries):
+            if entry.text("at") and entry.answer.startswith("["):
+                entry.problem = "it has an `at`. Give it the `answer_type` `point` or `box`."
         bare = [entry for entry in without_options(entries) if not entry.problem]
         if 0 < len(bare) < RARE * sum(bool(entry.slots) for entry in entries):
             rows = some(str(entry.number) for entry in bare)
@@ -207,66 +205,3 @@ class _Reader:
                     "Add their options, or state their `answer_type`.",
                 )
             )
-
-    def _asked(self, entry: Entry, form: AnswerForm) -> Question:
-        """The entry's question. Its ids are filled in later, once its clip is known."""
-        name, options, typed = entry.answer_type, entry.options, entry.answer
-        origin = fold(entry.text("label_origin")) or self.dataset.label_origin
-        if entry.problem:
-            raise ValueError(entry.problem)
-        if not entry.question:
-            raise ValueError("the question is empty. Fill it in, or remove the row.")
-        if origin not in ORIGINS:
-            raise ValueError(f"'{origin}' is not a label origin. Use {', '.join(ORIGINS)}.")
-        if name == YES_OR_NO:
-            name, options, typed = "choice", YES_NO, fold(typed).strip(DECORATION)
-        elif name not in ANSWER_TYPES:
-            raise ValueError(
-                f"'{name}' is no answer type. Use choice, yes_no, number, span or text, or map "
-                "`answer_type` to '' under `columns`."
-            )
-        elif options or name == "choice":
-            _check_options(options, name)
-            if entry.is_answered:
-                typed = _option_named(entry, "text" if entry.answer_is_option else form)
-        if entry.alternatives and name != "text":
-            raise ValueError("only a `text` question can have several answers. Keep one.")
-        pair, suffix = entry.text("pair"), self.settings.pair_suffix
-        asked = Question(
-            question_id="", clip_id="", group="", split="", task=OWN_TASK, is_own=True,
-            question=entry.question, rules=self.settings.rules, answer_type=name,
-            options=options or None, lettered=0 < len(options) <= len(LETTERS),
-            first_asked=entry.first_asked or None,
-            alternatives=entry.alternatives, tags=entry.tags, label_origin=origin,
-            pair=(pair.rpartition(suffix)[0] or pair if suffix else pair) or None,
-        )  # fmt: skip
-        return replace(asked, answer=label_value(typed, asked)) if typed else asked
-
-
-def _check_options(options: list[str], answer_type: str) -> None:
-    if answer_type != "choice":
-        raise ValueError(f"a `{answer_type}` question has no options. Remove them.")
-    if len(set(options)) < 2:
-        raise ValueError("it needs two different options or more: a list, or a column for each.")
-
-
-def _option_named(entry: Entry, form: AnswerForm) -> str:
-    """The option that the entry's answer names, or a ValueError with the likeliest cause."""
-    answer = entry.answer
-    if option := option_meant(answer, entry.slots, form):
-        return option
-    letters = re.findall(r"[A-Z]", answer) if re.fullmatch(r"[A-Z]([,;&/ ]*[A-Z])+", answer) else []
-    if option_meant(answer, [*entry.slots, *reversed(entry.padding)], form):
-        fix = "It names what was taken for padding. If that is an option, add `padding: []`"
-    elif KEPT_BACK.fullmatch(answer):
-        fix = f"If it marks an answer that is kept back, add `no_answer: ['{answer}']`"
-    elif letters and all(option_meant(letter, entry.slots, "letter") for letter in letters):
-        raise ValueError(
-            f"its answer '{answer}' names several right options, which a choice does not support."
-        )
-    else:
-        fix = "Correct it, or `answers`"
-    raise ValueError(
-        f"as {FORM_WORDS[form]}, its answer '{answer}' is none of its {len(entry.options)} "
-        f"options. {fix} under `questions` in params.yaml."
-    )

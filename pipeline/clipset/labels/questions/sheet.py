@@ -23,6 +23,8 @@ class LeftOut(NamedTuple):
 class QuestionSheet(Sheet):
     skips_bad_rows: bool = False
     trims_long_spans: bool = False
+    in_pixels: bool = False
+    """Whether the file gives its points and boxes in pixels."""
     left_out: dict[int, LeftOut] = field(default_factory=dict)
     """The bad rows, by their question's position in the file."""
     trimmed: dict[int, QuestionRow] = field(default_factory=dict)

@@ -70,7 +70,7 @@ def share_within_videos(
     video_of = {clip.clip_id: clip.video_key for clip in clips}
     for column in columns:
         stated: dict[object, dict[str, int]] = defaultdict(dict)
-        for row in sheet.rows:
+        for row in sheet.parts():
             if text := row.cells.get(column):
                 video = row.video or video_of.get(row.cells["filename"].lower())
                 stated[video].setdefault(text, row.number)

@@ -16,10 +16,12 @@ from clipset.labels.sheets.finder import Finder, NoSuchVideo
 from clipset.labels.sheets.header import header_problems, meant_columns, private_columns
 from clipset.labels.sheets.table import Table, read_table
 from clipset.labels.sheets.times import TimeReader
-from clipset.media.timeline import Timeline
+from clipset.media.timeline import TOLERANCE, Timeline
 from clipset.records import (
     CLIP_ID,
     SPLITS,
+    Edit,
+    Excerpt,
     Label,
     LabelOrigin,
     Question,
@@ -50,8 +52,21 @@ class SheetRow:
     is_question: bool = False
     """In a sheet of grades: whether `answer` is to the row's `question`, and not to a task."""
 
+    edit: Edit | None = None
+    is_frame: bool = False
+    """Whether it names the one frame that a point or a box refers to."""
+
+    @property
+    def parts(self) -> Sequence["SheetRow"]:
+        """A row for each clip that this row is about."""
+        return (self,)
+
     def span_in(self, timeline: Timeline) -> Span:
+        """The frames between the row's times. Two equal times mean the frame that is on screen."""
         assert self.times
+        if (moment := self.times[0]) == self.times[1]:
+            frame = int(moment) if self.in_frames else timeline.on_screen(moment + TOLERANCE)
+            return Span(frame, frame + 1)
         if self.in_frames:
             return Span(*(min(int(frame), len(timeline)) for frame in self.times))
         return timeline.span(*self.times)
@@ -68,6 +83,19 @@ class QuestionRow(SheetRow):
     """The cells of the file's private columns."""
     is_untyped: bool = False
     """Whether nothing says what kind of answer the question takes."""
+    others: Sequence[SheetRow] = ()
+    """The question's further clips."""
+
+    @property
+    def parts(self) -> Sequence[SheetRow]:
+        return (self, *self.others)
+
+    def excerpt_of(self, part: SheetRow, timeline: Timeline, is_photo: bool) -> Excerpt:
+        """What is cut for one of `parts`. Beside other clips, a single frame is a still."""
+        span = part.span_in(timeline) if part.times else Span(0, len(timeline))
+        is_one_picture = is_photo or (bool(self.others) and span.end - span.start == 1)
+        edit = None if is_one_picture and part.edit == "reverse" else part.edit
+        return Excerpt(span, edit, is_one_picture and not is_photo)
 
 
 @dataclass
@@ -83,6 +111,10 @@ class Sheet:
     @property
     def strays(self) -> list[int]:
         return [row.number for row in self.stray_rows]
+
+    def parts(self) -> Iterator[SheetRow]:
+        """Each row once for each clip that it is about."""
+        return (part for row in self.rows for part in row.parts)
 
     def check(self) -> None:
         if self.problems:
@@ -168,6 +200,8 @@ class RowReader:
     read_time: TimeReader
     sheet: Sheet
     end_is_duration: bool = False
+    may_be_still: bool = False
+    """Whether a start that equals its end names one frame."""
 
     def row(self, number: int, cells: dict[str, str]) -> SheetRow | None:
         """Read one row. What is wrong with it is added to the sheet's problems."""
@@ -236,7 +270,7 @@ class RowReader:
             return None
         if self.end_is_duration:
             times[1] += times[0]
-        if times[1] <= times[0]:
+        if times[1] < times[0] or (times[1] == times[0] and not self.may_be_still):
             problems.append(
                 f"its end, {typed[1]}, is not after its start, {typed[0]}. Correct one."
             )
