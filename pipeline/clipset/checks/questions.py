@@ -76,7 +76,7 @@ def _asked_more_than_once(questions: list[Question]) -> list[list[Question]]:
     for question in questions:
         if question.is_own:
             options = frozenset(map(fold, question.options or ()))
-            asked = (question.clip_id, fold(question.question), options, question.answer_type)
+            asked = (*question.clip_ids, fold(question.question), options, question.answer_type)
             copies[asked].append(question)
     return [group for group in copies.values() if len(group) > 1]
 

@@ -17,7 +17,7 @@ from clipset.labels.sheets.header import meant_columns
 from clipset.labels.sheets.table import Table, as_text, column_name
 from clipset.labels.sheets.times import TimeReader
 
-NAMING_COLUMNS = ("source", "filename", "start", "end", "question", "key")
+NAMING_COLUMNS = ("source", "filename", "start", "end", "question", "key", "edit", "at")
 REMARKS = ("note", "notes", "comment", "comments", "license", "credit", "group", "split")
 """Columns that do not change what a label means."""
 MARKERS = ("<<<<<<< ours", "=======", ">>>>>>> theirs")
@@ -114,8 +114,9 @@ def _by_name(rows: Iterable[Cells]) -> dict[Name, list[Cells]]:
 
 
 def _name(row: Cells) -> Name:
-    source, filename, start, end, *rest = (fold(row.get(column, "")) for column in NAMING_COLUMNS)
-    return source, re.sub(r"\.[a-z]\w{1,3}$", "", filename), _time(start), _time(end), *rest
+    source, filename, start, end, *rest, at = (fold(row.get(name, "")) for name in NAMING_COLUMNS)
+    stem = re.sub(r"\.[a-z]\w{1,3}$", "", filename)
+    return source, stem, _time(start), _time(end), *rest, _time(at)
 
 
 def _time(typed: str) -> str:
