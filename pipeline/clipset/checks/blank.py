@@ -18,7 +18,11 @@ def check(subject: AuditContext) -> Iterator[Finding]:
 
 
 def _problems(seen: list[tuple[LabelledClip, PictureStats]], ungraded: bool) -> Iterator[Finding]:
-    moving = [(item, looks) for item, looks in seen if len(item.video.stills) != 1]
+    moving = [
+        (item, looks)
+        for item, looks in seen
+        if not (item.entry.is_still or len(item.video.stills) == 1)
+    ]
     kinds = {
         ("Black samples", "Move the span, or exclude the clip."): ids_of(
             item for item, looks in seen if looks.black_samples

@@ -20,7 +20,7 @@ from clipset.media.levels import refuse_measurements
 from clipset.media.picture import Canvas, Painter, deinterlace
 from clipset.media.timeline import Timeline
 from clipset.records import Cut, Region, Span, names
-from clipset.records.clip import FACES_BLURRED
+from clipset.records.clip import FACES_BLURRED, PLAIN, Treatment
 
 
 def cut(
@@ -30,17 +30,18 @@ def cut(
     media: Media,
     crop: Crop | None,
     face_weights: Path | None = None,
+    treatment: Treatment = PLAIN,
 ) -> dict[Path, Cut]:
     """Fill a folder for each span. No folder appears unless it is complete."""
     if (index.interlaced or face_weights) and len(spans) > 1:
         # Deinterlacing and blurring use neighbours, which must not come from outside the span.
         each = (
-            cut(footage, index, {folder: spans[folder]}, media, crop, face_weights)
+            cut(footage, index, {folder: spans[folder]}, media, crop, face_weights, treatment)
             for folder in spans
         )
         return {folder: made for result in each for folder, made in result.items()}
 
-    is_photo = len(footage.stills) == 1
+    is_photo = treatment.is_still or len(footage.stills) == 1
     media = _for_photo(media) if is_photo else media
     with ExitStack() as stack:
         outputs = {
@@ -192,6 +193,7 @@ class _Output:
             corrections=corrections,
             faces=self._faces,
             is_photo=is_photo,
+            view=self.painter.view if is_photo else None,
         )
 
     def close(self) -> None:

@@ -8,8 +8,11 @@ from av import VideoFrame
 
 from clipset.config import Crop
 from clipset.errors import MediaError
+from clipset.records import View
 
 Size = tuple[int, int]
+Edges = tuple[Fraction, Fraction]
+"""Two opposite edges of a box, as fractions of the picture."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,13 @@ class Orientation:
     def turn(self, size: Size) -> Size:
         return (size[1], size[0]) if self.swap else size
 
+    def turn_box(self, across: Edges, down: Edges) -> tuple[float, float, float, float]:
+        """Left, top, right and bottom of a box of the stored frame, once that stands upright."""
+        across, down = (down, across) if self.swap else (across, down)
+        left, right = (1 - across[1], 1 - across[0]) if self.flip_x else across
+        top, bottom = (1 - down[1], 1 - down[0]) if self.flip_y else down
+        return float(left), float(top), float(right), float(bottom)
+
 
 @dataclass(frozen=True)
 class Geometry:
@@ -42,6 +52,8 @@ class Geometry:
     """Width, height, left and top of what is kept, in the stored frame."""
     full_size: Size
     """That region upright and in square pixels."""
+    view: View
+    """Where that region lies in the upright picture."""
 
     @classmethod
     def of(cls, frame: VideoFrame, pixel_aspect: Fraction, crop: Crop | None) -> "Geometry":
@@ -57,7 +69,10 @@ class Geometry:
                 else f"its {shown[0]}x{shown[1]} picture is too small. Remove the file"
             )
         full_size = orientation.turn((max(2, round(width * pixel_aspect)), height))
-        return cls(orientation, (width, height, x, y), full_size)
+        across = Fraction(x, frame.width), Fraction(x + width, frame.width)
+        down = Fraction(y, frame.height), Fraction(y + height, frame.height)
+        view = View(source_size=shown, kept=orientation.turn_box(across, down))
+        return cls(orientation, (width, height, x, y), full_size, view)
 
 
 def fit(size: Size, box: Size) -> Size:

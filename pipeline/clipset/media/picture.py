@@ -17,6 +17,7 @@ from clipset.media.decode import Decoded, read_frames
 from clipset.media.footage import Footage
 from clipset.media.geometry import Geometry, Orientation, Size, fit
 from clipset.media.index import Index
+from clipset.records import View
 
 BT709, BT601 = 1, 6
 UNTAGGED_OR_BT601 = (2, 5, 6)
@@ -107,6 +108,8 @@ class Painter:
     def __init__(self, canvas: Canvas, crop: Crop | None) -> None:
         self.canvas = canvas
         self.corrections: list[str] = []
+        self.view: View | None = None
+        """Which part of the source the latest picture shows."""
         self._crop = crop
         self._kind: object = None
         self._chain: Chain | None = None
@@ -146,7 +149,7 @@ class Painter:
         filters += _turning(orientation)
         if size != self.canvas.size:
             filters.append(("pad", "{}:{}:-1:-1".format(*self.canvas.size)))
-        self._chain = Chain(frame, filters)
+        self._chain, self.view = Chain(frame, filters), geometry.view
         done = {
             "cropped": cropped,
             "turned upright": orientation != Orientation(),

@@ -74,6 +74,7 @@ def _changes(item: LabelledClip) -> str:
         return "none"
     earlier = item.video.origin.earlier_changes
     steps = [] if item.video.stills else ["trimmed", "muted"]
+    steps = ["one frame taken"] if item.entry.is_still else steps
     steps += [*item.entry.corrections, "re-encoded", "metadata removed"]
     if not item.entry.is_photo:
         steps.append("frames sampled")

@@ -39,7 +39,22 @@ class Excerpt(NamedTuple):
     @property
     def variant(self) -> list[str]:
         """The words that tell this excerpt from a plain cut of the same frames."""
+        return Treatment(self.edit, self.is_still).words
+
+
+class Treatment(NamedTuple):
+    """How the frames of a span become a clip."""
+
+    edit: Edit | None = None
+    is_still: bool = False
+
+    @property
+    def words(self) -> list[str]:
+        """The words that tell this treatment from a plain cut."""
         return [word for word in (self.edit, "still" if self.is_still else None) if word]
+
+
+PLAIN = Treatment()
 
 
 class View(Record):

@@ -16,6 +16,7 @@ from clipset.media.index import Index
 from clipset.project import Workspace
 from clipset.project.weights import face_weights, weights_checksum
 from clipset.records import Clip, Cut, LocalCopy, Record, Span, Video
+from clipset.records.clip import PLAIN, Treatment
 from clipset.sources.storage.fetched import FetchedFiles, stills_index
 
 PIXELS_A_TIMEOUT, BLURRED_FRAMES_A_TIMEOUT = 300_000_000, 100
@@ -44,11 +45,16 @@ class ClipRequest:
     recipe: str
     folder: Path
     record: Path
+    treatment: Treatment = PLAIN
+    needs_view: bool = False
+    """Whether a question may point at it. Older versions cached a photo without its view."""
 
     def done(self) -> Cut | None:
         """The cached result for the same recipe, or None if it is missing or its files changed."""
         cached = CachedCut.cached(self.record)
         if not cached or cached.recipe != self.recipe:
+            return None
+        if self.needs_view and cached.cut.is_photo and not cached.cut.view:
             return None
         for name, sha256 in cached.cut.files.items():
             path = self.folder / name
@@ -71,6 +77,7 @@ class CutJob:
     state: str | None = None
     """The footage file's state when it had the checksum that the recipes contain."""
     face_weights: Path | None = None
+    treatment: Treatment = PLAIN
 
     @property
     def work(self) -> int:
@@ -91,7 +98,15 @@ class CutJob:
             if self.as_is:
                 made = {folder: copy_picture(self.footage.path, folder) for folder in spans}
             else:
-                made = cut(self.footage, index, spans, self.media, self.crop, self.face_weights)
+                made = cut(
+                    self.footage,
+                    index,
+                    spans,
+                    self.media,
+                    self.crop,
+                    self.face_weights,
+                    self.treatment,
+                )
         finally:
             self.footage.refuse_if_changed(self.state)
         for request in self.requests:
@@ -121,6 +136,7 @@ def _read_index(path: Path) -> Index:
 def request_for(workspace: Workspace, clip: Clip, video: Video, copy: LocalCopy) -> ClipRequest:
     dataset = workspace.dataset
     weights = weights_checksum(workspace, dataset.sources[clip.source])
+    treatment = Treatment(clip.edit, clip.is_still)
     recipe = files.digest(
         copy.content,
         clip.file_span,
@@ -131,9 +147,12 @@ def request_for(workspace: Workspace, clip: Clip, video: Video, copy: LocalCopy)
         *([video.stream_rate] if video.stream_rate else []),
         *([weights, BLUR_REVISION] if weights else []),
         *(["one picture"] if len(video.stills) == 1 and not video.own_question else []),
+        *treatment.words,
     )
     folder, record = workspace.media / clip.clip_id, workspace.cuts / f"{clip.clip_id}.json"
-    return ClipRequest(clip.clip_id, clip.file_span, recipe, folder, record)
+    return ClipRequest(
+        clip.clip_id, clip.file_span, recipe, folder, record, treatment, bool(dataset.questions)
+    )
 
 
 def _settings_text(settings: Media | Crop | None, keys: tuple[str, ...]) -> str | None:
@@ -153,12 +172,14 @@ def batch(
     }
     of_file: dict[object, list[tuple[ClipRequest, Video, LocalCopy]]] = defaultdict(list)
     for request, video, copy in due:
-        of_file[video.source, video.path, video.stills].append((request, video, copy))
+        of_file[video.source, video.path, video.stills, request.treatment].append(
+            (request, video, copy)
+        )
     most = max(1, min(LARGEST_BATCH_PIXELS // media.max_side**2, 16, len(due) // workers))
 
     jobs = []
     for group in of_file.values():
-        _, video, copy = group[0]
+        first, video, copy = group[0]
         footage = fetched.footage(video, copy)
         job = CutJob(
             footage,
@@ -169,6 +190,7 @@ def batch(
             as_is=bool(video.own_question),
             state=footage.state(),
             face_weights=weights[video.source],
+            treatment=first.treatment,
         )
         requests = sorted((request for request, _, _ in group), key=lambda request: request.span)
         jobs += [replace(job, requests=chain) for chain in _overlapping(requests, most)]
