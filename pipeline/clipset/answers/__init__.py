@@ -15,6 +15,11 @@ ANSWER_TYPES: Registry[AnswerType] = Registry(
         "number": "clipset.answers.number:NUMBER",
         "span": "clipset.answers.span:SPAN",
         "text": "clipset.answers.text:TEXT",
+        "point": "clipset.answers.place:POINT",
+        "box": "clipset.answers.place:BOX",
+        "order": "clipset.answers.listed:ORDER",
+        "several": "clipset.answers.listed:SEVERAL",
+        "moment": "clipset.answers.moment:MOMENT",
         "numbers": "clipset.answers.number:NUMBERS",
         "code": "clipset.answers.code:CODE",
         **{

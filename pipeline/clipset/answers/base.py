@@ -27,6 +27,8 @@ class Posed:
     """The clip's length, for a question that has a tolerance."""
     picture_size: Sequence[int] = ()
     """The width and height of the frame that a point or a box refers to."""
+    coordinates: str = "xy1"
+    """The convention in which a reply gives a point or a box. It belongs to the run."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class AnswerType(ABC):
     needs_tolerance = False
     lists_options = False
     """Whether the answer is a JSON list of the question's options."""
+    widget = "text"
+    """The control with which a page takes the answer, such as `choice`, `span` or `box`."""
 
     def label(self, typed: str, question: Posed) -> str:
         """A true answer in its published form, or a ValueError that says what is wrong."""
@@ -65,6 +69,10 @@ class AnswerType(ABC):
     def instruction(self, question: Posed) -> str:
         """The part of the prompt that tells the model what form its answer must have."""
         return ""
+
+    def target(self, question: Posed) -> str:
+        """The true answer, in the form that the prompt asks for."""
+        return str(question.answer)
 
     @abstractmethod
     def read(self, statement: Statement, question: Posed) -> str | None:
@@ -100,6 +108,10 @@ class AnswerType(ABC):
     def agree(self, one: str, other: str) -> bool:
         """Whether two graders' labels count as the same."""
         return one == other
+
+    def agree_on(self, question: Posed, one: str, other: str) -> bool:
+        """Whether two labels of this question count as the same, given its tolerance."""
+        return self.agree(one, other)
 
     def parse(self, reply: str, question: Posed, *, explained: bool = False) -> Parsed:
         """Read the answer from a whole reply.

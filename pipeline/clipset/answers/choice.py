@@ -3,7 +3,7 @@
 import re
 import string
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from .base import AnswerType, Posed
@@ -14,6 +14,8 @@ LETTERS = string.ascii_uppercase
 
 
 class Choice(AnswerType):
+    widget = "choice"
+
     def label(self, typed: str, question: Posed) -> str:
         options = question.options or ()
         for option in (typed, *options):
@@ -25,15 +27,17 @@ class Choice(AnswerType):
         options = question.options or ()
         if not question.lettered:
             return f"Choose one of: {', '.join(options)}. "
-        listed = "".join(f"{LETTERS[n]}. {option}\n" for n, option in enumerate(options))
-        return f"{listed}\nAnswer with the letter of one option. "
+        return f"{lettered_list(options)}\nAnswer with the letter of one option. "
+
+    def target(self, question: Posed) -> str:
+        return str(self.class_of(question))
 
     def read(self, statement: Statement, question: Posed) -> str | None:
         options = tuple(question.options or ())
         text = statement.cased or statement.text
         if whole := _whole(text, options, question.lettered):
             return whole
-        mentions = _mentions(text, options, question.lettered)
+        mentions = mentions_in(text, options, question.lettered)
         return verdict(statement, mentions or _reworded(text, options))
 
     def chance(self, question: Posed) -> float:
@@ -69,6 +73,10 @@ ARTICLE = r"(?:an?|the|his|her|its|their)"
 FEW_WORDS = r"(?:(?!(?:not|no|never|less|than|and|or|but|while)\b)[a-z]{2,} |a ){1,5}?"
 
 
+def lettered_list(options: Sequence[str]) -> str:
+    return "".join(f"{LETTERS[n]}. {option}\n" for n, option in enumerate(options))
+
+
 def _whole(text: str, options: tuple[str, ...], lettered: bool) -> str | None:
     """The option that is all of `text`. "A" is read as a letter, even if an option is "A"."""
     bare = text if COMPARISON.search(text) else text.strip(DECORATION)
@@ -82,7 +90,7 @@ def _whole(text: str, options: tuple[str, ...], lettered: bool) -> str | None:
     return by_letter.get(bare.upper())
 
 
-def _mentions(text: str, options: tuple[str, ...], lettered: bool) -> list[Mention]:
+def mentions_in(text: str, options: tuple[str, ...], lettered: bool) -> list[Mention]:
     """The mentions of options in `text`, in order. A letter with its text is one mention."""
     # If options have letters, an option of one character counts only as the whole reply.
     wordy = tuple(option for option in (*options, UNCLEAR) if len(option) > 1 or not lettered)

@@ -135,6 +135,14 @@ def _marked(text: str) -> Iterator[Statement]:
         yield Statement.of(text[marker.end() :].strip(" \t\r\n*_"), marked=True)
 
 
+def surest_first(sentences: list[str]) -> list[str]:
+    """Conclusions and corrections from the last, then the opening sentence, then from the last."""
+    rest = sentences[::-1]
+    final = [text for text in rest if CONCLUDES.search(text) or SECOND_THOUGHTS.search(text)]
+    goes_on = any(GOES_ON.match(text) for text in sentences[1:])
+    return [*final, *([] if goes_on else sentences[:1]), *rest]
+
+
 def tags_in(reply: str) -> int:
     return len(TAG.findall(spoken(reply)))
 

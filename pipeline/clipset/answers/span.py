@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from .base import AnswerType, Marked, Posed
 from .numerals import DECIMAL, TIME, in_digits, seconds_in
-from .reading import CONCLUDES, GOES_ON, SECOND_THOUGHTS, UNCLEAR, Statement
+from .reading import UNCLEAR, Statement, surest_first
 
 Interval = tuple[Fraction, Fraction]
 RIGHT_FROM = Fraction(1, 2)
@@ -25,9 +25,10 @@ JOINER = re.compile(
 
 class Span(AnswerType):
     needs_time = True
+    widget = "span"
 
     def label(self, typed: str, question: Posed) -> str:
-        spans = _spans_in(typed.casefold())
+        spans = spans_in(typed.casefold())
         if (
             not spans
             or 2 * len(spans) != len(A_TIME.findall(SUBTITLE_COMMA.sub(".", typed)))
@@ -43,16 +44,20 @@ class Span(AnswerType):
     def instruction(self, question: Posed) -> str:
         return "Answer with the start and the end, in seconds from the clip's start: START to END. "
 
+    def target(self, question: Posed) -> str:
+        start, end = spans_of(str(question.answer))[0]
+        return f"{float(start)} to {float(end)}"
+
     def read(self, statement: Statement, question: Posed) -> str | None:
         """Of several spans, the first is the answer, unless they are offered as "this or that"."""
         if statement.line() == UNCLEAR:
             return UNCLEAR
         parts = statement.sentences()
         if not statement.marked:
-            parts = _surest_first(parts)
+            parts = surest_first(parts)
         whole = [statement.text] if statement.tagged or not statement.marked else []
         for text in (*parts, *whole):
-            if spans := _spans_in(text):
+            if spans := spans_in(text):
                 offered = len(set(spans)) > 1 and re.search(r"\bor\b", text)
                 return None if offered or spans[0][1] < spans[0][0] else written(spans[:1])
         return None
@@ -104,17 +109,14 @@ def overlap(one: str, other: str) -> Fraction:
     )
 
 
-def _surest_first(sentences: list[str]) -> list[str]:
-    """Conclusions and corrections from the last, then the opening sentence, then from the last."""
-    rest = sentences[::-1]
-    final = [text for text in rest if CONCLUDES.search(text) or SECOND_THOUGHTS.search(text)]
-    goes_on = any(GOES_ON.match(text) for text in sentences[1:])
-    return [*final, *([] if goes_on else sentences[:1]), *rest]
-
-
-def _spans_in(text: str) -> list[Interval]:
+def with_plain_times(text: str) -> str:
+    """The text with its times in digits, and without frame numbers or the clip's length."""
     text = SUBTITLE_COMMA.sub(".", re.sub("-+>", " to ", text))
-    text = WHOLE_CLIP.sub(" ", FRAMES.sub(" ", in_digits(re.sub("[<>]", " ", text))))
+    return WHOLE_CLIP.sub(" ", FRAMES.sub(" ", in_digits(re.sub("[<>]", " ", text))))
+
+
+def spans_in(text: str) -> list[Interval]:
+    text = with_plain_times(text)
     text = re.sub(r"\bfrom the (?:very )?(?:start|beginning)(?: of the \w+)?", "from 0", text)
     times, spans = list(A_TIME.finditer(text)), []
     while len(times) > 1:
