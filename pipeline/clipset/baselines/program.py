@@ -7,6 +7,7 @@ import tempfile
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from clipset.base.console import progress
@@ -15,6 +16,7 @@ from clipset.evaluate.examples import Example
 from clipset.evaluate.harnesses import SUFFIXES
 from clipset.evaluate.logs import text_of
 from clipset.evaluate.predictions import Prediction
+from clipset.evaluate.prompts import Medium
 from clipset.evaluate.runner import asked
 from clipset.records import Row
 
@@ -40,18 +42,24 @@ def ask_program(
 
 
 def _request(example: Example, folder: Path) -> Row:
-    paths = [
-        folder / f"{example.clip_id}-{n:03d}{SUFFIXES[mime]}"
-        for n, (mime, _) in enumerate(example.media)
+    starts = [*(example.headings or [0]), len(example.media)]
+    clips = [
+        _saved(example.media[start:end], folder / clip_id)
+        for clip_id, (start, end) in zip(example.clip_ids, pairwise(starts), strict=True)
     ]
-    for path, (_, data) in zip(paths, example.media, strict=True):
-        path.write_bytes(data)
     return {
         "id": example.question_id,
         "question": example.question.question,
         "options": example.choices,
-        "frames": list(map(str, paths)),
-    }
+        "frames": [path for paths in clips for path in paths],
+    } | ({"clips": clips} if len(clips) > 1 else {})
+
+
+def _saved(media: list[Medium], stem: Path) -> list[str]:
+    paths = [f"{stem}-{n:03d}{SUFFIXES[mime]}" for n, (mime, _) in enumerate(media)]
+    for path, (_, data) in zip(paths, media, strict=True):
+        Path(path).write_bytes(data)
+    return paths
 
 
 def _run(command: str, requests: Path, total: int, timeout: float) -> tuple[dict[str, str], str]:

@@ -92,9 +92,10 @@ class Separation:
 
 def draw(library: Library, separation: Separation, count: int, gap: Fraction) -> list[Clip]:
     """Choose training spans of the test clips' median length, spread over videos and scenes."""
-    seconds = Fraction(
-        median(clip.end_sec - clip.start_sec for clip in separation.tested)
-    ).limit_denominator(1000)
+    moving = [clip for clip in separation.tested if not clip.is_still] or separation.tested
+    seconds = Fraction(median(clip.end_sec - clip.start_sec for clip in moving)).limit_denominator(
+        1000
+    )
     candidates = []
     for reel, parts in library.scans(library.reels):
         flags = np.concatenate([part.flags for part in parts()])

@@ -1,22 +1,25 @@
 """Choosing a release's rows, and turning them into examples for a model."""
 
 import base64
+import dataclasses
+import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from clipset.answers import Parsed, type_of
+from clipset.answers import Parsed, Posed, type_of
 from clipset.base import files
 from clipset.base.text import suggest
 from clipset.errors import ClipsetError, SettingsError
+from clipset.evaluate.lineup import clip_name
 from clipset.evaluate.options import Ablation, Options
 from clipset.evaluate.prompts import Asked, Benchmark, Medium, as_shown, fields_for
 from clipset.evaluate.setup import Setup
 from clipset.project.releases import open_release
 from clipset.records import Question, Row
-from clipset.release.manifest import is_one_picture
+from clipset.release.manifest import is_one_picture, media_of
 from clipset.release.reader import MediaBytes, Release
 
 DEFAULT_QUESTION = "Which label fits this clip?"
@@ -24,19 +27,25 @@ DEFAULT_QUESTION = "Which label fits this clip?"
 
 @dataclass(frozen=True)
 class Example:
-    """One question about one clip."""
+    """One question, as a model is asked it."""
 
     clip_id: str
+    """The first of `clip_ids`."""
     task: str
     prompt: str
     answer: str | None
     """The true answer. None if the release withholds it."""
     media: list[Medium] = field(repr=False)
+    """The media of all its clips, in order."""
     row: Row = field(repr=False)
     setup: Setup = field(repr=False)
     benchmark: Benchmark = field(repr=False)
     format_reward_weight: float = field(default=0, repr=False)
     question: Question = field(kw_only=True, repr=False)
+    other_rows: Sequence[Row] = field(default=(), kw_only=True, repr=False)
+    """The rows of the clips that follow the first."""
+    headings: Mapping[int, str] = field(default_factory=dict, kw_only=True, repr=False)
+    """With several clips: the name of each, by the place in `media` at which it starts."""
 
     @classmethod
     def of(
@@ -47,19 +56,28 @@ class Example:
         task: Asked,
         setup: Setup,
         format_reward_weight: float = 0,
+        other_rows: Sequence[Row] = (),
     ) -> "Example":
         question = benchmark.question(row, task)
+        media: list[Medium] = []
+        headings = {}
+        for place, clip in enumerate([row, *other_rows]):
+            if other_rows and not setup.is_blind:
+                headings[len(media)] = f"{clip_name(place)}:"
+            media += benchmark.media(clip, stored, setup)
         return cls(
             question.clip_id,
             question.task,
-            benchmark.prompt(row, question, setup),
+            benchmark.prompt(row, question, setup, other_rows),
             question.answer,
-            benchmark.media(row, stored, setup),
+            media,
             row,
             setup,
             benchmark,
             format_reward_weight,
             question=question,
+            other_rows=other_rows,
+            headings=headings,
         )
 
     @property
@@ -67,23 +85,32 @@ class Example:
         return self.question.question_id
 
     @property
+    def clip_ids(self) -> list[str]:
+        return self.question.clip_ids
+
+    @property
     def choices(self) -> list[str]:
         """The options, in the order in which the prompt shows them."""
         return list(as_shown(self.question, self.setup).options or ())
 
     @property
+    def posed(self) -> dict[str, Any]:
+        """The fields of a `Posed` with which a harness can read and mark a reply."""
+        question = as_shown(self.question, self.setup)
+        return {part.name: getattr(question, part.name) for part in dataclasses.fields(Posed)}
+
+    @property
+    def parts(self) -> list[str | Medium]:
+        """All that the model is given, in order: each clip's heading and media, then the prompt."""
+        parts: list[str | Medium] = []
+        for place, medium in enumerate(self.media):
+            parts += [self.headings[place], medium] if place in self.headings else [medium]
+        return [*parts, self.prompt]
+
+    @property
     def messages(self) -> list[dict[str, Any]]:
-        """The media and the prompt, as messages for OpenAI's chat API."""
-        parts: list[dict[str, Any]] = []
-        for mime, data in self.media:
-            kind = "video_url" if mime.startswith("video") else "image_url"
-            parts.append(
-                {
-                    "type": kind,
-                    kind: {"url": f"data:{mime};base64,{base64.b64encode(data).decode()}"},
-                }
-            )
-        return [{"role": "user", "content": [*parts, {"type": "text", "text": self.prompt}]}]
+        """The parts, as messages for OpenAI's chat API."""
+        return [{"role": "user", "content": list(map(_chat_part, self.parts))}]
 
     def parse(self, reply: str) -> Parsed:
         return self.benchmark.parse(reply, self.row, self.question, self.setup)
@@ -97,6 +124,14 @@ class Example:
         parsed = self.parse(reply)
         right = type_of(self.question).mark(parsed.value, self.question).right
         return right + self.format_reward_weight * parsed.well_formed
+
+
+def _chat_part(part: str | Medium) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    mime, data = part
+    kind = "video_url" if mime.startswith("video") else "image_url"
+    return {"type": kind, kind: {"url": f"data:{mime};base64,{base64.b64encode(data).decode()}"}}
 
 
 def load(
@@ -134,7 +169,9 @@ class Selection:
         for question in self.questions:
             self._of_clip[question.clip_id].append(question)
         self.rows = [row for row in rows if row["clip_id"] in self._of_clip]
-        first = typical_row(self.rows)
+        self._other_rows = _following_rows(self.questions, rows)
+        self._shown = [*self.rows, *self._other_rows.values()]
+        first = typical_row(self._shown)
         self.setup = Setup(
             modality=options.modality
             or ("filmstrip" if first.get("filmstrip") or first.get("image") else "frames"),
@@ -158,7 +195,7 @@ class Selection:
             return of_options
         if self.rows[0].get("image"):
             return ["text_only"]
-        if all(map(is_one_picture, self.rows)):
+        if all(map(is_one_picture, self._shown)):
             return ["text_only", *of_options]
         return ["text_only", "single_frame", "shuffled_frames", *of_options]
 
@@ -176,21 +213,32 @@ class Selection:
             *(self.setup.model_copy(update={"ablation": ablation}) for ablation in ablations),
         ]
         fields = dict.fromkeys(
-            field for row in self.rows for setup in setups for field in fields_for(row, setup)
+            field for row in self._shown for setup in setups for field in fields_for(row, setup)
         )
-        for row, stored in self._release.with_media(self.rows, fields):
-            for question in self._of_clip[row["clip_id"]]:
-                for setup in setups:
-                    if not _applies(setup.ablation, question):
-                        continue
-                    yield Example.of(
-                        self.benchmark,
-                        row,
-                        stored,
-                        question,
-                        setup,
-                        self._options.format_reward_weight,
-                    )
+        weight = self._options.format_reward_weight
+        for question, (row, *others), stored in self._with_media(fields):
+            for setup in setups:
+                if _applies(setup.ablation, question):
+                    yield Example.of(self.benchmark, row, stored, question, setup, weight, others)
+
+    def _with_media(
+        self, fields: Collection[str]
+    ) -> Iterator[tuple[Question, list[Row], MediaBytes]]:
+        """Yield each question with the rows and the media of all its clips.
+
+        A question's clips lie in different shards. So those that follow a first clip wait on disk.
+        """
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = Path(temporary)
+            for _, stored in self._release.with_media(list(self._other_rows.values()), fields):
+                for path, data in stored.items():
+                    files.write(files.inside(folder, path), data)
+            for row, stored in self._release.with_media(self.rows, fields):
+                for question in self._of_clip[row["clip_id"]]:
+                    others = [self._other_rows[clip_id] for clip_id in question.other_clip_ids]
+                    paths = [path for other in others for path, _ in media_of(other, fields)]
+                    waiting = {path: files.inside(folder, path).read_bytes() for path in paths}
+                    yield question, [row, *others], stored | waiting
 
     def _choose(self, questions: list[Question]) -> list[Question]:
         options, known = self._options, self.benchmark.task_names
@@ -224,6 +272,18 @@ class Selection:
 def typical_row(rows: list[Row]) -> Row:
     """Return a row that has every kind of media in the release. A photo's row does not."""
     return next((row for row in rows if not is_one_picture(row)), rows[0])
+
+
+def _following_rows(questions: list[Question], rows: list[Row]) -> dict[str, Row]:
+    """The rows of the clips that follow another clip in one of the questions, by id."""
+    needed = {clip_id for question in questions for clip_id in question.other_clip_ids}
+    found = {row["clip_id"]: row for row in rows if row["clip_id"] in needed}
+    if missing := sorted(needed - found.keys()):
+        raise ClipsetError(
+            f"A question shows the clip {missing[0]}, which is not in its split. "
+            "Get the release again."
+        )
+    return found
 
 
 def _applies(ablation: Ablation | None, question: Question) -> bool:

@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from clipset import __version__, answers
-from clipset.answers import Posed, samples, type_of
+from clipset.answers import samples, type_of
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.errors import ClipsetError
@@ -22,7 +22,6 @@ from clipset.release.reader import Release
 Harness = Literal["inspect", "lmms-eval"]
 MARKING = "clipset_marking"
 SUFFIXES = {"image/jpeg": ".jpg", "image/png": ".png", "video/mp4": ".mp4"}
-POSED_FIELDS = [field.name for field in fields(Posed)]
 
 
 def write_task(release: Release, harness: Harness, target: Path, options: Options) -> list[str]:
@@ -96,8 +95,9 @@ def _sample(example: Example, folder: Path) -> Row:
         "id": question.question_id,
         "prompt": example.prompt,
         "media": [name for _, data in example.media for name in media if media[name] == data],
+        "headings": [example.headings.get(place) for place in range(len(example.media))],
         "marker": f"{module}:{kind.__name__}",
-        "posed": {name: getattr(question, name) for name in POSED_FIELDS},
+        "posed": example.posed,
         "pair": question.pair,
         "group": question.group,
         "asked": asked(example),

@@ -98,7 +98,8 @@ def mark(
             named = prediction.question_id or prediction.clip_id
             run.unknown.add(named or f"{prediction.split}/{prediction.index}")
             continue
-        media, prompt = benchmark.digests(row_of[question.clip_id], question, setup)
+        first, *others = (row_of[clip_id] for clip_id in question.clip_ids)
+        media, prompt = benchmark.digests(first, question, setup, others)
         if (prediction.media_digest or media, prediction.prompt_digest or prompt) != (
             media,
             prompt,

@@ -13,6 +13,7 @@ from PIL import Image
 from clipset.answers import Parsed, type_of
 from clipset.base import files
 from clipset.base.tiles import encoded, filmstrip, tiles_of
+from clipset.evaluate.lineup import Showing, clip_name, introduce, introduce_unseen
 from clipset.evaluate.setup import Setup
 from clipset.records import UNCLEAR, Question, Row
 from clipset.release.info import ReleaseInfo, TaskInfo
@@ -79,22 +80,39 @@ class Benchmark:
         question = as_shown(self.question(row, task), setup)
         return type_of(question).parse(reply, question, explained=setup.require_explanation)
 
-    def prompt(self, row: Row, task: Asked, setup: Setup) -> str:
+    def prompt(self, row: Row, task: Asked, setup: Setup, other_rows: Sequence[Row] = ()) -> str:
+        """`row` is the question's first clip, and `other_rows` are the clips that follow it."""
+        question, rows = as_shown(self.question(row, task), setup), [row, *other_rows]
+        if len(rows) != len(question.clip_ids):
+            raise ValueError(f"{question.question_id} needs a row for each of its clips.")
         context = [
-            f"{name}: {row[name]}"
+            f"{f'{clip_name(place)}, ' if other_rows else ''}{name}: {clip[name]}"
+            for place, clip in enumerate(rows)
             for name in self.context
-            if setup.include_context and row.get(name)
+            if setup.include_context and clip.get(name)
         ]
-        question = as_shown(self.question(row, task), setup)
+        if other_rows:
+            shown = self._lineup(rows, question, setup)
+        else:
+            shown = " ".join(
+                filter(None, [self.introduction(row, setup), _times(row, question, setup)])
+            )
         asked = wording(question, explained=setup.require_explanation)
-        shown = self.introduction(row, setup) + _times(row, question, setup)
         return "\n\n".join(filter(None, [shown, *context, asked]))
 
-    def digests(self, row: Row, task: Asked, setup: Setup) -> tuple[str, str]:
+    def digests(
+        self, row: Row, task: Asked, setup: Setup, other_rows: Sequence[Row] = ()
+    ) -> tuple[str, str]:
         """Digests of the media and of the prompt. A result is valid while both stay the same."""
-        fields = fields_for(row, setup) if setup.modality else MEDIA_FIELDS
-        sums = [sha256 or path for path, sha256 in media_of(row, fields)]
-        return files.digest(sums)[:16], files.digest(self.prompt(row, task, setup))[:16]
+        sums = [
+            sha256 or path
+            for clip in (row, *other_rows)
+            for path, sha256 in media_of(
+                clip, fields_for(clip, setup) if setup.modality else MEDIA_FIELDS
+            )
+        ]
+        prompt = self.prompt(row, task, setup, other_rows)
+        return files.digest(sums)[:16], files.digest(prompt)[:16]
 
     def media(self, row: Row, stored: MediaBytes, setup: Setup) -> list[Medium]:
         fields = fields_for(row, setup)
@@ -129,6 +147,33 @@ class Benchmark:
                 )
             )
         return "The images are frames from one video clip, in order."
+
+    def _lineup(self, rows: list[Row], question: Question, setup: Setup) -> str:
+        """The introduction to a question about several clips."""
+        if setup.is_blind:
+            lines = [introduce_unseen(len(rows))]
+        else:
+            lines = [introduce([self._showing(row, setup) for row in rows])]
+            if type_of(question).needs_frame:
+                lines.append("Your answer is a place in the last image.")
+        if times := _times(rows[0], question, setup):
+            lines.append(f"Times refer to {clip_name(0)}. {times}")
+        return "\n".join(lines)
+
+    def _showing(self, row: Row, setup: Setup) -> Showing:
+        """What `media` gives for this row, told without reading the media."""
+        if is_one_picture(row):
+            return Showing("image", 1, "a single picture")
+        if setup.ablation == "single_frame":
+            return Showing("image", 1, "one frame from a video")
+        (shown,), (across, down) = fields_for(row, setup), self.grid
+        if shown == "video":
+            return Showing("video", 1, "a video")
+        if setup.modality == "filmstrip":
+            grid = f"a {across}x{down} grid of frames from a video, in reading order"
+            return Showing("image", 1, grid)
+        count = len(row["frames"]) if shown == "frames" else across * down
+        return Showing("image", count, "a series of frames from a video, in order")
 
     def _tiles(self, strip: bytes) -> list[bytes]:
         return [_jpeg(tile) for tile in tiles_of(Image.open(io.BytesIO(strip)), self.grid)]
@@ -173,7 +218,7 @@ def _times(row: Row, question: Question, setup: Setup) -> str:
     shown = {"frames": question.frame_times, "filmstrip": question.tile_times}
     times = [time for field in fields_for(row, setup) for time in shown.get(field, ())]
     times = [times[len(times) // 2]] if times and setup.ablation == "single_frame" else times
-    duration = f" The clip lasts {round(row['duration_sec'], 2):g} seconds."
+    duration = f"The clip lasts {round(row['duration_sec'], 2):g} seconds."
     if not times:
         return duration
     listed = ", ".join(f"{round(time, 2):g}" for time in times)

@@ -36,7 +36,9 @@ class Tally:
 
 def asked(example: Example) -> dict[str, Any]:
     """The fields of a prediction that identify its question, setup, media and prompt."""
-    media, prompt = example.benchmark.digests(example.row, example.question, example.setup)
+    media, prompt = example.benchmark.digests(
+        example.row, example.question, example.setup, example.other_rows
+    )
     named = naming(example.question)
     return named | example.setup.model_dump() | {"media_digest": media, "prompt_digest": prompt}
 

@@ -1,7 +1,7 @@
 """A release as a verifiers 0.4 taskset. It needs the `verifiers` extra."""
 
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import openai
@@ -34,6 +34,8 @@ class ClipData(vf.TaskData):
     """The fields by which `clipset score` matches a trace with its question."""
     alternatives: list[str] = []
     lettered: bool = False
+    posed: dict[str, Any] = {}
+    """All that the answer type needs, such as a tolerance or the convention for coordinates."""
 
 
 class ClipTask(vf.Task[ClipData]):
@@ -44,7 +46,8 @@ class ClipTask(vf.Task[ClipData]):
     @property
     def posed(self) -> Posed:
         data = self.data
-        return Posed(
+        return replace(
+            Posed(**data.posed),
             answer_type=data.form,
             options=data.choices,
             answer=data.answer,
@@ -135,6 +138,7 @@ class ClipTaskset(vf.Taskset[ClipTask, ClipConfig]):
                 form=example.question.answer_type,
                 format_reward_weight=example.format_reward_weight,
                 asked=asked(example),
+                posed=example.posed,
             )
             yield ClipTask(data, config.task)
 
