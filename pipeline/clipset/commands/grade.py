@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING
 from clipset.base.text import slug
 from clipset.errors import SettingsError
 from clipset.evaluate.examples import Example
-from clipset.evaluate.prompts import Benchmark, fields_for
+from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.setup import Setup
+from clipset.evaluate.unreleased import ClipFiles, example_from_files
 from clipset.grading.grades import Grade, Grades, checked_answer
 from clipset.grading.session import Grading
-from clipset.packing.rows import media_fields
-from clipset.planning.labelling import with_times
+from clipset.planning.labelling import with_picture_size, with_times
 from clipset.project import Workspace
 from clipset.records import OWN_TASK, LedgerEntry
-from clipset.release.manifest import media_of
 
 if TYPE_CHECKING:
     from clipset.evaluate.chat import Server
@@ -57,22 +56,17 @@ def label_by_model(
         )
     workspace, benchmark = grading.workspace, Benchmark.of(grading.workspace.dataset)
     due = grading.unanswered()
+    entries = {entry.clip_id: entry for entry in LedgerEntry.read_lines(workspace.ledger)}
 
     def examples() -> Iterator[Example]:
         for entry, step in due:
-            row = {"clip_id": entry.clip_id, "duration_sec": entry.duration}
-            row |= media_fields(entry)
-            fields = fields_for(row, setup)
-            if not all(row[field] for field in fields):
-                raise SettingsError(
-                    f"{workspace.name} has no {setup.modality}. Choose another --modality."
-                )
-            stored = {
-                path: (workspace.prepared / path).read_bytes() for path, _ in media_of(row, fields)
-            }
             question = grading.gradable.questions(entry.clip_id)[step]
             question = with_times(question, entry, grading.gradable.timeline_of)
-            yield Example.of(benchmark, row, stored, question, setup)
+            clips = [
+                ClipFiles(workspace.media / clip_id, entries[clip_id].duration)
+                for clip_id in question.clip_ids
+            ]
+            yield example_from_files(benchmark, with_picture_size(question, entries), clips, setup)
 
     out = workspace.runs / f"labels-{slug(server.model)}.jsonl"
     replies, tally = answers_of(server, examples(), len(due), out)
