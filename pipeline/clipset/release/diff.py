@@ -95,7 +95,8 @@ def compare(old: Release, new: Release) -> Diff:
 
 
 def _wording(question: Question) -> tuple[object, ...]:
-    return question.question, question.options, question.answer_type, question.rules, question.pair
+    parts = ("question", "options", "answer_type", "rules", "pair", "tolerance_sec")
+    return tuple(getattr(question, part) for part in parts)
 
 
 def _sums(row: Row) -> list[str | None]:

@@ -16,7 +16,7 @@ from clipset.media.inspect import read_back
 from clipset.records import MANIFEST_FIELDS, OWN_QUESTION_FIELDS, QUESTION_FIELDS, Finding, Row
 from clipset.release import schema
 from clipset.release.info import INFO, MANIFEST, PAGES, QUESTIONS, ReleaseInfo
-from clipset.release.manifest import media_of
+from clipset.release.manifest import is_photo, media_of
 from clipset.release.questions import clip_ids_in, format_for, question_of
 from clipset.release.reader import MediaBytes, Release, read_shard
 from clipset.release.remote import RemoteRelease
@@ -180,13 +180,23 @@ def _questions(release: Release, broken: set[str]) -> Iterator[Fault]:
 
 
 def _clips_fault(line: Row, rows: Mapping[Any, Row], info: ReleaseInfo) -> str | None:
-    clip_ids = clip_ids_in(line)
+    clip_ids = list(map(str, clip_ids_in(line)))
     if clip_ids[:1] != [line["clip_id"]]:
         return "A question's `clip_ids` does not start with its `clip_id`"
-    if any(rows.get(str(other), {}).get("split") != line["split"] for other in clip_ids[1:]):
+    if any(rows.get(other, {}).get("split") != line["split"] for other in clip_ids[1:]):
         return "A question shows a clip that is not a row of its split"
+    if any(rows[other].get("group") != line["group"] for other in clip_ids[1:]):
+        return "A question shows a clip that is not in its group"
     if format_for([line]) > info.format:
         return f"A question needs a newer format than {INFO} states"
+    kind = ANSWER_TYPES.get(line["answer_type"])
+    if kind and kind.needs_frame:
+        if not is_photo(rows.get(clip_ids[-1], {})):
+            return "A question asks for a place, but its last clip is not one frame"
+        if not line.get("picture_size"):
+            return "A question asks for a place, but has no `picture_size`"
+    if kind and kind.needs_tolerance and not line.get("tolerance_sec"):
+        return "A question asks for a moment, but has no `tolerance_sec`"
     return None
 
 
@@ -205,10 +215,18 @@ def _question_fault(line: Row, row: Row | None, info: ReleaseInfo) -> str | None
     try:
         question = question_of(line, info)
         kind = type_of(question)
-        kind.in_clip(kind.label(answer, question), 0, row["duration_sec"] or math.inf, 0.001)
+        label = kind.label(answer, question)
+        kind.in_clip(label, 0, row["duration_sec"] or math.inf, 0.001)
+        kind.in_picture(label, _inside_picture)
     except (ValueError, TypeError):
         return "An answer does not fit its question or its clip"
     return None
+
+
+def _inside_picture(x: float, y: float) -> tuple[float, float]:
+    if not (0 <= x <= 1 and 0 <= y <= 1):
+        raise ValueError("A published place is given in fractions of the picture.")
+    return x, y
 
 
 def _licenses(release: Release) -> Iterator[Fault]:

@@ -180,7 +180,7 @@ def _clips(release: Release) -> Iterator[tuple[list[str], bool]]:
 
     The checksum identifies a clip whose id has changed.
     """
-    withheld = {question.clip_id for question in release.questions if question.answer is None}
+    withheld = {clip_id for q in release.questions if q.answer is None for clip_id in q.clip_ids}
     for row in release.rows:
         picture = row.get("filmstrip_sha256") or row["image_sha256"]
         yield [row["clip_id"], picture], row["clip_id"] in withheld
