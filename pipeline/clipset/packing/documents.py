@@ -18,6 +18,7 @@ from clipset.records import PROVISIONAL_ORIGINS, SPLITS, Row, Terms
 from clipset.release import schema
 from clipset.release.info import PAGES, ReleaseInfo
 from clipset.release.manifest import is_one_picture, is_photo
+from clipset.release.questions import clip_ids_in
 
 HUB_LICENSE = re.compile(
     r"cc0-1\.0|pddl|mit|apache-2\.0|bsd-[23]-clause|cdla-permissive-2\.0|cc-by-(2\.[05]|[34]\.0)"
@@ -132,7 +133,9 @@ def _own_questions(info: ReleaseInfo, questions: list[Row]) -> dict[str, Any]:
     examples = {line["answer_type"]: line for line in reversed(own)}
     tags = {tag: Counter(line[tag] for line in questions if line[tag]) for tag in info.tags}
     return {
-        "clips": len({line["clip_id"] for line in own}),
+        "clips": len({clip_id for line in own for clip_id in clip_ids_in(line)}),
+        "with_several_clips": sum(len(clip_ids_in(line)) > 1 for line in own),
+        "has_places": any(ANSWER_TYPES[name].needs_frame for name in examples),
         "types": dict(sorted(Counter(line["answer_type"] for line in own).items())),
         "examples": [examples[name] for name in sorted(examples)],
         "pairs": len({line["pair"] for line in own if line["pair"]}),

@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageOps
 from clipset.base.console import notice
 from clipset.base.tiles import encoded
 from clipset.errors import SettingsError
+from clipset.evaluate.lineup import clip_name
 from clipset.packing.fonts import Font, drawable, font_for
 from clipset.records import SPLITS, Question, Row
 from clipset.release.manifest import tested_rows
@@ -50,10 +51,13 @@ def preview(release: Release, split: str | None, index: int | None) -> bytes:
     most = QUESTIONS_SHOWN if index is None else QUESTIONS_SHOWN_SINGLY
     questions_of = defaultdict(list)
     for question in release.questions:
-        if question.is_own:
-            questions_of[question.clip_id].append(question)
+        for clip_id in dict.fromkeys(question.clip_ids) if question.is_own else ():
+            questions_of[clip_id].append(question)
     cells = [
-        (pictures[clip], _caption(release, row, places[clip]) + _asked(questions_of[clip], most))
+        (
+            pictures[clip],
+            _caption(release, row, places[clip]) + _asked(questions_of[clip], clip, most),
+        )
         for row in chosen
         for clip in [row["clip_id"]]
     ]
@@ -84,14 +88,22 @@ def _caption(release: Release, row: Row, index: int) -> str:
     return f"{index}. {row['clip_id']}\n{labels}".strip()
 
 
-def _asked(questions: list[Question], most: int) -> str:
+def _asked(questions: list[Question], clip_id: str, most: int) -> str:
     lines = [
-        f"{question.question[:200]} -> {question.answer or 'withheld'}"
+        _place_in(question, clip_id)
+        + f"{question.question[:200]} -> {question.answer or 'withheld'}"
         for question in questions[:most]
     ]
     if len(questions) > most:
         lines.append(f"and {len(questions) - most} more")
     return "".join(f"\n{line}" for line in lines)
+
+
+def _place_in(question: Question, clip_id: str) -> str:
+    clip_ids = question.clip_ids
+    if len(clip_ids) == 1:
+        return ""
+    return f"As {clip_name(clip_ids.index(clip_id))} of {len(clip_ids)}: "
 
 
 def contact_sheet(
