@@ -6,7 +6,7 @@ import os
 import re
 import time
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 import openai
 import tenacity
@@ -15,8 +15,9 @@ from clipset import network
 from clipset.answers.reading import failure
 from clipset.base.console import notice
 from clipset.base.text import count, encodable
-from clipset.evaluate.examples import Example
+from clipset.errors import SettingsError
 from clipset.evaluate.logs import text_of
+from clipset.evaluate.prompts import Medium
 
 FEWEST_TOKENS_AN_IMAGE = 16
 CONTEXT_SIZES = [2**power for power in range(11, 18)]
@@ -38,6 +39,26 @@ class Server:
     concurrency: int = 4
     timeout: float = 300
 
+    def check(self) -> None:
+        if not self.base_url.startswith(("http://", "https://")):
+            raise SettingsError(
+                f"--base-url: '{self.base_url}' is not a URL. "
+                "Write it as http://127.0.0.1:11434/v1."
+            )
+
+
+class Request(Protocol):
+    """What a model is sent, such as an `Example`."""
+
+    @property
+    def prompt(self) -> str: ...
+
+    @property
+    def media(self) -> list[Medium]: ...
+
+    @property
+    def messages(self) -> list[dict[str, Any]]: ...
+
 
 class Chat:
     """A model's client. Its calls share which parameters are refused, and how long to wait."""
@@ -55,7 +76,7 @@ class Chat:
         self._quiet_until = 0.0
         self._warned = False
 
-    async def ask(self, example: Example) -> Outcome:
+    async def ask(self, example: Request) -> Outcome:
         start = time.monotonic()
         sent: dict[str, Any] = {}
 
@@ -130,7 +151,7 @@ class Chat:
         )
         return f"{type(error).__name__}{gone or f': {error}'}"[:500]
 
-    def _check_context(self, tokens: int | None, example: Example) -> None:
+    def _check_context(self, tokens: int | None, example: Request) -> None:
         """Warn if the token count suggests that the server cut the prompt to fit its context."""
         images = sum(mime.startswith("image") for mime, _ in example.media)
         if self._warned or not (tokens and images):
