@@ -3,10 +3,12 @@
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 from clipset.base.console import progress
 from clipset.base.text import count
 from clipset.errors import ClipsetError, MediaError
+from clipset.media.playback import Playback
 from clipset.media.reference import reference_frames
 from clipset.outputs import sharing
 from clipset.planning.planner import read_plan
@@ -101,7 +103,8 @@ def _compare(
         entry = batch[row["clip_id"]][1]
         video, copy = held[entry.video_key]
         timeline = fetched.index(video, copy).timeline.part(entry.file_span)
-        shown = [entry.start_frame + frame for frame in timeline.shown_at(settings.fps)]
+        played = Playback.of_entry(entry, timeline).video(settings.fps)
+        shown = [entry.start_frame + frame for frame, _ in played]
         try:
             pictures[entry.clip_id] = likeness.published(row, media, entry, settings, shown)
             of_file[video.source, video.path, video.stills].append(entry)
@@ -110,19 +113,22 @@ def _compare(
 
     for (source, _, _), entries in of_file.items():
         video, copy = held[entries[0].video_key]
-        waiting = {entry.file_span: entry for entry in entries}
+        waiting = defaultdict(list)  # Twins share a span.
+        for entry in entries:
+            waiting[entry.file_span].append(entry)
         footage, index = fetched.footage(video, copy), fetched.index(video, copy)
         try:
             for span, frames in reference_frames(
                 footage, index, list(waiting), workspace.dataset.sources[source].crop
             ):
-                entry = waiting.pop(span)
-                wrong = likeness.mismatch(
-                    pictures[entry.clip_id],
-                    frames,
-                    "converted to SDR" in entry.corrections,
-                    likeness.unblurred(entry),
-                )
-                yield entry.clip_id, ("fail", wrong) if wrong else AGREES
+                for entry in waiting.pop(span):
+                    wrong = likeness.mismatch(
+                        pictures[entry.clip_id],
+                        likeness.mirrored(frames) if entry.edit == "mirror" else frames,
+                        "converted to SDR" in entry.corrections,
+                        likeness.unblurred(entry),
+                    )
+                    yield entry.clip_id, ("fail", wrong) if wrong else AGREES
         except MediaError as error:
-            yield from ((entry.clip_id, ("unknown", str(error))) for entry in waiting.values())
+            for entry in chain.from_iterable(waiting.values()):
+                yield entry.clip_id, ("unknown", str(error))

@@ -32,7 +32,9 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
     ]
     published = [[item for item in group if item.clip_id in released] for group in identical]
     conflicting = list(filter(_conflict, published))
-    straddling = [group for group in published if len({item.split for item in group}) > 1]
+    # Twins may differ in their answers, but not in their split.
+    twins = _alike(context.items, lambda item: _source_frames(item, context))
+    straddling = [group for group in published + twins if len({item.split for item in group}) > 1]
     failing = _ids(conflicting + straddling)
     repeated = [group for group in identical if not _ids([group]) <= failing]
     exclude = "Exclude the copies."
@@ -50,7 +52,7 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
             "warn",
             "overlap in time with another clip",
             "Use fewer or shorter spans.",
-            _overlapping(items),
+            _overlapping(items) + _stills_of_other_splits(items),
         ),
         (
             "warn",
@@ -92,12 +94,20 @@ def _conflict(copies: list[LabelledClip]) -> bool:
     """Whether these copies of a clip give different answers to the same question."""
     answers: dict[object, str | None] = {}
     for item in copies:
-        own_answers = {(q.question, *sorted(q.options or ())): q.answer for q in item.questions}
+        own_answers = {
+            (q.question, tuple(q.other_footage), *sorted(q.options or ())): q.answer
+            for q in item.questions
+        }
         labels = {task: label.value for task, label in item.labels.items()}
         for asked, answer in (*labels.items(), *own_answers.items()):
             if answers.setdefault(asked, answer) != answer:
                 return True
     return False
+
+
+def _source_frames(item: LabelledClip, context: AuditContext) -> Hashable:
+    entry = item.entry
+    return entry.source_checksum, entry.file_span, context.dataset.sources[entry.source].crop
 
 
 def _pixels(item: LabelledClip) -> tuple[str, ...]:
@@ -115,7 +125,8 @@ def _alike(
 
 def _overlapping(items: list[LabelledClip]) -> Groups:
     found = []
-    for group in _alike(items, lambda item: item.entry.source_checksum):
+    moving = [item for item in items if not item.entry.is_still]
+    for group in _alike(moving, lambda item: item.entry.source_checksum):
         reaching, *rest = sorted(group, key=lambda item: item.entry.file_span)
         for item in rest:
             span, reach = item.entry.file_span, reaching.entry.file_span
@@ -123,6 +134,18 @@ def _overlapping(items: list[LabelledClip]) -> Groups:
                 found.append([reaching, item])
             reaching = item if span.end > reach.end else reaching
     return found
+
+
+def _stills_of_other_splits(items: list[LabelledClip]) -> Groups:
+    """Pairs of a clip and one of its frames. Within one split that is the usual way to point."""
+    return [
+        [clip, still]
+        for group in _alike(items, lambda item: item.entry.source_checksum)
+        for still in group
+        if still.entry.is_still
+        for clip in group
+        if clip.split != still.split and still.entry.file_span.start in range(*clip.entry.file_span)
+    ]
 
 
 def _copies(context: AuditContext, items: list[LabelledClip]) -> tuple[Groups, Groups]:

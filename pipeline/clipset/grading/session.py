@@ -15,6 +15,7 @@ from clipset.grading.grades import Gradable, Grade, Grades, grade_files
 from clipset.grading.settle import behind, settle, write_into, write_settlements
 from clipset.labels.resolve import UNTYPED, Asked, untyped_questions
 from clipset.labels.sheets.sheet import QuestionRow
+from clipset.media.playback import Playback
 from clipset.outputs import freshness, sharing
 from clipset.planning.planner import Planner, read_plan, replan
 from clipset.project import Workspace
@@ -302,8 +303,10 @@ class Grading:
     def _times(self, entry: LedgerEntry) -> dict[str, list[float]]:
         """The seconds in the clip of its video's frames and its end, and of its stills."""
         timeline = self.gradable.timeline_of(entry.video_key).part(entry.span)
-        frames = [*timeline.shown_at(self.workspace.dataset.media.fps).values(), timeline.duration]
-        stills = (timeline.time(frame - entry.start_frame) for frame in entry.sampled_frames)
+        playback = Playback.of_entry(entry, timeline)
+        video = playback.video(self.workspace.dataset.media.fps)
+        frames = [*(time for _, time in video), timeline.duration]
+        stills = playback.sample_times(len(entry.sampled_frames))
         return {"frames": list(map(float, frames)), "stills": list(map(float, stills))}
 
 

@@ -1,6 +1,7 @@
 """One decode gives the clip, the frames and the filmstrip of every span that it passes."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -10,14 +11,16 @@ from PIL import Image
 from clipset.base import files
 from clipset.config import Crop, Media
 from clipset.media import stills
+from clipset.media.backwards import Pictures, backwards
 from clipset.media.clip import ClipWriter
-from clipset.media.decode import read_frames
+from clipset.media.decode import Decoded, read_frames
 from clipset.media.faces import Tracks, wiped
 from clipset.media.footage import Footage
 from clipset.media.geometry import fit
 from clipset.media.index import Index
 from clipset.media.levels import refuse_measurements
-from clipset.media.picture import Canvas, Painter, deinterlace
+from clipset.media.picture import Canvas, Mirror, Painter, deinterlace
+from clipset.media.playback import Playback
 from clipset.media.timeline import Timeline
 from clipset.records import Cut, Region, Span, names
 from clipset.records.clip import FACES_BLURRED, PLAIN, Treatment
@@ -33,7 +36,8 @@ def cut(
     treatment: Treatment = PLAIN,
 ) -> dict[Path, Cut]:
     """Fill a folder for each span. No folder appears unless it is complete."""
-    if (index.interlaced or face_weights) and len(spans) > 1:
+    is_reversed = treatment.edit == "reverse"
+    if (index.interlaced or face_weights or is_reversed) and len(spans) > 1:
         # Deinterlacing and blurring use neighbours, which must not come from outside the span.
         each = (
             cut(footage, index, {folder: spans[folder]}, media, crop, face_weights, treatment)
@@ -44,46 +48,73 @@ def cut(
     is_photo = treatment.is_still or len(footage.stills) == 1
     media = _for_photo(media) if is_photo else media
     with ExitStack() as stack:
-        outputs = {
-            folder: stack.enter_context(
-                closing(
-                    _Output(
-                        stack.enter_context(files.replacing(folder)), index.timeline, span, media
-                    )
+        outputs = {}
+        for folder, span in spans.items():
+            unfinished = stack.enter_context(files.replacing(folder))
+            output = _Output(unfinished, index.timeline, span, media, treatment)
+            outputs[folder] = stack.enter_context(closing(output))
+            if face_weights:
+                output.tracks = Tracks(
+                    footage, index, span, output.wanted, crop, media.max_side, face_weights
                 )
-            )
-            for folder, span in spans.items()
-        }
-        wanted = sorted({number for output in outputs.values() for number in output.wanted})
-        if face_weights:
-            ((folder, span),) = spans.items()
-            outputs[folder].tracks = Tracks(
-                footage, index, span, set(wanted), crop, media.max_side, face_weights
-            )
-        if index.interlaced:
-            (span,) = spans.values()
-            frames = deinterlace(read_frames(footage, index, list(range(*span))))
+        if is_reversed:
+            _play_backwards(footage, index, output, crop, media.max_side)
         else:
-            frames = read_frames(footage, index, wanted)
-
-        painters: dict[Canvas, Painter] = {}
-        for decoded in frames:
-            pictures: dict[Painter, VideoFrame] = {}
-            for output in outputs.values():
-                if decoded.number not in output.wanted:
-                    continue
-                if decoded.number == output.middle:
-                    _refuse_depth(decoded.frame)
-                if output.painter is None:
-                    canvas = Canvas.for_frame(decoded, crop, media.max_side)
-                    output.start(painters.setdefault(canvas, Painter(canvas, crop)))
-                assert output.painter
-                if output.painter not in pictures:
-                    pictures[output.painter] = output.painter.paint(decoded)
-                output.add(decoded.number, pictures[output.painter])
+            _play(footage, index, list(outputs.values()), crop, media.max_side)
         return {
             folder: output.result(index.interlaced, is_photo) for folder, output in outputs.items()
         }
+
+
+def _play(
+    footage: Footage, index: Index, outputs: list["_Output"], crop: Crop | None, max_side: int
+) -> None:
+    wanted = sorted({number for output in outputs for number in output.wanted})
+    painters: dict[Canvas, Painter] = {}
+    for decoded in _progressive(footage, index, outputs[0].span, wanted):
+        pictures: dict[Painter, VideoFrame] = {}
+        for output in outputs:
+            if decoded.number not in output.wanted:
+                continue
+            if decoded.number == output.middle:
+                _refuse_depth(decoded.frame)
+            if output.painter is None:
+                canvas = Canvas.for_frame(decoded, crop, max_side)
+                output.start(painters.setdefault(canvas, Painter(canvas, crop)))
+            assert output.painter
+            if output.painter not in pictures:
+                pictures[output.painter] = output.painter.paint(decoded)
+            output.add(decoded.number, pictures[output.painter])
+
+
+def _play_backwards(
+    footage: Footage, index: Index, output: "_Output", crop: Crop | None, max_side: int
+) -> None:
+    wanted = sorted(output.wanted)
+    # The earliest frame decides the canvas, as it does for the twin that plays forwards.
+    (earliest,) = read_frames(footage, index, wanted[:1])
+    painter = Painter(Canvas.for_frame(earliest, crop, max_side), crop)
+    output.start(painter)
+
+    def paint(numbers: list[int]) -> Pictures:
+        for decoded in _progressive(footage, index, output.span, numbers):
+            if decoded.number == output.middle:
+                _refuse_depth(decoded.frame)
+            yield decoded.number, painter.paint(decoded)
+
+    for number, picture in backwards(paint, wanted, painter.canvas, output.folder):
+        output.add(number, picture)
+
+
+def _progressive(
+    footage: Footage, index: Index, span: Span, numbers: list[int]
+) -> Iterator[Decoded]:
+    """These frames, deinterlaced if need be, with the help of their neighbours in `span`."""
+    if not index.interlaced:
+        return read_frames(footage, index, numbers)
+    around = range(max(span.start, numbers[0] - 1), min(span.end, numbers[-1] + 2))
+    frames, wanted = deinterlace(read_frames(footage, index, list(around))), set(numbers)
+    return (decoded for decoded in frames if decoded.number in wanted)
 
 
 def _for_photo(media: Media) -> Media:
@@ -117,20 +148,25 @@ def copy_picture(picture: Path, folder: Path) -> Cut:
 class _Output:
     """The files of one span, written as its frames go by."""
 
-    def __init__(self, folder: Path, timeline: Timeline, span: Span, media: Media) -> None:
+    def __init__(
+        self, folder: Path, timeline: Timeline, span: Span, media: Media, treatment: Treatment
+    ) -> None:
         folder.mkdir()
-        self._folder, self._span, self._media = folder, span, media
-        self._timeline = timeline = timeline.part(span)
+        self.folder, self.span, self._media = folder, span, media
+        self._timeline = timeline.part(span)
+        self._playback = playback = Playback.of(self._timeline, treatment)
         columns, rows = media.grid
-        self._shown = timeline.shown_at(media.fps) if media.video else {}
-        self._frame_samples = timeline.samples(media.frames)
-        self._tile_samples = timeline.samples(columns * rows)
+        self._video = playback.video(media.fps) if media.video else []
+        self._times_shown = Counter(frame for frame, _ in self._video)
+        self._frame_samples = playback.samples(media.frames)
+        self._tile_samples = playback.samples(columns * rows)
         self.wanted = {
             span.start + frame
-            for frame in (*self._shown, *self._frame_samples, *self._tile_samples)
+            for frame in (*self._times_shown, *self._frame_samples, *self._tile_samples)
         }
         self.middle = span.start + self._tile_samples[len(self._tile_samples) // 2]
-        self._last = max(self.wanted)
+        self._last = min(self.wanted) if playback.is_reversed else max(self.wanted)
+        self._mirror = Mirror() if treatment.edit == "mirror" else None
         self._tiles: list[stills.Still] = []
         self._writer: ClipWriter | None = None
         self.painter: Painter | None = None
@@ -144,33 +180,38 @@ class _Output:
         self._make_tile = stills.StillMaker(canvas, tile_size)
         if media.video:
             self._writer = ClipWriter(
-                self._folder / names.VIDEO,
+                self.folder / names.VIDEO,
                 canvas,
-                list(self._shown.values()),
+                [time for _, time in self._video],
                 self._timeline.duration,
                 media.crf,
                 media.preset,
             )
 
     def add(self, number: int, picture: VideoFrame) -> None:
-        frame = number - self._span.start
+        frame = number - self.span.start
         if regions := self.tracks and self.tracks.regions(number, (picture.width, picture.height)):
             picture, self._faces[frame] = wiped(picture, regions), regions
+        if self._mirror:
+            picture = self._mirror.picture(picture)
+            if regions:
+                self._faces[frame] = self._mirror.regions(regions, picture.width)
         if frame in self._frame_samples:
             encoded = self._make_frame(picture).jpeg()
             for position, sample in enumerate(self._frame_samples):
                 if sample == frame:
-                    (self._folder / names.frame_name(position)).write_bytes(encoded)
+                    (self.folder / names.frame_name(position)).write_bytes(encoded)
         if frame in self._tile_samples:
             self._tiles += [self._make_tile(picture)] * self._tile_samples.count(frame)
-        if self._writer and frame in self._shown:
-            self._writer.add(picture)
+        if self._writer:
+            for _ in range(self._times_shown[frame]):
+                self._writer.add(picture)
         if number == self._last:
             self._finish()
 
     def _finish(self) -> None:
         strip = stills.Still.tiled(self._tiles, columns=self._media.grid[0])
-        (self._folder / names.FILMSTRIP).write_bytes(strip.jpeg())
+        (self.folder / names.FILMSTRIP).write_bytes(strip.jpeg())
         if self._writer:
             self._writer.finish()
         self._writer, self._tiles = None, []
@@ -179,19 +220,21 @@ class _Output:
         assert self.painter
         corrections = ["deinterlaced"] if deinterlaced else []
         corrections += self.painter.corrections
-        if 0 < len(self._shown) < len(self._timeline):
+        if 0 < len(self._video) < len(self._timeline):
             corrections.append("frame rate lowered")
+        if self._playback.is_steady and not self._timeline.is_even:
+            corrections.append("frame rate made steady")
         if self.tracks:  # Even if no face was found, or this would tell which clips show people.
             corrections.append(FACES_BLURRED)
         return Cut(
-            files={path.name: files.checksum(path) for path in sorted(self._folder.iterdir())},
+            files={path.name: files.checksum(path) for path in sorted(self.folder.iterdir())},
             frame_samples=self._frame_samples,
             tile_samples=self._tile_samples,
-            video_frames=len(self._shown),
+            video_frames=len(self._video),
             width=self.painter.canvas.size[0],
             height=self.painter.canvas.size[1],
             corrections=corrections,
-            faces=self._faces,
+            faces=dict(sorted(self._faces.items())),
             is_photo=is_photo,
             view=self.painter.view if is_photo else None,
         )

@@ -17,7 +17,7 @@ from clipset.media.decode import Decoded, read_frames
 from clipset.media.footage import Footage
 from clipset.media.geometry import Geometry, Orientation, Size, fit
 from clipset.media.index import Index
-from clipset.records import View
+from clipset.records import Region, View
 
 BT709, BT601 = 1, 6
 UNTAGGED_OR_BT601 = (2, 5, 6)
@@ -156,7 +156,9 @@ class Painter:
             "resized": scaled != geometry.region[:2],
             "converted to SDR": _needs_tone_map(frame),
         }
-        self.corrections = [words for words, applies in done.items() if applies]
+        self.corrections = [
+            words for words, applies in done.items() if applies or words in self.corrections
+        ]
 
     def _size_on_canvas(self, full_size: Size) -> Size:
         """The picture's size on the canvas. It is smaller if its shape changed, and bars are
@@ -176,6 +178,21 @@ class Painter:
         matrix = MATRIX_NAMES[self.canvas.matrix]
         scale = f"{size[0]}:{size[1]}:flags={SCALER}:out_color_matrix={matrix}:out_range=tv"
         return [("scale", scale), ("format", "yuv420p")]
+
+
+class Mirror:
+    """Swaps left and right in the painted pictures of one canvas, without loss."""
+
+    def __init__(self) -> None:
+        self._chain: Chain | None = None
+
+    def picture(self, picture: VideoFrame) -> VideoFrame:
+        self._chain = self._chain or Chain(picture, [("hflip", "")])
+        return self._chain(picture)
+
+    @staticmethod
+    def regions(regions: list[Region], width: int) -> list[Region]:
+        return [(width - right, top, width - left, bottom) for left, top, right, bottom in regions]
 
 
 def _turning(orientation: Orientation) -> list[Filter]:

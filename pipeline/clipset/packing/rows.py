@@ -5,6 +5,8 @@ from statistics import mode
 from clipset.config import Dataset
 from clipset.records import LabelledClip, LedgerEntry, Row, Terms, names
 
+EDIT_NOTICES = {"mirror": "some clips mirrored", "reverse": "some clips reversed"}
+
 
 def manifest_row(item: LabelledClip, dataset: Dataset, canary: str) -> Row:
     entry, terms, own_question = item.entry, item.terms, item.video.own_question
@@ -78,4 +80,6 @@ def _changes(item: LabelledClip) -> str:
     steps += [*item.entry.corrections, "re-encoded", "metadata removed"]
     if not item.entry.is_photo:
         steps.append("frames sampled")
+    # Every row of the source says this, so that no row tells whether its own clip was edited.
+    steps += [EDIT_NOTICES[edit] for edit in item.entry.source_edits]
     return (f"earlier {earlier}; then " if earlier else "") + ", ".join(steps)

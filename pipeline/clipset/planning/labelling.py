@@ -8,6 +8,7 @@ from clipset.config import Dataset
 from clipset.labels.annotation import Annotation, hold_back_incomplete
 from clipset.labels.sheets.join import TimelineOf
 from clipset.licenses import Catalogue
+from clipset.media.playback import Playback
 from clipset.project import Workspace
 from clipset.records import LabelledClip, LedgerEntry, Plan, Question, Row, Terms
 
@@ -127,16 +128,14 @@ def with_picture_size(question: Question, entries: Mapping[str, LedgerEntry]) ->
 def with_times(question: Question, entry: LedgerEntry, timeline_of: TimelineOf) -> Question:
     if not type_of(question).needs_time:
         return question
-    time = timeline_of(entry.video_key).time
+    playback = Playback.of_entry(entry, timeline_of(entry.video_key).part(entry.span))
 
-    def shown_at(frame: int) -> float:
-        if entry.edit == "reverse":
-            return round(float(time(entry.end_frame) - time(frame + 1)), 3)
-        return round(float(time(frame) - time(entry.start_frame)), 3)
+    def times_of(samples: list[int]) -> list[float]:
+        return [round(float(time), 3) for time in playback.sample_times(len(samples))]
 
     return replace(
         question,
-        frame_times=list(map(shown_at, entry.sampled_frames)),
-        tile_times=list(map(shown_at, entry.filmstrip_frames)),
+        frame_times=times_of(entry.sampled_frames),
+        tile_times=times_of(entry.filmstrip_frames),
         clip_seconds=round(entry.end_sec - entry.start_sec, 3) if question.tolerance_sec else None,
     )

@@ -39,6 +39,10 @@ def published(
     ]
 
 
+def mirrored(frames: dict[int, Grey]) -> dict[int, Grey]:
+    return {n: frame.reshape(SIDE, SIDE)[:, ::-1].ravel() for n, frame in frames.items()}
+
+
 def unblurred(entry: LedgerEntry) -> dict[int, NDArray[np.bool_]]:
     """For each source frame with a blurred face, a mask of the pixels that are not blurred."""
     found = {}

@@ -47,11 +47,14 @@ class Treatment(NamedTuple):
 
     edit: Edit | None = None
     is_still: bool = False
+    is_steady: bool = False
+    """Whether its frames are spaced evenly, to match the reversed clips of its source."""
 
     @property
     def words(self) -> list[str]:
         """The words that tell this treatment from a plain cut."""
-        return [word for word in (self.edit, "still" if self.is_still else None) if word]
+        words = (self.edit, self.is_still and "still", self.is_steady and "steady")
+        return [word for word in words if word]
 
 
 PLAIN = Treatment()
@@ -138,11 +141,15 @@ class LedgerEntry(Clip):
     corrections: list[str]
     files: dict[str, str]
     faces: dict[int, list[Region]] = Field(default={}, exclude_if=lambda found: not found)
-    """The regions that were blurred, by frame. These frames count from the clip's start."""
+    """The regions that were blurred, by frame. These frames count from `start_frame`, in the
+    source's order even if the clip is reversed.
+    """
     is_photo: bool = Field(default=False, exclude_if=lambda is_photo: not is_photo)
     """A photo has no video. Its filmstrip, and its only frame, are the photo itself."""
     view: View | None = Field(default=None, exclude_if=lambda view: not view)
     """Only photos and stills have one, as only they are pointed at."""
+    source_edits: list[Edit] = Field(default=[], exclude_if=lambda edits: not edits)
+    """The edits that any clip of this clip's source has."""
 
     @property
     def footage(self) -> str:

@@ -133,10 +133,12 @@ def _read_index(path: Path) -> Index:
     )
 
 
-def request_for(workspace: Workspace, clip: Clip, video: Video, copy: LocalCopy) -> ClipRequest:
+def request_for(
+    workspace: Workspace, clip: Clip, video: Video, copy: LocalCopy, is_steady: bool = False
+) -> ClipRequest:
     dataset = workspace.dataset
     weights = weights_checksum(workspace, dataset.sources[clip.source])
-    treatment = Treatment(clip.edit, clip.is_still)
+    treatment = Treatment(clip.edit, clip.is_still, is_steady)
     recipe = files.digest(
         copy.content,
         clip.file_span,

@@ -1,5 +1,6 @@
 """Cut, mute, strip and sample every clip in the plan, and write the private ledger."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from clipset.base import files
@@ -7,10 +8,13 @@ from clipset.base.text import count
 from clipset.base.workers import Pool
 from clipset.errors import ClipsetError, MediaError
 from clipset.labels.sheets.table import csv_text
+from clipset.media.playback import needs_steadying
 from clipset.outputs import freshness, sharing
 from clipset.planning.planner import read_plan
 from clipset.project import Workspace
 from clipset.records import REJECTIONS_SHOWN, Clip, Cut, LedgerEntry, LocalCopy, Rejection, Video
+from clipset.records.clip import Edit
+from clipset.sources.storage.fetched import FetchedFiles
 from clipset.stages.cutting import CutJob, batch, request_for
 
 REJECTED_COLUMNS = ("source", "filename", "clip_id", "reason")
@@ -44,12 +48,17 @@ def _prepare(workspace: Workspace, pool: Pool) -> Prepared:
     sharing.warn_of_unblurred_copies(workspace, plan.clips)
     made: dict[str, Cut] = {}
     due = []
+    edits, fetched = _edits_by_source(plan.clips), FetchedFiles(workspace)
     for clip in plan.clips:
-        request = request_for(workspace, clip, *held[clip.video_key])
+        video, copy = held[clip.video_key]
+        is_steady = "reverse" in edits[clip.source] and needs_steadying(
+            fetched.index(video, copy).timeline.part(clip.file_span), workspace.dataset.media.fps
+        )
+        request = request_for(workspace, clip, video, copy, is_steady)
         if cached := request.done():
             made[clip.clip_id] = cached
         else:
-            due.append((request, *held[clip.video_key]))
+            due.append((request, video, copy))
     # Delete clips that are no longer planned, and what an interrupted run left unfinished.
     _keep_only(workspace, made)
     jobs = batch(workspace, due, pool.size)
@@ -67,7 +76,9 @@ def _prepare(workspace: Workspace, pool: Pool) -> Prepared:
     rows = ([getattr(rejection, column) for column in REJECTED_COLUMNS] for rejection in rejections)
     files.write(workspace.rejected, csv_text(REJECTED_COLUMNS, rows))
     entries = [
-        _entry(c, made[c.clip_id], *held[c.video_key]) for c in plan.clips if c.clip_id in made
+        _entry(clip, made[clip.clip_id], *held[clip.video_key], edits[clip.source])
+        for clip in plan.clips
+        if clip.clip_id in made
     ]
     LedgerEntry.save_lines(workspace.ledger, entries)
     if rejections and not workspace.dataset.skip_bad:
@@ -75,6 +86,14 @@ def _prepare(workspace: Workspace, pool: Pool) -> Prepared:
     sharing.bundle(workspace, entries)
     to_retry = sum(rejection.transient for rejection in rejections)
     return Prepared(len(made), len(due) - len(reasons), len(rejections), to_retry)
+
+
+def _edits_by_source(clips: list[Clip]) -> dict[str, set[Edit]]:
+    edits: dict[str, set[Edit]] = defaultdict(set)
+    for clip in clips:
+        if clip.edit:
+            edits[clip.source].add(clip.edit)
+    return edits
 
 
 def _cut(jobs: list[CutJob], pool: Pool, made: dict[str, Cut]) -> dict[str, MediaError]:
@@ -100,10 +119,13 @@ def _keep_only(workspace: Workspace, made: dict[str, Cut]) -> None:
     files.keep_only(workspace.cuts, (f"{clip_id}.json" for clip_id in made))
 
 
-def _entry(clip: Clip, cut: Cut, video: Video, copy: LocalCopy) -> LedgerEntry:
+def _entry(
+    clip: Clip, cut: Cut, video: Video, copy: LocalCopy, source_edits: set[Edit]
+) -> LedgerEntry:
     return LedgerEntry(
         **clip.model_dump(),
         **cut.model_dump(exclude={"frame_samples", "tile_samples"}),
+        source_edits=sorted(source_edits),
         source_revision=video.origin.revision,
         source_checksum=copy.content,
         declared_checksum=video.remote.checksum if video.remote else None,
