@@ -178,6 +178,7 @@ class Selection:
             include_context=options.include_context,
             require_explanation=options.require_explanation,
             option_seed=options.seed if options.shuffle_options else None,
+            coordinates=options.coordinates if self.benchmark.has_places else None,
         )
         if lacking := [field for field in fields_for(first, self.setup) if not first.get(field)]:
             raise SettingsError(

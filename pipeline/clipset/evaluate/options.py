@@ -13,6 +13,8 @@ from clipset.errors import SettingsError
 
 Modality = Literal["filmstrip", "frames", "tiles", "video", "text"]
 Ablation = Literal["text_only", "single_frame", "shuffled_frames", "shuffled_options"]
+Coordinates = Literal["xy1", "xy100", "xy1000", "yx1000", "pixels"]
+DEFAULT_COORDINATES: Coordinates = "xy1"
 Share = Annotated[float, Ge(0), Le(1)]
 
 
@@ -38,6 +40,9 @@ class Options:
     format_reward_weight: Annotated[float, Ge(0)] = _option(0, "The reward for keeping the format.")
     question: str | None = _option(None, "What to ask about a bare manifest.")
     shuffle_options: bool = _option(False, "Put each question's options in another order.")
+    coordinates: Coordinates = _option(
+        DEFAULT_COORDINATES, "The convention in which points and boxes are asked for and read."
+    )
 
     @classmethod
     def parse(cls, **values: Any) -> Self:

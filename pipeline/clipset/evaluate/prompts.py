@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from PIL import Image
 
-from clipset.answers import Parsed, type_of
+from clipset.answers import ANSWER_TYPES, Parsed, type_of
 from clipset.base import files
 from clipset.base.tiles import encoded, filmstrip, tiles_of
 from clipset.evaluate.lineup import Showing, clip_name, introduce, introduce_unseen
@@ -62,6 +62,12 @@ class Benchmark:
     def task_names(self) -> list[str]:
         listed_tasks = (question.task for question in self.listed or ())
         return list(dict.fromkeys([*self.tasks, *listed_tasks]))
+
+    @cached_property
+    def has_places(self) -> bool:
+        """Whether a question asks for a point or a box, so that a run needs a convention."""
+        kinds = (ANSWER_TYPES.get(question.answer_type) for question in self.listed or ())
+        return any(kind and kind.needs_frame for kind in kinds)
 
     def questions(self, rows: Iterable[Row]) -> list[Question]:
         if self.listed is None:
@@ -195,10 +201,12 @@ def wording(question: Question, *, explained: bool = False) -> str:
 
 
 def as_shown(question: Question, setup: Setup) -> Question:
-    """The question with its options in the order that the setup shows them.
+    """The question with the setup's convention for coordinates, and its order of options.
 
     An option such as "none of the above" keeps its place. If one names letters, none moves.
     """
+    if setup.coordinates:
+        question = replace(question, coordinates=setup.coordinates)
     options = list(question.options or ())
     seeds: list[int | None] = [] if setup.option_seed is None else [setup.option_seed]
     if setup.ablation == "shuffled_options":

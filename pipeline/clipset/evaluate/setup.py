@@ -1,8 +1,10 @@
 """How a question is put to a model."""
 
+from typing import Self
+
 from pydantic import BaseModel, ConfigDict, Field
 
-from clipset.evaluate.options import Ablation, Modality
+from clipset.evaluate.options import Ablation, Coordinates, Modality
 
 
 class Setup(BaseModel):
@@ -17,6 +19,19 @@ class Setup(BaseModel):
     require_explanation: bool = False
     option_seed: int | None = Field(default=None, repr=False)
     """The seed that shuffled the options. It is left out of `repr`, which names saved results."""
+    coordinates: Coordinates | None = Field(default=None, repr=False)
+    """The convention in which points and boxes are read. None if the release has none."""
+    asked_coordinates: Coordinates | None = Field(default=None, repr=False)
+    """The convention that the prompt stated, if the replies are read in another one."""
+
+    @property
+    def as_asked(self) -> Self:
+        """The setup that made the prompt."""
+        if not self.asked_coordinates:
+            return self
+        return self.model_copy(
+            update={"coordinates": self.asked_coordinates, "asked_coordinates": None}
+        )
 
     @property
     def alters_pictures(self) -> bool:
@@ -33,5 +48,7 @@ class Setup(BaseModel):
             "context" if self.include_context else None,
             "explained" if self.require_explanation else None,
             None if self.option_seed is None else f"options by seed {self.option_seed}",
+            self.coordinates and f"coordinates {self.coordinates}",
+            self.asked_coordinates and f"asked for {self.asked_coordinates}",
         ]
         return ", ".join(filter(None, parts))
