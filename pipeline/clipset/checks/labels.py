@@ -1,8 +1,10 @@
 """Is there a label for every released clip, among the choices, and how far can it be trusted?"""
 
+import json
 from collections.abc import Iterator
 from functools import partial
 
+from clipset.answers import type_of
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, ids_of, or_passed
 from clipset.labels.resolve import UNTYPED, untyped_questions
@@ -36,8 +38,12 @@ def _outside_choices(context: AuditContext, questions: list[Question]) -> list[s
         question
         for question in questions
         for label in (question.answer, row_of[question.clip_id].get(question.task, question.answer))
-        if question.options and label not in question.options
+        if question.options and not set(_options_in(label, question)) <= set(question.options)
     )
+
+
+def _options_in(label: str | None, question: Question) -> list[str | None]:
+    return json.loads(label) if label and type_of(question).lists_options else [label]
 
 
 def _problems(context: AuditContext) -> Iterator[Finding]:
