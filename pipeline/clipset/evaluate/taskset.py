@@ -23,6 +23,8 @@ from clipset.release.info import INFO
 
 __all__ = ["ClipTaskset", "OneCall"]
 
+PARTIAL_CREDIT = ("mra", "mean_iou", "box_iou", "pairwise_order", "f1")
+
 
 class ClipData(vf.TaskData):
     answer: str | None
@@ -70,9 +72,9 @@ class ClipTask(vf.Task[ClipData]):
 
     @vf.metric
     async def closeness(self, trace: vf.Trace) -> float:
-        """Relative accuracy for a number, IoU for a span, and otherwise 1 if right, 0 if not."""
+        """The answer type's partial credit. If it has none, 1 if right and 0 if not."""
         right, metrics = self.marked(trace)
-        return float(metrics.get("mra", metrics.get("mean_iou", right)))
+        return float(next((metrics[name] for name in PARTIAL_CREDIT if name in metrics), right))
 
     @vf.reward(weight=1.0)
     async def format(self, trace: vf.Trace) -> float:
