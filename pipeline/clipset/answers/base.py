@@ -48,6 +48,11 @@ class Marked(NamedTuple):
     """Extra figures, which a score averages by name. `a:b` is reported as `b` inside `a`."""
 
 
+Guess = Callable[[Posed], str]
+"""A way to answer a question without its clip. It returns a value, as `read` does."""
+MOST_TO_LEARN_FROM, MOST_CANDIDATES = 200, 40
+
+
 class AnswerType(ABC):
     needs_time = False
     """Whether a prompt must say when each picture was taken."""
@@ -84,6 +89,21 @@ class AnswerType(ABC):
     def chance(self, question: Posed) -> float:
         """The expected score of a random guess."""
         return 0.0
+
+    def blind_guesses(self, known: Sequence[Posed]) -> dict[str, Guess]:
+        """The habits of a model that does not look, by name. Some are learned from `known`.
+
+        A type needs them if its commonest answer is not the best constant answer.
+        """
+        return {}
+
+    def best_guess(self, candidates: Callable[[Posed], Guess], known: Sequence[Posed]) -> Guess:
+        """The guess that is right most often on `known`, of which each suggests one candidate."""
+        sample = known[:: -(-len(known) // MOST_TO_LEARN_FROM)]
+        return max(
+            map(candidates, sample[:: -(-len(sample) // MOST_CANDIDATES)]),
+            key=lambda guess: sum(self.mark(guess(other), other).right for other in sample),
+        )
 
     def class_of(self, question: Posed) -> str | None:
         """The class of the question's answer, for recall and balance. None if it has no class."""

@@ -4,10 +4,10 @@ import json
 import math
 import re
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from .base import AnswerType, Marked, Posed
+from .base import AnswerType, Guess, Marked, Posed
 from .choice import LETTERS, lettered_list, mentions_in
 from .reading import CONCLUDES, DECORATION, SECOND_THOUGHTS, UNCLEAR, Statement, fold
 
@@ -24,6 +24,12 @@ DENIES = re.compile(
 )
 OPTION = "\ufffc"
 """Stands for the mention of an option, so that the option's own words are not taken for prose."""
+TURNS_ORDER = re.compile(
+    rf"\b(?:after(?! that)|preceded|follows|not|before th(?:at|is)|earlier|revers\w+|backwards?)\b"
+    rf"|(?:\A|[.,] )\s*before {OPTION}|\b(?:last|ends)\b.*{OPTION}.*{OPTION}"
+    rf"|{OPTION}.*{OPTION}.*\b(?:first(?! to)|starts|begins)\b",
+    re.I,
+)
 
 
 class Listed(AnswerType):
@@ -51,9 +57,22 @@ class Listed(AnswerType):
         return UNCLEAR if statement.line() == UNCLEAR else None
 
     def target(self, question: Posed) -> str:
+        return ", ".join(LETTERS[place] for place in self.places(question))
+
+    def places(self, question: Posed) -> list[int]:
+        """The true answer, as places in the list of options."""
         options = list(question.options or ())
-        letters = [LETTERS[options.index(item)] for item in json.loads(str(question.answer))]
-        return ", ".join(sorted(letters) if isinstance(self, Several) else letters)
+        return [options.index(item) for item in _items(question.answer)]
+
+    def its_letters(self, known: Posed) -> Guess:
+        """The guess that gives every question the letters that answer this one."""
+        places = self.places(known)
+
+        def guess(question: Posed) -> str:
+            options = question.options or ()
+            return _written([options[place] for place in places if place < len(options)])
+
+        return guess
 
 
 class Order(Listed):
@@ -74,9 +93,7 @@ class Order(Listed):
 
     def meant(self, named: list[str], prose: str) -> list[str]:
         """Words such as "after" may turn the order in which options are named, so none is read."""
-        turned = re.search(rf"\b(?:after(?! that|wards)|preceded|follows|not)\b|(?:\A|[.,] )"
-                           rf"before {OPTION}", prose, re.I)  # fmt: skip
-        return [] if turned else named
+        return [] if TURNS_ORDER.search(prose) else named
 
     def mark(self, value: str | None, question: Posed) -> Marked:
         truth, given = json.loads(str(question.answer)), _items(value)
@@ -86,6 +103,15 @@ class Order(Listed):
 
     def chance(self, question: Posed) -> float:
         return 1 / math.factorial(len(question.options or ()))
+
+    def blind_guesses(self, known: Sequence[Posed]) -> dict[str, Guess]:
+        guesses: dict[str, Guess] = {
+            "keeping the published order": _all_options,
+            "reversing the published order": lambda q: _written(list(q.options or ())[::-1]),
+        }
+        if known:
+            guesses["a constant order of letters"] = self.best_guess(self.its_letters, known)
+        return guesses
 
 
 class Several(Listed):
@@ -118,6 +144,15 @@ class Several(Listed):
     def chance(self, question: Posed) -> float:
         return 1 / (2 ** len(question.options or "?") - 1)
 
+    def places(self, question: Posed) -> list[int]:
+        return sorted(super().places(question))
+
+    def blind_guesses(self, known: Sequence[Posed]) -> dict[str, Guess]:
+        guesses: dict[str, Guess] = {"ticking everything": _all_options}
+        if known:
+            guesses["a constant set of letters"] = self.best_guess(self.its_letters, known)
+        return guesses
+
     def agree(self, one: str, other: str) -> bool:
         return set(_items(one)) == set(_items(other))
 
@@ -127,6 +162,10 @@ ORDER, SEVERAL = Order(), Several()
 
 def _written(items: list[str]) -> str:
     return json.dumps(items, ensure_ascii=False)
+
+
+def _all_options(question: Posed) -> str:
+    return _written(list(question.options or ()))
 
 
 def _items(value: str | None) -> list[str]:

@@ -1,9 +1,10 @@
 """One time in the clip. It is right within the question's tolerance."""
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 
-from .base import AnswerType, Marked, Posed
+from .base import AnswerType, Guess, Marked, Posed
 from .numerals import TIME, seconds_in, spelt_plainly
 from .reading import UNCLEAR, Statement, surest_first
 from .span import A_TIME, SUBTITLE_COMMA, spans_in, with_plain_times
@@ -59,6 +60,22 @@ class Moment(AnswerType):
         seconds, within = question.clip_seconds, question.tolerance_sec
         truth = float(question.answer) if question.answer else seconds / 2
         return max(0.0, min(seconds, truth + within) - max(0.0, truth - within)) / seconds
+
+    def blind_guesses(self, known: Sequence[Posed]) -> dict[str, Guess]:
+        def at_share(share: float) -> Guess:
+            return lambda question: _written(share * (question.clip_seconds or 0))
+
+        def its_time(question: Posed) -> Guess:
+            return lambda _: str(question.answer)
+
+        def its_share(question: Posed) -> Guess:
+            return at_share(float(str(question.answer)) / (question.clip_seconds or 1))
+
+        guesses = {"always naming the middle of the clip": at_share(0.5)}
+        if known:
+            guesses["a constant time"] = self.best_guess(its_time, known)
+            guesses["a constant share of the clip"] = self.best_guess(its_share, known)
+        return guesses
 
     def in_clip(self, label: str, start: float, end: float, slack: float) -> str:
         if not start - slack <= (time := float(label)) <= end + slack:

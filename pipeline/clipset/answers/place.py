@@ -4,12 +4,12 @@ import json
 import math
 import re
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import combinations, product
 
 from . import coordinates, regions
-from .base import AnswerType, Marked, Posed
+from .base import AnswerType, Guess, Marked, Posed
 from .reading import UNCLEAR, Statement, surest_first
 from .regions import ROUNDING, Shape, Spot, shapes_of, written
 
@@ -63,9 +63,8 @@ class Point(Place):
 
     def instruction(self, question: Posed) -> str:
         form = "[y, x]" if coordinates.is_y_first(question) else "[x, y]"
-        return f"Answer with one point in the last picture, as {form}. " + coordinates.explained(
-            question
-        )
+        scale = coordinates.explained(question)
+        return f"Answer with one point in the last picture, as {form}. {scale}"
 
     def target(self, question: Posed) -> str:
         return coordinates.spelt([regions.spot_inside(shapes_of(str(question.answer)))], question)
@@ -83,6 +82,15 @@ class Point(Place):
 
     def chance(self, question: Posed) -> float:
         return min(1.0, regions.area_of(shapes_of(question.answer))) if question.answer else 0.0
+
+    def blind_guesses(self, known: Sequence[Posed]) -> dict[str, Guess]:
+        def its_point(question: Posed) -> Guess:
+            return _always(written([[regions.spot_inside(shapes_of(str(question.answer)))]]))
+
+        guesses = {"always pointing at the centre": _always("[0.5, 0.5]")}
+        if known:
+            guesses["always pointing at one place"] = self.best_guess(its_point, known)
+        return guesses
 
     def agree(self, one: str, other: str) -> bool:
         first, second = sorted(map(shapes_of, (one, other)), key=lambda shapes: len(shapes[0]))
@@ -106,9 +114,8 @@ class Box(Place):
     def instruction(self, question: Posed) -> str:
         y_first = coordinates.is_y_first(question)
         form = "[ymin, xmin, ymax, xmax]" if y_first else "[xmin, ymin, xmax, ymax]"
-        return f"Answer with one box in the last picture, as {form}. " + coordinates.explained(
-            question
-        )
+        scale = coordinates.explained(question)
+        return f"Answer with one box in the last picture, as {form}. {scale}"
 
     def target(self, question: Posed) -> str:
         return coordinates.spelt(shapes_of(str(question.answer))[0], question)
@@ -127,11 +134,24 @@ class Box(Place):
         """The chance of a box whose corners are two random points."""
         return _chance_of_box(question.answer) if question.answer else 0.0
 
+    def blind_guesses(self, known: Sequence[Posed]) -> dict[str, Guess]:
+        guesses = {
+            "always boxing the centre": _always("[0.25, 0.25, 0.75, 0.75]"),
+            "always boxing the whole picture": _always("[0, 0, 1, 1]"),
+        }
+        if known:
+            guesses["a constant box"] = self.best_guess(lambda q: _always(str(q.answer)), known)
+        return guesses
+
     def agree(self, one: str, other: str) -> bool:
         return _iou(one, other) >= RIGHT_FROM
 
 
 POINT, BOX = Point(), Box()
+
+
+def _always(value: str) -> Guess:
+    return lambda _: value
 
 
 def _checked(typed: str, expected: str) -> list[Shape]:
@@ -161,7 +181,7 @@ def _iou(one: str, other: str) -> float:
 
 
 @lru_cache(maxsize=4096)
-def _chance_of_box(label: str, steps: int = 9) -> float:
+def _chance_of_box(label: str, steps: int = 16) -> float:
     """Count the right boxes on a grid that covers every place where a right box can lie."""
     left, top, right, bottom = json.loads(label)
     sides, cell = [], 1.0

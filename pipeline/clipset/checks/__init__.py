@@ -103,8 +103,8 @@ Check = Callable[[AuditContext], Iterable[Finding]]
 INTEGRITY = ("license", "media", "inventory", "labels", "annotations", "leaks", "card")
 """The checks that run even when there is nothing to release."""
 SOUNDNESS = (
-    "puzzles", "splits", "shortcuts", "blank", "balance", "duplicates", "power", "scoring", "faces",
-    "questions",
+    "puzzles", "splits", "shortcuts", "guesses", "blank", "balance", "duplicates", "power",
+    "scoring", "faces", "questions",
 )  # fmt: skip
 CHECKS: Registry[Check] = Registry(
     "clipset.checks", {name: f"clipset.checks.{name}:check" for name in (*INTEGRITY, *SOUNDNESS)}

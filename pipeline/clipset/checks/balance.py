@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from clipset.answers import type_of
 from clipset.base.stats import wilson
 from clipset.base.text import some
 from clipset.checks import AuditContext, ids_of, or_passed
@@ -27,7 +28,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
 
 def _positions(context: AuditContext) -> Iterator[Finding]:
     """For questions that have their own options, check the balance of the answers' letters."""
-    lettered = [question for question in context.questions if question.lettered]
+    lettered = [q for q in context.questions if q.lettered and not type_of(q).lists_options]
     if not lettered:
         return
     blind = blind_scores(lettered)

@@ -84,7 +84,7 @@ def _asked_more_than_once(questions: list[Question]) -> list[list[Question]]:
 def _share_an_answer(first: Question, second: Question) -> bool:
     accepted = ([str(question.answer), *question.alternatives] for question in (first, second))
     return any(
-        fold(ours) == fold(theirs) or type_of(first).agree(ours, theirs)
+        fold(ours) == fold(theirs) or type_of(first).agree_on(first, ours, theirs)
         for ours, theirs in product(*accepted)
     )
 

@@ -41,6 +41,8 @@ def _parser_faults(context: AuditContext) -> Iterator[Finding]:
             first, kind = alike[0], type_of(alike[0])
             right = [reply.format(_right_reply(first)) for reply in RIGHT_REPLIES]
             listed = ", ".join(first.options) if first.options else " or ".join(string.digits)
+            if kind.lists_options:  # A list of all options is an answer, which `guesses` tries.
+                listed = " or ".join(first.options or ())
             garbage = [reply.format(listed) for reply in GARBAGE]
             marks = [
                 kind.mark(kind.parse(reply, first).value, first).right for reply in right + garbage
@@ -64,7 +66,7 @@ def _parser_faults(context: AuditContext) -> Iterator[Finding]:
 
 
 def _right_reply(question: Question) -> str | None:
-    return type_of(question).class_of(question) or question.answer
+    return type_of(question).class_of(question) or type_of(question).target(question)
 
 
 def _saved_results(context: AuditContext) -> Iterator[Finding]:

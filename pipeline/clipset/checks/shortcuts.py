@@ -93,10 +93,15 @@ def targets_of(subject: AuditContext) -> list[Target]:
         return []
     visible = {item.clip_id for item, _ in subject.seen()}
     questions = [question for question in subject.questions if question.clip_id in visible]
-    sets = question_sets(questions)
+    sets = question_sets(questions, with_lists=True)
     # Where the wording is the same on every clip, the words can give nothing away.
     alike = {q.question_id for part in sets if part.has_one_wording for q in part.questions}
-    worded = [q for q in questions if q.question_id not in alike and not type_of(q).needs_time]
+    # Words cannot name a time, and the `guesses` check probes the types that have blind guesses.
+    worded = [
+        q
+        for q in questions
+        if not (q.question_id in alike or type_of(q).needs_time or type_of(q).blind_guesses([]))
+    ]
     targets = [Target(part.name, part.questions) for part in sets if part.has_one_wording]
     targets += [Target(task, members, by_words=True) for task, members in by_task(worded).items()]
     return targets + [Target(p.name, p.questions) for p in sets if not p.has_one_wording]

@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from clipset.answers import type_of
+from clipset.answers.base import Guess
 from clipset.base.stats import clustered_difference, clustered_wilson, wilson
 from clipset.base.text import suggest
 from clipset.errors import SettingsError
@@ -117,31 +118,47 @@ def baselines(
 def blind_scores(
     questions: list[Question], among: list[Question] | None = None
 ) -> dict[str, float]:
-    """The scores of guessing: at random, and always with the answer type's commonest answer.
+    """The scores of guessing: at random, and always with the answer type's best constant.
 
-    For a sample, pass all questions as `among`. The commonest answer is then chosen from them,
+    For a sample, pass all questions as `among`. The constant is then chosen from them,
     because one chosen from a small sample would score too high.
     """
 
-    def label(question: Question) -> str | None:
-        return type_of(question).class_of(question) or question.answer
-
-    labels_of: dict[str, Counter[str | None]] = defaultdict(Counter)
-    for question in among or questions:
-        labels_of[question.answer_type][label(question)] += 1
-    constants = {name: labels.most_common(1)[0][0] for name, labels in labels_of.items()}
     total = max(1, len(questions))
-
-    def is_right(question: Question) -> bool:
-        constant = constants[question.answer_type]
-        return label(question) == constant or (
-            not question.options and type_of(question).agree(str(question.answer), str(constant))
-        )
-
     random = math.fsum(type_of(question).chance(question) for question in questions) / total
     if any(question.answer is None for question in questions):  # The answers are withheld.
         return {"random": random}
-    return {"constant": sum(map(is_right, questions)) / total, "random": random}
+    asked, known = _by_type(questions), _by_type(among or questions)
+    right = sum(_right_by_constant(asked[name], known[name]) for name in asked)
+    return {"constant": right / total, "random": random}
+
+
+def _by_type(questions: list[Question]) -> dict[str, list[Question]]:
+    found = defaultdict(list)
+    for question in questions:
+        found[question.answer_type].append(question)
+    return found
+
+
+def _right_by_constant(questions: list[Question], known: list[Question]) -> int:
+    """How many questions of one type are answered by the best constant answer to `known`."""
+    kind = type_of(questions[0])
+
+    def hits(guess: Guess, tried: list[Question]) -> int:
+        return sum(kind.mark(guess(question), question).right for question in tried)
+
+    def label(question: Question) -> str | None:
+        return kind.class_of(question) or question.answer
+
+    known = [question for question in known if question.answer is not None] or questions
+    if guesses := kind.blind_guesses(known):
+        return hits(max(guesses.values(), key=lambda guess: hits(guess, known)), questions)
+    constant = Counter(map(label, known)).most_common(1)[0][0]
+    return sum(
+        label(question) == constant
+        or (not question.options and kind.agree_on(question, str(question.answer), str(constant)))
+        for question in questions
+    )
 
 
 def _score(

@@ -131,7 +131,7 @@ def alike(question: Question | None, first: str, second: str) -> bool:
     """Whether two labels for a question count as the same."""
     if question is None or not {UNCLEAR, UNSETTLED}.isdisjoint((first, second)):
         return first == second
-    return type_of(question).agree(first, second)
+    return type_of(question).agree_on(question, first, second)
 
 
 def _agreeing_share(chosen: Weights) -> Weights:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from clipset.answers import ANSWER_TYPES
 from clipset.records.question import Question
 
 FEWEST_WITH_ONE_WORDING, FEWEST_SHARING_OPTIONS = 6, 10
@@ -27,17 +28,25 @@ def by_task(questions: Iterable[Question]) -> dict[str, list[Question]]:
 
 def share_options(questions: Sequence[Question]) -> bool:
     offered = {frozenset(question.options or ()) for question in questions}
-    return len(offered) == 1 and all(offered)
+    return len(offered) == 1 and all(offered) and not any(map(_lists_options, questions))
 
 
-def question_sets(questions: Iterable[Question]) -> list[QuestionSet]:
-    """A set that is only a part of its task must have enough questions to be judged alone."""
+def _lists_options(question: Question) -> bool:
+    kind = ANSWER_TYPES.get(question.answer_type)
+    return bool(kind and kind.lists_options)
+
+
+def question_sets(questions: Iterable[Question], *, with_lists: bool = False) -> list[QuestionSet]:
+    """A set that is only a part of its task must have enough questions to be judged alone.
+
+    With `with_lists`, an order or a set of options counts as a class too.
+    """
     sets = []
     for task, members in by_task(questions).items():
         by_wording = defaultdict(list)
         by_options: dict[str, list[Question]] = defaultdict(list)
         for question in members:
-            if question.options:
+            if question.options and (with_lists or not _lists_options(question)):
                 by_wording[question.question, " or ".join(sorted(question.options))].append(
                     question
                 )
