@@ -31,6 +31,7 @@ VALUE = rf"{NUMBER}(?: ?%| ?px)?"
 GAP = r"[\"']?(?:\s{0,40}[,;]\s{0,40}|\s{1,40})[\"']?"
 PAIR = rf"[(\[]\s*[\"']?{VALUE}{GAP}{VALUE}[\"']?\s*[)\]]"
 FOUR = rf"[(\[]\s*[\"']?{VALUE}(?:{GAP}{VALUE}){{3}}[\"']?\s*[)\]]"
+LATEX_SPACE = re.compile(r"\\(?:[ ,;!]|left|right)")
 BRACKETED = re.compile(f"{FOUR}|{PAIR}")
 BARE = re.compile(rf"(?<![\w.-]){VALUE}(?:{GAP}{VALUE})+")
 QWEN_BOX = re.compile(r"(?<!\[)\(\d+,\d+\),\(\d+,\d+\)(?!,\()")
@@ -86,7 +87,7 @@ def is_y_first(question: Posed) -> bool:
 
 def places_in(text: str, question: Posed) -> list[Shape]:
     """The points and the pairs of corners in a lower-case text, as fractions of the picture."""
-    text, edges = NOT_A_PLACE.sub(" ", text), edges_of(question)
+    text, edges = NOT_A_PLACE.sub(" ", LATEX_SPACE.sub(" ", text)), edges_of(question)
 
     def shape(values: list[str], y_first: bool = False, edges: Spot = edges) -> Shape:
         pairs = zip(values[y_first::2], values[not y_first :: 2], strict=False)

@@ -17,13 +17,20 @@ GLUE = re.compile(
     r"|options?)\b|\b\d{1,2}[.)]|[\W_]",
     re.I,
 )
+LETTER_A = re.compile(r"\bA(?= (?:happen\w*|occur\w*|applies|comes|then|before|after|first)\b)")
+"""An "A" that could be taken for the article, but is an option's letter."""
 HEDGES = re.compile(r"\b(?:or|maybe|perhaps|possibly)\b", re.I)
-CLAUSE_END = re.compile(r"[;\n]|(?<=\w\w)[.!?]\s|\b(?:but|while|whereas)\b|, (?:and )?(?=not\b)")
 DENIES = re.compile(
     r"\b(?:not|no|never|neither|nor|cannot|incorrect|wrong|false|absent)\b|n't|[\u2717\u274c]", re.I
 )
 OPTION = "\ufffc"
 """Stands for the mention of an option, so that the option's own words are not taken for prose."""
+CLAUSE_END = re.compile(
+    rf"[;\n]|[.!?]\s|\b(?:but|while|whereas)\b|(?:,| and) (?=not\b)"
+    rf"|(?<=[a-z])(?:,? and|,) (?={OPTION})"
+)
+SENTENCE_END = re.compile(r"(?<=\w\w[.!?])\s|(?<=[^\n] [A-Z]\.) (?=[A-Z])")
+"""The full stop after a letter that opens its line is a label, and ends no sentence."""
 TURNS_ORDER = re.compile(
     rf"\b(?:after(?! that)|preceded|follows|not|before th(?:at|is)|earlier|revers\w+|backwards?)\b"
     rf"|(?:\A|[.,] )\s*before {OPTION}|\b(?:last|ends)\b.*{OPTION}.*{OPTION}"
@@ -133,7 +140,7 @@ class Several(Listed):
         """Leave out the options in a clause that denies something."""
         if re.search(r"\b(?:except|all but|apart from|other than)\b", prose, re.I):
             return []
-        clauses = CLAUSE_END.split(prose.replace(OPTION, f"{OPTION}__"))
+        clauses = CLAUSE_END.split(prose)
         denied = [bool(DENIES.search(text)) for text in clauses for _ in range(text.count(OPTION))]
         return [option for option, is_denied in zip(named, denied, strict=True) if not is_denied]
 
@@ -197,12 +204,13 @@ def _passages(statement: Statement, options: tuple[str, ...]) -> Iterator[str]:
     """The parts of a statement that may hold the list, the most reliable first."""
     text = ARROW.sub(" , ", statement.cased or statement.text).replace(OPTION, " ")
     if statement.marked:
-        first = re.split(r"\n\s*\n|(?<=\w\w)\. |(?<=[A-Z])\. (?=[A-Z][a-z])| because ", text)[0]
+        first = SENTENCE_END.split(re.split(r"\n\s*\n| because ", text)[0])[0]
         yield from [first] if _letters(first, options) else []
         yield text if statement.tagged else text.split("\n\n")[0]
         return
     yield from [text] if _letters(text, options) else []
-    sentences = [part for part in re.split(r"\n|(?<=\w\w[.!?])\s", text) if part.strip(DECORATION)]
+    parts = (part for line in text.splitlines() for part in SENTENCE_END.split(line))
+    sentences = [part for part in parts if part.strip(DECORATION)]
     for sentence in reversed(sentences):
         if turn := [*CONCLUDES.finditer(sentence), *SECOND_THOUGHTS.finditer(sentence)]:
             yield sentence[max(found.end() for found in turn) :]
@@ -225,6 +233,7 @@ def _letters(passage: str, options: tuple[str, ...]) -> list[str]:
 
 def _mentioned(passage: str, options: tuple[str, ...]) -> tuple[list[str], str]:
     """The options that a passage names, and the passage with OPTION in the place of each."""
+    passage = LETTER_A.sub("(A)", passage)
     named, prose, reached = [], "", 0
     for mention in mentions_in(passage, options, lettered=True):
         if mention.option is None:  # A letter stands with another letter's text.

@@ -171,7 +171,7 @@ def _checked(typed: str, expected: str) -> list[Shape]:
                 f"in '{typed}', right is not more than left, or bottom is not more than top. "
                 "Write [left, top, right, bottom], not a width and a height."
             )
-        if len(shape) > 2 and not regions.area_of([shape]):
+        if len(shape) > 2 and regions.area_of([shape]) < ROUNDING:
             raise ValueError(f"in '{typed}', a polygon has no area. Correct it.")
     return shapes
 
