@@ -72,6 +72,7 @@ def score(
     question: str | None = None,
     by: str | Iterable[str] = (),
     all_failures: bool = False,
+    coordinates: str | None = None,
 ) -> "Scores":
     """The scores of the replies in some files, by model and then by task."""
     from clipset.commands.releases import release_of
@@ -85,6 +86,7 @@ def score(
         question=question,
         by=[by] if isinstance(by, str) else list(by),
         all_failures=all_failures,
+        coordinates=coordinates,
     )
 
 

@@ -17,7 +17,7 @@ from clipset.cli.common import (
     with_options,
 )
 from clipset.errors import ClipsetError, SettingsError
-from clipset.evaluate.options import Options
+from clipset.evaluate.options import Coordinates, Options
 
 if TYPE_CHECKING:
     from clipset.evaluate.runner import Tally
@@ -98,6 +98,10 @@ def score(
         bool, typer.Option("--failures", help="List every wrong or unreadable reply.")
     ] = False,
     as_json: AsJson = False,
+    coordinates: Annotated[
+        Coordinates | None,
+        typer.Option(help="Read points and boxes in this convention (else the run's, or xy1)."),
+    ] = None,
 ) -> None:
     """Score models' replies against a release."""
     from clipset import api
@@ -105,7 +109,13 @@ def score(
 
     tags = [tag.strip() for listed in by or () for tag in listed.split(",")]
     scores = api.score(
-        release, replies, save=save, question=question, by=tags, all_failures=failures
+        release,
+        replies,
+        save=save,
+        question=question,
+        by=tags,
+        all_failures=failures,
+        coordinates=coordinates,
     )
     print_scores(scores, as_json, by=tags)
     results = [result for tasks in scores.values() for result in tasks.values()]

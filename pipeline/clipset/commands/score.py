@@ -8,9 +8,11 @@ from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import shows_withheld, slug
 from clipset.errors import ClipsetError, SettingsError, WrongKey
+from clipset.evaluate.conventions import conventions_in_doubt, read_in
 from clipset.evaluate.examples import benchmark_of
 from clipset.evaluate.figures import Scores
 from clipset.evaluate.marking import MarkedRun, mark
+from clipset.evaluate.options import DEFAULT_COORDINATES, Options
 from clipset.evaluate.predictions import read_predictions
 from clipset.evaluate.scores import FAILURES_SHOWN, ranks_in_doubt, score
 from clipset.planning.planner import read_plan
@@ -42,6 +44,7 @@ def score_files(
     question: str | None = None,
     by: Sequence[str] = (),
     all_failures: bool = False,
+    coordinates: str | None = None,
 ) -> Scores:
     workspace, benchmark = owner_of(release), benchmark_of(release, question)
     if save and not workspace:
@@ -52,13 +55,17 @@ def score_files(
     rows = release.rows
     if workspace and any(asked.answer is None for asked in release.questions):
         benchmark = replace(benchmark, listed=_with_withheld_answers(workspace, release))
-    runs = mark(
-        benchmark, rows, (prediction for path in paths for prediction in read_predictions(path))
-    )
+    if coordinates:
+        Options.parse(coordinates=coordinates)
+    replies = (prediction for path in paths for prediction in read_predictions(path))
+    if benchmark.has_places:
+        replies = (read_in(prediction, coordinates) for prediction in replies)
+    runs = mark(benchmark, rows, replies)
     if not runs:
         raise ClipsetError(f"There are no replies in {', '.join(map(str, paths))}.")
     scores = score(benchmark, rows, runs, by, None if all_failures else FAILURES_SHOWN)
-    for warning in ranks_in_doubt(scores):
+    doubts = conventions_in_doubt(benchmark.questions(rows), runs) if benchmark.has_places else ()
+    for warning in (*doubts, *ranks_in_doubt(scores)):
         notice(warning)
     hidden = {q.key: q.split for q in release.questions if q.answer is None}
     if splits := sorted({hidden[key] for run in runs for key in run.marks if key in hidden}):
@@ -100,8 +107,11 @@ def _save(workspace: Workspace, runs: list[MarkedRun]) -> None:
     """Save one file for each model, task and setup. New replies replace a clip's earlier ones."""
     with workspace.locked():
         for run in (run for run in runs if run.marks):
-            seed = [] if run.setup.option_seed is None else [run.setup.option_seed]
-            setup = files.digest(run.model, run.setup, *seed)[:8]
+            # Replies that are read again in another convention replace their earlier reading.
+            asked = run.setup.as_asked.coordinates
+            unlisted = (run.setup.option_seed, None if asked == DEFAULT_COORDINATES else asked)
+            given = [part for part in unlisted if part is not None]
+            setup = files.digest(run.model, run.setup, *given)[:8]
             path = workspace.scores / f"{slug(run.model)}-{run.task}-{setup}.jsonl"
             earlier = read_predictions(path) if path.exists() else ()
             kept = [

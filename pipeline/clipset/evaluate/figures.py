@@ -9,6 +9,9 @@ METRIC_WORDS = {
     "paired_accuracy": "paired accuracy",
     "mra": "mean relative accuracy",
     "mean_iou": "mean IoU",
+    "box_iou": "mean IoU of boxes",
+    "pairwise_order": "pairwise order",
+    "f1": "F1",
 }
 
 
@@ -53,6 +56,8 @@ class Failure(Record):
 
 class Score(_Figures):
     setup: str
+    coordinates: str | None = None
+    """The convention in which points and boxes were read."""
     n: int
     responses: int
     accuracy: float | None

@@ -99,7 +99,7 @@ def mark(
             run.unknown.add(named or f"{prediction.split}/{prediction.index}")
             continue
         first, *others = (row_of[clip_id] for clip_id in question.clip_ids)
-        media, prompt = benchmark.digests(first, question, setup, others)
+        media, prompt = benchmark.digests(first, question, setup.as_asked, others)
         if (prediction.media_digest or media, prediction.prompt_digest or prompt) != (
             media,
             prompt,

@@ -199,6 +199,7 @@ def _score(
     wrong = sorted((key for key in scores if scores[key] < 1), key=scores.__getitem__)
     return Score(
         setup=run.setup.describe(),
+        coordinates=run.setup.coordinates,
         n=len(scores),
         responses=len(marks),
         accuracy=fmean(values) if values else None,
