@@ -13,6 +13,7 @@ from clipset.errors import SheetError
 from clipset.labels.questions.columns import propose
 from clipset.labels.questions.file import read_frame
 from clipset.labels.questions.rows import read_questions
+from clipset.labels.questions.survey import propose_settings
 from clipset.records import Origin, Video
 
 VIDEOS = [
@@ -266,3 +267,101 @@ def test_a_trimmed_answer_of_a_withheld_split_is_not_counted(studio):
     studio.video("a.mp4")
     studio.set(withhold=["test"]).ask(A | asked("When?", [2, 3.9]), long_spans="trim").until()
     assert "trimmed, because" not in studio.card() and "long_spans" not in studio.card()
+
+
+RED_BLUE = ["red", "blue"]
+
+
+def marked(mark, *values):
+    return [{"text": text, mark: value} for text, value in zip(RED_BLUE, values, strict=True)]
+
+
+def chat(*texts):
+    return [{"from": ("human", "gpt")[n % 2], "value": text} for n, text in enumerate(texts)]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        asked("Which?", "blue", answer_choice_0="red", answer_choice_1="blue"),
+        asked("Which?", "B", multi_choice=RED_BLUE),
+        asked("Which?", RED_BLUE, correct="B"),
+        {"question": "Which?", "answers": RED_BLUE, "correct_idx": "B"},
+        {"question": "Which?", "choices": marked("answer", "wrong", "correct")},
+        {"question": "Which?", "answers": marked("is_correct", False, True)},
+        {"conversations": chat("<video>\nWhich?\nA. red\nB. blue", "B")},
+        {"actions": [{"label": "cut"}], "qa": [asked("Which?", "B", options=RED_BLUE)]},
+    ],
+    ids=str,
+)
+def test_options_are_found_under_other_names(read, record):
+    (row,) = read([A | record]).rows
+    assert (row.asked.question, row.asked.options, row.asked.answer) == ("Which?", RED_BLUE, "blue")
+
+
+def test_marked_options_have_one_type_and_need_a_right_one(read, tmp_path):
+    records = [A | {"question": "?", "choices": marked("correct", True, n)} for n in (False, True)]
+    (path := tmp_path / "marked.json").write_text(json.dumps(records))
+    frame = read_frame(path, None, None)
+    assert list(frame["answer_type"]) == ["several"] * 2
+    assert list(frame["answer"]) == [["red"], RED_BLUE]
+    with pytest.raises(SheetError, match="no option is marked as right"):
+        read([A | {"question": "?", "choices": marked("correct", False, False)}])
+
+
+def test_each_exchange_and_each_wording_is_a_question(read):
+    exchanges = read([A | {"conversations": chat("One?", "x", "Two?", "x")}])
+    wordings = read([A | {"Q1": "One?", "Q2": "Two?", "A": "x"}])
+    assert summary(exchanges) == summary(wordings) == [("a", "One?", "x"), ("a", "Two?", "x")]
+
+
+@pytest.mark.parametrize(("name", "span"), [("video", "[[6.0, 8.0]]"), ("clip", "[[1.0, 3.0]]")])
+def test_a_span_is_on_the_clock_of_the_file_that_is_named(read, name, span):
+    times = {"clip_start": 1, "clip_end": 3, "video_start": 6, "video_end": 8}
+    (row,) = read([{f"{name}_uid": "a", "query": "When?"} | times]).rows
+    assert (row.asked.answer, row.times) == (span, None)
+
+
+def test_frame_numbers_are_not_taken_for_seconds(read):
+    video = A | {"fps": 10, "num_frames": 100}
+    records = [video | {"qa": [asked("When?", [25, 90]), asked("How many?", 30, asked_at=50)]}]
+    with pytest.raises(SheetError, match="'fps' may be the `frame_rate`"):
+        read(records)
+    when, how_many = read(records, columns={"frame_rate": "fps"}).rows
+    assert when.asked.answer == "[[2.5, 9.0]]"
+    assert (how_many.asked.answer, how_many.times) == ("30", (0, 5))
+    assert read([video | asked("When?", [2, 9])]).rows[0].asked.answer == "[[2.0, 9.0]]"
+    with pytest.raises(SheetError, match="row 1: its 'fps' is no frame rate"):
+        read([records[0] | {"fps": 0}], columns={"frame_rate": "fps"})
+
+
+@pytest.fixture
+def proposed(tmp_path):
+    def proposed(table, *names):
+        (videos := tmp_path / "videos").mkdir(exist_ok=True)
+        for name in names:
+            (videos / name).touch()
+        (path := tmp_path / "q.csv").write_text(table)
+        return propose_settings(path, videos, None)
+
+    return proposed
+
+
+@pytest.mark.parametrize(
+    ("typed", "file", "prefix"),
+    [("abc", "v_abc.mp4", "v_"), ("v_abc", "abc.mp4", "v_"), ("abc", "abc.mp4", None)],
+)
+def test_init_finds_a_prefix(proposed, typed, file, prefix):
+    assert proposed(f"video,question,answer\n{typed},One?,x\n", file).get("prefix") == prefix
+
+
+def test_init_leaves_out_columns_that_only_share_a_name(proposed):
+    header = "filename,question,answer,source,split,answer_type\n"
+    columns = proposed(header + "a,One?,x,YouTube,Sports,open-ended\n", "a.mp4")["columns"]
+    assert columns == {"source": "", "split": "", "answer_type": ""}
+    assert "columns" not in proposed(header + "a,One?,x,footage,training,text\n")
+
+
+def test_init_names_a_missing_header(proposed):
+    with pytest.raises(SheetError, match="has no headings"):
+        proposed("a,One?,x\nb,Two?,y\n", "a.mp4", "b.mp4")

@@ -32,12 +32,20 @@ def print_new_dataset(workspace: Workspace) -> None:
 
 def _print_settings(questions: Questions) -> None:
     for ours, theirs in questions.columns.items():
-        if theirs != TO_FILL_IN.get(ours):
+        if not theirs:
+            print(f"  The column '{ours}' is not read, as it holds no `{ours}` that clipset knows.")
+        elif ours == "frame_rate":
+            print(f"  Times are read as frame numbers, at the rate in the column {theirs!r}.")
+        elif theirs != TO_FILL_IN.get(ours):
             print(f"  The column {theirs!r} is read as `{ours}`.")
         else:
             print(f"  No column looks like the `{ours}`. Name one under `questions.columns`.")
     if questions.columns.get("answer") == TO_FILL_IN["answer"]:
         print("  If the file has no answers yet, write `answer: ''` there.")
+    if questions.prefix:
+        print(
+            f"  The file's names and the videos' names differ by the prefix {questions.prefix!r}."
+        )
     if questions.answers:
         print(f"  Answers are read as `{questions.answers}`.")
     if questions.tags:

@@ -52,7 +52,9 @@ def _question_contradictions(questions: Questions) -> Iterator[Problem]:
     # One column can name the video and its group, or its pair.
     single = {column: heading for column, heading in columns.items() if isinstance(heading, str)}
     single |= dict.fromkeys(columns.keys() - single.keys() | {"group", "pair"} & columns.keys(), "")
-    yield from _column_contradictions(single, [*QUESTION_COLUMNS, *SPAN_COLUMNS], keys)
+    yield from _column_contradictions(
+        single, [*QUESTION_COLUMNS, *SPAN_COLUMNS, "frame_rate"], keys
+    )
     for column in ("filename", "answer", "alternatives", "wrong_answers", "edit", "group", "pair"):
         private = set(map(fold, as_list(columns.get(column, column))))
         for tag in (tag for tag in questions.tags if fold(tag) in private):

@@ -11,6 +11,7 @@ from clipset.base.text import some, suggest
 from clipset.config.dataset import Questions
 from clipset.config.fields import as_list
 from clipset.labels.questions.cells import NUMBER
+from clipset.labels.questions.frames import propose_frame_rate
 from clipset.labels.questions.usual import USUAL
 from clipset.labels.sheets.headings import (
     columns_line,
@@ -28,14 +29,18 @@ Headings = dict[str, list[str]]
 NUMBERED = re.compile(r"(.*?)[_.]?(\d\d?|(?<![a-z])[a-j]|(?<=option)[a-j]|(?<=choice)[a-j])")
 """A heading such as a0, option_b or choices.C: its stem, and its number or letter."""
 NUMBERED_STEMS = {
-    "options": r"(a|ans|answer|option|opt|choice|candidate)s?|",
+    "options": r"((answer|multiple|mc)_?)?(a|ans|answer|option|opt|choice|candidate)s?|",
     "wrong_answers": r"(wrong|incorrect|false)(_(answer|option|choice))?s?|distractors?",
 }
+OPTION_WORDS = r"options?|opts|choices?|candidates?"
+PLACE = re.compile(r"\d\d?|[A-J]")
+"""An option's index or letter."""
 MOMENT_HEADING = re.compile(
     r"(real_?|(question|query|ask|asked|current)_)?time(_?stamp)?(_(s|secs?|seconds))?"
 )
 TAG_WORDS = r"type|category|domain|dim|dimension|task|skill|duration|difficulty|level|tier|section"
 MOST_TAG_VALUES = 50
+SAME_LENGTH_SEC = 0.1
 
 
 def resolve(frame: pd.DataFrame, settings: Questions) -> tuple[Headings, list[str]]:
@@ -123,6 +128,10 @@ def _lacking(frame: pd.DataFrame, headings: Headings, settings: Questions) -> li
         for name in ("start", "end")
         if name not in named and named & {"start", "end"} and "asked_at" not in named
     ]
+    if len(answer := headings.get("answer", [])) == 2 and len(headings.get("question", [])) == 1:
+        found = _without_repeated_span(frame, found, answer)
+    if "frame_rate" not in named:
+        found |= propose_frame_rate(frame, headings)
     if "end" in named:
         found.pop("asked_at", None)
     if "options" in headings:
@@ -135,6 +144,22 @@ def _lacking(frame: pd.DataFrame, headings: Headings, settings: Questions) -> li
         line = columns_line({**settings.columns, **found})
         problems[-1] += f" To read the file as it is, give `questions` this line:\n    {line}"
     return problems
+
+
+def _without_repeated_span(
+    frame: pd.DataFrame, found: dict[str, Any], answer: list[str]
+) -> dict[str, Any]:
+    """A span that is always as long as the answer is that answer on another clock, and no clip."""
+    if not found.keys() >= {"start", "end"}:
+        return found
+    start, end, first, last = (
+        pd.to_numeric(frame[heading].astype(str), errors="coerce")
+        for heading in (found["start"], found["end"], *answer)
+    )
+    differences = ((end - start) - (last - first)).abs().dropna()
+    if differences.empty or differences.max() > SAME_LENGTH_SEC:
+        return found
+    return {ours: theirs for ours, theirs in found.items() if ours not in ("start", "end")}
 
 
 def propose(frame: pd.DataFrame, is_video: Callable[[str], bool] | None) -> dict[str, Any]:
@@ -161,16 +186,48 @@ def propose(frame: pd.DataFrame, is_video: Callable[[str], bool] | None) -> dict
         if candidates := [name for name in candidates if name not in in_series]:
             mapping.setdefault(ours, candidates[0])
     mapping |= {ours: listed for ours, listed in series.items() if ours not in mapping}
+    if not mapping.keys() & {"options", "wrong_answers"}:
+        mapping |= _propose_listed_options(frame, mapping)
     if "options" in mapping:
         mapping.pop("wrong_answers", None)
+    if questions and "question" not in mapping and isinstance(mapping.get("answer"), str):
+        mapping |= {"question": questions, "answer": [mapping["answer"]] * len(questions)}
     used = {heading for theirs in mapping.values() for heading in as_list(theirs)}
     rest = {heading: texts for heading, texts in cells.items() if heading not in used}
     span = propose_span(rest)
     if "duration" in span and not is_only_about_time(next(iter(span.values()))):
         span = {}  # Such as the video's length, beside an offset for its subtitles.
     if "answer" not in mapping and span.keys() == {"start", "end"} and "question" in mapping:
-        return mapping | {"answer": list(span.values())}
+        return mapping | {"answer": list(_on_own_clock(span, mapping, rest).values())}
     return mapping | (span if len(span) > 1 else _propose_moment(rest))
+
+
+def _propose_listed_options(frame: pd.DataFrame, mapping: dict[str, Any]) -> dict[str, str]:
+    """A column of lists that is named like options, or like answers beside the right one's place."""
+    lists = [
+        str(heading)
+        for heading, column in frame.items()
+        if any(isinstance(cell, list) and len(cell) > 1 for cell in column)
+    ]
+    for heading in lists:
+        if says(heading, OPTION_WORDS) and "." not in heading and heading not in mapping.values():
+            return {"options": heading}
+    places = [
+        heading
+        for heading, texts in _cells(frame).items()
+        if column_name(heading) in USUAL["answer"] and texts and all(map(PLACE.fullmatch, texts))
+    ]
+    answers = [heading for heading in lists if column_name(heading) in ("answer", "answers")]
+    return {"options": answers[0], "answer": places[0]} if answers and places else {}
+
+
+def _on_own_clock(
+    span: dict[str, str], mapping: dict[str, Any], cells: dict[str, list[str]]
+) -> dict[str, str]:
+    """Of video_start and clip_start, the one that goes with the names in video_id or in clip_id."""
+    clock = words_of(mapping.get("filename", ""))[:1]
+    own = propose_span({h: texts for h, texts in cells.items() if words_of(h)[:1] == clock})
+    return own if own.keys() == span.keys() else span
 
 
 def _propose_moment(cells: dict[str, list[str]]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from itertools import count
 from typing import Any, TypeGuard
 
 from clipset.config.fields import as_list
+from clipset.labels.questions.implied import exchanges_in, marked_options
 from clipset.labels.questions.usual import USUAL
 from clipset.labels.sheets.table import column_name
 
@@ -16,6 +17,8 @@ SECTION = "section"
 """The column for the name of the list that a question is in, if a file has several such names."""
 _SECTION = "\0section"
 """Holds that name for a while, under a key that no file has."""
+_RIGHT = "\0right"
+"""Holds the options that are marked as right, in the same way."""
 
 
 class Nesting:
@@ -53,6 +56,7 @@ class Nesting:
 
     def rows_of(self, records: dict[int, Any]) -> list[tuple[int, Record]]:
         """A row for each question, with its record's number. A record may have no questions."""
+        records = {number: self._spelt_out(record) for number, record in records.items()}
         knows_question = any(map(self._asks, records.values()))
         rows = [
             (number, row)
@@ -67,7 +71,24 @@ class Nesting:
         for _, row in rows:
             if (section := row.pop(_SECTION, None)) and len(sections) > 1:
                 row.setdefault(SECTION, section)
+        _answer_by_marks([row for _, row in rows if _RIGHT in row])
         return rows
+
+    def _spelt_out(self, value: Any) -> Any:
+        """`value` with a chat as a list of questions, and with marked options as plain ones."""
+        if _is_records(value):
+            return [self._spelt_out(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        lists = {key: items for key, items in value.items() if _is_records(items)}
+        if lists and not self._has(value, "question"):
+            value = value | {key: exchanges_in(items) or items for key, items in lists.items()}
+        elif lists and not self._has(value, "answer"):
+            for key, items in lists.items():
+                if marked := marked_options(items):
+                    rest = {name: cell for name, cell in value.items() if name != key}
+                    return rest | {"options": marked[0], _RIGHT: marked[1]}
+        return {key: self._spelt_out(inner) for key, inner in value.items()}
 
     def _rows(self, record: Record, outer: Record, knows_question: bool) -> Iterator[Record]:
         parts = {
@@ -114,7 +135,7 @@ class Nesting:
 
     def _completes(self, record: Record, items: list[Record]) -> bool:
         """Whether each of `items` gives the record's question another video or answer."""
-        return any(
+        return self._has(record, "question") and any(
             self._has(items[0], column) and not self._has(record, column)
             for column in ("filename", "answer")
         )
@@ -125,6 +146,16 @@ class Nesting:
             column_name(key) in self._headings[column] and value != [] and not _holds_records(value)
             for key, value in record.items()
         )
+
+
+def _answer_by_marks(rows: list[Record]) -> None:
+    """All rows get one type, so that a question's type does not tell how many options are right."""
+    is_several = any(len(row[_RIGHT]) > 1 for row in rows)
+    for row in rows:
+        # With no right option, the answer is one that is refused, and not a blank to grade later.
+        row["answer"] = row.pop(_RIGHT) or "no option is marked as right"
+        if is_several:
+            row.setdefault("answer_type", "several")
 
 
 def _is_records(value: object) -> TypeGuard[list[Record]]:

@@ -87,10 +87,13 @@ def _entries(
 ) -> tuple[list[Entry], list[str]]:
     """The table's questions, and which of clipset's columns it has."""
     from clipset.labels.questions.columns import resolve, unread_questions
+    from clipset.labels.questions.frames import in_seconds
 
     if frame.empty:
         raise SheetError(f"{sheet.path} has no questions. Add some, or remove `questions`.")
     headings, problems = resolve(frame, settings)
+    if not problems:
+        frame, problems = in_seconds(frame, headings)
     if problems:
         raise SheetError(problem_list(sheet.path, problems))
     used = {heading for listed in headings.values() for heading in listed}
