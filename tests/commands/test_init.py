@@ -94,20 +94,20 @@ def init_with_questions(studio, name, text, status=0):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("q.jsonl", '{"clip_name": "a", "desc": "It shuts.", "ts": [1, 2]}'),
-        ("q.csv", 'clip_name,desc,ts\na,It shuts.,"[1, 2]"'),
-        ("q.csv", 'clip_name,desc,ts\nelsewhere,It shuts.,"[1, 2]"'),
+        ("q.jsonl", '{"clip_name": "a", "line": "It shuts.", "ts": [1, 2]}'),
+        ("q.csv", 'clip_name,line,ts\na,It shuts.,"[1, 2]"'),
+        ("q.csv", 'clip_name,line,ts\nelsewhere,It shuts.,"[1, 2]"'),
     ],
 )
 def test_a_file_that_cannot_be_mapped_gives_a_mapping_to_fill_in(studio, name, text):
     assert "No column looks like the `question`" in init_with_questions(studio, name, text).out
     project = studio.root / NAME
     error = clipset("fetch", NAME, cwd=project, status=1).err
-    assert TO_FILL_IN["question"] in error and "clip_name, desc, ts" in error
+    assert TO_FILL_IN["question"] in error and "clip_name, line, ts" in error
 
     studio.video("elsewhere.mp4")
     params = (project / "params.yaml").read_text()
-    for blank, heading in zip(TO_FILL_IN.values(), ("clip_name", "desc", "ts"), strict=True):
+    for blank, heading in zip(TO_FILL_IN.values(), ("clip_name", "line", "ts"), strict=True):
         params = params.replace(blank, heading)
     (project / "params.yaml").write_text(params)
     assert "with 1 question" in clipset("fetch", NAME, cwd=project).out

@@ -203,7 +203,7 @@ def propose(frame: pd.DataFrame, is_video: Callable[[str], bool] | None) -> dict
 
 
 def _propose_listed_options(frame: pd.DataFrame, mapping: dict[str, Any]) -> dict[str, str]:
-    """A column of lists that is named like options, or like answers beside the right one's place."""
+    """A column of lists that is named like options, or like answers beside an index."""
     lists = [
         str(heading)
         for heading, column in frame.items()

@@ -1,4 +1,4 @@
-"""Annotation files whose spans and moments are frame numbers, with each video's rate beside them."""
+"""Annotation files whose spans and moments are frame numbers, beside each video's rate."""
 
 import re
 from typing import Any

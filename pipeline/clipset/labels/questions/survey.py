@@ -76,7 +76,7 @@ def _namesakes(frame: pd.DataFrame) -> list[str]:
 
 
 def _prefix(names: set[str], videos: Path, is_video: Callable[[str], bool]) -> str:
-    """The prefix with which most names find a video, or most videos a name, if none does without."""
+    """If no name is a video, the prefix that matches most of the names or most of the videos."""
     if any(map(is_video, names)):
         return ""
     stored = list(files.walk(videos, on_unreadable=lambda _: None))
