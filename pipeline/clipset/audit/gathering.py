@@ -7,6 +7,7 @@ from clipset.audit.privacy import private_text
 from clipset.audit.results import (
     add_difficulty,
     card_results,
+    project_verdicts,
     public_results,
     saved_runs,
     with_difficulty,
@@ -15,6 +16,7 @@ from clipset.base.decoding import read_text
 from clipset.base.workers import Pool
 from clipset.checks import AuditContext
 from clipset.config import Dataset
+from clipset.evaluate.judge.verdicts import Verdicts
 from clipset.evaluate.prompts import Benchmark
 from clipset.grading.grades import Grades
 from clipset.grading.session import Grading
@@ -68,7 +70,9 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     behind = grading.behind(graders, all_grades[-1])
     agreement = _agreement(grading, graders, questions)
     planner.close()
-    results = card_results(dataset, rows, runs, benchmark)
+    results = card_results(
+        dataset, rows, runs, benchmark, Verdicts.read([project_verdicts(workspace)])
+    )
     withheld_tasks = {q.task for q in tested(questions) if q.split in dataset.withheld}
     contents = Contents(
         **publish(dataset, rows, questions, canary)._asdict(),

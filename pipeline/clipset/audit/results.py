@@ -8,6 +8,7 @@ from clipset.base import files
 from clipset.config import Dataset
 from clipset.evaluate.difficulty import rate
 from clipset.evaluate.figures import Score
+from clipset.evaluate.judge.verdicts import VerdictFolder, Verdicts
 from clipset.evaluate.marking import MarkedRun, mark
 from clipset.evaluate.predictions import public_names, read_predictions
 from clipset.evaluate.prompts import Benchmark
@@ -36,6 +37,10 @@ def saved_runs(
     return mark(benchmark, rows, saved)
 
 
+def project_verdicts(workspace: Workspace) -> VerdictFolder:
+    return VerdictFolder(workspace.verdicts, workspace.project.ids.verdict_secret())
+
+
 def add_difficulty(dataset: Dataset, rows: list[Row], runs: list[MarkedRun]) -> None:
     for task in dataset.tasks:
         ratings = rate(runs, task)
@@ -57,14 +62,18 @@ def with_difficulty(questions: list[Question], runs: list[MarkedRun]) -> list[Qu
 
 
 def card_results(
-    dataset: Dataset, rows: list[Row], runs: list[MarkedRun], benchmark: Benchmark | None = None
+    dataset: Dataset,
+    rows: list[Row],
+    runs: list[MarkedRun],
+    benchmark: Benchmark | None = None,
+    verdicts: Verdicts | None = None,
 ) -> list[Result]:
     """Results for each task: full runs (best first), partial runs, then blind baselines."""
     benchmark, rows = benchmark or Benchmark.of(dataset), tested_rows(rows)
     clips = {row["clip_id"] for row in rows}
     names = public_names({run.model for run in runs})
     parts = [replace(run.on(clips), model=names[run.model]) for run in runs]
-    scores = score(benchmark, rows, [part for part in parts if part.marks])
+    scores = score(benchmark, rows, [part for part in parts if part.marks], verdicts=verdicts)
     questions, results = benchmark.questions(rows), []
     about = {
         (part.model, part.task): marks[-1].prediction.model_dump(include={"kind", "method"})
@@ -99,6 +108,8 @@ def _result(task: str, model: str, task_score: Score, total: int, grouped: bool)
         setup=task_score.setup,
         n=task_score.n,
         accuracy=task_score.accuracy or 0,
+        judged_accuracy=task_score.judged_accuracy,
+        judge=task_score.judge,
         wilson=task_score.clustered if grouped else task_score.wilson,
         text_only=blind.accuracy if blind else None,
         recall=task_score.recall,

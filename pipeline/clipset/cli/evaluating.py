@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 Question = Annotated[str | None, typer.Option(help="What to ask about a bare manifest.")]
+ReadIn = Annotated[
+    Coordinates | None,
+    typer.Option(help="Read points and boxes in this convention (else the run's, or xy1)."),
+]
 
 
 @commands.command("eval")
@@ -98,10 +102,7 @@ def score(
         bool, typer.Option("--failures", help="List every wrong or unreadable reply.")
     ] = False,
     as_json: AsJson = False,
-    coordinates: Annotated[
-        Coordinates | None,
-        typer.Option(help="Read points and boxes in this convention (else the run's, or xy1)."),
-    ] = None,
+    coordinates: ReadIn = None,
 ) -> None:
     """Score models' replies against a release."""
     from clipset import api

@@ -65,6 +65,7 @@ def _lines(score: Score, format_reward_weight: float, noun: str) -> list[tuple[s
                 "95% interval",
                 f"{_range(score.wilson)}; clustered by group, {_range(score.clustered)}",
             ),
+            *_judge_lines(score),
             ("also", _shares(score.headline_metrics())),
             ("recall", _shares(score.recall)),
             (
@@ -112,6 +113,23 @@ def _lines(score: Score, format_reward_weight: float, noun: str) -> list[tuple[s
         lines.append(("to score", "send the replies to the dataset's owner, who has the answers"))
     return lines + [
         (title, f"{len(clips)}: {some(clips, 3)}") for title, clips in ids.items() if clips
+    ]
+
+
+def _judge_lines(score: Score) -> list[tuple[str, str]]:
+    if not (judge := score.judge):
+        return []
+    waiting = f"no verdict on {count(judge.unjudged, 'reply', 'replies')}; run `clipset judge`"
+    if score.judged_accuracy is None:
+        figure = f"unknown: {waiting}"
+    elif judge.partial:
+        figure = f"partial, from {score.judged_accuracy:.1%} to {judge.at_most:.1%}: {waiting}"
+    else:
+        figure = f"{score.judged_accuracy:.1%}; 95% interval by group, {_range(judge.clustered)}"
+    checked = judge.agreement.describe() if judge.agreement else "not checked by a person"
+    return [
+        ("judged accuracy", figure),
+        ("judge", f"{judge.name}, {count(judge.verdicts, 'verdict')}; {checked}"),
     ]
 
 

@@ -1,9 +1,11 @@
 """`clipset score`: marking replies, and keeping them in the project."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from clipset.audit.results import project_verdicts
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import shows_withheld, slug
@@ -11,9 +13,11 @@ from clipset.errors import ClipsetError, SettingsError, WrongKey
 from clipset.evaluate.conventions import conventions_in_doubt, read_in
 from clipset.evaluate.examples import benchmark_of
 from clipset.evaluate.figures import Scores
+from clipset.evaluate.judge.verdicts import FOLDER, VerdictFolder, Verdicts
 from clipset.evaluate.marking import MarkedRun, mark
 from clipset.evaluate.options import DEFAULT_COORDINATES, Options
 from clipset.evaluate.predictions import read_predictions
+from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.scores import FAILURES_SHOWN, ranks_in_doubt, score
 from clipset.planning.planner import read_plan
 from clipset.project import Project, Workspace
@@ -46,12 +50,41 @@ def score_files(
     all_failures: bool = False,
     coordinates: str | None = None,
 ) -> Scores:
-    workspace, benchmark = owner_of(release), benchmark_of(release, question)
+    workspace = owner_of(release)
     if save and not workspace:
         raise SettingsError(
             f"--save works only in the project that built {release.info.name}. "
             "Change to its folder."
         )
+    rows = release.rows
+    benchmark, runs = mark_files(release, workspace, paths, question, coordinates)
+    verdicts = Verdicts.read(list(verdict_folders(workspace, paths)))
+    if workspace and not verdicts and any(f.current.exists() for f in verdict_folders(None, paths)):
+        notice(
+            "The verdicts beside these replies were made outside this project, so they are not "
+            "used. Run `clipset judge` here."
+        )
+    scores = score(benchmark, rows, runs, by, None if all_failures else FAILURES_SHOWN, verdicts)
+    doubts = conventions_in_doubt(benchmark.questions(rows), runs) if benchmark.has_places else ()
+    for warning in (*doubts, *ranks_in_doubt(scores)):
+        notice(warning)
+    hidden = {q.key: q.split for q in release.questions if q.answer is None}
+    if splits := sorted({hidden[key] for run in runs for key in run.marks if key in hidden}):
+        notice(shows_withheld(splits, "These scores"))
+    if save and workspace:
+        _save(workspace, runs)
+    return scores
+
+
+def mark_files(
+    release: Release,
+    workspace: Workspace | None,
+    paths: Sequence[Path],
+    question: str | None,
+    coordinates: str | None,
+) -> tuple[Benchmark, list[MarkedRun]]:
+    """Mark the replies in `paths`. The owner's workspace supplies the withheld answers."""
+    benchmark = benchmark_of(release, question)
     rows = release.rows
     if workspace and any(asked.answer is None for asked in release.questions):
         benchmark = replace(benchmark, listed=_with_withheld_answers(workspace, release))
@@ -63,16 +96,23 @@ def score_files(
     runs = mark(benchmark, rows, replies)
     if not runs:
         raise ClipsetError(f"There are no replies in {', '.join(map(str, paths))}.")
-    scores = score(benchmark, rows, runs, by, None if all_failures else FAILURES_SHOWN)
-    doubts = conventions_in_doubt(benchmark.questions(rows), runs) if benchmark.has_places else ()
-    for warning in (*doubts, *ranks_in_doubt(scores)):
-        notice(warning)
-    hidden = {q.key: q.split for q in release.questions if q.answer is None}
-    if splits := sorted({hidden[key] for run in runs for key in run.marks if key in hidden}):
-        notice(shows_withheld(splits, "These scores"))
-    if save and workspace:
-        _save(workspace, runs)
-    return scores
+    return benchmark, runs
+
+
+def verdict_folders(
+    workspace: Workspace | None, paths: Sequence[Path]
+) -> dict[VerdictFolder, list[Path]]:
+    """Where the verdicts on each file of replies are kept.
+
+    The owner keeps them in the project, and never beside the replies. That folder may be shared
+    with whoever sent them, who must neither learn an answer nor supply a verdict.
+    """
+    if workspace:
+        return {project_verdicts(workspace): list(paths)}
+    beside = defaultdict(list)
+    for path in paths:
+        beside[VerdictFolder(path.absolute().parent / FOLDER)].append(path)
+    return dict(beside)
 
 
 def _with_withheld_answers(workspace: Workspace, release: Release) -> list[Question]:

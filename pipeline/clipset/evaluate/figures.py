@@ -3,6 +3,7 @@
 from pydantic import ConfigDict
 
 from clipset.base.stats import Interval
+from clipset.base.text import count
 from clipset.records import Record
 
 METRIC_WORDS = {
@@ -54,6 +55,41 @@ class Failure(Record):
     question_id: str | None = None
 
 
+class JudgeAgreement(Record):
+    """How often a judge's verdict is the grade that a person gave without seeing it."""
+
+    n: int
+    """The number of replies that were graded."""
+    graders: int
+    share: float
+    wilson: Interval
+    kappa: float | None
+    """Cohen's kappa. None if the judge and the people gave one and the same grade throughout."""
+
+    def describe(self) -> str:
+        low, high = self.wilson
+        kappa = "" if self.kappa is None else f"; Cohen's kappa {self.kappa:.2f}"
+        return (
+            f"agrees with {count(self.graders, 'person', 'people')} on {self.share:.1%} of "
+            f"{count(self.n, 'reply', 'replies')} (95% interval {low:.1%} to {high:.1%}{kappa})"
+        )
+
+
+class Judged(Record):
+    """What stands behind `judged_accuracy`. Its counts are of replies."""
+
+    name: str
+    prompt_digest: str
+    verdicts: int
+    unjudged: int
+    """The replies that need a verdict and have none. They keep the rule's mark."""
+    partial: bool
+    at_most: float
+    """The judged accuracy if every unjudged reply were right."""
+    clustered: Interval
+    agreement: JudgeAgreement | None = None
+
+
 class Score(_Figures):
     setup: str
     coordinates: str | None = None
@@ -61,6 +97,9 @@ class Score(_Figures):
     n: int
     responses: int
     accuracy: float | None
+    judged_accuracy: float | None = None
+    """The accuracy with a judge's verdicts. None if no saved verdict fits these replies."""
+    judge: Judged | None = None
     wilson: Interval | None
     clustered: Interval | None
     abstained: float

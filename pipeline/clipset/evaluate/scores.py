@@ -13,6 +13,8 @@ from clipset.base.stats import clustered_difference, clustered_wilson, wilson
 from clipset.base.text import suggest
 from clipset.errors import SettingsError
 from clipset.evaluate.figures import Failure, Gap, Score, Scores, Slice
+from clipset.evaluate.judge.scoring import agreement_with_people, cases_of, judged_figures
+from clipset.evaluate.judge.verdicts import Verdicts
 from clipset.evaluate.marking import Mark, MarkedRun
 from clipset.evaluate.prompts import Benchmark, as_shown
 from clipset.records import Question, Row
@@ -28,6 +30,7 @@ def score(
     runs: list[MarkedRun],
     by: Sequence[str] = (),
     failures: int | None = FAILURES_SHOWN,
+    verdicts: Verdicts | None = None,
 ) -> Scores:
     """Score each run. A model run in several setups appears once for each: `model [setup]`.
 
@@ -35,9 +38,7 @@ def score(
     """
     breakdowns = _breakdowns(benchmark, rows, by)
     source_of = {row["clip_id"]: row.get("source") for row in rows}
-    questions: dict[str, dict[str, Question]] = defaultdict(dict)
-    for question in benchmark.questions(rows):
-        questions[question.task][question.key] = question
+    questions = by_task(benchmark, rows)
     whole = {(run.model, run.task, run.setup) for run in runs if not run.setup.ablation}
     main, ablated = [], defaultdict(list)
     for run in runs:
@@ -68,7 +69,20 @@ def score(
             breakdowns=breakdowns,
             failures=failures,
         )
+    if verdicts:
+        agreement = agreement_with_people(cases_of(runs, questions, verdicts.secret), verdicts)
+        for run in main:
+            judged = judged_figures(run, questions[run.task], verdicts, agreement)
+            scores[title(run)][run.task] = scores[title(run)][run.task].model_copy(update=judged)
     return dict(scores)
+
+
+def by_task(benchmark: Benchmark, rows: list[Row]) -> dict[str, dict[str, Question]]:
+    """The questions on these rows, by task and then by `key`."""
+    questions: dict[str, dict[str, Question]] = defaultdict(dict)
+    for question in benchmark.questions(rows):
+        questions[question.task][question.key] = question
+    return questions
 
 
 def ranks_in_doubt(scores: Scores) -> Iterator[str]:

@@ -7,6 +7,7 @@ from pydantic import SkipValidation
 from pydantic_core import from_json, to_json
 
 from clipset.base import files
+from clipset.evaluate.figures import Judged
 from clipset.packing.gate import public_findings
 from clipset.records import Agreement, Finding, Record, Row, Terms
 
@@ -26,6 +27,8 @@ class Result(Record):
     setup: str = ""
     n: int
     accuracy: float
+    judged_accuracy: float | None = None
+    judge: Judged | None = None
     wilson: tuple[float, float] | None = None
     text_only: float | None = None
     recall: dict[str, float] = {}

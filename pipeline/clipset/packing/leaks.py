@@ -130,6 +130,7 @@ class LeakFinder:
             *{path.rpartition("/")[2] for row in contents.rows for path, _ in media_of(row)},
             "preview.jpg",
             *(result.model for result in contents.results),
+            *(result.judge.name for result in contents.results if result.judge),
         ]
         # A question may share a note's words, but never names a file.
         asked = self._phrases.within(strings_in(contents.questions)) - self._names

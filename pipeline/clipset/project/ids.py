@@ -64,6 +64,10 @@ class Ids:
         """
         return "s" + self._sign("scene", digest).hex()[:24]
 
+    def verdict_secret(self) -> str:
+        """What a judge's verdicts are named with, so that they tell no answer without the key."""
+        return self._sign("verdicts").hex()
+
     def fingerprint(self) -> str:
         """A short value that tells two keys apart and reveals neither."""
         return self._sign("fingerprint").hex()[:16]

@@ -188,6 +188,7 @@ class Workspace:
         self.graded_answers = root / "labels" / name / "answers.csv"
         self.dropped = root / "labels" / name / "dropped.csv"
         self.scores = root / "scores" / name
+        self.verdicts = self.scores / "verdicts"
         self.runs = root / "runs" / name
         self.pushed = project.pushed / name
 

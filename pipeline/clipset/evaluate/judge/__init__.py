@@ -1,0 +1,1 @@
+"""A judge model's verdicts on the replies that the rule does not accept."""
