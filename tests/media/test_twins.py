@@ -15,7 +15,7 @@ from clipset.media import backwards, faces
 from clipset.media.cut import cut
 from clipset.media.footage import Footage
 from clipset.media.indexing import index_file
-from clipset.media.playback import Playback, needs_steadying
+from clipset.media.playback import LARGEST_SHIFT, Playback, needs_steadying
 from clipset.media.timeline import Timeline
 from clipset.records import Span, names
 from clipset.records.clip import PLAIN, Treatment
@@ -109,8 +109,12 @@ def test_twins_have_the_same_times_and_opposite_frames(gaps, rate):
     assert reverse.video(rate) == list(zip(frames[::-1], times, strict=True))
     assert reverse.sample_times(12) == plain.sample_times(12)
     if rate is None:
-        assert [frame for frame, _ in groupby(frames)] == list(np.flatnonzero(gaps))
-        half_step = span.duration / len(frames) / 2
-        assert all(
-            span.on_screen(t + half_step) == frame for frame, t in zip(frames, times, strict=True)
-        )
+        assert [frame for frame, _ in groupby(frames)] == list(range(len(gaps)))
+    if rate is None and all(gaps):
+        shifts = (times[frames.index(frame)] - span.time(frame) for frame in range(len(gaps)))
+        assert max(map(abs, shifts)) <= LARGEST_SHIFT + 1e-9
+
+
+def test_a_burst_of_frames_does_not_multiply_the_others():
+    span = Timeline(np.array([0, *accumulate([33] * 20 + [1, 65] + [33] * 20)]), Fraction(1, 1000))
+    assert list(Playback.of(span, REVERSE).frames) == list(range(42))

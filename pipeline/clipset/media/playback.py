@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+import numpy as np
+
 from clipset.media.timeline import TOLERANCE, Timeline
 from clipset.records import LedgerEntry
 from clipset.records.clip import Treatment
 
+LARGEST_SHIFT = 0.04
+"""How many seconds a frame may move when uneven footage is given a steady rate."""
 FASTEST_STEADY_RATE = 240
-"""Frames a second. Without a limit, one very short gap would multiply a clip's frames."""
+"""Frames are not repeated to reach a higher rate than this, even if they then move further."""
 
 
 @dataclass(frozen=True)
@@ -33,10 +37,7 @@ class Playback:
         is_steady = treatment.is_steady or is_reversed
         if span.is_even or not is_steady:
             return cls(span, range(len(span)), is_steady, is_reversed)
-        frames = span.samples(len(span))
-        if frames != list(range(len(span))):
-            rate = min(1 / span.shortest_gap, Fraction(FASTEST_STEADY_RATE))
-            frames = span.samples(max(len(span), math.ceil(span.duration * rate)))
+        frames = _on_equal_steps(span)
         steady = Timeline.steady(len(frames), len(frames) / span.duration)
         return cls(steady, frames, is_steady, is_reversed)
 
@@ -65,6 +66,22 @@ class Playback:
 
     def _in_order(self, frames: Sequence[int]) -> Sequence[int]:
         return frames[::-1] if self.is_reversed else frames
+
+
+def _on_equal_steps(span: Timeline) -> list[int]:
+    """The frame for each of some equal steps. Every frame gets a step, near its own time."""
+    times = (span.ticks - span.ticks[0]) * float(span.tick)
+    gaps, duration, order = np.diff(times), times[-1], np.arange(len(times))
+    most = max(len(span), math.floor(duration * FASTEST_STEADY_RATE))
+    steps = min(most, max(len(span), round(duration / np.median(gaps[gaps > 0]))))
+    while True:
+        # How many repeats come before each frame. If that never falls, no frame is left out.
+        repeats = np.round(times * steps / duration).astype(int) - order
+        starts = order + np.maximum.accumulate(repeats).clip(max=steps - len(span))
+        if steps == most or np.abs(starts * duration / steps - times).max() <= LARGEST_SHIFT:
+            frames: list[int] = np.repeat(order[:-1], np.diff(starts)).tolist()
+            return frames
+        steps = min(most, 2 * steps)
 
 
 def needs_steadying(span: Timeline, rate: Fraction | None) -> bool:

@@ -38,12 +38,6 @@ class Timeline:
         """Whether every frame is shown for the same time."""
         return not np.diff(self.ticks, 2).any()
 
-    @property
-    def shortest_gap(self) -> Fraction:
-        """The shortest time for which a frame is shown. Frames that take no time do not count."""
-        gaps = np.diff(self.ticks)
-        return int(gaps[gaps > 0].min()) * self.tick
-
     def time(self, frame: int) -> Fraction:
         return int(self.ticks[frame] - self.ticks[0]) * self.tick
 
