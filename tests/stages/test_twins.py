@@ -1,14 +1,16 @@
 """Twins and stills, from a questions file to a checked release."""
 
+import json
 import shutil
 from fractions import Fraction
 
 import av
 import pytest
+from PIL import Image
 
 from clipset.media import picture
 from tests.studio import NAME
-from tests.videos import numbers_in
+from tests.videos import numbered, numbers_in
 
 ASKED = {"filename": "a.mp4", "start": 0, "end": 2, "question": "Which way?"}
 WAYS = {None: "forward", "reverse": "backward", "mirror": "sideways"}
@@ -84,6 +86,17 @@ def test_adding_twins_leaves_a_steady_clip_in_the_cache(studio):
     before = studio.medium(by_edit(studio)[None]).stat().st_mtime_ns
     studio.ask(*TWINS).until("prepare")
     assert studio.medium(by_edit(studio)[None]).stat().st_mtime_ns == before
+
+
+def test_a_photo_that_was_cached_without_its_view_gets_one(studio):
+    Image.fromarray(numbered(1)).save(studio.write("videos/a.png", ""))
+    studio.ask({"filename": "a.png", "question": "What?", "answer": "bars"}).until("prepare")
+    (record,) = studio.workspace.cuts.iterdir()
+    cached = json.loads(record.read_text())
+    del cached["cut"]["view"]
+    record.write_text(json.dumps(cached))
+    studio.until("prepare")
+    assert studio.ledger()[0]["view"]["source_size"] == [128, 96]
 
 
 def test_uneven_footage_is_cut_again_when_it_gains_a_reversed_twin(studio):

@@ -26,6 +26,8 @@ def of_inputs(workspace: Workspace, stage: Stage) -> str:
         dataset.skip_bad,
         [weights_checksum(workspace, source) for source in dataset.sources.values()],
         media_versions(),
+        # A question may point at a photo that an older version prepared without its view.
+        *(["views"] if dataset.questions else []),
     )
     if stage == "prepare":
         return cutting
