@@ -132,6 +132,7 @@ def trace(clip_id: str, as_json: AsJson = False) -> None:
         f"  File:      {found['filename']} ({found['source_checksum']})\n"
         f"  Frames:    {found['start_frame']} up to {found['end_frame']}"
         f" ({found['start_sec']:.3f} to {found['end_sec']:.3f} s)\n"
+        f"  Edit:      {found.get('edit', 'none')}\n"
         f"  Sampled:   {', '.join(map(str, found['sampled_frames']))}"
     )
     for step in found["history"]:
