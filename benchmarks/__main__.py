@@ -8,11 +8,12 @@ from pathlib import Path
 
 import av
 
-from benchmarks import building, cutting, finding, scale, shortcuts, transfer
+from benchmarks import building, cutting, finding, scale, shortcuts, transfer, twins
 
 PARTS = {
     "build": building.run,
     "cutting": cutting.run,
+    "twins": twins.run,
     "transfer": transfer.run,
     "cores": scale.run_cores,
     "scale": scale.run,
