@@ -27,7 +27,7 @@ LMMS_ENV ?= .venv/lmms-eval
 harnesses: .venv/installed-dev
 	test -d $(INSPECT_ENV) || { $(BIN)/uv venv -q -p $(BIN)/python $(INSPECT_ENV) && $(BIN)/uv pip install -q -p $(INSPECT_ENV) inspect-ai openai datasets; }
 	test -d $(LMMS_ENV) || { $(BIN)/uv venv -q -p $(BIN)/python $(LMMS_ENV) && $(BIN)/uv pip install -q -p $(LMMS_ENV) lmms-eval==0.7.3 'filelock<4'; }
-	INSPECT_ENV=$(abspath $(INSPECT_ENV)) LMMS_ENV=$(abspath $(LMMS_ENV)) $(BIN)/pytest -q tests/evaluate/test_harnesses.py
+	INSPECT_ENV=$(abspath $(INSPECT_ENV)) LMMS_ENV=$(abspath $(LMMS_ENV)) $(BIN)/pytest -q tests/evaluate/test_harnesses.py tests/evaluate/test_several_clips.py
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)

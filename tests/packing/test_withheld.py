@@ -16,12 +16,37 @@ ANSWERS = {
     "How many?": ["1", "2", "2.5"],
     "When?": [[0, 1], [1, 2.5], [[0, 1], [2, 3]]],
     "What?": ["mug", ["red", "crimson"], "a long scarf"],
+    "Point.": [[0, 0, 0.2, 0.2], [[0.5, 0.5], [0.9, 0.5], [0.7, 1]]],
+    "Box.": [[0, 0, 0.2, 0.2], [0.1, 0.1, 0.9, 1]],
+    "Order.": [["cut", "stir", "pour"], ["pour", "cut", "stir"], ["stir", "cut", "pour"]],
+    "Several.": [["cup"], ["key", "pen"], ["cup", "key", "pen"]],
+    "Moment.": [0, 1.5, 2.9],
+    "Which clip?": ["Clip 1", "Clip 2"],
 }
 LABELS = st.fixed_dictionaries(
     {name: st.sampled_from(answers) for name, answers in ANSWERS.items()}
     | {"hands": st.sampled_from(["", "yes", "no"]), "origin": st.sampled_from(["human", "model"])}
     | {"vote": st.sampled_from(["yes", "no"])}
 )
+
+
+def further_cells(name, answer, number):
+    """As people do, this lists the options of an order or a set with the right ones first."""
+    match name:
+        case "Which?":
+            return {"options": ANSWERS[name]}
+        case "Point." | "Box.":
+            return {"answer_type": name[:-1].lower(), "at": 1}
+        case "Order.":
+            return {"answer_type": "order", "options": answer}
+        case "Several.":
+            wrong = [option for option in ("cup", "key", "pen") if option not in answer]
+            return {"answer_type": "several", "options": [*answer, *wrong]}
+        case "Moment.":
+            return {"answer_type": "moment", "tolerance": 0.5}
+        case "Which clip?":
+            return {"options": ANSWERS[name], "filename": [f"take{number}", f"take{number ^ 1}"]}
+    return {}
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +70,7 @@ def test_no_published_byte_follows_a_withheld_answer(footage, labels):
     rows = [
         {"filename": f"take{n}", "question": name, "answer": clip[name]}
         | {"label_origin": clip["origin"], "pair": f"{n // 2}{name}"}
-        | ({"options": ANSWERS[name]} if name == "Which?" else {})
+        | further_cells(name, clip[name], n)
         for n, clip in enumerate(labels)
         for name in ANSWERS
     ]
