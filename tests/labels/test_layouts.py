@@ -115,6 +115,7 @@ def test_a_lists_name_can_be_a_tag_and_two_keys_make_a_pair(read):
     ("name", "content"),
     [
         ("q.json", {"a": {"timestamps": [[0, 1], [1, 2.5]], "sentences": ["One", " Two"]}}),
+        ("q.txt", "a\t0\t1##One\na\N{NO-BREAK SPACE}1 2.5##Two"),
         ("q.txt", "a 0 1##One\r\n\r\na 1.0 2.5##Two\r\n"),
         ("q.csv", 'video,question1,answer1,question2,answer2\na,One,"[0,1]",Two,"[1,2.5]"\n'),
     ],

@@ -33,7 +33,7 @@ UNREAD_OPENINGS = {
     b"<": "XML or a web page",
     b"version https://git-lfs": "a Git LFS pointer in place of the real file",
 }
-TIMED_SENTENCE = re.compile(r"(.+?) +(\S+) +(\S+?) *##(.*)")
+TIMED_SENTENCE = re.compile(r"(.+?)\s+(\S+)\s+(\S+?)\s*##(.*)")
 """NAME START END##text, as Charades-STA has it."""
 
 
