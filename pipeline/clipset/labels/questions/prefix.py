@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 
+from clipset.labels.questions.cells import as_items
+
 LONGEST_PREFIX = 30
 
 
@@ -15,6 +17,7 @@ def with_prefix(name: str, prefix: str, is_video: Callable[[str], bool]) -> str:
 
 def prefix_between(ids: Iterable[str], file_names: Iterable[str]) -> str | None:
     """The prefix by which the most ids differ from a file name."""
+    ids = [name for cell in ids for name in as_items(cell)]  # A cell may list several clips.
     typed, stored = ({PurePosixPath(name).stem for name in names} for names in (ids, file_names))
     found = Counter(
         name[:length]

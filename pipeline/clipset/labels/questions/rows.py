@@ -10,7 +10,7 @@ from clipset.config.dataset import Questions
 from clipset.config.fields import as_list
 from clipset.errors import SettingsError, SheetError, problem_list
 from clipset.labels.questions.asking import question_in
-from clipset.labels.questions.cells import FORM_WORDS, AnswerForm, forms_that_fit
+from clipset.labels.questions.cells import FORM_WORDS, AnswerForm, as_items, forms_that_fit
 from clipset.labels.questions.entries import Entry, entries_in, tidied
 from clipset.labels.questions.places import PlaceReader
 from clipset.labels.questions.prefix import prefix_between
@@ -115,7 +115,7 @@ def _suggest_prefix(
 ) -> None:
     """Raise if a prefix is all that keeps the file's names from the videos' names."""
     names = {entry.text("filename") for entry in entries}
-    if stated or any(map(finder.has, names)):
+    if stated or any(finder.has(name) for cell in names for name in (cell, *as_items(cell))):
         return
     if prefix := prefix_between(names, (video.name for video in videos)):
         raise SheetError(
