@@ -101,7 +101,7 @@ def test_the_commands_run(page, tmp_path, chat, hub, monkeypatch):
         "~/footage": studio.root / "videos",
         "~/labels.csv": studio.root / "labels.csv",
         "questions.csv": studio.write(
-            "q.csv", page.read_text().split("```csv\n")[-1].split("```")[0]
+            "q.csv", page.read_text().split("```csv\n", 1)[-1].split("```")[0]
         ),
         "http://127.0.0.1:11434/v1": chat.base_url,
     }
