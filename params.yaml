@@ -22,12 +22,19 @@ datasets:
         counts: {train: 200, validation: 100, test: 200, ood: 100}
         # withhold: [test, ood]
 
-  # Drawn clips with questions of their own, of all four answer types. It builds offline.
+  # Drawn clips with questions of their own: choices, numbers, spans and text. It builds offline.
   motion:
     version: 1.0.0
     title: Motion
     sources:
       drawn: {type: motion, count: 24}
+
+  # Drawn clips that ask where, when, in what order, and which of two. It builds offline.
+  tabletop:
+    version: 1.0.0
+    title: Discs on a table
+    sources:
+      drawn: {type: motion, scenes: table, count: 16}
 
   hands-visible:
     version: 1.0.0

@@ -7,6 +7,8 @@ from random import Random
 
 import av
 import numpy as np
+import pytest
+from PIL import Image
 
 from clipset.sources.motion.scenes import KINDS, LAMPS
 
@@ -49,3 +51,23 @@ def test_no_frame_tells_how_many_laps():
         scenes = [KINDS[0](Random(n), n) for n in range(4000)]
         seen = Counter((scene.laps, int(scene.disc(frame)[0] % 1 * 4)) for scene in scenes)
         assert len(seen) == 16 and max(seen.values()) < 1.4 * min(seen.values())
+
+
+def test_the_answers_of_the_table_scenes_fit_their_pictures(studio):
+    source = {"type": "motion", "scenes": "table", "count": 2}
+    studio.set(tasks={}, sources={"drawn": source}, media={"frames": 2}).until()
+    lines = studio.questions()
+    kinds = {line["answer_type"] for line in lines}
+    assert kinds == {"point", "box", "several", "order", "moment", "choice"}
+    (order,) = (line for line in lines if line["answer_type"] == "order")
+    movers = json.loads(order["answer"])
+    for answer_type, colour in (("point", movers[0]), ("box", movers[-1])):
+        (line,) = (
+            line
+            for line in lines
+            if (line["answer_type"], line["clip_id"]) == (answer_type, order["clip_id"])
+        )
+        left, top, right, bottom = np.ravel(json.loads(line["answer"]))
+        frame = Image.open(studio.medium({"clip_id": line["clip_ids"][-1]}, "filmstrip.jpg"))
+        centre = frame.width * (left + right) / 2, frame.height * (top + bottom) / 2
+        assert frame.getpixel(centre) == pytest.approx(LAMPS[colour], abs=20)
