@@ -86,5 +86,5 @@ def _on_equal_steps(span: Timeline) -> list[int]:
 
 def needs_steadying(span: Timeline, rate: Fraction | None) -> bool:
     """Whether the span's plain clip would have other frames or times than its reversed twin."""
-    is_thinned = rate is not None and len(span) > max(1, rate * span.duration)
+    is_thinned = rate is not None and len(span) > max(Fraction(1), rate * span.duration)
     return is_thinned or not span.is_even
