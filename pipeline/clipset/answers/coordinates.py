@@ -50,7 +50,8 @@ CORNER_NAMES = (
 NOT_A_PLACE = re.compile(
     rf"(?:range(?: of)?|scale(?: of)?|normali[sz]ed(?: to)?|between) \[0, ?10*\]"
     rf"|(?:size|resolution|dimensions)(?: is| are| of|:)? {PAIR}"
-    rf"|{PAIR} (?:is|being|as|at) the (?:top.left|bottom.right)(?: corner)? of the (?:image|picture)"
+    rf"|{PAIR} (?:is|being|as|at) the (?:top.left|bottom.right)(?: corner)?"
+    r" of the (?:image|picture)"
     rf"|\bnot (?:at )?(?:{FOUR}|{PAIR})"
 )
 """Numbers that repeat the convention or the picture's size, or that are denied."""

@@ -23,9 +23,9 @@ def shapes_of(label: str) -> list[Shape]:
     value = json.loads(label)
     if shape := _shape(value):
         return [shape]
-    if isinstance(value, list) and value and all(shapes := [_shape(part) for part in value]):
-        if len(shapes) == 1 or all(len(shape) > 1 for shape in shapes):
-            return shapes
+    shapes = [_shape(part) for part in value] if isinstance(value, list) else []
+    if shapes and all(shapes) and (len(shapes) == 1 or min(map(len, shapes)) > 1):
+        return shapes
     raise ValueError(f"'{label}' is not a point, a box, a polygon or a list of boxes and polygons.")
 
 

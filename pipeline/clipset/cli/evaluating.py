@@ -152,8 +152,8 @@ def env(
         tasks = write_task(opened, harness, to, options)
         print(f"Wrote {', '.join(tasks)}. {to / 'README.md'} has the command to run it.")
         return
-    if options != Options():
+    if options != Options(coordinates=options.coordinates):
         raise SettingsError("For verifiers, give these options to vf-eval, under --env.taskset.")
     reference = pinned_reference(opened, release)
-    name = write_environment(opened, reference, to)
+    name = write_environment(opened, reference, to, options.coordinates)
     print(f"Wrote {name}, pinned to {reference}. {to / 'README.md'} has the command to run it.")

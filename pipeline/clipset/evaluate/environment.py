@@ -9,11 +9,14 @@ import jinja2
 from clipset import __version__
 from clipset.base import files
 from clipset.errors import SettingsError
+from clipset.evaluate.options import DEFAULT_COORDINATES, Coordinates
 from clipset.release.info import INFO
 from clipset.release.reader import Release
 
 
-def write_environment(release: Release, reference: str, target: Path) -> str:
+def write_environment(
+    release: Release, reference: str, target: Path, coordinates: Coordinates = DEFAULT_COORDINATES
+) -> str:
     """Write the environment and return its id. It will open the release by `reference`."""
     module = module_name(release)
     package = module.replace("_", "-")
@@ -22,6 +25,7 @@ def write_environment(release: Release, reference: str, target: Path) -> str:
         "module": module,
         "id": package,
         "reference": reference,
+        "coordinates": None if coordinates == DEFAULT_COORDINATES else coordinates,
         "sha256": files.checksum(release.root / INFO),
         "clipset_version": __version__,
     }

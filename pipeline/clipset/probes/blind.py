@@ -34,10 +34,10 @@ def probe_blindly(questions: Sequence[Question]) -> list[Outcome]:
     folds = (folds if folds.any() else np.arange(len(questions))) % FOLDS
     right: dict[str, list[Question]] = defaultdict(list)
     for part in np.unique(folds):
-        known = [questions[n] for n in np.flatnonzero(folds != part)]
+        known = [questions[n] for n in np.flatnonzero(folds != part).tolist()]
         guesses = kind.blind_guesses(known) | _by_words(questions[0], known)
         for name, guess in guesses.items():
-            tried = (questions[n] for n in np.flatnonzero(folds == part))
+            tried = (questions[n] for n in np.flatnonzero(folds == part).tolist())
             right[name] += [q for q in tried if kind.mark(guess(q), q).right]
     luck = _at_least([kind.chance(question) for question in questions])
     outcomes = [Outcome(name, hits, luck[len(hits)]) for name, hits in right.items()]
