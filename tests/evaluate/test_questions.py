@@ -225,7 +225,7 @@ def test_every_type_is_graded_and_agreed(asked):
     assert {(q["answer"], q["label_origin"]) for q in asked.questions()} == {
         ("up", "human"), ("[[1.0, 2.0]]", "human"), ("A mug", "human"),
     }  # fmt: skip
-    assert "1 unsettled questions" in asked.card()
+    assert "1 unsettled question" in asked.card()
 
 
 def test_a_model_answers_open_questions_provisionally(asked, chat):

@@ -149,7 +149,7 @@ class Several(Listed):
         return Marked(given == truth, {"f1": 2 * len(given & truth) / (len(given) + len(truth))})
 
     def chance(self, question: Posed) -> float:
-        return 1 / (2 ** len(question.options or "?") - 1)
+        return 1 / (2.0 ** len(question.options or "?") - 1)
 
     def places(self, question: Posed) -> list[int]:
         return sorted(super().places(question))
