@@ -34,7 +34,7 @@ datasets:
     version: 1.0.0
     title: Discs on a table
     sources:
-      drawn: {type: motion, scenes: table, count: 16}
+      drawn: {type: motion, scenes: table, count: 20}
 
   hands-visible:
     version: 1.0.0
