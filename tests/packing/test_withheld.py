@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from clipset.packing.gate import SAFE_QUESTION_FIELDS
@@ -58,7 +58,8 @@ def footage(tmp_path_factory):
     return studio, []
 
 
-@settings(max_examples=12, suppress_health_check=list(HealthCheck))
+# Each example is a whole build, so shrinking a failure would take minutes.
+@settings(max_examples=12, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
 @given(st.lists(LABELS, min_size=CLIPS, max_size=CLIPS))
 def test_no_published_byte_follows_a_withheld_answer(footage, labels):
     studio, releases = footage
@@ -76,6 +77,7 @@ def test_no_published_byte_follows_a_withheld_answer(footage, labels):
     ]
     studio.ask(*rows, beside_tasks=True).until()
     releases.append(contents(studio.release))
+    assert releases[-1]["README.md"].decode() == releases[0]["README.md"].decode()
     assert releases[-1] == releases[0]
     assert len(json.loads(studio.workspace.withheld.read_text())) == CLIPS * (len(ANSWERS) + 1)
 

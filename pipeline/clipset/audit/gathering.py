@@ -24,7 +24,7 @@ from clipset.labels.annotation import Annotation
 from clipset.labels.questions.sheet import QuestionSheet
 from clipset.packing.about import read_about
 from clipset.packing.contents import Contents
-from clipset.packing.gate import publish
+from clipset.packing.gate import public_chances, publish
 from clipset.packing.rows import manifest_row
 from clipset.planning.labelling import joined, labelled_clips, questions_of, split_of
 from clipset.planning.planner import Planner, read_plan, replan
@@ -73,10 +73,11 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     results = card_results(
         dataset, rows, runs, benchmark, Verdicts.read([project_verdicts(workspace)])
     )
+    chances = public_chances(questions, dataset.withheld) if dataset.withheld else {}
     withheld_tasks = {q.task for q in tested(questions) if q.split in dataset.withheld}
     contents = Contents(
         **publish(dataset, rows, questions, canary)._asdict(),
-        results=public_results(results, withheld_tasks),
+        results=public_results(results, withheld_tasks, chances),
         custom_licenses=_custom_licenses(workspace),
         terms=list(dict.fromkeys(item.terms for item in items)),
         left_out=dict(sorted(left_out.items())),

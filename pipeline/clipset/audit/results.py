@@ -1,6 +1,6 @@
 """What the saved results of models add to a release."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import islice
 
@@ -118,10 +118,21 @@ def _result(task: str, model: str, task_score: Score, total: int, grouped: bool)
     )
 
 
-def public_results(results: list[Result], withheld_tasks: Collection[str]) -> list[Result]:
-    """Where a task is scored on withheld answers, only the totals of models are published."""
-    return [
-        result.model_copy(update={"recall": {}}) if result.task in withheld_tasks else result
-        for result in results
-        if result.task not in withheld_tasks or result.wilson or result.model == "random answer"
-    ]
+def public_results(
+    results: list[Result],
+    withheld_tasks: Collection[str],
+    chances: Mapping[str, float] | None = None,
+) -> list[Result]:
+    """Where a task is scored on withheld answers, only the totals of models are published.
+
+    The score of a random answer can tell the answers too, so it is taken from `chances`.
+    """
+    public = []
+    for result in results:
+        if result.task not in withheld_tasks:
+            public.append(result)
+        elif result.wilson:
+            public.append(result.model_copy(update={"recall": {}}))
+        elif result.model == "random answer" and chances and result.task in chances:
+            public.append(result.model_copy(update={"accuracy": chances[result.task]}))
+    return public

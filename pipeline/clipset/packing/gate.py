@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from clipset.answers import ANSWER_TYPES
+from clipset.answers import ANSWER_TYPES, type_of
 from clipset.config import Dataset
 from clipset.evaluate.prompts import wording
 from clipset.evaluate.scores import blind_scores
@@ -94,7 +94,31 @@ def baselines_by_type(questions: list[Question]) -> dict[str, dict[str, float]]:
     of_type = defaultdict(list)
     for question in tested([q for q in questions if q.is_own] or questions):
         of_type[question.answer_type].append(question)
-    return {name: blind_scores(of_type[name]) for name in ANSWER_TYPES if name in of_type}
+    return {
+        name: blind_scores(of_type[name])
+        for name in ANSWER_TYPES
+        if name in of_type and _has_known_chance(of_type[name])
+    }
+
+
+def public_chances(questions: list[Question], withheld: Sequence[str]) -> dict[str, float]:
+    """What a random answer scores on each task, where that is known without withheld answers."""
+    of_task = defaultdict(list)
+    for question in tested(questions):
+        is_withheld = question.split in withheld
+        of_task[question.task].append(
+            _without_answer(question, WITHHELD) if is_withheld else question
+        )
+    return {
+        task: blind_scores(asked)["random"]
+        for task, asked in of_task.items()
+        if _has_known_chance(asked)
+    }
+
+
+def _has_known_chance(questions: list[Question]) -> bool:
+    """The chance of a point or a box follows from the size of its answer."""
+    return not any(q.answer is None and type_of(q).needs_frame for q in questions)
 
 
 def _without_answer(question: Question, origin: str) -> Question:
