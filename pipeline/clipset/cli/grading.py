@@ -164,6 +164,11 @@ def agree(
             f"The sheet is behind the grades on {count(compared.behind, 'clip')}. Run "
             f"`clipset agree {name} --write`."
         )
+    if compared.only_clicked:
+        notice(
+            f"Clicks gave no region for {count(compared.only_clicked, 'question')}, and a point "
+            f"needs one. Draw it with `clipset grade {name} --adjudicate`."
+        )
     if compared.models:
         notice(f"Declared models, whose grades never count as human: {', '.join(compared.models)}.")
     if (outcomes := compared.merged) is not None:
@@ -234,7 +239,7 @@ def _print_agreement(task: str, measured: "Agreement", entries: dict[str, "Ledge
                     clip,
                     *map(votes.get, measured.graders),
                     entries[clip].filename,
-                    f"{entries[clip].start_sec:.2f} s",
+                    " ".join([f"{entries[clip].start_sec:.2f} s", *entries[clip].excerpt.variant]),
                 ]
                 for clip, votes in measured.disagreements.items()
             ),

@@ -60,8 +60,10 @@ def _carry_over(grading: Grading, named: Collection[VideoKey]) -> None:
     if workspace.sheet:
         table = _sheet_table(workspace)
         sheet = sheet_of(table, workspace.dataset, gradable.videos)
-        rows_of = rows_by_clip(sheet, accepted, gradable.timeline_of)
-        for entry in accepted:
+        # The sheet is about tasks, which are not asked of a twin or a still of the same frames.
+        plain = [entry for entry in accepted if not entry.excerpt.variant]
+        rows_of = rows_by_clip(sheet, plain, gradable.timeline_of)
+        for entry in plain:
             for row in (row for row in rows_of[entry.clip_id] if is_outdated(row, entry.footage)):
                 earlier[entry.clip_id].add(row.cells["graded_footage"])
                 table.put(row.number, "graded_footage", entry.footage)
@@ -70,8 +72,9 @@ def _carry_over(grading: Grading, named: Collection[VideoKey]) -> None:
 
     graders = [Grades(path, gradable) for path in grade_files(workspace.grades).values()]
     carried = [grades.carry_over(accepted) for grades in graders]
-    carried.append(grading.adjudicator().carry_over(accepted))
-    keys = {}
+    rulings = grading.adjudicator()
+    carried.append(rulings.carry_over(accepted))
+    keys = {old: new for grades in (*graders, rulings) for old, new in grades.moved_keys.items()}
     for entry in accepted:
         for old in earlier[entry.clip_id].union(*(found[entry.clip_id] for found in carried)):
             keys[entry.filename, clip_key(old, entry)] = clip_key(entry.footage, entry)

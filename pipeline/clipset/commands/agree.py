@@ -23,6 +23,8 @@ class Comparison:
     unfinished: dict[str, tuple[int, int]] = field(default_factory=dict)
     behind: int = 0
     """How many clips have settled grades that are not yet written to the sheet."""
+    only_clicked: int = 0
+    """How many `point` questions have clicks, but no region."""
 
 
 def compare_graders(
@@ -54,5 +56,6 @@ def compare_graders(
             for entry in grading.gradable.entries
             for key in (entry.clip_id, *grading.gradable.own_questions(entry.clip_id))
         },
+        only_clicked=len(grading.only_clicked(grading.adjudicator())),
         merged=grading.write(chosen) if write else None,
     )

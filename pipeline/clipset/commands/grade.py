@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clipset.base.text import slug
+from clipset.base.console import notice
+from clipset.base.text import count, slug
 from clipset.errors import SettingsError
 from clipset.evaluate.examples import Example
 from clipset.evaluate.prompts import Benchmark
@@ -14,7 +15,6 @@ from clipset.evaluate.setup import Setup
 from clipset.evaluate.unreleased import ClipFiles, example_from_files
 from clipset.grading.grades import Grade, Grades, checked_answer
 from clipset.grading.session import Grading
-from clipset.planning.labelling import with_picture_size, with_times
 from clipset.project import Workspace
 from clipset.records import OWN_TASK, LedgerEntry
 
@@ -55,18 +55,27 @@ def label_by_model(
             "A model cannot label clips that it does not see. Choose another --modality."
         )
     workspace, benchmark = grading.workspace, Benchmark.of(grading.workspace.dataset)
-    due = grading.unanswered()
-    entries = {entry.clip_id: entry for entry in LedgerEntry.read_lines(workspace.ledger)}
+    unanswered = grading.unanswered()
+    due = [
+        (entry, step)
+        for entry, step in unanswered
+        if grading.gradable.questions(entry.clip_id)[step].answer_type != "point"
+    ]
+    if points := len(unanswered) - len(due):
+        notice(
+            f"The model is not asked {count(points, '`point` question')}: it would give a point, "
+            f"and the label is a region. Draw it with `clipset grade {workspace.name} "
+            "--grader YOU`."
+        )
 
     def examples() -> Iterator[Example]:
         for entry, step in due:
-            question = grading.gradable.questions(entry.clip_id)[step]
-            question = with_times(question, entry, grading.gradable.timeline_of)
+            question = grading.posed(grading.gradable.questions(entry.clip_id)[step])
             clips = [
-                ClipFiles(workspace.media / clip_id, entries[clip_id].duration)
-                for clip_id in question.clip_ids
+                ClipFiles(workspace.media / clip.clip_id, clip.duration)
+                for clip in grading.gradable.clips_of(question)
             ]
-            yield example_from_files(benchmark, with_picture_size(question, entries), clips, setup)
+            yield example_from_files(benchmark, question, clips, setup)
 
     out = workspace.runs / f"labels-{slug(server.model)}.jsonl"
     replies, tally = answers_of(server, examples(), len(due), out)

@@ -1,7 +1,8 @@
 """How far graders agree: raw, and beyond chance."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, combinations
 from statistics import fmean
 from typing import Literal
@@ -11,7 +12,9 @@ from numpy.typing import NDArray
 
 from clipset.answers import type_of
 from clipset.base.stats import Interval, wilson
-from clipset.records import UNCLEAR, UNSETTLED, Agreement, Question
+from clipset.grading.consensus import alike as alike
+from clipset.labels.resolve import no_answer_in
+from clipset.records import Agreement, Question
 from clipset.records.sets import by_task, question_sets, share_options
 
 RESAMPLES = 2000
@@ -31,7 +34,7 @@ def measure_all(questions: Sequence[Question], votes: Votes) -> dict[str, Agreem
             grader: {q.key: vote for q in members if (vote := vote_on(q.clip_id, q.step))}
             for grader, vote_on in votes.items()
         }
-        if not share_options(members):
+        if not share_options(members) or any(type_of(q).lists_options for q in members):
             return measure_own(answers, {question.key: question for question in members})
         found = measure(answers)
         by_type = {"choice": found.agreement} if found.n and members[0].is_own else {}
@@ -100,7 +103,7 @@ def measure(answers: Answers) -> Agreement:
 
 
 def measure_own(answers: Answers, questions: Mapping[str, Question]) -> Agreement:
-    """Agreement on questions with different options. Chance comes from each one's options."""
+    """Agreement on questions whose answers are no common classes. Each has its own chance."""
     shares, chances = defaultdict(list), []
     disagreements: dict[str, dict[str, str]] = {}
     for name, question in questions.items():
@@ -108,30 +111,32 @@ def measure_own(answers: Answers, questions: Mapping[str, Question]) -> Agreemen
         if len(votes) > 1:
             share = fmean(alike(question, *pair) for pair in combinations(votes.values(), 2))
             shares[question.answer_type].append(share)
-            chances.append(type_of(question).chance(question))
+            chances.append(_chance_of_agreeing(question, votes.values()))
             disagreements |= {name: votes} if share < 1 else {}
     if not chances:
         return Agreement(graders=list(answers), n=0, statistic="brennan_prediger_kappa")
     raw, chance = fmean(chain(*shares.values())), fmean(chances)
     low, high = wilson(raw, len(chances))
+    room = 1 - chance
     return Agreement(
         graders=list(answers),
         n=len(chances),
         agreement=raw,
         agreement_interval=(low, high),
         statistic="brennan_prediger_kappa",
-        kappa=(raw - chance) / (1 - chance),
-        interval=((low - chance) / (1 - chance), (high - chance) / (1 - chance)),
+        kappa=(raw - chance) / room if room > 0 else None,
+        interval=((low - chance) / room, (high - chance) / room) if room > 0 else None,
         disagreements=disagreements,
         by_type={name: fmean(own) for name, own in sorted(shares.items())},
     )
 
 
-def alike(question: Question | None, first: str, second: str) -> bool:
-    """Whether two labels for a question count as the same."""
-    if question is None or not {UNCLEAR, UNSETTLED}.isdisjoint((first, second)):
-        return first == second
-    return type_of(question).agree_on(question, first, second)
+def _chance_of_agreeing(question: Question, votes: Iterable[str]) -> float:
+    """For a place or a moment, it depends on what the graders marked, and not on the label."""
+    kind, marked = type_of(question), [vote for vote in votes if not no_answer_in(vote)]
+    if not (kind.needs_frame or kind.needs_tolerance):
+        return kind.chance(question)
+    return fmean([kind.chance(replace(question, answer=vote)) for vote in marked] or [0])
 
 
 def _agreeing_share(chosen: Weights) -> Weights:

@@ -4,51 +4,31 @@ A clip has one row for its note and its tasks, and one for each question that wa
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from clipset.answers import Posed, type_of
+from clipset.answers.regions import shapes_of
 from clipset.base import files
 from clipset.base.text import fold
 from clipset.config import Dataset
+from clipset.grading.gradable import Gradable as Gradable
+from clipset.grading.gradable import other_footage_in
 from clipset.grading.lock import GradeLock
-from clipset.labels.annotation import Annotation
 from clipset.labels.questions.answers import AnswerSheet, key_of
 from clipset.labels.resolve import label_value, no_answer_in
 from clipset.labels.sheets.header import meant_columns
-from clipset.labels.sheets.join import TimelineOf, is_general, is_outdated, merge, rows_by_clip
+from clipset.labels.sheets.join import is_general, is_outdated, merge
 from clipset.labels.sheets.sheet import Sheet, SheetRow, sheet_of
 from clipset.labels.sheets.table import Table, read_table
 from clipset.labels.sheets.times import ROUNDED_END, written
-from clipset.records import GRADE_COLUMNS, OWN_TASK, Clip, LedgerEntry, Question, Video
+from clipset.records import GRADE_COLUMNS, OWN_TASK, Clip, LedgerEntry, Question
 
 MODEL = "model"
 QUESTION_KEY = "question_key"
-
-
-@dataclass(frozen=True)
-class Gradable:
-    """The prepared clips of a dataset, and what it takes to find them in a sheet."""
-
-    dataset: Dataset
-    videos: list[Video]
-    entries: list[LedgerEntry]
-    timeline_of: TimelineOf
-    replaced_rows: frozenset[int] = frozenset()
-    """The sheet's rows whose video has been replaced since they were written."""
-    annotations: Mapping[str, Annotation] = field(default_factory=dict)
-
-    def questions(self, clip_id: str) -> dict[str, Question]:
-        """Every question about the clip, by its `step`. The tasks come first."""
-        return {step: asked.question for step, asked in self.annotations[clip_id].asked.items()}
-
-    def own_questions(self, clip_id: str) -> dict[str, Question]:
-        return {question.step: question for question in self.annotations[clip_id].questions}
-
-    def steps(self, clip_id: str) -> list[str]:
-        return list(self.annotations[clip_id].asked)
 
 
 @dataclass
@@ -84,6 +64,8 @@ class Grades:
         self.path, self._gradable = path, gradable
         self._format_2_answers = path.parent / OWN_TASK / f"{path.stem}.csv"
         self.is_model = is_model or fold(path.stem) in map(fold, gradable.dataset.model_graders)
+        self.moved_keys: dict[tuple[str, str], str] = {}
+        """The new key of each question that `carry_over` moved, by file name and old key."""
         self._read()
 
     @property
@@ -125,16 +107,29 @@ class Grades:
             # What was graded again on today's footage stands.
             if for_tasks and all(is_outdated(row, entry.footage, "footage") for row in for_tasks):
                 self._table.put(for_tasks[-1].number, "footage", entry.footage)
+        accepted = {entry.clip_id for entry in entries}
+        for entry in self._gradable.entries:
             for question in self._gradable.own_questions(entry.clip_id).values():
-                old_rows = (self._keyed_row(old, question) for old in earlier[entry.clip_id])
-                row = next(filter(None, old_rows), None)
-                if row and not self._keyed_row(entry.footage, question):
-                    self._table.put(row.number, QUESTION_KEY, key_of(entry.footage, question))
-                    self._table.put(row.number, "footage", entry.footage)
+                if not self._keyed_row(entry.footage, question):
+                    self._carry_over_question(entry, question, accepted)
         if self._table.edits:
             self._save()
             self._read()
         return earlier
+
+    def _carry_over_question(
+        self, entry: LedgerEntry, question: Question, accepted: set[str]
+    ) -> None:
+        for row in reversed(self._rows_of[entry.clip_id]):
+            graded = self._gradable.as_graded(question, row, accepted)
+            old_keys = graded.grade_keys(row.cells.get("footage", "")) if graded else []
+            if row.cells.get(QUESTION_KEY) in old_keys:
+                key = key_of(entry.footage, question)
+                cells = {QUESTION_KEY: key, "footage": entry.footage}
+                for column, text in (cells | self._gradable.cells_for(entry, question)).items():
+                    self._table.put(row.number, column, text)
+                self.moved_keys |= {(entry.filename, old): key for old in old_keys}
+                return
 
     def _states(self) -> list[str]:
         return [files.state(self.path), files.state(self._format_2_answers)]
@@ -158,7 +153,7 @@ class Grades:
         all_rows = [*sheet.rows, *sheet.stray_rows]
         self.is_model |= not self._shared and any(map(_by_model, all_rows))
         self._by_key = {key: row for row in all_rows if (key := row.cells.get(QUESTION_KEY))}
-        self._rows_of = rows_by_clip(sheet, gradable.entries, gradable.timeline_of)
+        self._rows_of = gradable.rows_by_clip(sheet)
         # A grade follows its footage when the source or the file is renamed.
         renamed = defaultdict(list)
         for row in sheet.stray_rows:
@@ -256,6 +251,10 @@ class Grades:
             if row.is_question
             and row.number not in used
             and not is_outdated(row, entry.footage, "footage")
+            and any(
+                other_footage_in(row) == tuple(question.other_footage)
+                for question in self._gradable.questions(entry.clip_id).values()
+            )
             and not all(self.answer(entry.clip_id, s) for s in self._gradable.steps(entry.clip_id))
         ]
 
@@ -317,6 +316,8 @@ class Grades:
     ) -> None:
         number = self._row_of.setdefault((entry.clip_id, step), len(self._table.grid) + 1)
         about = {"footage": entry.footage, "grader_kind": MODEL if by_model else "human"}
+        question = self._gradable.questions(entry.clip_id)[step] if step else None
+        about |= self._gradable.cells_for(entry, question)
         put_cells(self._table, self._gradable.dataset, number, place_of(entry) | cells | about)
 
 
@@ -325,6 +326,8 @@ def checked_answer(typed: str, question: Posed, entry: LedgerEntry) -> str:
     value, seconds = label_value(typed, question), entry.end_sec - entry.start_sec
     if no_answer_in(value):
         return value
+    if type_of(question).needs_frame and max(map(max, chain(*shapes_of(value)))) > 1:
+        raise ValueError(f"'{typed}' lies outside the picture. Write fractions of it, from 0 to 1.")
     return type_of(question).in_clip(value, 0, seconds, float(ROUNDED_END))
 
 

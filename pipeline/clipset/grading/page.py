@@ -11,8 +11,10 @@ import flask
 from flask.typing import ResponseReturnValue
 from pydantic import BaseModel, Field, ValidationError
 
+from clipset.answers import type_of
 from clipset.config import Task
 from clipset.errors import ClipsetError
+from clipset.grading.consensus import is_click
 from clipset.grading.grades import Grade, Grades, checked_answer
 from clipset.records import LedgerEntry, Question, names
 
@@ -35,6 +37,12 @@ class Assignment:
     notes: Mapping[str, list[str]] = field(default_factory=dict)
     """By clip, what the graders noted. Only an adjudicator gets any."""
     times: Callable[[LedgerEntry], dict[str, list[float]]] = lambda _: {"frames": [], "stills": []}
+    entries: Mapping[str, LedgerEntry] = field(default_factory=dict)
+    """By id, the clips that a question may show after its first."""
+    is_ruling: bool = False
+
+    def others(self, step: str) -> list[LedgerEntry]:
+        return [self.entries[clip_id] for clip_id in self.questions[step].other_clip_ids]
 
     def posed(self, step: str) -> Question:
         return self.questions[step]
@@ -46,6 +54,8 @@ class Assignment:
             "choices": list(dict.fromkeys(question.options or ())),
             "rules": question.rules,
             "type": question.answer_type,
+            "widget": type_of(question).widget,
+            "others": list(map(_media, self.others(step))),
         }
 
 
@@ -61,7 +71,11 @@ def create_app(assignment: Assignment) -> flask.Flask:
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=100_000)
     token, saving = secrets.token_urlsafe(), threading.Lock()
     queued = {entry.clip_id: (entry, tasks) for entry, tasks in assignment.queue}
-
+    served = {
+        clip.clip_id: clip
+        for entry, steps in assignment.queue
+        for clip in (entry, *(other for step in steps for other in assignment.others(step)))
+    }
     shown_notes: dict[str, str] = {}
 
     @app.before_request
@@ -108,17 +122,17 @@ def create_app(assignment: Assignment) -> flask.Flask:
 
     @app.get("/api/clips/<clip_id>")
     def details(clip_id: str) -> ResponseReturnValue:
-        if clip_id not in queued or not is_whole(queued[clip_id][0]):
+        if clip_id not in served or not is_whole(served[clip_id]):
             flask.abort(404)
         notes = sorted(assignment.notes.get(clip_id, ()))
-        return {"times": assignment.times(queued[clip_id][0]), "notes": notes}
+        return {"times": assignment.times(served[clip_id]), "notes": notes}
 
     @app.get("/media/<clip_id>/<name>")
     def medium(clip_id: str, name: str) -> ResponseReturnValue:
-        if clip_id not in queued or name not in queued[clip_id][0].files:
+        if clip_id not in served or name not in served[clip_id].files:
             flask.abort(404)
         # File times would tell the order in which the clips were cut.
-        etag = queued[clip_id][0].files[name]
+        etag = served[clip_id].files[name]
         return flask.send_from_directory(
             assignment.media / clip_id, name, etag=etag, last_modified=0
         )
@@ -135,7 +149,8 @@ def create_app(assignment: Assignment) -> flask.Flask:
         entry, tasks = queued.get(submission.clip_id, (None, []))
         if entry is None or not set(submission.answers) <= set(tasks):
             return {"error": "There is no such clip or question."}, 400
-        if submission.answers and not is_whole(entry):
+        shown_clips = (c for step in submission.answers for c in (entry, *assignment.others(step)))
+        if not all(map(is_whole, shown_clips)):
             return {"error": "This clip's media is missing. Run `clipset build`."}, 409
         try:
             answers = {
@@ -144,6 +159,8 @@ def create_app(assignment: Assignment) -> flask.Flask:
             }
         except ValueError as error:
             return {"error": str(error)}, 400
+        if assignment.is_ruling and any(is_click(assignment.posed(s), answers[s]) for s in answers):
+            return {"error": "A ruling needs a region. Drag a box over all that counts."}, 400
         # A note that the grader has not changed must not undo an edit to the file.
         note = shown = shown_notes.get(entry.clip_id, "")
         if submission.note not in (None, shown):
@@ -162,15 +179,17 @@ def create_app(assignment: Assignment) -> flask.Flask:
     return app
 
 
-def _described(entry: LedgerEntry, tasks: list[str], grades: Grades) -> dict[str, Any]:
-    grade = grades.of_clip.get(entry.clip_id, Grade())
+def _media(entry: LedgerEntry) -> dict[str, Any]:
     stills = names.frames_among(entry.files) or [
         name for name in entry.files if name != names.VIDEO
     ]
-    return {
-        "id": entry.clip_id,
-        "video": names.VIDEO if names.VIDEO in entry.files else None,
-        "stills": stills,
+    video = names.VIDEO if names.VIDEO in entry.files else None
+    return {"id": entry.clip_id, "video": video, "stills": stills}
+
+
+def _described(entry: LedgerEntry, tasks: list[str], grades: Grades) -> dict[str, Any]:
+    grade = grades.of_clip.get(entry.clip_id, Grade())
+    return _media(entry) | {
         "tasks": tasks,
         "answers": grade.answers,
         "note": grade.note,

@@ -6,20 +6,24 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from clipset.answers import type_of
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import count, fold, nfc, some, suggest
 from clipset.errors import SettingsError
 from clipset.grading.agreement import measure_all
+from clipset.grading.consensus import consensus, is_click, with_stated_region
 from clipset.grading.grades import Gradable, Grade, Grades, grade_files
 from clipset.grading.settle import behind, settle, write_into, write_settlements
+from clipset.labels.annotation import hold_back_incomplete
 from clipset.labels.resolve import UNTYPED, Asked, untyped_questions
 from clipset.labels.sheets.sheet import QuestionRow
 from clipset.media.playback import Playback
 from clipset.outputs import freshness, sharing
+from clipset.planning.labelling import with_picture_size, with_times
 from clipset.planning.planner import Planner, read_plan, replan
 from clipset.project import Workspace
-from clipset.records import PROVISIONAL_ORIGINS, Agreement, LedgerEntry, Question
+from clipset.records import PROVISIONAL_ORIGINS, UNSETTLED, Agreement, LedgerEntry, Question
 
 GRADER_NAME = re.compile(r"\w[\w.-]{0,63}")
 
@@ -46,6 +50,7 @@ class Grading:
     def __init__(self, workspace: Workspace, planner: Planner, entries: list[LedgerEntry]) -> None:
         self.workspace, self._planner = workspace, planner
         self._told: set[str] = set()
+        hold_back_incomplete(planner.annotations, {entry.clip_id for entry in entries})
         replaced = frozenset(
             r.number for r, _ in planner.replaced if not isinstance(r, QuestionRow)
         )
@@ -146,7 +151,13 @@ class Grading:
 
     @cached_property
     def questions(self) -> list[Question]:
-        return [asked.question for _, asked in self._asked()]
+        return [self.posed(with_stated_region(asked)) for _, asked in self._asked()]
+
+    def posed(self, question: Question) -> Question:
+        """The question with the times and the picture size that a release would give it."""
+        entries = self.gradable.entry_of
+        timed = with_times(question, entries[question.clip_id], self.gradable.timeline_of)
+        return with_picture_size(timed, entries)
 
     @cached_property
     def own_questions(self) -> dict[str, Question]:
@@ -154,7 +165,7 @@ class Grading:
 
     def _asked(self) -> Iterator[tuple[LedgerEntry, Asked]]:
         for entry in self.gradable.entries:
-            for asked in self.gradable.annotations[entry.clip_id].asked.values():
+            for asked in self.gradable.asked(entry.clip_id).values():
                 yield entry, asked
 
     def adjudicator(self, *, is_model: bool = False) -> Grades:
@@ -202,9 +213,8 @@ class Grading:
         queue = []
         for entry in self.gradable.entries:
             annotation = self.gradable.annotations[entry.clip_id]
-            due = [
-                asked for asked in annotation.asked.values() if not unlabelled or _is_open(asked)
-            ]
+            gradable = self.gradable.asked(entry.clip_id).values()
+            due = [asked for asked in gradable if not unlabelled or _is_open(asked)]
             # A clip's tasks are graded together.
             if any(not asked.question.is_own for asked in due):
                 due = [*annotation.of_tasks, *(asked for asked in due if asked.question.is_own)]
@@ -237,13 +247,26 @@ class Grading:
         return [entry for entry, step in self.unanswered() if step == task]
 
     def disputes(self, measured: dict[str, Agreement]) -> list[tuple[LedgerEntry, list[str]]]:
-        """Each clip on which the graders disagree, with the steps in dispute."""
+        """Each clip that needs a ruling, with the steps in dispute."""
         disputed: dict[str, tuple[LedgerEntry, list[str]]] = {}
+        only_clicked = self.only_clicked()
         for entry, asked in self._asked():
             question = asked.question
-            if question.task in measured and question.key in measured[question.task].disagreements:
+            figures = measured.get(question.task)
+            if (figures and question.key in figures.disagreements) or question.step in only_clicked:
                 disputed.setdefault(entry.clip_id, (entry, []))[1].append(question.step)
         return list(disputed.values())
+
+    def only_clicked(self, *rulings: Grades) -> set[str]:
+        """The `point` questions that graders have clicked on, but that still lack a region."""
+        places = [question for question in self.questions if type_of(question).needs_frame]
+        graders, found = [*self.graders(), *rulings] if places else [], set()
+        for question in places:
+            votes = list(filter(None, (g.answer(question.clip_id, question.step) for g in graders)))
+            are_clicks = votes and all(is_click(question, vote) for vote in votes)
+            if are_clicks and consensus(question, votes) == UNSETTLED:
+                found.add(question.step)
+        return found
 
     def unruled(self, measured: dict[str, Agreement]) -> int:
         """How many disputed clips still lack a ruling."""
@@ -273,8 +296,9 @@ class Grading:
 
         def place(item: tuple[LedgerEntry, list[str]]) -> tuple[float, str]:
             # Not by id, so that a grader's order outlives the key, as their grades do.
-            lot = files.digest(grades.name, item[0].video_key, item[0].span)
-            return self.certainty.get(item[0].clip_id, 1), lot
+            entry = item[0]
+            lot = files.digest(grades.name, entry.video_key, entry.span, *entry.excerpt.variant)
+            return self.certainty.get(entry.clip_id, 1), lot
 
         notes: dict[str, list[str]] = defaultdict(list)
         for grader in self.graders() if grades.path == workspace.settled else ():
@@ -289,6 +313,8 @@ class Grading:
             grades=grades,
             questions={question.step: question for question in self.questions},
             notes=notes,
+            is_ruling=grades.path == workspace.settled,
+            entries=self.gradable.entry_of,
             times=self._times,
             save=lambda entry, grade: self.save(grades, [(entry, grade)]),
         )

@@ -6,7 +6,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
-from clipset.grading.agreement import alike
+from clipset.grading.consensus import alike, consensus, with_stated_region
 from clipset.grading.grades import Gradable, Grades, place_of, put_cells
 from clipset.labels.questions.answers import AnswerSheet
 from clipset.labels.resolve import Asked
@@ -25,8 +25,8 @@ def settle(gradable: Gradable, graders: list[Grades], adjudicator: Grades) -> Se
     """What the votes and rulings come to. A question that waits for a second grade is left out."""
     settled: Settled = {}
     for entry in gradable.entries:
-        for step, question in gradable.questions(entry.clip_id).items():
-            if label := _settle(question, graders, adjudicator):
+        for step, asked in gradable.asked(entry.clip_id).items():
+            if label := _settle(with_stated_region(asked), graders, adjudicator):
                 settled.setdefault(entry.clip_id, {})[step] = label
     return settled
 
@@ -43,14 +43,17 @@ def _settle(question: Question, graders: list[Grades], adjudicator: Grades) -> L
         by_model = adjudicator.is_by_model(*place)
         # A model may break a tie between people, but not overrule those who agree.
         if not by_model or not agree(grader for grader in voted if not grader.is_model):
-            return Label(value=ruling, origin="model" if by_model else "human")
+            return Label(
+                value=consensus(question, [ruling]), origin="model" if by_model else "human"
+            )
     # Where a person has graded, models have no vote.
     by_models = all(grader.is_model for grader in voted)
     votes = [grader for grader in voted if grader.is_model == by_models]
     peers = sum(grader.is_model == by_models for grader in graders)
     if not votes or len(votes) < min(2, peers):
         return None
-    value = str(votes[0].answer(*place)) if agree(votes) else UNSETTLED
+    answers = [str(grader.answer(*place)) for grader in votes]
+    value = consensus(question, answers) if agree(votes) else UNSETTLED
     return Label(value=value, origin="model" if by_models else "human")
 
 

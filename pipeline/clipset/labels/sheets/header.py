@@ -69,6 +69,8 @@ def header_problems(table: Table, dataset: Dataset, finder: Finder, grades: bool
     ]
     # A slip in a heading would otherwise drop its labels, times or terms without a word.
     weighty = {"answer", "start", "end", "license", "credit", *dataset.tasks}
+    if grades:
+        weighty.discard("credit")  # Grades hold no terms, and may have a column `edit`.
     for name in sorted(weighty.difference(columns, required, table.mapped)):
         if slip := next((other for other in others if _is_slip(other, name)), None):
             problems.append(f"the column '{slip}' looks like a slip for '{name}'. Rename it.")

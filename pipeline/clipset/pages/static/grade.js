@@ -1,92 +1,80 @@
+import { createControl, keyButton, needsFrame } from "./controls.js";
 import { byId, element } from "./dom.js";
 import * as player from "./player.js";
 import { save, session, showError } from "./saving.js";
+import { keepOnly, preload } from "./views.js";
 
 const UNCLEAR = "unclear";
 const DOUBLE_CLICK_MS = 400;
 const NOTE_PAUSE_MS = 400;
 const BUTTONS = {
   arrowleft: "back", backspace: "back", arrowright: "skip", z: "enlarge", ";": "listing", " ": "play",
-  ",": "earlier", ".": "later", "-": "speed", "=": "loop", "[": "from", "]": "to", enter: "send",
+  ",": "earlier", ".": "later", "-": "speed", "=": "loop", "'": "switch", enter: "send",
 };
 const REPEATABLE = [",", "."];
 const { title, tasks, clips } = session;
 
 // A step is one question about one clip. One past the last step is the closing screen.
 const steps = clips.flatMap((clip, number) => clip.tasks.map((task) => ({ clip, number, task })));
+const clipsOf = (step) => (step ? [step.clip, ...tasks[step.task].others] : []);
+// Where a question names its clips "Clip 1" and "Clip 2", a place in the queue needs another word.
+const NOUN = steps.some((step) => clipsOf(step).length > 1) ? "Item" : "Clip";
 const isOpen = ({ clip, task }) => !Object.hasOwn(clip.answers, task);
 const isDone = (clip) => clip.tasks.every((task) => !isOpen({ clip, task }));
 const skipped = new Set(JSON.parse(sessionStorage.getItem(title) ?? "[]"));
 let at = 0;
 let busy = true;
 let visible = false;
-let answerKeys = new Map();
-let marks = [];
+let control = null;
 let noteTimer;
-
-// A choice that is a digit has that key. Otherwise digits go in order, and initials if all differ.
-function keysFor(choices) {
-  const letters = [..."abcdefghijklmnopqrstvwxy"];
-  const own = choices.map((choice) => (/^[0-9a-tv-y]$/i.test(choice) ? choice.toLowerCase() : null));
-  if (choices.some((choice) => /^\d/.test(choice)) || own.every(Boolean)) {
-    const free = letters.filter((letter) => !own.includes(letter));
-    return own.map((key) => [key ?? free.shift()].filter(Boolean));
-  }
-  const initials = choices.map((choice) => choice[0].toLowerCase());
-  const byInitial = new Set(initials).size === choices.length && initials.every((initial) => letters.includes(initial));
-  return choices.map((_, n) => [byInitial && initials[n], "1234567890"[n]].filter(Boolean));
-}
 
 // The question changes only with the pictures, so no answer is to a clip that is not on screen.
 async function show(position, clicked = false) {
   const step = steps[position];
-  const view = step ? await player.preload(step.clip) : null;
-  [at, visible] = [position, Boolean(view)];
-  player.display(view);
-  const next = steps.find((later, n) => n > at && later.clip !== step.clip && isOpen(later));
-  player.keepOnly([step?.clip, next?.clip]);
-  if (next) player.preload(next.clip);
-  if (step && !view) showError("This clip's media is missing, so it cannot be graded. Skip it, or run clipset build.");
+  const task = step && tasks[step.task];
+  const views = step ? await preload(clipsOf(step)) : null;
+  [at, visible] = [position, Boolean(views)];
+  const overlay = player.display(views ?? [], visible && needsFrame(task));
+  const next = steps.find((later, n) => n > at && isOpen(later) && (later.clip !== step.clip || clipsOf(later).length > 1));
+  keepOnly(clipsOf(step), clipsOf(next));
+  preload(clipsOf(next));
+  if (step && !views) showError("This clip's media is missing, so it cannot be graded. Skip it, or run clipset build.");
 
   const graded = clips.filter(isDone).length;
   Object.assign(byId("progress"), { max: clips.length, value: graded });
   byId("count").textContent = `${graded} of ${clips.length} graded`;
   byId("back").disabled = at === 0;
   byId("skip").disabled = byId("enlarge").disabled = byId("noting").hidden = !step;
-  const task = step && tasks[step.task];
   const part = step?.clip.tasks.length > 1 ? `, question ${step.clip.tasks.indexOf(step.task) + 1} of ${step.clip.tasks.length}` : "";
   const closing = graded === clips.length ? "All graded and saved. You can close this tab." : "Some clips were skipped. Open Clips to return to them.";
-  byId("step").textContent = step ? `Clip ${step.number + 1}${part}` : "";
+  byId("step").textContent = step ? `${NOUN} ${step.number + 1}${part}` : "";
   byId("question").textContent = task?.question ?? closing;
   byId("rules").textContent = task?.rules ?? "";
   byId("note").value = step?.clip.draft ?? step?.clip.note ?? "";
-  byId("notes").replaceChildren(...(view?.notes ?? []).map((note) => element("li", {}, note)));
-  showAnswers(step, task, clicked);
+  byId("notes").replaceChildren(...(views?.[0].notes ?? []).map((note) => element("li", {}, note)));
+  showAnswers(step, task, overlay, clicked);
   busy = false;
 }
 
-function showAnswers(step, task, clicked) {
-  const given = step?.clip.answers[step.task];
-  const shortcuts = task ? [...keysFor(task.choices), ["u"]] : [];
-  answerKeys = new Map();
-  const buttons = shortcuts.map((own, n) => {
-    const choice = task.choices[n] ?? UNCLEAR;
-    for (const key of own) answerKeys.set(key, choice);
-    const onclick = (event) => event.detail < 2 && answer(choice, true);
-    const properties = { onclick, ariaPressed: String(given === choice), disabled: clicked || !visible };
-    return element("button", properties, element("kbd", { hidden: !own.length }, own[0]), ` ${choice}`);
-  });
+function showAnswers(step, task, overlay, clicked) {
+  const given = step?.clip.answers[step.task] ?? "";
+  // A key's press has the `detail` 0, and the second half of a double click has 2.
+  const choose = (label, event) => event.detail < 2 && answer(label, event.detail > 0);
+  const isUnclear = given === UNCLEAR && !task.choices.includes(UNCLEAR);
+  control = task && createControl(task, { given: isUnclear ? "" : given, now: player.now, overlay, choose });
+  const unclear = keyButton("u", UNCLEAR, { ariaPressed: String(isUnclear), onclick: (event) => choose(UNCLEAR, event) });
+  control?.keys.set("u", unclear);
+  const buttons = control ? [...(control.value ? [] : control.parts), unclear] : [];
   byId("choices").replaceChildren(...buttons);
-  // The second half of a double click lands here.
-  if (clicked && visible) setTimeout(() => buttons.forEach((button) => (button.disabled = false)), DOUBLE_CLICK_MS);
+  byId("control").replaceChildren(...(control?.value ? control.parts : []));
+  byId("typing").hidden = !control?.value;
+  byId("hint").textContent = control?.hint ?? "";
+  control?.focus?.focus();
 
-  marks = [];
-  byId("typing").hidden = !task || task.choices.length > 0;
-  byId("from").hidden = byId("to").hidden = task?.type !== "span";
-  const placeholder = { span: "START to END, in seconds", number: "A number" }[task?.type] ?? "A few words";
-  Object.assign(byId("typed"), { placeholder, value: given === UNCLEAR ? "" : given ?? "" });
-  if (byId("typing").hidden || task.type === "span") byId("typed").blur();
-  else byId("typed").focus();
+  for (const button of buttons) button.disabled = !visible;
+  // The second half of a double click lands here.
+  byId("asking").classList.toggle("settling", clicked);
+  if (clicked) setTimeout(() => byId("asking").classList.remove("settling"), DOUBLE_CLICK_MS);
 }
 
 function firstOpen(from) {
@@ -98,7 +86,7 @@ async function leave(answers, destination, clicked) {
   if (busy) return;
   busy = true;
   byId("note").blur();
-  if (!visible) showError("");
+  showError("");
   if (!steps[at] || (await save(steps[at].clip, answers))) await show(destination(), clicked);
   busy = false;
 }
@@ -112,11 +100,6 @@ function skip() {
   skipped.add(steps[at].clip.id);
   sessionStorage.setItem(title, JSON.stringify([...skipped]));
   leave({}, () => at + 1);
-}
-
-function mark(ending) {
-  marks[Number(ending)] = Number(player.now(ending).toFixed(3));
-  byId("typed").value = `${marks[0] ?? ""} to ${marks[1] ?? ""}`;
 }
 
 function fillList() {
@@ -142,13 +125,12 @@ addEventListener("keydown", (event) => {
   }
   // A button that was reached with Tab keeps Enter and the space bar.
   if (event.target.matches("button") && ["enter", " "].includes(key)) return;
-  const button = key === "/" ? byId("note") : byId(BUTTONS[key]);
-  if (!answerKeys.has(key) && (!button || button.closest("[hidden]"))) return;
+  const button = control?.keys.get(key) ?? byId(key === "/" ? "note" : BUTTONS[key]);
+  if (!button || button.closest("[hidden]")) return;
   event.preventDefault();
   // A held key must not answer for clips that nobody has seen.
   if (event.repeat && !REPEATABLE.includes(key)) return;
-  if (answerKeys.has(key)) answer(answerKeys.get(key));
-  else if (key === "/") button.focus();
+  if (key === "/") button.focus();
   else button.click();
 });
 addEventListener("pointerup", (event) => setTimeout(() => event.target.closest?.("button, #seek")?.blur()));
@@ -163,10 +145,9 @@ byId("note").oninput = () => {
 byId("note").onblur = () => steps[at] && save(steps[at].clip, {});
 byId("typing").onsubmit = (event) => {
   event.preventDefault();
-  answer(byId("typed").value, true);
+  if (control.value()) answer(control.value(), true);
+  else if (control.hint) showError(`Not saved. ${control.hint}`);
 };
-byId("from").onclick = () => mark(false);
-byId("to").onclick = () => mark(true);
 byId("back").onclick = () => leave({}, () => at - 1);
 byId("skip").onclick = skip;
 byId("enlarge").onclick = () => document.body.classList.toggle("enlarged");

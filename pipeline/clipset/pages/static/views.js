@@ -1,0 +1,27 @@
+// The grading page's clips, loaded ahead of their turn.
+import { loadMedia } from "./clips.js";
+
+const views = new Map();
+
+async function load({ id, video, stills }) {
+  const address = (name) => `/media/${id}/${name}`;
+  const details = fetch(`/api/clips/${id}`).then((reply) => reply.json());
+  return Object.assign(...(await Promise.all([details, loadMedia(video && address(video), stills.map(address))])));
+}
+
+// A question may show one clip twice, and an element can be in only one place.
+const keysOf = (clips) => clips.map((clip, place) => `${place} ${clip.id}`);
+
+// Null if any of the clips' media is missing.
+export function preload(clips) {
+  const loading = keysOf(clips).map((key, n) => {
+    if (!views.has(key)) views.set(key, load(clips[n]).catch(() => (views.delete(key), null)));
+    return views.get(key);
+  });
+  return Promise.all(loading).then((loaded) => (loaded.includes(null) ? null : loaded));
+}
+
+export function keepOnly(...lists) {
+  const kept = lists.flatMap(keysOf);
+  for (const key of views.keys()) if (!kept.includes(key)) views.delete(key);
+}
