@@ -19,6 +19,7 @@ from clipset.project.media_marker import mark_media
 from clipset.records import Finding
 
 STATIC = Path(pages.__file__).with_name("static")
+SCRIPTS = ("dom.js", "shapes.js", "report.js")
 MOST_LABELS_PLOTTED = 12
 COLOURS = 8
 
@@ -40,7 +41,7 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
         "marker": mark_media(workspace.media, subject.entries),
     }
     inputs = (workspace.project.params, workspace.sheet, workspace.questions)
-    scripts = ((STATIC / name).read_text(encoding="utf-8") for name in ("dom.js", "report.js"))
+    scripts = ((STATIC / name).read_text(encoding="utf-8") for name in SCRIPTS)
     page = templates.get_template("report.html").stream(
         name=workspace.name,
         dataset=subject.dataset,

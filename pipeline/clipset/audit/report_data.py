@@ -6,6 +6,7 @@ from typing import Any
 
 from PIL import Image
 
+from clipset.answers import type_of
 from clipset.checks import AuditContext, ids_of
 from clipset.labels.annotation import Annotation
 from clipset.labels.sheets.table import read_table
@@ -31,7 +32,8 @@ def report_data(subject: AuditContext) -> dict[str, Any]:
     replies, history = _replies(subject, models), _history(subject)
     asked = defaultdict(list)
     for question in subject.questions:
-        asked[question.clip_id].append(question)
+        for clip_id in dict.fromkeys(question.clip_ids):
+            asked[clip_id].append(question)
     videos = {video.key: video for video in subject.plan.videos} if subject.plan else {}
     pictures = _thumbnails(subject) if len(subject.entries) <= MOST_EMBEDDED else {}
     clips = []
@@ -46,6 +48,8 @@ def report_data(subject: AuditContext) -> dict[str, Any]:
             "name": entry.filename,
             "span": [round(entry.start_sec, 3), round(entry.end_sec, 3)],
             "file": _file(entry, videos.get(entry.video_key)),
+            "edit": entry.edit,
+            "size": [entry.width, entry.height] if entry.is_photo else None,
             "video": names.VIDEO in entry.files,
             "frames": len(names.frames_among(entry.files)),
             "still": _still(entry),
@@ -82,6 +86,9 @@ def _question(
         "text": None if task and task.question == question.question else question.question,
         "options": question.options if question.is_own else None,
         "answer": question.answer,
+        "tolerance": question.tolerance_sec,
+        "clips": question.clip_ids if question.other_clip_ids else None,
+        "frame": question.clip_ids[-1] if type_of(question).needs_frame else None,
         "withheld": question.split in context.dataset.withheld,
         "origin": question.label_origin,
         "replies": replies.get((question.task, question.key)),

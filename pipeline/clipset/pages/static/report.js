@@ -1,4 +1,5 @@
 import { byId, element } from "./dom.js";
+import { drawShapes, overlayFor, shapesIn } from "./shapes.js";
 
 const PAGE = 48;
 const LEFT_OUT_AT_ONCE = 100;
@@ -27,7 +28,7 @@ const textOf = (question) => question.text ?? tasks[question.task];
 const colourOf = (label) => `colour${colours[label] ?? 4}`;
 const path = (clip, name) => (mediaIsCurrent ? `media/${clip.id}/${name}` : "data:,");
 const frameName = (number) => `frame_${String(number).padStart(3, "0")}.jpg`;
-const where = (clip) => `${clip.name}, ${clip.span[0].toFixed(2)} to ${clip.span[1].toFixed(2)} s`;
+const where = (clip) => `${clip.name}, ${clip.span[0].toFixed(2)} to ${clip.span[1].toFixed(2)} s${{ reverse: ", reversed", mirror: ", mirrored" }[clip.edit] ?? ""}`;
 const SORTS = {
   file: (a, b) => a.name.localeCompare(b.name, undefined, { numeric: true }) || a.span[0] - b.span[0],
   label: (a, b) => a.labels.join().localeCompare(b.labels.join()),
@@ -95,15 +96,45 @@ function evidence({ pairs, feature, values, place, add } = {}) {
   return parts;
 }
 
+// A file of the clip, or its thumbnail if the media folder cannot give it.
+function fileOrThumbnail(clip) {
+  const isPlayed = clip.video && mediaIsCurrent;
+  const medium = isPlayed
+    ? element("video", { src: path(clip, "video.mp4"), controls: true, autoplay: true, muted: true, loop: true, playsInline: true })
+    : element("img", { src: path(clip, clip.still), alt: clip.id });
+  medium.onerror = () => medium.replaceWith(picture(clip));
+  return medium;
+}
+
+function lineup(ids) {
+  const named = (id, n) => element("div", {},
+    element("a", { href: `#${new URLSearchParams({ ...Object.fromEntries(state()), clip: id })}` }, `Clip ${n + 1}`),
+    fileOrThumbnail(clipOf.get(id)),
+    element("div", { className: "soft" }, where(clipOf.get(id))));
+  return element("div", { className: "lineup" }, ...ids.map(named));
+}
+
+function markedFrame({ frame, answer, replies = [] }) {
+  const clip = clipOf.get(frame);
+  const overlay = overlayFor(...clip.size);
+  drawShapes(overlay, shapesIn(answer), "truth");
+  replies.forEach(([, , read, right], n) => drawShapes(overlay, shapesIn(read), right ? "hit" : "miss", n + 1));
+  return element("div", {},
+    element("div", { className: "marked" }, fileOrThumbnail(clip), overlay),
+    element("p", { className: "soft" }, "The answer is yellow. Each reply has its number: green if it is right, red and dashed if it is wrong."));
+}
+
 function questionView(question) {
-  const reply = ([model, said, read, right]) => element("tr", {},
-    element("td", {}, models[model]),
+  const reply = ([model, said, read, right], n) => element("tr", {},
+    element("td", {}, question.frame && `${n + 1}. `, models[model]),
     element("td", { className: right ? "right" : "wrong" }, read === null ? "unreadable" : `read as ${read}: ${right ? "right" : "wrong"}`),
     element("td", { className: "soft" }, said));
   return element("div", {},
     element("h3", {}, textOf(question)),
+    question.clips && lineup(question.clips),
+    question.frame && markedFrame(question),
     question.options && element("ol", { type: "A" }, ...question.options.map((option) => element("li", {}, option))),
-    element("p", {}, "Answer: ", element("strong", {}, question.answer), element("span", { className: "soft" }, ` (${question.origin}${question.withheld ? "; withheld from the release" : ""})`)),
+    element("p", {}, "Answer: ", element("strong", {}, question.answer), question.tolerance && ` s, within ${question.tolerance} s`, element("span", { className: "soft" }, ` (${question.origin}${question.withheld ? "; withheld from the release" : ""})`)),
     element("table", {}, ...(question.replies ?? []).map(reply)));
 }
 
@@ -125,7 +156,7 @@ function detail(clip) {
   return [
     element("header", {}, element("strong", {}, `${clip.id}: ${clip.labels.join(", ")}`), button("← Previous", () => step(-1)), button("Next →", () => step(1)), button("Close", () => byId("detail").close())),
     absent, fallback,
-    clip.video && element("video", { src: path(clip, "video.mp4"), controls: true, autoplay: true, muted: true, loop: true, playsInline: true, onerror }),
+    clip.video && !clip.questions?.every((question) => question.clips) && element("video", { src: path(clip, "video.mp4"), controls: true, autoplay: true, muted: true, loop: true, playsInline: true, onerror }),
     element("p", { className: "soft" }, `Source ${clip.source}: ${where(clip)}. File: ${clip.file}.`),
     ...why, ...(clip.questions ?? []).map(questionView),
     clip.history && element("div", {}, element("h3", {}, "Label history"), element("ul", {}, ...clip.history.map((line) => element("li", {}, line)))),
