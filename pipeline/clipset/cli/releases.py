@@ -126,15 +126,9 @@ def trace(clip_id: str, as_json: AsJson = False) -> None:
     if as_json:
         print_json(found)
         return
-    print(
-        f"{found['clip_id']}\n"
-        f"  Source:    {found['source']}, revision {found['source_revision'] or 'none'}\n"
-        f"  File:      {found['filename']} ({found['source_checksum']})\n"
-        f"  Frames:    {found['start_frame']} up to {found['end_frame']}"
-        f" ({found['start_sec']:.3f} to {found['end_sec']:.3f} s)\n"
-        f"  Edit:      {found.get('edit', 'none')}\n"
-        f"  Sampled:   {', '.join(map(str, found['sampled_frames']))}"
-    )
+    clips = [found, *found.get("other_clips", ())]
+    for number, clip in enumerate(clips, 1):
+        print(f"Clip {number}: " if len(clips) > 1 else "", _provenance(clip), sep="")
     for step in found["history"]:
         labels = [
             f"{label.get('question', task)} = {label['label'] or 'withheld'} ({label['origin']})"
@@ -143,6 +137,18 @@ def trace(clip_id: str, as_json: AsJson = False) -> None:
         print(f"  {step['dataset']} {step['version']}: {', '.join(labels) or 'not released'}")
     for reason in found["reasons"]:
         print(f"  {reason['question']}\n    {_explained(reason)}")
+
+
+def _provenance(clip: dict[str, Any]) -> str:
+    return (
+        f"{clip['clip_id']}\n"
+        f"  Source:    {clip['source']}, revision {clip['source_revision'] or 'none'}\n"
+        f"  File:      {clip['filename']} ({clip['source_checksum']})\n"
+        f"  Frames:    {clip['start_frame']} up to {clip['end_frame']}"
+        f" ({clip['start_sec']:.3f} to {clip['end_sec']:.3f} s)\n"
+        f"  Edit:      {clip.get('edit', 'none')}\n"
+        f"  Sampled:   {', '.join(map(str, clip['sampled_frames']))}"
+    )
 
 
 def _explained(reason: dict[str, Any]) -> str:

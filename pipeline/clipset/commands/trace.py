@@ -20,18 +20,19 @@ from clipset.release.reader import Release
 def trace(project: Project, clip_id: str) -> dict[str, Any]:
     """The clip's latest ledger line, with its labels in each version that had it.
 
-    For a question's id, return that question's clip, with only that question's answer.
+    For a question's id, return that question's first clip, with only that question's answer.
+    The ledger lines of its further clips are then under `other_clips`.
     """
     latest, history, wanted = None, [], clip_id
     for dataset, version, ledger, release in _versions(project):
         asked = Release(release).questions if (release / INFO).is_file() else []
-        asked = [
-            question for question in asked if wanted in (question.clip_id, question.question_id)
-        ]
-        clip_id = asked[0].clip_id if asked else wanted
+        asked = [q for q in asked if wanted in (*q.clip_ids, q.question_id)]
+        clip_ids = next((q.clip_ids for q in asked if q.question_id == wanted), [wanted])
         lines = files.read_jsonl(ledger) if ledger.is_file() else ()
-        if entry := next((line for line in lines if line["clip_id"] == clip_id), None):
-            latest = entry
+        found = {line["clip_id"]: line for line in lines if line["clip_id"] in clip_ids}
+        if entry := found.get(clip_ids[0]):
+            others = [found[other] for other in clip_ids[1:] if other in found]
+            latest = entry | ({"other_clips": others} if others else {})
             kept = ("source_revision", "source_checksum", "sampled_frames")
             step = {"dataset": dataset, "version": version, "labels": _labels(asked)}
             history.append(step | {key: entry[key] for key in kept})
@@ -58,7 +59,8 @@ def _reasons(workspace: Workspace, entry: Row, wanted: str) -> list[Row]:
     if (split := split_of(dataset, entry["source"], annotation)) in dataset.withheld:
         notice(shows_withheld([split], "These lines"))
     reasons = []
-    for asked in annotation.asked.values():
+    every = (*annotation.asked.values(), *annotation.shown_by)
+    for asked in {asked.question.step: asked for asked in every}.values():
         question, claim = asked.question, asked.winner
         if wanted in (clip_id, question.question_id):
             reasons.append(
