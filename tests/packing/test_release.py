@@ -155,7 +155,7 @@ def test_datasets_reads_a_release_without_video_or_frames(studio, tmp_path):
 def test_a_newer_format_is_refused_by_name(studio):
     studio.labelled().until()
     path = studio.release / "release.json"
-    path.write_text(path.read_text().replace('"format": 2', '"format": 3'))
+    path.write_text(path.read_text().replace('"format": 2', '"format": 4'))
     assert "newer than this clipset" in studio.run("provenance", NAME, status=1).err
 
 

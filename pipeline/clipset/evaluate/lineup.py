@@ -9,7 +9,7 @@ class Showing(NamedTuple):
     """How one clip is shown."""
 
     medium: Literal["image", "video"]
-    count: int
+    number: int
     description: str
     """It completes the sentence "Clip 1 is ..."."""
 
@@ -22,9 +22,9 @@ def clip_name(place: int) -> str:
 def introduce(showings: Sequence[Showing]) -> str:
     """Say which media show which clip, so that the text is clear also without headings."""
     lines, before = [f"This question is about {len(showings)} clips."], Counter[str]()
-    for place, (medium, count, description) in enumerate(showings):
-        first, last = before[medium] + 1, before[medium] + count
-        where = f"{medium} {first}" if count == 1 else f"{medium}s {first} to {last}"
+    for place, (medium, number, description) in enumerate(showings):
+        first, last = before[medium] + 1, before[medium] + number
+        where = f"{medium} {first}" if number == 1 else f"{medium}s {first} to {last}"
         lines.append(f"{clip_name(place)} ({where}) is {description}.")
         before[medium] = last
     return "\n".join(lines)

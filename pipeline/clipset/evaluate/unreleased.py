@@ -31,7 +31,8 @@ def example_from_files(
     `clips` follow `question.clip_ids`. The question must have its frame times and picture size,
     where its answer type needs them.
     """
-    rows, stored = [], {}
+    rows: list[Row] = []
+    stored: MediaBytes = {}
     for clip_id, clip in zip(question.clip_ids, clips, strict=True):
         row, media = _read(clip_id, clip, setup)
         rows.append(row)
