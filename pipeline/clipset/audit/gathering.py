@@ -66,7 +66,9 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     add_difficulty(dataset, rows, runs)
     questions = with_difficulty(questions, runs)
     all_grades = [*graders, grading.adjudicator()]
-    private = private_text(workspace, plan, planner.sheet, all_grades, planner.questions.rows)
+    private = private_text(
+        workspace, plan, planner.sheet, all_grades, [*planner.questions.rows, *planner.written.rows]
+    )
     behind = grading.behind(graders, all_grades[-1])
     agreement = _agreement(grading, graders, questions)
     planner.close()
@@ -127,9 +129,8 @@ def _left_out(dataset: Dataset, annotations: list[Annotation | None]) -> Counter
 
 def _questions_not_asked(planner: Planner, entries: list[LedgerEntry]) -> Counter[str]:
     """Why the file's other questions are on no prepared clip, so that each of them is counted."""
-    sheet = planner.questions
-    reasons = Counter(row.kind for row in sheet.left_out.values())
-    sound = len(sheet.taken())
+    reasons = Counter(row.kind for row in planner.questions.left_out.values())
+    sound = len(planner.question_rows)
     annotations = filter(None, (planner.annotations.get(entry.clip_id) for entry in entries))
     asked = sum(len(annotation.questions) for annotation in annotations)
     reasons["questions about excluded or unreadable footage"] = sound - asked

@@ -40,7 +40,7 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
         "colours": colours,
         "marker": mark_media(workspace.media, subject.entries),
     }
-    inputs = (workspace.project.params, workspace.sheet, workspace.questions)
+    inputs = (workspace.project.params, workspace.sheet, workspace.questions, workspace.written)
     scripts = ((STATIC / name).read_text(encoding="utf-8") for name in SCRIPTS)
     page = templates.get_template("report.html").stream(
         name=workspace.name,

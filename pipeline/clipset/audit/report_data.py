@@ -22,6 +22,7 @@ WHY = {
     "unlabelled": "it has no label yet",
     UNCLEAR: "the graders could not tell",
     "incomplete": "one of its clips could not be cut",
+    "unreviewed": "a model drafted it, and no person has accepted it yet",
     "untyped": "nothing says what kind of answer it takes",
     UNSETTLED: "the graders disagree, or it is still to be graded",
 }

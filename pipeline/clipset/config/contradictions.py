@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from clipset.base.text import fold, suggest
-from clipset.config.dataset import Dataset, Questions
+from clipset.config.dataset import SHARED_KEYS, Dataset, Questions
 from clipset.config.fields import KeyPath, Problem, as_list
 from clipset.records import OWN_TASK, QUESTION_COLUMNS, SHEET_COLUMNS, SPAN_COLUMNS
 
@@ -14,8 +14,6 @@ def contradictions(dataset: Dataset) -> Iterator[Problem]:
     if dataset.question_source:
         return
     tasks = dataset.tasks
-    if not dataset.task_names:
-        yield ("tasks",), "this key is required, unless there are `questions`. Add one of them."
     if OWN_TASK in tasks and dataset.has_own_questions:
         yield ("tasks", OWN_TASK), "that is the name of the task of `questions`. Rename this one."
     if dataset.questions:
@@ -38,6 +36,8 @@ def contradictions(dataset: Dataset) -> Iterator[Problem]:
 
 
 def _question_contradictions(questions: Questions) -> Iterator[Problem]:
+    if not questions.file and (about_file := sorted(questions.model_fields_set - SHARED_KEYS)):
+        yield ("questions",), f"`{about_file[0]}` is about an annotation file. Name it as `file`."
     keys, columns = ("questions", "columns"), questions.columns
     questions_in_row = len(as_list(columns.get("question", "")))
     for column, headings in columns.items():

@@ -50,8 +50,13 @@ class Task(Settings):
         return next((choice for choice in self.choices if fold(choice) == wanted), None)
 
 
+SHARED_KEYS = {"rules", "tolerance", "publish_drafts"}
+"""The keys under `questions` that are not about the annotation file alone."""
+
+
 class Questions(Settings):
-    file: Text
+    file: Text | None = None
+    """An annotation file. Questions that are made with clipset have a file of their own."""
     columns: dict[str, str | list[Text]] = {}
     answers: Literal["text", "letter", "index0", "index1"] | None = None
     answer_type: Text | None = None
@@ -72,6 +77,13 @@ class Questions(Settings):
     """The unit of the file's points and boxes."""
     bad_rows: Literal["refuse", "skip"] = "refuse"
     long_spans: Literal["refuse", "trim"] = "refuse"
+    publish_drafts: bool = False
+    """Whether a model's drafts are released before a person has accepted them."""
+
+    def for_written(self) -> "Questions":
+        """The settings by which written.csv is read. The annotation file's do not apply to it."""
+        shared = self.model_dump(include=SHARED_KEYS)
+        return Questions(answers="text", padding=[], **shared)
 
 
 Side = Annotated[int, Field(ge=16, le=4096)]
@@ -181,7 +193,8 @@ class Dataset(Settings):
 
     @property
     def has_own_questions(self) -> bool:
-        return bool(self.questions) or any(source.asks for source in self.sources.values())
+        is_asked = any(source.asks for source in self.sources.values())
+        return bool(self.questions) or is_asked or not self.tasks
 
     @property
     def task_names(self) -> list[str]:

@@ -33,8 +33,9 @@ def collect(
     settlements: AnswerSheet | None = None,
     is_for_tasks: Callable[[Clip], bool] = lambda _: True,
     views: Mapping[str, View] | None = None,
+    written: QuestionSheet | None = None,
 ) -> dict[str, Annotation]:
-    """Each clip's questions with their labels, by clip id. Problems go to the two sheets."""
+    """Each clip's questions with their labels, by clip id. Problems go to the sheets."""
     video_of = {video.key: video for video in videos}
     rows_of = rows_by_clip(sheet, clips, timeline_of)
     columns = [*dataset.context, *TERMS_COLUMNS, "group", "split"]
@@ -60,9 +61,10 @@ def collect(
             )
             annotation.asked[question.step] = Asked.resolved(question, claims)
     share_within_videos(sheet, (*TERMS_COLUMNS, "group"), clips, annotations)
-    if questions and settlements:
-        photos = {video.key for video in videos if len(video.stills) == 1}
-        ask(questions, clips, annotations, timeline_of, footage_of, settlements, photos, views)
+    photos = {video.key for video in videos if len(video.stills) == 1}
+    for asking in (questions, written):
+        if asking and settlements:
+            ask(asking, clips, annotations, timeline_of, footage_of, settlements, photos, views)
     return annotations
 
 

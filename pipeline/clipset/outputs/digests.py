@@ -105,7 +105,8 @@ def _of_labelling(workspace: Workspace) -> tuple[str, list[tuple[str, str | None
 def _of_params_and_sheets(workspace: Workspace) -> str:
     how_to_run = {"jobs": True, "scheduler": True, "timeout": True, "hub": {"auto_push", "private"}}
     params = workspace.dataset.model_dump(mode="json", exclude=how_to_run, exclude_defaults=True)  # type: ignore[arg-type]
-    sheets = filter(None, (workspace.sheet, workspace.questions))
+    written = workspace.written if workspace.written.exists() else None
+    sheets = filter(None, (workspace.sheet, workspace.questions, written))
     return files.digest(params, list(map(of_file, sheets)))
 
 

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
-from clipset.answers import type_of
 from clipset.base import files, limits
 from clipset.base.text import count
 from clipset.errors import ClipsetError, MediaError, SheetError
@@ -11,11 +11,14 @@ from clipset.labels.annotation import Annotation
 from clipset.labels.collect import collect
 from clipset.labels.dropped import apply_drops, read_dropped
 from clipset.labels.questions.answers import AnswerSheet
-from clipset.labels.questions.rows import read_questions
+from clipset.labels.questions.rows import read_questions, read_written
+from clipset.labels.questions.sheet import QuestionSheet
+from clipset.labels.questions.written import written_table
 from clipset.labels.sheets.bindings import Bindings, Usage, VideoKey, footage_id, mark_replaced
 from clipset.labels.sheets.finder import Finder
 from clipset.labels.sheets.join import TimelineOf
-from clipset.labels.sheets.sheet import Sheet, SheetRow, read_sheet
+from clipset.labels.sheets.sheet import QuestionRow, Sheet, SheetRow, read_sheet
+from clipset.labels.sheets.table import Table
 from clipset.media.timeline import Timeline
 from clipset.planning.spans import (
     Part,
@@ -45,10 +48,14 @@ CopyOf = Callable[[Video], LocalCopy | None]
 
 
 class Planner:
-    def __init__(self, workspace: Workspace, videos: list[Video]) -> None:
+    def __init__(
+        self, workspace: Workspace, videos: list[Video], written: Table | None = None
+    ) -> None:
+        """`written` stands in for written.csv, so that an edit is checked before it is saved."""
         self._workspace, self._dataset = workspace, workspace.dataset
-        read = (workspace.sheet, workspace.questions, workspace.graded_answers, workspace.dropped)
-        self._states = {path: files.state(path) for path in (*read, workspace.bindings) if path}
+        read: tuple[Path | None, ...] = (workspace.sheet, workspace.questions, workspace.written)
+        read += (workspace.graded_answers, workspace.dropped, workspace.bindings)
+        self._states = {path: files.state(path) for path in read if path}
         needs = {"context": self._dataset.sheet_context, "columns": self._dataset.columns}
         for key in needs:
             if needs[key] and not workspace.sheet:
@@ -57,6 +64,8 @@ class Planner:
                 raise workspace.wrong_setting((key,), problem)
         self.sheet: Sheet = read_sheet(workspace.sheet, self._dataset, videos)
         self.questions = read_questions(workspace.questions, self._dataset, videos)
+        written = written or written_table(workspace.written, self._dataset.encoding)
+        self.written = read_written(written, self._dataset, videos)
         self.bindings = Bindings.read(workspace.bindings)
         self.footage: dict[VideoKey, str] = {}
         self.replaced: list[tuple[SheetRow, VideoKey]] = []
@@ -66,11 +75,12 @@ class Planner:
         """Videos that break off. Only spans that the sheet names are cut from them."""
         self._timed_rows = _by_video(r for r in self.sheet.rows if r.times and self._dataset.tasks)
         self._asked_parts: dict[VideoKey | None, list[Part]] = defaultdict(list)
-        for row in self.questions.taken():
-            for part in row.parts:
-                self._asked_parts[part.video].append((row, part))
+        for sheet in self.question_sheets:
+            for row in sheet.taken():
+                for part in row.parts:
+                    self._asked_parts[part.video].append(Part(sheet, row, part))
         self.points_at_frames = any(
-            type_of(row.asked).needs_frame for row in self.questions.taken()
+            part.is_frame for parts in self._asked_parts.values() for *_, part in parts
         )
         self.views: dict[str, View] = {}
         """What each prepared still shows of its source. Points and boxes are converted with it."""
@@ -97,15 +107,23 @@ class Planner:
 
     def is_cut(self, video: Video) -> bool:
         """Whether only parts of the video are wanted."""
-        asked_in_parts = all(part.times for _, part in self._asked_parts.get(video.key, []))
+        asked_in_parts = all(part.times for *_, part in self._asked_parts.get(video.key, []))
         return asked_in_parts and (self._tasks_cut(video) or not self._dataset.tasks)
 
     def _tasks_cut(self, video: Video) -> bool:
         return video.key in self._timed_rows or bool(self._dataset.sources[video.source].window)
 
     @property
-    def sheets(self) -> tuple[Sheet, Sheet]:
-        return self.sheet, self.questions
+    def sheets(self) -> tuple[Sheet, ...]:
+        return self.sheet, *self.question_sheets
+
+    @property
+    def question_sheets(self) -> tuple[QuestionSheet, QuestionSheet]:
+        return self.questions, self.written
+
+    @property
+    def question_rows(self) -> list[QuestionRow]:
+        return [row for sheet in self.question_sheets for row in sheet.taken()]
 
     def plan(
         self,
@@ -162,6 +180,7 @@ class Planner:
                 not clip.excerpt.variant and clip.span in self._task_spans[clip.video_key]
             ),
             views=self.views,
+            written=self.written,
         )
         drops = read_dropped(self._workspace.dropped)
         self.lapsed_drops = apply_drops(drops, self.clips, self.annotations, footage_of)
@@ -224,8 +243,10 @@ class Planner:
 
     def close(self) -> None:
         """Free the sheets' rows, which take much memory in a large set. The annotations stay."""
-        for held in (self.sheet.rows, self.questions.rows, self._asked_parts, self._states):
-            held.clear()
+        for sheet in self.sheets:
+            sheet.rows.clear()
+        self._asked_parts.clear()
+        self._states.clear()
 
     @property
     def timeline_of(self) -> TimelineOf:
@@ -271,9 +292,9 @@ class Planner:
         self._task_spans[video.key] = spread | labelled
         if video.key in self.truncated:
             intact = [
-                (row, part)
-                for row, part in parts
-                if part.times and not row_span_problem(part, timeline, video.name)
+                part
+                for part in parts
+                if part.clip.times and not row_span_problem(part.clip, timeline, video.name)
             ]
             if spread or wrong or len(intact) < len(parts):
                 reason = (
@@ -284,7 +305,7 @@ class Planner:
             spread, parts = set(), intact
         else:
             self.sheet.problems += wrong
-        asked = asked_excerpts(self.questions, parts, timeline, video)
+        asked = asked_excerpts(parts, timeline, video)
         return asked | {Excerpt(span) for span in spread | labelled}
 
     def _excluded_videos(self, videos: list[Video]) -> dict[str, VideoKey]:
@@ -305,7 +326,7 @@ class Planner:
         total = 0
         for video in self.videos:
             window = self._dataset.sources[video.source].window
-            asked = {(part.times, part.edit) for _, part in self._asked_parts.get(video.key, [])}
+            asked = {(part.times, part.edit) for *_, part in self._asked_parts.get(video.key, [])}
             timed = len(self._timed_rows.get(video.key, [])) + len(asked)
             total += timed + (window.per_video if window else 0) or 1
         if total > limits.PLAN_CLIPS:

@@ -1,6 +1,7 @@
 """From a source's window or a sheet's times to spans of frames, and from a span to a clip."""
 
 from fractions import Fraction
+from typing import NamedTuple
 
 from clipset.config import Window
 from clipset.labels.questions.sheet import QuestionSheet
@@ -10,8 +11,13 @@ from clipset.media.timeline import Timeline
 from clipset.project.ids import Ids
 from clipset.records import Clip, Excerpt, Span, Video
 
-Part = tuple[QuestionRow, SheetRow]
-"""A question's row, and one of the clips that it is about."""
+
+class Part(NamedTuple):
+    """One of the clips that a question is about."""
+
+    sheet: QuestionSheet
+    row: QuestionRow
+    clip: SheetRow
 
 
 def planned_clip(
@@ -59,12 +65,10 @@ def named_spans(
     return spans, problems
 
 
-def asked_excerpts(
-    sheet: QuestionSheet, parts: list[Part], timeline: Timeline, video: Video
-) -> set[Excerpt]:
+def asked_excerpts(parts: list[Part], timeline: Timeline, video: Video) -> set[Excerpt]:
     """What the questions need of a video. Those that do not fit it are trimmed or refused."""
     excerpts = set()
-    for row, part in parts:
+    for sheet, row, part in parts:
         excerpt = row.excerpt_of(part, timeline, is_photo=len(video.stills) == 1)
         start, end = excerpt.span
         problem = row_span_problem(part, timeline, video.name) if part.times else None

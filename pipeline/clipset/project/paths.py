@@ -14,6 +14,7 @@ from clipset.base.console import notice
 from clipset.base.text import suggest
 from clipset.base.workers import Pool
 from clipset.config import Dataset
+from clipset.config.dataset import Questions
 from clipset.config.params import read_params, wrong_setting
 from clipset.errors import SettingsError, WrongKey
 from clipset.project.git import set_up_drivers
@@ -55,7 +56,16 @@ class Project:
 
     @cached_property
     def datasets(self) -> dict[str, Dataset]:
-        return read_params(self.params)
+        """The settings of each dataset. One with a written.csv has `questions`, if only empty."""
+        return {
+            name: dataset.model_copy(update={"questions": dataset.questions or Questions()})
+            if self.written_file(name).exists()
+            else dataset
+            for name, dataset in read_params(self.params).items()
+        }
+
+    def written_file(self, name: str) -> Path:
+        return self.root / "labels" / name / "written.csv"
 
     @cached_property
     def ids(self) -> Ids:
@@ -182,6 +192,7 @@ class Workspace:
         root = project.root
 
         self.default_sheet = root / "labels" / name / "labels.csv"
+        self.written = project.written_file(name)
         self.grades = root / "labels" / name / "grades"
         self.settled = root / "labels" / name / "adjudicated.csv"
         self.bindings = root / "labels" / name / "bindings.lock"
@@ -236,7 +247,10 @@ class Workspace:
 
     @property
     def questions(self) -> Path | None:
-        return self.project.resolve(self.dataset.questions.file) if self.dataset.questions else None
+        """The annotation file that the user brought."""
+        typed = self.dataset.questions and self.dataset.questions.file
+        path = self.project.resolve(typed) if typed else None
+        return None if path == self.written else path
 
     def wrong_setting(self, keys: tuple[str, ...], problem: str) -> SettingsError:
         return wrong_setting(self.project.params, ("datasets", self.name, *keys), problem)

@@ -1,6 +1,7 @@
 """The records that pass from stage to stage."""
 
 from clipset.records.agreement import Agreement
+from clipset.records.authorship import Authorship
 from clipset.records.clip import (
     CLIP_ID,
     EDITS,
@@ -61,6 +62,7 @@ __all__ = [
     "UNCLEAR",
     "UNSETTLED",
     "Agreement",
+    "Authorship",
     "Claim",
     "Clip",
     "Cut",

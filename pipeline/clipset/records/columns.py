@@ -26,7 +26,7 @@ SHEET_COLUMNS = (
 QUESTION_COLUMNS = (
     "filename", "question", "answer", "source", "start", "end", "options", "answer_type",
     "alternatives", "pair", "group", "split", "label_origin", "first_asked", "wrong_answers",
-    "asked_at", "edit", "at", "tolerance",
+    "asked_at", "edit", "at", "tolerance", "made_how", "made_by", "review_status", "reviewed_by",
 )  # fmt: skip
 """The columns of a questions file."""
 QUESTION_FIELDS = (

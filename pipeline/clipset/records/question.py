@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from clipset.answers import Posed
 from clipset.base import files
+from clipset.records.authorship import Authorship
 from clipset.records.record import Record
 
 Form = Literal["choice", "number", "numbers", "code"]
@@ -43,6 +44,8 @@ class Question(Posed):
     tile_times: Sequence[float] = ()
     """When the clip's frames and tiles were taken, where the answer type needs to know."""
     label_origin: str | None = None
+    authorship: Authorship | None = None
+    """Known for the questions that were made with clipset. It is private."""
     difficulty: float | None = None
     unstable: bool | None = None
 

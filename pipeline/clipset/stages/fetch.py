@@ -79,14 +79,14 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
         planner.note_footage(_excluded_contents(planner, store))
         if any(sheet.problems for sheet in planner.sheets):
             # Report them before any video is downloaded, with the times that are cheap to check.
-            rows = (*(row for row in planner.sheet.rows if row.times), *planner.questions.rows)
+            rows = (*(row for row in planner.sheet.rows if row.times), *planner.question_rows)
             timed = {part.video for row in rows for part in row.parts}
             _plan(planner, store, [v for v in videos if v.key in timed], whole_downloads=False)
             planner.check_sheets()
-        for sheet, name in zip(planner.sheets, ("sheet", "questions file"), strict=True):
+        for sheet, name in ((planner.sheet, "sheet"), (planner.questions, "questions file")):
             if unused := ", ".join(sheet.private_columns):
                 notice(f"These columns of the {name} stay private, and are not used: {unused}.")
-        for doubt in planner.questions.doubts:
+        for doubt in (*planner.questions.doubts, *planner.written.doubts):
             notice(" ".join(doubt))
         _warn_of_licenses(workspace, videos)
         complete = False

@@ -11,7 +11,7 @@ from clipset.labels.annotation import Annotation
 from clipset.labels.questions.answers import AnswerSheet
 from clipset.labels.questions.converting import in_clips_time, in_published_picture
 from clipset.labels.questions.sheet import QuestionSheet
-from clipset.labels.resolve import UNLABELLED, UNTYPED, Asked, Claims, no_answer_in
+from clipset.labels.resolve import UNLABELLED, UNREVIEWED, UNTYPED, Asked, Claims, no_answer_in
 from clipset.labels.sheets.join import FootageOf, TimelineOf, is_outdated, share_within_videos
 from clipset.labels.sheets.sheet import QuestionRow
 from clipset.records import Claim, Clip, Label, Question, View
@@ -34,7 +34,11 @@ def ask(
     placed = list(_with_clips(sheet, clips, timeline_of, photos))
     if sheet.skips_bad_rows:
         _refuse_conflicts(sheet, placed)
-    times_asked: Counter[tuple[str, ...]] = Counter()
+    times_asked = Counter(
+        (question.identity, *question.clip_ids)
+        for annotation in annotations.values()
+        for question in annotation.questions
+    )  # Another file may have asked the same.
     for row, (clip, *others) in placed:
         if row.position in sheet.left_out:
             continue
@@ -57,6 +61,8 @@ def ask(
         asked = annotation.asked[question.step] = Asked.resolved(question, claims)
         if row.is_untyped and asked.obstacle == UNLABELLED:
             asked.obstacle = UNTYPED
+        if question.authorship and question.authorship.awaits_review and not sheet.publishes_drafts:
+            asked.obstacle = UNREVIEWED
         for other in others:
             annotations[other.clip_id].shown_by.append(asked)
         for clip_id in question.clip_ids:

@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clipset.base.text import count, some
+from clipset.base.text import count, fold, some
 from clipset.config import Dataset
 from clipset.config.dataset import Questions
 from clipset.config.fields import as_list
 from clipset.errors import SettingsError, SheetError, problem_list
 from clipset.labels.questions.asking import question_in
+from clipset.labels.questions.authorship import authorship_in, label_origin_of
 from clipset.labels.questions.cells import FORM_WORDS, AnswerForm, as_items, forms_that_fit
 from clipset.labels.questions.entries import Entry, entries_in, tidied
 from clipset.labels.questions.places import PlaceReader
@@ -20,9 +21,11 @@ from clipset.labels.questions.types import (
     name_types,
     without_options,
 )
+from clipset.labels.questions.written import TAG_PREFIX, tags_of, written_rows
 from clipset.labels.sheets.finder import Finder
 from clipset.labels.sheets.sheet import QuestionRow
-from clipset.records import Label, Video
+from clipset.labels.sheets.table import Table
+from clipset.records import QUESTION_COLUMNS, Label, Video
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,6 +43,7 @@ def read_questions(path: Path | None, dataset: Dataset, videos: list[Video]) -> 
 
         sheet.skips_bad_rows = settings.bad_rows == "skip"
         sheet.trims_long_spans = settings.long_spans == "trim"
+        sheet.publishes_drafts = settings.publish_drafts
         sheet.in_pixels = settings.coordinates == "pixels"
         named = as_list(settings.columns.get("filename", ""))[0]
         frame = read_frame(path, named, dataset.encoding, settings.columns)
@@ -47,7 +51,7 @@ def read_questions(path: Path | None, dataset: Dataset, videos: list[Video]) -> 
         finder.expect(entry.text("filename") for entry in entries)
         _Reader(dataset, settings, finder, sheet, frame.attrs["delimiter"], columns).read(entries)
         _suggest_prefix(sheet, entries, finder, videos, settings.prefix)
-    settings = Questions(file="-", answers="text")
+    settings = Questions(answers="text")
     brought = [
         tidied(
             Entry(
@@ -59,6 +63,23 @@ def read_questions(path: Path | None, dataset: Dataset, videos: list[Video]) -> 
         for cells in video.questions
     ]
     _Reader(dataset, settings, finder, sheet, ",", []).read(brought)
+    return sheet
+
+
+def read_written(table: Table, dataset: Dataset, videos: list[Video]) -> QuestionSheet:
+    """The questions of written.csv. Its columns have clipset's names, and it may have no rows."""
+    sheet, entries = QuestionSheet(table.path, can_skip=False), []
+    settings = (dataset.questions or Questions()).for_written()
+    sheet.publishes_drafts = settings.publish_drafts
+    for number, cells in written_rows(table):
+        tags = tags_of(cells)
+        notes = [
+            text
+            for column, text in cells.items()
+            if column not in QUESTION_COLUMNS and not column.startswith(TAG_PREFIX)
+        ]
+        entries.append(tidied(Entry(number, {**cells}, tags, notes), settings, table.delimiter))
+    _Reader(dataset, settings, Finder(videos), sheet, table.delimiter, []).read(entries)
     return sheet
 
 
@@ -134,6 +155,7 @@ class _Reader:
     columns: list[str]
 
     def read(self, entries: list[Entry]) -> None:
+        entries = [entry for entry in entries if fold(entry.text("review_status")) != "rejected"]
         stated = self.settings.answers
         forms = [stated] if stated else _forms(entries) or ["text"]
         if len(forms) > 1:
@@ -156,8 +178,11 @@ class _Reader:
 
     def _add(self, position: int, entry: Entry, form: AnswerForm, places: PlaceReader) -> None:
         clips, problems = places.read(entry, bool(entry.kind and entry.kind.needs_frame))
+        models = self.dataset.model_graders
         try:
-            asked = question_in(entry, form, self.settings, self.dataset.label_origin)
+            authorship = authorship_in(entry, models)
+            origin = label_origin_of(authorship, models) or self.dataset.label_origin
+            asked = replace(question_in(entry, form, self.settings, origin), authorship=authorship)
         except ValueError as error:
             problems.append(str(error))
         for problem in problems:

@@ -23,6 +23,7 @@ class LeftOut(NamedTuple):
 class QuestionSheet(Sheet):
     skips_bad_rows: bool = False
     trims_long_spans: bool = False
+    publishes_drafts: bool = False
     in_pixels: bool = False
     """Whether the file gives its points and boxes in pixels."""
     left_out: dict[int, LeftOut] = field(default_factory=dict)
@@ -31,6 +32,8 @@ class QuestionSheet(Sheet):
     """The rows with a span that was cut short, by their question's position in the file."""
     doubts: list[tuple[str, str]] = field(default_factory=list)
     """Where the file may have been misread: what was done, and how to change that."""
+    can_skip: bool = True
+    """Whether `bad_rows` and `long_spans` apply to this file."""
     _advice: set[str] = field(default_factory=set)
 
     def taken(self) -> list[QuestionRow]:
@@ -62,4 +65,5 @@ class QuestionSheet(Sheet):
         try:
             super().check()
         except SheetError as error:
-            raise SheetError("\n".join([str(error), *sorted(self._advice)])) from None
+            advice = sorted(self._advice) if self.can_skip else []
+            raise SheetError("\n".join([str(error), *advice])) from None

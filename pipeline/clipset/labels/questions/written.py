@@ -1,0 +1,179 @@
+"""written.csv: the questions file to which `write`, `draft` and `derive` add their rows."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from clipset.base import files
+from clipset.errors import SheetError
+from clipset.labels.questions.cells import as_items
+from clipset.labels.sheets.table import Table, column_name, read_table
+from clipset.records import QUESTION_FIELDS, Record
+
+TAG_PREFIX = "tag:"
+"""A column such as tag:skill holds the tag `skill`."""
+FIRST_COLUMNS = (
+    "source", "filename", "start", "end", "question", "answer_type", "options", "answer",
+    "made_how", "made_by",
+)  # fmt: skip
+"""The header of a new file. Other columns are added when a row needs them."""
+LISTED = ("options", "alternatives")
+
+
+class Shown(Record):
+    """One clip of a question. Its times are the video's seconds, as text."""
+
+    source: str = ""
+    filename: str
+    start: str = ""
+    end: str = ""
+    edit: str = ""
+
+
+class Written(Record):
+    """One row. docs/questions.md describes each column."""
+
+    clips: list[Shown]
+    question: str
+    answer_type: str = ""
+    options: list[str] = []
+    answer: str = ""
+    """In the source's seconds and picture. That of an `order` or `several` is a JSON list."""
+    alternatives: list[str] = []
+    at: str = ""
+    tolerance: str = ""
+    pair: str = ""
+    group: str = ""
+    split: str = ""
+    first_asked: str = ""
+    label_origin: str = ""
+    made_how: str = ""
+    made_by: str = ""
+    review_status: str = ""
+    reviewed_by: str = ""
+    note: str = ""
+    """Private."""
+    tags: dict[str, str] = {}
+
+    def cells(self) -> dict[str, str]:
+        cells = self.model_dump(exclude={"clips", "tags", *LISTED})
+        cells |= {column: _list_cell(getattr(self, column)) for column in LISTED}
+        for column in Shown.model_fields:
+            values = [getattr(clip, column) for clip in self.clips]
+            cells[column] = _list_cell(values) if len(values) > 1 and any(values) else values[0]
+        return cells | {TAG_PREFIX + name: value for name, value in self.tags.items()}
+
+    @classmethod
+    def of(cls, cells: Mapping[str, str]) -> Self:
+        lists = {column: _items(cells.get(column, "")) for column in Shown.model_fields}
+        clips = [
+            Shown(**{column: items[place % len(items)] for column, items in lists.items()})
+            for place in range(max(map(len, lists.values())))
+        ]
+        plain = cls.model_fields.keys() - {"clips", "tags", *LISTED}
+        return cls.model_validate(
+            {column: cells.get(column, "") for column in plain}
+            | {column: as_items(cells.get(column, "")) for column in LISTED}
+            | {"clips": clips, "tags": tags_of(cells)}
+        )
+
+
+def _list_cell(items: Sequence[str]) -> str:
+    """The items with | between them, or as JSON if that would be read differently."""
+    plain = "|".join(items)
+    return plain if as_items(plain) == list(items) else json.dumps(items, ensure_ascii=False)
+
+
+def _items(cell: str) -> list[str]:
+    is_list = "|" in cell or (cell.startswith("[") and cell.endswith("]"))
+    return (as_items(cell) if is_list else [cell]) or [""]
+
+
+def tags_of(cells: Mapping[str, str]) -> dict[str, str]:
+    return {
+        column.removeprefix(TAG_PREFIX): text
+        for column, text in cells.items()
+        if column.startswith(TAG_PREFIX) and text
+    }
+
+
+def written_table(path: Path, encoding: str | None = None) -> Table:
+    """The file's cells, or only a header if there is no file yet."""
+    return read_table(path, None, encoding) if path.exists() else Table(path, [[*FIRST_COLUMNS]])
+
+
+def written_rows(table: Table) -> Iterator[tuple[int, dict[str, str]]]:
+    """The number and the cells of each row."""
+    columns = table.columns
+    for column in filter(None, columns):
+        if columns.count(column) > 1:
+            raise SheetError(f"{table.path}: the column '{column}' appears twice. Remove one.")
+        name = column.removeprefix(TAG_PREFIX)
+        if name != column and (not name or name in QUESTION_FIELDS):
+            raise SheetError(f"{table.path}: a tag cannot be called '{name}'. Rename the tag.")
+    for number, cells in table.rows():
+        if any(cells[len(columns) :]):
+            raise SheetError(
+                f"{table.path}: row {number}: it has more cells than the header. "
+                f"Put quotes around text or numbers that hold '{table.delimiter}'."
+            )
+        yield number, dict(zip(columns, cells, strict=False))
+
+
+class WrittenFile:
+    """Edits to written.csv. Hold the project's lock from opening it until `save`.
+
+    A row is named by a handle, which is a digest of its cells. So an edit to a row that someone
+    else has changed meanwhile is refused, and never lands on another row.
+    """
+
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
+        self.table = written_table(path, encoding)
+
+    def rows(self) -> dict[str, Written]:
+        return {handle: Written.of(cells) for handle, (_, cells) in self._by_handle().items()}
+
+    def number_of(self, handle: str) -> int:
+        try:
+            return self._by_handle()[handle][0]
+        except KeyError:
+            raise SheetError(
+                f"{self.table.path}: that question was changed or removed meanwhile. Open it again."
+            ) from None
+
+    def add(self, row: Written) -> int:
+        """Add a row at the end, and return its number."""
+        grid = self.table.grid
+        while not any(grid[-1]):
+            grid.pop()
+        self._put(number := len(grid) + 1, row.cells())
+        return number
+
+    def replace(self, handle: str, row: Written) -> int:
+        """Change a row, and return its number. Cells in the user's own columns stay."""
+        number = self.number_of(handle)
+        old_tags = (column for column in self.table.columns if column.startswith(TAG_PREFIX))
+        self._put(number, dict.fromkeys(old_tags, "") | row.cells())
+        return number
+
+    def remove(self, handle: str) -> None:
+        self.table.remove([self.number_of(handle)])
+
+    def save(self) -> None:
+        self.table.save()
+
+    def _put(self, number: int, cells: Mapping[str, str]) -> None:
+        present = set(self.table.columns)
+        for column, text in cells.items():
+            if text or column_name(column) in present:
+                self.table.put(number, column_name(column), text)
+
+    def _by_handle(self) -> dict[str, tuple[int, dict[str, str]]]:
+        found, copies = {}, Counter[str]()
+        for number, cells in written_rows(self.table):
+            content = files.digest(sorted(cell for cell in cells.items() if cell[1]))[:12]
+            copies[content] += 1
+            found[f"w{content}{copies[content]}"] = number, cells
+        return found

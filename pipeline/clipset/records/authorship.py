@@ -1,0 +1,18 @@
+"""Who or what made a question, and whether a person has reviewed it."""
+
+from typing import Literal, NamedTuple
+
+How = Literal["written", "drafted", "derived"]
+ReviewStatus = Literal["", "accepted", "rejected"]
+
+
+class Authorship(NamedTuple):
+    how: How
+    by: str
+    """The author's name, the drafting model's name, or the kind of derived question."""
+    status: ReviewStatus = ""
+    reviewer: str = ""
+
+    @property
+    def awaits_review(self) -> bool:
+        return self.how == "drafted" and not self.status
