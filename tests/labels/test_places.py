@@ -1,4 +1,4 @@
-"""Questions about frames, twins and several clips show the right pictures, with the right answer."""
+"""Questions about frames, twins and several clips show the right pictures and answers."""
 
 import json
 import re
