@@ -56,7 +56,9 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
         else "",
         made=f"{datetime.datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
         inputs={
-            workspace.project.relative(path): files.checksum(path)[:8] for path in inputs if path
+            workspace.project.relative(path): files.checksum(path)[:8]
+            for path in inputs
+            if path and path.exists()
         },
         version=tool_versions()["clipset"],
         plots=plots,
