@@ -67,7 +67,7 @@ class Library:
         self.workspace, self.pool = workspace, pool
         self.planner = planner = Planner(workspace, list_videos(workspace, pool))
         planner.check_sheets()
-        videos = [video for video in planner.videos if wanted(video)]
+        videos = [video for video in planner.available if wanted(video)]
         store = Store(workspace, pool, videos, ())
         absent = {
             v.path: v.remote.size for v in videos if v.remote and not store.fetched.path(v).exists()

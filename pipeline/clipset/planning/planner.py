@@ -91,11 +91,12 @@ class Planner:
         self._excluded_names = self._excluded_videos(videos)
         withdrawn = set(self._excluded_names.values())
         self.listed = videos
+        self.available = [video for video in videos if video.key not in withdrawn]
+        """The videos that are not excluded. Without tasks, a build needs only those asked about."""
         self.videos = [
             video
-            for video in videos
-            if video.key not in withdrawn
-            and (self._dataset.tasks or video.key in self._asked_parts)
+            for video in self.available
+            if self._dataset.tasks or video.key in self._asked_parts
         ]
         self._video_of_id: dict[str, VideoKey] = {}
         self.clips: list[Clip] = []
@@ -185,16 +186,31 @@ class Planner:
         drops = read_dropped(self._workspace.dropped)
         self.lapsed_drops = apply_drops(drops, self.clips, self.annotations, footage_of)
 
+    def found_spans(self) -> defaultdict[VideoKey, set[Span]]:
+        """The spans that the sheet names in each planned video, with or without a task."""
+        spans = defaultdict(set)
+        for key, rows in _by_video(row for row in self.sheet.rows if row.times).items():
+            if key and key in self.timelines:
+                spans[key], wrong = named_spans(rows, self.timelines[key], key[1])
+                self.sheet.problems += [] if key in self.truncated else wrong
+        self.sheet.check()
+        return spans
+
+    def excluding_ids(self, clip: Clip) -> set[str]:
+        """The ids in `exclude` that name the clip. Twins are the same footage, and go together."""
+        ids = self._workspace.project.ids
+        twins = (clip.excerpt._replace(edit=edit) for edit in (None, *EDITS))
+        return self._excluded_ids.intersection(
+            ids.clip(*clip.video_key, clip.span, twin.variant) for twin in twins
+        )
+
     def _withdrawn(self, clips: list[Clip]) -> list[Clip]:
-        """The clips that `exclude` names by id. Twins are the same footage, and go together."""
-        ids, withdrawn = self._workspace.project.ids, []
+        """The clips that `exclude` names by id."""
+        withdrawn = []
         for clip in clips if self._excluded_ids else ():
-            twins = (clip.excerpt._replace(edit=edit) for edit in (None, *EDITS))
-            named = self._excluded_ids.intersection(
-                ids.clip(*clip.video_key, clip.span, twin.variant) for twin in twins
-            )
-            self._video_of_id |= dict.fromkeys(named, clip.video_key)
-            withdrawn += [clip] if named else []
+            if named := self.excluding_ids(clip):
+                self._video_of_id |= dict.fromkeys(named, clip.video_key)
+                withdrawn.append(clip)
         return withdrawn
 
     def _locate(

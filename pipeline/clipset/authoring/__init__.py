@@ -1,0 +1,1 @@
+"""Making questions from footage: writing, drafting and deriving them."""

@@ -1,0 +1,39 @@
+"""The clips that an author or a drafting model goes through."""
+
+from clipset.base.workers import Pool
+from clipset.finding.library import Library
+from clipset.planning.spans import window_spans
+from clipset.project import Workspace
+from clipset.records import Clip, Span
+
+
+def clips_to_ask_about(workspace: Workspace, pool: Pool) -> list[Clip]:
+    """The clips of `clips_in`. This takes the dataset's lock, and downloads what is missing."""
+    with workspace.locked():
+        return clips_in(Library(workspace, pool))
+
+
+def clips_in(library: Library) -> list[Clip]:
+    """The found spans, the sources' windows, and the clips that tasks or questions use.
+
+    If only written.csv names any clips, every whole video is given too, so the first question
+    does not hide the other videos. Excluded clips are left out. The order is by video and time.
+    """
+    planner, dataset = library.planner, library.workspace.dataset
+    spans = planner.found_spans()
+    for reel in library.reels:
+        if window := dataset.sources[reel.video.source].window:
+            spans[reel.video.key].update(window_spans(window, reel.video, reel.timeline))
+    if not (any(spans.values()) or dataset.tasks or planner.questions.rows):
+        for reel in library.reels:
+            spans[reel.video.key].add(Span(0, len(reel.timeline)))
+    for clip in planner.clips:
+        # A single frame of a video is only there to be pointed at.
+        if clip.end_frame - clip.start_frame > 1 or len(planner.timelines[clip.video_key]) == 1:
+            spans[clip.video_key].add(clip.span)
+    clips = [
+        library.clip(reel, span)
+        for reel in sorted(library.reels, key=lambda reel: reel.video.key)
+        for span in sorted(spans[reel.video.key])
+    ]
+    return [clip for clip in clips if not planner.excluding_ids(clip)]
