@@ -136,3 +136,11 @@ def test_the_examples_of_the_manual_are_read(two):
         two.write("questions.csv", example)
         two.set(tasks={}, questions={"file": "questions.csv"}).until()
         assert len(two.questions()) == example.count("\n") - 1
+
+
+@pytest.mark.parametrize(("end", "level"), [(3, "warn"), (2, "pass")])
+def test_the_audit_sees_when_a_task_tells_twins_apart(two, end, level):
+    two.sheet("filename,answer", "a.mp4,yes", "b.mp4,no")
+    rows = [DRAWER | {"filename": "a", "start": 0, "end": end, "edit": e} for e in ("", "reverse")]
+    two.ask(*rows, beside_tasks=True).until("audit")
+    assert [finding["level"] for finding in two.findings("twins")] == [level]

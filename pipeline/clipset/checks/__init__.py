@@ -104,7 +104,7 @@ INTEGRITY = ("license", "media", "inventory", "labels", "annotations", "leaks", 
 """The checks that run even when there is nothing to release."""
 SOUNDNESS = (
     "puzzles", "splits", "shortcuts", "guesses", "blank", "balance", "duplicates", "power",
-    "scoring", "faces", "questions",
+    "scoring", "faces", "questions", "twins",
 )  # fmt: skip
 CHECKS: Registry[Check] = Registry(
     "clipset.checks", {name: f"clipset.checks.{name}:check" for name in (*INTEGRITY, *SOUNDNESS)}
