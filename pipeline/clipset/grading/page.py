@@ -1,6 +1,5 @@
 """The grading page's server. It knows clips by id alone, so it has nothing to give away."""
 
-import secrets
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -16,10 +15,10 @@ from clipset.config import Task
 from clipset.errors import ClipsetError
 from clipset.grading.consensus import is_click
 from clipset.grading.grades import Grade, Grades, checked_answer
+from clipset.pages.guards import guarded_app
 from clipset.records import LedgerEntry, Question, names
 
 LONGEST_NOTE = 5000
-POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; form-action 'none'"
 
 
 @dataclass(frozen=True)
@@ -66,10 +65,8 @@ class _Submission(BaseModel):
 
 
 def create_app(assignment: Assignment) -> flask.Flask:
-    app = flask.Flask("clipset.pages", static_url_path="/static")
-    # Another name for this machine would let a foreign page pass for our own.
-    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=100_000)
-    token, saving = secrets.token_urlsafe(), threading.Lock()
+    app, token = guarded_app("grade.html")
+    saving = threading.Lock()
     queued = {entry.clip_id: (entry, tasks) for entry, tasks in assignment.queue}
     served = {
         clip.clip_id: clip
@@ -77,27 +74,6 @@ def create_app(assignment: Assignment) -> flask.Flask:
         for clip in (entry, *(other for step in steps for other in assignment.others(step)))
     }
     shown_notes: dict[str, str] = {}
-
-    @app.before_request
-    def refuse_other_sites() -> None:
-        request = flask.request
-        own_origin = request.host_url.rstrip("/")
-        foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
-        if request.headers.get("Origin", own_origin) != own_origin or (
-            foreign and request.path != "/"
-        ):
-            flask.abort(403)
-
-    @app.after_request
-    def protect(response: flask.Response) -> flask.Response:
-        response.headers.update(
-            {"Content-Security-Policy": POLICY, "X-Content-Type-Options": "nosniff"}
-        )
-        return response
-
-    @app.get("/")
-    def page() -> ResponseReturnValue:
-        return app.send_static_file("grade.html")
 
     @app.get("/api/session")
     def session() -> ResponseReturnValue:
@@ -139,9 +115,6 @@ def create_app(assignment: Assignment) -> flask.Flask:
 
     @app.post("/api/grades")
     def grade() -> ResponseReturnValue:
-        sent = flask.request.headers.get("X-Page-Token", "")
-        if not secrets.compare_digest(sent.encode(), token.encode()):
-            return {"error": "This page is from an earlier run. Reload it."}, 403
         try:
             submission = _Submission.model_validate_json(flask.request.get_data())
         except ValidationError:

@@ -18,7 +18,7 @@ from clipset.grading.settle import behind, settle, write_into, write_settlements
 from clipset.labels.annotation import hold_back_incomplete
 from clipset.labels.resolve import UNTYPED, Asked, untyped_questions
 from clipset.labels.sheets.sheet import QuestionRow
-from clipset.media.playback import Playback
+from clipset.media.playback import player_times
 from clipset.outputs import freshness, sharing
 from clipset.planning.labelling import with_picture_size, with_times
 from clipset.planning.planner import Planner, read_plan, replan
@@ -327,13 +327,8 @@ class Grading:
         )
 
     def _times(self, entry: LedgerEntry) -> dict[str, list[float]]:
-        """The seconds in the clip of its video's frames and its end, and of its stills."""
         timeline = self.gradable.timeline_of(entry.video_key).part(entry.span)
-        playback = Playback.of_entry(entry, timeline)
-        video = playback.video(self.workspace.dataset.media.fps)
-        frames = [*(time for _, time in video), timeline.duration]
-        stills = playback.sample_times(len(entry.sampled_frames))
-        return {"frames": list(map(float, frames)), "stills": list(map(float, stills))}
+        return player_times(entry, timeline, self.workspace.dataset.media.fps)
 
 
 def _is_open(asked: Asked) -> bool:

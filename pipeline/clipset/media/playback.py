@@ -68,6 +68,16 @@ class Playback:
         return frames[::-1] if self.is_reversed else frames
 
 
+def player_times(
+    entry: LedgerEntry, span: Timeline, rate: Fraction | None
+) -> dict[str, list[float]]:
+    """The seconds in the clip of its video's frames and its end, and of its stills."""
+    playback = Playback.of_entry(entry, span)
+    frames = [*(time for _, time in playback.video(rate)), span.duration]
+    stills = playback.sample_times(len(entry.sampled_frames))
+    return {"frames": list(map(float, frames)), "stills": list(map(float, stills))}
+
+
 def _on_equal_steps(span: Timeline) -> list[int]:
     """The frame for each of some equal steps. Every frame gets a step, near its own time."""
     times = (span.ticks - span.ticks[0]) * float(span.tick)
