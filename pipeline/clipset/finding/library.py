@@ -38,6 +38,21 @@ class Reel:
     offset: int
     pixels: int
 
+    @classmethod
+    def of(cls, store: Store, video: Video) -> "Reel":
+        """The reel of a video that the store has opened."""
+        copy, fetched = store.copy(video), store.fetched
+        assert copy
+        index = video.still_rate if video.stills else fetched.index_path(copy, video)
+        return cls(
+            video,
+            fetched.footage(video, copy),
+            index,
+            copy,
+            *fetched.locate(video, copy),
+            fetched.index(video, copy).pixels,
+        )
+
     @property
     def content(self) -> str:
         return self.copy.content
@@ -61,18 +76,26 @@ class Reel:
 
 class Library:
     def __init__(
-        self, workspace: Workspace, pool: Pool, wanted: Callable[[Video], bool] = lambda _: True
+        self,
+        workspace: Workspace,
+        pool: Pool,
+        wanted: Callable[[Video], bool] = lambda _: True,
+        *,
+        whole: bool = True,
     ) -> None:
-        """Download and index the videos. No stage has to run first. Hold the dataset's lock."""
+        """Download and index the videos. No stage has to run first. Hold the dataset's lock.
+
+        Without `whole`, only the index of a remote file is fetched, where the server allows that.
+        """
         self.workspace, self.pool = workspace, pool
         self.planner = planner = Planner(workspace, list_videos(workspace, pool))
         planner.check_sheets()
         videos = [video for video in planner.available if wanted(video)]
-        store = Store(workspace, pool, videos, ())
+        store = Store(workspace, pool, videos, () if whole else {video.key for video in videos})
         absent = {
             v.path: v.remote.size for v in videos if v.remote and not store.fetched.path(v).exists()
         }
-        if absent:
+        if absent and whole:
             most = megabytes(sum(absent.values()))
             notice(
                 f"Searching takes whole videos: up to {most} will be downloaded, from "
@@ -83,9 +106,9 @@ class Library:
             store.open(videos)
             planner.plan(videos, store.copy, store.error)
             self.reels = [
-                self._reel(store, video) for video in videos if video.key in planner.timelines
+                Reel.of(store, video) for video in videos if video.key in planner.timelines
             ]
-            complete = store.fetch_clips(
+            complete = not whole or store.fetch_clips(
                 videos, [self.clip(reel, Span(0, len(reel.timeline))) for reel in self.reels]
             )
         planner.check_sheets()
@@ -119,19 +142,6 @@ class Library:
         for (source, name), error in failed.items():
             notice(f"Passed over {source}/{name}: {error}.")
         return ((reel, partial(read, reel)) for reel in reels if reel.video.key not in failed)
-
-    def _reel(self, store: Store, video: Video) -> Reel:
-        copy, fetched = store.copy(video), store.fetched
-        assert copy
-        index = video.still_rate if video.stills else fetched.index_path(copy, video)
-        return Reel(
-            video,
-            fetched.footage(video, copy),
-            index,
-            copy,
-            *fetched.locate(video, copy),
-            fetched.index(video, copy).pixels,
-        )
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ def _prepare(workspace: Workspace, pool: Pool) -> Prepared:
     rows = ([getattr(rejection, column) for column in REJECTED_COLUMNS] for rejection in rejections)
     files.write(workspace.rejected, csv_text(REJECTED_COLUMNS, rows))
     entries = [
-        _entry(clip, made[clip.clip_id], *held[clip.video_key], edits[clip.source])
+        ledger_entry(clip, made[clip.clip_id], *held[clip.video_key], edits[clip.source])
         for clip in plan.clips
         if clip.clip_id in made
     ]
@@ -119,7 +119,7 @@ def _keep_only(workspace: Workspace, made: dict[str, Cut]) -> None:
     files.keep_only(workspace.cuts, (f"{clip_id}.json" for clip_id in made))
 
 
-def _entry(
+def ledger_entry(
     clip: Clip, cut: Cut, video: Video, copy: LocalCopy, source_edits: set[Edit]
 ) -> LedgerEntry:
     return LedgerEntry(
