@@ -160,6 +160,11 @@ def is_explained(reply: str) -> bool:
 
 
 def spoken(reply: str) -> str:
-    """The reply without its reasoning, whose opening tag may have been part of the prompt."""
+    """The reply without its reasoning, and with plain forms of its characters."""
     text = unicodedata.normalize("NFKC", reply).replace("\u2019", "'").replace("\u2212", "-")
-    return re.split(CLOSES_THOUGHT, THINKING.sub(" ", text), flags=re.I)[-1]
+    return without_reasoning(text)
+
+
+def without_reasoning(reply: str) -> str:
+    """The reply without its reasoning, whose opening tag may have been part of the prompt."""
+    return re.split(CLOSES_THOUGHT, THINKING.sub(" ", reply), flags=re.I)[-1]

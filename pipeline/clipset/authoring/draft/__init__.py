@@ -1,0 +1,1 @@
+"""Having a vision model propose questions, which then wait for review."""

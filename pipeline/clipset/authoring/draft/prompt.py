@@ -1,0 +1,39 @@
+"""What a drafting model is told."""
+
+from collections.abc import Sequence
+
+DEFAULT_BRIEF = (
+    "Ask about what happens: an action, a movement, a change, or the order of events. "
+    "One frame alone should not be enough to answer."
+)
+RULES = """\
+Write one multiple-choice question about it, to test other vision models.
+- Exactly one option is right, and the pictures show which.
+- Nobody can guess the answer without looking. The wrong options are plausible, and about as long \
+as the right one.
+- Give four options, unless the brief needs another number.
+- The options will be shuffled. Give them no letters, and let no option refer to the others.
+- Do not mention frames, grids or images. Others may be shown the footage in another form."""
+REPLY_FORM = (
+    'Reply with only a JSON object that has three keys: "question", "options" (a list of '
+    'strings), and "answer" (the text of the right option).'
+)
+EARLIER_SHOWN = 12
+
+
+def drafting_prompt(introduction: str, brief: str, earlier: Sequence[str], fault: str = "") -> str:
+    """The text that follows a clip's pictures.
+
+    `earlier` are questions that must not be repeated, and `fault` is what was wrong with the last
+    reply about this clip.
+    """
+    listed = "".join(f"\n- {question}" for question in earlier[-EARLIER_SHOWN:])
+    parts = [
+        introduction or "The image is a single picture.",
+        RULES,
+        f"The brief: {brief}",
+        listed and f"These have been asked already. Ask something else:{listed}",
+        fault and f"An earlier reply could not be used: {fault}.",
+        REPLY_FORM,
+    ]
+    return "\n\n".join(filter(None, parts))
