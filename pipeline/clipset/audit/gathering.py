@@ -58,14 +58,15 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     left_out["excluded"] = len(dataset.exclude) - left_out["withdrawn"]
     left_out |= _questions_not_asked(planner, entries)
     grading = Grading(workspace, planner, [e for e in entries if e.clip_id in annotations])
-    graders = grading.graders()
+    sheets = grading.sheets()
+    graders = [sheet for sheet in sheets if sheet.has_answers]
     rows = [manifest_row(item, dataset, canary) for item in items]
     questions = questions_of(dataset, items, rows, planner.timeline_of)
     benchmark = Benchmark.of(dataset, questions)
     runs = saved_runs(workspace, rows, benchmark)
     add_difficulty(dataset, rows, runs)
     questions = with_difficulty(questions, runs)
-    all_grades = [*graders, grading.adjudicator()]
+    all_grades = [*sheets, grading.adjudicator()]
     private = private_text(
         workspace, plan, planner.sheet, all_grades, [*planner.questions.rows, *planner.written.rows]
     )

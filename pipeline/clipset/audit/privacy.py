@@ -42,7 +42,7 @@ def private_text(
         if column not in public
         for note in (text.split(HISTORY_JOINER) if column in histories else [text])
     }
-    notes |= {grade.note for grader in graders for grade in grader.of_clip.values()}
+    notes |= {note for grader in graders for note in grader.every_note}
     for row in (row for row in questions if isinstance(row, QuestionRow)):
         notes |= {*row.notes, row.cells["group"], row.asked.pair or ""}
     return PrivateText(names=sorted(names), notes=sorted(notes - {""}))

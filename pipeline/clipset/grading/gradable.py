@@ -6,6 +6,7 @@ from functools import cached_property
 
 from clipset.base.text import fold
 from clipset.config import Dataset
+from clipset.grading.remarks import WHOLE_CLIP
 from clipset.labels.annotation import Annotation
 from clipset.labels.resolve import INCOMPLETE, Asked
 from clipset.labels.sheets.join import TimelineOf, rows_by_clip
@@ -46,6 +47,11 @@ class Gradable:
 
     def steps(self, clip_id: str) -> list[str]:
         return list(self.asked(clip_id))
+
+    def first_noted(self, clip_id: str) -> str:
+        """What the `note` in the clip's own row is about: its first task, or else the clip."""
+        tasks = self.annotations[clip_id].of_tasks
+        return tasks[0].question.step if tasks else WHOLE_CLIP
 
     def clips_of(self, question: Question) -> list[LedgerEntry]:
         return [self.entry_of[clip_id] for clip_id in question.clip_ids]

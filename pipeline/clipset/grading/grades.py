@@ -1,6 +1,7 @@
 """One grader's votes, in a sheet that the page writes and that people and scripts may write too.
 
-A clip has one row for its note and its tasks, and one for each question that was written for it.
+A clip has one row for itself and its tasks, and one for each question that was written for it.
+Each row holds the answers, flags and notes that are about it.
 """
 
 from collections import defaultdict
@@ -18,6 +19,15 @@ from clipset.config import Dataset
 from clipset.grading.gradable import Gradable as Gradable
 from clipset.grading.gradable import other_footage_in
 from clipset.grading.lock import GradeLock
+from clipset.grading.remarks import (
+    DISMISSED,
+    FLAGS,
+    WHOLE_CLIP,
+    Remark,
+    flag_column,
+    note_column,
+    notes_in,
+)
 from clipset.labels.questions.answers import AnswerSheet, key_of
 from clipset.labels.resolve import label_value, no_answer_in
 from clipset.labels.sheets.header import meant_columns
@@ -38,11 +48,16 @@ class Grade:
     answers: dict[str, str] = field(default_factory=dict)
     """By the `step` of each question."""
     note: str = ""
+    """The `note` of the clip's own row. It is also among `notes`."""
     by_model: bool = False
     certainty: float | None = None
     """The student model's confidence."""
     clears_note: bool = False
     """Whether an empty `note` replaces the saved note. Otherwise that note stays."""
+    flags: dict[str, str] = field(default_factory=dict)
+    """By step, or under `WHOLE_CLIP`. When a grade is recorded, an empty text takes one back."""
+    notes: dict[str, str] = field(default_factory=dict)
+    """By step, like `flags`."""
 
 
 class Grades:
@@ -54,12 +69,13 @@ class Grades:
         is_model: bool = False,
         shared: bool = False,
         votes: Callable[[str, str], object] = lambda *_: None,
+        remarks: Callable[[str, str], object] = lambda *_: None,
     ) -> None:
         """One row by a model makes the whole file a model's, unless several graders share it.
 
-        For rulings, `votes` gives what the graders now say of a clip's step.
+        For rulings, `votes` and `remarks` give what the graders now say of a clip's step.
         """
-        self._shared, self._votes = shared, votes
+        self._shared, self._votes, self._remarks = shared, votes, remarks
         self._table: Table
         self.path, self._gradable = path, gradable
         self._format_2_answers = path.parent / OWN_TASK / f"{path.stem}.csv"
@@ -74,6 +90,18 @@ class Grades:
 
     def answer(self, clip_id: str, task: str) -> str | None:
         return self.of_clip[clip_id].answers.get(task) if clip_id in self.of_clip else None
+
+    def remark(self, clip_id: str, step: str) -> Remark | None:
+        grade = self.of_clip.get(clip_id, Grade())
+        flag, note = grade.flags.get(step, ""), grade.notes.get(step, "")
+        flag = flag if flag in FLAGS else ""
+        return Remark(self.name, flag, note) if flag or note else None
+
+    def dismisses(self, clip_id: str, step: str) -> bool:
+        """Whether a reviewer has dismissed the remarks on a step, as they now stand."""
+        if self.of_clip.get(clip_id, Grade()).flags.get(step) != DISMISSED:
+            return False
+        return self._lock.is_current(*self._dismissal(self._gradable.entry_of[clip_id], step))
 
     def is_by_model(self, clip_id: str, step: str) -> bool:
         return (clip_id, step) in self._by_model
@@ -153,6 +181,12 @@ class Grades:
         all_rows = [*sheet.rows, *sheet.stray_rows]
         self.is_model |= not self._shared and any(map(_by_model, all_rows))
         self._by_key = {key: row for row in all_rows if (key := row.cells.get(QUESTION_KEY))}
+        self.has_answers = any(row.labels or row.cells.get("answer") for row in all_rows)
+        """False for someone who has left only flags and notes, and so is not a grader."""
+        self.every_note = set().union(*(notes_in(dataset, row.cells) for row in all_rows))
+        """Also the notes in rows that no longer count."""
+        self.unknown_flags: dict[int, str] = {}
+        """What is typed where a flag belongs, but is no flag, by row."""
         self._rows_of = gradable.rows_by_clip(sheet)
         # A grade follows its footage when the source or the file is renamed.
         renamed = defaultdict(list)
@@ -161,7 +195,7 @@ class Grades:
 
         self.of_clip: dict[str, Grade] = {}
         self._row_of: dict[tuple[str, str | None], int] = {}
-        """The row to write to, by clip and step. The step None is for the tasks and the note."""
+        """The row to write to, by clip and step. The step None is for the clip and its tasks."""
         self._by_model: set[tuple[str, str]] = set()
         used: set[int] = set()
         for entry in gradable.entries:
@@ -202,7 +236,10 @@ class Grades:
         last, steps = rows[-1], self._gradable.steps(entry.clip_id)
         labels = merge(sheet, rows, []).labels
         answers = {task: label.value for task, label in labels.items() if task in steps}
-        grade = Grade(answers, last.cells.get("note", ""), any(map(_by_model, rows)))
+        grade = Grade(answers, by_model=any(map(_by_model, rows)))
+        for row in [row for row in rows if not is_general(row)] or rows:
+            self._read_remarks(grade, row, self._clip_row_steps(entry.clip_id), entry.clip_id)
+        grade.note = grade.notes.get(self._gradable.first_noted(entry.clip_id), "")
         with suppress(ValueError):
             grade.certainty = float(last.cells.get("certainty", ""))
         self.of_clip[entry.clip_id] = grade
@@ -211,6 +248,24 @@ class Grades:
         if not is_general(last):
             self._row_of[entry.clip_id, None] = last.number
         return [row.number for row in rows]
+
+    def _clip_row_steps(self, clip_id: str) -> list[str]:
+        tasks = self._gradable.annotations[clip_id].of_tasks
+        return [WHOLE_CLIP, *(asked.question.step for asked in tasks)]
+
+    def _read_remarks(self, grade: Grade, row: SheetRow, steps: list[str], clip_id: str) -> None:
+        dataset = self._gradable.dataset
+        for step in steps:
+            # In a question's own row, the columns have their plain names.
+            named = WHOLE_CLIP if row.is_question else step
+            typed = row.cells.get(flag_column(dataset, named), "")
+            if fold(typed) in FLAGS or (self._shared and fold(typed) == DISMISSED):
+                grade.flags[step] = fold(typed)
+            elif typed:
+                self.unknown_flags[row.number] = typed
+            has_note = step != WHOLE_CLIP or step == self._gradable.first_noted(clip_id)
+            if has_note and (note := row.cells.get(note_column(dataset, named))):
+                grade.notes[step] = note
 
     def _read_questions(
         self, sheet: Sheet, entry: LedgerEntry, rows: list[SheetRow]
@@ -232,9 +287,10 @@ class Grades:
                 self._row_of[entry.clip_id, step] = found.number
             if _by_model(found):
                 self._by_model.add((entry.clip_id, step))
+            grade = self.of_clip.setdefault(entry.clip_id, Grade())
+            self._read_remarks(grade, found, [step], entry.clip_id)
             try:
                 if answer := found.cells.get("answer"):
-                    grade = self.of_clip.setdefault(entry.clip_id, Grade())
                     grade.answers[step] = checked_answer(answer, question, entry)
             except ValueError as error:
                 sheet.problems.append((found.number, str(error)))
@@ -249,6 +305,7 @@ class Grades:
             for entry in self._gradable.entries
             for row in self._rows_of[entry.clip_id]
             if row.is_question
+            and row.cells.get("answer")
             and row.number not in used
             and not is_outdated(row, entry.footage, "footage")
             and any(
@@ -269,7 +326,15 @@ class Grades:
                 if not any(self._lock.is_current(*occasion) for occasion in occasions):
                     del answers[step]
                     self.lapsed.add((entry.clip_id, step))
+        for clip_id, grade in self.of_clip.items():
+            for step in grade.flags:
+                self.dismisses(clip_id, step)  # One that was typed by hand is of today's remarks.
         self._lock.save()
+
+    def _dismissal(self, entry: LedgerEntry, step: str) -> tuple[object, object]:
+        question = self._gradable.questions(entry.clip_id).get(step)
+        what = key_of(entry.footage, question) if question else entry.footage
+        return [what, DISMISSED], self._remarks(entry.clip_id, step)
 
     def _occasions(self, entry: LedgerEntry, step: str, answer: str) -> list[tuple[object, object]]:
         """Each pair is the answer, and a question and votes for which it counts."""
@@ -286,20 +351,42 @@ class Grades:
     def _put(self, entry: LedgerEntry, grade: Grade) -> None:
         clip_id, questions = entry.clip_id, self._gradable.questions(entry.clip_id)
         saved = self.of_clip.setdefault(clip_id, Grade())
-        clip_row = {}
-        for step, answer in grade.answers.items():
-            question = questions[step]
-            self._lock.note(*self._occasions(entry, step, answer)[0])
-            if question.is_own or (clip_id, step) in self._row_of:
-                cells = {"question": question.question, "answer": answer}
-                cells[QUESTION_KEY] = key_of(entry.footage, question)
-                self._put_row(entry, step, cells, self.is_model)
-            else:
-                clip_row[step] = answer
+        first, notes = self._gradable.first_noted(clip_id), dict(grade.notes)
         if grade.note or grade.clears_note:
-            saved.note = grade.note
-        if clip_row or grade.note or grade.clears_note:
-            clip_row["note"] = saved.note
+            notes[first] = grade.note
+        for step, answer in grade.answers.items():
+            self._lock.note(*self._occasions(entry, step, answer)[0])
+        for step in (step for step, flag in grade.flags.items() if flag == DISMISSED):
+            self._lock.note(*self._dismissal(entry, step))
+        saved.flags, saved.notes = _filled(saved.flags | grade.flags), _filled(saved.notes | notes)
+        saved.note = saved.notes.get(first, "")
+
+        def remark_cells(
+            step: str, named: str, flags: dict[str, str], notes: dict[str, str]
+        ) -> dict[str, str]:
+            dataset = self._gradable.dataset
+            columns = (flag_column(dataset, named), flags), (note_column(dataset, named), notes)
+            return {column: texts[step] for column, texts in columns if step in texts}
+
+        clip_row = {}
+        for step in grade.answers | grade.flags | notes:
+            if step and (questions[step].is_own or (clip_id, step) in self._row_of):
+                cells = {"question": questions[step].question}
+                # A new row may take the place of one that is about the whole video.
+                if answer := (saved.answers | grade.answers).get(step):
+                    cells["answer"] = answer
+                cells[QUESTION_KEY] = key_of(entry.footage, questions[step])
+                cells |= remark_cells(
+                    step, WHOLE_CLIP, saved.flags | grade.flags, saved.notes | notes
+                )
+                by_model = step not in grade.answers and self.is_by_model(clip_id, step)
+                self._put_row(entry, step, cells, self.is_model or by_model)
+            else:
+                clip_row |= {step: grade.answers[step]} if step in grade.answers else {}
+                clip_row |= remark_cells(step, step, grade.flags, notes)
+        if clip_row and (clip_id, None) not in self._row_of:
+            for step in self._clip_row_steps(clip_id):
+                clip_row |= remark_cells(step, step, saved.flags, saved.notes)
         if grade.certainty:
             clip_row["certainty"] = str(grade.certainty)
         if clip_row:
@@ -308,6 +395,7 @@ class Grades:
             saved.by_model = self.is_model or (saved.by_model and bool(others))
             self._put_row(entry, None, clip_row, saved.by_model)
         saved.answers |= grade.answers
+        self.has_answers |= bool(grade.answers)
         mark = self._by_model.update if self.is_model else self._by_model.difference_update
         mark((clip_id, step) for step in grade.answers)
 
@@ -329,6 +417,10 @@ def checked_answer(typed: str, question: Posed, entry: LedgerEntry) -> str:
     if type_of(question).needs_frame and max(map(max, chain(*shapes_of(value)))) > 1:
         raise ValueError(f"'{typed}' lies outside the picture. Write fractions of it, from 0 to 1.")
     return type_of(question).in_clip(value, 0, seconds, float(ROUNDED_END))
+
+
+def _filled(texts: dict[str, str]) -> dict[str, str]:
+    return {step: text for step, text in texts.items() if text}
 
 
 def _by_model(row: SheetRow) -> bool:

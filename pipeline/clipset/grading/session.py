@@ -14,6 +14,7 @@ from clipset.errors import SettingsError
 from clipset.grading.agreement import measure_all
 from clipset.grading.consensus import consensus, is_click, with_stated_region
 from clipset.grading.grades import Gradable, Grade, Grades, grade_files
+from clipset.grading.remarks import FLAGS
 from clipset.grading.settle import behind, settle, write_into, write_settlements
 from clipset.labels.annotation import hold_back_incomplete
 from clipset.labels.resolve import UNTYPED, Asked, untyped_questions
@@ -21,9 +22,9 @@ from clipset.labels.sheets.sheet import QuestionRow
 from clipset.media.playback import player_times
 from clipset.outputs import freshness, sharing
 from clipset.planning.labelling import with_picture_size, with_times
-from clipset.planning.planner import Planner, read_plan, replan
+from clipset.planning.planner import Planner, plan_on_held, read_plan, replan
 from clipset.project import Workspace
-from clipset.records import PROVISIONAL_ORIGINS, UNSETTLED, Agreement, LedgerEntry, Question
+from clipset.records import PROVISIONAL_ORIGINS, UNSETTLED, Agreement, LedgerEntry, Question, Video
 
 GRADER_NAME = re.compile(r"\w[\w.-]{0,63}")
 
@@ -76,6 +77,13 @@ class Grading:
             planner = replan(workspace, read_plan(workspace))
             return cls(workspace, planner, LedgerEntry.read_lines(workspace.ledger))
 
+    @classmethod
+    def of_prepared(cls, workspace: Workspace, videos: list[Video] | None = None) -> "Grading":
+        """The clips that are prepared and still wanted, even if the dataset is now stale."""
+        planner = plan_on_held(workspace, read_plan(workspace), videos, is_prepared=True)
+        entries = LedgerEntry.read_lines(workspace.ledger)
+        return cls(workspace, planner, [e for e in entries if e.clip_id in planner.annotations])
+
     def grades(self, grader: str, *, is_model: bool = False) -> Grades:
         """One grader's grades. Letter case and the form of accents in the name do not matter."""
         known, grader = grade_files(self.workspace.grades), nfc(grader)
@@ -91,7 +99,14 @@ class Grading:
                 f"{twin.name} and {path.name} are one grader's. Where they differ, "
                 f"{path.name} counts."
             )
-            grades.of_clip = Grades(twin, self.gradable).of_clip | grades.of_clip
+            other = Grades(twin, self.gradable)
+            grades.of_clip = other.of_clip | grades.of_clip
+            grades.has_answers |= other.has_answers
+        if unknown := grades.unknown_flags:
+            self._tell(
+                f"{path.name}: row {some(map(str, unknown))}: not counted as a flag: "
+                f"{some(map(repr, dict.fromkeys(unknown.values())), 3)}. Use {', '.join(FLAGS)}."
+            )
         if lapsed := len(grades.lapsed) + len(grades.reworded):
             self._tell(
                 f"{path.name}: {count(lapsed, 'answer')} not counted, as the question has changed. "
@@ -106,7 +121,11 @@ class Grading:
         return grades
 
     def graders(self, names: list[str] | None = None) -> list[Grades]:
-        """The grades of the named graders, or of all graders."""
+        """The grades of the named graders, or of all. Flags and notes alone make no grader."""
+        return [sheet for sheet in self.sheets(names) if sheet.has_answers]
+
+    def sheets(self, names: list[str] | None = None) -> list[Grades]:
+        """The named sheets in grades/, or all of them, whether or not they hold an answer."""
         known = grade_files(self.workspace.grades)
         for name in names or []:
             if fold(name) not in map(fold, known):
@@ -169,7 +188,8 @@ class Grading:
                 yield entry, asked
 
     def adjudicator(self, *, is_model: bool = False) -> Grades:
-        graders = self.graders()
+        sheets = self.sheets()
+        graders = [sheet for sheet in sheets if sheet.has_answers]
         voters = [grader for grader in graders if not grader.is_model] or graders
 
         def votes(clip_id: str, step: str) -> object:
@@ -179,8 +199,17 @@ class Grading:
                 if (vote := voter.answer(clip_id, step))
             )
 
+        def remarks(clip_id: str, step: str) -> object:
+            given = filter(None, (sheet.remark(clip_id, step) for sheet in sheets))
+            return sorted((fold(grader), flag, note) for grader, flag, note in given)
+
         rulings = Grades(
-            self.workspace.settled, self.gradable, is_model=is_model, shared=True, votes=votes
+            self.workspace.settled,
+            self.gradable,
+            is_model=is_model,
+            shared=True,
+            votes=votes,
+            remarks=remarks,
         )
         if rulings.lapsed:
             self._tell(

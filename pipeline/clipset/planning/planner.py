@@ -369,13 +369,25 @@ def read_plan(workspace: Workspace) -> Plan:
 
 def plan_from_copies(workspace: Workspace, plan: Plan, *, is_prepared: bool = False) -> Planner:
     """Plan today's sheet on the videos that were fetched. Nothing is downloaded or decoded."""
-    planner, held = Planner(workspace, plan.videos), plan.held()
+    planner = plan_on_held(workspace, plan, is_prepared=is_prepared)
+    planner.check()
+    return planner
+
+
+def plan_on_held(
+    workspace: Workspace,
+    plan: Plan,
+    listed: list[Video] | None = None,
+    *,
+    is_prepared: bool = False,
+) -> Planner:
+    """Plan what can be planned on the fetched videos. Problems stay in the planner's sheets."""
+    planner, held = Planner(workspace, listed or plan.videos), plan.held()
     if is_prepared and planner.points_at_frames and workspace.ledger.exists():
         entries = LedgerEntry.read_lines(workspace.ledger)
         planner.views = {entry.clip_id: entry.view for entry in entries if entry.view}
     videos = [video for video in planner.videos if video.key in held]
     planner.plan(videos, lambda video: held[video.key][1])
-    planner.check()
     return planner
 
 

@@ -71,8 +71,9 @@ def header_problems(table: Table, dataset: Dataset, finder: Finder, grades: bool
     weighty = {"answer", "start", "end", "license", "credit", *dataset.tasks}
     if grades:
         weighty.discard("credit")  # Grades hold no terms, and may have a column `edit`.
+    slips = [name for name in others if not (grades and name.endswith(("flag", "_note")))]
     for name in sorted(weighty.difference(columns, required, table.mapped)):
-        if slip := next((other for other in others if _is_slip(other, name)), None):
+        if slip := next((other for other in slips if _is_slip(other, name)), None):
             problems.append(f"the column '{slip}' looks like a slip for '{name}'. Rename it.")
 
     cells = headings.cells_by_heading(table.headings, (row for _, row in table.rows()))

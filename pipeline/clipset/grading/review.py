@@ -1,0 +1,140 @@
+"""The review queue: all that waits for the owner's decision, and how a decision is stored."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from clipset.base.text import fold
+from clipset.grading.grades import Grade, Grades, grade_files, place_of
+from clipset.grading.remarks import DISMISSED, WHOLE_CLIP, Remark
+from clipset.grading.session import Grading
+from clipset.labels.dropped import clip_key, read_dropped, save_dropped
+from clipset.labels.questions.answers import key_of
+from clipset.labels.questions.written import Written, WrittenFile, written_rows
+from clipset.labels.resolve import DROPPED
+from clipset.outputs.freshness import expire_report
+from clipset.project import Workspace
+from clipset.records import LedgerEntry, Question, Video
+
+Kind = Literal["flag", "note", "draft"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewItem:
+    """One question, or one whole clip, that someone should look at. It is private."""
+
+    key: str
+    """The question's id or the clip's id. A draft's key is its handle."""
+    kind: Kind
+    text: str
+    """The question's wording. It is empty if the item is a whole clip."""
+    reasons: Sequence[str]
+    handle: str | None = None
+    """Its row in written.csv, if it has one."""
+    entry: LedgerEntry | None = None
+    """The prepared clip. A draft has none, as it may not have been cut yet."""
+    question: Question | None = None
+    remarks: Sequence[Remark] = ()
+
+    @property
+    def step(self) -> str:
+        return self.question.step if self.question else WHOLE_CLIP
+
+
+def review_items(workspace: Workspace, videos: list[Video] | None = None) -> list[ReviewItem]:
+    """Flags, then notes, then the drafts that wait. The dataset need not be built or fresh.
+
+    `videos` are the sources' videos, if some have been added since the last `fetch`.
+    """
+    file = WrittenFile(workspace.written, workspace.dataset.encoding)
+    rows = file.rows()
+    items = []
+    has_votes = grade_files(workspace.grades) or workspace.settled.exists()
+    if has_votes and workspace.ledger.exists() and workspace.plan.exists():
+        grading = Grading.of_prepared(workspace, videos)
+        handles = dict(zip((number for number, _ in written_rows(file.table)), rows, strict=True))
+        for item in remarked_items(grading, grading.sheets(), grading.adjudicator()):
+            asked = item.question and grading.gradable.asked(item.question.clip_id)[item.step]
+            stated = asked.claims.stated if asked else None
+            number = stated.row if stated and stated.path == workspace.written else None
+            items.append(replace(item, handle=handles.get(number or 0)))
+    return items + [
+        ReviewItem(
+            key=handle,
+            kind="draft",
+            text=row.question,
+            reasons=[f"Drafted by {row.made_by or 'a model'}"],
+            handle=handle,
+        )
+        for handle, row in rows.items()
+        if _awaits_review(row, workspace.dataset.model_graders)
+    ]
+
+
+def _awaits_review(row: Written, models: Sequence[str]) -> bool:
+    status = fold(row.review_status)
+    is_accepted_by_model = status == "accepted" and fold(row.reviewed_by) in map(fold, models)
+    return fold(row.made_how) == "drafted" and (not status or is_accepted_by_model)
+
+
+def remarked_items(grading: Grading, sheets: Sequence[Grades], rulings: Grades) -> list[ReviewItem]:
+    """What graders have flagged or noted, and nobody has yet dismissed or dropped."""
+    remarks: dict[str, dict[str, list[Remark]]] = defaultdict(lambda: defaultdict(list))
+    for sheet in (*sheets, rulings):
+        for clip_id, grade in sheet.of_clip.items():
+            for step in sorted(grade.flags | grade.notes):
+                if remark := sheet.remark(clip_id, step):
+                    remarks[clip_id][step].append(remark)
+    entries = sorted(
+        (grading.gradable.entry_of[clip_id] for clip_id in remarks),
+        key=lambda entry: (entry.video_key, entry.span),
+    )
+    items = [
+        item
+        for entry in entries
+        for item in _items_of(grading, entry, remarks[entry.clip_id])
+        if not rulings.dismisses(entry.clip_id, item.step)
+    ]
+    return sorted(items, key=lambda item: item.kind != "flag")
+
+
+def _items_of(
+    grading: Grading, entry: LedgerEntry, remarks: dict[str, list[Remark]]
+) -> Iterator[ReviewItem]:
+    annotation = grading.gradable.annotations[entry.clip_id]
+    for step, given in () if annotation.is_dropped else remarks.items():
+        asked = annotation.asked.get(step)
+        if not (asked and asked.obstacle == DROPPED):
+            yield ReviewItem(
+                key=asked.question.question_id if asked else entry.clip_id,
+                kind="flag" if any(remark.flag for remark in given) else "note",
+                text=asked.question.question if asked else "",
+                reasons=list(map(str, given)),
+                entry=entry,
+                question=asked.question if asked else None,
+                remarks=given,
+            )
+
+
+def dismiss(grading: Grading, item: ReviewItem) -> None:
+    """Keep what was flagged or noted. It is a ruling, which lapses when the remarks change."""
+    assert item.entry, "a draft is accepted in written.csv"
+    grading.save(grading.adjudicator(), [(item.entry, Grade(flags={item.step: DISMISSED}))])
+
+
+def drop(grading: Grading, item: ReviewItem) -> None:
+    """Leave what was flagged or noted out of the release, by a row in dropped.csv."""
+    assert item.entry, "a draft is rejected in written.csv"
+    workspace, entry, question = grading.workspace, item.entry, item.question
+    # The card quotes the reason, so it holds no name and no note.
+    row = place_of(entry) | {"reason": "rejected in review"}
+    # A clip's tasks are released together, so without other questions the clip goes.
+    if question and grading.gradable.annotations[entry.clip_id].questions:
+        row |= {"question": question.question, "key": key_of(entry.footage, question)}
+    else:
+        row |= {"key": clip_key(entry.footage, entry)}
+    with workspace.project.lock(f"{workspace.name}.grades", quietly=True):
+        rows = read_dropped(workspace.dropped) | {row["key"]: row}
+        save_dropped(workspace.dropped, rows.values())
+    expire_report(workspace, "A review has dropped questions since.")
