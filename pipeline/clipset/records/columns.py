@@ -29,6 +29,8 @@ QUESTION_COLUMNS = (
     "asked_at", "edit", "at", "tolerance", "made_how", "made_by", "review_status", "reviewed_by",
 )  # fmt: skip
 """The columns of a questions file."""
+TAG_PREFIX = "tag:"
+"""In written.csv, a column such as tag:skill holds the tag `skill`."""
 QUESTION_FIELDS = (
     "question_id", "clip_id", "group", "split", "task", "question", "options", "answer",
     "alternatives", "answer_type", "pair", "prompt", "frame_times", "tile_times", "label_origin",

@@ -21,11 +21,12 @@ from clipset.labels.questions.types import (
     name_types,
     without_options,
 )
-from clipset.labels.questions.written import TAG_PREFIX, tags_of, written_rows
+from clipset.labels.questions.written import tags_of, written_rows
 from clipset.labels.sheets.finder import Finder
 from clipset.labels.sheets.sheet import QuestionRow
 from clipset.labels.sheets.table import Table
 from clipset.records import QUESTION_COLUMNS, Label, Video
+from clipset.records.columns import TAG_PREFIX
 
 if TYPE_CHECKING:
     import pandas as pd

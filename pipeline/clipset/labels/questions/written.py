@@ -11,9 +11,8 @@ from clipset.errors import SheetError
 from clipset.labels.questions.cells import as_items
 from clipset.labels.sheets.table import Table, column_name, read_table
 from clipset.records import QUESTION_FIELDS, Record
+from clipset.records.columns import TAG_PREFIX
 
-TAG_PREFIX = "tag:"
-"""A column such as tag:skill holds the tag `skill`."""
 FIRST_COLUMNS = (
     "source", "filename", "start", "end", "question", "answer_type", "options", "answer",
     "made_how", "made_by",

@@ -16,10 +16,12 @@ from clipset.config import Dataset
 from clipset.labels.sheets.header import meant_columns
 from clipset.labels.sheets.table import Table, as_text, column_name
 from clipset.labels.sheets.times import TimeReader
+from clipset.records.columns import TAG_PREFIX
 
 NAMING_COLUMNS = ("source", "filename", "start", "end", "question", "key", "edit", "at")
 REMARKS = ("note", "notes", "comment", "comments", "license", "credit", "group", "split")
 """Columns that do not change what a label means."""
+REVIEWER = "reviewed_by"
 MARKERS = ("<<<<<<< ours", "=======", ">>>>>>> theirs")
 
 Cells = Mapping[str, str]
@@ -82,6 +84,8 @@ def _combined(old: list[Cells], ours: list[Cells], theirs: list[Cells], roles: R
     for column in dict.fromkeys([*here, *there]):
         was, our_text, their_text = (row.get(column, "") for row in (before, here, there))
         if len({was, our_text, their_text}) == 3:
+            if column == REVIEWER and {**here, column: ""} == {**there, column: ""}:
+                continue  # Two people gave the same verdict on the same question.
             raise ValueError(f"`{column}` is '{our_text}' here and '{their_text}' there")
         if our_text != their_text:
             (changed_here if their_text == was else changed_there).add(column)
@@ -97,7 +101,7 @@ def _combined(old: list[Cells], ours: list[Cells], theirs: list[Cells], roles: R
 
 def _are_independent(first: str, second: str, roles: Roles) -> bool:
     """Whether one is a mere remark, or the two are about different tasks."""
-    if first in roles.remarks or second in roles.remarks:
+    if any(name in roles.remarks or name.startswith(TAG_PREFIX) for name in (first, second)):
         return True
     tasks = {re.sub(r"_(label_origin|before)$", "", column) for column in (first, second)}
     # `answer` is the first task's label, whatever that task's other columns are called.
