@@ -23,6 +23,7 @@ from clipset.grading.session import Grading
 from clipset.labels.annotation import Annotation
 from clipset.labels.questions.sheet import QuestionSheet
 from clipset.packing.about import read_about
+from clipset.packing.authorship import makings
 from clipset.packing.contents import Contents
 from clipset.packing.gate import public_chances, publish
 from clipset.packing.rows import manifest_row
@@ -62,7 +63,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     graders = [sheet for sheet in sheets if sheet.has_answers]
     rows = [manifest_row(item, dataset, canary) for item in items]
     questions = questions_of(dataset, items, rows, planner.timeline_of)
-    benchmark = Benchmark.of(dataset, questions)
+    benchmark = Benchmark.of(dataset, questions, makings(questions, dataset.model_graders))
     runs = saved_runs(workspace, rows, benchmark)
     add_difficulty(dataset, rows, runs)
     questions = with_difficulty(questions, runs)

@@ -115,6 +115,7 @@ def _result(task: str, model: str, task_score: Score, total: int, grouped: bool)
         recall=task_score.recall,
         metrics=task_score.headline_metrics(),
         partial=task_score.n < total,
+        drafted=task_score.drafted,
     )
 
 

@@ -13,7 +13,7 @@ from clipset.base.workers import Pool
 from clipset.config import Dataset
 from clipset.evaluate.marking import MarkedRun
 from clipset.grading.grades import Grades
-from clipset.labels.annotation import Annotation
+from clipset.labels.annotation import Annotation, waiting_drafts
 from clipset.labels.questions.sheet import QuestionSheet
 from clipset.packing.about import About
 from clipset.packing.contents import Contents, Result
@@ -76,6 +76,9 @@ class AuditContext:
     def of_task(self, task: str) -> list[Question]:
         return [question for question in self.questions if question.task == task]
 
+    def waiting_drafts(self) -> list[Question]:
+        return waiting_drafts(self.annotations.values())
+
     def with_labels(self) -> list[LabelledClip]:
         """The released clips that have labels for the tasks."""
         return [item for item in self.items if item.labels]
@@ -100,7 +103,7 @@ def ids_of(items: Iterable[LabelledClip | Question]) -> list[str]:
 
 
 Check = Callable[[AuditContext], Iterable[Finding]]
-INTEGRITY = ("license", "media", "inventory", "labels", "annotations", "leaks", "card")
+INTEGRITY = ("license", "media", "inventory", "labels", "drafts", "annotations", "leaks", "card")
 """The checks that run even when there is nothing to release."""
 SOUNDNESS = (
     "puzzles", "splits", "shortcuts", "guesses", "blank", "balance", "duplicates", "power",

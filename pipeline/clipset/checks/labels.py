@@ -7,7 +7,7 @@ from functools import partial
 from clipset.answers import type_of
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, ids_of, or_passed
-from clipset.labels.resolve import UNTYPED, untyped_questions
+from clipset.labels.resolve import DROPPED, UNREVIEWED, UNTYPED, untyped_questions
 from clipset.labels.sheets.bindings import replaced_footage
 from clipset.records import PROVISIONAL_ORIGINS, Finding, Question
 
@@ -108,10 +108,19 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
         out.difference(
             clip
             for clip, annotation in context.annotations.items()
-            if annotation.dropped or not annotation.asked
+            # The check `drafts` reports the clips that only wait for a review.
+            if annotation.dropped
+            or all(asked.obstacle == UNREVIEWED for asked in annotation.asked.values())
         )
     )
-    if waiting or not context.items:
+    if not (context.items or waiting) and context.waiting_drafts():
+        yield Finding(
+            check="labels",
+            level="fail",
+            message="No draft has been accepted yet, so there is nothing to release.",
+            fix=f"Review the drafts with `clipset write {dataset} --author YOU`.",
+        )
+    elif waiting or not context.items:
         yield Finding(
             check="labels",
             level="warn" if context.items else "fail",
@@ -124,7 +133,9 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
         )
     left_out = context.contents.left_out.items()
     if unanswered := sum(
-        n for reason, n in left_out if reason.endswith("questions") and "dropped" not in reason
+        n
+        for reason, n in left_out
+        if reason.endswith("questions") and not reason.startswith((DROPPED, UNREVIEWED))
     ):
         yield _warning(
             message=f"{count(unanswered, 'question')} without a settled answer will not be "

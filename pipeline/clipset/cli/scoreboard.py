@@ -65,6 +65,7 @@ def _lines(score: Score, format_reward_weight: float, noun: str) -> list[tuple[s
                 "95% interval",
                 f"{_range(score.wilson)}; clustered by group, {_range(score.clustered)}",
             ),
+            ("own drafts", _own_drafts(score)),
             *_judge_lines(score),
             ("also", _shares(score.headline_metrics())),
             ("recall", _shares(score.recall)),
@@ -114,6 +115,12 @@ def _lines(score: Score, format_reward_weight: float, noun: str) -> list[tuple[s
     return lines + [
         (title, f"{len(clips)}: {some(clips, 3)}") for title, clips in ids.items() if clips
     ]
+
+
+def _own_drafts(score: Score) -> str:
+    if not score.drafted:
+        return ""
+    return f"this model drafted {score.drafted:,} of these questions, which may favour it"
 
 
 def _judge_lines(score: Score) -> list[tuple[str, str]]:

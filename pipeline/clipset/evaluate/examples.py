@@ -301,7 +301,7 @@ def _within_band(questions: list[Question], low: float, high: float | None) -> l
 
 
 def benchmark_of(release: Release, question: str | None = None) -> Benchmark:
-    benchmark = Benchmark.of(release.info, release.questions)
+    benchmark = Benchmark.of(release.info, release.questions, release.info.authorship)
     if question and not release.is_bare:
         raise SettingsError("`question` is for a bare manifest. A release has its questions.")
     if release.is_bare:

@@ -95,6 +95,8 @@ class Score(_Figures):
     coordinates: str | None = None
     """The convention in which points and boxes were read."""
     n: int
+    drafted: int = 0
+    """How many of the `n` questions this model drafted. It may find those easier."""
     responses: int
     accuracy: float | None
     judged_accuracy: float | None = None

@@ -16,7 +16,7 @@ from clipset.base.tiles import encoded, filmstrip, tiles_of
 from clipset.evaluate.lineup import Showing, clip_name, introduce, introduce_unseen
 from clipset.evaluate.setup import Setup
 from clipset.records import UNCLEAR, Question, Row
-from clipset.release.info import ReleaseInfo, TaskInfo
+from clipset.release.info import Making, ReleaseInfo, TaskInfo
 from clipset.release.manifest import (
     MEDIA_FIELDS,
     is_one_picture,
@@ -50,13 +50,17 @@ class Benchmark:
     grid: tuple[int, int]
     listed: Sequence[Question] | None = field(default=None, repr=False)
     """Every question of the release. If None, they are made from the tasks and the rows."""
+    authorship: Sequence[Making] = field(default=(), repr=False)
 
     @classmethod
     def of(
-        cls, described: "ReleaseInfo | Dataset", listed: Sequence[Question] | None = None
+        cls,
+        described: "ReleaseInfo | Dataset",
+        listed: Sequence[Question] | None = None,
+        authorship: Sequence[Making] = (),
     ) -> "Benchmark":
         tasks = {name: TaskInfo.model_validate(task) for name, task in described.tasks.items()}
-        return cls(tasks, described.context, described.media.grid, listed)
+        return cls(tasks, described.context, described.media.grid, listed, authorship)
 
     @cached_property
     def task_names(self) -> list[str]:

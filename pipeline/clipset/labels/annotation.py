@@ -1,9 +1,9 @@
 """The questions, labels and other cells that belong to one clip."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from clipset.labels.resolve import DROPPED, INCOMPLETE, UNLABELLED, Asked
+from clipset.labels.resolve import DROPPED, INCOMPLETE, UNLABELLED, UNREVIEWED, Asked
 from clipset.records import UNCLEAR, Label, Question
 
 
@@ -72,6 +72,12 @@ class Annotation:
     def is_ungraded(self, tasks: Collection[str] = ()) -> bool:
         is_decided = self.released() or self.dropped or self.obstacle == UNCLEAR
         return bool(self.asked) and not is_decided
+
+
+def waiting_drafts(annotations: Iterable[Annotation]) -> list[Question]:
+    """The drafts that stay out of the release until a person accepts them."""
+    all_asked = (asked for annotation in annotations for asked in annotation.asked.values())
+    return [asked.question for asked in all_asked if asked.obstacle == UNREVIEWED]
 
 
 def hold_back_incomplete(annotations: Mapping[str, Annotation], prepared: Collection[str]) -> None:

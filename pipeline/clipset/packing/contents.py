@@ -10,6 +10,7 @@ from clipset.base import files
 from clipset.evaluate.figures import Judged
 from clipset.packing.gate import public_findings
 from clipset.records import Agreement, Finding, Record, Row, Terms
+from clipset.release.info import Making
 
 
 class PrivateText(Record):
@@ -37,6 +38,8 @@ class Result(Record):
     method: str | None = None
     partial: bool = False
     """Whether the model answered only some of the questions, and so is not ranked."""
+    drafted: int = 0
+    """How many of the `n` questions this model drafted."""
 
 
 class PublicRecord(Record):
@@ -45,6 +48,7 @@ class PublicRecord(Record):
     rows: list[Row]
     questions: SkipValidation[list[Row]] = []
     """The lines of questions.jsonl. Validating would only copy them."""
+    authorship: list[Making] = []
     terms: list[Terms]
     left_out: dict[str, int]
     dropped: dict[str, int] = {}

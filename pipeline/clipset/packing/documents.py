@@ -36,7 +36,7 @@ ORIGIN_WORDS = {
     "withheld": "whose origin is withheld with the answer, and may be assumed or model-labelled",
 }
 SIZE_CATEGORIES = {1000: "n<1K", 10_000: "1K<n<10K", 100_000: "10K<n<100K", 1_000_000: "100K<n<1M"}
-NOT_LIMITATIONS = ("card", "license", "labels")
+NOT_LIMITATIONS = ("card", "license", "labels", "drafts")
 """Checks not listed as limitations: `card` is for the author; the rest have their own sections."""
 
 

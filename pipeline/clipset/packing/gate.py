@@ -12,7 +12,9 @@ from clipset.answers import ANSWER_TYPES, type_of
 from clipset.config import Dataset
 from clipset.evaluate.prompts import wording
 from clipset.evaluate.scores import blind_scores
+from clipset.packing.authorship import makings
 from clipset.records import Finding, Question, Row
+from clipset.release.info import Making
 from clipset.release.manifest import MEDIA_FIELDS
 from clipset.release.questions import added_fields, answer_line, line_of, tested
 
@@ -42,6 +44,8 @@ class Published(NamedTuple):
     """The baselines of each answer type."""
     withheld: list[Row]
     """The answers of withheld splits. They stay in the project."""
+    authorship: Sequence[Making] = ()
+    """How the questions were made. No answer affects it, so it covers withheld splits too."""
 
 
 def publish(dataset: Dataset, rows: list[Row], questions: list[Question], canary: str) -> Published:
@@ -53,6 +57,7 @@ def publish(dataset: Dataset, rows: list[Row], questions: list[Question], canary
         questions=question_lines(public, [], canary),
         blind=baselines_by_type(public),
         withheld=[answer_line(question) for question in questions if question.split in withheld],
+        authorship=makings(questions, dataset.model_graders),
     )
 
 

@@ -129,6 +129,7 @@ class LeakFinder:
             # A source may be called video.mp4, like every clip.
             *{path.rpartition("/")[2] for row in contents.rows for path, _ in media_of(row)},
             "preview.jpg",
+            *(making.model for making in contents.authorship),
             *(result.model for result in contents.results),
             *(result.judge.name for result in contents.results if result.judge),
         ]

@@ -34,6 +34,22 @@ class QuestionsInfo(Record):
     rules: str = ""
 
 
+class Making(Record):
+    """How some of a release's questions were made. It never names a person."""
+
+    how: str
+    """`written`, `drafted` or `derived`."""
+    questions: int
+    model: str = ""
+    """The model that made them. Empty if people wrote them, or if they were derived."""
+    accepted: bool = False
+    """Whether a person accepted what the model made."""
+    kind: str = ""
+    """What a derived question asks, such as `first`."""
+    question_ids: list[str] = []
+    """Listed only for a model, so that its results can be marked."""
+
+
 class MediaInfo(Record):
     model_config = ConfigDict(from_attributes=True)
 
@@ -60,6 +76,7 @@ class ReleaseInfo(Record):
     use: str
     tasks: dict[str, TaskInfo]
     questions: QuestionsInfo | None = None
+    authorship: list[Making] = Field(default=[], exclude_if=lambda made: not made)
     tags: list[str] = []
     withheld: list[str] = []
     """The splits that are published without answers."""

@@ -91,6 +91,7 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
         questions=QuestionsInfo(rules=dataset.questions.rules if dataset.questions else "")
         if dataset.has_own_questions
         else None,
+        authorship=contents.authorship,
         tags=tags_in(contents.questions),
         withheld=dataset.withheld,
         context=dataset.context,

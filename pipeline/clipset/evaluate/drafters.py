@@ -1,0 +1,26 @@
+"""Recognising a model that drafted some of the questions that it is scored on."""
+
+import re
+from collections.abc import Sequence
+
+from clipset.base.text import fold
+from clipset.evaluate.predictions import public_name
+from clipset.release.info import Making
+
+DIGEST = re.compile(r" \([0-9a-f]{6}\)$")
+"""What `public_names` adds to tell apart two models of one name."""
+
+
+def drafted_by(model: str, authorship: Sequence[Making]) -> set[str]:
+    """The ids of the questions that a model of this name made."""
+    return {
+        question_id
+        for making in authorship
+        if _bare_name(making.model) == _bare_name(model)
+        for question_id in making.question_ids
+    }
+
+
+def _bare_name(model: str) -> str:
+    """The name without its owner, folders or letter case, which differ between servers."""
+    return fold(DIGEST.sub("", public_name(model)).rpartition("/")[2])
