@@ -2,7 +2,6 @@
 
 from clipset.base.workers import Pool
 from clipset.finding.library import Library
-from clipset.planning.spans import window_spans
 from clipset.project import Workspace
 from clipset.records import Clip, Span
 
@@ -20,13 +19,11 @@ def clips_in(library: Library) -> list[Clip]:
     does not hide the other videos. Excluded clips are left out. The order is by video and time.
     """
     planner, dataset = library.planner, library.workspace.dataset
-    spans = planner.found_spans()
-    for reel in library.reels:
-        if window := dataset.sources[reel.video.source].window:
-            spans[reel.video.key].update(window_spans(window, reel.video, reel.timeline))
+    spans = {reel.video.key: set[Span]() for reel in library.reels}
+    for clip in library.chosen_clips():
+        spans[clip.video_key].add(clip.span)
     if not (any(spans.values()) or dataset.tasks or planner.questions.rows):
-        for reel in library.reels:
-            spans[reel.video.key].add(Span(0, len(reel.timeline)))
+        spans = {reel.video.key: {Span(0, len(reel.timeline))} for reel in library.reels}
     for clip in planner.clips:
         # A single frame of a video is only there to be pointed at.
         if clip.end_frame - clip.start_frame > 1 or len(planner.timelines[clip.video_key]) == 1:

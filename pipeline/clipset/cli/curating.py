@@ -48,9 +48,10 @@ def find(
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add unlabelled spans to the sheet, to be labelled with `grade`."""
+    """Add spans to the sheet, to label with `grade` or to ask about with `write`."""
     from clipset.commands.find import find
     from clipset.finding.search import Query
+    from clipset.project.beginning import ways_to_ask
 
     if math.isnan(seconds):
         raise SettingsError("--seconds: give a number, such as 4.")
@@ -74,10 +75,12 @@ def find(
         )
         print_table(["clip", "video", "start", "end"], rows)
         sheet = workspace.project.relative(workspace.sheet or workspace.default_sheet)
+        print(f"\nAdded {count(len(clips), 'row')} to {sheet}.")
         print(
-            f"\nAdded {count(len(clips), 'row')} to {sheet}.\n"
             f"Next: clipset fetch {name} && clipset prepare {name}\n"
             f"Then: clipset grade {name} --grader YOU --unlabelled"
+            if workspace.dataset.tasks
+            else f"Next, make questions in any of these ways:\n{ways_to_ask(name, with_find=False)}"
         )
 
 

@@ -22,7 +22,10 @@ def print_new_dataset(workspace: Workspace) -> None:
     if questions:
         _print_settings(questions)
     copies = " and ".join(filter(None, (dataset.sheet, questions.file if questions else None)))
-    print(f"  Edit that in params.yaml. The project's own sheet is {copies}.")
+    if copies:
+        print(f"  Edit that in params.yaml. The project's own sheet is {copies}.")
+    else:
+        print("  It has no task. To ask one question of every clip, add `tasks` in params.yaml.")
     if questions:
         try:
             _print_reading(workspace)

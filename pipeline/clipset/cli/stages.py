@@ -51,6 +51,7 @@ def init(
     import shlex
 
     from clipset.commands import init as stage
+    from clipset.project.beginning import asks_only_written, ways_to_ask
 
     footage_options = (
         labels,
@@ -74,7 +75,13 @@ def init(
             print_new_dataset(project.workspace(dataset_name))
     if videos and not license:
         print("  Set the footage's `license` in params.yaml: the audit refuses an unknown one.")
-    print(f"Next: cd {shlex.quote(str(folder))} && clipset build")
+    enter = f"Next: cd {shlex.quote(str(folder))}"
+    workspace = project.workspace(next(iter(project.datasets)))
+    if asks_only_written(workspace):
+        print(f"{enter}, and make questions in any of these ways:\n{ways_to_ask(workspace.name)}")
+        print("Then: clipset build")
+    else:
+        print(f"{enter} && clipset build")
 
 
 @commands.command()

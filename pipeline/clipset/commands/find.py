@@ -15,9 +15,12 @@ from clipset.records import UNSETTLED, Clip, Video
 
 def find(workspace: Workspace, pool: Pool, query: Query) -> list[Clip]:
     dataset = workspace.dataset
-    if dataset.question_source or not dataset.tasks:
+    if source := dataset.question_source:
+        raise SettingsError(f"{workspace.name} has only {source.noun}s, and no footage to search.")
+    if not dataset.tasks and (query.contrast or query.task):
         raise SettingsError(
-            f"{workspace.name} has no task to grade spans for. Add one under `tasks`."
+            f"--contrast and --task need a task's labels, and {workspace.name} has no task. "
+            "Use --motion, --like or --text, or add a task under `tasks` in params.yaml."
         )
     if sum(map(bool, (query.like, query.text, query.contrast))) > 1:
         raise SettingsError("Rank by only one of --like, --text and --contrast.")

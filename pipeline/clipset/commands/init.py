@@ -149,7 +149,7 @@ def _own_project(folder: Path, own: OwnFootage) -> dict[str, bytes]:
         ) from None
     asking: dict[str, object] = {}
     copies = {}
-    if own.labels or own.question or own.choices or not own.questions:
+    if own.labels or own.question or own.choices:
         survey = Survey(own.labels, videos, encoding)
         tasks = survey.tasks(own.question, own.choices, own.answer)
         asking |= {"tasks": tasks, "sheet": sheet, "columns": survey.mapping}

@@ -5,10 +5,13 @@ from fractions import Fraction
 from functools import cache
 
 from clipset.base.console import notice
+from clipset.base.text import count
 from clipset.base.workers import Pool
+from clipset.labels.annotation import waiting_drafts
 from clipset.media.timeline import Timeline
 from clipset.planning.planner import Planner
 from clipset.project import Workspace
+from clipset.project.beginning import no_questions_yet
 from clipset.records import REJECTIONS_SHOWN, Video
 from clipset.sources.listing import list_videos
 from clipset.sources.storage.store import Store
@@ -40,6 +43,14 @@ def estimate(workspace: Workspace, pool: Pool) -> dict[str, SourceEstimate]:
         planner.check_sheets()
         sizes = store.bytes_to_fetch(videos, planner.clips)
 
+    if planner.has_nothing_to_ask:
+        videos = planner.available
+        notice(no_questions_yet(workspace.name))
+    elif waiting := len(waiting_drafts(planner.annotations.values())):
+        notice(
+            f"{count(waiting, 'draft')} will not be released without a review. "
+            f"Run `clipset write {workspace.name} --author YOU`."
+        )
     for rejection in planner.rejections[:REJECTIONS_SHOWN]:
         notice(f"Cannot read {rejection.source}/{rejection.filename}: {rejection.reason}.")
     estimates = {

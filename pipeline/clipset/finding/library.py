@@ -16,7 +16,7 @@ from clipset.media.footage import Footage
 from clipset.media.scan import REVISION, Scan, scan
 from clipset.media.timeline import Timeline
 from clipset.planning.planner import Planner
-from clipset.planning.spans import planned_clip
+from clipset.planning.spans import planned_clip, window_spans
 from clipset.project import Workspace
 from clipset.records import REJECTIONS_SHOWN, Clip, LocalCopy, Span, Video
 from clipset.sources.listing import list_videos
@@ -119,6 +119,15 @@ class Library:
         return planned_clip(
             self.workspace.project.ids, reel.video, reel.timeline, reel.offset, span
         )
+
+    def chosen_clips(self) -> list[Clip]:
+        """The spans in the sheet and the sources' windows, even if nothing is asked of them."""
+        found, clips = self.planner.found_spans(), []
+        for reel in self.reels:
+            window = self.workspace.dataset.sources[reel.video.source].window
+            windows = window_spans(window, reel.video, reel.timeline) if window else []
+            clips += [self.clip(reel, span) for span in found[reel.video.key].union(windows)]
+        return clips
 
     def scans(self, reels: list[Reel]) -> Iterator[tuple[Reel, Callable[[], Iterator[Scan]]]]:
         """Each reel that can be read, with a function that yields the scans of its parts."""

@@ -54,6 +54,9 @@ class Query:
 class Search:
     def __init__(self, library: Library, query: Query) -> None:
         self._library, self._query, self._planner = library, query, library.planner
+        self._has_tasks = bool(library.workspace.dataset.tasks)
+        self._unplanned = [] if self._has_tasks else library.chosen_clips()
+        """Without a task, a found span or a window is planned only once it has a question."""
         self._examples = self._example_clips()
         self._text = None
         if query.text:
@@ -135,10 +138,11 @@ class Search:
     def _example_clips(self) -> list[Clip]:
         query, dataset, planner = self._query, self._library.workspace.dataset, self._planner
         if query.like:
-            if found := [clip for clip in planner.clips if clip.clip_id == query.like.lower()]:
-                return found
+            known = {clip.clip_id: clip for clip in (*self._unplanned, *planner.clips)}
+            if example := known.get(query.like.lower()):
+                return [example]
             raise SettingsError(
-                f"--like: no clip has the id {query.like}. The report shows the ids."
+                f"--like: no clip has the id {query.like}. `find` and the report show the ids."
             )
         if not query.contrast:
             return []
@@ -163,20 +167,24 @@ class Search:
         """The spans of each video that must not be offered again.
 
         A labelled row without times takes its whole video, since it would label any new clip.
+        Without tasks there are no such labels, so a question about a whole video leaves it free.
         """
         planner, taken = self._planner, defaultdict(list)
         videos = {video.key: video for video in planner.videos}
         named = {row.cells["filename"].lower() for row in planner.sheet.rows}
         for clip in planner.clips:
             annotation = planner.annotations[clip.clip_id]
-            if (
+            if not self._has_tasks:
+                if clip.span != Span(0, len(planner.timelines[clip.video_key])):
+                    taken[clip.video_key].append(clip.span)
+            elif (
                 planner.is_cut(videos[clip.video_key])
                 or annotation.labels
                 or annotation.questions
                 or clip.clip_id in named
             ):
                 taken[clip.video_key].append(clip.span)
-        for clip in planner.withdrawn:
+        for clip in (*planner.withdrawn, *self._unplanned):
             taken[clip.video_key].append(clip.span)
         for row in planner.sheet.rows:
             if row.video in planner.timelines and row.video and not row.times and row.labels:

@@ -16,6 +16,7 @@ from clipset.outputs import digests
 from clipset.outputs.digests import Stage
 from clipset.pages.verdict import mark_stale
 from clipset.project import Workspace
+from clipset.project.beginning import require_questions
 
 
 @dataclass
@@ -70,6 +71,7 @@ def forget(workspace: Workspace, *stages: Stage) -> None:
 
 def require(workspace: Workspace, stage: Stage) -> None:
     """Refuse to go on unless `stage` has succeeded on today's sources, sheet and params."""
+    require_questions(workspace)
     name = workspace.name
     fetched, stamp = _stamp(workspace, "fetch"), _stamp(workspace, stage)
     if not fetched or not stamp:

@@ -29,6 +29,7 @@ from clipset.planning.spans import (
     window_spans,
 )
 from clipset.project import Workspace
+from clipset.project.beginning import asks_only_written, require_questions
 from clipset.records import (
     CLIP_ID,
     EDITS,
@@ -125,6 +126,12 @@ class Planner:
     @property
     def question_rows(self) -> list[QuestionRow]:
         return [row for sheet in self.question_sheets for row in sheet.taken()]
+
+    @property
+    def has_nothing_to_ask(self) -> bool:
+        """Whether the dataset has no task and no question. Rejected drafts do not count."""
+        has_rows = self.written.rows or self.written.problems
+        return asks_only_written(self._workspace) and not has_rows
 
     def plan(
         self,
@@ -362,6 +369,7 @@ def _by_video(rows: Iterable[SheetRow]) -> dict[VideoKey | None, list[SheetRow]]
 def read_plan(workspace: Workspace) -> Plan:
     if plan := Plan.cached(workspace.plan):
         return plan
+    require_questions(workspace)
     raise ClipsetError(
         f"{workspace.name} has not been fetched. Run `clipset build {workspace.name}`."
     )

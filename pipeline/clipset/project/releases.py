@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from clipset.errors import ClipsetError, SettingsError
+from clipset.project.beginning import require_questions
 from clipset.project.paths import Workspace
 from clipset.release.info import INFO, MANIFEST, version_key
 from clipset.release.reader import Release
@@ -38,6 +39,8 @@ def open_release(reference: str | Path) -> Release:
     for folder in (workspace.release, workspace.pushed / (version or "none")):
         if (folder / INFO).is_file() and version in ("", (release := Release(folder)).info.version):
             return release
+    if not version:
+        require_questions(workspace)
     fix = f"Name it as owner/name@{version}" if version else f"Run `clipset build {name}`"
     raise ClipsetError(f"This project has no release {reference}. {fix}.")
 

@@ -15,6 +15,7 @@ from clipset.licenses import Catalogue
 from clipset.outputs import freshness, sharing
 from clipset.planning.planner import Planner, plan_from_copies, read_plan
 from clipset.project import Workspace
+from clipset.project.beginning import no_questions_yet, require_questions
 from clipset.records import REJECTIONS_SHOWN, LocalCopy, Plan, Video
 from clipset.sources.listing import list_videos
 from clipset.sources.storage.episodes import discrepancies
@@ -36,6 +37,7 @@ class Fetched:
 
 def fetch(workspace: Workspace, pool: Pool, *, update: bool = False) -> Fetched | None:
     """Run the fetch stage. Returns None if nothing has changed since the last run."""
+    require_questions(workspace)
     with workspace.locked():
         result = None
         sharing.adopt(workspace)
@@ -72,6 +74,8 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
     try:
         listed = list_videos(workspace, pool, update=update)
         planner = Planner(workspace, listed)
+        if planner.has_nothing_to_ask:
+            raise ClipsetError(no_questions_yet(workspace.name))
         if not workspace.bindings.exists():
             planner.bindings = _bindings_before_upgrade(workspace)
         videos = planner.videos

@@ -244,7 +244,10 @@ class RowReader:
             )
         if source and source not in self.dataset.sources:
             known = ", ".join(self.dataset.sources)
-            raise NoSuchVideo(f"there is no source '{source}'. params.yaml has {known}.")
+            raise NoSuchVideo(
+                f"there is no source '{source}'. params.yaml has {known}. If you renamed the "
+                "source, write its new name in this file's `source` column."
+            )
         try:
             return self.finder.find(name, source).key
         except NoSuchVideo:
