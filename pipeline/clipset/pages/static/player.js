@@ -15,7 +15,7 @@ const videos = () => shown.map((view) => view.video).filter(Boolean);
 const moving = () => shown.filter((view) => view.video || view.stills.length > 1);
 // A play() that is cut short by the next clip is no fault.
 const play = () => videos().forEach((video) => video.play().catch(() => {}));
-const pause = () => videos().forEach((video) => video.pause());
+export const pause = () => videos().forEach((video) => video.pause());
 
 // Returns the overlay of the last view, if it is a frame to draw on.
 export function display(views, hasFrame) {
@@ -40,7 +40,7 @@ export function display(views, hasFrame) {
   return panes.at(-1)?.overlay;
 }
 
-function choose(view) {
+export function choose(view) {
   chosen = view;
   panes.forEach(({ pane }, n) => (pane.ariaCurrent = String(shown[n] === view && moving().length > 1)));
   byId("stills").replaceChildren(element("div", { className: "sheet" }, ...(view?.stills ?? [])));
@@ -55,7 +55,7 @@ const timeOf = (view, ending) => (view?.video ? view.times.frames[frameOf(view) 
 // When the frame on screen begins, or with `ending` when it ends. An answer's seconds are the first clip's.
 export const now = (ending) => timeOf(shown[0], ending);
 
-function seek(frame) {
+export function seek(frame) {
   if (!chosen?.video) return;
   pause();
   const times = chosen.times.frames;
