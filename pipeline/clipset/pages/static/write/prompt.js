@@ -8,7 +8,9 @@ let latest = { request: null };
 let requested = null;
 let timer;
 
-const request = () => ({ question: shownQuestion(), modality: byId("modality").value, handle: work.onTwin ? null : work.handle });
+const request = () => ({
+  question: shownQuestion(), modality: byId("modality").value, handle: work.onTwin ? null : work.handle, keep_order: work.keepOrder,
+});
 const picturesOf = ({ question: { clips, at }, modality }) => JSON.stringify([clips, at, modality]);
 
 // The server's preview, or null while it is that of other clips. It keeps the clips' `samples`.

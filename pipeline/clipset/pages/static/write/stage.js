@@ -20,7 +20,7 @@ export const showsClips = () => !stage.isFootage && displayed.key === JSON.strin
 function viewOf(cut) {
   const address = (name) => `/media/${cut.id}/${name}`;
   return loadMedia(cut.video && address(cut.video), cut.stills.map(address)).then(
-    (media) => ({ times: cut.times, ...media }),
+    (media) => ({ times: cut.times, sourceFrames: cut.source_frames, ...media }),
     () => Promise.reject(new Refusal("The clip cannot be shown. The terminal says why.")),
   );
 }
@@ -46,7 +46,7 @@ export function currentFrame() {
   if (stage.isFootage) return footage.currentFrame();
   const [clip, view] = [displayed.clips[work.active], views[work.active]];
   if (clip?.video !== activeClip().video) return activeClip().start;
-  return frameInVideo(clip, view.video ? view.times.frames[frameAt(view.times.frames, view.video.currentTime)] : view.stillTime);
+  return view.video ? view.sourceFrames[frameAt(view.times.frames, view.video.currentTime)] : frameInVideo(clip, view.stillTime);
 }
 
 export function showFootage(frame = currentFrame()) {
