@@ -235,10 +235,10 @@ def deinterlace(frames: Iterable[Decoded]) -> Iterator[Decoded]:
 
 
 def upright_pictures(
-    footage: Footage, index: Index, numbers: list[int], side: int
+    footage: Footage, index: Index, numbers: list[int], side: int, crop: Crop | None = None
 ) -> Iterator[Any]:
     """These frames as PIL images, no longer than `side`."""
     painter = None
     for decoded in read_frames(footage, index, numbers):
-        painter = painter or Painter(Canvas.for_frame(decoded, None, side), None)
+        painter = painter or Painter(Canvas.for_frame(decoded, crop, side), crop)
         yield painter.paint(decoded).to_image()

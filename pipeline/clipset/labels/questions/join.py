@@ -59,6 +59,7 @@ def ask(
             claims, annotation.outdated = Claims(), True
         claims = claims._replace(settlement=graded.settlement(footage, question))
         asked = annotation.asked[question.step] = Asked.resolved(question, claims)
+        sheet.asked[row.position] = asked
         if row.is_untyped and asked.obstacle == UNLABELLED:
             asked.obstacle = UNTYPED
         if question.authorship and question.authorship.awaits_review and not sheet.publishes_drafts:

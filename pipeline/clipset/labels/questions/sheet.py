@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from clipset.errors import SheetError
+from clipset.labels.resolve import Asked
 from clipset.labels.sheets.sheet import QuestionRow, Sheet
 
 BAD_ROW, MISSING_VIDEO = "questions with a fault", "questions about missing footage"
@@ -32,6 +33,8 @@ class QuestionSheet(Sheet):
     """The rows with a span that was cut short, by their question's position in the file."""
     doubts: list[tuple[str, str]] = field(default_factory=list)
     """Where the file may have been misread: what was done, and how to change that."""
+    asked: dict[int, Asked] = field(default_factory=dict)
+    """What each planned row became, by its question's position in the file."""
     can_skip: bool = True
     """Whether `bad_rows` and `long_spans` apply to this file."""
     _advice: set[str] = field(default_factory=set)

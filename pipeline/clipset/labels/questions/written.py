@@ -132,11 +132,11 @@ class WrittenFile:
         self.table = written_table(path, encoding)
 
     def rows(self) -> dict[str, Written]:
-        return {handle: Written.of(cells) for handle, (_, cells) in self._by_handle().items()}
+        return {handle: Written.of(cells) for handle, (_, cells) in self.numbered().items()}
 
     def number_of(self, handle: str) -> int:
         try:
-            return self._by_handle()[handle][0]
+            return self.numbered()[handle][0]
         except KeyError:
             raise SheetError(
                 f"{self.table.path}: that question was changed or removed meanwhile. Open it again."
@@ -160,6 +160,12 @@ class WrittenFile:
     def remove(self, handle: str) -> None:
         self.table.remove([self.number_of(handle)])
 
+    def restore(self, number: int, cells: Mapping[str, str]) -> None:
+        """Put back a row that `numbered` gave before it was removed."""
+        grid = self.table.grid
+        grid.insert(number - 1, [])
+        self._put(min(number, len(grid)), {name: text for name, text in cells.items() if name})
+
     def save(self) -> None:
         self.table.save()
 
@@ -169,7 +175,8 @@ class WrittenFile:
             if text or column_name(column) in present:
                 self.table.put(number, column_name(column), text)
 
-    def _by_handle(self) -> dict[str, tuple[int, dict[str, str]]]:
+    def numbered(self) -> dict[str, tuple[int, dict[str, str]]]:
+        """The number and all the cells of each row, by its handle."""
         found, copies = {}, Counter[str]()
         for number, cells in written_rows(self.table):
             content = files.digest(sorted(cell for cell in cells.items() if cell[1]))[:12]

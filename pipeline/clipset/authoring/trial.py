@@ -1,0 +1,134 @@
+"""Planning a few rows of written.csv as a build would, before they are saved."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from clipset.answers import type_of
+from clipset.authoring.browsing import view_of
+from clipset.authoring.forms import Form, Marks
+from clipset.authoring.shelf import Shelf
+from clipset.errors import SheetError
+from clipset.labels.questions.written import WrittenFile
+from clipset.labels.resolve import Asked
+from clipset.planning.labelling import split_of
+from clipset.planning.planner import Planner
+from clipset.records import Clip, Edit, Video
+
+NOT_PLANNED = (
+    "Its clip is excluded in params.yaml, cannot be read, or is named by an id. Mark another clip."
+)
+
+
+@dataclass(frozen=True)
+class Planned:
+    """What a build would make of one row."""
+
+    asked: Asked
+    clips: list[Clip]
+    warnings: list[str]
+
+    def refuse_other_frames(self, form: Form) -> None:
+        """Raise unless the row's times select exactly the frames that were marked."""
+        at = form.pointed_at
+        marked = [(marks.video, marks.span) for marks in form.clips]
+        found = [(marks.video, marks.span) for marks in map(Marks.of, self.clips)]
+        if found[: len(marked)] != marked or at not in (None, self.clips[-1].start_frame):
+            raise SheetError(
+                "A marked frame has the same time as its neighbour, so a time in the file cannot "
+                "name it. Move the mark by a frame."
+            )
+
+
+class Trial:
+    """Only the videos of these rows are opened. Faults of other rows do not count against them."""
+
+    def __init__(
+        self, shelf: Shelf, listed: list[Video], file: WrittenFile, numbers: Collection[int]
+    ) -> None:
+        self._shelf, self._listed = shelf, listed
+        self._planner = planner = Planner(shelf.workspace, listed, written=file.table)
+        self._rows = {row.number: row for row in planner.written.taken() if row.number in numbers}
+        keys = {part.video for row in self._rows.values() for part in row.parts}
+        self._keys = sorted(key for key in keys if key and key in shelf.videos)
+        self._plan(planner)
+        if frames := self._frames_pointed_at():
+            planner.views = {
+                clip.clip_id: view_of(shelf, clip.video_key, clip.start_frame) for clip in frames
+            }
+            planner.written.asked.clear()
+            self._plan(planner)
+
+    def planned(self, number: int) -> Planned:
+        """The row's question, or a SheetError with the row's faults."""
+        sheet, row = self._planner.written, self._rows.get(number)
+        _refuse([text for place, text in sheet.problems if place == number])
+        if not (row and (asked := sheet.asked.get(row.position))):
+            raise SheetError(NOT_PLANNED)
+        clips = self._clips_of(asked)
+        return Planned(asked, clips, self._warnings(asked, clips[0]))
+
+    def refuse_clashes(self, number: int) -> None:
+        """Raise if the row contradicts another, or gives a row that was sound a fault."""
+        asked = self.planned(number).asked
+        answer = asked.claims.stated_answer
+        for other in self._copies_of(asked):
+            if answer and other.claims.stated_answer not in ("", answer):
+                _refuse(
+                    ["this question is already asked here, with another answer. Edit that one."]
+                )
+        if problems := self._planner.written.problems:
+            saved = Planner(self._shelf.workspace, self._listed)
+            self._plan(saved)
+            _refuse(
+                [text for place, text in problems if (place, text) not in saved.written.problems]
+            )
+
+    def edits_of(self, source: str) -> set[Edit]:
+        """The edits that the dataset's questions make to this source's clips."""
+        parts = (part for row in self._planner.question_rows for part in row.parts)
+        return {part.edit for part in parts if part.edit and part.video and part.video[0] == source}
+
+    def _plan(self, planner: Planner) -> None:
+        reels = {key: self._shelf.reel(key) for key in self._keys}
+        planner.plan([reel.video for reel in reels.values()], lambda video: reels[video.key].copy)
+
+    def _clips_of(self, asked: Asked) -> list[Clip]:
+        by_id = {clip.clip_id: clip for clip in self._planner.clips}
+        return [by_id[clip_id] for clip_id in asked.question.clip_ids]
+
+    def _frames_pointed_at(self) -> list[Clip]:
+        found = (self._planner.written.asked.get(row.position) for row in self._rows.values())
+        return [self._clips_of(a)[-1] for a in found if a and type_of(a.question).needs_frame]
+
+    def _copies_of(self, asked: Asked) -> list[Asked]:
+        question = asked.question
+        return [
+            other
+            for other in self._planner.annotations[question.clip_id].asked.values()
+            if other is not asked
+            and (other.question.identity, other.question.clip_ids)
+            == (question.identity, question.clip_ids)
+        ]
+
+    def _warnings(self, asked: Asked, clip: Clip) -> list[str]:
+        dataset, annotations = self._shelf.workspace.dataset, self._planner.annotations
+        splits = {
+            each.question.split or split_of(dataset, clip.source, annotations[other.clip_id])
+            for other in self._planner.clips
+            if other.video_key == clip.video_key
+            for each in annotations[other.clip_id].asked.values()
+        }
+        warnings = []
+        if self._copies_of(asked):
+            warnings.append("This question is already asked about this clip.")
+        if len(splits) > 1:
+            warnings.append(
+                f"This video's questions are in the splits {' and '.join(sorted(splits))}, which "
+                "the audit refuses. Give them one split."
+            )
+        return warnings
+
+
+def _refuse(problems: list[str]) -> None:
+    if problems:
+        raise SheetError(" ".join(text[0].upper() + text[1:] for text in dict.fromkeys(problems)))
