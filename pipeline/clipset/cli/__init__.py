@@ -8,7 +8,7 @@ import sys
 import typer
 
 from clipset import __version__
-from clipset.cli import baselines, curating, evaluating, grading, judging, releases, stages
+from clipset.cli import baselines, curating, evaluating, grading, judging, releases, stages, writing
 from clipset.errors import ClipsetError
 
 QUIET_AND_PLAIN = {
@@ -33,7 +33,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for module in (stages, curating, grading, releases, evaluating, judging, baselines):
+for module in (stages, curating, writing, grading, releases, evaluating, judging, baselines):
     app.add_typer(module.commands)
 
 

@@ -32,6 +32,12 @@ Scheduler = Annotated[
     str | None,
     typer.Option(envvar="CLIPSET_SCHEDULER", metavar="ADDRESS", help="Work on this Dask cluster."),
 ]
+Port = Annotated[
+    int,
+    typer.Option(
+        min=0, max=65535, help="[default: your last, or any free one]", show_default=False
+    ),
+]
 Modality = Annotated[
     str | None, typer.Option(help="filmstrip, frames, tiles, video or text [default: filmstrip].")
 ]

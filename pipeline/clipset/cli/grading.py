@@ -14,6 +14,7 @@ from clipset.cli.common import (
     MaxTokens,
     Modality,
     Name,
+    Port,
     Timeout,
     print_json,
     print_table,
@@ -56,12 +57,7 @@ def grade(
         int | None,
         typer.Option(min=1, help="Grade only this many clips, the same for every grader."),
     ] = None,
-    port: Annotated[
-        int,
-        typer.Option(
-            min=0, max=65535, help="[default: your last, or any free one]", show_default=False
-        ),
-    ] = 0,
+    port: Port = 0,
     model: Annotated[
         str | None, typer.Option(help="Have this model label the unlabelled clips.")
     ] = None,

@@ -1,5 +1,6 @@
 """The review queue: all that waits for the owner's decision, and how a decision is stored."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from clipset.base.text import fold
 from clipset.grading.grades import Grade, Grades, grade_files, place_of
 from clipset.grading.remarks import DISMISSED, WHOLE_CLIP, Remark
 from clipset.grading.session import Grading
-from clipset.labels.dropped import clip_key, read_dropped, save_dropped
+from clipset.labels.dropped import REVIEWER, clip_key, read_dropped, save_dropped
 from clipset.labels.questions.answers import key_of
 from clipset.labels.questions.written import Written, WrittenFile, written_rows
 from clipset.labels.resolve import DROPPED
@@ -17,6 +18,7 @@ from clipset.outputs.freshness import expire_report
 from clipset.project import Workspace
 from clipset.records import LedgerEntry, Question, Video
 
+SIGNATURE = re.compile(r" ?\(kept by \S+\)$")
 Kind = Literal["flag", "note", "draft"]
 
 
@@ -117,18 +119,30 @@ def _items_of(
             )
 
 
-def dismiss(grading: Grading, item: ReviewItem) -> None:
+def dismiss(grading: Grading, item: ReviewItem, reviewer: str = "") -> None:
     """Keep what was flagged or noted. It is a ruling, which lapses when the remarks change."""
+    _rule(grading, item, DISMISSED, reviewer and f"(kept by {reviewer})")
+
+
+def reopen(grading: Grading, item: ReviewItem) -> None:
+    """Take back `dismiss`."""
+    _rule(grading, item, "", "")
+
+
+def _rule(grading: Grading, item: ReviewItem, flag: str, signature: str) -> None:
     assert item.entry, "a draft is accepted in written.csv"
-    grading.save(grading.adjudicator(), [(item.entry, Grade(flags={item.step: DISMISSED}))])
+    rulings, step = grading.adjudicator(), item.step
+    earlier = rulings.of_clip.get(item.entry.clip_id, Grade()).notes.get(step, "")
+    note = f"{SIGNATURE.sub('', earlier)} {signature}".strip()
+    grading.save(rulings, [(item.entry, Grade(flags={step: flag}, notes={step: note}))])
 
 
-def drop(grading: Grading, item: ReviewItem) -> None:
-    """Leave what was flagged or noted out of the release, by a row in dropped.csv."""
+def drop(grading: Grading, item: ReviewItem, reviewer: str = "") -> str:
+    """Leave what was flagged or noted out of the release. Return its key in dropped.csv."""
     assert item.entry, "a draft is rejected in written.csv"
     workspace, entry, question = grading.workspace, item.entry, item.question
     # The card quotes the reason, so it holds no name and no note.
-    row = place_of(entry) | {"reason": "rejected in review"}
+    row = place_of(entry) | {"reason": "rejected in review", REVIEWER: reviewer}
     # A clip's tasks are released together, so without other questions the clip goes.
     if question and grading.gradable.annotations[entry.clip_id].questions:
         row |= {"question": question.question, "key": key_of(entry.footage, question)}
@@ -138,3 +152,11 @@ def drop(grading: Grading, item: ReviewItem) -> None:
         rows = read_dropped(workspace.dropped) | {row["key"]: row}
         save_dropped(workspace.dropped, rows.values())
     expire_report(workspace, "A review has dropped questions since.")
+    return row["key"]
+
+
+def undrop(workspace: Workspace, key: str) -> None:
+    """Take back `drop`."""
+    with workspace.project.lock(f"{workspace.name}.grades", quietly=True):
+        rows = read_dropped(workspace.dropped)
+        save_dropped(workspace.dropped, (rows[other] for other in rows if other != key))

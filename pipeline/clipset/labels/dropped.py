@@ -14,6 +14,8 @@ from clipset.labels.sheets.times import written
 from clipset.records import Clip
 
 COLUMNS = ("source", "filename", "start", "end", "question", "reason", "key")
+REVIEWER = "reviewed_by"
+"""A private column, which the file has once a review has dropped something."""
 
 
 def read_dropped(path: Path) -> dict[str, dict[str, str]]:
@@ -22,8 +24,10 @@ def read_dropped(path: Path) -> dict[str, dict[str, str]]:
 
 
 def save_dropped(path: Path, rows: Iterable[dict[str, str]]) -> None:
-    lines = sorted([row.get(column, "") for column in COLUMNS] for row in rows)
-    files.write(path, csv_text(COLUMNS, lines), durable=True)
+    rows = list(rows)
+    columns = (*COLUMNS, REVIEWER) if any(row.get(REVIEWER) for row in rows) else COLUMNS
+    lines = sorted([row.get(column, "") for column in columns] for row in rows)
+    files.write(path, csv_text(columns, lines), durable=True)
 
 
 def apply_drops(
