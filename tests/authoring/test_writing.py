@@ -1,0 +1,311 @@
+"""The writing page's server. What an author marks and sees is what a release holds."""
+
+import csv
+import json
+from fractions import Fraction
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clipset import load
+from clipset.answers import Posed, type_of
+from clipset.authoring.desk import Desk
+from clipset.authoring.options import in_fair_order, length_warnings
+from clipset.authoring.routes import create_app
+from clipset.authoring.units import in_videos_time
+from clipset.grading.grades import Grade
+from clipset.grading.session import Grading
+from clipset.labels.questions.written import Shown, Written, WrittenFile
+from tests.studio import NAME, OWN
+from tests.videos import number_of, numbers_in, write_lerobot, write_video
+
+UNEVEN = {"stamps": [n * 67 + n % 3 * 21 for n in range(30)], "tick": Fraction(1, 1000)}
+CHOICE = {"answer_type": "choice", "options": ["cup", "pen", "key"], "answer": "cup"}
+
+
+class Page:
+    def __init__(self, studio, author="ana"):
+        workspace = studio.workspace
+        self.client = create_app(Desk(workspace, workspace.pool(), author)).test_client()
+        self.session = self.get("/api/session").json
+        self.video = self.session["videos"][0]["id"]
+
+    def get(self, url, status=200):
+        reply = self.client.get(url)
+        assert reply.status_code == status, reply.text
+        reply.get_data()
+        reply.close()
+        return reply
+
+    def post(self, route, status=200, **body):
+        headers = {"X-Page-Token": self.session["token"]}
+        reply = self.client.post(f"/api/{route}", json=body, headers=headers)
+        assert reply.status_code == status, reply.text
+        return reply.json
+
+    def clip(self, start=5, end=25, edit=""):
+        return {"video": self.video, "start": start, "end": end, "edit": edit}
+
+    def form(self, **fields):
+        return {"clips": [self.clip()], "question": "What is picked up?"} | (
+            fields if "answer_type" in fields else CHOICE | fields
+        )
+
+    def add(self, **fields):
+        return self.post("save", question=self.form(**fields))["handle"]
+
+    def open(self, key):
+        return self.get(f"/api/questions/{key}").json["question"]
+
+    def parts(self, preview):
+        return [
+            part.get("text") or (part["mime"], self.get(part["url"]).data)
+            for part in preview["parts"]
+        ]
+
+
+@pytest.fixture
+def studio(studio):
+    studio.video("take0.mp4")
+    return studio.set(tasks={})
+
+
+def saved(studio):
+    return list(WrittenFile(studio.workspace.written).rows().values())
+
+
+def source_of(kind, studio, hub):
+    """Set up a source, and return the number that its first video's first frame shows."""
+    if kind == "episode":
+        write_lerobot(studio.root / "robot", [20, 30])
+        robot = {"type": "lerobot", "path": "robot", "episodes": [1], "license": "CC0-1.0"}
+        studio.set(sources={"robot": robot})
+        return 100
+    if kind == "remote":
+        heavy = {"size": (160, 120), "noise": 40, "options": {"crf": "8", "preset": "ultrafast"}}
+        path = write_video(studio.root / "far.mp4", 400, **heavy)
+        hub.add("lab/videos", {"far.mp4": path.read_bytes()})
+        studio.set(sources={"far": {"type": "hub", "repo": "lab/videos", "license": "CC0-1.0"}})
+    else:
+        studio.video(f"other/a.{'mkv' if kind == 'uneven' else 'avi'}", **KINDS[kind])
+        studio.source(path="videos/other")
+    return 0
+
+
+KINDS = {"uneven": UNEVEN, "mpeg4": {"codec": "mpeg4", "rate": Fraction(30000, 1001)}}
+
+
+@pytest.mark.parametrize("kind", [*KINDS, "episode", "remote"])
+def test_the_marked_frames_are_shown_played_and_cut(studio, hub, kind):
+    first, page = source_of(kind, studio, hub), Page(studio)
+    media = f"/media/videos/{page.video}"
+    about = page.get(f"/api/videos/{page.video}").json
+    assert len(about["times"]) == about["frames"] + 1
+    assert number_of(page.get(f"{media}/frames/17.jpg").data) == first + 17
+    assert number_of(page.get(f"{media}/thumbs/12.jpg").data) == first + 12
+    assert numbers_in(page.get(f"{media}/play/7-11.mp4").data) == [first + n for n in range(7, 11)]
+    page.get(f"{media}/frames/{about['frames']}.jpg", 404)
+    page.add(clips=[page.clip(7, 20)])
+    if kind == "remote":
+        held = sum(p.stat().st_size for p in studio.workspace.downloads.rglob("*") if p.is_file())
+        assert held < (studio.root / "far.mp4").stat().st_size / 2
+    studio.until("prepare")
+    (line,) = studio.ledger()
+    assert numbers_in(studio.medium(line)) == [first + n for n in range(7, 20)]
+
+
+def test_the_preview_and_the_answers_are_those_of_the_release(studio):
+    studio.video("take0.mp4", **UNEVEN)
+    page = Page(studio.source(crop={"left": "25%", "bottom": 16}))
+    back, mirrored = page.clip(edit="reverse"), page.clip(edit="mirror")
+    typed = [
+        {"clips": [back], "answer_type": "span", "answer": "[[0.2, 0.5]]"},
+        {"answer_type": "moment", "answer": "0.4", "tolerance": "0.2"},
+        {"clips": [mirrored], "answer_type": "box", "answer": "[0.1, 0.2, 0.4, 0.5]", "at": 9},
+        {"clips": [page.clip(3, 3)], "answer_type": "point", "answer": "[0.0, 0.0, 0.5, 0.5]"},
+        {"answer_type": "order", "options": ["a", "b", "c"], "answer": '["c", "a", "b"]'},
+        {"clips": [page.clip(), back], **CHOICE},
+        {"answer_type": "yes_no", "answer": "no"},
+    ]
+    previews = {}
+    for number, fields in enumerate(typed):
+        form = page.form(question=f"Question {number}?", **fields)
+        for modality in page.session["modalities"]:
+            preview = page.post("preview", question=form, modality=modality)
+            assert preview["problem"] is None
+            previews[form["question"], modality] = page.parts(preview), fields["answer"]
+        opened = page.open(page.post("save", question=form)["handle"])
+        assert (opened["answer"], opened["answer_type"]) == (form["answer"], form["answer_type"])
+        assert [clip["edit"] for clip in opened["clips"]] == [c["edit"] for c in form["clips"]]
+    assert json.loads(saved(studio)[2].answer) == pytest.approx(
+        [0.7, 1 / 6, 0.925, 5 / 12], abs=1e-3
+    )
+    studio.until()
+    released = {
+        (example.question.question, modality): (example.parts, example.answer)
+        for modality in page.session["modalities"]
+        for example in load(studio.release, modality=modality)
+    }
+    assert released == previews
+    # The build has deleted what it did not need, and the page still works.
+    shown = page.post("shown", clips=[back], at=9)
+    assert shown["clips"][0]["source_frames"][0] == 24
+    assert page.get(f"/media/{shown['frame']['id']}/{shown['frame']['stills'][0]}").data
+
+
+@given(st.floats(0, 3600), st.integers(0, 2000), st.booleans())
+def test_a_moment_comes_back_from_the_videos_time(start, milliseconds, is_reversed):
+    posed = Posed(answer_type="moment", answer=str(milliseconds / 1000))
+    stored = in_videos_time(posed, start, start + 2, is_reversed=is_reversed)
+    back = float(type_of(posed).in_clip(stored, start, start + 2, 0.05))
+    assert (2 - back if is_reversed else back) == pytest.approx(milliseconds / 1000, abs=0.0011)
+
+
+def test_the_preview_names_its_pictures_and_an_event_between_them(studio):
+    page = Page(studio.set(media={"frames": 2}))
+    form = page.form(answer_type="span", answer="[0.7, 1.2]")
+    preview = page.post("preview", question=form, modality="frames")
+    assert preview["samples"] == [[{"frame": 10, "time": 0.5}, {"frame": 20, "time": 1.5}]]
+    assert [number_of(data) for _, data in page.parts(preview)[:2]] == [10, 20]
+    assert "no picture from 0.7 to 1.2 s" in preview["warnings"][0]
+    assert not page.post("preview", question=form, modality="video")["warnings"]
+    for kind in page.session["types"]:
+        empty = {"clips": [page.clip()], "answer_type": kind["name"]}
+        assert page.post("preview", question=empty)["problem"]
+    assert not studio.workspace.written.exists()
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"question": ""}, "question is empty"),
+        ({"question": "a\0b"}, "control character"),
+        ({"answer": "hat"}, "none of its 3 options"),
+        ({"answer": "pen"}, "with another answer"),
+        ({"question": "Third?", "pair": "p"}, "Keep two"),
+        ({"tags": {"answer": "x"}}, "a tag cannot be called"),
+        ({"answer_type": "span", "answer": "[1, 9]"}, "not inside its clip"),
+        ({"answer_type": "box", "answer": "[0, 0, 1, 1]", "at": 27}, "one frame"),
+    ],
+)
+def test_a_row_that_would_stop_a_build_is_not_saved(studio, fields, cause):
+    page = Page(studio)
+    page.post("save", question=page.form(pair="p"), twin={"edit": "reverse", "answer": "pen"})
+    before = studio.workspace.written.read_bytes()
+    assert cause in page.post("save", 400, question=page.form(**fields))["error"]
+    assert studio.workspace.written.read_bytes() == before
+
+
+def test_the_answer_is_not_always_first():
+    firsts = [in_fair_order(["right", "b", "c", "d"], seed)[0] for seed in range(400)]
+    assert 70 < firsts.count("right") < 130
+    assert in_fair_order(["a", "b", "c"], 1) == in_fair_order(["c", "a", "b"], 1)
+    assert in_fair_order(["Clip 10", "None of these", "Clip 2"]) == [
+        "Clip 2",
+        "Clip 10",
+        "None of these",
+    ]
+    assert length_warnings(["cup", "pen", "the small red key"], "the small red key")
+    assert not length_warnings(["cup", "pen", "the small red key"], "cup")
+
+
+def test_only_mending_keeps_the_id(studio):
+    page = Page(studio)
+    handle, ids = page.add(), []
+    for wording, mends in (("What is pickd up?", True), ("What is lifted?", True), ("Why?", False)):
+        form = page.open(handle) | {"question": wording}
+        handle = page.post("save", question=form, handle=handle, mends=mends)["handle"]
+        studio.until()
+        ids += [line["question_id"] for line in studio.questions()]
+    assert ids[0] == ids[1] != ids[2]
+    form["options"][0] = "hat"
+    assert (
+        "another question"
+        in page.post("save", 400, question=form, handle=handle, mends=True)["error"]
+    )
+
+
+def test_undo_restores_rows_and_keeps_what_others_added(studio):
+    page, other = Page(studio), Page(studio, "ben")
+    handles = [page.add(question=f"Question {n}?") for n in range(3)]
+    before = saved(studio)
+    state = page.post("tag", handles=handles[:2], name="Skill", value="=count")
+    assert state["counts"]["tags"] == {"skill": {"=count": 2}}
+    assert state["counts"]["answers"] == {"choice": {"cup": 3}}
+    assert page.post("delete", handle=state["handles"][1])["undo"] == "Deleted 'Question 1?'"
+    assert "meanwhile" in other.post("delete", 400, handle=handles[0])["error"]
+    other.add(question="Ben's?")
+    page.post("undo")
+    page.post("undo")
+    assert saved(studio)[:3] == before
+    assert saved(studio)[3].made_by == "ben"
+
+
+def test_drafts_are_accepted_edited_or_rejected(studio):
+    file = WrittenFile(studio.workspace.written)
+    for wording in ("One?", "Two?", "Three?"):
+        made = {"made_how": "drafted", "made_by": "a-model", "question": wording}
+        file.add(Written(clips=[Shown(filename="take0")], **made, **CHOICE))
+    file.save()
+    page = Page(studio.set(model_graders=["bot"]))
+    one, two, three = (item["key"] for item in page.session["review"])
+    assert (
+        "Only a person"
+        in Page(studio, "bot").post("review", 400, key=one, verdict="accept")["error"]
+    )
+    page.post("review", key=one, verdict="accept")
+    page.post("save", question=page.open(two) | {"answer": "pen"}, handle=two)
+    assert page.post("review", key=three, verdict="reject")["review"] == []
+    assert {(row.made_by, row.reviewed_by) for row in saved(studio)} == {("a-model", "ana")}
+    studio.until()
+    assert {q["question"]: q["answer"] for q in studio.questions()} == {
+        "One?": "cup",
+        "Two?": "pen",
+    }
+
+
+def test_a_flagged_question_of_the_users_file_is_dropped_and_never_edited(studio):
+    studio.ask({"filename": "take0", "question": "Theirs?", "answer": "yes"})
+    page = Page(studio)
+    page.add(question="Mine?")
+    studio.until("prepare")
+    grading = Grading.open(studio.workspace)
+    flags = [
+        (grading.gradable.entry_of[question.clip_id], Grade(flags={question.step: "ambiguous"}))
+        for question in grading.questions
+    ]
+    grading.save(grading.grades("ben"), flags)
+    theirs, mine = page.get("/api/state").json["review"]
+    assert (theirs["editable"], mine["editable"]) == (False, True)
+    assert page.open(theirs["key"])["answer"] == "yes"
+    for verdict in ("accept", "reject"):
+        assert page.post("review", key=theirs["key"], verdict=verdict)["review"] == [mine]
+        assert page.post("undo")["review"] == [theirs, mine]
+    page.post("review", key=theirs["key"], verdict="reject")
+    form = page.open(mine["key"]) | {"question": "Mine, mended?"}
+    assert page.post("save", question=form, handle=mine["handle"], mends=True)["review"] == []
+    (dropped,) = csv.DictReader(studio.workspace.dropped.read_text("utf-8-sig").splitlines())
+    assert dropped["reviewed_by"] == "ana"
+    assert "kept by ana" in studio.workspace.settled.read_text()
+    studio.until()
+    assert [question["question"] for question in studio.questions()] == ["Mine, mended?"]
+
+
+def test_found_clips_are_listed_and_excluded_videos_are_not(studio):
+    studio.video("take1.mp4")
+    studio.set(sources={"own": OWN}, exclude=["take1.mp4"])
+    page = Page(studio.sheet("filename,start,end", "take0.mp4,1,2"))
+    assert [video["name"] for video in page.session["videos"]] == ["take0.mp4"]
+    assert page.session["found"] == [page.clip(10, 20) | {"start_sec": 1, "end_sec": 2}]
+
+
+def test_only_its_own_page_is_answered(studio):
+    page = Page(studio)
+    assert page.client.post("/api/save", json={"question": page.form()}).status_code == 403
+    assert (
+        page.client.get("/api/state", headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
+    )
+    assert page.client.get("/api/state", headers={"Host": "other.test"}).status_code == 400
+    assert "author's name" in studio.run("write", NAME, "--author", "a b", status=2).err
+    assert not studio.workspace.written.exists()
