@@ -38,10 +38,25 @@ def assign(
     """
     if adjudicating is None:
         grades = grading.grades(str(grader), is_model=is_model)
-        return grades, grading.to_grade(unlabelled=unlabelled, limit=limit)
+        return grades, _without_own(grades, grading.to_grade(unlabelled=unlabelled, limit=limit))
     is_model = is_model or bool(grader and grading.grades(grader).is_model)
     disputes = grading.disputes(grading.agreement(grading.graders(adjudicating)))
     return grading.adjudicator(is_model=is_model), disputes
+
+
+def _without_own(
+    grades: Grades, queue: list[tuple[LedgerEntry, list[str]]]
+) -> list[tuple[LedgerEntry, list[str]]]:
+    blind = [
+        (entry, [step for step in steps if not grades.knows_answer(entry.clip_id, step)])
+        for entry, steps in queue
+    ]
+    if own := sum(len(steps) for _, steps in queue) - sum(len(steps) for _, steps in blind):
+        notice(
+            f"{grades.name} is not asked the {count(own, 'question')} that they wrote or accepted, "
+            "as they have seen the answer. Ask someone else to grade those."
+        )
+    return [(entry, steps) for entry, steps in blind if steps]
 
 
 def label_by_model(

@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from clipset.base.text import fold
+from clipset.base.text import fold, slug
 from clipset.config import Dataset
 from clipset.grading.remarks import WHOLE_CLIP
 from clipset.labels.annotation import Annotation
-from clipset.labels.resolve import INCOMPLETE, Asked
+from clipset.labels.resolve import INCOMPLETE, UNREVIEWED, Asked, no_answer_in
 from clipset.labels.sheets.join import TimelineOf, rows_by_clip
 from clipset.labels.sheets.sheet import Sheet, SheetRow
 from clipset.labels.sheets.times import written
@@ -35,9 +35,30 @@ class Gradable:
         return {entry.clip_id: entry for entry in self.entries}
 
     def asked(self, clip_id: str) -> dict[str, Asked]:
-        """The clip's questions by `step`, tasks first. One that lacks a clip cannot be graded."""
+        """The clip's questions by `step`, tasks first.
+
+        A question that lacks a clip is not graded, and nor is a draft that waits for review.
+        """
         every = self.annotations[clip_id].asked
-        return {step: asked for step, asked in every.items() if asked.obstacle != INCOMPLETE}
+        return {
+            step: asked
+            for step, asked in every.items()
+            if asked.obstacle not in (INCOMPLETE, UNREVIEWED)
+        }
+
+    def knows_answer(self, grader: str, clip_id: str, step: str) -> bool:
+        """Whether the grader gave or accepted the stated answer, and so cannot grade it blind."""
+        asked = self.annotations[clip_id].asked.get(step)
+        if not (asked and asked.question.authorship):
+            return False
+        stated = asked.claims.stated_answer
+        # A grader's name is a file's name, so the author "Ana Lopez" grades as ana-lopez.
+        spellings = (
+            _plain(spelling)
+            for name in asked.question.authorship.saw_answer
+            for spelling in (name, f"model-{slug(name)}")
+        )
+        return bool(stated) and not no_answer_in(stated) and _plain(grader) in spellings
 
     def questions(self, clip_id: str) -> dict[str, Question]:
         return {step: asked.question for step, asked in self.asked(clip_id).items()}
@@ -109,6 +130,10 @@ class Gradable:
             )
             for clip in self.clips_of(question)[1:]
         )
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, fold(name)))
 
 
 def other_footage_in(row: SheetRow) -> tuple[str, ...]:

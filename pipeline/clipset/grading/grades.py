@@ -91,11 +91,42 @@ class Grades:
     def answer(self, clip_id: str, task: str) -> str | None:
         return self.of_clip[clip_id].answers.get(task) if clip_id in self.of_clip else None
 
+    def knows_answer(self, clip_id: str, step: str) -> bool:
+        return self._gradable.knows_answer(self.name, clip_id, step)
+
+    def vote(self, clip_id: str, step: str) -> str | None:
+        """The grader's answer, unless they wrote the question or accepted it."""
+        answer = self.answer(clip_id, step)
+        return answer if answer and not self.knows_answer(clip_id, step) else None
+
+    def owes(self, clip_id: str, step: str) -> bool:
+        """Whether the grader is expected to answer. A flag on the question or its clip will do."""
+        flags = self.of_clip.get(clip_id, Grade()).flags
+        return not (self.knows_answer(clip_id, step) or step in flags or WHOLE_CLIP in flags)
+
+    def voted_on(self) -> set[tuple[str, str]]:
+        """Each clip and step that has this grader's vote."""
+        return self._answered() - self.own_answers()
+
+    def own_answers(self) -> set[tuple[str, str]]:
+        """Each clip and step whose answer is no vote, as the grader wrote or accepted it."""
+        return {place for place in self._answered() if self.knows_answer(*place)}
+
+    def _answered(self) -> set[tuple[str, str]]:
+        return {(clip, step) for clip, grade in self.of_clip.items() for step in grade.answers}
+
     def remark(self, clip_id: str, step: str) -> Remark | None:
         grade = self.of_clip.get(clip_id, Grade())
         flag, note = grade.flags.get(step, ""), grade.notes.get(step, "")
         flag = flag if flag in FLAGS else ""
         return Remark(self.name, flag, note) if flag or note else None
+
+    def remarks(self) -> Iterator[tuple[str, str, Remark]]:
+        """Each remark, after its clip's id and its step."""
+        for clip_id, grade in self.of_clip.items():
+            for step in sorted(grade.flags | grade.notes):
+                if remark := self.remark(clip_id, step):
+                    yield clip_id, step, remark
 
     def dismisses(self, clip_id: str, step: str) -> bool:
         """Whether a reviewer has dismissed the remarks on a step, as they now stand."""

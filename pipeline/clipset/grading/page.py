@@ -3,8 +3,9 @@
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import flask
 from flask.typing import ResponseReturnValue
@@ -16,6 +17,7 @@ from clipset.errors import ClipsetError
 from clipset.grading.consensus import is_click
 from clipset.grading.grades import Grade, Grades, checked_answer
 from clipset.pages.guards import guarded_app
+from clipset.grading.remarks import FLAGS, WHOLE_CLIP, Flag
 from clipset.records import LedgerEntry, Question, names
 
 LONGEST_NOTE = 5000
@@ -34,11 +36,13 @@ class Assignment:
     questions: Mapping[str, Question] = field(default_factory=dict)
     """The question of each step in the queue."""
     notes: Mapping[str, list[str]] = field(default_factory=dict)
-    """By clip, what the graders noted. Only an adjudicator gets any."""
+    """By clip, further notes to show with each of its questions."""
     times: Callable[[LedgerEntry], dict[str, list[float]]] = lambda _: {"frames": [], "stills": []}
     entries: Mapping[str, LedgerEntry] = field(default_factory=dict)
     """By id, the clips that a question may show after its first."""
     is_ruling: bool = False
+    remarks: Mapping[str, Mapping[str, list[str]]] = field(default_factory=dict)
+    """By clip and step, the graders' flags and notes. Only an adjudicator gets any."""
 
     def others(self, step: str) -> list[LedgerEntry]:
         return [self.entries[clip_id] for clip_id in self.questions[step].other_clip_ids]
@@ -62,6 +66,12 @@ class _Submission(BaseModel):
     clip_id: str
     answers: dict[str, str]
     note: str | None = Field(default=None, max_length=LONGEST_NOTE)
+    """The note in the clip's own row."""
+    notes: dict[str, Annotated[str, Field(max_length=LONGEST_NOTE)]] = {}
+    notes_seen: dict[str, str] = {}
+    """What each of `notes` was when the page last saw it."""
+    flags: dict[str, Flag | Literal[""]] = {}
+    """By step, or under "" for the whole clip. A page sends only what it has changed."""
 
 
 def create_app(assignment: Assignment) -> flask.Flask:
@@ -86,6 +96,7 @@ def create_app(assignment: Assignment) -> flask.Flask:
         body = {
             "token": token,
             "title": assignment.title,
+            "flags": FLAGS,
             "tasks": {s: assignment.described(s) for _, steps in assignment.queue for s in steps},
             "clips": [
                 _described(entry, tasks, assignment.grades) for entry, tasks in assignment.queue
@@ -100,8 +111,9 @@ def create_app(assignment: Assignment) -> flask.Flask:
     def details(clip_id: str) -> ResponseReturnValue:
         if clip_id not in served or not is_whole(served[clip_id]):
             flask.abort(404)
-        notes = sorted(assignment.notes.get(clip_id, ()))
-        return {"times": assignment.times(served[clip_id]), "notes": notes}
+        remarks = {step: sorted(said) for step, said in assignment.remarks.get(clip_id, {}).items()}
+        notes = sorted(chain(assignment.notes.get(clip_id, ()), *remarks.values()))
+        return {"times": assignment.times(served[clip_id]), "notes": notes, "remarks": remarks}
 
     @app.get("/media/<clip_id>/<name>")
     def medium(clip_id: str, name: str) -> ResponseReturnValue:
@@ -120,7 +132,8 @@ def create_app(assignment: Assignment) -> flask.Flask:
         except ValidationError:
             return {"error": "That is not a grade."}, 400
         entry, tasks = queued.get(submission.clip_id, (None, []))
-        if entry is None or not set(submission.answers) <= set(tasks):
+        remarked = submission.notes.keys() | (submission.flags.keys() - {WHOLE_CLIP})
+        if entry is None or not remarked.union(submission.answers) <= set(tasks):
             return {"error": "There is no such clip or question."}, 400
         shown_clips = (c for step in submission.answers for c in (entry, *assignment.others(step)))
         if not all(map(is_whole, shown_clips)):
@@ -138,18 +151,37 @@ def create_app(assignment: Assignment) -> flask.Flask:
         note = shown = shown_notes.get(entry.clip_id, "")
         if submission.note not in (None, shown):
             note = " ".join(str(submission.note).split())
+        graded = Grade(answers) if note == shown else Grade(answers, note, clears_note=True)
+        graded.flags = dict(submission.flags)
         try:
             with saving:
-                graded = Grade(answers) if note == shown else Grade(answers, note, clears_note=True)
+                assignment.grades.refresh()
+                unseen = _unseen_notes(submission, assignment.grades)
+                graded.notes = {
+                    step: " ".join(f"{unseen.get(step, '')} {text}".split())
+                    for step, text in submission.notes.items()
+                }
                 assignment.save(entry, graded)
                 shown_notes[entry.clip_id] = note
         except (ClipsetError, OSError) as error:
             # The cause may name a source file, so only the terminal gets it.
             app.logger.error("%s", error)
             return {"error": "The grades file cannot be written. The terminal says why."}, 500
-        return {}
+        return {"unseen_notes": unseen} if unseen else {}
 
     return app
+
+
+def _unseen_notes(submission: _Submission, grades: Grades) -> dict[str, str]:
+    """The saved notes that the submission would erase unread, as they come from another tab."""
+    saved = grades.of_clip.get(submission.clip_id, Grade()).notes
+    return {
+        step: saved[step]
+        for step, text in submission.notes.items()
+        if step in saved
+        and saved[step].split() != submission.notes_seen.get(step, "").split()
+        and saved[step] not in text
+    }
 
 
 def _media(entry: LedgerEntry) -> dict[str, Any]:
@@ -166,4 +198,6 @@ def _described(entry: LedgerEntry, tasks: list[str], grades: Grades) -> dict[str
         "tasks": tasks,
         "answers": grade.answers,
         "note": grade.note,
+        "notes": grade.notes,
+        "flags": grade.flags,
     }

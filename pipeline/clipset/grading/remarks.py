@@ -18,6 +18,11 @@ class Remark(NamedTuple):
     flag: str = ""
     note: str = ""
 
+    @property
+    def unsigned(self) -> str:
+        """What an adjudicator reads, who must not know whose remark it is."""
+        return " ".join(filter(None, [self.flag and f"Flagged as {self.flag}.", self.note]))
+
     def __str__(self) -> str:
         flagged = f" ({self.flag})" if self.flag else ""
         return f"{self.grader}{flagged}: {self.note}" if self.note else self.grader + flagged

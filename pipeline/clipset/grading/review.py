@@ -84,10 +84,8 @@ def remarked_items(grading: Grading, sheets: Sequence[Grades], rulings: Grades) 
     """What graders have flagged or noted, and nobody has yet dismissed or dropped."""
     remarks: dict[str, dict[str, list[Remark]]] = defaultdict(lambda: defaultdict(list))
     for sheet in (*sheets, rulings):
-        for clip_id, grade in sheet.of_clip.items():
-            for step in sorted(grade.flags | grade.notes):
-                if remark := sheet.remark(clip_id, step):
-                    remarks[clip_id][step].append(remark)
+        for clip_id, step, remark in sheet.remarks():
+            remarks[clip_id][step].append(remark)
     entries = sorted(
         (grading.gradable.entry_of[clip_id] for clip_id in remarks),
         key=lambda entry: (entry.video_key, entry.span),

@@ -146,14 +146,16 @@ class Grading:
 
     def unfinished(self, graders: list[Grades]) -> dict[str, tuple[int, int]]:
         """For each grader who has not finished: the number of their answers, and of all answers."""
-        given = {
-            grader.name: {
-                (clip, step) for clip, grade in grader.of_clip.items() for step in grade.answers
-            }
-            for grader in graders
+        given = {grader: grader.voted_on() for grader in graders}
+        everyones = set().union(*given.values())
+        progress = {
+            grader.name: (
+                len(own),
+                len(own) + sum(grader.owes(*place) for place in everyones - own),
+            )
+            for grader, own in given.items()
         }
-        total = len(set().union(*given.values()))
-        return {name: (len(own), total) for name, own in given.items() if len(own) < total}
+        return {name: (done, total) for name, (done, total) in progress.items() if done < total}
 
     def behind(self, graders: list[Grades], adjudicator: Grades) -> list[str]:
         """The clips whose label in the sheet is not yet what the grades settle."""
@@ -166,7 +168,7 @@ class Grading:
     ) -> dict[str, Agreement]:
         """The agreement on each task, over `questions` or else over every question."""
         asked = self.questions if questions is None else questions
-        return measure_all(asked, {grader.name: grader.answer for grader in graders})
+        return measure_all(asked, {grader.name: grader.vote for grader in graders})
 
     @cached_property
     def questions(self) -> list[Question]:
@@ -194,9 +196,7 @@ class Grading:
 
         def votes(clip_id: str, step: str) -> object:
             return sorted(
-                (fold(voter.name), vote)
-                for voter in voters
-                if (vote := voter.answer(clip_id, step))
+                (fold(voter.name), vote) for voter in voters if (vote := voter.vote(clip_id, step))
             )
 
         def remarks(clip_id: str, step: str) -> object:
@@ -224,12 +224,7 @@ class Grading:
             settled = settle(self.gradable, graders, self.adjudicator())
             outcomes = write_into(sheet, self.gradable, settled)
             outcomes += write_settlements(self.workspace.graded_answers, self.gradable, settled)
-            given = {
-                (c, step)
-                for grader in graders
-                for c, grade in grader.of_clip.items()
-                for step in grade.answers
-            }
+            given = set().union(*(grader.voted_on() for grader in graders))
             outcomes["waiting"] = sum(step not in settled.get(clip, ()) for clip, step in given)
             freshness.expire_report_if_stale(self.workspace)
             return outcomes
@@ -291,7 +286,7 @@ class Grading:
         places = [question for question in self.questions if type_of(question).needs_frame]
         graders, found = [*self.graders(), *rulings] if places else [], set()
         for question in places:
-            votes = list(filter(None, (g.answer(question.clip_id, question.step) for g in graders)))
+            votes = list(filter(None, (g.vote(question.clip_id, question.step) for g in graders)))
             are_clicks = votes and all(is_click(question, vote) for vote in votes)
             if are_clicks and consensus(question, votes) == UNSETTLED:
                 found.add(question.step)
@@ -329,11 +324,10 @@ class Grading:
             lot = files.digest(grades.name, entry.video_key, entry.span, *entry.excerpt.variant)
             return self.certainty.get(entry.clip_id, 1), lot
 
-        notes: dict[str, list[str]] = defaultdict(list)
-        for grader in self.graders() if grades.path == workspace.settled else ():
-            for clip, grade in grader.of_clip.items():
-                if grade.note:
-                    notes[clip].append(grade.note)
+        remarks: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        for sheet in self.sheets() if grades.path == workspace.settled else ():
+            for clip_id, step, remark in sheet.remarks():
+                remarks[clip_id][step].append(remark.unsigned)
         assignment = Assignment(
             title=f"{workspace.name}: {grades.name}",
             tasks=workspace.dataset.tasks,
@@ -341,7 +335,7 @@ class Grading:
             media=workspace.media,
             grades=grades,
             questions={question.step: question for question in self.questions},
-            notes=notes,
+            remarks=remarks,
             is_ruling=grades.path == workspace.settled,
             entries=self.gradable.entry_of,
             times=self._times,

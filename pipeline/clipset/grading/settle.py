@@ -38,6 +38,7 @@ def _settle(question: Question, graders: list[Grades], adjudicator: Grades) -> L
         answers = [str(grader.answer(*place)) for grader in among]
         return bool(answers) and all(alike(question, *pair) for pair in combinations(answers, 2))
 
+    graders = [grader for grader in graders if not grader.knows_answer(*place)]
     voted = [grader for grader in graders if grader.answer(*place)]
     if ruling := adjudicator.answer(*place):
         by_model = adjudicator.is_by_model(*place)

@@ -14,5 +14,11 @@ class Authorship(NamedTuple):
     reviewer: str = ""
 
     @property
+    def saw_answer(self) -> list[str]:
+        """The names of those who gave the question's answer, or accepted it."""
+        names = ["" if self.how == "derived" else self.by, self.reviewer if self.status else ""]
+        return list(filter(None, names))
+
+    @property
     def awaits_review(self) -> bool:
         return self.how == "drafted" and not self.status
