@@ -1,7 +1,8 @@
 import { createControl, keyButton, needsFrame } from "./controls.js";
 import { byId, element } from "./dom.js";
+import { WHOLE_CLIP, askForFlag, isFlagged, showFlags } from "./flagging.js";
 import * as player from "./player.js";
-import { save, session, showError } from "./saving.js";
+import { noteOf, save, session, showError } from "./saving.js";
 import { keepOnly, preload } from "./views.js";
 
 const UNCLEAR = "unclear";
@@ -9,7 +10,7 @@ const DOUBLE_CLICK_MS = 400;
 const NOTE_PAUSE_MS = 400;
 const BUTTONS = {
   arrowleft: "back", backspace: "back", arrowright: "skip", z: "enlarge", ";": "listing", " ": "play",
-  ",": "earlier", ".": "later", "-": "speed", "=": "loop", "'": "switch", enter: "send",
+  ",": "earlier", ".": "later", "-": "speed", "=": "loop", "'": "switch", enter: "send", "!": "flag",
 };
 const REPEATABLE = [",", "."];
 const { title, tasks, clips } = session;
@@ -19,7 +20,7 @@ const steps = clips.flatMap((clip, number) => clip.tasks.map((task) => ({ clip, 
 const clipsOf = (step) => (step ? [step.clip, ...tasks[step.task].others] : []);
 // Where a question names its clips "Clip 1" and "Clip 2", a place in the queue needs another word.
 const NOUN = steps.some((step) => clipsOf(step).length > 1) ? "Item" : "Clip";
-const isOpen = ({ clip, task }) => !Object.hasOwn(clip.answers, task);
+const isOpen = ({ clip, task }) => !Object.hasOwn(clip.answers, task) && !isFlagged({ clip, task });
 const isDone = (clip) => clip.tasks.every((task) => !isOpen({ clip, task }));
 const skipped = new Set(JSON.parse(sessionStorage.getItem(title) ?? "[]"));
 let at = 0;
@@ -50,10 +51,28 @@ async function show(position, clicked = false) {
   byId("step").textContent = step ? `${NOUN} ${step.number + 1}${part}` : "";
   byId("question").textContent = task?.question ?? closing;
   byId("rules").textContent = task?.rules ?? "";
-  byId("note").value = step?.clip.draft ?? step?.clip.note ?? "";
-  byId("notes").replaceChildren(...(views?.[0].notes ?? []).map((note) => element("li", {}, note)));
+  showNote();
+  showFlags(step);
+  byId("notes").replaceChildren(...remarksOn(step, views?.[0].remarks ?? {}).map((text) => element("li", {}, text)));
   showAnswers(step, task, overlay, clicked);
   busy = false;
+}
+
+function showNote() {
+  byId("note").value = steps[at] ? noteOf(steps[at].clip, steps[at].task) : "";
+}
+
+// An adjudicator reads the graders' remarks. A grader's sheet may hold a note on the whole clip.
+function remarksOn(step, remarks) {
+  const onClip = [...(remarks[WHOLE_CLIP] ?? []), step?.clip.notes[WHOLE_CLIP]].filter(Boolean);
+  return [...(remarks[step?.task] ?? []), ...onClip.map((text) => `The whole clip: ${text}`)];
+}
+
+async function flag(flags) {
+  const step = steps[at];
+  if (Object.values(flags).some(Boolean)) byId("note").focus();
+  await save(step.clip, {}, flags);
+  showFlags(steps[at]);
 }
 
 function showAnswers(step, task, overlay, clicked) {
@@ -105,7 +124,8 @@ function skip() {
 function fillList() {
   const entries = clips.map((clip, number) => {
     const state = isDone(clip) ? "done" : skipped.has(clip.id) ? "skipped" : "to do";
-    const words = [state, ...(clip.draft ?? clip.note ? ["noted"] : [])];
+    const isNoted = [WHOLE_CLIP, ...clip.tasks].some((task) => noteOf(clip, task));
+    const words = [state, Object.values(clip.flags).some(Boolean) && "flagged", isNoted && "noted"].filter(Boolean);
     if (byId("only").value && !words.includes(byId("only").value)) return null;
     const onclick = () => {
       byId("list").close();
@@ -118,7 +138,7 @@ function fillList() {
 
 addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
-  if (byId("list").open || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (document.querySelector("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.target === byId("note") || event.target === byId("typed")) {
     if (key === "escape" || (key === "enter" && event.target === byId("note"))) event.target.blur();
     return;
@@ -134,11 +154,12 @@ addEventListener("keydown", (event) => {
   else button.click();
 });
 addEventListener("pointerup", (event) => setTimeout(() => event.target.closest?.("button, #seek")?.blur()));
+addEventListener("notesmerged", showNote);
 addEventListener("pagehide", () => steps[at] && save(steps[at].clip, {}));
 
 byId("note").oninput = () => {
-  const { clip } = steps[at];
-  clip.draft = byId("note").value;
+  const { clip, task } = steps[at];
+  clip.drafts = { ...clip.drafts, [task]: byId("note").value };
   clearTimeout(noteTimer);
   noteTimer = setTimeout(() => save(clip, {}), NOTE_PAUSE_MS);
 };
@@ -150,6 +171,7 @@ byId("typing").onsubmit = (event) => {
 };
 byId("back").onclick = () => leave({}, () => at - 1);
 byId("skip").onclick = skip;
+byId("flag").onclick = () => busy || askForFlag(steps[at], flag);
 byId("enlarge").onclick = () => document.body.classList.toggle("enlarged");
 byId("only").oninput = fillList;
 byId("listing").onclick = () => {

@@ -9,38 +9,52 @@ export function showError(text) {
   Object.assign(byId("error"), { hidden: !text, textContent: text });
 }
 
+// What is typed in a question's note, saved or not. `clip.notes` holds what the server has.
+export const noteOf = (clip, task) => clip.drafts?.[task] ?? clip.notes[task] ?? "";
+
 // True once the server has it on disk.
-export function save(clip, answers) {
-  return (lastSave = lastSave.then(() => send(clip, answers)));
+export function save(clip, answers, flags = {}) {
+  return (lastSave = lastSave.then(() => send(clip, answers, flags)));
 }
 
-async function post(clip, answers, note) {
+async function post(body) {
   return fetch("/api/grades", {
     method: "POST",
     keepalive: true,
     headers: { "Content-Type": "application/json", "X-Page-Token": session.token },
-    body: JSON.stringify({ clip_id: clip.id, answers, note: note === clip.note ? null : note }),
+    body: JSON.stringify(body),
   });
 }
 
-async function send(clip, answers) {
-  const note = clip.draft ?? clip.note;
-  if (note === clip.note && !Object.keys(answers).length) return true;
-  let problem = null;
+// Only what this tab has changed is sent, so it cannot undo what another tab has saved.
+async function send(clip, answers, flags) {
+  const changed = Object.entries(clip.drafts ?? {}).filter(([task, text]) => text !== (clip.notes[task] ?? ""));
+  const notes = Object.fromEntries(changed);
+  if (!Object.keys({ ...answers, ...flags, ...notes }).length) return true;
+  const seen = Object.fromEntries(changed.map(([task]) => [task, clip.notes[task] ?? ""]));
+  const body = { clip_id: clip.id, answers, flags, notes, notes_seen: seen };
+  let reply;
   try {
-    let response = await post(clip, answers, note);
+    let response = await post(body);
     if (response.status === 403) {
       const { token, title, tasks } = await readSession();
       if (title === session.title && clip.tasks.every((task) => JSON.stringify(tasks[task]) === JSON.stringify(session.tasks[task]))) {
         session.token = token;
-        response = await post(clip, answers, note);
+        response = await post(body);
       }
     }
-    if (!response.ok) problem = (await response.json()).error;
+    reply = await response.json();
   } catch {
-    problem = "The server does not answer. Start it again, and carry on here.";
+    reply = { error: "The server does not answer. Start it again, and carry on here." };
   }
-  showError(problem ? `Not saved. ${problem}` : "");
-  if (!problem) Object.assign(clip, { answers: { ...clip.answers, ...answers }, note });
-  return !problem;
+  showError(reply.error ? `Not saved. ${reply.error}` : "");
+  if (reply.error) return false;
+  Object.assign(clip.answers, answers);
+  Object.assign(clip.flags, flags);
+  Object.assign(clip.notes, notes);
+  for (const [task, unseen] of Object.entries(reply.unseen_notes ?? {})) {
+    for (const texts of [clip.notes, clip.drafts]) texts[task] = `${unseen} ${texts[task]}`;
+    dispatchEvent(new Event("notesmerged"));
+  }
+  return true;
 }

@@ -1,0 +1,39 @@
+// Flagging the question on screen, or its whole clip.
+import { keyButton } from "./controls.js";
+import { byId } from "./dom.js";
+import { session } from "./saving.js";
+
+export const WHOLE_CLIP = "";
+export const isFlagged = ({ clip, task }) => Boolean(clip.flags[task] || clip.flags[WHOLE_CLIP]);
+
+export function showFlags(step) {
+  const { [step?.task]: question, [WHOLE_CLIP]: clip } = step?.clip.flags ?? {};
+  const said = [question && `Question ${question}`, clip && `Clip ${clip}`].filter(Boolean);
+  Object.assign(byId("flag"), { disabled: !step, ariaPressed: String(said.length > 0) });
+  byId("flag").lastChild.textContent = ` ${said.join(", ") || "Flag"}`;
+}
+
+// `choose` gets {task or WHOLE_CLIP: flag}. The flag is "" if it is taken back.
+export function askForFlag({ clip, task }, choose) {
+  const dialog = byId("flagging");
+  const buttons = [];
+  for (const [id, about] of [["question-flags", task], ["clip-flags", WHOLE_CLIP]]) {
+    const own = session.flags.map((flag, n) => keyButton(String(buttons.length + n + 1), flag, {
+      ariaPressed: String(clip.flags[about] === flag),
+      onclick() {
+        dialog.close();
+        choose({ [about]: clip.flags[about] === flag ? "" : flag });
+      },
+    }));
+    byId(id).replaceChildren(...own);
+    buttons.push(...own);
+  }
+  dialog.onkeydown = (event) => {
+    event.stopPropagation(); // A digit here must not also answer the question.
+    const button = buttons[Number(event.key) - 1];
+    if (!button || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    button.click();
+  };
+  dialog.showModal();
+}
