@@ -2,11 +2,13 @@
 
 import pytest
 
+from clipset.commands.grade import assign
 from clipset.grading.grades import Grade
 from clipset.grading.remarks import WHOLE_CLIP
 from clipset.grading.review import dismiss, drop, review_items
 from clipset.grading.session import Grading
-from tests.grading.test_grading import MOOD, read_csv
+from tests.grading.test_grading import MOOD, read_csv, serving
+from tests.grading.test_grading_page import at
 from tests.labels.test_written import row, save
 from tests.studio import NAME, TASKS, contents
 
@@ -74,3 +76,82 @@ def test_each_task_has_its_own_flag_and_note_even_one_called_flag(studio):
     assert read_csv(studio.workspace.grades / "a.csv")[-1]["grader_flag"] == "broken"
     grading.save(grading.grades("a"), [(entry, Grade(flags=dict.fromkeys(flags, "")))])
     assert [kind for kind, *_ in queue(studio)] == ["note", "note"]
+
+
+def test_remarks_reach_agree_the_audit_and_the_report_but_no_release(asked):
+    sheet(asked, "ben", "One?,a,,", "Two?,a,ambiguous,<b>zebra</b> crossing")
+    sheet(asked, "dee", "One?,,,okapi in view", ",,broken,", "Two?,,perhaps,")
+    alone = asked.run("agree", NAME, status=2)
+    assert "ben (ambiguous): <b>zebra</b>" in alone.out and "takes two graders" in alone.err
+    assert "dee has given no answers" in alone.err and "as a flag: 'perhaps'" in alone.err
+
+    sheet(asked, "cy", "One?,b,,", "Two?,a,,")
+    assert "0.00 s  One?" in asked.run("agree", NAME, status=1).out
+    report = asked.run("agree", NAME, "--json", status=1).json()["questions"]
+    assert (report["graders"], report["unfinished"]) == (["ben", "cy"], {})
+    assert list(report["wordings"].values()) == ["One?"]
+    assert [(flag["question"], flag["flag"]) for flag in report["flags"]] == [
+        ("Two?", "ambiguous"),
+        (None, "broken"),
+    ]
+    assert [(note["question"], note["grader"]) for note in report["notes"]] == [("One?", "dee")]
+
+    asked.until()
+    assert [finding["message"] for finding in asked.findings("flags", "warn")] == [
+        "Graders have flagged 1 question and 1 whole clip (flags: 1 ambiguous, 1 broken).",
+        "Graders have left notes on 1 question.",
+    ]
+    assert "<td>&lt;b&gt;zebra&lt;/b&gt; crossing" in asked.workspace.report.read_text()
+    public = b"".join((contents(asked.release) | contents(asked.root / "cards")).values())
+    assert b"zebra" not in public and b"okapi" not in public
+    assert "flagged" not in asked.card()
+
+
+def test_nobody_grades_what_they_wrote_or_accepted_and_nobody_a_waiting_draft(asked):
+    save(asked, row("Three?", **DRAFT, review_status="accepted", reviewed_by="Ben Li"))
+    asked.until("prepare")
+    grading = Grading.open(asked.workspace)
+
+    def put_to(grader):
+        ((_, steps),) = assign(grading, grader)[1]
+        return sorted(grading.own_questions[step].question for step in steps)
+
+    assert (put_to("Ana"), put_to("ben-li")) == (["Three?"], ["One?", "Two?"])
+    assert put_to("cy") == ["One?", "Three?", "Two?"]
+
+    sheet(asked, "ana", "One?,b,,", "Two?,b,,")
+    sheet(asked, "cy", "One?,a,,", "Two?,a,,", "Three?,a,,")
+    assert "ana: 2 answers not counted" in asked.run("agree", NAME, status=2).err
+    sheet(asked, "ben-li", "One?,a,,", "Two?,a,,", "Three?,b,,")
+    report = asked.run("agree", NAME, "--json", "--write", status=1).json()["questions"]
+    assert (report["n"], report["agreement"], report["unfinished"]) == (2, 1, {})
+    asked.until()
+    assert [line["answer"] for line in asked.questions()] == ["a"] * 3
+    assert "2 people agreed on 100" in asked.card()
+
+
+def test_flagging_by_keyboard_and_notes_from_two_tabs(asked, page):
+    def saved():
+        rows = read_csv(asked.workspace.grades / "ben.csv")
+        return [(row.get("answer", ""), row["flag"], row["note"]) for row in rows]
+
+    with serving(asked, "--grader", "ben") as url:
+        other = page.context.browser.new_page()
+        for tab in (other, page):
+            tab.goto(url)
+            at(tab, "question 1 of 2")
+        page.keyboard.type("!2which cup?\n")
+        page.keyboard.press("ArrowRight")
+        at(page, "question 2 of 2")
+        assert (page.input_value("#note"), saved()) == ("", [("", "ambiguous", "which cup?")])
+
+        other.keyboard.type("/too dark\n")
+        other.keyboard.press("a")
+        at(other, "question 2 of 2")
+        other.close()
+        page.keyboard.type("!6\n")
+        page.locator("#flag", has_text="Clip broken").wait_for()
+        assert saved() == [("a", "ambiguous", "which cup? too dark"), ("", "broken", "")]
+        page.keyboard.type("!6")
+        page.locator("#flag", has_text="Flag").wait_for()
+        assert saved()[1] == ("", "", "")

@@ -19,6 +19,7 @@ from clipset.config import Dataset
 from clipset.evaluate.judge.verdicts import Verdicts
 from clipset.evaluate.prompts import Benchmark
 from clipset.grading.grades import Grades
+from clipset.grading.review import remarked_items
 from clipset.grading.session import Grading
 from clipset.labels.annotation import Annotation
 from clipset.labels.questions.sheet import QuestionSheet
@@ -99,6 +100,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         plan=plan,
         grades=all_grades,
         behind=behind,
+        remarked=remarked_items(grading, sheets, all_grades[-1]),
         excluded=excluded,
         lapsed_drops=planner.lapsed_drops,
         question_sheet=planner.questions,
@@ -198,7 +200,9 @@ def _agreement(
         for question in questions
         if question.label_origin == "human"
         and question.clip_id not in hidden
-        and any(person.answer(question.clip_id, question.step) for person in people)
+        and any(person.vote(question.clip_id, question.step) for person in people)
     }
     public = [q for q in grading.questions if q.clip_id not in hidden and q.task in graded_tasks]
-    return {name: found for name, found in grading.agreement(people, public).items() if found.n}
+    # Someone who graded only their own questions is not one of the people who agreed.
+    voters = [person for person in people if person.voted_on() or not person.own_answers()]
+    return {name: found for name, found in grading.agreement(voters, public).items() if found.n}

@@ -64,6 +64,7 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
         plots=plots,
         colours=colours,
         results=subject.results,
+        remarked=subject.remarked,
         models=data["models"],
         # The page is one file, so that it still opens when it is copied.
         style=Markup((STATIC / "report.css").read_text(encoding="utf-8")),

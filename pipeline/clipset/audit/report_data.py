@@ -124,10 +124,23 @@ def _history(context: AuditContext) -> dict[str, list[str]]:
             )
     for grader in context.grades:
         for clip, grade in grader.of_clip.items():
-            answers = ", ".join(f"{step}: {answer}" for step, answer in grade.answers.items())
-            note = f" (note: {grade.note})" if grade.note else ""
-            lines[clip].append(f"{grader.name}: {answers or 'no answer'}{note}")
+            for step in grade.answers | grade.flags | grade.notes:
+                is_own = step in grade.answers and grader.knows_answer(clip, step)
+                said = [
+                    grade.answers.get(step),
+                    is_own and "(not counted: they wrote or accepted the question)",
+                    step in grade.flags and f"(flag: {grade.flags[step]})",
+                    step in grade.notes and f"(note: {grade.notes[step]})",
+                ]
+                about = _step_name(context.annotations[clip], step)
+                lines[clip].append(f"{grader.name}, {about}: {' '.join(w for w in said if w)}")
     return lines
+
+
+def _step_name(annotation: Annotation, step: str) -> str:
+    if not (asked := annotation.asked.get(step)):
+        return "the whole clip"
+    return f"'{asked.question.question}'" if asked.question.is_own else step
 
 
 def _file(entry: LedgerEntry, video: Video | None) -> str:

@@ -13,6 +13,7 @@ from clipset.base.workers import Pool
 from clipset.config import Dataset
 from clipset.evaluate.marking import MarkedRun
 from clipset.grading.grades import Grades
+from clipset.grading.review import ReviewItem
 from clipset.labels.annotation import Annotation, waiting_drafts
 from clipset.labels.questions.sheet import QuestionSheet
 from clipset.packing.about import About
@@ -61,6 +62,8 @@ class AuditContext:
     """The rows of the annotation file that were left out, trimmed or in doubt."""
     face_weights: Path | None = None
     pool: Pool = field(default_factory=Pool)
+    remarked: Sequence[ReviewItem] = ()
+    """The questions and clips with flags or notes that nobody has reviewed."""
 
     @property
     def dataset(self) -> Dataset:
@@ -103,7 +106,9 @@ def ids_of(items: Iterable[LabelledClip | Question]) -> list[str]:
 
 
 Check = Callable[[AuditContext], Iterable[Finding]]
-INTEGRITY = ("license", "media", "inventory", "labels", "drafts", "annotations", "leaks", "card")
+INTEGRITY = (
+    "license", "media", "inventory", "labels", "drafts", "flags", "annotations", "leaks", "card",
+)  # fmt: skip
 """The checks that run even when there is nothing to release."""
 SOUNDNESS = (
     "puzzles", "splits", "shortcuts", "guesses", "blank", "balance", "duplicates", "power",

@@ -7,6 +7,7 @@ import typer
 
 from clipset.base.console import notice
 from clipset.base.text import count
+from clipset.cli.agreement import print_comparison, print_comparison_json
 from clipset.cli.common import (
     ApiKeyVar,
     AsJson,
@@ -16,8 +17,6 @@ from clipset.cli.common import (
     Name,
     Port,
     Timeout,
-    print_json,
-    print_table,
     workspace_of,
 )
 from clipset.cli.evaluating import report_calls
@@ -25,7 +24,6 @@ from clipset.errors import ClipsetError, SettingsError
 
 if TYPE_CHECKING:
     from clipset.evaluate.chat import Server
-    from clipset.records import Agreement, LedgerEntry
 
 commands = typer.Typer()
 
@@ -134,22 +132,20 @@ def agree(
     as_json: AsJson = False,
 ) -> None:
     """Measure the graders' agreement; the exit status is 1 below the gate."""
-    from clipset.commands.agree import compare_graders
+    from clipset.commands.agree import TooFewGraders, compare_graders
     from clipset.grading.session import Gate
 
     gate = Gate(min_agreement, min_kappa)
-    compared = compare_graders(workspace_of(name), _names(graders), gate, write=write)
-    if as_json:
-        print_json(
-            {
-                task: agreement.model_dump()
-                | {"passed": task not in compared.below_gate, "unfinished": compared.unfinished}
-                for task, agreement in compared.measured.items()
-            }
-        )
-    else:
-        for task, agreement in compared.measured.items():
-            _print_agreement(task, agreement, compared.entries)
+    show = print_comparison_json if as_json else print_comparison
+    try:
+        compared = compare_graders(workspace_of(name), _names(graders), gate, write=write)
+    except TooFewGraders as error:
+        if error.compared.remarked:
+            show(error.compared)
+        raise
+    show(compared)
+    if compared.remarked:
+        notice(f"Review the flags and notes with `clipset write {name} --author YOU`.")
     for grader, (given, total) in compared.unfinished.items():
         notice(
             f"{grader} has not finished: {given} of {count(total, 'answer')}. Only what "
@@ -208,36 +204,3 @@ def _label_by_model(name: str, server: "Server", modality: str | None) -> None:
 
 def _names(listed: str | None) -> list[str]:
     return [name.strip() for name in (listed or "").split(",") if name.strip()]
-
-
-def _print_agreement(task: str, measured: "Agreement", entries: dict[str, "LedgerEntry"]) -> None:
-    if measured.agreement is None:
-        print(f"{task}: no clip has been graded twice.\n")
-        return
-    print(
-        f"{task}: {measured.agreement:.1%} agreement on "
-        f"{count(measured.n, 'question' if measured.by_type else 'clip')}. "
-        f"{measured.beyond_chance()}.\n"
-    )
-    corner = " \\ ".join(measured.graders) if len(measured.graders) == 2 else "all pairs"
-    if not measured.confusion:
-        shares = ([name, f"{share:.1%}"] for name, share in measured.by_type.items())
-        print_table(["answer type", "agreement"], shares)
-    else:
-        counts = ([label, *row.values()] for label, row in measured.confusion.items())
-        print_table([corner, *measured.confusion], counts)
-    if measured.disagreements:
-        print()
-        print_table(
-            ["disagreement", *measured.graders, "video", "from"],
-            (
-                [
-                    clip,
-                    *map(votes.get, measured.graders),
-                    entries[clip].filename,
-                    " ".join([f"{entries[clip].start_sec:.2f} s", *entries[clip].excerpt.variant]),
-                ]
-                for clip, votes in measured.disagreements.items()
-            ),
-        )
-    print()

@@ -1,12 +1,16 @@
 """`clipset agree`: comparing graders, and merging what is settled into the sheet."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
 
+from clipset.base.console import notice
+from clipset.base.text import count
 from clipset.errors import SettingsError
+from clipset.grading.grades import Grades
+from clipset.grading.review import ReviewItem, remarked_items
 from clipset.grading.session import Gate, Grading
 from clipset.project import Workspace
-from clipset.records import Agreement, LedgerEntry
+from clipset.records import OWN_TASK, Agreement, LedgerEntry
 
 
 @dataclass(frozen=True)
@@ -25,37 +29,92 @@ class Comparison:
     """How many clips have settled grades that are not yet written to the sheet."""
     only_clicked: int = 0
     """How many `point` questions have clicks, but no region."""
+    remarked: list[ReviewItem] = field(default_factory=list)
+    """The flags and notes that nobody has reviewed, whoever left them."""
+    wordings: dict[tuple[str, str], str] = field(default_factory=dict)
+    """The text of each question, by its task and its `key`."""
+
+    def disputed_wordings(self, name: str) -> dict[str, str]:
+        """The text of each question that the task, or the set, called `name` is in dispute on."""
+        task = name.partition(": ")[0]
+        return {key: self.wordings[task, key] for key in self.measured[name].disagreements}
+
+    def remarked_by_task(self) -> dict[str, list[ReviewItem]]:
+        """An item that is a whole clip is listed under each task that is asked of the clip."""
+        tasks_of: dict[str, set[str]] = defaultdict(set)
+        for task, key in self.wordings:
+            tasks_of[self.entries[key].clip_id].add(task)
+        found = defaultdict(list)
+        for item in self.remarked:
+            tasks = [item.question.task] if item.question else tasks_of[item.key] or [OWN_TASK]
+            for task in sorted(tasks):
+                found[task].append(item)
+        return found
+
+
+class TooFewGraders(SettingsError):
+    """Nothing can be compared, but the flags and notes are still worth showing."""
+
+    def __init__(self, name: str, compared: Comparison) -> None:
+        super().__init__(
+            f"Agreement takes two graders. Run `clipset grade {name} --grader NAME`. "
+            "One grader's labels can still go into the sheet, with --write."
+        )
+        self.compared = compared
 
 
 def compare_graders(
     workspace: Workspace, graders: list[str], gate: Gate, *, write: bool = False
 ) -> Comparison:
     grading = Grading.open(workspace)
-    chosen = grading.graders(graders)
-    if len(chosen) < (1 if write else 2):
-        raise SettingsError(
-            f"Agreement takes two graders. Run `clipset grade {workspace.name} --grader NAME`. "
-            "One grader's labels can still go into the sheet, with --write."
-        )
-    # Compare people only. Include models if they are named, or if there are under two people.
-    people = [grader for grader in chosen if not grader.is_model]
-    compared = people if len(people) > 1 and not graders else chosen
-    gated = bool(graders) or len(people) != 1
-    measured = grading.agreement(compared) if len(compared) > 1 else {}
-    return Comparison(
-        measured=measured,
-        below_gate=[
-            task for task, agreement in measured.items() if gated and not gate.admits(agreement)
-        ],
-        unfinished=grading.unfinished(compared if graders else people),
-        behind=0 if write else len(grading.behind(chosen, grading.adjudicator())),
-        unruled=grading.unruled(measured),
+    sheets, rulings = grading.sheets(graders), grading.adjudicator()
+    chosen = _voters(sheets)
+    unmeasured = Comparison(
+        measured={},
+        below_gate=[],
+        unruled=0,
         models=[grader.name for grader in chosen if grader.is_model],
         entries={
             key: entry
             for entry in grading.gradable.entries
             for key in (entry.clip_id, *grading.gradable.own_questions(entry.clip_id))
         },
-        only_clicked=len(grading.only_clicked(grading.adjudicator())),
+        merged=None,
+        remarked=remarked_items(grading, grading.sheets() if graders else sheets, rulings),
+        wordings={(asked.task, asked.key): asked.question for asked in grading.questions},
+    )
+    if len(chosen) < (1 if write else 2):
+        raise TooFewGraders(workspace.name, unmeasured)
+    # Compare people only. Include models if they are named, or if there are under two people.
+    people = [grader for grader in chosen if not grader.is_model]
+    compared = people if len(people) > 1 and not graders else chosen
+    gated = bool(graders) or len(people) != 1
+    measured = grading.agreement(compared) if len(compared) > 1 else {}
+    return replace(
+        unmeasured,
+        measured=measured,
+        below_gate=[
+            task for task, agreement in measured.items() if gated and not gate.admits(agreement)
+        ],
+        unfinished=grading.unfinished(compared if graders else people),
+        behind=0 if write else len(grading.behind(chosen, rulings)),
+        unruled=grading.unruled(measured),
+        only_clicked=len(grading.only_clicked(rulings)),
         merged=grading.write(chosen) if write else None,
     )
+
+
+def _voters(sheets: list[Grades]) -> list[Grades]:
+    """Those whose answers can count. Say why the others' do not."""
+    voters = []
+    for sheet in sheets:
+        if own := sheet.own_answers():
+            notice(
+                f"{sheet.name}: {count(len(own), 'answer')} not counted, as they wrote or "
+                "accepted the question. An author's answer is not a second grader's."
+            )
+        if not sheet.has_answers:
+            notice(f"{sheet.name} has given no answers, and is not counted as a grader.")
+        elif sheet.voted_on() or not own:
+            voters.append(sheet)
+    return voters

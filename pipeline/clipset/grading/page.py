@@ -16,8 +16,8 @@ from clipset.config import Task
 from clipset.errors import ClipsetError
 from clipset.grading.consensus import is_click
 from clipset.grading.grades import Grade, Grades, checked_answer
-from clipset.pages.guards import guarded_app
 from clipset.grading.remarks import FLAGS, WHOLE_CLIP, Flag
+from clipset.pages.guards import guarded_app
 from clipset.records import LedgerEntry, Question, names
 
 LONGEST_NOTE = 5000
