@@ -26,7 +26,7 @@ def built(tmp_path_factory):
         row("Waiting?", **DRAFT),
         row("By a path?", made_how="drafted", made_by="/home/quillon/other.gguf"),
         row("Mistyped?", made_how="drafted", made_by="Rosalind"),
-        row("Derived?", made_how="derived", made_by="first"),
+        row("Derived?", made_how="derived", made_by="clipset derive", tags={"derived": "first"}),
         row("Edited?", made_how="derived", made_by="Quillon"),
         row("Typed in?", made_how="", made_by=""),
     )

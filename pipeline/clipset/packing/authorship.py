@@ -10,7 +10,7 @@ from clipset.records.authorship import Authorship, How
 from clipset.release.info import Making
 
 DERIVED_KINDS = ("first", "order", "when", "count", "instruction", "next")
-"""The only words that are published from the `made_by` of a derived row, which anyone can edit."""
+"""The values that `derive` gives to the tag `derived`."""
 UNNAMED = "an unnamed model"
 Way = tuple[How, str, str, bool]
 """How a question was made, by which model, as which kind, and whether a person accepted it."""
@@ -18,13 +18,13 @@ Way = tuple[How, str, str, bool]
 
 def makings(questions: Sequence[Question], models: Collection[str]) -> list[Making]:
     """Count the questions by how they were made. `models` are the authors that are not people."""
-    made = [(q.question_id, q.authorship) for q in questions if q.authorship]
+    made = [(q, q.authorship) for q in questions if q.authorship]
     authors = {fold(authorship.by) for _, authorship in made if authorship.how == "written"}
     reviewers = {fold(authorship.reviewer) for _, authorship in made}
     people = (authors | reviewers).difference(map(fold, models))
     ids: dict[Way, list[str]] = defaultdict(list)
-    for question_id, authorship in made:
-        ids[_way(authorship, people)].append(question_id)
+    for question, authorship in made:
+        ids[_way(authorship, question.tags.get("derived", ""), people)].append(question.question_id)
     return [
         Making(
             how=how,
@@ -38,10 +38,10 @@ def makings(questions: Sequence[Question], models: Collection[str]) -> list[Maki
     ]
 
 
-def _way(authorship: Authorship, people: Collection[str]) -> Way:
+def _way(authorship: Authorship, kind: str, people: Collection[str]) -> Way:
     how, maker = authorship.how, fold(authorship.by)
     if how == "derived":
-        return how, "", maker if maker in DERIVED_KINDS else "", False
+        return how, "", kind if kind in DERIVED_KINDS else "", False
     if how == "written" and maker in people:
         return how, "", "", False
     model = public_name(authorship.by) if maker not in people else ""

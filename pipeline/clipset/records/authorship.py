@@ -9,7 +9,7 @@ ReviewStatus = Literal["", "accepted", "rejected"]
 class Authorship(NamedTuple):
     how: How
     by: str
-    """The author's name, the drafting model's name, or the kind of derived question."""
+    """The author's name, the drafting model's name, or `clipset derive`."""
     status: ReviewStatus = ""
     reviewer: str = ""
 
