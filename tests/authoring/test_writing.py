@@ -7,6 +7,7 @@ from fractions import Fraction
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from clipset import load
 from clipset.answers import Posed, type_of
@@ -18,7 +19,7 @@ from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
 from clipset.labels.questions.written import Shown, Written, WrittenFile
 from tests.studio import NAME, OWN
-from tests.videos import number_of, numbers_in, write_lerobot, write_video
+from tests.videos import number_of, numbered, numbers_in, write_lerobot, write_video
 
 UNEVEN = {"stamps": [n * 67 + n % 3 * 21 for n in range(30)], "tick": Fraction(1, 1000)}
 CHOICE = {"answer_type": "choice", "options": ["cup", "pen", "key"], "answer": "cup"}
@@ -170,6 +171,8 @@ def test_the_preview_names_its_pictures_and_an_event_between_them(studio):
     assert [number_of(data) for _, data in page.parts(preview)[:2]] == [10, 20]
     assert "no picture from 0.7 to 1.2 s" in preview["warnings"][0]
     assert not page.post("preview", question=form, modality="video")["warnings"]
+    typed = {"options": ["cup", "the small red key"], "answer": "the small red key"}
+    assert "much longer" in page.post("hints", question=typed)["warnings"][0]
     for kind in page.session["types"]:
         empty = {"clips": [page.clip()], "answer_type": kind["name"]}
         assert page.post("preview", question=empty)["problem"]
@@ -195,6 +198,24 @@ def test_a_row_that_would_stop_a_build_is_not_saved(studio, fields, cause):
     before = studio.workspace.written.read_bytes()
     assert cause in page.post("save", 400, question=page.form(**fields))["error"]
     assert studio.workspace.written.read_bytes() == before
+
+
+def test_a_frame_that_no_time_can_name_is_refused(studio):
+    stamps = [1000 * n for n in range(5)] + [4001] + [1000 * n for n in range(5, 12)]
+    studio.video("take0.mp4", stamps=stamps, tick=Fraction(1, 10000))
+    page = Page(studio)
+    refusal = page.post("save", 400, question=page.form(clips=[page.clip(5, 9)]))
+    assert "from frame 5 to 4" in refusal["error"]
+    page.add(clips=[page.clip(4, 9)])
+
+
+def test_a_photo_is_pointed_at(studio):
+    Image.fromarray(numbered(3)).save(studio.write("photos/a.png", ""))
+    page = Page(studio.source(path="photos"))
+    assert number_of(page.get(f"/media/videos/{page.video}/thumbs/0.jpg").data) == 3
+    assert page.post("shown", clips=[page.clip(0, 1)], at=0)["frame"]["video"] is None
+    page.add(clips=[page.clip(0, 1, "mirror")], answer_type="box", answer="[0.1, 0.2, 0.3, 0.4]")
+    assert saved(studio)[0].answer == "[0.7, 0.2, 0.9, 0.4]"
 
 
 def test_the_answer_is_not_always_first():

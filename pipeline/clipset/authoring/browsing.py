@@ -74,9 +74,15 @@ def _converted(
 def view_of(shelf: Shelf, key: VideoKey, number: int) -> View:
     """Which part of this frame's picture is published."""
     reel = shelf.reel(key, [Span(number, number + 1)])
-    index = index_of(reel.footage, reel.index)
-    (decoded,) = read_frames(reel.footage, index, [reel.offset + number])
-    return Geometry.of(decoded.frame, decoded.pixel_aspect, _crop(shelf, key)).view
+    return _view(reel.footage, reel.index, reel.content, reel.offset + number, _crop(shelf, key))
+
+
+@lru_cache(maxsize=256)
+def _view(
+    footage: Footage, index: Path | Fraction, _content: str, number: int, crop: Crop | None
+) -> View:
+    (decoded,) = read_frames(footage, index_of(footage, index), [number])
+    return Geometry.of(decoded.frame, decoded.pixel_aspect, crop).view
 
 
 def _crop(shelf: Shelf, key: VideoKey) -> Crop | None:

@@ -14,10 +14,11 @@ from clipset.authoring.units import Units
 from clipset.base import files
 from clipset.base.text import count, fold
 from clipset.errors import SheetError
-from clipset.labels.questions.written import TAG_PREFIX, Written, WrittenFile
+from clipset.labels.questions.written import Written, WrittenFile
 from clipset.labels.sheets.table import column_name
 from clipset.records import Edit, Video
 from clipset.records.authorship import ReviewStatus
+from clipset.records.columns import TAG_PREFIX
 
 
 class Twin(BaseModel):

@@ -73,7 +73,7 @@ class Form(BaseModel):
         return start if end - start == 1 else self.at
 
     @classmethod
-    def of(cls, question: Question, clips: Sequence[Clip], answer: str) -> Self:
+    def of(cls, question: Question, clips: Sequence[Clip], answer: str) -> "Form":
         """The form of a planned question. `clips` end with the frame, if it points at one."""
         is_place = type_of(question).needs_frame
         is_yes_no = list(question.options or ()) == list(YES_NO)

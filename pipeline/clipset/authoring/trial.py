@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from clipset.answers import type_of
 from clipset.authoring.browsing import view_of
-from clipset.authoring.forms import Form, Marks
+from clipset.authoring.forms import Form
 from clipset.authoring.shelf import Shelf
 from clipset.errors import SheetError
 from clipset.labels.questions.written import WrittenFile
@@ -29,14 +29,19 @@ class Planned:
 
     def refuse_other_frames(self, form: Form) -> None:
         """Raise unless the row's times select exactly the frames that were marked."""
-        at = form.pointed_at
-        marked = [(marks.video, marks.span) for marks in form.clips]
-        found = [(marks.video, marks.span) for marks in map(Marks.of, self.clips)]
-        if found[: len(marked)] != marked or at not in (None, self.clips[-1].start_frame):
-            raise SheetError(
-                "A marked frame has the same time as its neighbour, so a time in the file cannot "
-                "name it. Move the mark by a frame."
-            )
+        pairs = [
+            pair
+            for marks, clip in zip(form.clips, self.clips, strict=False)
+            for pair in zip(marks.span, clip.span, strict=True)
+        ]
+        if form.pointed_at is not None:
+            pairs.append((form.pointed_at, self.clips[-1].start_frame))
+        for marked, selected in pairs:
+            if marked != selected:
+                raise SheetError(
+                    f"Frames {marked} and {selected} have the same time in this video, so the file "
+                    f"cannot tell them apart. Move the mark from frame {marked} to {selected}."
+                )
 
 
 class Trial:
