@@ -61,7 +61,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     left_out |= _questions_not_asked(planner, entries)
     grading = Grading(workspace, planner, [e for e in entries if e.clip_id in annotations])
     sheets = grading.sheets()
-    graders = [sheet for sheet in sheets if sheet.has_answers]
+    graders = [sheet for sheet in sheets if sheet.is_grader]
     rows = [manifest_row(item, dataset, canary) for item in items]
     questions = questions_of(dataset, items, rows, planner.timeline_of)
     benchmark = Benchmark.of(dataset, questions, makings(questions, dataset.model_graders))
@@ -203,6 +203,4 @@ def _agreement(
         and any(person.vote(question.clip_id, question.step) for person in people)
     }
     public = [q for q in grading.questions if q.clip_id not in hidden and q.task in graded_tasks]
-    # Someone who graded only their own questions is not one of the people who agreed.
-    voters = [person for person in people if person.voted_on() or not person.own_answers()]
-    return {name: found for name, found in grading.agreement(voters, public).items() if found.n}
+    return {name: found for name, found in grading.agreement(people, public).items() if found.n}

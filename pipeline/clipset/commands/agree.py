@@ -68,7 +68,8 @@ def compare_graders(
 ) -> Comparison:
     grading = Grading.open(workspace)
     sheets, rulings = grading.sheets(graders), grading.adjudicator()
-    chosen = _voters(sheets)
+    chosen = [sheet for sheet in sheets if sheet.is_grader]
+    _tell_of_uncounted(sheets)
     unmeasured = Comparison(
         measured={},
         below_gate=[],
@@ -104,9 +105,7 @@ def compare_graders(
     )
 
 
-def _voters(sheets: list[Grades]) -> list[Grades]:
-    """Those whose answers can count. Say why the others' do not."""
-    voters = []
+def _tell_of_uncounted(sheets: list[Grades]) -> None:
     for sheet in sheets:
         if own := sheet.own_answers():
             notice(
@@ -115,6 +114,3 @@ def _voters(sheets: list[Grades]) -> list[Grades]:
             )
         if not sheet.has_answers:
             notice(f"{sheet.name} has given no answers, and is not counted as a grader.")
-        elif sheet.voted_on() or not own:
-            voters.append(sheet)
-    return voters

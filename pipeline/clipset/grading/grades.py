@@ -88,6 +88,11 @@ class Grades:
     def name(self) -> str:
         return self.path.stem
 
+    @property
+    def is_grader(self) -> bool:
+        """False for someone with only flags, notes, and answers to their own questions."""
+        return self.has_answers and bool(self.voted_on() or not self.own_answers())
+
     def answer(self, clip_id: str, task: str) -> str | None:
         return self.of_clip[clip_id].answers.get(task) if clip_id in self.of_clip else None
 
@@ -213,7 +218,7 @@ class Grades:
         self.is_model |= not self._shared and any(map(_by_model, all_rows))
         self._by_key = {key: row for row in all_rows if (key := row.cells.get(QUESTION_KEY))}
         self.has_answers = any(row.labels or row.cells.get("answer") for row in all_rows)
-        """False for someone who has left only flags and notes, and so is not a grader."""
+        """Whether any row has an answer, even one that no longer counts."""
         self.every_note = set().union(*(notes_in(dataset, row.cells) for row in all_rows))
         """Also the notes in rows that no longer count."""
         self.unknown_flags: dict[int, str] = {}
@@ -399,13 +404,13 @@ class Grades:
             columns = (flag_column(dataset, named), flags), (note_column(dataset, named), notes)
             return {column: texts[step] for column, texts in columns if step in texts}
 
-        clip_row = {}
+        clip_row: dict[str, str] = {}
         for step in grade.answers | grade.flags | notes:
             if step and (questions[step].is_own or (clip_id, step) in self._row_of):
                 cells = {"question": questions[step].question}
                 # A new row may take the place of one that is about the whole video.
-                if answer := (saved.answers | grade.answers).get(step):
-                    cells["answer"] = answer
+                if given := (saved.answers | grade.answers).get(step):
+                    cells["answer"] = given
                 cells[QUESTION_KEY] = key_of(entry.footage, questions[step])
                 cells |= remark_cells(
                     step, WHOLE_CLIP, saved.flags | grade.flags, saved.notes | notes

@@ -122,7 +122,7 @@ class Grading:
 
     def graders(self, names: list[str] | None = None) -> list[Grades]:
         """The grades of the named graders, or of all. Flags and notes alone make no grader."""
-        return [sheet for sheet in self.sheets(names) if sheet.has_answers]
+        return [sheet for sheet in self.sheets(names) if sheet.is_grader]
 
     def sheets(self, names: list[str] | None = None) -> list[Grades]:
         """The named sheets in grades/, or all of them, whether or not they hold an answer."""
@@ -191,7 +191,7 @@ class Grading:
 
     def adjudicator(self, *, is_model: bool = False) -> Grades:
         sheets = self.sheets()
-        graders = [sheet for sheet in sheets if sheet.has_answers]
+        graders = [sheet for sheet in sheets if sheet.is_grader]
         voters = [grader for grader in graders if not grader.is_model] or graders
 
         def votes(clip_id: str, step: str) -> object:
