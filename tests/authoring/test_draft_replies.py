@@ -46,8 +46,8 @@ def test_numbers_stay_as_they_were_written():
 
 @pytest.mark.parametrize(
     "text",
-    ["", "A cup falls.", reply()[:-3], '{"a":' * 5000, drafting_prompt("", "Ask.", ["Why?"])],
-    ids=["empty", "prose", "cut off", "deep", "the prompt"],
+    ["", "A cup falls.", reply()[:-3], '{"a":' * 5000],
+    ids=["empty", "prose", "cut off", "deep"],
 )
 def test_some_replies_hold_no_question(text):
     assert proposals(text) == []
@@ -69,6 +69,7 @@ def test_some_replies_hold_no_question(text):
         ({"options": ["a pen", "a cup", "Both A and B"]}, "referred"),
         ({"options": ["a pen", " "]}, "empty"),
         ({"options": ["Option 1", "Option 2"], "answer": "Option 1"}, "placeholder"),
+        ({"question": "??"}, "empty"),
         ({"question": "<your question>"}, "placeholder"),
         ({"question": DEFAULT_BRIEF}, "echoed"),
         ({"question": "Write one multiple-choice question about it"}, "echoed"),
@@ -83,6 +84,11 @@ def test_some_replies_hold_no_question(text):
 def test_a_faulty_question_is_refused_with_its_cause(changes, fault):
     with pytest.raises(Unusable, match=fault):
         proposals(reply(**changes))
+
+
+def test_an_echo_of_the_prompt_is_no_question():
+    with pytest.raises(Unusable, match="placeholder"):
+        proposals(drafting_prompt("", DEFAULT_BRIEF, ["What falls?"]))
 
 
 VALUES = st.recursive(

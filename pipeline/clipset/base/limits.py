@@ -11,6 +11,7 @@ SHEET_ROWS = 500_000
 PARAMS_VALUES = 200_000
 PLAN_CLIPS = 200_000
 PUZZLES_A_SPLIT = 50_000
+BRIEF_BYTES = 20_000
 
 
 def refuse_overlong(path: Path, rows: int) -> None:

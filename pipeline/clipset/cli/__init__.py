@@ -8,7 +8,17 @@ import sys
 import typer
 
 from clipset import __version__
-from clipset.cli import baselines, curating, evaluating, grading, judging, releases, stages, writing
+from clipset.cli import (
+    baselines,
+    curating,
+    drafting,
+    evaluating,
+    grading,
+    judging,
+    releases,
+    stages,
+    writing,
+)
 from clipset.errors import ClipsetError
 
 QUIET_AND_PLAIN = {
@@ -33,7 +43,17 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for module in (stages, curating, writing, grading, releases, evaluating, judging, baselines):
+for module in (
+    stages,
+    curating,
+    writing,
+    drafting,
+    grading,
+    releases,
+    evaluating,
+    judging,
+    baselines,
+):
     app.add_typer(module.commands)
 
 

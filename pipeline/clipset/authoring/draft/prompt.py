@@ -14,20 +14,19 @@ as the right one.
 - Give four options, unless the brief needs another number.
 - The options will be shuffled. Give them no letters, and let no option refer to the others.
 - Do not mention frames, grids or images. Others may be shown the footage in another form."""
-REPLY_FORM = (
-    'Reply with only a JSON object that has three keys: "question", "options" (a list of '
-    'strings), and "answer" (the text of the right option).'
-)
+REPLY_FORM = """\
+Reply with only a JSON object of this form, in which the answer is the text of the right option:
+{"question": "...", "options": ["...", "...", "...", "..."], "answer": "..."}"""
 EARLIER_SHOWN = 12
 
 
 def drafting_prompt(introduction: str, brief: str, earlier: Sequence[str], fault: str = "") -> str:
     """The text that follows a clip's pictures.
 
-    `earlier` are questions that must not be repeated, and `fault` is what was wrong with the last
-    reply about this clip.
+    `earlier` are questions that must not be repeated, of which only the last are listed. `fault`
+    is what was wrong with the last reply about this clip.
     """
-    listed = "".join(f"\n- {question}" for question in earlier[-EARLIER_SHOWN:])
+    listed = "".join(f"\n- {question}" for question in dict.fromkeys(earlier[-EARLIER_SHOWN:]))
     parts = [
         introduction or "The image is a single picture.",
         RULES,

@@ -90,11 +90,11 @@ def _text(value: object, longest: int) -> str:
 
 
 def _check_wording(question: str, options: list[str], brief: str) -> None:
-    if any(map(PLACEHOLDER.fullmatch, [question, *options])):
+    if not (words := normalised(question)) or any(map(PLACEHOLDER.fullmatch, [question, *options])):
         raise Unusable("its question or an option was empty, or only a placeholder")
-    # A brief may hold an example, or even be a question, and a model may ask that.
-    is_brief = normalised(question) == normalised(brief) and not question.endswith("?")
-    if is_brief or normalised(question) in normalised(f"{RULES} {REPLY_FORM}"):
+    # A brief can itself be a question, which a model may then ask.
+    is_echo = words == normalised(brief) or words in normalised(f"{RULES} {REPLY_FORM}")
+    if is_echo and not question.endswith("?"):
         raise Unusable("it echoed the instructions")
     if len({fold(option).rstrip(".") for option in options}) < len(options):
         raise Unusable("two of its options were the same")
