@@ -1,7 +1,9 @@
 """The manual keeps up with the code."""
 
+import json
 import re
 import shlex
+import zlib
 from itertools import product
 from pathlib import Path
 
@@ -58,6 +60,13 @@ def test_every_command_is_described_with_flags_that_it_has():
             assert flags <= {flag for option in COMMANDS[name].params for flag in option.opts}
 
 
+def answering_or_drafting(request):
+    if b"The brief:" not in request.body:
+        return "<answer>yes</answer>"
+    question = f"Where is toy {zlib.crc32(request.body)}?"
+    return json.dumps({"question": question, "options": ["left", "right"], "answer": "left"})
+
+
 def shell_lines(page):
     blocks = re.findall(r"```sh\n(.*?)```", page.read_text().replace("\\\n", ""), re.DOTALL)
     lines = [part for block in blocks for line in block.splitlines() for part in line.split("&&")]
@@ -82,6 +91,7 @@ def test_the_commands_run(page, tmp_path, chat, hub, monkeypatch):
 
     monkeypatch.setattr(api, "run_stages", run_stages)
     monkeypatch.setattr(waitress.server.BaseWSGIServer, "run", lambda server: server.close())
+    chat.script = answering_or_drafting
     studio = Studio(tmp_path / "home").labelled(4)
     here, commands = studio.root, shell_lines(page)
     sheet = (here / "labels.csv").read_text()

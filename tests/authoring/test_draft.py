@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 from PIL import Image
 
+from clipset.authoring.draft.replies import Proposal
 from clipset.commands.draft import brief_from
 from clipset.labels.questions.written import WrittenFile
 from tests.standins.chat import parts_of
@@ -106,9 +107,8 @@ def test_a_wording_comes_again_only_with_other_footage_and_another_answer(studio
 
 
 def test_bad_replies_cost_calls_and_nothing_else(studio, chat, draft):
-    misread = {"question": "Who?", "options": ["A. A. Milne", "B. A. Smith"], "answer": "A"}
     bad = ["A toy.", None, proposal("Cut?")[:-4], proposal("Hat?", "hat"), "x" * 10**6]
-    chat.script = replying(*bad, proposal("=1+1"), json.dumps(misread))
+    chat.script = replying(*bad, proposal("=1+1"))
     chat.fail("POST", "completions", Reply(b"<html>"))
     assert "3 replies not used: it held no whole JSON" in draft(3).out
     assert len(rows(studio)) == 3
@@ -118,14 +118,12 @@ def test_bad_replies_cost_calls_and_nothing_else(studio, chat, draft):
     }
 
 
-def test_a_row_that_a_build_would_misread_is_not_saved(studio, chat, draft):
+def test_a_row_that_a_build_would_misread_is_not_saved(studio, chat, draft, monkeypatch):
     twice_lettered = {"question": "Who?", "options": ["A. A. Li", "B. B. Wu"], "answer": "A"}
     chat.script = replying(json.dumps(twice_lettered))
-    # In this order, the reader would take the initials for letters.
-    seeds = iter(range(20))
-    while not (report := draft(1, "--seed", next(seeds), "--json").json())["unusable"]:
-        studio.workspace.written.unlink()
-        chat.script = replying(json.dumps(twice_lettered))
+    # In their first order, the reader would take the initials for letters.
+    monkeypatch.setattr(Proposal, "shuffled", lambda proposal, seed: proposal)
+    report = draft(1, "--json").json()
     assert report["unusable"] == {"a build would have refused or misread it": 1}
     assert [row.question for row in rows(studio)] == ["Colour of toy 0?"]
 

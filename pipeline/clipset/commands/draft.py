@@ -32,7 +32,9 @@ def brief_from(typed: str | None, path: Path | None, encoding: str | None = None
         raise SettingsError(f"{where}: '{typed}' looks like a file's name. Use --brief-file.")
     size = path.stat().st_size if path else len(encodable(typed or "").encode())
     if size > limits.BRIEF_BYTES:
-        raise SettingsError(f"{where} is past the limit of {limits.BRIEF_BYTES:,} bytes. Shorten it.")
+        raise SettingsError(
+            f"{where} is past the limit of {limits.BRIEF_BYTES:,} bytes. Shorten it."
+        )
     text = read_text(path, encoding).content if path else encodable(typed or "")
     if "\0" in text or text.startswith("{\\rtf"):
         raise SettingsError(f"{where} is not plain text. Save it as a .txt file.")
@@ -63,12 +65,12 @@ def draft_questions(
     # Two runs of one model would each make up the whole count.
     with workspace.project.lock(f"{workspace.name}-drafts-of-{slug(server.model)}"):
         with workspace.locked():
-            library = Library(workspace, pool)
+            library = Library(workspace, pool, whole=False)
             clips = clips_in(library)
         if not clips:
             raise ClipsetError(
                 f"{workspace.name} has no clip to ask about. Check its `sources` and `exclude`."
             )
-        pictures = Pictures(Shelf(workspace, pool, library.planner.listed))
-        drafter = Drafter(DraftRows(library, server.model), pictures, setup, brief, seed)
-        return drafter.run(clips, server, count)
+        shelf = Shelf(workspace, pool, library.planner.available)
+        rows = DraftRows(library, shelf, server.model)
+        return Drafter(rows, Pictures(shelf), setup, brief, seed).run(clips, server, count)

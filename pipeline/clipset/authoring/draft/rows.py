@@ -6,15 +6,21 @@ from typing import NamedTuple
 
 from clipset.answers.text import normalised
 from clipset.authoring.draft.replies import Proposal, Unusable
+from clipset.authoring.forms import Form, Marks
+from clipset.authoring.history import History
+from clipset.authoring.shelf import Shelf
+from clipset.authoring.trial import Trial
+from clipset.authoring.units import Units
 from clipset.base.text import fold
+from clipset.errors import SheetError
 from clipset.finding.library import Library
 from clipset.labels.questions.rows import read_written
-from clipset.labels.questions.written import Shown, Written, WrittenFile
+from clipset.labels.questions.written import WrittenFile
 from clipset.labels.sheets.bindings import VideoKey
 from clipset.labels.sheets.sheet import QuestionRow
-from clipset.labels.sheets.times import written
-from clipset.planning.planner import Planner
 from clipset.records import Clip, Question, Span
+
+MISREAD = "a build would have refused or misread it"
 
 
 class Earlier(NamedTuple):
@@ -43,12 +49,12 @@ class Earlier(NamedTuple):
 class DraftRows:
     """One model's drafts. The file is read again for each, as people may edit it meanwhile."""
 
-    def __init__(self, library: Library, model: str) -> None:
-        self._workspace, self._model = library.workspace, model
+    def __init__(self, library: Library, shelf: Shelf, model: str) -> None:
+        self._workspace, self._shelf, self._model = library.workspace, shelf, model
         self._videos = library.planner.listed
         self._reels = {reel.video.key: reel for reel in library.reels}
         self._brought = list(self._placed(library.planner.questions.taken()))
-        file = self._open()
+        file = History(self._workspace).read()
         self.earlier = self._earlier(file)
         self.count_at_start = sum(
             fold(row.made_how) == "drafted" and fold(row.made_by) == fold(model)
@@ -57,19 +63,12 @@ class DraftRows:
 
     def add(self, proposal: Proposal, clip: Clip) -> None:
         """Save a draft, or raise `Unusable`."""
-        with self._workspace.project.lock(f"{self._workspace.name}-written", quietly=True):
-            file = self._open()
+        with History(self._workspace).changing("Drafted") as file:
             self.earlier = self._earlier(file)
             if self._is_repeat(proposal, clip):
                 raise Unusable("its question had been asked already")
-            row = self._checked(file, file.add(self._row(proposal, clip)), clip)
-            if not row or (row.asked.options, row.asked.answer) != proposal[1:]:
-                raise Unusable("a build would have refused or misread it")
-            file.save()
-        self.earlier += self._placed([row])
-
-    def _open(self) -> WrittenFile:
-        return WrittenFile(self._workspace.written, self._workspace.dataset.encoding)
+            question = self._put(file, proposal, clip)
+        self.earlier.append(Earlier(clip.video_key, clip.span, question))
 
     def _is_repeat(self, proposal: Proposal, clip: Clip) -> bool:
         of_tasks = (normalised(task.question) for task in self._workspace.dataset.tasks.values())
@@ -77,25 +76,22 @@ class DraftRows:
             question.is_repeated_by(proposal, clip) for question in self.earlier
         )
 
-    def _row(self, proposal: Proposal, clip: Clip) -> Written:
-        is_photo = len(self._reels[clip.video_key].video.stills) == 1
-        start, end = ("", "") if is_photo else (written(clip.start_sec), written(clip.end_sec))
-        return Written(
-            clips=[Shown(source=clip.source, filename=clip.filename, start=start, end=end)],
-            answer_type="choice",
-            made_how="drafted",
-            made_by=self._model,
-            **proposal._asdict(),
-        )
-
-    def _checked(self, file: WrittenFile, number: int, clip: Clip) -> QuestionRow | None:
-        """The row as a build would read it, or None if it is faulty. Other faults are raised."""
-        planner, reel = Planner(self._workspace, self._videos, file.table), self._reels[clip.video_key]
-        planner.plan([reel.video], lambda _: reel.copy)
-        if any(at == number for at, _ in planner.written.problems):
-            return None
-        planner.check_sheets()
-        return next(row for row in planner.written.taken() if row.number == number)
+    def _put(self, file: WrittenFile, proposal: Proposal, clip: Clip) -> Question:
+        """Add the row to the open file, and return its question as a build would read it."""
+        form = Form(clips=[Marks.of(clip)], answer_type="choice", **proposal._asdict())
+        made = {"made_how": "drafted", "made_by": self._model}
+        number = file.add(Units(self._shelf).row(form).model_copy(update=made))
+        trial = Trial(self._shelf, self._videos, file, [number])
+        try:
+            planned = trial.planned(number)
+            planned.refuse_other_frames(form)
+            trial.refuse_clashes(number)
+        except SheetError:
+            raise Unusable(MISREAD) from None
+        asked = planned.asked
+        if (asked.question.options, asked.claims.stated_answer) != (form.options, form.answer):
+            raise Unusable(MISREAD)
+        return asked.question
 
     def _earlier(self, file: WrittenFile) -> list[Earlier]:
         # The reader passes over rejected rows, so it is given a copy in which none is rejected.
@@ -110,5 +106,7 @@ class DraftRows:
         for row in rows:
             for part in row.parts:
                 if part.video and (reel := self._reels.get(part.video)):
-                    span = part.span_in(reel.timeline) if part.times else Span(0, len(reel.timeline))
+                    span = (
+                        part.span_in(reel.timeline) if part.times else Span(0, len(reel.timeline))
+                    )
                     yield Earlier(part.video, span, row.asked)
