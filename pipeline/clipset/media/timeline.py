@@ -69,8 +69,11 @@ class Timeline:
 
     def samples(self, count: int) -> list[int]:
         """The frames on screen at the centres of `count` equal parts."""
-        duration = self.duration
-        return [self.on_screen(duration * Fraction(2 * n + 1, 2 * count)) for n in range(count)]
+        first, length = int(self.ticks[0]), int(self.ticks[-1] - self.ticks[0])
+        centres = [first + length * (2 * n + 1) // (2 * count) for n in range(count)]
+        return [
+            max(0, after - 1) for after in self.ticks[:-1].searchsorted(centres, "right").tolist()
+        ]
 
     def windows(self, seconds: Fraction, count: int) -> list[Span]:
         """Up to `count` different spans of `seconds`, spread evenly.
