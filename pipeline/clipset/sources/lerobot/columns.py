@@ -25,14 +25,19 @@ class Columns:
         source: LerobotSource,
         metadata: Metadata,
         hold: Callable[[str], Path],
+        wrong: Callable[[str, str], ClipsetError] | None = None,
     ) -> None:
-        """`hold` gives a table's file, downloading it if need be."""
+        """`hold` gives a table's file, downloading it if need be.
+
+        `wrong` makes the error for a key and its problem, if the tests do not come from params.
+        """
+        self._wrong = wrong or context.wrong
         self._context, self._source, self._metadata, self._hold = context, source, metadata, hold
         self._table = lru_cache(maxsize=4)(self._read)
 
     def keeps(self, episode: int) -> bool:
         return all(
-            any(self._holds("where", expression, episode)) for expression in self._source.where
+            any(self.holds("where", expression, episode)) for expression in self._source.where
         )
 
     def describe(self, video: Video, episode: int) -> Video:
@@ -40,11 +45,11 @@ class Columns:
         source, cells, holding = self._source, {}, {}
         for name, expression in source.fields.items():
             condition = Condition.of(expression)
-            values = self._values("fields", condition, episode)
+            values = self.values("fields", condition, episode)
             if condition.by_clip:
-                holding[name] = tuple(stretches(self._holds("fields", expression, episode)))
+                holding[name] = tuple(stretches(self.holds("fields", expression, episode)))
             elif condition.test or isinstance(values[-1], bool):
-                cells[name] = str(any(self._holds("fields", expression, episode))).lower()
+                cells[name] = str(any(self.holds("fields", expression, episode))).lower()
             elif values[-1] is not None:
                 cells[name] = (
                     f"{values[-1]:.7g}" if isinstance(values[-1], float) else str(values[-1])
@@ -53,27 +58,30 @@ class Columns:
         if source.around and source.window:
             starts = [
                 start
-                for start, _ in stretches(self._holds("around", source.around, episode))
+                for start, _ in stretches(self.holds("around", source.around, episode))
                 if start
             ]
             limited = "per_video" in source.window.model_fields_set
             moments = tuple(starts[: source.window.per_video if limited else None])
         return video.model_copy(update={"cells": cells, "holding": holding, "moments": moments})
 
-    def _holds(self, key: str, expression: str, episode: int) -> list[bool]:
+    def tasks(self, episode: int) -> list[str]:
+        return list(self._metadata.episodes[episode].get("tasks") or ())
+
+    def holds(self, key: str, expression: str, episode: int) -> list[bool]:
         condition = Condition.of(expression)
         try:
-            return condition.holds(self._values(key, condition, episode))
+            return condition.holds(self.values(key, condition, episode))
         except (ValueError, TypeError):
             problem = f"'{condition.column}' holds numbers. Compare it with a number."
-            raise self._context.wrong(key, problem) from None
+            raise self._wrong(key, problem) from None
 
-    def _values(self, key: str, condition: Condition, episode: int) -> list[Any]:
+    def values(self, key: str, condition: Condition, episode: int) -> list[Any]:
         """The value of the condition's column in each frame of the episode."""
         metadata, column = self._metadata, condition.column
         episode_row = metadata.episodes[episode]
         if column == TASK and TASK not in metadata.features:
-            return ["; ".join(episode_row.get("tasks") or ())] * max(1, episode_row["length"])
+            return ["; ".join(self.tasks(episode))] * max(1, episode_row["length"])
         if column in episode_row and column not in metadata.features:
             return [episode_row[column]] * max(1, episode_row["length"])
         if column not in metadata.features:
@@ -86,7 +94,7 @@ class Columns:
                 ),
             ]
             problem = f"no column '{column}'.{suggest(column, known)} It has {some(known, 20)}."
-            raise self._context.wrong(key, problem)
+            raise self._wrong(key, problem)
         values = self._table(metadata.table_of(episode), column).get(episode, [])
         if len(values) != episode_row["length"] or not values:
             raise ClipsetError(
@@ -109,7 +117,7 @@ class Columns:
                 f"'{condition.column}' has {width} values. Name one in brackets: 0 to "
                 f"{width - 1}{named}."
             )
-            raise self._context.wrong(key, problem)
+            raise self._wrong(key, problem)
         return places[part]
 
     def _read(self, name: str, column: str) -> dict[int, list[Any]]:

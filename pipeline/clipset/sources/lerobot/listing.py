@@ -34,7 +34,7 @@ def list_folder(context: SourceContext, source: LerobotSource) -> list[Video]:
     folder = context.folder(str(source.path))
     card = folder / "README.md"
     text = read_text(card).content if card.is_file() else ""
-    shards = sorted((folder / "meta" / "episodes").rglob("[!.]*.parquet"))
+    shards = _shards_in(folder)
 
     def find(names: list[str]) -> dict[str, Remote | None]:
         return {name: None for name in names if files.inside(folder, name).is_file()}
@@ -42,7 +42,12 @@ def list_folder(context: SourceContext, source: LerobotSource) -> list[Video]:
     return _list(context, source, folder, shards, find, Origin(declared=card_license(text)))
 
 
-def list_repository(repository: Repository, source: LerobotSource) -> list[Video]:
+def _shards_in(folder: Path) -> list[Path]:
+    return sorted((folder / "meta" / "episodes").rglob("[!.]*.parquet"))
+
+
+def _download_metadata(repository: Repository) -> tuple[Path, list[Path]]:
+    """The folder that holds meta/, and the shards that list the episodes."""
     context = repository.context
     metadata = repository.find(["meta/info.json", "meta/episodes.jsonl"])
     shards = {n: r for n, r in repository.below("meta/episodes").items() if n.endswith(".parquet")}
@@ -50,14 +55,44 @@ def list_repository(repository: Repository, source: LerobotSource) -> list[Video
         partial(download.ensure, remote, context.download_path(name))
         for name, remote in (metadata | shards).items()
     )
+    return context.download_path("meta").parent, list(map(context.download_path, sorted(shards)))
+
+
+def list_repository(repository: Repository, source: LerobotSource) -> list[Video]:
     return _list(
-        context,
+        repository.context,
         source,
-        context.download_path("meta").parent,
-        [context.download_path(name) for name in sorted(shards)],
+        *_download_metadata(repository),
         lambda names: dict(repository.find(names)),
         repository.origin(),
     )
+
+
+def open_columns(
+    context: SourceContext,
+    source: LerobotSource,
+    commit: str | None,
+    wrong: Callable[[str, str], ClipsetError],
+) -> Columns:
+    """The columns of a source whose videos have been listed, at the `commit` of those videos."""
+    repository = Repository(context, source.repo, str(commit)) if source.repo else None
+    if repository:
+        folder, shards = _download_metadata(repository)
+    else:
+        shards = _shards_in(folder := context.folder(str(source.path)))
+    metadata = Metadata(folder, shards)
+    metadata.tracks([])
+    hold = partial(_held, folder, lambda names: dict(repository.find(names)) if repository else {})
+    return Columns(context, source, metadata, hold, wrong)
+
+
+def episode_of(video: Video) -> int:
+    return int(video.recording.removeprefix("episode_"))
+
+
+def _held(folder: Path, find: Find, name: str) -> Path:
+    remote, path = find([name]).get(name), files.inside(folder, name)
+    return download.ensure(remote, path) if remote else path
 
 
 def _list(
@@ -78,11 +113,7 @@ def _list(
             f"or damaged ({type(error).__name__}: {error}). Check that this is a LeRobot dataset."
         ) from None
 
-    def local_file(name: str) -> Path:
-        remote, path = find([name]).get(name), files.inside(folder, name)
-        return download.ensure(remote, path) if remote else path
-
-    columns = Columns(context, source, metadata, local_file)
+    columns = Columns(context, source, metadata, partial(_held, folder, find))
     available = sorted({track.episode for track in tracks})
     episodes = _episodes(context, source, metadata, available, columns.keeps)
     chosen = [track for track in tracks if track.episode in episodes]
