@@ -110,6 +110,7 @@ def test_the_commands_run(page, tmp_path, chat, hub, monkeypatch):
     stand_ins = {
         "~/footage": studio.root / "videos",
         "~/labels.csv": studio.root / "labels.csv",
+        "events.csv": studio.root / "q.csv",
         "questions.csv": studio.write(
             "q.csv", page.read_text().split("```csv\n", 1)[-1].split("```")[0]
         ),

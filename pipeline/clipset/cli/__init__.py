@@ -11,6 +11,7 @@ from clipset import __version__
 from clipset.cli import (
     baselines,
     curating,
+    deriving,
     drafting,
     evaluating,
     grading,
@@ -46,6 +47,7 @@ app = typer.Typer(
 for module in (
     stages,
     curating,
+    deriving,
     writing,
     drafting,
     grading,

@@ -1,0 +1,1 @@
+"""Questions whose answers follow from events and instructions that are already known."""
