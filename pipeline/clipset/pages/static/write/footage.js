@@ -8,7 +8,7 @@ let video = null;
 let frame = 0;
 let pieceStart = null;
 
-const isPlaying = () => pieceStart !== null;
+export const isPlaying = () => pieceStart !== null;
 const pieceEnd = (start) => Math.min(start + video.piece_frames, video.frames);
 const pieceAddress = (start) => `/media/videos/${video.id}/play/${start}-${pieceEnd(start)}.mp4`;
 
@@ -52,7 +52,7 @@ function playFrom(first) {
   rolling.currentTime = video.times[first] - video.times[pieceStart];
   // A play() that is cut short by a pause is no fault.
   rolling.play().catch(() => {});
-  byId("roll").lastChild.textContent = "Pause";
+  byId("roll").lastChild.textContent = "Loading…";
 }
 
 export function drawTime() {
@@ -60,7 +60,9 @@ export function drawTime() {
 }
 
 rolling.onplaying = () => {
+  if (!isPlaying()) return;
   [exact.hidden, rolling.hidden] = [true, false];
+  byId("roll").lastChild.textContent = "Pause";
   // The server makes the next piece while this one plays.
   if (pieceEnd(pieceStart) < video.frames) fetch(pieceAddress(pieceEnd(pieceStart)), { method: "HEAD" }).catch(() => {});
 };

@@ -16,6 +16,7 @@ let chosen = null;
 
 const wanted = () => ({ clips: shownQuestion().clips, at: work.question.at });
 export const showsClips = () => !stage.isFootage && displayed.key === JSON.stringify(wanted());
+export const isPlaying = () => (stage.isFootage ? footage.isPlaying() : views.some(({ video }) => video?.paused === false));
 
 function viewOf(cut) {
   const address = (name) => `/media/${cut.id}/${name}`;

@@ -3,7 +3,7 @@ import { byId, element } from "../dom.js";
 import { drawTime } from "./footage.js";
 import { preview } from "./prompt.js";
 import { session } from "./server.js";
-import { currentFrame, goTo, showClips, showFootage, stage } from "./stage.js";
+import { currentFrame, goTo, isPlaying, showClips, showFootage, stage } from "./stage.js";
 import { boundsOf, clamp, frameAt, frameInVideo, INTO_FRAME, lastFrame, thumbnail, timesInClip, videoOf } from "./videos.js";
 import { activeClip, isAboutTime, onChange, shownQuestion, trimClip, work } from "./work.js";
 
@@ -50,7 +50,8 @@ function answerSpans() {
 function drawSamples() {
   const [clip, range] = [activeClip(), clipRange()];
   const ticks = samples().map(({ frame }) => timesInClip(clip, frame));
-  const isMissed = ([from, to]) => ticks.length > 0 && !ticks.some(([start, end]) => start <= to + INTO_FRAME && end > from + INTO_FRAME);
+  // A moment without a tolerance of its own has no width, and the server judges it.
+  const isMissed = ([from, to]) => from < to && ticks.length > 0 && !ticks.some(([start, end]) => start <= to + INTO_FRAME && end > from + INTO_FRAME);
   const spans = answerSpans();
   byId("ticks").replaceChildren(...ticks.map((tick) => place(element("i", {}), range, ...tick)));
   byId("answer-spans").replaceChildren(...spans.map((span) => place(element("i", { className: isMissed(span) ? "missed" : "" }), range, ...span)));
@@ -70,17 +71,17 @@ function drawHeads(frame) {
   place(byId("strip-head"), stripRange(), videoOf(clip).times[frame]);
   place(byId("clip-head"), clipRange(), timesInClip(clip, frame)[0]).hidden = !isInside;
   byId("sampled").classList.toggle("seen", isSeen);
-  byId("sampled").value = !isInside ? "Outside the clip" : !samples().length ? "" : isSeen ? "A model gets this frame" : "Not shown to a model";
+  byId("sampled").value = !isInside ? "Outside the clip" : !samples().length || isPlaying() ? "" : isSeen ? "A model gets this frame" : "Not shown to a model";
   if (stage.isFootage) drawTime();
 }
 
 function follow() {
   requestAnimationFrame(follow);
   if (!work.question) return;
-  const frame = currentFrame();
+  const [frame, playing] = [currentFrame(), isPlaying()];
   if (preview !== drawn.preview) drawSamples();
-  if (preview !== drawn.preview || frame !== drawn.frame) drawHeads(frame);
-  drawn = { preview, frame };
+  if (preview !== drawn.preview || frame !== drawn.frame || playing !== drawn.playing) drawHeads(frame);
+  drawn = { preview, frame, playing };
 }
 
 function scrubs(track, range, visit) {
