@@ -1,0 +1,195 @@
+"""The writing page in Chromium. What is saved is what the author saw, and nothing is lost."""
+
+import json
+import re
+from contextlib import contextmanager
+
+import pytest
+
+from clipset.labels.questions.written import WrittenFile
+from tests.studio import NAME
+
+HEADER = "filename,start,end,question,answer_type,answer,made_how,made_by"
+
+
+@pytest.fixture
+def two(studio):
+    """Two videos of 30 frames."""
+    studio.video("take0.mp4"), studio.video("take1.mp4")
+    return studio.set(tasks={})
+
+
+@contextmanager
+def writing(studio, page=None):
+    with studio.start("write", NAME, "--author", "ana") as server:
+        try:
+            address = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())
+            assert address, server.stderr.read()
+            if page:
+                page.goto(address[0])
+                settled(page)
+            yield
+        finally:
+            server.kill()
+
+
+def settled(page):
+    page.locator("#screen:not(.stale) .pane").first.wait_for()
+    page.locator("#ticks i").first.wait_for()
+
+
+def shows(page, selector, words):
+    page.locator(selector, has_text=words).first.wait_for()
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def word(page, type_letters, question):
+    page.keyboard.type(f"t{type_letters}\n{question}\n")
+
+
+def save(page):
+    page.keyboard.press("Enter")
+    shows(page, "#status", "Saved")
+
+
+def rows(studio):
+    return list(WrittenFile(studio.workspace.written).rows().values())
+
+
+def go_to_frame(page, frame):
+    page.click("#strip", position={"x": 1, "y": 9})
+    press(page, *"." * frame)
+    shows(page, "#footage-time", f"frame {frame},")
+
+
+def test_a_clip_is_marked_to_the_frame_and_asked_about_with_its_twin(two, page):
+    with writing(two, page):
+        go_to_frame(page, 5)
+        press(page, "i", ">", "o")
+        shows(page, "#shown", "frames 5 to 15")
+        word(page, "c", "Does it <b>open</b>?")
+        page.keyboard.type("<img src=x>\nit swings wide open on both of its hinges\nno")
+        press(page, "Tab", "2")
+        shows(page, "#warnings", "long")
+        shows(page, "#prompt", "Does it <b>open</b>?")
+        page.keyboard.type("w1gskill: direction")
+        press(page, "Escape")
+        save(page)
+        assert page.locator("#rows button").count() == 2
+        assert "direction" in page.inner_text("#counts")
+        assert not page.locator("#set :is(b, img)").count()
+    own, twin = rows(two)
+    assert [(float(c.start), float(c.end), c.edit) for c in own.clips + twin.clips] == [
+        (0.5, 1.6, ""),
+        (0.5, 1.6, "reverse"),
+    ]
+    assert own.answer.startswith("it swings") and twin.answer == "<img src=x>"
+    assert own.pair == twin.pair != "" and twin.tags == {"skill": "direction"}
+
+
+def test_a_span_between_the_samples_is_pointed_out_and_stays_on_its_event(two, page):
+    with writing(two, page):
+        word(page, "sp", "When?")
+        press(page, "s")
+        shows(page, "#sampled", "A model gets this frame")
+        page.click("#samples", position={"x": 1, "y": 9})
+        press(page, *"." * 7, "[", ".", "]")
+        shows(page, "#gaps.missed", "falls between")
+        go_to_frame(page, 6)
+        press(page, "i", *"....", "o")
+        settled(page)
+        assert page.input_value("#typed") == "[0.1, 0.3]"
+        assert not page.locator(".missed").count()
+        save(page)
+    assert re.findall(r"[\d.]+\d", rows(two)[0].answer)[0] == "0.7"
+
+
+def test_a_box_on_a_chosen_frame_and_a_second_clip(two, page):
+    with writing(two, page):
+        word(page, "b", "Box the cup.")
+        page.locator("#screen:not(.stale) .overlay").wait_for()
+        page.click("#samples", position={"x": 1, "y": 9})
+        press(page, *"...m")
+        settled(page)
+        box = page.locator(".overlay").bounding_box()
+        middle = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        page.mouse.move(*middle), page.mouse.down()
+        page.mouse.move(middle[0] + 30, middle[1] + 30), page.mouse.up()
+        save(page)
+        page.keyboard.type("atake1\n")
+        shows(page, "#shown", "Clip 2: take1")
+        word(page, "y", "The same cup?")
+        press(page, "2", "Enter")
+        shows(page, "#total", "2 questions")
+    boxed, compared = rows(two)
+    assert float(boxed.at) == pytest.approx(0.3, abs=0.01)
+    assert json.loads(boxed.answer)[:2] == pytest.approx([0.5, 0.5], abs=0.01)
+    assert [clip.filename for clip in compared.clips] == ["take0.mp4", "take1.mp4"]
+    assert compared.answer == "no"
+
+
+def test_typed_work_outlasts_a_reload_and_a_stopped_server(two, page):
+    with writing(two, page):
+        word(page, "n", "How many?")
+        press(page, "4")
+        page.reload()
+        settled(page)
+        assert page.input_value("#typed") == "4"
+    press(page, "Enter")
+    shows(page, "#error", "does not answer")
+    assert rows(two) == []
+    with writing(two):
+        page.locator("#error").wait_for(state="hidden")
+        save(page)
+    assert [(row.question, row.answer) for row in rows(two)] == [("How many?", "4")]
+
+
+def test_drafts_are_reviewed_with_one_key_each_on_a_narrow_screen(two, page):
+    drafts = "".join(f"\ntake0.mp4,0,2,Draft {n}?,yes_no,yes,drafted,a-model" for n in range(3))
+    two.write(f"labels/{NAME}/written.csv", HEADER + drafts)
+    page.set_viewport_size({"width": 375, "height": 667})
+    with writing(two, page):
+        for number, key in enumerate("ryd"):
+            press(page, key)
+            shows(page, "#prompt", f"Draft {number}?")
+            settled(page)
+        assert page.evaluate("document.body.scrollWidth") <= 375
+        page.keyboard.type("e\n2\n")
+        shows(page, "#status", "Nothing is left")
+    assert [(row.review_status, row.answer) for row in rows(two)] == [
+        ("accepted", "yes"),
+        ("rejected", "yes"),
+        ("accepted", "no"),
+    ]
+
+
+def test_edit_copy_delete_and_undo(two, page):
+    two.write(f"labels/{NAME}/written.csv", f"{HEADER}\ntake0.mp4,0,2,Red?,yes_no,yes,written,ana")
+    with writing(two, page):
+        press(page, "j")
+        shows(page, "#heading", "Saved question")
+        press(page, "2")
+        # The browser's question about discarding the change is answered with no.
+        press(page, "n")
+        shows(page, "#heading", "not saved yet")
+        save(page)
+        page.keyboard.type("vtake1\n")
+        shows(page, "#shown", "take1")
+        press(page, "c")
+        shows(page, "#status", "copy")
+        press(page, "1")
+        save(page)
+        press(page, "j")
+        shows(page, "#heading", "Saved question")
+        press(page, "d")
+        shows(page, "#total", "1 question")
+        press(page, "u")
+        shows(page, "#total", "2 questions")
+    assert [(row.clips[0].filename, row.answer) for row in rows(two)] == [
+        ("take0.mp4", "no"),
+        ("take1.mp4", "yes"),
+    ]
