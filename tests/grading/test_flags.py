@@ -97,10 +97,10 @@ def test_remarks_reach_agree_the_audit_and_the_report_but_no_release(asked):
     assert [(note["question"], note["grader"]) for note in report["notes"]] == [("One?", "dee")]
 
     asked.until()
-    assert [finding["message"] for finding in asked.findings("flags", "warn")] == [
-        "Graders have flagged 1 question and 1 whole clip (flags: 1 ambiguous, 1 broken).",
-        "Graders have left notes on 1 question.",
-    ]
+    assert {finding["level"]: finding["message"] for finding in asked.findings("flags")} == {
+        "warn": "Graders have flagged 1 question and 1 whole clip (flags: 1 ambiguous, 1 broken).",
+        "pass": "Graders have left notes on 1 question.",
+    }
     assert "<td>&lt;b&gt;zebra&lt;/b&gt; crossing" in asked.workspace.report.read_text()
     public = b"".join((contents(asked.release) | contents(asked.root / "cards")).values())
     assert b"zebra" not in public and b"okapi" not in public

@@ -20,7 +20,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
         name = subject.workspace.name
         yield Finding(
             check="flags",
-            level="warn",
+            level="warn" if kind == "flag" else "pass",  # A note alone reports no fault.
             message=f"Graders have {verb} {_counted(items)}{detail}.",
             fix=f"Read them in the report, or with `clipset agree {name}`. Accept, edit or "
             f"reject each with `clipset write {name} --author YOU`.",
