@@ -146,6 +146,10 @@ def given_in(column):
     return {(filename, asked): votes[column] for filename, asked, *votes in VOTES if votes[column]}
 
 
+def with_clip_ids(lines):
+    return [line | {"clip_ids": [line["clip_id"]]} for line in lines]
+
+
 def test_a_rebuild_cuts_nothing_and_keeps_every_id_and_label(earlier, project):
     stored = [contents(project.root / folder) for folder in ("scores", "labels/set/grades")]
     assert all(stored)
@@ -154,7 +158,7 @@ def test_a_rebuild_cuts_nothing_and_keeps_every_id_and_label(earlier, project):
     project.until()
     assert labels(project) == given_in(3) | {("take2.mp4", COLOUR): "green"}
     assert project.rows() == earlier.studio.rows()
-    assert project.questions() == earlier.studio.questions()
+    assert project.questions() == with_clip_ids(earlier.studio.questions())
     assert {question["difficulty"] for question in project.questions()} == {0, 1}
     assert [contents(project.root / folder) for folder in ("scores", "labels/set/grades")] == stored
     project.run("verify", NAME)
@@ -162,7 +166,8 @@ def test_a_rebuild_cuts_nothing_and_keeps_every_id_and_label(earlier, project):
 
 def test_a_yes_or_no_among_text_answers_becomes_a_choice_and_keeps_its_label(earlier, project):
     project.until()
-    (changed,) = (q for q in project.questions() if q not in earlier.studio.questions())
+    before = with_clip_ids(earlier.studio.questions())
+    (changed,) = (q for q in project.questions() if q not in before)
     assert (changed["question"], changed["answer_type"]) == (LIT, "choice")
     assert labels(project) == labels(earlier.studio)
 
