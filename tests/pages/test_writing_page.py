@@ -97,15 +97,15 @@ def test_a_span_between_the_samples_is_pointed_out_and_stays_on_its_event(two, p
         press(page, "s")
         shows(page, "#sampled", "A model gets this frame")
         page.click("#samples", position={"x": 1, "y": 9})
-        press(page, *"." * 7, "[", ".", "]")
+        press(page, *"." * 6, "[", ".", "]")
         shows(page, "#gaps.missed", "falls between")
-        go_to_frame(page, 6)
+        go_to_frame(page, 5)
         press(page, "i", *"....", "o")
         settled(page)
         assert page.input_value("#typed") == "[0.1, 0.3]"
         assert not page.locator(".missed").count()
         save(page)
-    assert re.findall(r"[\d.]+\d", rows(two)[0].answer)[0] == "0.7"
+    assert re.findall(r"[\d.]+\d", rows(two)[0].answer)[0] == "0.6"
 
 
 def test_a_box_on_a_chosen_frame_and_a_second_clip(two, page):
