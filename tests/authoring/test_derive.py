@@ -59,7 +59,8 @@ def test_a_skewed_file_gives_a_smaller_balanced_release_and_no_duplicates(studio
     assert studio.workspace.written.read_bytes() == saved
     studio.until()
     names = {line["clip_id"]: line["filename"] for line in studio.ledger()}
-    assert len(lines := studio.questions()) == 4
+    lines = studio.questions()
+    assert len(lines) == 4
     for line in lines:
         assert line["answer"] == ("sits" if names[line["clip_id"]] < "v4" else "Waves")
         assert (line["question"], line["derived"]) == ("=What {comes} first?", "first")
@@ -129,7 +130,8 @@ def test_a_moment_is_published_in_its_clips_seconds(studio, robot):
     studio.until()
     starts = {line["clip_id"]: line["start_sec"] for line in studio.ledger()}
     truth = {"the gripper closes": 4.9, "the gripper opens": 7.9, "it holds": 5}
-    assert len(lines := studio.questions()) == 4
+    lines = studio.questions()
+    assert len(lines) == 4
     for line in lines:
         label = line["question"].removeprefix("At what time? Event: ")
         assert starts[line["clip_id"]] + float(line["answer"]) == pytest.approx(truth[label])

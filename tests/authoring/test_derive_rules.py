@@ -33,7 +33,7 @@ def track(name, events, seconds=20, rate=10):
     return Track(video, timeline, (Event(a, b, label, ((a, b),)) for a, b, label in events))
 
 
-def skewed(seed, videos=24):
+def skewed(seed, videos=30):
     """`sits` is nearly always first. Some events overlap, tie or are very short."""
     chance, tracks = random.Random(seed), []
     for n in range(videos):

@@ -74,7 +74,9 @@ def derive(workspace: Workspace, pool: Pool, request: Request, known: Known) -> 
 def _tracks(workspace: Workspace, pool: Pool, videos: list[Video], known: Known) -> list[Track]:
     def opened(wanted: Callable[[Video], bool]) -> list[tuple[Video, Timeline]]:
         sources = known.sources or workspace.dataset.sources
-        library = Library(workspace, pool, lambda v: v.source in sources and wanted(v), whole=False)
+        library = Library(
+            workspace, pool, lambda v: v.source in sources and wanted(v), whole=False, listed=videos
+        )
         if truncated := library.planner.truncated:
             notice(f"Passed over what is truncated: {some(sorted(n for _, n in truncated))}.")
         reels = (reel for reel in library.reels if reel.video.key not in truncated)

@@ -82,13 +82,15 @@ class Library:
         wanted: Callable[[Video], bool] = lambda _: True,
         *,
         whole: bool = True,
+        listed: list[Video] | None = None,
     ) -> None:
         """Download and index the videos. No stage has to run first. Hold the dataset's lock.
 
         Without `whole`, only the index of a remote file is fetched, where the server allows that.
+        `listed` are the dataset's videos, if the caller has listed them already.
         """
         self.workspace, self.pool = workspace, pool
-        self.planner = planner = Planner(workspace, list_videos(workspace, pool))
+        self.planner = planner = Planner(workspace, listed or list_videos(workspace, pool))
         planner.check_sheets()
         videos = [video for video in planner.available if wanted(video)]
         store = Store(workspace, pool, videos, () if whole else {video.key for video in videos})

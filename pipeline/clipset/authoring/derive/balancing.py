@@ -107,7 +107,7 @@ class _Dealer:
         self, pools: list[tuple[list[Idea], int]], made: Collection[Identity], wanted: int
     ) -> list[list[Placed]]:
         """Rounds with `wanted` questions, if there are so many. Each pool has its round's size."""
-        used, rounds = set(made), []
+        used, rounds = set(made), list[list[Placed]]()
         while wanted > 0:
             before = len(rounds)
             for members in self._rounds(pools, used):

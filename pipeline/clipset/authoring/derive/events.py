@@ -48,8 +48,9 @@ def milliseconds(seconds: Fraction | float) -> int:
     return round(seconds * 1000)
 
 
-def clash(earlier: Event, later: Event, gap: int) -> Skip | None:
+def clash(one: Event, other: Event, gap: int) -> Skip | None:
     """Why two events have no plain order, or cannot be told apart if they have one label."""
+    earlier, later = sorted((one, other))
     if later.start < earlier.end:
         return Skip.OVERLAP
     since = earlier.end if earlier.label == later.label else earlier.start
@@ -91,5 +92,5 @@ class Track:
             return Skip.DOUBTFUL
         for other in self.during(event.start - gap, event.end + gap):
             if other.label == event.label and other != event:
-                return Skip.DOUBTFUL if other.is_doubtful else clash(*sorted((event, other)), gap)
+                return Skip.DOUBTFUL if other.is_doubtful else clash(event, other, gap)
         return None

@@ -23,7 +23,7 @@ Signal = NDArray[np.float64]
 def closedness(closed: Condition, episodes: Sequence[Sequence[Any]]) -> list[Signal]:
     """Each episode's signal, scaled so that above 1 is surely closed and below -1 surely open.
 
-    All episodes share one scale. A scale for each would make a grasp out of a still gripper's noise.
+    All episodes share one scale. With a scale of its own, noise would look like a grasp.
     """
     if closed.test not in ("<", "<=", ">", ">="):
         return [np.where(closed.holds(values), 2.0, -2.0) for values in episodes]
@@ -70,5 +70,5 @@ def gripper_events(signal: Signal, timeline: Timeline) -> Iterator[Event]:
             start -= 1
         while end < until - 1 and is_moving[end]:
             end += 1
-        evidence = (times(since, left), times(reached, until))
+        evidence = (times(since, start + 1), times(end, until))
         yield Event(*times(start, end), CLOSES if now > 0 else OPENS, evidence, origin="source")

@@ -167,7 +167,7 @@ class Count(Kind):
 
     def ideas(self, tracks: Sequence[Track], size: int) -> Iterator[Idea]:
         for track in tracks:
-            of_label = defaultdict(list)
+            of_label: dict[str, list[Event]] = defaultdict(list)
             for event in track.events:
                 of_label[event.label] += [] if event.is_doubtful else [event]
             for label, alike in of_label.items():
@@ -198,7 +198,7 @@ class Next(Kind):
         for track in tracks:
             for event in track.events:
                 rivals = track.during(event.start, max(event.end, event.start + gap))
-                flaws = (clash(*sorted((event, rival)), gap) for rival in rivals if rival != event)
+                flaws = (clash(event, rival, gap) for rival in rivals if rival != event)
                 flaw = self._flaw(track, [event]) or next(filter(None, flaws), None)
                 yield Idea(track, str(event), (), (event.label,), (event,), flaw)
 

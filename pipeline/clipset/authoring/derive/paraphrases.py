@@ -16,8 +16,8 @@ SYNONYMS = (
     "cup mug glass", "block cube brick", "close shut", "wipe clean scrub", "push slide shove press",
     "pull drag", "turn rotate twist switch flip", "cloth towel rag napkin", "bin trash garbage",
     "table counter countertop desk surface", "pot pan saucepan", "plate dish", "marker pen",
-    "box container carton", "lid cap cover", "fridge refrigerator", "cabinet cupboard", "tap faucet",
-    "sofa couch", "big large", "small little", "grey gray", "pour empty",
+    "box container carton", "lid cap cover", "fridge refrigerator", "cabinet cupboard",
+    "sofa couch", "big large", "small little", "grey gray", "pour empty", "tap faucet",
 )  # fmt: skip
 
 
