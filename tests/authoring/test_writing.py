@@ -172,7 +172,7 @@ def test_the_preview_names_its_pictures_and_an_event_between_them(studio):
     assert "no picture from 0.7 to 1.2 s" in preview["warnings"][0]
     assert not page.post("preview", question=form, modality="video")["warnings"]
     typed = {"options": ["cup", "the small red key"], "answer": "the small red key"}
-    assert "much longer" in page.post("hints", question=typed)["warnings"][0]
+    assert "much longer" in page.post("preview", question=page.form(**typed))["warnings"][0]
     for kind in page.session["types"]:
         empty = {"clips": [page.clip()], "answer_type": kind["name"]}
         assert page.post("preview", question=empty)["problem"]

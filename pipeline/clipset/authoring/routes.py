@@ -14,7 +14,6 @@ from clipset.authoring import browsing, replies
 from clipset.authoring.desk import Desk
 from clipset.authoring.editor import Change
 from clipset.authoring.forms import Form, Text
-from clipset.authoring.options import length_warnings
 from clipset.authoring.pictures import CutClip
 from clipset.authoring.preview import MISSING, cut_clips, modalities_of, preview
 from clipset.base import files
@@ -34,15 +33,6 @@ BROWSER_CACHE_SECONDS = 300
 
 class _Previewing(Change):
     modality: Modality = "filmstrip"
-
-
-class _Hinted(BaseModel):
-    options: list[Text] = []
-    answer: Text = ""
-
-
-class _Hinting(BaseModel):
-    question: _Hinted
 
 
 class _Tagging(BaseModel):
@@ -194,11 +184,6 @@ def _serve_previews(app: flask.Flask, desk: Desk) -> None:
             "warnings": made.warnings,
             "problem": made.problem,
         }
-
-    @app.post("/api/hints")
-    def hints() -> ResponseReturnValue:
-        typed = _body(_Hinting).question
-        return {"warnings": length_warnings(typed.options, typed.answer)}
 
     @app.get("/media/previewed/<name>")
     def previewed_medium(name: str) -> ResponseReturnValue:
