@@ -60,6 +60,13 @@ ASIDE = re.compile(r"(?<=[\w*]) +\([^()]*[a-z][^()]*\)")
 EXPLANATION_WORDS = 3
 MARKERS_TRIED = 5
 UNCLEAR = "unclear"
+CUT_OFF = "the reply was cut off before its answer; raise --max-tokens"
+# These match a finish reason in lower case, with everything but its letters removed.
+RAN_OUT = re.compile(r"^(?:model)?length|max(?:output|completion|new)?tokens|contextwindow")
+STOPPED = re.compile(
+    r"filter|safety|prohibited|recitation|block|spii|refusal|guardrail|moderat|sensitive"
+    r"|error|abort|cancel|fail|malformed|budget|^(?:image)?other$|^language$"
+)
 
 
 def fold(text: str) -> str:
@@ -149,10 +156,10 @@ def tags_in(reply: str) -> int:
 
 def failure(finish_reason: object, reply: str) -> str | None:
     """The error if `finish_reason` makes this reply a failed call, or else None."""
-    if finish_reason in ("length", "max_tokens", "model_length") and not tags_in(reply):
-        return "the reply was cut off before its answer; raise --max-tokens"
-    stopped = finish_reason in ("content_filter", "error", "abort")
-    return f"the server stopped the reply ({finish_reason})" if stopped else None
+    reason = re.sub(r"[^a-z]", "", str(finish_reason).lower().removeprefix("finishreason."))
+    if STOPPED.search(reason):
+        return f"the server stopped the reply ({finish_reason})"
+    return CUT_OFF if RAN_OUT.search(reason) and not tags_in(reply) else None
 
 
 def is_explained(reply: str) -> bool:
