@@ -53,6 +53,7 @@ datasets:
           Answer unclear only if the clip is too dark or damaged to judge. Such clips are not released.
     sheet: labels/hands-visible/labels.csv
     media: {frames: 12}
+    modality: frames
     sources:
       droid-wrist:
         <<: &droid

@@ -112,6 +112,7 @@ def _result(task: str, model: str, task_score: Score, total: int, grouped: bool)
         judge=task_score.judge,
         wilson=task_score.clustered if grouped else task_score.wilson,
         text_only=blind.accuracy if blind else None,
+        text_only_invites_unclear=bool(blind and blind.invites_unclear),
         recall=task_score.recall,
         metrics=task_score.headline_metrics(),
         partial=task_score.n < total,

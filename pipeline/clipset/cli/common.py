@@ -39,7 +39,8 @@ Port = Annotated[
     ),
 ]
 Modality = Annotated[
-    str | None, typer.Option(help="filmstrip, frames, tiles, video or text [default: filmstrip].")
+    str | None,
+    typer.Option(help="filmstrip, frames, tiles, video or text [default: the dataset's]."),
 ]
 Concurrency = Annotated[int, typer.Option(min=1, max=512, help="Calls at once.")]
 MaxTokens = Annotated[

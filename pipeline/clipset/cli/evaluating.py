@@ -43,7 +43,8 @@ def evaluate(
         bool,
         typer.Option(
             "--ablate",
-            help="Add runs without pictures, with one, and with frames or options shuffled.",
+            help="Add runs with no pictures, one, blank ones or another clip's, "
+            "and with frames or options shuffled.",
         ),
     ] = False,
     max_tokens: MaxTokens = None,
@@ -152,8 +153,8 @@ def env(
         tasks = write_task(opened, harness, to, options)
         print(f"Wrote {', '.join(tasks)}. {to / 'README.md'} has the command to run it.")
         return
-    if options != Options(coordinates=options.coordinates):
+    if options != Options(coordinates=options.coordinates, frames=options.frames):
         raise SettingsError("For verifiers, give these options to vf-eval, under --env.taskset.")
     reference = pinned_reference(opened, release)
-    name = write_environment(opened, reference, to, options.coordinates)
+    name = write_environment(opened, reference, to, options.coordinates, options.frames)
     print(f"Wrote {name}, pinned to {reference}. {to / 'README.md'} has the command to run it.")

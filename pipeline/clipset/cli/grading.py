@@ -194,8 +194,9 @@ def _label_by_model(name: str, server: "Server", modality: str | None) -> None:
     from clipset.evaluate.setup import Setup
     from clipset.grading.session import Grading
 
-    setup = Setup(modality=Options.parse(modality=modality).modality or "filmstrip")
-    tally, outcomes = label_by_model(Grading.open(workspace_of(name)), server, setup)
+    workspace, chosen = workspace_of(name), Options.parse(modality=modality).modality
+    setup = Setup(modality=chosen or workspace.dataset.default_modality)
+    tally, outcomes = label_by_model(Grading.open(workspace), server, setup)
     report_calls(
         tally,
         f"The sheet has {count(outcomes['settled'], 'provisional label')} from {server.model}.",

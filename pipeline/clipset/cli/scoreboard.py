@@ -153,4 +153,5 @@ def _gap(gap: Gap, noun: str) -> str:
     return (
         f"{gap.accuracy:.1%}, "
         f"a gap of {100 * gap.gap:+.1f} points{interval} on {count(gap.n, noun)}"
+        + (", with the earlier prompt, which allowed unclear" if gap.invites_unclear else "")
     )

@@ -54,7 +54,8 @@ def draft_questions(
 ) -> Drafting:
     """Add drafts to written.csv, until the model has made `count` of them."""
     server.check()
-    setup = Setup(modality=Options.parse(modality=modality).modality or "filmstrip")
+    chosen = Options.parse(modality=modality).modality
+    setup = Setup(modality=chosen or workspace.dataset.default_modality)
     if setup.is_blind:
         raise SettingsError("A model must see a clip to ask about it. Choose another --modality.")
     if not server.model.strip():

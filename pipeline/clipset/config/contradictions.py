@@ -11,6 +11,8 @@ from clipset.records import OWN_TASK, QUESTION_COLUMNS, SHEET_COLUMNS, SPAN_COLU
 def contradictions(dataset: Dataset) -> Iterator[Problem]:
     for name, source in dataset.sources.items():
         yield from source.problems(name, dataset)
+    if dataset.modality in ("frames", "video") and not getattr(dataset.media, dataset.modality):
+        yield ("modality",), f"`media.{dataset.modality}` is off. Turn it on, or choose another."
     if dataset.question_source:
         return
     tasks = dataset.tasks

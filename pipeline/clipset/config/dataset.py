@@ -24,6 +24,7 @@ from clipset.config.fields import (
 )
 from clipset.config.source import AnySource, SourceSettings, source_type
 from clipset.records import OWN_TASK, SPLITS, UNCLEAR, UNSETTLED, LabelOrigin, Split
+from clipset.records.question import Showable
 
 
 class Task(Settings):
@@ -154,6 +155,8 @@ class Dataset(Settings):
     model_graders: Texts = []
     exclude: Texts = []
     media: Media = Field(default_factory=Media)
+    modality: Showable | None = None
+    """How a model is shown the clips, unless a run chooses otherwise."""
     skip_bad: bool = False
     jobs: Annotated[int, Field(ge=1, le=1024)] | None = None
     scheduler: Text | None = None
@@ -199,6 +202,10 @@ class Dataset(Settings):
     @property
     def task_names(self) -> list[str]:
         return [*self.tasks, OWN_TASK] if self.has_own_questions else list(self.tasks)
+
+    @property
+    def default_modality(self) -> Showable:
+        return self.modality or "filmstrip"
 
     @property
     def first_task(self) -> str:

@@ -15,7 +15,11 @@ from clipset.release.reader import Release
 
 
 def write_environment(
-    release: Release, reference: str, target: Path, coordinates: Coordinates = DEFAULT_COORDINATES
+    release: Release,
+    reference: str,
+    target: Path,
+    coordinates: Coordinates = DEFAULT_COORDINATES,
+    frames: int | None = None,
 ) -> str:
     """Write the environment and return its id. It will open the release by `reference`."""
     module = module_name(release)
@@ -26,6 +30,7 @@ def write_environment(
         "id": package,
         "reference": reference,
         "coordinates": None if coordinates == DEFAULT_COORDINATES else coordinates,
+        "frames": frames,
         "sha256": files.checksum(release.root / INFO),
         "clipset_version": __version__,
     }

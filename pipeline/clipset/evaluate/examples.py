@@ -6,6 +6,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,11 @@ from clipset.base import files
 from clipset.base.text import suggest
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.lineup import clip_name
-from clipset.evaluate.options import Ablation, Options
+from clipset.evaluate.options import Ablation, Modality, Options
 from clipset.evaluate.prompts import Asked, Benchmark, Medium, as_shown, fields_for
 from clipset.evaluate.setup import Setup
+from clipset.evaluate.swapping import Swaps
+from clipset.evaluate.thinning import for_each_clip
 from clipset.project.releases import open_release
 from clipset.records import Question, Row
 from clipset.release.manifest import is_one_picture, media_of
@@ -57,14 +60,16 @@ class Example:
         setup: Setup,
         format_reward_weight: float = 0,
         other_rows: Sequence[Row] = (),
+        swapped: Sequence[Row] = (),
     ) -> "Example":
-        question = benchmark.question(row, task)
+        """With `swapped`, the media of those rows is shown in place of the question's own."""
+        question, rows = benchmark.question(row, task), [row, *other_rows]
         media: list[Medium] = []
         headings = {}
-        for place, clip in enumerate([row, *other_rows]):
+        for place, clip in enumerate(swapped or rows):
             if other_rows and not setup.is_blind:
                 headings[len(media)] = f"{clip_name(place)}:"
-            media += benchmark.media(clip, stored, setup)
+            media += benchmark.media(clip, stored, for_each_clip(setup, rows))
         return cls(
             question.clip_id,
             question.task,
@@ -164,6 +169,7 @@ class Selection:
         self._release, self._options = release, options
         self.benchmark = benchmark_of(release, options.question)
         rows = release.rows_of(options.split)
+        self._row_of = {row["clip_id"]: row for row in rows}
         self.questions = self._choose(self.benchmark.questions(rows))
         self._of_clip: dict[str, list[Question]] = defaultdict(list)
         for question in self.questions:
@@ -173,8 +179,8 @@ class Selection:
         self._shown = [*self.rows, *self._other_rows.values()]
         first = typical_row(self._shown)
         self.setup = Setup(
-            modality=options.modality
-            or ("filmstrip" if first.get("filmstrip") or first.get("image") else "frames"),
+            modality=options.modality or _default_modality(release, first, options),
+            max_frames=options.frames,
             include_context=options.include_context,
             require_explanation=options.require_explanation,
             option_seed=options.seed if options.shuffle_options else None,
@@ -183,6 +189,12 @@ class Selection:
         if lacking := [field for field in fields_for(first, self.setup) if not first.get(field)]:
             raise SettingsError(
                 f"{release.info.name} has no {lacking[0]}. Choose another `modality`."
+            )
+        most_clips = max(len(question.clip_ids) for question in self.questions)
+        if options.frames and options.frames < most_clips:
+            raise SettingsError(
+                f"`frames` is {options.frames}, but a question shows {most_clips} clips, and each "
+                f"needs a picture. Give {most_clips} or more."
             )
 
     def __len__(self) -> int:
@@ -194,50 +206,79 @@ class Selection:
         of_options: list[Ablation] = ["shuffled_options"] if has_letters else []
         if self.setup.is_blind:
             return of_options
+        of_content: list[Ablation] = ["blank_pictures"]
+        if any(self._swapped.values()):
+            of_content.append("other_clip")
         if self.rows[0].get("image"):
-            return ["text_only"]
-        if all(map(is_one_picture, self._shown)):
-            return ["text_only", *of_options]
-        return ["text_only", "single_frame", "shuffled_frames", *of_options]
+            return ["text_only", *of_content]
+        if all(map(is_one_picture, self._shown)) or self.setup.max_frames == 1:
+            return ["text_only", *of_options, *of_content]
+        return ["text_only", "single_frame", "shuffled_frames", *of_options, *of_content]
 
     def calls(self, ablations: Sequence[Ablation] = ()) -> int:
-        return sum(
-            _applies(ablation, question)
-            for ablation in (None, *ablations)
-            for question in self.questions
-        )
+        return sum(1 for _ in self.planned(ablations))
+
+    def planned(
+        self, ablations: Sequence[Ablation] = ()
+    ) -> Iterator[tuple[Question, list[Row], Setup]]:
+        """The question, rows and setup of each example. No media is read."""
+        setups = self._setups(ablations)
+        for question in self.questions:
+            for setup in setups:
+                if self._applies(setup.ablation, question):
+                    yield question, self._rows_of(question), setup
 
     def examples(self, ablations: Sequence[Ablation] = ()) -> Iterator[Example]:
         """Yield the examples one at a time, so that a large release need not fit in memory."""
-        setups = [
-            self.setup,
-            *(self.setup.model_copy(update={"ablation": ablation}) for ablation in ablations),
-        ]
+        setups = self._setups(ablations)
         fields = dict.fromkeys(
             field for row in self._shown for setup in setups for field in fields_for(row, setup)
         )
         weight = self._options.format_reward_weight
-        for question, (row, *others), stored in self._with_media(fields):
+        swaps = self._swapped if "other_clip" in ablations else {}
+        for question, (row, *others), stored in self._with_media(fields, swaps):
             for setup in setups:
-                if _applies(setup.ablation, question):
-                    yield Example.of(self.benchmark, row, stored, question, setup, weight, others)
+                if self._applies(setup.ablation, question):
+                    swapped = swaps[question.question_id] if setup.ablation == "other_clip" else ()
+                    yield Example.of(
+                        self.benchmark, row, stored, question, setup, weight, others, swapped
+                    )
+
+    def _setups(self, ablations: Sequence[Ablation]) -> list[Setup]:
+        return [self.setup.model_copy(update={"ablation": name}) for name in (None, *ablations)]
+
+    def _rows_of(self, question: Question) -> list[Row]:
+        return [self._row_of[clip_id] for clip_id in question.clip_ids]
+
+    @cached_property
+    def _swapped(self) -> dict[str, list[Row]]:
+        """The clips that the ablation `other_clip` shows, by the question's id."""
+        swaps = Swaps(self._row_of.values())
+        return {q.question_id: swaps.for_clips(self._rows_of(q)) for q in self.questions}
+
+    def _applies(self, ablation: Ablation | None, question: Question) -> bool:
+        if ablation == "other_clip":
+            return bool(self._swapped[question.question_id])
+        return ablation != "shuffled_options" or question.lettered
 
     def _with_media(
-        self, fields: Collection[str]
+        self, fields: Collection[str], swaps: Mapping[str, list[Row]]
     ) -> Iterator[tuple[Question, list[Row], MediaBytes]]:
-        """Yield each question with the rows and the media of all its clips.
+        """Yield each question with its rows, and the media of its clips and of their swaps.
 
-        A question's clips lie in different shards. So those that follow a first clip wait on disk.
+        Those clips lie in different shards. So all but a question's first clip wait on disk.
         """
+        early = self._other_rows | {row["clip_id"]: row for rows in swaps.values() for row in rows}
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
-            for _, stored in self._release.with_media(list(self._other_rows.values()), fields):
+            for _, stored in self._release.with_media(list(early.values()), fields):
                 for path, data in stored.items():
                     files.write(files.inside(folder, path), data)
             for row, stored in self._release.with_media(self.rows, fields):
                 for question in self._of_clip[row["clip_id"]]:
-                    others = [self._other_rows[clip_id] for clip_id in question.other_clip_ids]
-                    paths = [path for other in others for path, _ in media_of(other, fields)]
+                    others = self._rows_of(question)[1:]
+                    needed = [*others, *swaps.get(question.question_id, ())]
+                    paths = [path for other in needed for path, _ in media_of(other, fields)]
                     waiting = {path: files.inside(folder, path).read_bytes() for path in paths}
                     yield question, [row, *others], stored | waiting
 
@@ -287,8 +328,11 @@ def _following_rows(questions: list[Question], rows: list[Row]) -> dict[str, Row
     return found
 
 
-def _applies(ablation: Ablation | None, question: Question) -> bool:
-    return ablation != "shuffled_options" or question.lettered
+def _default_modality(release: Release, typical: Row, options: Options) -> Modality:
+    named = release.info.modality
+    if options.frames and named != "tiles":
+        return "frames" if typical.get("frames") else "tiles"
+    return named or ("filmstrip" if typical.get("filmstrip") or typical.get("image") else "frames")
 
 
 def _within_band(questions: list[Question], low: float, high: float | None) -> list[Question]:

@@ -45,6 +45,8 @@ class Gap(Record):
     interval: Interval | None
     changed: float = 0
     """The share of the shared questions on which the two runs gave different answers."""
+    invites_unclear: bool = False
+    """Whether the other run is blind, and had the earlier prompt, which let it abstain."""
 
 
 class Failure(Record):

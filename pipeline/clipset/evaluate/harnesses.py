@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 from clipset import __version__, answers
 from clipset.answers import samples, type_of
@@ -29,11 +29,15 @@ def write_task(release: Release, harness: Harness, target: Path, options: Option
     name, row = module_name(release), typical_row(release.rows)
     offered: list[Modality] = ["frames", "filmstrip", "video"]
     offered = [modality for modality in offered if row.get(modality)] or ["filmstrip"]
+    if options.modality or options.frames:
+        offered = [cast(Modality, Selection(release, options).setup.modality)]
+    elif default := release.info.modality:
+        offered = list(dict.fromkeys([default, *offered]))
     with files.new_folder(target) as folder:
         sums, metrics = {}, {"accuracy": None}
-        for modality in [options.modality] if options.modality else offered:
+        for modality in offered:
             selection = Selection(release, replace(options, modality=modality))
-            written = [_sample(example, folder) for example in selection.examples()]
+            written = [_sample(example, folder, options.seed) for example in selection.examples()]
             files.write_jsonl(path := folder / f"samples-{modality}.jsonl", written)
             sums[modality] = files.checksum(path)
             if harness == "lmms-eval":
@@ -76,7 +80,7 @@ def write_task(release: Release, harness: Harness, target: Path, options: Option
     return [f"{name}_{modality}" for modality in sums]
 
 
-def _sample(example: Example, folder: Path) -> Row:
+def _sample(example: Example, folder: Path, seed: int) -> Row:
     question = as_shown(example.question, example.setup)
     kind = type(getattr(type_of(question), "form", type_of(question)))
     package, _, module = kind.__module__.rpartition(".")
@@ -100,5 +104,5 @@ def _sample(example: Example, folder: Path) -> Row:
         "posed": example.posed,
         "pair": question.pair,
         "group": question.group,
-        "asked": asked(example),
+        "asked": asked(example) | {"seed": seed},
     }

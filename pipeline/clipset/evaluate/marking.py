@@ -91,14 +91,18 @@ def mark(
     runs: dict[tuple[str, str, Setup], MarkedRun] = {}
     replies: dict[object, dict[str, tuple[Question, list[Prediction]]]] = defaultdict(dict)
     for prediction in predictions:
-        (task, question), setup = questions.find(prediction), prediction.setup
+        task, question = questions.find(prediction)
+        clips = [row_of[clip_id] for clip_id in question.clip_ids] if question else []
+        if question and _had_earlier_blind_prompt(prediction, benchmark, question, clips):
+            prediction = prediction.model_copy(update={"invites_unclear": True})
+        setup = prediction.setup
         name = (prediction.model, task, setup)
         run = runs.get(name) or runs.setdefault(name, MarkedRun(*name))
         if question is None:
             named = prediction.question_id or prediction.clip_id
             run.unknown.add(named or f"{prediction.split}/{prediction.index}")
             continue
-        first, *others = (row_of[clip_id] for clip_id in question.clip_ids)
+        first, *others = clips
         media, prompt = benchmark.digests(first, question, setup.as_asked, others)
         if (prediction.media_digest or media, prediction.prompt_digest or prompt) != (
             media,
@@ -123,6 +127,16 @@ def mark(
         }
         run.not_comparable -= run.marks.keys()
     return list(runs.values())
+
+
+def _had_earlier_blind_prompt(
+    reply: Prediction, benchmark: Benchmark, question: Question, clips: list[Row]
+) -> bool:
+    """Replies from before the blind prompt changed do not say so, but their digest shows it."""
+    if not (reply.is_blind and reply.prompt_digest):
+        return False
+    earlier = reply.setup.as_asked.model_copy(update={"invites_unclear": True})
+    return reply.prompt_digest == benchmark.digests(clips[0], question, earlier, clips[1:])[1]
 
 
 def naming(question: Question) -> dict[str, str]:

@@ -12,7 +12,10 @@ from clipset.base.text import suggest
 from clipset.errors import SettingsError
 
 Modality = Literal["filmstrip", "frames", "tiles", "video", "text"]
-Ablation = Literal["text_only", "single_frame", "shuffled_frames", "shuffled_options"]
+Ablation = Literal[
+    "text_only", "single_frame", "shuffled_frames", "shuffled_options", "blank_pictures",
+    "other_clip",
+]  # fmt: skip
 Coordinates = Literal["xy1", "xy100", "xy1000", "yx1000", "pixels"]
 DEFAULT_COORDINATES: Coordinates = "xy1"
 Share = Annotated[float, Ge(0), Le(1)]
@@ -28,9 +31,11 @@ class Options:
         None, "One, several, or all [default: the first, and questions]."
     )
     split: str = _option("test", "A split, or all.")
-    modality: Modality | None = _option(None, "What the model is shown [default: filmstrip].")
-    max_examples: Annotated[int, Ge(1)] | None = _option(
-        None, "Ask a sample of this many questions."
+    modality: Modality | None = _option(
+        None, "What the model is shown [default: the dataset's, or filmstrip]."
+    )
+    max_examples: Annotated[int, Ge(-1)] | None = _option(
+        None, "Ask a sample of this many questions. -1 means all."
     )
     seed: int = _option(0, "Chooses the sample, and the order of shuffled options.")
     min_difficulty: Share | None = _option(None, "Only questions at least this hard.")
@@ -43,6 +48,20 @@ class Options:
     coordinates: Coordinates = _option(
         DEFAULT_COORDINATES, "The convention in which points and boxes are asked for and read."
     )
+    frames: Annotated[int, Ge(1)] | None = _option(
+        None, "Show at most this many pictures for each question, evenly spaced."
+    )
+
+    def __post_init__(self) -> None:
+        if self.max_examples == 0:
+            raise SettingsError("`max_examples`: give 1 or more, or -1 for all, not 0.")
+        if self.max_examples == -1:
+            object.__setattr__(self, "max_examples", None)
+        if self.frames and self.modality not in (None, "frames", "tiles"):
+            raise SettingsError(
+                f"`frames` thins separate pictures, and the modality '{self.modality}' has none. "
+                "Choose the modality frames or tiles, or leave `frames` out."
+            )
 
     @classmethod
     def parse(cls, **values: Any) -> Self:

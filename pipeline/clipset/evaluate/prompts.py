@@ -15,6 +15,7 @@ from clipset.base import files
 from clipset.base.tiles import encoded, filmstrip, tiles_of
 from clipset.evaluate.lineup import Showing, clip_name, introduce, introduce_unseen
 from clipset.evaluate.setup import Setup
+from clipset.evaluate.thinning import for_each_clip, thinned
 from clipset.records import UNCLEAR, Question, Row
 from clipset.release.info import Making, ReleaseInfo, TaskInfo
 from clipset.release.manifest import (
@@ -95,6 +96,7 @@ class Benchmark:
         question, rows = as_shown(self.question(row, task), setup), [row, *other_rows]
         if len(rows) != len(question.clip_ids):
             raise ValueError(f"{question.question_id} needs a row for each of its clips.")
+        setup = for_each_clip(setup, rows)
         context = [
             f"{f'{clip_name(place)}, ' if other_rows else ''}{name}: {clip[name]}"
             for place, clip in enumerate(rows)
@@ -107,7 +109,8 @@ class Benchmark:
             shown = " ".join(
                 filter(None, [self.introduction(row, setup), _times(row, question, setup)])
             )
-        asked = wording(question, explained=setup.require_explanation)
+        must_guess = setup.is_blind and not setup.invites_unclear
+        asked = wording(question, explained=setup.require_explanation, must_guess=must_guess)
         return "\n\n".join(filter(None, [shown, *context, asked]))
 
     def digests(
@@ -130,23 +133,32 @@ class Benchmark:
             return []
         paths = row[fields[0]]
         shown = [stored[path] for path in (paths if isinstance(paths, list) else [paths])]
-        if is_one_picture(row):
-            return [(_mime(shown[0]), shown[0])]
-        if fields == ("filmstrip",) and (setup.modality == "tiles" or setup.alters_pictures):
+        shown = shown[:1] if is_one_picture(row) else self._of_video(row, shown, setup)
+        if setup.ablation == "blank_pictures":
+            shown = list(map(_blank, shown))
+        return [(_mime(data), data) for data in shown]
+
+    def _of_video(self, row: Row, shown: list[bytes], setup: Setup) -> list[bytes]:
+        """A video's stored media, thinned and ablated as the setup says."""
+        rearranges = setup.ablation in ("single_frame", "shuffled_frames")
+        if fields_for(row, setup) == ("filmstrip",) and (
+            setup.modality != "filmstrip" or rearranges
+        ):
             shown = self._tiles(shown[0])
+        shown = thinned(shown, setup.max_frames)
         if setup.ablation == "single_frame":
             shown = [shown[len(shown) // 2]]
         elif setup.ablation == "shuffled_frames":
             shown = _shuffled(shown, row["clip_id"])
             shown = [self._strip(shown)] if setup.modality == "filmstrip" else shown
-        return [(_mime(data), data) for data in shown]
+        return shown
 
     def introduction(self, row: Row, setup: Setup) -> str:
         if setup.is_blind:
             return "You cannot see what this question is about. Make your best guess."
         if is_one_picture(row):
             return ""
-        if setup.ablation == "single_frame":
+        if setup.ablation == "single_frame" or setup.max_frames == 1:
             return "The image is one frame from a video clip."
         if setup.modality == "video" and not setup.alters_pictures:
             return "Watch the video clip."
@@ -174,7 +186,7 @@ class Benchmark:
         """What `media` gives for this row, told without reading the media."""
         if is_one_picture(row):
             return Showing("image", 1, "a single picture")
-        if setup.ablation == "single_frame":
+        if setup.ablation == "single_frame" or setup.max_frames == 1:
             return Showing("image", 1, "one frame from a video")
         (shown,), (across, down) = fields_for(row, setup), self.grid
         if shown == "video":
@@ -183,6 +195,7 @@ class Benchmark:
             grid = f"a {across}x{down} grid of frames from a video, in reading order"
             return Showing("image", 1, grid)
         count = len(row["frames"]) if shown == "frames" else across * down
+        count = min(count, setup.max_frames or count)
         return Showing("image", count, "a series of frames from a video, in order")
 
     def _tiles(self, strip: bytes) -> list[bytes]:
@@ -192,14 +205,17 @@ class Benchmark:
         return _jpeg(filmstrip([Image.open(io.BytesIO(tile)) for tile in tiles], self.grid[0]))
 
 
-def wording(question: Question, *, explained: bool = False) -> str:
-    """The part of a prompt that is the same whatever the model is shown."""
+def wording(question: Question, *, explained: bool = False, must_guess: bool = False) -> str:
+    """The question and how to answer it. With `must_guess`, the model may not abstain."""
+    in_doubt = (
+        "Answer even if you must guess." if must_guess else f"If you cannot tell, give {UNCLEAR}."
+    )
     first = "Explain what you see in a sentence or two, then give" if explained else "Give"
     parts = [
         question.question,
         f"Rules: {question.rules}" if question.rules else "",
         f"{type_of(question).instruction(question)}{first} your answer between <answer> and "
-        f"</answer>. If you cannot tell, give {UNCLEAR}.",
+        f"</answer>. {in_doubt}",
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -229,6 +245,7 @@ def _times(row: Row, question: Question, setup: Setup) -> str:
         return ""
     shown = {"frames": question.frame_times, "filmstrip": question.tile_times}
     times = [time for field in fields_for(row, setup) for time in shown.get(field, ())]
+    times = thinned(times, setup.max_frames)
     times = [times[len(times) // 2]] if times and setup.ablation == "single_frame" else times
     duration = f"The clip lasts {round(row['duration_sec'], 2):g} seconds."
     if not times:
@@ -261,6 +278,11 @@ def _shuffled(items: list[Item], seed: str, *, always: bool = True) -> list[Item
 
 def _jpeg(image: Image.Image) -> bytes:
     return encoded(image, "JPEG", quality=TILE_QUALITY)
+
+
+def _blank(picture: bytes) -> bytes:
+    """A black picture of the same size, which costs a model as many tokens."""
+    return _jpeg(Image.new("RGB", Image.open(io.BytesIO(picture)).size))
 
 
 def _mime(data: bytes) -> str:

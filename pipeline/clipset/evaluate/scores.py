@@ -43,7 +43,7 @@ def score(
     whole = {(run.model, run.task, run.setup) for run in runs if not run.setup.ablation}
     main, ablated = [], defaultdict(list)
     for run in runs:
-        key = (run.model, run.task, run.setup.model_copy(update={"ablation": None}))
+        key = (run.model, run.task, run.setup.without_ablation)
         if run.setup.ablation and key in whole:
             ablated[key].append(run)
         else:
@@ -60,10 +60,7 @@ def score(
             questions[run.task],
             source_of,
             run,
-            ablations={
-                str(other.setup.ablation): other
-                for other in ablated[run.model, run.task, run.setup]
-            },
+            ablations=_by_ablation(ablated[run.model, run.task, run.setup]),
             rivals={
                 title(other): other for other in main if other is not run and other.task == run.task
             },
@@ -77,6 +74,15 @@ def score(
             judged = judged_figures(run, questions[run.task], verdicts, agreement)
             scores[title(run)][run.task] = scores[title(run)][run.task].model_copy(update=judged)
     return dict(scores)
+
+
+def _by_ablation(runs: list[MarkedRun]) -> dict[str, MarkedRun]:
+    """If there are blind runs with both prompts, the earlier one gets a name of its own."""
+    named: dict[str, MarkedRun] = {}
+    for run in sorted(runs, key=lambda run: (not run.marks, run.setup.invites_unclear)):
+        name = str(run.setup.ablation)
+        named[f"{name}_earlier_prompt" if name in named else name] = run
+    return named
 
 
 def by_task(benchmark: Benchmark, rows: list[Row]) -> dict[str, dict[str, Question]]:
@@ -303,6 +309,7 @@ def _gap(run: MarkedRun, other: MarkedRun, questions: dict[str, Question]) -> Ga
     differences = [our_scores[key] - other_scores[key] for key in shared]
     return Gap(
         n=len(shared),
+        invites_unclear=other.setup.invites_unclear,
         accuracy=fmean(other_scores[key] for key in shared),
         gap=fmean(differences),
         changed=fmean(

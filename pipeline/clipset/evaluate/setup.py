@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from clipset.base.text import count
 from clipset.evaluate.options import Ablation, Coordinates, Modality
 
 
@@ -23,6 +24,10 @@ class Setup(BaseModel):
     """The convention in which points and boxes are read. None if the release has none."""
     asked_coordinates: Coordinates | None = Field(default=None, repr=False)
     """The convention that the prompt stated, if the replies are read in another one."""
+    max_frames: int | None = Field(default=None, ge=1, repr=False)
+    """The most pictures that one question shows, over all its clips."""
+    invites_unclear: bool = Field(default=False, repr=False)
+    """Whether a blind run had the earlier prompt, which told the model that it could abstain."""
 
     @property
     def as_asked(self) -> Self:
@@ -35,16 +40,23 @@ class Setup(BaseModel):
 
     @property
     def alters_pictures(self) -> bool:
-        return self.ablation not in (None, "shuffled_options")
+        return self.ablation not in (None, "shuffled_options", "other_clip")
 
     @property
     def is_blind(self) -> bool:
         return self.modality == "text" or self.ablation == "text_only"
 
+    @property
+    def without_ablation(self) -> Self:
+        """The setup of the full run that this ablation is compared with."""
+        return self.model_copy(update={"ablation": None, "invites_unclear": False})
+
     def describe(self) -> str:
         parts = [
             self.modality or "medium unstated",
+            f"at most {count(self.max_frames, 'picture')}" if self.max_frames else None,
             self.ablation,
+            "earlier prompt, which allowed unclear" if self.invites_unclear else None,
             "context" if self.include_context else None,
             "explained" if self.require_explanation else None,
             None if self.option_seed is None else f"options by seed {self.option_seed}",

@@ -114,8 +114,6 @@ class ClipConfig(_OptionsConfig):
 class ClipTaskset(vf.Taskset[ClipTask, ClipConfig]):
     def load(self) -> Iterator[ClipTask]:
         config = self.config
-        if config.modality == "video":
-            raise SettingsError("verifiers takes no video. Use `clipset eval --modality video`.")
         release = open_release(config.data_dir or config.release)
         pinned = "" if config.data_dir else config.release_sha256
         if pinned and files.checksum(release.root / INFO) != pinned:
@@ -124,6 +122,11 @@ class ClipTaskset(vf.Taskset[ClipTask, ClipConfig]):
             )
         values = {name: getattr(config, name) for name in _OPTIONS}
         selection = Selection(release, Options.parse(**values, task=config.tasks))
+        if selection.setup.modality == "video":
+            raise SettingsError(
+                "verifiers takes no video. Use `clipset eval --modality video`, "
+                "or choose another modality."
+            )
         if any(question.answer is None for question in selection.questions):
             notice(
                 "Some answers are withheld, and `exact_match` is 0 for those. "
@@ -139,7 +142,7 @@ class ClipTaskset(vf.Taskset[ClipTask, ClipConfig]):
                 choices=example.choices,
                 form=example.question.answer_type,
                 format_reward_weight=example.format_reward_weight,
-                asked=asked(example),
+                asked=asked(example) | {"seed": config.seed},
                 posed=example.posed,
             )
             yield ClipTask(data, config.task)

@@ -32,6 +32,8 @@ class Result(Record):
     judge: Judged | None = None
     wilson: tuple[float, float] | None = None
     text_only: float | None = None
+    text_only_invites_unclear: bool = False
+    """Whether the blind run had the earlier prompt, which let it abstain."""
     recall: dict[str, float] = {}
     metrics: dict[str, float] = {}
     kind: str | None = None

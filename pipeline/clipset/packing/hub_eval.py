@@ -31,6 +31,8 @@ COLUMNS = Features(
 
 def suited(info: ReleaseInfo, contents: PublicRecord, root: Path) -> list[Row]:
     """The questions that a model is asked by default, if eval.yaml can express them all."""
+    if info.modality not in (None, "filmstrip"):
+        return []
     others = list(info.tasks)[1:]
     lines = [q for q in contents.questions if q["split"] == "test" and q["task"] not in others]
     if len(lines) > MOST_QUESTIONS or not all(map(_is_expressible, lines)):

@@ -14,6 +14,8 @@ Form = Literal["choice", "number", "numbers", "code"]
 """What an answer looks like."""
 Split = Literal["train", "validation", "test", "ood"]
 SPLITS: tuple[Split, ...] = get_args(Split)
+Showable = Literal["filmstrip", "frames", "tiles", "video"]
+"""The modalities that a dataset can name as its default."""
 OWN_TASK = "questions"
 """The task of every question that was written for one clip."""
 

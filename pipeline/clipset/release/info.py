@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field, ValidationError
 from clipset.base import files
 from clipset.errors import ClipsetError
 from clipset.records import OWN_TASK, Generator, Record
+from clipset.records.question import Showable
 
 FORMAT = 2
 """The format of a release, unless a reader of this format would misread its questions."""
@@ -82,6 +83,8 @@ class ReleaseInfo(Record):
     """The splits that are published without answers."""
     context: list[str]
     media: MediaInfo
+    modality: Showable | None = Field(default=None, exclude_if=lambda named: not named)
+    """How a model is shown the clips, unless a run chooses otherwise."""
     license: str
     licenses: list[str]
     """Every licence whose duties apply to some row."""

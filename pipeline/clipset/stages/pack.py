@@ -96,6 +96,7 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
         withheld=dataset.withheld,
         context=dataset.context,
         media=MediaInfo.model_validate(dataset.media),
+        modality=dataset.modality,
         license=documents.release_license(licenses).id,
         licenses=[license.id for license in licenses],
         canary=ids.canary(workspace.name),
