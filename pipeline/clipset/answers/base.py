@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .reading import GIVES_UP, UNCLEAR, Statement, is_explained, statements_in, tags_in
+from .reading import GIVES_UP, UNCLEAR, Statement, fold, is_explained, statements_in, tags_in
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,16 +30,23 @@ class Posed:
     coordinates: str = "xy1"
     """The convention in which a reply gives a point or a box. It belongs to the run."""
 
+    @property
+    def unclear_option(self) -> str | None:
+        """The option that spells `unclear`. With one, that is an answer and no abstention."""
+        return next((option for option in self.options or () if fold(option) == UNCLEAR), None)
+
 
 @dataclass(frozen=True)
 class Parsed:
     value: str | None
     """The answer in the answer sheet's spelling, `unclear`, or None if the reply gives none."""
     well_formed: bool
+    is_option: bool = field(default=False, compare=False, repr=False)
+    """Whether `value` is one of the question's options."""
 
     @property
     def abstained(self) -> bool:
-        return self.value == UNCLEAR
+        return self.value == UNCLEAR and not self.is_option
 
 
 class Marked(NamedTuple):
@@ -133,6 +140,10 @@ class AnswerType(ABC):
         """Whether two labels of this question count as the same, given its tolerance."""
         return self.agree(one, other)
 
+    def gives_up(self, statement: Statement, question: Posed) -> bool:
+        """Whether a statement that holds no answer says that the model cannot tell."""
+        return bool(GIVES_UP.search(" ".join(statement.sentences())))
+
     def parse(self, reply: str, question: Posed, *, explained: bool = False) -> Parsed:
         """Read the answer from a whole reply.
 
@@ -141,9 +152,12 @@ class AnswerType(ABC):
         value = None
         for statement in statements_in(reply):
             value = self.read(statement, question)
-            if value is None and GIVES_UP.search(" ".join(statement.sentences())):
+            if value is None and self.gives_up(statement, question):
                 value = UNCLEAR
             if value is not None:
                 break
         reasoned = not explained or is_explained(reply)
-        return Parsed(value, well_formed=value is not None and reasoned and tags_in(reply) == 1)
+        well_formed = value is not None and reasoned and tags_in(reply) == 1
+        if value == UNCLEAR and (option := question.unclear_option):
+            value = option
+        return Parsed(value, well_formed, is_option=value in (question.options or ()))

@@ -40,6 +40,12 @@ class Choice(AnswerType):
         mentions = mentions_in(text, options, question.lettered)
         return verdict(statement, mentions or _reworded(text, options))
 
+    def gives_up(self, statement: Statement, question: Posed) -> bool:
+        if question.unclear_option:
+            # In a list such as "yes, no, unclear", the word must not earn the mark.
+            statement = Statement.of(LISTED_UNCLEAR.sub("", statement.text))
+        return super().gives_up(statement, question)
+
     def chance(self, question: Posed) -> float:
         options = question.options or "?"
         return max(1, options.count(str(question.answer))) / len(options)
@@ -58,6 +64,7 @@ BEFORE_NOUN = re.compile(
     r"|was|wait|seems|fits|matches|would|does|doesn't|isn't|cannot|which|best|here)\b)[^\W\d_]",
     re.I,
 )
+LISTED_UNCLEAR = re.compile(rf"(?:[,/]|\bor|\b[a-z][.)]) *{UNCLEAR}|{UNCLEAR} *(?:[,/]|or\b)")
 COMPARISON = re.compile(r"[<>\u2264\u2265]=? *\d")
 LETTER = re.compile(
     r"(?<![A-Za-z0-9'/-])([A-Z])(?![A-Za-z0-9'-]|\.[A-Z]\.)|(?<=[A-Z]/)([A-Z])\b"

@@ -36,9 +36,11 @@ class Preview:
     """Why the question cannot be saved as it stands."""
 
 
-def modalities_of(media: Media) -> list[Modality]:
+def modalities_of(media: Media, default: Modality = "filmstrip") -> list[Modality]:
+    """The modalities in which the clips can be shown, the default first."""
     optional: dict[Modality, object] = {"frames": media.frames, "video": media.video}
-    return ["filmstrip", "tiles", *(name for name in optional if optional[name])]
+    stored: list[Modality] = ["filmstrip", "tiles", *(name for name in optional if optional[name])]
+    return sorted(stored, key=lambda name: name != default)
 
 
 def cut_clips(

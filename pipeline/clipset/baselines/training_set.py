@@ -125,7 +125,7 @@ def from_sheet(
             row.video is None
             or row.video not in reels
             or task not in row.labels
-            or row.labels[task].is_unresolved
+            or not row.labels[task].is_answer(dataset.tasks[task].choices)
         ):
             continue
         reel = reels[row.video]

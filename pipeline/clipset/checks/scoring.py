@@ -12,11 +12,12 @@ from clipset.evaluate.predictions import public_name
 from clipset.records import Finding, Question
 
 RIGHT_REPLIES = ("<answer>{}</answer>", "Let me look.\nAnswer: {}", "{}")
+ABSTENTION = "<answer>unclear</answer>"
 GARBAGE = (
     "",
     "zxqv wkjh",
     "<answer></answer>",
-    "<answer>unclear</answer>",
+    ABSTENTION,
     "{}",
     "<answer>{}</answer>",
 )
@@ -44,6 +45,8 @@ def _parser_faults(context: AuditContext) -> Iterator[Finding]:
             if kind.lists_options:  # A list of all options is an answer, which `guesses` tries.
                 listed = " or ".join(first.options or ())
             garbage = [reply.format(listed) for reply in GARBAGE]
+            if first.unclear_option:
+                garbage.remove(ABSTENTION)
             marks = [
                 kind.mark(kind.parse(reply, first).value, first).right for reply in right + garbage
             ]

@@ -32,7 +32,7 @@ from clipset.labels.sheets.table import csv_text
 from clipset.outputs import sharing
 from clipset.packing.rows import media_fields
 from clipset.project import Workspace
-from clipset.records import UNCLEAR, Clip, Row
+from clipset.records import Clip, Row
 from clipset.release.manifest import media_of
 from clipset.release.reader import Release
 
@@ -173,15 +173,12 @@ def _teacher_labels(
     task: str,
     folder: Path,
 ) -> dict[Clip, str]:
-    benchmark, setup = Benchmark.of(workspace.dataset), Setup(modality="filmstrip")
+    modality = workspace.dataset.default_modality
+    # Training spans are cut without their video.
+    setup = Setup(modality="filmstrip" if modality == "video" else modality)
+    benchmark = Benchmark.of(workspace.dataset)
     examples = (
-        Example.of(
-            benchmark,
-            row,
-            {row["filmstrip"]: (folder / row["filmstrip"]).read_bytes()},
-            task,
-            setup,
-        )
+        Example.of(benchmark, row, _stored(row, setup, folder), task, setup)
         for row in (rows[clip.clip_id] for clip in clips)
     )
     answers, tally = answers_of(
@@ -193,15 +190,19 @@ def _teacher_labels(
             "Run the command again to retry them."
         )
     labels = {clip: answers.get((clip.clip_id, task)) for clip in clips}
-    return {clip: label for clip, label in labels.items() if label and label != UNCLEAR}
+    choices = workspace.dataset.tasks[task].choices
+    return {clip: label for clip, label in labels.items() if label and label in choices}
 
 
 def _frames(dataset: Dataset, row: Row, folder: Path) -> list[bytes]:
     setup = Setup(modality="frames" if row["frames"] else "tiles")
-    stored = {
-        path: (folder / path).read_bytes() for path, _ in media_of(row, fields_for(row, setup))
-    }
-    return [data for _, data in Benchmark.of(dataset).media(row, stored, setup)]
+    return [
+        data for _, data in Benchmark.of(dataset).media(row, _stored(row, setup, folder), setup)
+    ]
+
+
+def _stored(row: Row, setup: Setup, folder: Path) -> dict[str, bytes]:
+    return {path: (folder / path).read_bytes() for path, _ in media_of(row, fields_for(row, setup))}
 
 
 def _test_examples(release: Release, task: str | None) -> Iterator[Example]:

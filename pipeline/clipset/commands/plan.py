@@ -64,7 +64,11 @@ def estimate(workspace: Workspace, pool: Pool) -> dict[str, SourceEstimate]:
         source.clips += 1
         source.labelled += annotation.is_released()
         label = annotation.labels.get(dataset.first_task)
-        if label and not label.is_unresolved and not dataset.question_source:
+        if (
+            label
+            and label.is_answer(dataset.tasks[dataset.first_task].choices)
+            and not dataset.question_source
+        ):
             source.labels[label.value] = source.labels.get(label.value, 0) + 1
     return estimates
 

@@ -3,7 +3,7 @@
 import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from clipset.base.text import fold
 from clipset.config.fields import (
@@ -29,6 +29,8 @@ from clipset.records.question import Showable
 
 class Task(Settings):
     question: Text
+    unclear_is_answer: bool = False
+    """Whether `unclear` is one more choice. Otherwise it keeps a clip out of the release."""
     choices: list[Text]
     """The possible labels. Empty only if each picture has its own question, as puzzles do."""
     rules: str = ""
@@ -37,12 +39,19 @@ class Task(Settings):
 
     @field_validator("choices")
     @classmethod
-    def _distinct(cls, choices: list[str]) -> list[str]:
+    def _distinct(cls, choices: list[str], info: ValidationInfo) -> list[str]:
         folded = {fold(choice) for choice in choices}
         if len(folded) < len(choices):
             raise ValueError("two choices differ only in case or spacing. Remove one.")
-        if taken := folded & {UNCLEAR, UNSETTLED}:
-            raise ValueError(f"'{min(taken)}' marks a clip that has no label. Rename the choice.")
+        if UNSETTLED in folded:
+            raise ValueError(f"'{UNSETTLED}' marks a clip that has no label. Rename the choice.")
+        if info.data.get("unclear_is_answer") and choices:
+            return [*(choice for choice in choices if fold(choice) != UNCLEAR), UNCLEAR]
+        if UNCLEAR in folded:
+            raise ValueError(
+                f"'{UNCLEAR}' marks a clip that has no label. Rename the choice, or make it a "
+                "right answer with `unclear_is_answer: true`."
+            )
         return choices
 
     def choice(self, typed: str) -> str | None:

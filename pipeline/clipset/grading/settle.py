@@ -95,7 +95,8 @@ def changes(gradable: Gradable, settled: Settled) -> Iterator[Change]:
             if asked.winner and not label.outranks(asked.winner.label):
                 yield Change(entry, asked, label, "kept")
             else:
-                yield Change(entry, asked, label, label.value if label.is_unresolved else "settled")
+                outcome = "settled" if label.is_answer(question.options) else label.value
+                yield Change(entry, asked, label, outcome)
 
 
 def behind(gradable: Gradable, settled: Settled) -> list[str]:

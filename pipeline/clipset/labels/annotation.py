@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from clipset.labels.resolve import DROPPED, INCOMPLETE, UNLABELLED, UNREVIEWED, Asked
-from clipset.records import UNCLEAR, Label, Question
+from clipset.records import UNCLEAR, UNSETTLED, Label, Question
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Annotation:
     @property
     def obstacle(self) -> str:
         """Why the tasks are not asked of this clip in the release."""
-        unresolved = (label.value for label in self.labels.values() if label.is_unresolved)
+        unresolved = (a.obstacle for a in self.of_tasks if a.obstacle in (UNCLEAR, UNSETTLED))
         return DROPPED if self.is_dropped else min(unresolved, default=UNLABELLED)
 
     def released(self) -> list[Question]:

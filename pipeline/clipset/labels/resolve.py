@@ -77,7 +77,7 @@ class Asked:
         if (winner := resolve(claims)) is None:
             return cls(replace(question, answer=None), claims, None, UNLABELLED)
         label = winner.label
-        if label.is_unresolved and label.value not in (question.options or ()):
+        if not label.is_answer(question.options):
             answer, obstacle = None, label.value
         else:
             answer, obstacle = label.value, None

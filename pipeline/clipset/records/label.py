@@ -1,5 +1,6 @@
 """The true answer to a question, who gave it, and where it is written."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -19,6 +20,10 @@ class Label(Record):
     def is_unresolved(self) -> bool:
         """Whether it only says that there is no answer: `unclear` or `unsettled`."""
         return self.value in (UNCLEAR, UNSETTLED)
+
+    def is_answer(self, options: Collection[str] | None) -> bool:
+        """Whether it answers a question with these options, of which `unclear` may be one."""
+        return not self.is_unresolved or self.value in (options or ())
 
     @property
     def withholds(self) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from clipset.answers import Posed
+from clipset.answers.reading import UNCLEAR
 from clipset.base import files
 from clipset.records.authorship import Authorship
 from clipset.records.record import Record
@@ -87,7 +88,8 @@ class Question(Posed):
 
         A key outlives the id key. It changes with the pictures, the wording or the options.
         """
-        options = [sorted(self.options or ())]
+        # A grader could always answer `unclear`, so making it a task's choice keeps the grades.
+        options = [sorted(name for name in self.options or () if self.is_own or name != UNCLEAR)]
         if options == [["no", "yes"]]:
             options.append([])  # Format 2 took a yes or no among other words for free text.
         rest: list[object] = [] if self.is_own else [self.task]
