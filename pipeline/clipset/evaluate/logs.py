@@ -19,6 +19,12 @@ else:
 
 Fields = dict[str, Any]
 LOG_NAMES = ("traces.jsonl", "*.eval", "*_samples_*.jsonl", "????-??-??T*.json")
+VERIFIERS_LIMITS = {
+    "max_output_tokens": "length",
+    "max_total_tokens": "length",
+    "max_input_tokens": "spent budget",
+}
+"""The finish reason that each of these stop conditions amounts to."""
 
 
 def logged_replies(path: Path) -> Iterator[Callable[[], Fields]]:
@@ -36,10 +42,10 @@ def logged_replies(path: Path) -> Iterator[Callable[[], Fields]]:
     elif path.suffix == ".json" and "eval" in (log := files.read_cached_json(path)):
         yield from (partial(_from_inspect, log, sample) for sample in log.get("samples") or ())
     else:
-        model = cache(partial(_lmms_model, path))
+        results = cache(partial(_lmms_results, path))
         for line in files.read_jsonl(path):
             if "filtered_resps" in line:
-                yield partial(_from_lmms, model(), line)
+                yield partial(_from_lmms, results(), line)
             else:
                 yield partial(_from_trace, line) if "traces" in line else line.copy
 
@@ -64,11 +70,13 @@ def _from_trace(episode: Fields) -> Fields:
     ]
     # vf-eval exits with 0 even if every rollout failed.
     succeeded = episode.get("ok") and replies
+    stop = trace.get("stop_condition")
     model = trace.get("agent", {}).get("config", {}).get("model")
     return (data.get("asked") or {"clip_id": data["id"]}) | {
         "model": model or "unknown",
         "response": replies[-1]["message"].get("content") or "" if succeeded else None,
-        "finish_reason": (trace.get("calls") or [{}])[-1].get("finish_reason"),
+        "finish_reason": VERIFIERS_LIMITS.get(str(stop))
+        or (trace.get("calls") or [{}])[-1].get("finish_reason"),
         "error": None
         if succeeded
         else str(trace.get("errors") or episode.get("errors") or "failed"),
@@ -90,25 +98,35 @@ def _inspect_archive(path: Path) -> Iterator[Callable[[], Fields]]:
 
 def _from_inspect(header: Fields, sample: Fields) -> Fields:
     choices, error = sample["output"].get("choices") or [{}], sample.get("error") or {}
+    limit = sample.get("limit")
+    spent = f"Inspect stopped at its {limit['type']} limit" if limit else None
     return dict(sample["metadata"]["asked"]) | {
         "model": header["eval"]["model"],
         "repeat": sample["epoch"] - 1,
         "response": choices[0].get("message", {}).get("content"),
         "finish_reason": choices[0].get("stop_reason"),
-        "error": error.get("message") or sample["output"].get("error"),
+        "error": error.get("message") or sample["output"].get("error") or spent,
     }
 
 
-def _lmms_model(samples: Path) -> str:
-    """The model's name. It is only in the results file that has the same date in its name."""
-    results = samples.with_name(f"{samples.name.partition('_samples_')[0]}_results.json")
-    return str(files.read_cached_json(results).get("model_name") or samples.resolve().parent.name)
+def _lmms_results(samples: Path) -> tuple[str, int | None]:
+    """The model's name and its token limit, from the results file of the same date."""
+    date, _, task = samples.stem.partition("_samples_")
+    results = files.read_cached_json(samples.with_name(f"{date}_results.json"))
+    generation = results.get("configs", {}).get(task, {}).get("generation_kwargs") or {}
+    model = results.get("model_name") or samples.resolve().parent.name
+    return str(model), generation.get("max_new_tokens")
 
 
-def _from_lmms(model: str, sample: Fields) -> Fields:
+def _from_lmms(results: tuple[str, int | None], sample: Fields) -> Fields:
+    model, limit = results
     reply = sample["filtered_resps"]
     reply = reply[0] if isinstance(reply, list) else reply
-    # lmms-eval logs a failed call as an empty reply, or as an error notice.
-    failed = not reply or reply.startswith("[LMMS_EVAL_REQUEST_FAILED")
+    # lmms-eval logs a failed call as an empty reply, or as a notice of an error or a budget.
+    failed = not reply or reply.startswith("[LMMS_EVAL_")
     outcome = {"error": reply or "lmms-eval logged no reply"} if failed else {"response": reply}
+    # It logs no finish reason, so a reply that used every token is taken to be cut off.
+    used = ((sample.get("token_counts") or [None])[0] or {}).get("output_tokens")
+    if limit and used and used >= int(limit):
+        outcome["finish_reason"] = "length"
     return dict(sample["accuracy"]["asked"]) | {"model": model} | outcome
