@@ -73,6 +73,7 @@ def score(
     by: str | Iterable[str] = (),
     all_failures: bool = False,
     coordinates: str | None = None,
+    cut_off_wrong: bool = False,
 ) -> "Scores":
     """The scores of the replies in some files, by model and then by task."""
     from clipset.commands.releases import release_of
@@ -87,6 +88,7 @@ def score(
         by=[by] if isinstance(by, str) else list(by),
         all_failures=all_failures,
         coordinates=coordinates,
+        cut_off_wrong=cut_off_wrong,
     )
 
 

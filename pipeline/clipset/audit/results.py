@@ -116,6 +116,7 @@ def _result(task: str, model: str, task_score: Score, total: int, grouped: bool)
         recall=task_score.recall,
         metrics=task_score.headline_metrics(),
         partial=task_score.n < total,
+        cut_off_wrong=task_score.cut_off_wrong,
         drafted=task_score.drafted,
     )
 

@@ -28,7 +28,7 @@ def session(desk: Desk) -> Json:
         "title": f"{desk.workspace.name}: {desk.author}",
         "author": desk.author,
         "rules": dataset.questions.rules if dataset.questions else "",
-        "modalities": modalities_of(dataset.media),
+        "modalities": modalities_of(dataset.media, dataset.default_modality),
         "types": [{"name": name, "widget": widget} for name, widget in widgets.items()],
         "videos": [
             {"id": video_id(key), "source": key[0], "name": key[1]} for key in desk.shelf.videos

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from clipset.answers.reading import CUT_OFF
 from clipset.base.text import count
 from clipset.cli.common import (
     ApiKeyVar,
@@ -25,6 +26,10 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 Question = Annotated[str | None, typer.Option(help="What to ask about a bare manifest.")]
+CutOffWrong = Annotated[
+    bool,
+    typer.Option("--cut-off-wrong", help="Count a cut-off reply as wrong, not as a failed call."),
+]
 ReadIn = Annotated[
     Coordinates | None,
     typer.Option(help="Read points and boxes in this convention (else the run's, or xy1)."),
@@ -55,6 +60,7 @@ def evaluate(
     ] = None,
     as_json: AsJson = False,
     timeout: Timeout = 300,
+    cut_off_wrong: CutOffWrong = False,
     *,
     options: Options,
 ) -> None:
@@ -65,10 +71,18 @@ def evaluate(
 
     server = Server(model, base_url, api_key_var, temperature, max_tokens, concurrency, timeout)
     done = evaluate_model(
-        release_of(release), server, options, repeats=repeats, ablate=ablate, out=out
+        release_of(release),
+        server,
+        options,
+        repeats=repeats,
+        ablate=ablate,
+        out=out,
+        cut_off_wrong=cut_off_wrong,
     )
     if done.scores:
         print_scores(done.scores, as_json, options.format_reward_weight)
+    if done.calls.last_error == CUT_OFF:
+        typer.echo("If the model loops, --cut-off-wrong counts such replies as wrong.", err=True)
     report_calls(done.calls, f"The replies are in {done.replies}.")
 
 
@@ -104,6 +118,7 @@ def score(
     ] = False,
     as_json: AsJson = False,
     coordinates: ReadIn = None,
+    cut_off_wrong: CutOffWrong = False,
 ) -> None:
     """Score models' replies against a release."""
     from clipset import api
@@ -118,6 +133,7 @@ def score(
         by=tags,
         all_failures=failures,
         coordinates=coordinates,
+        cut_off_wrong=cut_off_wrong,
     )
     print_scores(scores, as_json, by=tags)
     results = [result for tasks in scores.values() for result in tasks.values()]

@@ -65,6 +65,7 @@ def _lines(score: Score, format_reward_weight: float, noun: str) -> list[tuple[s
                 "95% interval",
                 f"{_range(score.wilson)}; clustered by group, {_range(score.clustered)}",
             ),
+            ("cut off", _cut_off(score)),
             ("own drafts", _own_drafts(score)),
             *_judge_lines(score),
             ("also", _shares(score.headline_metrics())),
@@ -103,6 +104,7 @@ def _lines(score: Score, format_reward_weight: float, noun: str) -> list[tuple[s
     ]
     if score.failed_calls:
         lines.append(("failed calls", f"{score.failed_calls}, not counted as wrong"))
+    lines += [("seed", ", ".join(map(str, score.seeds))), ("used", _usage(score))]
     ids = {
         "missing": score.missing,
         "repeated": score.repeated,
@@ -115,6 +117,21 @@ def _lines(score: Score, format_reward_weight: float, noun: str) -> list[tuple[s
     return lines + [
         (title, f"{len(clips)}: {some(clips, 3)}") for title, clips in ids.items() if clips
     ]
+
+
+def _cut_off(score: Score) -> str:
+    replies = count(score.cut_off_wrong, "reply", "replies")
+    return f"{replies}, counted as wrong" if score.cut_off_wrong else ""
+
+
+def _usage(score: Score) -> str:
+    tokens = {
+        "input": score.input_tokens,
+        "output": score.output_tokens,
+        "reasoning": score.reasoning_tokens,
+    }
+    parts = [count(total, f"{kind} token") for kind, total in tokens.items() if total]
+    return ", ".join(parts if score.cost is None else [*parts, f"${score.cost:,.4f}"])
 
 
 def _own_drafts(score: Score) -> str:

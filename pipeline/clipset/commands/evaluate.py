@@ -9,7 +9,7 @@ from clipset.evaluate.chat import Server
 from clipset.evaluate.examples import Selection
 from clipset.evaluate.figures import Scores
 from clipset.evaluate.options import Options
-from clipset.evaluate.runner import Tally, run
+from clipset.evaluate.runner import Tally, fields_of, run
 from clipset.release.reader import Release
 
 
@@ -29,12 +29,22 @@ def evaluate_model(
     repeats: int = 1,
     ablate: bool = False,
     out: Path | None = None,
+    cut_off_wrong: bool = False,
 ) -> Evaluation:
     selection = Selection(release, options)
     ablations = selection.ablations() if ablate else []
     name = f"{slug(server.model)}-t{server.temperature:g}.jsonl"
     out = out or Path("runs", slug(release.info.name), name)
-    calls = run(selection.examples(ablations), selection.calls(ablations), server, out, repeats)
+    calls = run(
+        selection.examples(ablations),
+        selection.calls(ablations),
+        server,
+        out,
+        repeats,
+        seed=options.seed,
+        cut_off_wrong=cut_off_wrong,
+        plan=(fields_of(selection.benchmark, *one) for one in selection.planned(ablations)),
+    )
     replied = calls.answered or calls.resumed
     scores = score_files(release, [out], question=options.question) if replied else {}
     return Evaluation(out, calls, scores)

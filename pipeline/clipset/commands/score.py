@@ -49,6 +49,7 @@ def score_files(
     by: Sequence[str] = (),
     all_failures: bool = False,
     coordinates: str | None = None,
+    cut_off_wrong: bool = False,
 ) -> Scores:
     workspace = owner_of(release)
     if save and not workspace:
@@ -57,7 +58,7 @@ def score_files(
             "Change to its folder."
         )
     rows = release.rows
-    benchmark, runs = mark_files(release, workspace, paths, question, coordinates)
+    benchmark, runs = mark_files(release, workspace, paths, question, coordinates, cut_off_wrong)
     verdicts = Verdicts.read(list(verdict_folders(workspace, paths)))
     if workspace and not verdicts and any(f.current.exists() for f in verdict_folders(None, paths)):
         notice(
@@ -82,6 +83,7 @@ def mark_files(
     paths: Sequence[Path],
     question: str | None,
     coordinates: str | None,
+    cut_off_wrong: bool = False,
 ) -> tuple[Benchmark, list[MarkedRun]]:
     """Mark the replies in `paths`. The owner's workspace supplies the withheld answers."""
     benchmark = benchmark_of(release, question)
@@ -91,6 +93,8 @@ def mark_files(
     if coordinates:
         Options.parse(coordinates=coordinates)
     replies = (prediction for path in paths for prediction in read_predictions(path))
+    if cut_off_wrong:
+        replies = (prediction.counting_cut_off() for prediction in replies)
     if benchmark.has_places:
         replies = (read_in(prediction, coordinates) for prediction in replies)
     runs = mark(benchmark, rows, replies)

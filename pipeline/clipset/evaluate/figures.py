@@ -122,6 +122,15 @@ class Score(_Figures):
     versus: dict[str, Gap]
     failures: list[Failure]
     failed_calls: int
+    cut_off_wrong: int = 0
+    """How many of the `responses` were cut off, and count as wrong because the user chose so."""
+    seeds: list[int] = []
+    """The seeds that the replies were run with, where they record one."""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost: float | None = None
+    """The tokens and the cost are totals, with ablations and failed calls. None if unrecorded."""
     missing: list[str]
     repeated: list[str]
     unknown: list[str]

@@ -8,7 +8,7 @@ from statistics import fmean
 from clipset.answers import Parsed, type_of
 from clipset.base.text import suggest
 from clipset.errors import ClipsetError
-from clipset.evaluate.predictions import Prediction
+from clipset.evaluate.predictions import USAGE_FIELDS, Prediction
 from clipset.evaluate.prompts import Benchmark, as_shown
 from clipset.evaluate.setup import Setup
 from clipset.records import Question, Row
@@ -36,6 +36,13 @@ class MarkedRun:
     repeated: set[str] = field(default_factory=set)
     not_comparable: set[str] = field(default_factory=set)
     withheld: set[str] = field(default_factory=set)
+    usage: dict[str, float] = field(default_factory=dict)
+    """The total tokens and cost of its calls, the failed ones too, where they are recorded."""
+
+    def add_usage(self, reply: Prediction) -> None:
+        for name in USAGE_FIELDS:
+            if (amount := getattr(reply, name)) is not None:
+                self.usage[name] = self.usage.get(name, 0) + amount
 
     def scores(self) -> dict[str, float]:
         return {key: fmean(mark.right for mark in marks) for key, marks in self.marks.items()}
@@ -98,6 +105,7 @@ def mark(
         setup = prediction.setup
         name = (prediction.model, task, setup)
         run = runs.get(name) or runs.setdefault(name, MarkedRun(*name))
+        run.add_usage(prediction)
         if question is None:
             named = prediction.question_id or prediction.clip_id
             run.unknown.add(named or f"{prediction.split}/{prediction.index}")
@@ -157,13 +165,17 @@ def _mark_question(run: MarkedRun, question: Question, given: list[Prediction]) 
         if prediction.failed:
             failed.add(repeat)
             continue
-        if repeat in answered:
+        # A reply that was cut off gives way to a whole one, whichever came first.
+        if repeat in answered and not answered[repeat].is_cut_off:
+            if prediction.is_cut_off:
+                continue
             run.repeated.add(question.key)
         answered[repeat] = prediction
     run.failed += len(failed - answered.keys())
     kind, explained = type_of(question), run.setup.require_explanation
     question = as_shown(question, run.setup)
     for prediction in answered.values():
-        parsed = kind.parse(str(prediction.response), question, explained=explained)
+        reply = "" if prediction.is_cut_off else str(prediction.response)
+        parsed = kind.parse(reply, question, explained=explained)
         marked = Mark(prediction, parsed, *kind.mark(parsed.value, question))
         run.marks.setdefault(question.key, []).append(marked)

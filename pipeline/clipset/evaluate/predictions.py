@@ -4,17 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import ConfigDict, ValidationError
 
-from clipset.answers.reading import failure
+from clipset.answers.reading import CUT_OFF, failure
 from clipset.base import files
 from clipset.errors import ClipsetError
 from clipset.evaluate.logs import logged_replies, text_of
 from clipset.evaluate.setup import Setup
 
 HUB_ID = re.compile(r"\w[\w.-]*/(?!.*\.(gguf|safetensors|bin|pth?|onnx)$)[^/\\]+")
+
+USAGE_FIELDS = ("input_tokens", "output_tokens", "reasoning_tokens", "cost")
 
 
 def public_name(model: str) -> str:
@@ -53,7 +55,11 @@ class Prediction(Setup):
     response: str | None = None
     """None where the call failed, which is not a wrong answer."""
     error: str | None = None
+    cut_off_wrong: bool = False
+    """Whether this reply was cut off, and the user chose to count that as a wrong answer."""
     repeat: int | None = None
+    seed: int | None = None
+    """The run's `seed`, which chose its sample of questions."""
     temperature: float | None = None
     max_tokens: int | None = None
     max_completion_tokens: int | None = None
@@ -65,6 +71,8 @@ class Prediction(Setup):
     seconds: float | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost: float | None = None
 
     @property
     def setup(self) -> Setup:
@@ -72,7 +80,15 @@ class Prediction(Setup):
 
     @property
     def failed(self) -> bool:
-        return self.response is None or bool(self.error)
+        return not self.cut_off_wrong and (self.response is None or bool(self.error))
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.error == CUT_OFF
+
+    def counting_cut_off(self) -> Self:
+        """This reply, as a wrong answer if it was cut off."""
+        return self.model_copy(update={"cut_off_wrong": True}) if self.is_cut_off else self
 
     def line(self) -> str:
         return self.model_dump_json(exclude_defaults=True) + "\n"

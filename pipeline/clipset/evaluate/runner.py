@@ -1,40 +1,60 @@
 """Asking an OpenAI-compatible server many questions at once, in a run that can resume."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from clipset.answers import type_of
-from clipset.base.console import progress
+from clipset.base.console import notice, progress
+from clipset.base.text import count
 from clipset.errors import ClipsetError
 from clipset.evaluate.calls import Tally, ask_all, mend_last_line
 from clipset.evaluate.chat import Outcome, Server
 from clipset.evaluate.examples import Example
 from clipset.evaluate.marking import naming
-from clipset.evaluate.predictions import Prediction, read_predictions
+from clipset.evaluate.predictions import USAGE_FIELDS, Prediction, read_predictions
+from clipset.evaluate.prompts import Benchmark
+from clipset.evaluate.setup import Setup
+from clipset.records import Question, Row
 
 __all__ = ["Tally", "answers_of", "asked", "run"]
 OUTCOME_FIELDS = {
     "response", "error", "seconds", "input_tokens", "output_tokens", "max_tokens",
-    "max_completion_tokens", "refused",
+    "max_completion_tokens", "refused", "reasoning_tokens", "cost",
 }  # fmt: skip
 
 
 def asked(example: Example) -> dict[str, Any]:
     """The fields of a prediction that identify its question, setup, media and prompt."""
-    media, prompt = example.benchmark.digests(
-        example.row, example.question, example.setup, example.other_rows
-    )
-    named = naming(example.question)
-    return named | example.setup.model_dump() | {"media_digest": media, "prompt_digest": prompt}
+    rows = [example.row, *example.other_rows]
+    return fields_of(example.benchmark, example.question, rows, example.setup)
+
+
+def fields_of(
+    benchmark: Benchmark, question: Question, rows: Sequence[Row], setup: Setup
+) -> dict[str, Any]:
+    """What `asked` gives for an example, without reading its media."""
+    media, prompt = benchmark.digests(rows[0], question, setup, rows[1:])
+    return naming(question) | setup.model_dump() | {"media_digest": media, "prompt_digest": prompt}
 
 
 def run(
-    examples: Iterable[Example], total: int, server: Server, out: Path, repeats: int = 1
+    examples: Iterable[Example],
+    total: int,
+    server: Server,
+    out: Path,
+    repeats: int = 1,
+    *,
+    seed: int | None = None,
+    cut_off_wrong: bool = False,
+    plan: Iterable[dict[str, Any]] | None = None,
 ) -> Tally:
-    """Append a line to `out` for each call. Calls that `out` already answers are skipped."""
+    """Append a line to `out` for each call. Calls that `out` already answers are skipped.
+
+    `plan` has the `fields_of` each example. With it, the number of calls is said first.
+    """
     server.check()
     out.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -42,32 +62,39 @@ def run(
             FileLock(out.with_name(f".{out.name}.lock"), timeout=0),
             progress("Asking", total * repeats) as advance,
         ):
-            tally, done = Tally(), _answered(out)
+            tally, done = Tally(), _answered(out, cut_off_wrong)
+
+            def due(fields: dict[str, Any]) -> list[Prediction]:
+                repeated = (
+                    Prediction(
+                        **fields,
+                        model=server.model,
+                        repeat=repeat,
+                        seed=seed,
+                        temperature=server.temperature,
+                    )
+                    for repeat in range(repeats)
+                )
+                return [call for call in repeated if not _is_among(call, done)]
 
             def calls() -> Iterator[tuple[Example, Prediction]]:
                 for example in examples:
-                    fields = asked(example)
-                    for repeat in range(repeats):
-                        call = Prediction(
-                            **fields,
-                            model=server.model,
-                            repeat=repeat,
-                            temperature=server.temperature,
-                        )
-                        no_temperature = call.model_copy(update={"temperature": None})
-                        if _identity(call) in done or _identity(no_temperature) in done:
-                            tally.resumed += 1
-                            advance(1)
-                        else:
-                            yield example, call
+                    open_calls = due(asked(example))
+                    tally.resumed += repeats - len(open_calls)
+                    advance(repeats - len(open_calls))
+                    yield from ((example, call) for call in open_calls)
+
+            if plan is not None:
+                _announce(sum(len(due(fields)) for fields in plan), total * repeats, server.model)
 
             with out.open("a", encoding="utf-8") as file:
 
                 def keep(call: Prediction, outcome: Outcome) -> str | None:
                     prediction = call.model_copy(update=outcome)
+                    prediction = prediction.counting_cut_off() if cut_off_wrong else prediction
                     print(prediction.line(), end="", file=file, flush=True)
                     advance(1)
-                    return prediction.error
+                    return prediction.error if prediction.failed else None
 
                 ask_all(calls(), server, keep, tally)
             return tally
@@ -78,14 +105,39 @@ def run(
 
 
 def _identity(prediction: Prediction) -> str:
-    return prediction.model_dump_json(exclude=OUTCOME_FIELDS)
+    return prediction.model_dump_json(exclude={*OUTCOME_FIELDS, "seed", "cut_off_wrong"})
 
 
-def _answered(out: Path) -> set[str]:
+def _is_among(call: Prediction, identities: set[str]) -> bool:
+    no_temperature = call.model_copy(update={"temperature": None})
+    return _identity(call) in identities or _identity(no_temperature) in identities
+
+
+def _announce(due: int, total: int, model: str) -> None:
+    resumed = f"; {total - due:,} of {total:,} are already answered" if due < total else ""
+    notice(f"This run will make {count(due, 'call')} to {model}{resumed}.")
+
+
+def _answered(out: Path, cut_off_wrong: bool) -> set[str]:
+    """The calls that need no asking. Earlier cut-offs that now count as wrong are noted in `out`."""
     if not out.exists():
         return set()
     mend_last_line(out)
-    return {_identity(prediction) for prediction in read_predictions(out) if not prediction.failed}
+    done, cut_off = set(), {}
+    for reply in read_predictions(out):
+        if reply.is_cut_off:
+            cut_off[_identity(reply)] = reply
+        elif not reply.failed:
+            done.add(_identity(reply))
+    if not cut_off_wrong:
+        return done
+    with out.open("a", encoding="utf-8") as file:
+        for identity, reply in cut_off.items():
+            if reply.failed and identity not in done:
+                # The earlier line has the tokens and the cost, which must not count twice.
+                free = reply.model_copy(update=dict.fromkeys(USAGE_FIELDS))
+                file.write(free.counting_cut_off().line())
+    return done | cut_off.keys()
 
 
 def answers_of(

@@ -230,7 +230,9 @@ def _score(
         wilson=wilson(fmean(values), len(values)) if values else None,
         clustered=clustered_wilson(values, groups) if values else None,
         abstained=share(mark.parsed.abstained for mark in marks),
-        unparsed=share(mark.parsed.value is None for mark in marks),
+        unparsed=share(
+            mark.parsed.value is None and not mark.prediction.is_cut_off for mark in marks
+        ),
         format_compliance=share(mark.parsed.well_formed for mark in marks),
         baselines=blind_scores(answered or expected, expected) if expected else {},
         recall={label: part.accuracy for label, part in by_label.items()},
@@ -247,6 +249,9 @@ def _score(
             for mark in [mark for mark in run.marks[key] if not mark.right][: failures and 1]
         ],
         failed_calls=run.failed + sum(other.failed for other in ablations.values()),
+        cut_off_wrong=sum(mark.prediction.is_cut_off for mark in marks),
+        seeds=sorted({mark.prediction.seed for mark in marks if mark.prediction.seed is not None}),
+        **_usage([run, *ablations.values()]),
         missing=sorted(
             {question.key for question in expected} - scores.keys() - run.not_comparable
         ),
@@ -256,6 +261,11 @@ def _score(
         withheld=sorted(run.withheld),
         **_metrics(list(scores), run, questions),
     )
+
+
+def _usage(runs: list[MarkedRun]) -> dict[str, Any]:
+    names = {name for run in runs for name in run.usage}
+    return {name: round(sum(run.usage.get(name, 0) for run in runs), 9) for name in names}
 
 
 def _slice(keys: list[str], run: MarkedRun, questions: dict[str, Question]) -> Slice:

@@ -40,6 +40,8 @@ class Result(Record):
     method: str | None = None
     partial: bool = False
     """Whether the model answered only some of the questions, and so is not ranked."""
+    cut_off_wrong: int = 0
+    """How many replies were cut off, and count as wrong."""
     drafted: int = 0
     """How many of the `n` questions this model drafted."""
 

@@ -56,6 +56,8 @@ class Case:
     def of(cls, mark: Mark, question: Question, setup: Setup) -> "Case | None":
         """The case of a marked reply, or None if the rule's mark is final."""
         is_text = question.answer_type == "text"
+        if mark.prediction.is_cut_off:
+            return None
         if mark.right or mark.parsed.abstained or not (is_text or mark.parsed.value is None):
             return None
         reply = spoken(str(mark.prediction.response)).strip()
