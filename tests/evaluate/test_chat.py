@@ -34,7 +34,8 @@ def completion(content, reason="stop", tokens=500):
         completion("<think><answer>no</answer>", "length"),
         completion(None, "content_filter"),
         completion("no", "error"),
-        Reply({"error": {"message": "overloaded"}}),
+        completion(""),
+        Reply({"error": {"message": "too long", "code": 400}}),
         Reply({"choices": []}),
     ],
 )

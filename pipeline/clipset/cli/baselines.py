@@ -9,16 +9,13 @@ import typer
 from clipset.base.console import notice
 from clipset.base.text import count
 from clipset.cli.common import (
-    ApiKeyVar,
     AsJson,
-    Concurrency,
     Jobs,
-    MaxTokens,
     Name,
-    Timeout,
     release_of,
     workspace_of,
 )
+from clipset.cli.models import ModelOptions, with_model_options
 from clipset.errors import ClipsetError, SettingsError
 
 commands = typer.Typer()
@@ -26,6 +23,7 @@ SMALL_MODEL = "mobilenetv3_small_100.lamb_in1k"
 
 
 @commands.command()
+@with_model_options
 def baseline(
     name: Name,
     kind: Annotated[Literal["student", "program"], typer.Argument()],
@@ -37,7 +35,6 @@ def baseline(
     teacher: Annotated[
         str | None, typer.Option(help="The model that labels the training spans.")
     ] = None,
-    base_url: Annotated[str | None, typer.Option(help="The teacher's server.")] = None,
     sheet: Annotated[
         Path | None, typer.Option(help="Labelled training spans, in place of a teacher.")
     ] = None,
@@ -57,28 +54,26 @@ def baseline(
     label: Annotated[
         bool, typer.Option("--label", help="Have the saved student label new clips.")
     ] = False,
-    concurrency: Concurrency = 4,
-    api_key_var: ApiKeyVar = "OPENAI_API_KEY",
-    max_tokens: MaxTokens = None,
-    timeout: Timeout = 300,
     jobs: Jobs = None,
     as_json: AsJson = False,
+    *,
+    calling: ModelOptions,
 ) -> None:
     """Train a small student, or run any program, and write replies that `score` takes."""
     from clipset.cli.scoreboard import print_scores
     from clipset.commands.baseline import Lesson, label_by_student, run_program, train_student
-    from clipset.evaluate.chat import Server
 
     if gap is None:
         gap = 60 if cross_video else 0
     title = title or (f"{kind}-cross-video" if gap else kind)
     if (
         (kind == "program") != bool(command)
-        or bool(teacher) != bool(base_url)
+        or bool(teacher) != calling.names_a_server
         or (teacher and sheet)
     ):
         raise SettingsError(
-            "A program takes --run. A student takes --sheet, or --teacher with --base-url."
+            "A program takes --run. A student takes --sheet, or --teacher with --base-url "
+            "or --provider."
         )
     if label:
         labelled = count(
@@ -90,13 +85,9 @@ def baseline(
         )
         return
     if command:
-        done = run_program(release_of(name), command, title, task, timeout)
+        done = run_program(release_of(name), command, title, task, calling.timeout)
     else:
-        server = (
-            Server(teacher, str(base_url), api_key_var, 0, max_tokens, concurrency, timeout)
-            if teacher
-            else None
-        )
+        server = calling.server(teacher, seed=seed) if teacher else None
         lesson = Lesson(
             title, model, weights, server, sheet, task, spans, Fraction(str(gap)), epochs, seed
         )

@@ -3,7 +3,7 @@
 import inspect
 import json
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
@@ -47,7 +47,10 @@ MaxTokens = Annotated[
     int | None, typer.Option(min=1, help="The longest reply, reasoning included.")
 ]
 Timeout = Annotated[float, typer.Option(min=0.01, help="Seconds to wait for each reply.")]
-ApiKeyVar = Annotated[str, typer.Option(help="The environment variable that holds the API key.")]
+ApiKeyVar = Annotated[
+    str | None,
+    typer.Option(help="The environment variable with the API key [default: the provider's]."),
+]
 LEVEL_COLOURS = {"fail": "red", "warn": "yellow", "unknown": "cyan", "pass": "green"}
 
 
@@ -65,29 +68,42 @@ def release_of(reference: str) -> "Release":
 
 def with_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add a flag for each evaluation option. The command receives them together as `options`."""
-    types, signature = get_type_hints(Options), inspect.signature(command)
-    flags = [
-        inspect.Parameter(
-            option.name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=option.default,
-            annotation=Annotated[
+    types = get_type_hints(Options)
+    flags = {
+        option.name: (
+            Annotated[
                 types[option.name],
                 typer.Option(
                     f"--{option.name.replace('_', '-')}", help=option.metadata["description"]
                 ),
             ],
+            option.default,
         )
         for option in fields(Options)
-    ]
+    }
+    return with_flags(command, "options", flags, Options.parse)
+
+
+def with_flags(
+    command: Callable[..., None],
+    argument: str,
+    flags: Mapping[str, tuple[Any, Any]],
+    gather: Callable[..., object],
+) -> Callable[..., None]:
+    """Put flags, each with its type and default, in place of one argument. `gather` makes it."""
 
     @wraps(command, assigned=("__name__", "__doc__"))
     def flagged(*arguments: Any, **values: Any) -> None:
-        chosen = {name: values.pop(name) for name in types if name in values}
-        command(*arguments, **values, options=Options.parse(**chosen))
+        chosen = {name: values.pop(name) for name in flags if name in values}
+        command(*arguments, **values, **{argument: gather(**chosen)})
 
-    kept = [parameter for parameter in signature.parameters.values() if parameter.name != "options"]
-    vars(flagged)["__signature__"] = signature.replace(parameters=[*kept, *flags])
+    signature = inspect.signature(command)
+    kept = [parameter for parameter in signature.parameters.values() if parameter.name != argument]
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
+        for name, (kind, default) in flags.items()
+    ]
+    vars(flagged)["__signature__"] = signature.replace(parameters=[*kept, *added])
     return flagged
 
 

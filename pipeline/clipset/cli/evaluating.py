@@ -8,15 +8,12 @@ import typer
 from clipset.answers.reading import CUT_OFF
 from clipset.base.text import count
 from clipset.cli.common import (
-    ApiKeyVar,
     AsJson,
-    Concurrency,
-    MaxTokens,
     Reference,
-    Timeout,
     release_of,
     with_options,
 )
+from clipset.cli.models import ModelOptions, with_model_options
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.options import Coordinates, Options
 
@@ -38,10 +35,10 @@ ReadIn = Annotated[
 
 @commands.command("eval")
 @with_options
+@with_model_options
 def evaluate(
     release: Reference,
     model: Annotated[str, typer.Option(help="The model's name on the server.")],
-    base_url: Annotated[str, typer.Option(help="Such as http://127.0.0.1:11434/v1.")],
     repeats: Annotated[int, typer.Option(min=1, max=100)] = 1,
     temperature: Annotated[float, typer.Option(min=0)] = 0,
     ablate: Annotated[
@@ -52,24 +49,20 @@ def evaluate(
             "and with frames or options shuffled.",
         ),
     ] = False,
-    max_tokens: MaxTokens = None,
-    concurrency: Concurrency = 4,
-    api_key_var: ApiKeyVar = "OPENAI_API_KEY",
     out: Annotated[
         Path | None, typer.Option(help="Replies go here [default: under runs/].")
     ] = None,
     as_json: AsJson = False,
-    timeout: Timeout = 300,
     cut_off_wrong: CutOffWrong = False,
     *,
     options: Options,
+    calling: ModelOptions,
 ) -> None:
-    """Run a model behind any OpenAI-compatible server. Run it again to resume."""
+    """Run a model on a release. Run it again to resume."""
     from clipset.cli.scoreboard import print_scores
     from clipset.commands.evaluate import evaluate_model
-    from clipset.evaluate.chat import Server
 
-    server = Server(model, base_url, api_key_var, temperature, max_tokens, concurrency, timeout)
+    server = calling.server(model, temperature, options.seed)
     done = evaluate_model(
         release_of(release),
         server,
@@ -89,7 +82,7 @@ def evaluate(
 def report_calls(tally: "Tally", where: str) -> None:
     typer.echo(
         f"{count(tally.answered, 'call')} answered, {tally.resumed:,} resumed, "
-        f"{tally.failed:,} failed; {count(tally.tokens, 'token')}. {where}",
+        f"{tally.failed:,} failed; {tally.spending}. {where}",
         err=True,
     )
     if tally.failed:

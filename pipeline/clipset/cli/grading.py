@@ -9,17 +9,14 @@ from clipset.base.console import notice
 from clipset.base.text import count
 from clipset.cli.agreement import print_comparison, print_comparison_json
 from clipset.cli.common import (
-    ApiKeyVar,
     AsJson,
-    Concurrency,
-    MaxTokens,
     Modality,
     Name,
     Port,
-    Timeout,
     workspace_of,
 )
 from clipset.cli.evaluating import report_calls
+from clipset.cli.models import ModelOptions, with_model_options
 from clipset.errors import ClipsetError, SettingsError
 
 if TYPE_CHECKING:
@@ -38,6 +35,7 @@ class Kind(StrEnum):
 
 
 @commands.command()
+@with_model_options
 def grade(
     name: Name,
     grader: Annotated[
@@ -59,17 +57,12 @@ def grade(
     model: Annotated[
         str | None, typer.Option(help="Have this model label the unlabelled clips.")
     ] = None,
-    base_url: Annotated[
-        str | None, typer.Option(help="The model's OpenAI-compatible server.")
-    ] = None,
     modality: Modality = None,
-    concurrency: Concurrency = 4,
-    api_key_var: ApiKeyVar = "OPENAI_API_KEY",
-    max_tokens: MaxTokens = None,
-    timeout: Timeout = 300,
     new_round: Annotated[
         bool, typer.Option("--new-round", help="Archive all grades and rulings, and start again.")
     ] = False,
+    *,
+    calling: ModelOptions,
 ) -> None:
     """Serve a page on which to grade the prepared clips, blind; or have a model label them."""
     from clipset.commands.grade import assign, begin_round
@@ -84,14 +77,13 @@ def grade(
             return
 
     if model:
-        if not base_url or grader or adjudicate:
+        if not calling.names_a_server or grader or adjudicate:
             raise SettingsError(
-                "--model needs --base-url, and no --grader or --adjudicate. "
+                "--model needs --base-url or --provider, and no --grader or --adjudicate. "
                 "If a model grades at the page, use --kind model."
             )
-        from clipset.evaluate.chat import Server
 
-        server = Server(model, base_url, api_key_var, 0, max_tokens, concurrency, timeout)
+        server = calling.server(model)
         _label_by_model(name, server, modality)
         return
     if not (grader or adjudicate):

@@ -7,15 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from clipset.cli.common import (
-    ApiKeyVar,
     AsJson,
-    Concurrency,
-    MaxTokens,
     Reference,
-    Timeout,
     release_of,
 )
 from clipset.cli.evaluating import Question, ReadIn, report_calls
+from clipset.cli.models import ModelOptions, with_model_options
 from clipset.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -26,34 +23,32 @@ GRADE_KEYS = {"y": True, "yes": True, "n": False, "no": False, "s": None, "skip"
 
 
 @commands.command()
+@with_model_options
 def judge(
     release: Reference,
     replies: Annotated[
         list[Path], typer.Argument(metavar="RUNS...", help="JSON lines, or a harness's logs.")
     ],
     model: Annotated[str | None, typer.Option(help="The judge's name on the server.")] = None,
-    base_url: Annotated[str | None, typer.Option(help="Such as http://127.0.0.1:11434/v1.")] = None,
     grader: Annotated[
         str | None, typer.Option(help="Your name, to grade a sample of the judged replies.")
     ] = None,
     sample: Annotated[int, typer.Option(min=1, help="How many replies you grade.")] = 50,
     question: Question = None,
     coordinates: ReadIn = None,
-    max_tokens: MaxTokens = None,
-    concurrency: Concurrency = 4,
-    api_key_var: ApiKeyVar = "OPENAI_API_KEY",
-    timeout: Timeout = 300,
     as_json: AsJson = False,
+    *,
+    calling: ModelOptions,
 ) -> None:
     """Have a model judge the replies that the rule does not accept. Run it again to resume."""
     from clipset.cli.scoreboard import print_scores
     from clipset.commands.judge import Docket
     from clipset.commands.score import score_files
-    from clipset.evaluate.chat import Server
 
-    if bool(model) != bool(base_url) or bool(model) == bool(grader):
+    if bool(model) != calling.names_a_server or bool(model) == bool(grader):
         raise SettingsError(
-            "Give --model and --base-url to run a judge, or only --grader to check its verdicts."
+            "Give --model and --base-url (or --provider) to run a judge, "
+            "or only --grader to check its verdicts."
         )
     opened, tally = release_of(release), None
     docket = Docket.of(opened, replies, question, coordinates)
@@ -61,7 +56,7 @@ def judge(
         with suppress(EOFError):
             docket.grade(grader, sample, _ask_person)
     else:
-        server = Server(str(model), str(base_url), api_key_var, 0, max_tokens, concurrency, timeout)
+        server = calling.server(str(model))
         tally = docket.judge(server)
     print_scores(score_files(opened, replies, question=question, coordinates=coordinates), as_json)
     if tally:

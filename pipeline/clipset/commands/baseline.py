@@ -182,7 +182,7 @@ def _teacher_labels(
         for row in (rows[clip.clip_id] for clip in clips)
     )
     answers, tally = answers_of(
-        teacher, examples, len(clips), folder / f"teacher-{slug(teacher.model)}.jsonl"
+        teacher, examples, len(clips), folder / f"teacher-{teacher.file_stem}.jsonl"
     )
     if tally.failed:
         raise ClipsetError(

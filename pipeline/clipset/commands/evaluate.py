@@ -10,6 +10,7 @@ from clipset.evaluate.examples import Selection
 from clipset.evaluate.figures import Scores
 from clipset.evaluate.options import Options
 from clipset.evaluate.runner import Tally, fields_of, run
+from clipset.models.media import check_media
 from clipset.release.reader import Release
 
 
@@ -32,8 +33,9 @@ def evaluate_model(
     cut_off_wrong: bool = False,
 ) -> Evaluation:
     selection = Selection(release, options)
+    check_media(server, selection.examples())
     ablations = selection.ablations() if ablate else []
-    name = f"{slug(server.model)}-t{server.temperature:g}.jsonl"
+    name = f"{server.file_stem}-t{server.temperature:g}.jsonl"
     out = out or Path("runs", slug(release.info.name), name)
     calls = run(
         selection.examples(ablations),

@@ -64,6 +64,7 @@ def label_by_model(
 ) -> tuple["Tally", Counter[str]]:
     """Ask about the clips that lack a label, and merge the answers as provisional model labels."""
     from clipset.evaluate.runner import answers_of
+    from clipset.models.media import check_media
 
     if setup.is_blind:
         raise SettingsError(
@@ -92,7 +93,8 @@ def label_by_model(
             ]
             yield example_from_files(benchmark, question, clips, setup)
 
-    out = workspace.runs / f"labels-{slug(server.model)}.jsonl"
+    check_media(server, examples())
+    out = workspace.runs / f"labels-{server.file_stem}.jsonl"
     replies, tally = answers_of(server, examples(), len(due), out)
     answers: dict[str, dict[str, str]] = defaultdict(dict)
     for entry, step in (pair for pair in due if (pair[0].clip_id, pair[1]) in replies):

@@ -2,11 +2,15 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
+from contextlib import aclosing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from clipset.base.text import count
+from clipset.errors import SettingsError
 from clipset.evaluate.chat import Chat, Outcome, Request, Server
+from clipset.models.media import check_media
 
 FAILURES_BEFORE_GIVING_UP = 8
 Call = TypeVar("Call")
@@ -21,6 +25,21 @@ class Tally:
     last_error: str = ""
     stopped: bool = False
     """Whether the run was given up before its end."""
+    reasoning_tokens: int = 0
+    cost: float | None = None
+    """None if no call had a known cost."""
+
+    def spend(self, outcome: Outcome) -> None:
+        self.tokens += (outcome.get("input_tokens") or 0) + (outcome.get("output_tokens") or 0)
+        self.reasoning_tokens += outcome.get("reasoning_tokens") or 0
+        if outcome.get("cost") is not None:
+            self.cost = (self.cost or 0) + outcome["cost"]
+
+    @property
+    def spending(self) -> str:
+        reasoning = f" ({self.reasoning_tokens:,} for reasoning)" if self.reasoning_tokens else ""
+        cost = "" if self.cost is None else f", at a cost of {self.cost:,.4f}"
+        return count(self.tokens, "token") + reasoning + cost
 
 
 def ask_all(
@@ -28,16 +47,28 @@ def ask_all(
     server: Server,
     keep: Callable[[Call, Outcome], str | None],
     tally: Tally,
+    repeat_of: Callable[[Call], int] = lambda call: 0,
 ) -> None:
-    """Send each request. `keep` saves its outcome, and returns the error if the call failed."""
+    """Send each request. `keep` saves its outcome, and returns the error if the call failed.
+
+    `repeat_of` tells apart calls with the same request, so that each gets a seed of its own.
+    """
     chat, failures_in_a_row = Chat(server), 0
+    refusals: list[SettingsError] = []
 
     async def work() -> None:
         nonlocal failures_in_a_row
         for request, call in calls:
-            outcome = await chat.ask(request)
+            try:
+                check_media(server, [request])
+            except SettingsError as refusal:
+                # It is raised at the end, so that the calls under way are kept.
+                refusals.append(refusal)
+                tally.stopped = True
+                return
+            outcome = await chat.ask(request, repeat_of(call))
             error = keep(call, outcome)
-            tally.tokens += (outcome.get("input_tokens") or 0) + (outcome.get("output_tokens") or 0)
+            tally.spend(outcome)
             tally.answered += not error
             tally.failed += bool(error)
             tally.last_error = error or tally.last_error
@@ -48,10 +79,12 @@ def ask_all(
                 return
 
     async def work_side_by_side() -> None:
-        async with chat.client:
+        async with aclosing(chat):
             await asyncio.gather(*(work() for _ in range(server.concurrency)))
 
     asyncio.run(work_side_by_side())
+    if refusals:
+        raise refusals[0]
 
 
 def mend_last_line(path: Path) -> None:

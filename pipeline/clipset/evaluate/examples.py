@@ -1,6 +1,5 @@
 """Choosing a release's rows, and turning them into examples for a model."""
 
-import base64
 import dataclasses
 import tempfile
 from collections import defaultdict
@@ -20,6 +19,7 @@ from clipset.evaluate.prompts import Asked, Benchmark, Medium, as_shown, fields_
 from clipset.evaluate.setup import Setup
 from clipset.evaluate.swapping import Swaps
 from clipset.evaluate.thinning import for_each_clip
+from clipset.models.messages import chat_part
 from clipset.project.releases import open_release
 from clipset.records import Question, Row
 from clipset.release.manifest import is_one_picture, media_of
@@ -115,7 +115,7 @@ class Example:
     @property
     def messages(self) -> list[dict[str, Any]]:
         """The parts, as messages for OpenAI's chat API."""
-        return [{"role": "user", "content": list(map(_chat_part, self.parts))}]
+        return [{"role": "user", "content": list(map(chat_part, self.parts))}]
 
     def parse(self, reply: str) -> Parsed:
         return self.benchmark.parse(reply, self.row, self.question, self.setup)
@@ -129,14 +129,6 @@ class Example:
         parsed = self.parse(reply)
         right = type_of(self.question).mark(parsed.value, self.question).right
         return right + self.format_reward_weight * parsed.well_formed
-
-
-def _chat_part(part: str | Medium) -> dict[str, Any]:
-    if isinstance(part, str):
-        return {"type": "text", "text": part}
-    mime, data = part
-    kind = "video_url" if mime.startswith("video") else "image_url"
-    return {"type": kind, kind: {"url": f"data:{mime};base64,{base64.b64encode(data).decode()}"}}
 
 
 def load(

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from clipset.base import files
-from clipset.base.text import encodable
 from clipset.errors import ClipsetError
 
 if sys.version_info >= (3, 14):
@@ -48,18 +47,6 @@ def logged_replies(path: Path) -> Iterator[Callable[[], Fields]]:
                 yield partial(_from_lmms, results(), line)
             else:
                 yield partial(_from_trace, line) if "traces" in line else line.copy
-
-
-def text_of(content: object) -> str:
-    """The text of a message, whose content may be a list of parts. Reasoning is left out."""
-    if isinstance(content, list):
-        parts = (part if isinstance(part, dict) else {"text": part} for part in content)
-        content = "".join(
-            str(part.get("text") or "")
-            for part in parts
-            if part.get("type", "text") in ("text", "output_text")
-        )
-    return encodable(str(content or ""))
 
 
 def _from_trace(episode: Fields) -> Fields:

@@ -8,7 +8,7 @@ from statistics import fmean
 from clipset.answers import Parsed, type_of
 from clipset.base.text import suggest
 from clipset.errors import ClipsetError
-from clipset.evaluate.predictions import USAGE_FIELDS, Prediction
+from clipset.evaluate.predictions import USAGE_FIELDS, Prediction, with_variants_apart
 from clipset.evaluate.prompts import Benchmark, as_shown
 from clipset.evaluate.setup import Setup
 from clipset.records import Question, Row
@@ -97,7 +97,7 @@ def mark(
     row_of, questions = {row["clip_id"]: row for row in rows}, _Questions(benchmark, rows)
     runs: dict[tuple[str, str, Setup], MarkedRun] = {}
     replies: dict[object, dict[str, tuple[Question, list[Prediction]]]] = defaultdict(dict)
-    for prediction in predictions:
+    for prediction in with_variants_apart(predictions):
         task, question = questions.find(prediction)
         clips = [row_of[clip_id] for clip_id in question.clip_ids] if question else []
         if question and _had_earlier_blind_prompt(prediction, benchmark, question, clips):

@@ -2,17 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, ValidationError
 
 from clipset.answers.reading import CUT_OFF, failure
 from clipset.base import files
 from clipset.errors import ClipsetError
-from clipset.evaluate.logs import logged_replies, text_of
+from clipset.evaluate.logs import logged_replies
 from clipset.evaluate.setup import Setup
+from clipset.models.messages import text_of
+from clipset.models.server import variant_of
 
 HUB_ID = re.compile(r"\w[\w.-]*/(?!.*\.(gguf|safetensors|bin|pth?|onnx)$)[^/\\]+")
 
@@ -64,6 +66,13 @@ class Prediction(Setup):
     max_tokens: int | None = None
     max_completion_tokens: int | None = None
     """The temperature and the two token limits are the values that were sent to the server."""
+    provider: str | None = None
+    request_fields: dict[str, Any] = {}
+    """What was given with `--set`."""
+    fps: float | None = None
+    """The rate at which the server was asked to sample any video."""
+    request_seed: int | None = None
+    """The seed that was sent with this call."""
     refused: list[str] = []
     """The request settings that were left out because the model refuses them."""
     media_digest: str | None = None
@@ -72,7 +81,16 @@ class Prediction(Setup):
     input_tokens: int | None = None
     output_tokens: int | None = None
     reasoning_tokens: int | None = None
+    """They are a part of the output tokens."""
     cost: float | None = None
+    finish: str | None = None
+    """The provider's own word for why the reply ended."""
+    served_by: str | None = None
+    """The provider to which a router passed the call."""
+
+    @property
+    def variant(self) -> str:
+        return variant_of(self.provider, self.fps, self.request_fields)
 
     @property
     def setup(self) -> Setup:
@@ -92,6 +110,18 @@ class Prediction(Setup):
 
     def line(self) -> str:
         return self.model_dump_json(exclude_defaults=True) + "\n"
+
+
+def with_variants_apart(predictions: Iterable[Prediction]) -> list[Prediction]:
+    """If a model was run in several variants, each is named as a model of its own."""
+    replies = list(predictions)
+    variants = Counter(model for model, _ in {(reply.model, reply.variant) for reply in replies})
+    return [
+        reply.model_copy(update={"model": f"{reply.model}@{reply.variant}"})
+        if variants[reply.model] > 1 and reply.variant
+        else reply
+        for reply in replies
+    ]
 
 
 def read_predictions(path: Path) -> Iterator[Prediction]:

@@ -16,6 +16,7 @@ from clipset.base.tiles import encoded, filmstrip, tiles_of
 from clipset.evaluate.lineup import Showing, clip_name, introduce, introduce_unseen
 from clipset.evaluate.setup import Setup
 from clipset.evaluate.thinning import for_each_clip, thinned
+from clipset.models.messages import Medium as Medium
 from clipset.records import UNCLEAR, Question, Row
 from clipset.release.info import Making, ReleaseInfo, TaskInfo
 from clipset.release.manifest import (
@@ -37,9 +38,6 @@ NAMES_LETTERS = re.compile(r"\b[A-H] (?:and|or|nor|&) [A-H]\b")
 Item = TypeVar("Item")
 Asked = Question | str
 """A question, or the name of a task, which asks the same question about every clip."""
-
-Medium = tuple[str, bytes]
-"""A MIME type and the bytes of the file."""
 
 
 @dataclass(frozen=True)

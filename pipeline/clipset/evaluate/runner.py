@@ -1,4 +1,4 @@
-"""Asking an OpenAI-compatible server many questions at once, in a run that can resume."""
+"""Asking a model many questions at once, in a run that can resume."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -22,7 +22,8 @@ from clipset.records import Question, Row
 __all__ = ["Tally", "answers_of", "asked", "run"]
 OUTCOME_FIELDS = {
     "response", "error", "seconds", "input_tokens", "output_tokens", "max_tokens",
-    "max_completion_tokens", "refused", "reasoning_tokens", "cost",
+    "max_completion_tokens", "refused", "request_seed", "reasoning_tokens", "cost", "finish",
+    "served_by",
 }  # fmt: skip
 
 
@@ -72,6 +73,9 @@ def run(
                         repeat=repeat,
                         seed=seed,
                         temperature=server.temperature,
+                        provider=server.provider,
+                        request_fields=server.request_fields,
+                        fps=server.fps,
                     )
                     for repeat in range(repeats)
                 )
@@ -96,7 +100,7 @@ def run(
                     advance(1)
                     return prediction.error if prediction.failed else None
 
-                ask_all(calls(), server, keep, tally)
+                ask_all(calls(), server, keep, tally, lambda call: call.repeat or 0)
             return tally
     except Timeout:
         raise ClipsetError(
@@ -105,7 +109,8 @@ def run(
 
 
 def _identity(prediction: Prediction) -> str:
-    return prediction.model_dump_json(exclude={*OUTCOME_FIELDS, "seed", "cut_off_wrong"})
+    left_out = {*OUTCOME_FIELDS, "seed", "cut_off_wrong", "provider", "request_fields", "fps"}
+    return prediction.model_dump_json(exclude=left_out) + prediction.variant
 
 
 def _is_among(call: Prediction, identities: set[str]) -> bool:
@@ -154,7 +159,7 @@ def answers_of(
     tally, answers = run(noted(), total, server, out), {}
     for reply in read_predictions(out):
         key = (str(reply.clip_id), str(reply.question_id or reply.task))
-        if key in current and not reply.failed:
+        if key in current and not reply.failed and reply.variant == server.variant:
             question, call = current[key]
             fits = all(
                 getattr(reply, name) == call[name] for name in ("media_digest", "prompt_digest")

@@ -58,7 +58,8 @@ class Drafter:
         self._turns, due = turns_of(clips, self._rows.earlier, self._seed), count - done.earlier
         with progress("Drafting", max(due, 0)) as advance:
             while done.drafted < due and not done.stopped_because:
-                ask_all(self._calls(due), server, partial(self._keep, advance), done.calls)
+                keep = partial(self._keep, advance)
+                ask_all(self._calls(due), server, keep, done.calls, lambda turn: turn.misses)
                 if done.calls.stopped:
                     done.stopped_because = (
                         f"The calls keep failing ({done.calls.last_error}), so the run was "

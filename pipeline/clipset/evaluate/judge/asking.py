@@ -17,7 +17,7 @@ def ask_judge(
     withheld_splits: Collection[str],
 ) -> None:
     """Save each verdict as it comes. A call that fails saves nothing, so it is made again."""
-    judge = Judge(name=server.model, prompts=PROMPTS)
+    judge = Judge(name=server.model, prompts=PROMPTS, variant=server.variant)
     path = folder.verdicts_file(judge)
     with folder.locked(path):
         if path.exists():

@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from clipset.answers import type_of
 from clipset.answers.reading import DECORATION, TAG, UNCLEAR, Statement, spoken
@@ -101,8 +101,8 @@ class Case:
         return []
 
     @property
-    def messages(self) -> list[dict[str, Any]]:
-        return [{"role": "user", "content": [{"type": "text", "text": self.prompt}]}]
+    def parts(self) -> list[str | Medium]:
+        return [self.prompt]
 
     def verdict_in(self, response: str) -> str | None:
         """The verdict in a judge's response: `yes`, `no`, or the answer that it read.

@@ -24,6 +24,8 @@ Line = TypeVar("Line", bound=Record)
 class Judge(Record):
     name: str
     prompts: dict[Job, str]
+    variant: str = ""
+    """Tells apart the verdicts of one model with another provider or other `--set` values."""
 
     @property
     def prompt_digest(self) -> str:
@@ -70,9 +72,8 @@ class VerdictFolder:
         judge.save(self.current)
 
     def verdicts_file(self, judge: Judge) -> Path:
-        return (
-            self.path / f"{slug(judge.name)}-{files.digest(judge.name, judge.prompts)[:8]}{LINES}"
-        )
+        words = [slug(judge.name), judge.variant, files.digest(judge.name, judge.prompts)[:8]]
+        return self.path / ("-".join(filter(None, words)) + LINES)
 
     def grades_file(self, grader: str) -> Path:
         return self.path / "people" / f"{grader}{LINES}"
