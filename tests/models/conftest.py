@@ -1,0 +1,16 @@
+import pytest
+
+from clipset.models.catalogue import VENDORS
+from tests.standins.providers import Providers
+
+
+@pytest.fixture(autouse=True)
+def no_real_keys(monkeypatch):
+    for vendor in VENDORS:
+        monkeypatch.delenv(vendor.key_var, raising=False)
+
+
+@pytest.fixture
+def host():
+    with Providers() as server:
+        yield server
