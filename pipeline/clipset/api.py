@@ -74,6 +74,7 @@ def score(
     all_failures: bool = False,
     coordinates: str | None = None,
     cut_off_wrong: bool = False,
+    without: str | Iterable[str] = (),
 ) -> "Scores":
     """The scores of the replies in some files, by model and then by task."""
     from clipset.commands.releases import release_of
@@ -89,6 +90,7 @@ def score(
         all_failures=all_failures,
         coordinates=coordinates,
         cut_off_wrong=cut_off_wrong,
+        without=[without] if isinstance(without, str) else list(without),
     )
 
 

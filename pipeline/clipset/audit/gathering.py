@@ -12,6 +12,7 @@ from clipset.audit.results import (
     saved_runs,
     with_difficulty,
 )
+from clipset.audit.vetting import filter_models, vetting_tags
 from clipset.base.decoding import read_text
 from clipset.base.workers import Pool
 from clipset.checks import AuditContext
@@ -21,8 +22,10 @@ from clipset.evaluate.prompts import Benchmark
 from clipset.grading.grades import Grades
 from clipset.grading.review import remarked_items
 from clipset.grading.session import Grading
+from clipset.grading.vetted import flagged_questions
 from clipset.labels.annotation import Annotation
 from clipset.labels.questions.sheet import QuestionSheet
+from clipset.labels.vetted import read_vetted
 from clipset.packing.about import read_about
 from clipset.packing.authorship import makings
 from clipset.packing.contents import Contents
@@ -64,7 +67,9 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     graders = [sheet for sheet in sheets if sheet.is_grader]
     rows = [manifest_row(item, dataset, canary) for item in items]
     questions = questions_of(dataset, items, rows, planner.timeline_of)
-    benchmark = Benchmark.of(dataset, questions, makings(questions, dataset.model_graders))
+    vetted, flagged = read_vetted(workspace.vetted), flagged_questions(grading)
+    filters = filter_models(vetted, grading, questions)
+    benchmark = Benchmark.of(dataset, questions, makings(questions, dataset.model_graders), filters)
     runs = saved_runs(workspace, rows, benchmark)
     add_difficulty(dataset, rows, runs)
     questions = with_difficulty(questions, runs)
@@ -81,7 +86,10 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     chances = public_chances(questions, dataset.withheld) if dataset.withheld else {}
     withheld_tasks = {q.task for q in tested(questions) if q.split in dataset.withheld}
     contents = Contents(
-        **publish(dataset, rows, questions, canary)._asdict(),
+        **publish(
+            dataset, rows, questions, canary, vetting_tags(vetted, flagged, questions)
+        )._asdict(),
+        filters=filters,
         results=public_results(results, withheld_tasks, chances),
         custom_licenses=_custom_licenses(workspace),
         terms=list(dict.fromkeys(item.terms for item in items)),
@@ -101,6 +109,8 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         grades=all_grades,
         behind=behind,
         remarked=remarked_items(grading, sheets, all_grades[-1]),
+        flagged=flagged,
+        kept=flagged_questions(grading, kept=True),
         excluded=excluded,
         lapsed_drops=planner.lapsed_drops,
         question_sheet=planner.questions,

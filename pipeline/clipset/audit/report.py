@@ -17,6 +17,7 @@ from clipset.base.versions import tool_versions
 from clipset.checks import AuditContext
 from clipset.project.media_marker import mark_media
 from clipset.records import Finding
+from clipset.records.vetting import FAULT_WORDS
 
 STATIC = Path(pages.__file__).with_name("static")
 SCRIPTS = ("dom.js", "shapes.js", "report.js")
@@ -65,6 +66,8 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
         colours=colours,
         results=subject.results,
         remarked=subject.remarked,
+        flagged=subject.flagged,
+        fault_words=FAULT_WORDS,
         models=data["models"],
         # The page is one file, so that it still opens when it is copied.
         style=Markup((STATIC / "report.css").read_text(encoding="utf-8")),

@@ -118,6 +118,7 @@ def _result(task: str, model: str, task_score: Score, total: int, grouped: bool)
         partial=task_score.n < total,
         cut_off_wrong=task_score.cut_off_wrong,
         drafted=task_score.drafted,
+        vetted=task_score.vetted,
     )
 
 

@@ -14,6 +14,7 @@ from clipset.config import Dataset
 from clipset.evaluate.marking import MarkedRun
 from clipset.grading.grades import Grades
 from clipset.grading.review import ReviewItem
+from clipset.grading.vetted import Flagged
 from clipset.labels.annotation import Annotation, waiting_drafts
 from clipset.labels.questions.sheet import QuestionSheet
 from clipset.packing.about import About
@@ -64,6 +65,10 @@ class AuditContext:
     pool: Pool = field(default_factory=Pool)
     remarked: Sequence[ReviewItem] = ()
     """The questions and clips with flags or notes that nobody has reviewed."""
+    flagged: Sequence[Flagged] = ()
+    """The questions in which vetting has found something that the owner has not dismissed."""
+    kept: Sequence[Flagged] = ()
+    """The questions whose findings the owner has dismissed."""
 
     @property
     def dataset(self) -> Dataset:
@@ -112,7 +117,7 @@ INTEGRITY = (
 """The checks that run even when there is nothing to release."""
 SOUNDNESS = (
     "puzzles", "splits", "shortcuts", "guesses", "blank", "balance", "duplicates", "power",
-    "scoring", "faces", "questions", "twins", "blind_runs",
+    "scoring", "faces", "questions", "twins", "blind_runs", "vetting",
 )  # fmt: skip
 CHECKS: Registry[Check] = Registry(
     "clipset.checks", {name: f"clipset.checks.{name}:check" for name in (*INTEGRITY, *SOUNDNESS)}

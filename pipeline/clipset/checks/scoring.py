@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from clipset.answers import type_of
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, or_passed
-from clipset.evaluate.difficulty import rate
 from clipset.evaluate.predictions import public_name
 from clipset.records import Finding, Question
 
@@ -84,17 +83,3 @@ def _saved_results(context: AuditContext) -> Iterator[Finding]:
             fix="Run the models again, and `clipset score --save`.",
             clips=sorted({clip_of[key] for run in stale for key in run.not_comparable}),
         )
-    # A generated answer is not in doubt, whatever the models say.
-    for task in () if context.dataset.question_source else context.dataset.task_names:
-        if doubted := sorted(
-            clip for clip, rating in rate(context.runs, task).items() if rating.against_label
-        ):
-            yield Finding(
-                check="regrade",
-                level="warn",
-                message="On "
-                f"{count(len(doubted), 'clip' if task in context.dataset.tasks else 'question')}, "
-                f"all models agree against the label for '{task}'.",
-                fix="Grade them again. No label is changed for you.",
-                clips=sorted({clip_of[key] for key in doubted}),
-            )

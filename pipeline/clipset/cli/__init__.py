@@ -18,6 +18,7 @@ from clipset.cli import (
     judging,
     releases,
     stages,
+    vetting,
     writing,
 )
 from clipset.errors import ClipsetError
@@ -54,6 +55,7 @@ for module in (
     releases,
     evaluating,
     judging,
+    vetting,
     baselines,
 ):
     app.add_typer(module.commands)

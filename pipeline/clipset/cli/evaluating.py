@@ -112,6 +112,13 @@ def score(
     as_json: AsJson = False,
     coordinates: ReadIn = None,
     cut_off_wrong: CutOffWrong = False,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FINDINGS",
+            help="Leave out what `vet --write` tagged: blind, one-frame, shuffled, suspect or all.",
+        ),
+    ] = None,
 ) -> None:
     """Score models' replies against a release."""
     from clipset import api
@@ -127,6 +134,7 @@ def score(
         all_failures=failures,
         coordinates=coordinates,
         cut_off_wrong=cut_off_wrong,
+        without=without or (),
     )
     print_scores(scores, as_json, by=tags)
     results = [result for tasks in scores.values() for result in tasks.values()]

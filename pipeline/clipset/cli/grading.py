@@ -61,6 +61,9 @@ def grade(
     new_round: Annotated[
         bool, typer.Option("--new-round", help="Archive all grades and rulings, and start again.")
     ] = False,
+    suspects: Annotated[
+        bool, typer.Option("--suspects", help="Only the labels that `vet` found suspect.")
+    ] = False,
     *,
     calling: ModelOptions,
 ) -> None:
@@ -68,6 +71,10 @@ def grade(
     from clipset.commands.grade import assign, begin_round
     from clipset.grading.session import Grading
 
+    if suspects and (model or adjudicate or unlabelled):
+        raise SettingsError(
+            "--suspects needs --grader, and no --model, --adjudicate or --unlabelled."
+        )
     if new_round:
         workspace = workspace_of(name)
         print(
@@ -96,6 +103,7 @@ def grade(
         adjudicating=_names(graders) if adjudicate else None,
         unlabelled=unlabelled,
         limit=limit,
+        suspects=suspects,
     )
     if not queue:
         print("There are no disagreements." if adjudicate else "There is nothing to grade.")

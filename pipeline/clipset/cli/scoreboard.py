@@ -67,6 +67,8 @@ def _lines(score: Score, format_reward_weight: float, noun: str) -> list[tuple[s
             ),
             ("cut off", _cut_off(score)),
             ("own drafts", _own_drafts(score)),
+            ("filter model", _as_filter(score)),
+            ("without", ", ".join(score.without)),
             *_judge_lines(score),
             ("also", _shares(score.headline_metrics())),
             ("recall", _shares(score.recall)),
@@ -132,6 +134,12 @@ def _usage(score: Score) -> str:
     }
     parts = [count(total, f"{kind} token") for kind, total in tokens.items() if total]
     return ", ".join(parts if score.cost is None else [*parts, f"${score.cost:,.4f}"])
+
+
+def _as_filter(score: Score) -> str:
+    if not score.vetted:
+        return ""
+    return f"this model vetted the questions ({', '.join(score.vetted)}), which biases its score"
 
 
 def _own_drafts(score: Score) -> str:

@@ -15,6 +15,7 @@ from clipset.evaluate.setup import Setup
 from clipset.evaluate.unreleased import ClipFiles, example_from_files
 from clipset.grading.grades import Grade, Grades, checked_answer
 from clipset.grading.session import Grading
+from clipset.grading.vetted import flagged_questions
 from clipset.project import Workspace
 from clipset.records import OWN_TASK, LedgerEntry
 
@@ -31,6 +32,7 @@ def assign(
     adjudicating: list[str] | None = None,
     unlabelled: bool = False,
     limit: int | None = None,
+    suspects: bool = False,
 ) -> tuple[Grades, list[tuple[LedgerEntry, list[str]]]]:
     """Return the grades file to write, and the clips to grade.
 
@@ -38,10 +40,26 @@ def assign(
     """
     if adjudicating is None:
         grades = grading.grades(str(grader), is_model=is_model)
+        if suspects:
+            return grades, _without_own(grades, _suspects(grading, limit))
         return grades, _without_own(grades, grading.to_grade(unlabelled=unlabelled, limit=limit))
     is_model = is_model or bool(grader and grading.grades(grader).is_model)
     disputes = grading.disputes(grading.agreement(grading.graders(adjudicating)))
     return grading.adjudicator(is_model=is_model), disputes
+
+
+def _suspects(grading: Grading, limit: int | None) -> list[tuple[LedgerEntry, list[str]]]:
+    """The strongest suspects, in the usual order of clips, so that a place tells no rank."""
+    flagged = flagged_questions(grading)
+    doubted = [q for _, q, rows in flagged if any(row.finding == "suspect" for row in rows)]
+    chosen = {(question.clip_id, question.step) for question in doubted[:limit]}
+    if not chosen:
+        notice(f"No label is suspect. `clipset vet {grading.workspace.name} RUNS...` finds them.")
+    queue = [
+        (entry, [step for step in steps if (entry.clip_id, step) in chosen])
+        for entry, steps in grading.to_grade()
+    ]
+    return [(entry, steps) for entry, steps in queue if steps]
 
 
 def _without_own(

@@ -19,9 +19,11 @@ from clipset.evaluate.options import DEFAULT_COORDINATES, Options
 from clipset.evaluate.predictions import read_predictions
 from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.scores import FAILURES_SHOWN, ranks_in_doubt, score
+from clipset.evaluate.unflagged import without_flagged
 from clipset.planning.planner import read_plan
 from clipset.project import Project, Workspace
 from clipset.records import Question, Row, question_id
+from clipset.records.vetting import faults_named
 from clipset.release.info import INFO
 from clipset.release.reader import Release
 
@@ -50,7 +52,9 @@ def score_files(
     all_failures: bool = False,
     coordinates: str | None = None,
     cut_off_wrong: bool = False,
+    without: Sequence[str] = (),
 ) -> Scores:
+    faults = faults_named(without, "--without")
     workspace = owner_of(release)
     if save and not workspace:
         raise SettingsError(
@@ -65,7 +69,11 @@ def score_files(
             "The verdicts beside these replies were made outside this project, so they are not "
             "used. Run `clipset judge` here."
         )
-    scores = score(benchmark, rows, runs, by, None if all_failures else FAILURES_SHOWN, verdicts)
+    asked, counted = without_flagged(benchmark, runs, faults) if faults else (benchmark, runs)
+    scores = score(asked, rows, counted, by, None if all_failures else FAILURES_SHOWN, verdicts)
+    for tasks in scores.values():
+        for task, result in tasks.items():
+            tasks[task] = result.model_copy(update={"without": faults})
     doubts = conventions_in_doubt(benchmark.questions(rows), runs) if benchmark.has_places else ()
     for warning in (*doubts, *ranks_in_doubt(scores)):
         notice(warning)

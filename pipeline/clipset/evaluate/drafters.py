@@ -1,11 +1,11 @@
-"""Recognising a model that drafted some of the questions that it is scored on."""
+"""Recognising a model that drafted or filtered the questions that it is scored on."""
 
 import re
 from collections.abc import Sequence
 
 from clipset.base.text import fold
 from clipset.evaluate.predictions import public_name
-from clipset.release.info import Making
+from clipset.release.info import Filter, Making
 
 DIGEST = re.compile(r" \([0-9a-f]{6}\)$")
 """What `public_names` adds to tell apart two models of one name."""
@@ -19,6 +19,12 @@ def drafted_by(model: str, authorship: Sequence[Making]) -> set[str]:
         if _bare_name(making.model) == _bare_name(model)
         for question_id in making.question_ids
     }
+
+
+def vetted_by(model: str, filters: Sequence[Filter]) -> list[str]:
+    """The tests for which a model of this name was used to filter the questions."""
+    own = (used for used in filters if _bare_name(used.model) == _bare_name(model))
+    return list(dict.fromkeys(test for used in own for test in used.tests))
 
 
 def _bare_name(model: str) -> str:

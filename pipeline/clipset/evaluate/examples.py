@@ -171,7 +171,7 @@ class Selection:
         self._shown = [*self.rows, *self._other_rows.values()]
         first = typical_row(self._shown)
         self.setup = Setup(
-            modality=options.modality or _default_modality(release, first, options),
+            modality=options.modality or default_modality(release.info.modality, first, options),
             max_frames=options.frames,
             include_context=options.include_context,
             require_explanation=options.require_explanation,
@@ -320,8 +320,8 @@ def _following_rows(questions: list[Question], rows: list[Row]) -> dict[str, Row
     return found
 
 
-def _default_modality(release: Release, typical: Row, options: Options) -> Modality:
-    named = release.info.modality
+def default_modality(named: Modality | None, typical: Row, options: Options) -> Modality:
+    """`named` is the modality that the dataset prefers."""
     if options.frames and named != "tiles":
         return "frames" if typical.get("frames") else "tiles"
     return named or ("filmstrip" if typical.get("filmstrip") or typical.get("image") else "frames")
@@ -337,7 +337,9 @@ def _within_band(questions: list[Question], low: float, high: float | None) -> l
 
 
 def benchmark_of(release: Release, question: str | None = None) -> Benchmark:
-    benchmark = Benchmark.of(release.info, release.questions, release.info.authorship)
+    benchmark = Benchmark.of(
+        release.info, release.questions, release.info.authorship, release.info.filters
+    )
     if question and not release.is_bare:
         raise SettingsError("`question` is for a bare manifest. A release has its questions.")
     if release.is_bare:

@@ -99,6 +99,10 @@ class Score(_Figures):
     n: int
     drafted: int = 0
     """How many of the `n` questions this model drafted. It may find those easier."""
+    vetted: list[str] = []
+    """The tests for which this model was used to filter the questions. That biases its score."""
+    without: list[str] = []
+    """The findings of vetting whose questions were left out of this score."""
     responses: int
     accuracy: float | None
     judged_accuracy: float | None = None

@@ -18,7 +18,7 @@ from clipset.evaluate.setup import Setup
 from clipset.evaluate.thinning import for_each_clip, thinned
 from clipset.models.messages import Medium as Medium
 from clipset.records import UNCLEAR, Question, Row
-from clipset.release.info import Making, ReleaseInfo, TaskInfo
+from clipset.release.info import Filter, Making, ReleaseInfo, TaskInfo
 from clipset.release.manifest import (
     MEDIA_FIELDS,
     is_one_picture,
@@ -50,6 +50,7 @@ class Benchmark:
     listed: Sequence[Question] | None = field(default=None, repr=False)
     """Every question of the release. If None, they are made from the tasks and the rows."""
     authorship: Sequence[Making] = field(default=(), repr=False)
+    filters: Sequence[Filter] = field(default=(), repr=False)
 
     @classmethod
     def of(
@@ -57,9 +58,10 @@ class Benchmark:
         described: "ReleaseInfo | Dataset",
         listed: Sequence[Question] | None = None,
         authorship: Sequence[Making] = (),
+        filters: Sequence[Filter] = (),
     ) -> "Benchmark":
         tasks = {name: TaskInfo.model_validate(task) for name, task in described.tasks.items()}
-        return cls(tasks, described.context, described.media.grid, listed, authorship)
+        return cls(tasks, described.context, described.media.grid, listed, authorship, filters)
 
     @cached_property
     def task_names(self) -> list[str]:

@@ -12,7 +12,7 @@ from clipset.answers.base import Guess
 from clipset.base.stats import clustered_difference, clustered_wilson, wilson
 from clipset.base.text import suggest
 from clipset.errors import SettingsError
-from clipset.evaluate.drafters import drafted_by
+from clipset.evaluate.drafters import drafted_by, vetted_by
 from clipset.evaluate.figures import Failure, Gap, Score, Scores, Slice
 from clipset.evaluate.judge.scoring import agreement_with_people, cases_of, judged_figures
 from clipset.evaluate.judge.verdicts import Verdicts
@@ -67,6 +67,7 @@ def score(
             breakdowns=breakdowns,
             failures=failures,
             drafted=drafted_by(run.model, benchmark.authorship),
+            vetted=vetted_by(run.model, benchmark.filters),
         )
     if verdicts:
         agreement = agreement_with_people(cases_of(runs, questions, verdicts.secret), verdicts)
@@ -192,6 +193,7 @@ def _score(
     breakdowns: dict[str, Breakdown],
     failures: int | None,
     drafted: set[str],
+    vetted: list[str],
 ) -> Score:
     scores = run.scores()
     answered = [questions[key] for key in scores]
@@ -225,6 +227,7 @@ def _score(
         coordinates=run.setup.coordinates,
         n=len(scores),
         drafted=sum(question.question_id in drafted for question in answered),
+        vetted=vetted,
         responses=len(marks),
         accuracy=fmean(values) if values else None,
         wilson=wilson(fmean(values), len(values)) if values else None,

@@ -10,16 +10,19 @@ from clipset.base.text import fold
 from clipset.grading.grades import Grade, Grades, grade_files, place_of
 from clipset.grading.remarks import DISMISSED, WHOLE_CLIP, Remark
 from clipset.grading.session import Grading
+from clipset.grading.vetted import flagged_questions, set_kept
 from clipset.labels.dropped import REVIEWER, clip_key, read_dropped, save_dropped
 from clipset.labels.questions.answers import key_of
 from clipset.labels.questions.written import Written, WrittenFile, written_rows
 from clipset.labels.resolve import DROPPED
+from clipset.labels.vetted import Vetted
 from clipset.outputs.freshness import expire_report
 from clipset.project import Workspace
 from clipset.records import LedgerEntry, Question, Video
+from clipset.records.vetting import FAULT_WORDS
 
 SIGNATURE = re.compile(r" ?\(kept by \S+\)$")
-Kind = Literal["flag", "note", "draft"]
+Kind = Literal["flag", "note", "vetting", "draft"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +41,8 @@ class ReviewItem:
     """The prepared clip. A draft has none, as it may not have been cut yet."""
     question: Question | None = None
     remarks: Sequence[Remark] = ()
+    findings: Sequence[Vetted] = ()
+    """What `clipset vet` has found in the question."""
 
     @property
     def step(self) -> str:
@@ -45,18 +50,21 @@ class ReviewItem:
 
 
 def review_items(workspace: Workspace, videos: list[Video] | None = None) -> list[ReviewItem]:
-    """Flags, then notes, then the drafts that wait. The dataset need not be built or fresh.
+    """Flags, notes, what vetting has found, then drafts. The dataset need not be built or fresh.
 
     `videos` are the sources' videos, if some have been added since the last `fetch`.
     """
     file = WrittenFile(workspace.written, workspace.dataset.encoding)
     rows = file.rows()
     items = []
-    has_votes = grade_files(workspace.grades) or workspace.settled.exists()
+    has_votes = (
+        grade_files(workspace.grades) or workspace.settled.exists() or workspace.vetted.exists()
+    )
     if has_votes and workspace.ledger.exists() and workspace.plan.exists():
         grading = Grading.of_prepared(workspace, videos)
         handles = dict(zip((number for number, _ in written_rows(file.table)), rows, strict=True))
-        for item in remarked_items(grading, grading.sheets(), grading.adjudicator()):
+        remarked = remarked_items(grading, grading.sheets(), grading.adjudicator())
+        for item in _with_vetting(grading, remarked):
             asked = item.question and grading.gradable.asked(item.question.clip_id)[item.step]
             stated = asked.claims.stated if asked else None
             number = stated.row if stated and stated.path == workspace.written else None
@@ -72,6 +80,24 @@ def review_items(workspace: Workspace, videos: list[Video] | None = None) -> lis
         for handle, row in rows.items()
         if _awaits_review(row, workspace.dataset.model_graders)
     ]
+
+
+def _with_vetting(grading: Grading, remarked: list[ReviewItem]) -> list[ReviewItem]:
+    """A question that both a grader and vetting have flagged is one item."""
+    items = {item.key: item for item in remarked}
+    for entry, question, findings in flagged_questions(grading):
+        key = question.question_id
+        item = items.get(key) or ReviewItem(
+            key=key,
+            kind="vetting",
+            text=question.question,
+            reasons=[],
+            entry=entry,
+            question=question,
+        )
+        reasons = [f"{FAULT_WORDS[row.finding].capitalize()}: {row.evidence}" for row in findings]
+        items[key] = replace(item, reasons=[*item.reasons, *reasons], findings=findings)
+    return list(items.values())
 
 
 def _awaits_review(row: Written, models: Sequence[str]) -> bool:
@@ -119,12 +145,16 @@ def _items_of(
 
 def dismiss(grading: Grading, item: ReviewItem, reviewer: str = "") -> None:
     """Keep what was flagged or noted. It is a ruling, which lapses when the remarks change."""
-    _rule(grading, item, DISMISSED, reviewer and f"(kept by {reviewer})")
+    set_kept(grading.workspace, item.findings, True)
+    if item.remarks:
+        _rule(grading, item, DISMISSED, reviewer and f"(kept by {reviewer})")
 
 
 def reopen(grading: Grading, item: ReviewItem) -> None:
     """Take back `dismiss`."""
-    _rule(grading, item, "", "")
+    set_kept(grading.workspace, item.findings, False)
+    if item.remarks:
+        _rule(grading, item, "", "")
 
 
 def _rule(grading: Grading, item: ReviewItem, flag: str, signature: str) -> None:
@@ -138,23 +168,30 @@ def _rule(grading: Grading, item: ReviewItem, flag: str, signature: str) -> None
 def drop(grading: Grading, item: ReviewItem, reviewer: str = "") -> str:
     """Leave what was flagged or noted out of the release. Return its key in dropped.csv."""
     assert item.entry, "a draft is rejected in written.csv"
-    workspace, entry, question = grading.workspace, item.entry, item.question
+    row = drop_row(grading, item.entry, item.question)
     # The card quotes the reason, so it holds no name and no note.
-    row = place_of(entry) | {"reason": "rejected in review", REVIEWER: reviewer}
-    # A clip's tasks are released together, so without other questions the clip goes.
-    if question and grading.gradable.annotations[entry.clip_id].questions:
-        row |= {"question": question.question, "key": key_of(entry.footage, question)}
-    else:
-        row |= {"key": clip_key(entry.footage, entry)}
-    with workspace.project.lock(f"{workspace.name}.grades", quietly=True):
-        rows = read_dropped(workspace.dropped) | {row["key"]: row}
-        save_dropped(workspace.dropped, rows.values())
-    expire_report(workspace, "A review has dropped questions since.")
+    add_drops(grading.workspace, [row | {"reason": "rejected in review", REVIEWER: reviewer}])
     return row["key"]
 
 
-def undrop(workspace: Workspace, key: str) -> None:
+def drop_row(grading: Grading, entry: LedgerEntry, question: Question | None) -> dict[str, str]:
+    """The cells of dropped.csv that name a question, or a whole clip."""
+    # A clip's tasks are released together, so without other questions the clip goes.
+    if question and grading.gradable.annotations[entry.clip_id].questions:
+        named = {"question": question.question, "key": key_of(entry.footage, question)}
+        return place_of(entry) | named
+    return place_of(entry) | {"key": clip_key(entry.footage, entry)}
+
+
+def add_drops(workspace: Workspace, new: Sequence[dict[str, str]]) -> None:
+    with workspace.project.lock(f"{workspace.name}.grades", quietly=True):
+        rows = read_dropped(workspace.dropped) | {row["key"]: row for row in new}
+        save_dropped(workspace.dropped, rows.values())
+    expire_report(workspace, "A review has dropped questions since.")
+
+
+def undrop(workspace: Workspace, *keys: str) -> None:
     """Take back `drop`."""
     with workspace.project.lock(f"{workspace.name}.grades", quietly=True):
         rows = read_dropped(workspace.dropped)
-        save_dropped(workspace.dropped, (rows[other] for other in rows if other != key))
+        save_dropped(workspace.dropped, (rows[key] for key in rows if key not in keys))

@@ -16,6 +16,8 @@ from clipset.records import Clip
 COLUMNS = ("source", "filename", "start", "end", "question", "reason", "key")
 REVIEWER = "reviewed_by"
 """A private column, which the file has once a review has dropped something."""
+VETTED = "flagged by vetting as "
+"""How the reason starts, in the rows that `vet --drop` writes."""
 
 
 def read_dropped(path: Path) -> dict[str, dict[str, str]]:

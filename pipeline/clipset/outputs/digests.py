@@ -95,6 +95,7 @@ def _of_labelling(workspace: Workspace) -> tuple[str, list[tuple[str, str | None
         workspace.graded_answers,
         workspace.dropped,
         workspace.bindings,
+        *([workspace.vetted] if workspace.vetted.exists() else []),
         *_files_below(workspace.grades),
         *_files_below(workspace.scores),
         *(workspace.project.resolve(custom.text) for custom in workspace.dataset.licenses.values()),

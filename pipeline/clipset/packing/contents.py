@@ -10,7 +10,7 @@ from clipset.base import files
 from clipset.evaluate.figures import Judged
 from clipset.packing.gate import public_findings
 from clipset.records import Agreement, Finding, Record, Row, Terms
-from clipset.release.info import Making
+from clipset.release.info import Filter, Making
 
 
 class PrivateText(Record):
@@ -44,6 +44,8 @@ class Result(Record):
     """How many replies were cut off, and count as wrong."""
     drafted: int = 0
     """How many of the `n` questions this model drafted."""
+    vetted: list[str] = []
+    """The tests for which this model was used to filter the questions."""
 
 
 class PublicRecord(Record):
@@ -53,6 +55,7 @@ class PublicRecord(Record):
     questions: SkipValidation[list[Row]] = []
     """The lines of questions.jsonl. Validating would only copy them."""
     authorship: list[Making] = []
+    filters: list[Filter] = []
     terms: list[Terms]
     left_out: dict[str, int]
     dropped: dict[str, int] = {}

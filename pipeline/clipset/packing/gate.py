@@ -6,6 +6,7 @@ changes when a withheld answer does, apart from the total scores of saved models
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from clipset.answers import ANSWER_TYPES, type_of
@@ -14,6 +15,7 @@ from clipset.evaluate.prompts import wording
 from clipset.evaluate.scores import blind_scores
 from clipset.packing.authorship import makings
 from clipset.records import Finding, Question, Row
+from clipset.records.vetting import TAG
 from clipset.release.info import Making
 from clipset.release.manifest import MEDIA_FIELDS
 from clipset.release.questions import added_fields, answer_line, line_of, tested
@@ -48,15 +50,31 @@ class Published(NamedTuple):
     """How the questions were made. No answer affects it, so it covers withheld splits too."""
 
 
-def publish(dataset: Dataset, rows: list[Row], questions: list[Question], canary: str) -> Published:
-    """Divide a release's rows and questions into what is public and what is withheld."""
+def publish(
+    dataset: Dataset,
+    rows: list[Row],
+    questions: list[Question],
+    canary: str,
+    vetting: Mapping[str, str] | None = None,
+) -> Published:
+    """Divide a release's rows and questions into what is public and what is withheld.
+
+    `vetting` has the tag of every question, by its id. A withheld question's tag is withheld too,
+    because "answered blind" would tell anyone with that model the answer.
+    """
+
+    def tags_of(question: Question) -> Row:
+        return {"tags": {**question.tags, TAG: vetting[question.question_id]}} if vetting else {}
+
     withheld, origin = dataset.withheld, _withheld_origin(dataset)
     public = [_without_answer(q, origin) if q.split in withheld else q for q in questions]
+    if vetting:
+        public = [q if q.split in withheld else replace(q, **tags_of(q)) for q in public]
     return Published(
         rows=public_rows(rows, dataset),
         questions=question_lines(public, [], canary),
         blind=baselines_by_type(public),
-        withheld=[answer_line(question) for question in questions if question.split in withheld],
+        withheld=[answer_line(q) | tags_of(q) for q in questions if q.split in withheld],
         authorship=makings(questions, dataset.model_graders),
     )
 

@@ -198,6 +198,7 @@ class Workspace:
         self.bindings = root / "labels" / name / "bindings.lock"
         self.graded_answers = root / "labels" / name / "answers.csv"
         self.dropped = root / "labels" / name / "dropped.csv"
+        self.vetted = root / "labels" / name / "vetted.csv"
         self.scores = root / "scores" / name
         self.verdicts = self.scores / "verdicts"
         self.runs = root / "runs" / name

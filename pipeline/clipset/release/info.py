@@ -51,6 +51,14 @@ class Making(Record):
     """Listed only for a model, so that its results can be marked."""
 
 
+class Filter(Record):
+    """A model whose replies decided which questions were tagged, dropped or rewritten."""
+
+    model: str
+    tests: list[str]
+    """Any of `suspect`, `blind`, `one_frame` and `shuffled`."""
+
+
 class MediaInfo(Record):
     model_config = ConfigDict(from_attributes=True)
 
@@ -78,6 +86,7 @@ class ReleaseInfo(Record):
     tasks: dict[str, TaskInfo]
     questions: QuestionsInfo | None = None
     authorship: list[Making] = Field(default=[], exclude_if=lambda made: not made)
+    filters: list[Filter] = Field(default=[], exclude_if=lambda used: not used)
     tags: list[str] = []
     withheld: list[str] = []
     """The splits that are published without answers."""

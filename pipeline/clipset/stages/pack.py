@@ -92,6 +92,7 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
         if dataset.has_own_questions
         else None,
         authorship=contents.authorship,
+        filters=contents.filters,
         tags=tags_in(contents.questions),
         withheld=dataset.withheld,
         context=dataset.context,

@@ -1,0 +1,64 @@
+"""Ranking the labels that models vote against."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from clipset.answers import type_of
+from clipset.evaluate.marking import Mark, MarkedRun
+from clipset.records import Question
+
+DIGITS = 4
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """The models' votes on one question. A model has one vote, shared among its replies."""
+
+    question: Question
+    label_votes: float
+    rival: str | None
+    """The wrong answer with the most votes."""
+    rival_votes: float
+    models: list[str]
+
+    @property
+    def margin(self) -> float:
+        return round(self.rival_votes - self.label_votes, DIGITS)
+
+    @property
+    def is_suspect(self) -> bool:
+        """Whether the rival beats the label. One model's mistake is not enough."""
+        return self.margin > 0 and self.rival_votes > 1
+
+
+def ballots(questions: Iterable[Question], runs: Iterable[MarkedRun]) -> list[Ballot]:
+    """The votes on each question that two or more models saw, the most doubted label first."""
+    marks: dict[tuple[str, str], dict[str, list[Mark]]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        for key, given in run.marks.items() if run.saw_clip else ():
+            marks[run.task, key][run.model] += given
+    counted = [
+        _count(question, by_model)
+        for question in questions
+        if len(by_model := marks.get((question.task, question.key), {})) > 1
+    ]
+    return sorted(counted, key=lambda b: (-b.margin, b.label_votes, b.question.question_id))
+
+
+def _count(question: Question, by_model: dict[str, list[Mark]]) -> Ballot:
+    label_votes, votes = 0.0, defaultdict[str, float](float)
+    for marks in by_model.values():
+        for mark in marks:
+            if mark.right:
+                label_votes += 1 / len(marks)
+            elif mark.parsed.value is not None and not mark.parsed.abstained:
+                votes[mark.parsed.value] += 1 / len(marks)
+    kind = type_of(question)
+    support = {
+        rival: sum(votes[other] for other in votes if kind.agree_on(question, rival, other))
+        for rival in sorted(votes)
+    }
+    rival = max(support, key=support.__getitem__, default=None)
+    rival_votes = round(max(support.values(), default=0), DIGITS)
+    return Ballot(question, round(label_votes, DIGITS), rival, rival_votes, sorted(by_model))

@@ -1,0 +1,1 @@
+"""Finding the questions that a model answers without the pictures, or without time."""
