@@ -79,8 +79,10 @@ function showAnswers(step, task, overlay, clicked) {
   const given = step?.clip.answers[step.task] ?? "";
   // A key's press has the `detail` 0, and the second half of a double click has 2.
   const choose = (label, event) => event.detail < 2 && answer(label, event.detail > 0);
-  const isUnclear = given === UNCLEAR && !task.choices.includes(UNCLEAR);
-  control = task && createControl(task, { given: isUnclear ? "" : given, now: player.now, overlay, choose });
+  const isUnclear = given === UNCLEAR;
+  // Where "unclear" is a choice, its usual button and key stand for it.
+  const offered = task?.widget === "choice" ? { ...task, choices: task.choices.filter((choice) => choice !== UNCLEAR) } : task;
+  control = task && createControl(offered, { given: isUnclear ? "" : given, now: player.now, overlay, choose });
   const unclear = keyButton("u", UNCLEAR, { ariaPressed: String(isUnclear), onclick: (event) => choose(UNCLEAR, event) });
   control?.keys.set("u", unclear);
   const buttons = control ? [...(control.value ? [] : control.parts), unclear] : [];
