@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+from itertools import pairwise
 
 import pytest
 from PIL import Image
@@ -83,7 +84,7 @@ def test_thinning_is_even():
     for total in range(1, 40):
         for most in range(1, 40):
             kept = thinned(list(range(total)), most)
-            steps = {later - earlier for earlier, later in zip(kept, kept[1:], strict=False)}
+            steps = {later - earlier for earlier, later in pairwise(kept)}
             assert len(set(kept)) == min(total, most)
             assert max(steps, default=0) - min(steps, default=0) <= 1
             assert abs(kept[0] - (total - 1 - kept[-1])) <= 1

@@ -177,6 +177,8 @@ def test_video_and_ablations_show_what_they_say(built, chat):
     assert {name: gap["gap"] for name, gap in score["ablations"].items()} == {
         "text_only": 0.5,
         "single_frame": 0,
+        "blank_pictures": 0,
+        "other_clip": 0,
         "shuffled_frames": 0,
     }
     whole, blind, single, shuffled = (

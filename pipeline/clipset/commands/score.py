@@ -162,7 +162,7 @@ def _save(workspace: Workspace, runs: list[MarkedRun]) -> None:
             # Replies that are read again in another convention replace their earlier reading.
             asked = run.setup.as_asked.coordinates
             unlisted = (run.setup.option_seed, None if asked == DEFAULT_COORDINATES else asked)
-            given = [part for part in unlisted if part is not None]
+            given: list[object] = [part for part in unlisted if part is not None]
             given += [f"frames {run.setup.max_frames}"] if run.setup.max_frames else []
             # A blind run with the earlier prompt keeps its file, and a new one takes another.
             given += ["must guess"] if run.setup.is_blind and not run.setup.invites_unclear else []

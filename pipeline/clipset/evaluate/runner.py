@@ -124,7 +124,7 @@ def _announce(due: int, total: int, model: str) -> None:
 
 
 def _answered(out: Path, cut_off_wrong: bool) -> set[str]:
-    """The calls that need no asking. Earlier cut-offs that now count as wrong are noted in `out`."""
+    """The calls to skip. Earlier cut-offs that now count as wrong are noted in `out`."""
     if not out.exists():
         return set()
     mend_last_line(out)
