@@ -262,3 +262,11 @@ def test_a_missing_extra_is_named(host, monkeypatch):
 def test_bad_settings_are_refused(host, setting):
     with pytest.raises(SettingsError, match="--set"):
         Server("m", host.url, request_fields=parse_fields([setting])).check()
+
+
+def test_gemini_takes_fields_in_either_case_and_names_a_bad_model(host):
+    ask(host, "gemini", request_fields=parse_fields(["generation_config.top_k=3"]))
+    assert list(host.requests[0].json()["generationConfig"].values()) == [0, 3]
+    tally, server = Tally(), Server("a/../b?", host.url, provider="gemini")
+    ask_all(iter([(Asked(), 0)]), server, lambda _, outcome: outcome["error"], tally)
+    assert "SDK refuses" in tally.last_error and tally.stopped

@@ -58,8 +58,6 @@ def draft_questions(
     setup = Setup(modality=chosen or workspace.dataset.default_modality)
     if setup.is_blind:
         raise SettingsError("A model must see a clip to ask about it. Choose another --modality.")
-    if not server.model.strip():
-        raise SettingsError("--model is empty. Give the model's name on the server.")
     if workspace.dataset.question_source:
         raise SettingsError(f"{workspace.name} generates its own questions, so it takes no drafts.")
     pool = workspace.pool(jobs)

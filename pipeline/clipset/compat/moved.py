@@ -77,6 +77,7 @@ MOVED = {
     "evaluate.answers:TAG": "answers.reading",
     "evaluate.answers:THINKING": "answers.reading",
     "evaluate.examples:exam_of": "evaluate.examples:benchmark_of",
+    "evaluate.logs:text_of": "models.messages",
     "evaluate.marking:Paper": "evaluate.marking:MarkedRun",
     "evaluate.numerals": "answers.numerals",
     "evaluate.options:Setup": "evaluate.setup",

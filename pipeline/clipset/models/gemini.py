@@ -4,7 +4,7 @@ import httpx2
 from google.genai import Client, errors, types
 
 from clipset.models.api import Api, Completion, tokens_in
-from clipset.models.faults import ErrorReply, NoConnection, TimedOut
+from clipset.models.faults import ErrorReply, Hopeless, NoConnection, TimedOut
 from clipset.models.fields import Fields
 from clipset.models.messages import Part, Request, is_video, text_of
 from clipset.models.server import Server
@@ -48,6 +48,8 @@ class Gemini(Api):
             raise NoConnection from None
         except errors.APIError as error:
             raise ErrorReply.of(error.response) from None
+        except ValueError as error:
+            raise Hopeless(f"Gemini's SDK refuses the request: {error}") from None
         return (reply.sdk_http_response and reply.sdk_http_response.body) or ""
 
     def read(self, reply: Fields) -> Completion:

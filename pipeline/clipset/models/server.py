@@ -117,6 +117,8 @@ class Server:
                 f"--base-url: '{self.base_url}' is not a URL. "
                 "Write it as http://127.0.0.1:11434/v1."
             )
+        if not self.model.strip():
+            raise SettingsError("--model is empty. Give the model's name on the server.")
         if (self.input_price is None) != (self.output_price is None):
             raise SettingsError("Give both --input-price and --output-price, or neither.")
         if self.fps is not None and not 0 < self.fps <= 24 and self.provider == "gemini":
@@ -133,6 +135,8 @@ class Server:
 
     def _check_key(self) -> None:
         name, owner = self.api_key_var, self.vendor
+        if not name.isidentifier():
+            raise SettingsError("--api-key-var takes the name of a variable, not the key itself.")
         if owner and any(name == other.key_var for other in VENDORS if other is not owner):
             raise SettingsError(
                 f"{name} is for another provider, so it is not sent to {self.host}. "
