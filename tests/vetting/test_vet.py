@@ -14,6 +14,7 @@ from clipset.commands.grade import assign
 from clipset.grading import review
 from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
+from clipset.labels.questions.written import WrittenFile
 from tests.standins.chat import parts_of
 from tests.standins.server import Reply
 from tests.studio import NAME, Studio, contents
@@ -260,6 +261,41 @@ def test_a_withheld_question_is_tagged_only_for_its_owner(project, chat, vet):
     before = contents(project.release)
     project.ask(rows[0], rows[1] | {"answer": "red"}, *rows[2:]).until()
     assert contents(project.release) == before
+
+
+def test_a_rewrite_waits_replaces_the_old_question_and_is_vetted(project, chat, vet):
+    rows = [row(n, split="test" if n % 2 else "validation", group="ab"[n % 2]) for n in range(8)]
+    project.ask(*rows).set(withhold=["validation"]).until("prepare")
+    chat.script = knowing({2})
+    vet(*BLIND)
+    new = {"question": "What is thing 2?", "options": ["blue", "navy", "teal"], "answer": "blue"}
+    replies, prompts = iter([json.dumps(rows[2]), json.dumps(new)]), []
+    chat.script = lambda request: prompts.append(parts_of(request, "text")) or next(replies)
+    command = ("draft", NAME, "--rewrite", "--model", "m", "--base-url", chat.base_url, "--json")
+    assert [project.run(*command).json()["drafted"] for _ in range(2)] == [1, 0]
+    assert "without seeing any picture" in prompts[0]
+    assert "asked already" in prompts[1]
+    draft = review.review_items(project.workspace)[-1]
+    assert "replaces: What is thing 2?" in draft.reasons[1]
+
+    def released():
+        project.until()
+        (line,) = (line for line in project.questions() if numbers([line]) == [2])
+        assert line["answer"] is None
+        assert len({line["group"] for line in project.questions()}) == 2
+        return sorted(line["options"])
+
+    assert released() == sorted(COLOURS)
+    file = WrittenFile(project.workspace.written)
+    accepted = {"review_status": "accepted", "reviewed_by": "ana"}
+    file.replace(draft.handle, file.rows()[draft.handle].model_copy(update=accepted))
+    file.save()
+    assert released() == new["options"]
+    assert "1 was replaced by a rewrite" in project.card()
+    assert "vetted with guesser" in project.card()
+    asked = []
+    chat.script = lambda request: asked.append(number_in(request)) or "navy"
+    assert (vet(*BLIND)["blind"], asked, queue(project)) == ([], [2], {})
 
 
 def test_the_sheet_survives_a_spreadsheet_and_names_a_bad_cell(project, chat, vet):

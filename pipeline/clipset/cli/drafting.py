@@ -24,10 +24,14 @@ commands = typer.Typer()
 @with_model_options
 def draft(
     name: Name,
-    count: Annotated[
-        int, typer.Option(min=1, help="How many drafts this model should have made, in all runs.")
-    ],
     model: Annotated[str, typer.Option(help="The model's name on the server.")],
+    count: Annotated[
+        int | None,
+        typer.Option(min=1, help="How many drafts this model should have made, in all runs."),
+    ] = None,
+    rewrite: Annotated[
+        bool, typer.Option("--rewrite", help="Rewrite the questions that `vet` has flagged.")
+    ] = False,
     brief: Annotated[
         str | None, typer.Option(help="What to ask about [default: what happens in the clip].")
     ] = None,
@@ -46,7 +50,7 @@ def draft(
     workspace = workspace_of(name)
     server = calling.server(model, temperature, seed)
     words = brief_from(brief, brief_file, workspace.dataset.encoding)
-    done = draft_questions(workspace, server, count, words, modality, seed, jobs)
+    done = draft_questions(workspace, server, count, words, modality, seed, jobs, rewrite)
     path = workspace.project.relative(workspace.written)
     if as_json:
         counts = {"drafted": done.drafted, "earlier": done.earlier, "clips": len(done.clip_ids)}
@@ -60,7 +64,7 @@ def draft(
                 "file": path,
             }
         )
-    elif done.earlier >= count:
+    elif count and done.earlier >= count:
         print(f"{path} already has {text.count(done.earlier, 'draft')} by {model}.")
         print("For more, raise --count.")
     else:
@@ -76,5 +80,9 @@ def draft(
         if workspace.dataset.questions and workspace.dataset.questions.publish_drafts:
             typer.echo("With `publish_drafts`, the next build releases them unreviewed.", err=True)
         typer.echo(f"To review them: clipset write {name} --author YOUR_NAME", err=True)
+        if rewrite:
+            typer.echo(
+                "Then build, and run `clipset vet` again on those that you accepted.", err=True
+            )
     if done.stopped_because:
         raise ClipsetError(done.stopped_because)

@@ -132,7 +132,9 @@ def _print_json(done: "Vetting") -> None:
         for test, verdicts in done.verdicts.items()
         if verdicts
     }
-    flagged = {test: listed(done.verdicts.get(test, []), "flagged") for test in TESTS}
+    flagged: dict[str, object] = {
+        test: listed(done.verdicts.get(test, []), "flagged") for test in TESTS
+    }
     print_json({"suspect": suspects, **flagged, "tests": summaries})
     for test, verdicts in done.verdicts.items():
         if verdicts:

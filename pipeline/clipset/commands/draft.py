@@ -5,10 +5,12 @@ from pathlib import Path
 from clipset.authoring.clips import clips_in
 from clipset.authoring.draft.drafter import Drafter, Drafting
 from clipset.authoring.draft.prompt import DEFAULT_BRIEF
+from clipset.authoring.draft.rewriter import can_be_rewritten, rewrite
 from clipset.authoring.draft.rows import DraftRows
 from clipset.authoring.pictures import Pictures
 from clipset.authoring.shelf import Shelf
 from clipset.base import limits
+from clipset.base.console import notice
 from clipset.base.decoding import read_text
 from clipset.base.text import encodable, nfc, slug
 from clipset.errors import ClipsetError, SettingsError
@@ -16,6 +18,8 @@ from clipset.evaluate.chat import Server
 from clipset.evaluate.options import Options
 from clipset.evaluate.setup import Setup
 from clipset.finding.library import Library
+from clipset.grading.session import Grading
+from clipset.grading.vetted import Flagged, flagged_questions
 from clipset.project import Workspace
 
 
@@ -46,13 +50,17 @@ def brief_from(typed: str | None, path: Path | None, encoding: str | None = None
 def draft_questions(
     workspace: Workspace,
     server: Server,
-    count: int,
+    count: int | None,
     brief: str = DEFAULT_BRIEF,
     modality: str | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    rewrites: bool = False,
 ) -> Drafting:
-    """Add drafts to written.csv, until the model has made `count` of them."""
+    """Add drafts to written.csv, until the model has made `count` of them.
+
+    With `rewrites`, the drafts are rewrites of flagged questions, and `count` limits this run.
+    """
     server.check()
     chosen = Options.parse(modality=modality).modality
     setup = Setup(modality=chosen or workspace.dataset.default_modality)
@@ -60,6 +68,8 @@ def draft_questions(
         raise SettingsError("A model must see a clip to ask about it. Choose another --modality.")
     if workspace.dataset.question_source:
         raise SettingsError(f"{workspace.name} generates its own questions, so it takes no drafts.")
+    if count is None and not rewrites:
+        raise SettingsError("Give --count, or --rewrite.")
     pool = workspace.pool(jobs)
     # Two runs of one model would each make up the whole count.
     with workspace.project.lock(f"{workspace.name}-drafts-of-{slug(server.model)}"):
@@ -72,4 +82,20 @@ def draft_questions(
             )
         shelf = Shelf(workspace, pool, library.planner.available)
         rows = DraftRows(library, shelf, server.model)
-        return Drafter(rows, Pictures(shelf), setup, brief, seed).run(clips, server, count)
+        if rewrites:
+            due = _to_rewrite(workspace, rows)[:count]
+            return rewrite(due, rows, Pictures(shelf), setup, server, brief, seed)
+        return Drafter(rows, Pictures(shelf), setup, brief, seed).run(clips, server, count or 0)
+
+
+def _to_rewrite(workspace: Workspace, rows: DraftRows) -> list[Flagged]:
+    if not (workspace.vetted.exists() and workspace.ledger.exists()):
+        raise ClipsetError(f"Nothing is flagged. Build, then run `clipset vet {workspace.name}`.")
+    flagged = flagged_questions(Grading.of_prepared(workspace))
+    fitting = list(filter(can_be_rewritten, flagged))
+    if others := len(flagged) - len(fitting):
+        notice(
+            f"Passed over {others:,} of the flagged questions. Only a choice about one clip, "
+            "which is no task and in no pair, can be rewritten."
+        )
+    return [question for question in fitting if question.rows[0].key not in rows.rewritten]

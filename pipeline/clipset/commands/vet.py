@@ -73,7 +73,8 @@ def vet(
     trials = _trials(subject, questions, tests, options)
     with workspace.project.lock(f"{workspace.name}-vetting"):
         replies = Replies(subject, workspace.runs / "vetting")
-        calls = server and replies.ask(server, [t for each in trials.values() for t in each])
+        every = [trial for each in trials.values() for trial in each]
+        calls = replies.ask(server, every) if server else None
         done = Vetting(
             # A puzzle's answer is not in doubt, whatever the models say.
             ballots=[] if workspace.dataset.question_source else ballots(questions, marked),

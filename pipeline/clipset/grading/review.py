@@ -15,7 +15,7 @@ from clipset.labels.dropped import REVIEWER, clip_key, read_dropped, save_droppe
 from clipset.labels.questions.answers import key_of
 from clipset.labels.questions.written import Written, WrittenFile, written_rows
 from clipset.labels.resolve import DROPPED
-from clipset.labels.vetted import Vetted
+from clipset.labels.vetted import Vetted, read_vetted
 from clipset.outputs.freshness import expire_report
 from clipset.project import Workspace
 from clipset.records import LedgerEntry, Question, Video
@@ -69,12 +69,17 @@ def review_items(workspace: Workspace, videos: list[Video] | None = None) -> lis
             stated = asked.claims.stated if asked else None
             number = stated.row if stated and stated.path == workspace.written else None
             items.append(replace(item, handle=handles.get(number or 0)))
+    replacing = {
+        finding.key: [f"If you accept it, it replaces: {finding.question}"]
+        for finding in read_vetted(workspace.vetted)
+        if finding.key
+    }
     return items + [
         ReviewItem(
             key=handle,
             kind="draft",
             text=row.question,
-            reasons=[f"Drafted by {row.made_by or 'a model'}"],
+            reasons=[f"Drafted by {row.made_by or 'a model'}", *replacing.get(row.rewrite_of, ())],
             handle=handle,
         )
         for handle, row in rows.items()

@@ -77,6 +77,16 @@ def apply_drops(
     ]
 
 
+def drop_rewritten(
+    clips: list[Clip], annotations: dict[str, Annotation], footage_of: FootageOf
+) -> None:
+    """Mark the questions that an accepted rewrite replaces."""
+    made = (q.question.authorship for each in annotations.values() for q in each.asked.values())
+    keys = {how.rewrite_of for how in made if how and how.rewrite_of and how.status == "accepted"}
+    rows = {key: {"key": key, "reason": "replaced by a rewrite"} for key in keys}
+    apply_drops(rows, clips, annotations, footage_of)
+
+
 def clip_key(footage: str, clip: Clip) -> str:
     """Two files can hold the same footage, and only one be dropped."""
     return _video_key(footage, clip.video_key)

@@ -9,7 +9,7 @@ from clipset.base.text import count
 from clipset.errors import ClipsetError, MediaError, SheetError
 from clipset.labels.annotation import Annotation
 from clipset.labels.collect import collect
-from clipset.labels.dropped import apply_drops, read_dropped
+from clipset.labels.dropped import apply_drops, drop_rewritten, read_dropped
 from clipset.labels.questions.answers import AnswerSheet
 from clipset.labels.questions.rows import read_questions, read_written
 from clipset.labels.questions.sheet import QuestionSheet
@@ -190,6 +190,7 @@ class Planner:
             views=self.views,
             written=self.written,
         )
+        drop_rewritten(self.clips, self.annotations, footage_of)
         drops = read_dropped(self._workspace.dropped)
         self.lapsed_drops = apply_drops(drops, self.clips, self.annotations, footage_of)
 

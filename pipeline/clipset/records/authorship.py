@@ -12,6 +12,8 @@ class Authorship(NamedTuple):
     """The author's name, the drafting model's name, or `clipset derive`."""
     status: ReviewStatus = ""
     reviewer: str = ""
+    rewrite_of: str = ""
+    """The key of the question that this one replaces, once it is accepted."""
 
     @property
     def saw_answer(self) -> list[str]:

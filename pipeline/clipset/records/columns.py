@@ -27,6 +27,7 @@ QUESTION_COLUMNS = (
     "filename", "question", "answer", "source", "start", "end", "options", "answer_type",
     "alternatives", "pair", "group", "split", "label_origin", "first_asked", "wrong_answers",
     "asked_at", "edit", "at", "tolerance", "made_how", "made_by", "review_status", "reviewed_by",
+    "rewrite_of",
 )  # fmt: skip
 """The columns of a questions file."""
 TAG_PREFIX = "tag:"

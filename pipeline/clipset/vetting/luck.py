@@ -76,7 +76,7 @@ def lookalikes(questions: Iterable[Question]) -> list[list[Question]]:
 def luck_of_passes(lucks: tuple[float, ...]) -> list[float]:
     """Item k is how often k or more independent guessers pass, if each passes with its luck."""
     exactly = reduce(np.convolve, ([1 - luck, luck] for luck in lucks), np.ones(1))
-    return np.cumsum(exactly[::-1])[::-1].tolist()
+    return [float(exactly[passes:].sum()) for passes in range(len(exactly))]
 
 
 def passes_needed(lucks: tuple[float, ...], tries: int) -> int | None:

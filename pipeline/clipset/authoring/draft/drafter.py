@@ -16,6 +16,7 @@ from clipset.errors import MediaError
 from clipset.evaluate.calls import FAILURES_BEFORE_GIVING_UP, Tally, ask_all
 from clipset.evaluate.chat import Outcome, Request, Server
 from clipset.evaluate.setup import Setup
+from clipset.grading.vetted import Flagged
 from clipset.records import OWN_TASK, Clip, Question
 
 UNUSABLE_BEFORE_GIVING_UP = 15
@@ -107,7 +108,7 @@ class Drafter:
             done.calls.stopped |= self._failed_in_a_row >= FAILURES_BEFORE_GIVING_UP
             return str(outcome["error"])
         try:
-            self._save_first_usable(outcome["response"], turn.clip)
+            save_first_usable(outcome["response"], self._rows, turn.clip, self._brief, self._seed)
         except Unusable as fault:
             turn.misses, turn.fault = turn.misses + 1, str(fault)
             self._count_unusable(outcome.get("error") or turn.fault, outcome["response"])
@@ -129,14 +130,16 @@ class Drafter:
                 "another --brief, or more clips."
             )
 
-    def _save_first_usable(self, reply: str, clip: Clip) -> None:
-        """One draft a reply keeps the drafts spread over the clips."""
-        fault = Unusable("it held no whole JSON object with a question")
-        for fields in islice(objects_in(reply), QUESTIONS_TRIED):
-            try:
-                proposal = Proposal.of(fields, self._brief)
-                seed = f"{self._seed} {clip.clip_id}"
-                return self._rows.add(proposal.shuffled(seed), clip)
-            except Unusable as error:
-                fault = error
-        raise fault
+
+def save_first_usable(
+    reply: str, rows: DraftRows, clip: Clip, brief: str, seed: int, old: Flagged | None = None
+) -> None:
+    """Save one draft of a reply, which keeps the drafts spread over the clips."""
+    fault = Unusable("it held no whole JSON object with a question")
+    for fields in islice(objects_in(reply), QUESTIONS_TRIED):
+        try:
+            proposal = Proposal.of(fields, brief).shuffled(f"{seed} {clip.clip_id}")
+            return rows.add(proposal, clip, old)
+        except Unusable as error:
+            fault = error
+    raise fault

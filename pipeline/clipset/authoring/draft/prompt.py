@@ -1,6 +1,9 @@
 """What a drafting model is told."""
 
+import json
 from collections.abc import Sequence
+
+from clipset.records import Question
 
 DEFAULT_BRIEF = (
     "Ask about what happens: an action, a movement, a change, or the order of events. "
@@ -18,6 +21,21 @@ REPLY_FORM = """\
 Reply with only a JSON object of this form, in which the answer is the text of the right option:
 {"question": "...", "options": ["...", "...", "...", "..."], "answer": "..."}"""
 EARLIER_SHOWN = 12
+WEAKNESSES = {
+    "blind": "A model answered it without seeing any picture.",
+    "one_frame": "A model answered it from a single frame.",
+    "shuffled": "A model answered it with the frames out of order.",
+    "suspect": "Several models chose another answer, so it may be ambiguous or wrong.",
+}
+
+
+def rewriting_brief(old: Question, faults: Sequence[str], brief: str) -> str:
+    shown = {"question": old.question, "options": list(old.options or ()), "answer": old.answer}
+    return (
+        f"Rewrite this question: {json.dumps(shown, ensure_ascii=False)}\n"
+        f"{' '.join(WEAKNESSES[fault] for fault in faults)} "
+        f"Keep its subject, and change its wording or its options to mend that. {brief}"
+    )
 
 
 def drafting_prompt(introduction: str, brief: str, earlier: Sequence[str], fault: str = "") -> str:

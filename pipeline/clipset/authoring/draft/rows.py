@@ -14,6 +14,7 @@ from clipset.authoring.units import Units
 from clipset.base.text import fold
 from clipset.errors import SheetError
 from clipset.finding.library import Library
+from clipset.grading.vetted import Flagged
 from clipset.labels.questions.rows import read_written
 from clipset.labels.questions.written import WrittenFile
 from clipset.labels.sheets.bindings import VideoKey
@@ -57,17 +58,24 @@ class DraftRows:
         file = History(self._workspace).read()
         self.earlier = self._earlier(file)
         self.count_at_start = sum(
-            fold(row.made_how) == "drafted" and fold(row.made_by) == fold(model)
+            fold(row.made_how) == "drafted"
+            and fold(row.made_by) == fold(model)
+            and not row.rewrite_of
             for row in file.rows().values()
         )
+        self.rewritten = {
+            row.rewrite_of for row in file.rows().values() if fold(row.review_status) != "rejected"
+        }
+        """The keys of the questions that have a rewrite."""
 
-    def add(self, proposal: Proposal, clip: Clip) -> None:
-        """Save a draft, or raise `Unusable`."""
+    def add(self, proposal: Proposal, clip: Clip, old: Flagged | None = None) -> None:
+        """Save a draft, or raise `Unusable`. Once accepted, it replaces the question `old`."""
         with History(self._workspace).changing("Drafted") as file:
             self.earlier = self._earlier(file)
-            if self._is_repeat(proposal, clip):
+            # A rewrite may keep the wording, if its options are new.
+            if self._is_copy(proposal, clip) if old else self._is_repeat(proposal, clip):
                 raise Unusable("its question had been asked already")
-            question = self._put(file, proposal, clip)
+            question = self._put(file, proposal, clip, old)
         self.earlier.append(Earlier(clip.video_key, clip.span, question))
 
     def _is_repeat(self, proposal: Proposal, clip: Clip) -> bool:
@@ -76,10 +84,26 @@ class DraftRows:
             question.is_repeated_by(proposal, clip) for question in self.earlier
         )
 
-    def _put(self, file: WrittenFile, proposal: Proposal, clip: Clip) -> Question:
+    def _is_copy(self, proposal: Proposal, clip: Clip) -> bool:
+        options = set(map(normalised, proposal.options))
+        return any(
+            question.overlaps(clip)
+            and question.is_repeated_by(proposal, clip)
+            and set(map(normalised, question.asked.options or ())) == options
+            for question in self.earlier
+        )
+
+    def _put(
+        self, file: WrittenFile, proposal: Proposal, clip: Clip, old: Flagged | None
+    ) -> Question:
         """Add the row to the open file, and return its question as a build would read it."""
         form = Form(clips=[Marks.of(clip)], answer_type="choice", **proposal._asdict())
-        made = {"made_how": "drafted", "made_by": self._model}
+        made: dict[str, object] = {"made_how": "drafted", "made_by": self._model}
+        if old:
+            # Without its split, the rewrite of a withheld question would publish the answer.
+            tags = {name: value for name, value in old.question.tags.items() if name != "derived"}
+            made |= {"split": old.question.split, "group": old.question.group, "tags": tags}
+            made |= {"rewrite_of": old.rows[0].key}
         number = file.add(Units(self._shelf).row(form).model_copy(update=made))
         trial = Trial(self._shelf, self._videos, file, [number])
         try:

@@ -25,7 +25,7 @@ def authorship_in(entry: Entry, models: Collection[str]) -> Authorship | None:
     reviewer = entry.text("reviewed_by")
     if status == "accepted" and fold(reviewer) in map(fold, models):
         status = ""  # Only a person can accept a draft.
-    return Authorship(how, entry.text("made_by"), status, reviewer)
+    return Authorship(how, entry.text("made_by"), status, reviewer, entry.text("rewrite_of"))
 
 
 def label_origin_of(authorship: Authorship | None, models: Collection[str]) -> str | None:

@@ -52,6 +52,7 @@ class Written(Record):
     made_by: str = ""
     review_status: str = ""
     reviewed_by: str = ""
+    rewrite_of: str = ""
     note: str = ""
     """Private."""
     tags: dict[str, str] = {}
