@@ -68,7 +68,7 @@ def _lines(score: Score, format_reward_weight: float, noun: str) -> list[tuple[s
             ("cut off", _cut_off(score)),
             ("own drafts", _own_drafts(score)),
             ("filter model", _as_filter(score)),
-            ("without", ", ".join(score.without)),
+            ("flags left out", ", ".join(score.without)),
             *_judge_lines(score),
             ("also", _shares(score.headline_metrics())),
             ("recall", _shares(score.recall)),

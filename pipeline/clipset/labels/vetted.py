@@ -34,7 +34,7 @@ class Vetted(NamedTuple):
 
 
 def read_vetted(path: Path) -> list[Vetted]:
-    if not path.exists():
+    if not path.exists() or not path.stat().st_size:
         return []
     table = read_table(path)
     if lacking := [column for column in Vetted._fields if column not in table.columns]:
