@@ -160,7 +160,9 @@ def test_a_note_pasted_into_the_prose(prepared, note, pasted):
 def test_a_models_path_reaches_no_page(studio, model):
     studio.labelled().until()
     reply = {"clip_id": studio.rows()[0]["clip_id"], "model": model, "response": "yes"}
-    studio.run("score", NAME, studio.write("replies.jsonl", json.dumps(reply)), "--save")
+    studio.run(
+        "score", NAME, studio.write("replies.jsonl", json.dumps(reply)), "--save", "--partial"
+    )
     for media in ({}, {"crf": 30}):
         studio.set(media=media).until()
         assert "tuned" in studio.card()

@@ -118,7 +118,7 @@ def test_the_cards_table_and_the_list_of_failures(studio):
         for row, text in zip(rows, texts, strict=False)
     )
     path = studio.write("r.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
-    out = studio.run("score", NAME, path, "--save", "--failures").out
+    out = studio.run("score", NAME, path, "--save", "--failures", "--partial").out
     assert (out.count("  unreadable  "), out.count("read as 'yes'")) == (8, 4)
     studio.until()
     table = [line.split(" | ") for line in studio.card().splitlines() if line.startswith("| hands")]

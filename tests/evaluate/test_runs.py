@@ -66,7 +66,7 @@ def test_scores(built):
     other = replies(built, "other", ["yes", "yes"], ["yes"], [None], [])
     with other.open("a") as file:
         file.write('{"clip_id": "gone", "model": "other", "response": "no"}\n')
-    scores = built.run("score", NAME, one, other, "--json").json()
+    scores = built.run("score", NAME, one, other, "--json", "--partial").json()
     first, second = scores["one"]["hands"], scores["other"]["hands"]
     assert (first["accuracy"], first["n"], first["abstained"], first["format_compliance"]) == (
         0.625,
@@ -115,7 +115,7 @@ def test_clustered_errors_equal_statsmodels_and_widen_the_interval():
 def test_saved_scores_fill_difficulty_until_the_media_or_the_prompt_changes(built):
     one = replies(built, "one", ["yes", "yes"], ["yes", "no"], ["no", "no"])
     other = replies(built, "other", ["yes"], ["no"], ["no"])
-    built.run("score", NAME, one, other, "--save")
+    built.run("score", NAME, one, other, "--save", "--partial")
     built.run("push", NAME, "--dry-run", status=1)
     built.until()
     rows = [row for _, row in sorted(built.by_file().items())]
@@ -249,7 +249,9 @@ def test_the_environments_own_command_runs_under_vf_eval(built, chat, tmp_path):
         rewards = {name: reward["score"] for name, reward in trace["rewards"].items()}
         assert rewards == {"exact_match": episode["task"]["data"]["answer"] == "yes", "format": 0.5}
         assert trace["metrics"]["abstained"] == 0
-    score = built.run("score", NAME, tmp_path / "outputs/first", "--json").json()["MODEL"]["hands"]
+    score = built.run("score", NAME, tmp_path / "outputs/first", "--json", "--partial").json()[
+        "MODEL"
+    ]["hands"]
     assert (score["accuracy"], score["responses"], score["failed_calls"], score["setup"]) == (
         0.5,
         7,
@@ -260,7 +262,9 @@ def test_the_environments_own_command_runs_under_vf_eval(built, chat, tmp_path):
 
 @pytest.mark.parametrize("model", ["/home/ana/ckpt/run7", "C:\\Users\\ana\\run7"])
 def test_a_model_that_is_named_by_its_path_keeps_its_folders_out_of_the_card(built, model):
-    built.run("score", NAME, replies(built, model, ["yes"], name="local.jsonl"), "--save")
+    built.run(
+        "score", NAME, replies(built, model, ["yes"], name="local.jsonl"), "--save", "--partial"
+    )
     built.until()
     assert "| hands | run7 |" in built.card()
 
@@ -268,5 +272,5 @@ def test_a_model_that_is_named_by_its_path_keeps_its_folders_out_of_the_card(bui
 def test_the_constant_baseline_is_not_fitted_to_a_sample(studio):
     studio.labelled(3).sheet("filename,answer", "take0.mp4,yes", "take1.mp4,no", "take2.mp4,no")
     studio.until()
-    scores = studio.run("score", NAME, replies(studio, "m", ["yes"]), "--json").json()
+    scores = studio.run("score", NAME, replies(studio, "m", ["yes"]), "--json", "--partial").json()
     assert scores["m"]["hands"]["baselines"]["constant"] == 0

@@ -128,7 +128,7 @@ def test_a_reply_lapses_when_a_later_clip_changes(built):
         reply = asked(made_on) | {"model": model, "response": target(example)}
         path = built.write(f"{model}.jsonl", json.dumps(reply))
         lapsed = [example.question_id] if model == "changed" else []
-        scores = built.run("score", NAME, path, "--json", status=len(lapsed)).json()
+        scores = built.run("score", NAME, path, "--json", "--partial", status=len(lapsed)).json()
         score = scores[model]["questions"]
         assert (score["not_comparable"], score["n"]) == (lapsed, 1 - len(lapsed))
 

@@ -259,7 +259,7 @@ def test_the_report_draws_the_truth_and_each_reply_on_the_frame(studio, page):
         json.dumps({"question_id": question["question_id"], "model": model, "response": response})
         for model, response in (("a", "(0.25, 0.25)"), ("b", "(0.75, 0.5)"), ("c", "no idea"))
     )
-    studio.run("score", NAME, studio.write("r.jsonl", "\n".join(replies)), "--save")
+    studio.run("score", NAME, studio.write("r.jsonl", "\n".join(replies)), "--save", "--partial")
     studio.until()
     page.goto(f"{studio.workspace.report.as_uri()}#clip={question['clip_id']}")
     page.wait_for_selector(".marked img")

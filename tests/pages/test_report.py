@@ -46,7 +46,13 @@ def test_a_clip_opens_with_its_replies_and_the_view_is_in_the_address(studio, pa
         for name, row in rows.items()
         for model in "ab"
     )
-    studio.run("score", NAME, studio.write("r.jsonl", "\n".join(map(json.dumps, lines))), "--save")
+    studio.run(
+        "score",
+        NAME,
+        studio.write("r.jsonl", "\n".join(map(json.dumps, lines))),
+        "--save",
+        "--partial",
+    )
     studio.until()
     page.goto(studio.workspace.report.as_uri())
     assert "`" not in page.inner_text("body") and "66.7%" in page.inner_text("#results")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from clipset.answers.reading import CUT_OFF
-from clipset.base.text import count
+from clipset.base.text import count, some
 from clipset.cli.common import (
     AsJson,
     Reference,
@@ -18,6 +18,7 @@ from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.options import Coordinates, Options
 
 if TYPE_CHECKING:
+    from clipset.evaluate.figures import Scores
     from clipset.evaluate.runner import Tally
 
 commands = typer.Typer()
@@ -119,6 +120,9 @@ def score(
             help="Leave out what `vet --write` tagged: blind, one-frame, shuffled, suspect or all.",
         ),
     ] = None,
+    partial: Annotated[
+        bool, typer.Option("--partial", help="Accept a run that answers only some questions.")
+    ] = False,
 ) -> None:
     """Score models' replies against a release."""
     from clipset import api
@@ -146,6 +150,22 @@ def score(
         )
     if save:
         typer.echo("Saved under scores/. Next: clipset build", err=True)
+    if not partial:
+        _refuse_unfinished(scores)
+
+
+def _refuse_unfinished(scores: "Scores") -> None:
+    unfinished = [
+        f"{model} on {task} ({score.n:,} of {score.sample or score.total:,})"
+        for model, tasks in scores.items()
+        for task, score in tasks.items()
+        if score.is_unfinished
+    ]
+    if unfinished:
+        raise ClipsetError(
+            f"Only some questions have a reply that can be scored: {some(unfinished)}. "
+            "Finish the run, or give --partial to accept partial figures."
+        )
 
 
 @commands.command()

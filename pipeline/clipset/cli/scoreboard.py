@@ -8,6 +8,9 @@ from clipset.cli.common import print_json, print_table
 from clipset.evaluate.figures import Gap, Score, Scores
 from clipset.records import OWN_TASK
 
+FIGURES_OF_THE_RUN = ("judged accuracy", "also", "recall", "reward", "selections", "baselines")
+"""The lines below the accuracy whose figures cover the same questions as it does."""
+
 
 def print_scores(
     scores: Scores, as_json: bool, format_reward_weight: float = 0, by: Sequence[str] = ()
@@ -35,8 +38,8 @@ def _print_slices(score: Score, by: Sequence[str], noun: str) -> None:
     rows = [
         [
             f"{kind} {name}",
-            part.n,
-            f"{part.accuracy:.1%}",
+            f"{part.n:,} of {part.total:,}" if part.partial else part.n,
+            f"{part.accuracy:.1%}{' (partial)' if part.partial else ''}",
             _range(part.clustered),
             _shares(part.headline_metrics()),
         ]
@@ -58,7 +61,7 @@ def _lines(score: Score, format_reward_weight: float, noun: str) -> list[tuple[s
         lines += [
             (
                 "accuracy",
-                f"{score.accuracy:.1%} on {count(score.n, noun)}, "
+                f"{score.accuracy:.1%} {_coverage(score, noun)}, "
                 f"{count(score.responses, 'reply', 'replies')}",
             ),
             (
@@ -90,6 +93,12 @@ def _lines(score: Score, format_reward_weight: float, noun: str) -> list[tuple[s
             )
         )
     lines.append(("baselines", _shares(score.baselines)))
+    if score.partial and score.n:
+        same = f" (partial: the same {count(score.n, noun)})"
+        lines = [
+            (title, text + same if text and title in FIGURES_OF_THE_RUN else text)
+            for title, text in lines
+        ]
     lines += [
         (name.replace("_", " "), f"{_gap(gap, noun)}; {gap.changed:.1%} of answers change")
         for name, gap in score.ablations.items()
@@ -119,6 +128,13 @@ def _lines(score: Score, format_reward_weight: float, noun: str) -> list[tuple[s
     return lines + [
         (title, f"{len(clips)}: {some(clips, 3)}") for title, clips in ids.items() if clips
     ]
+
+
+def _coverage(score: Score, noun: str) -> str:
+    if not score.partial:
+        return f"on {count(score.n, noun)}"
+    sample = "" if score.is_unfinished else "a sample of "
+    return f"(partial: {sample}{score.n:,} of {count(score.total, noun)})"
 
 
 def _cut_off(score: Score) -> str:
@@ -176,7 +192,9 @@ def _gap(gap: Gap, noun: str) -> str:
         else ""
     )
     return (
-        f"{gap.accuracy:.1%}, "
+        f"{gap.accuracy:.1%}"
+        + (f" (partial) against {gap.own_accuracy:.1%}" if gap.partial else "")
+        + ", "
         f"a gap of {100 * gap.gap:+.1f} points{interval} on {count(gap.n, noun)}"
         + (", with the earlier prompt, which allowed unclear" if gap.invites_unclear else "")
     )

@@ -45,6 +45,7 @@ def evaluate_model(
         repeats,
         seed=options.seed,
         cut_off_wrong=cut_off_wrong,
+        samples=selection.samples(),
         plan=(fields_of(selection.benchmark, *one) for one in selection.planned(ablations)),
     )
     replied = calls.answered or calls.resumed

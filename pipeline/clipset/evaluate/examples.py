@@ -2,7 +2,7 @@
 
 import dataclasses
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -191,6 +191,12 @@ class Selection:
 
     def __len__(self) -> int:
         return len(self.questions)
+
+    def samples(self) -> dict[str, int]:
+        """How many questions were chosen from each task of which some were left out."""
+        chosen = Counter(question.task for question in self.questions)
+        offered = Counter(q.task for q in self.benchmark.questions(list(self._row_of.values())))
+        return {task: number for task, number in chosen.items() if number < offered[task]}
 
     def ablations(self) -> list[Ablation]:
         """The ablations that would change what the model is shown."""

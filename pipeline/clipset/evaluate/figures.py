@@ -30,6 +30,9 @@ class _Figures(Record):
 
 class Slice(_Figures):
     n: int
+    total: int = 0
+    """How many questions the slice has, answered or not."""
+    partial: bool = False
     accuracy: float
     wilson: Interval
     clustered: Interval | None = None
@@ -41,6 +44,10 @@ class Gap(Record):
     n: int
     accuracy: float
     """The accuracy of the other run."""
+    own_accuracy: float | None = None
+    """The accuracy of this run on the same `n` questions."""
+    partial: bool = False
+    """Whether the two runs share only some of the questions."""
     gap: float
     interval: Interval | None
     changed: float = 0
@@ -97,6 +104,12 @@ class Score(_Figures):
     coordinates: str | None = None
     """The convention in which points and boxes were read."""
     n: int
+    total: int = 0
+    """How many questions the task has, in the splits that the run touched."""
+    partial: bool = False
+    """Whether `n` is less than `total`. Every figure then covers only those `n` questions."""
+    sample: int | None = None
+    """How many questions the run set out to ask, if its replies say that it asked only some."""
     drafted: int = 0
     """How many of the `n` questions this model drafted. It may find those easier."""
     vetted: list[str] = []
@@ -140,6 +153,11 @@ class Score(_Figures):
     unknown: list[str]
     not_comparable: list[str]
     withheld: list[str]
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether some question that the run set out to ask has no mark."""
+        return self.partial and self.n < (self.sample or self.total)
 
 
 Scores = dict[str, dict[str, Score]]

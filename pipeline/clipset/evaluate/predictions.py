@@ -62,6 +62,8 @@ class Prediction(Setup):
     repeat: int | None = None
     seed: int | None = None
     """The run's `seed`, which chose its sample of questions."""
+    sample: int | None = None
+    """How many questions of this task the run chose, if it chose only some."""
     temperature: float | None = None
     max_tokens: int | None = None
     max_completion_tokens: int | None = None

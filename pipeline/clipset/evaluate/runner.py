@@ -1,6 +1,6 @@
 """Asking a model many questions at once, in a run that can resume."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -51,10 +51,12 @@ def run(
     seed: int | None = None,
     cut_off_wrong: bool = False,
     plan: Iterable[dict[str, Any]] | None = None,
+    samples: Mapping[str, int] | None = None,
 ) -> Tally:
     """Append a line to `out` for each call. Calls that `out` already answers are skipped.
 
     `plan` has the `fields_of` each example. With it, the number of calls is said first.
+    `samples` has the number of questions chosen from each task that is asked only in part.
     """
     server.check()
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -72,6 +74,7 @@ def run(
                         model=server.model,
                         repeat=repeat,
                         seed=seed,
+                        sample=(samples or {}).get(fields["task"]),
                         temperature=server.temperature,
                         provider=server.provider,
                         request_fields=server.request_fields,
@@ -109,7 +112,8 @@ def run(
 
 
 def _identity(prediction: Prediction) -> str:
-    left_out = {*OUTCOME_FIELDS, "seed", "cut_off_wrong", "provider", "request_fields", "fps"}
+    of_variant = ("provider", "request_fields", "fps")
+    left_out = {*OUTCOME_FIELDS, *of_variant, "seed", "sample", "cut_off_wrong"}
     return prediction.model_dump_json(exclude=left_out) + prediction.variant
 
 

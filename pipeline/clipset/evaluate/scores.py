@@ -214,10 +214,13 @@ def _score(
         for question in answered:
             if (value := value_of(question)) is not None:
                 parts[value].append(question.key)
-        return {value: _slice(parts[value], run, questions) for value in sorted(parts)}
+        totals = Counter(map(value_of, expected))
+        return {
+            value: _slice(parts[value], totals[value], run, questions) for value in sorted(parts)
+        }
 
     def gaps(others: dict[str, MarkedRun]) -> dict[str, Gap]:
-        found = {name: _gap(run, others[name], questions) for name in sorted(others)}
+        found = {name: _gap(run, others[name], questions, len(expected)) for name in sorted(others)}
         return {name: gap for name, gap in found.items() if gap}
 
     by_label = sliced(lambda question: type_of(question).class_of(as_shown(question, run.setup)))
@@ -226,6 +229,9 @@ def _score(
         setup=run.setup.describe(),
         coordinates=run.setup.coordinates,
         n=len(scores),
+        total=len(expected),
+        partial=len(scores) < len(expected),
+        sample=_stated_sample(marks),
         drafted=sum(question.question_id in drafted for question in answered),
         vetted=vetted,
         responses=len(marks),
@@ -266,15 +272,23 @@ def _score(
     )
 
 
+def _stated_sample(marks: list[Mark]) -> int | None:
+    """The largest sample that the replies state. None if one is from a run over all questions."""
+    samples = [mark.prediction.sample for mark in marks]
+    return max(filter(None, samples), default=None) if all(samples) else None
+
+
 def _usage(runs: list[MarkedRun]) -> dict[str, Any]:
     names = {name for run in runs for name in run.usage}
     return {name: round(sum(run.usage.get(name, 0) for run in runs), 9) for name in names}
 
 
-def _slice(keys: list[str], run: MarkedRun, questions: dict[str, Question]) -> Slice:
+def _slice(keys: list[str], total: int, run: MarkedRun, questions: dict[str, Question]) -> Slice:
     values = [fmean(mark.right for mark in run.marks[key]) for key in keys]
     return Slice(
         n=len(keys),
+        total=total,
+        partial=len(keys) < total,
         accuracy=fmean(values),
         wilson=wilson(fmean(values), len(keys)),
         clustered=clustered_wilson(values, [questions[key].group for key in keys]),
@@ -314,7 +328,9 @@ def _failure(question: Question, mark: Mark) -> Failure:
     )
 
 
-def _gap(run: MarkedRun, other: MarkedRun, questions: dict[str, Question]) -> Gap | None:
+def _gap(
+    run: MarkedRun, other: MarkedRun, questions: dict[str, Question], total: int
+) -> Gap | None:
     our_scores, other_scores = run.scores(), other.scores()
     shared = [key for key in our_scores if key in other_scores]
     if not shared:
@@ -324,6 +340,8 @@ def _gap(run: MarkedRun, other: MarkedRun, questions: dict[str, Question]) -> Ga
         n=len(shared),
         invites_unclear=other.setup.invites_unclear,
         accuracy=fmean(other_scores[key] for key in shared),
+        own_accuracy=fmean(our_scores[key] for key in shared),
+        partial=len(shared) < total,
         gap=fmean(differences),
         changed=fmean(
             fmean(
