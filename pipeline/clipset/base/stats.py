@@ -1,7 +1,7 @@
 """Intervals for proportions."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from statistics import NormalDist, fmean
 
@@ -22,22 +22,37 @@ def wilson(share: float, n: float) -> Interval:
 def clustered_error(values: Sequence[float], groups: Sequence[str]) -> float | None:
     """The standard error of the mean when values in a group move together; None for one group."""
     mean = sum(values) / len(values)
-    totals: dict[str, float] = defaultdict(float)
-    for value, group in zip(values, groups, strict=True):
-        totals[group] += value - mean
+    totals = group_totals([value - mean for value in values], groups)
     if len(totals) < 2:
         return None
-    spread = sum(total**2 for total in totals.values()) * len(totals) / (len(totals) - 1)
+    spread = sum(total**2 for total in totals) * len(totals) / (len(totals) - 1)
     return math.sqrt(spread) / len(values)
 
 
 def clustered_wilson(values: Sequence[float], groups: Sequence[str]) -> Interval:
     """Wilson's interval, with n reduced because values in a group are related. n never grows."""
-    share, error = fmean(values), clustered_error(values, groups)
+    return weighted_wilson(values, groups, [1.0] * len(values))
+
+
+def weighted_wilson(
+    values: Sequence[float], groups: Sequence[str], weights: Sequence[float]
+) -> Interval:
+    """`clustered_wilson` for a weighted mean. The weights must average 1."""
+    share = fmean(values, weights)
+    pulls = [weight * (value - share) for value, weight in zip(values, weights, strict=True)]
+    error = clustered_error(pulls, groups)
     if error is None or share in (0, 1):
         # The data cannot show how related a group's values are, so count each group as one.
-        return wilson(share, independent_count(list(Counter(groups).values())))
-    return wilson(share, min(len(values), share * (1 - share) / max(error**2, 1e-12)))
+        return wilson(share, independent_count(group_totals(weights, groups)))
+    by_spread = share * (1 - share) / max(error**2, 1e-12)
+    return wilson(share, min(independent_count(weights), by_spread))
+
+
+def group_totals(values: Sequence[float], groups: Sequence[str]) -> list[float]:
+    totals: dict[str, float] = defaultdict(float)
+    for value, group in zip(values, groups, strict=True):
+        totals[group] += value
+    return list(totals.values())
 
 
 def clustered_difference(differences: Sequence[float], groups: Sequence[str]) -> Interval | None:
@@ -50,6 +65,6 @@ def clustered_difference(differences: Sequence[float], groups: Sequence[str]) ->
     return max(-1.0, fmean(padded) - Z95 * error), min(1.0, fmean(padded) + Z95 * error)
 
 
-def independent_count(sizes: Sequence[int]) -> float:
+def independent_count(sizes: Sequence[float]) -> float:
     """The effective sample size of groups of these sizes, if all values in a group are equal."""
     return sum(sizes) ** 2 / sum(size**2 for size in sizes)

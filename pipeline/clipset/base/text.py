@@ -37,6 +37,11 @@ def some(names: Iterable[str], most: int = 5) -> str:
     return ", ".join(listed[:most]) + rest
 
 
+def natural_key(text: str) -> list[tuple[str, int]]:
+    """A key for sorting that puts `tier 2` before `tier 10`."""
+    return [(words, int(digits or -1)) for words, digits in re.findall(r"(\D*)(\d{0,18})", text)]
+
+
 def megabytes(size: float) -> str:
     return f"{size / 1e6:,.1f} MB"
 

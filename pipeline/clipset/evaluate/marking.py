@@ -21,6 +21,10 @@ class Mark:
     right: bool
     metrics: Mapping[str, float] = field(default_factory=dict)
 
+    @property
+    def is_unreadable(self) -> bool:
+        return self.parsed.value is None and not self.prediction.is_cut_off
+
 
 @dataclass
 class MarkedRun:

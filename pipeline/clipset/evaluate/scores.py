@@ -18,6 +18,7 @@ from clipset.evaluate.judge.scoring import agreement_with_people, cases_of, judg
 from clipset.evaluate.judge.verdicts import Verdicts
 from clipset.evaluate.marking import Mark, MarkedRun
 from clipset.evaluate.prompts import Benchmark, as_shown
+from clipset.evaluate.setup import Setup
 from clipset.records import Question, Row
 
 FAILURES_SHOWN = 5
@@ -37,23 +38,11 @@ def score(
 
     Results are broken down by the tags in `by`, or by all tags if it is empty.
     """
-    breakdowns = _breakdowns(benchmark, rows, by)
+    breakdowns = breakdowns_by(benchmark, rows, by)
     source_of = {row["clip_id"]: row.get("source") for row in rows}
     questions = by_task(benchmark, rows)
-    whole = {(run.model, run.task, run.setup) for run in runs if not run.setup.ablation}
-    main, ablated = [], defaultdict(list)
-    for run in runs:
-        key = (run.model, run.task, run.setup.without_ablation)
-        if run.setup.ablation and key in whole:
-            ablated[key].append(run)
-        else:
-            main.append(run)
-    setups = Counter(model for model, _ in {(run.model, run.setup) for run in main})
-
-    def title(run: MarkedRun) -> str:
-        plain = setups[run.model] == 1 and not run.setup.ablation
-        return run.model if plain else f"{run.model} [{run.setup.describe()}]"
-
+    main, ablated = with_ablations_apart(runs)
+    title = titles(main)
     scores: Scores = defaultdict(dict)
     for run in sorted(main, key=title):
         scores[title(run)][run.task] = _score(
@@ -75,6 +64,32 @@ def score(
             judged = judged_figures(run, questions[run.task], verdicts, agreement)
             scores[title(run)][run.task] = scores[title(run)][run.task].model_copy(update=judged)
     return dict(scores)
+
+
+def with_ablations_apart(
+    runs: list[MarkedRun],
+) -> tuple[list[MarkedRun], dict[tuple[str, str, Setup], list[MarkedRun]]]:
+    """The runs that stand alone, and the ablations by the model, task and setup of a full run."""
+    whole = {(run.model, run.task, run.setup) for run in runs if not run.setup.ablation}
+    main, ablated = [], defaultdict(list)
+    for run in runs:
+        key = (run.model, run.task, run.setup.without_ablation)
+        if run.setup.ablation and key in whole:
+            ablated[key].append(run)
+        else:
+            main.append(run)
+    return main, ablated
+
+
+def titles(main: list[MarkedRun]) -> Callable[[MarkedRun], str]:
+    """A function that names a run: by its model, or as `model [setup]` if that is not enough."""
+    setups = Counter(model for model, _ in {(run.model, run.setup) for run in main})
+
+    def title(run: MarkedRun) -> str:
+        plain = setups[run.model] == 1 and not run.setup.ablation
+        return run.model if plain else f"{run.model} [{run.setup.describe()}]"
+
+    return title
 
 
 def _by_ablation(runs: list[MarkedRun]) -> dict[str, MarkedRun]:
@@ -112,19 +127,24 @@ def ranks_in_doubt(scores: Scores) -> Iterator[str]:
                 )
 
 
-def _breakdowns(benchmark: Benchmark, rows: list[Row], by: Sequence[str]) -> dict[str, Breakdown]:
+def breakdowns_by(
+    benchmark: Benchmark, rows: list[Row], by: Sequence[str], flag: str = "--by"
+) -> dict[str, Breakdown]:
+    """For each tag in `by`, or for every tag, a function that gives a question's value."""
     row_of = {row["clip_id"]: row for row in rows}
     tags = sorted({tag for question in benchmark.questions(rows) for tag in question.tags})
-    known = [*tags, *benchmark.context, "source", "split", "answer_type"]
+    known = [*tags, *benchmark.context, "source", "split", "task", "answer_type"]
 
     def value(name: str, question: Question) -> str | None:
         if name in tags:
             return question.tags.get(name)
-        return question.answer_type if name == "answer_type" else row_of[question.clip_id].get(name)
+        if name == "answer_type" or (name == "task" and name not in benchmark.context):
+            return str(getattr(question, name))
+        return row_of[question.clip_id].get(name)
 
     for name in set(by).difference(known):
         raise SettingsError(
-            f"--by: there is no tag '{name}'.{suggest(name, known)} Use {', '.join(known)}."
+            f"{flag}: there is no tag '{name}'.{suggest(name, known)} Use {', '.join(known)}."
         )
     return {name: partial(value, name) for name in by or tags}
 
@@ -220,7 +240,9 @@ def _score(
         }
 
     def gaps(others: dict[str, MarkedRun]) -> dict[str, Gap]:
-        found = {name: _gap(run, others[name], questions, len(expected)) for name in sorted(others)}
+        found = {
+            name: paired_gap(run, others[name], questions, len(expected)) for name in sorted(others)
+        }
         return {name: gap for name, gap in found.items() if gap}
 
     by_label = sliced(lambda question: type_of(question).class_of(as_shown(question, run.setup)))
@@ -239,9 +261,7 @@ def _score(
         wilson=wilson(fmean(values), len(values)) if values else None,
         clustered=clustered_wilson(values, groups) if values else None,
         abstained=share(mark.parsed.abstained for mark in marks),
-        unparsed=share(
-            mark.parsed.value is None and not mark.prediction.is_cut_off for mark in marks
-        ),
+        unparsed=share(mark.is_unreadable for mark in marks),
         format_compliance=share(mark.parsed.well_formed for mark in marks),
         baselines=blind_scores(answered or expected, expected) if expected else {},
         recall={label: part.accuracy for label, part in by_label.items()},
@@ -328,7 +348,7 @@ def _failure(question: Question, mark: Mark) -> Failure:
     )
 
 
-def _gap(
+def paired_gap(
     run: MarkedRun, other: MarkedRun, questions: dict[str, Question], total: int
 ) -> Gap | None:
     our_scores, other_scores = run.scores(), other.scores()

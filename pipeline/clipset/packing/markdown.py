@@ -5,20 +5,8 @@ import re
 import jinja2
 
 from clipset.base import text
-
-SPECIAL = re.compile(
-    r"[\\`*\[\]<>|~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^[#=+-]|(?<=^\d)[.)](?= )"
-)
-
-
-class Verbatim(str):
-    """Markdown that a template inserts without escaping it."""
-
-
-def escaped(value: object) -> str:
-    if isinstance(value, Verbatim):
-        return value
-    return SPECIAL.sub(r"\\\g<0>", " ".join(str(value).split()))
+from clipset.base.markdown import Verbatim as Verbatim
+from clipset.base.markdown import escaped as escaped
 
 
 def _link(label: str, url: str | None) -> str:

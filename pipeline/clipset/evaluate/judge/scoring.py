@@ -7,8 +7,9 @@ from clipset.base.stats import clustered_wilson, wilson
 from clipset.evaluate.figures import JudgeAgreement, Judged
 from clipset.evaluate.judge.cases import Case
 from clipset.evaluate.judge.verdicts import Verdicts
-from clipset.evaluate.marking import MarkedRun
+from clipset.evaluate.marking import Mark, MarkedRun
 from clipset.evaluate.predictions import public_name
+from clipset.evaluate.setup import Setup
 from clipset.records import Question
 
 Questions = Mapping[str, Mapping[str, Question]]
@@ -35,8 +36,7 @@ def judged_figures(
     """The fields of a score that come from the judge."""
     least, most, judged, unjudged = [], [], 0, 0
     for key, marks in run.marks.items():
-        cases = [case for mark in marks if (case := Case.of(mark, questions[key], run.setup))]
-        rulings = [_ruling(case, verdicts) for case in cases]
+        rulings = rulings_on(marks, questions[key], run.setup, verdicts)
         right, waiting = (
             sum(mark.right for mark in marks) + rulings.count(True),
             rulings.count(None),
@@ -59,6 +59,13 @@ def judged_figures(
             agreement=agreement,
         ),
     }
+
+
+def rulings_on(
+    marks: list[Mark], question: Question, setup: Setup, verdicts: Verdicts
+) -> list[bool | None]:
+    """Whether each reply that needs a verdict is right. None where the verdict is missing."""
+    return [_ruling(case, verdicts) for mark in marks if (case := Case.of(mark, question, setup))]
 
 
 def agreement_with_people(cases: Mapping[str, Case], verdicts: Verdicts) -> JudgeAgreement | None:
