@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
 
-from clipset.evaluate.options import Options
+from clipset.evaluate.options import Coordinates, Options
 
 if TYPE_CHECKING:
     from clipset.project import Workspace
@@ -50,6 +50,14 @@ Timeout = Annotated[float, typer.Option(min=0.01, help="Seconds to wait for each
 ApiKeyVar = Annotated[
     str | None,
     typer.Option(help="The environment variable with the API key [default: the provider's]."),
+]
+CutOffWrong = Annotated[
+    bool,
+    typer.Option("--cut-off-wrong", help="Count a cut-off reply as wrong, not as a failed call."),
+]
+ReadIn = Annotated[
+    Coordinates | None,
+    typer.Option(help="Read points and boxes in this convention (else the run's, or xy1)."),
 ]
 LEVEL_COLOURS = {"fail": "red", "warn": "yellow", "unknown": "cyan", "pass": "green"}
 

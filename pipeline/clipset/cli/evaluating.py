@@ -9,13 +9,16 @@ from clipset.answers.reading import CUT_OFF
 from clipset.base.text import count, some
 from clipset.cli.common import (
     AsJson,
+    CutOffWrong,
+    ReadIn,
     Reference,
+    print_json,
     release_of,
     with_options,
 )
 from clipset.cli.models import ModelOptions, with_model_options
 from clipset.errors import ClipsetError, SettingsError
-from clipset.evaluate.options import Coordinates, Options
+from clipset.evaluate.options import Options
 
 if TYPE_CHECKING:
     from clipset.evaluate.figures import Scores
@@ -24,14 +27,6 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 Question = Annotated[str | None, typer.Option(help="What to ask about a bare manifest.")]
-CutOffWrong = Annotated[
-    bool,
-    typer.Option("--cut-off-wrong", help="Count a cut-off reply as wrong, not as a failed call."),
-]
-ReadIn = Annotated[
-    Coordinates | None,
-    typer.Option(help="Read points and boxes in this convention (else the run's, or xy1)."),
-]
 
 
 @commands.command("eval")
@@ -123,11 +118,23 @@ def score(
     partial: Annotated[
         bool, typer.Option("--partial", help="Accept a run that answers only some questions.")
     ] = False,
+    totals: Annotated[
+        bool,
+        typer.Option("--totals", help="For a submission: print only a rounded total to send back."),
+    ] = False,
 ) -> None:
     """Score models' replies against a release."""
     from clipset import api
     from clipset.cli.scoreboard import print_scores
 
+    if totals:
+        if save or question or by or failures or without:
+            raise SettingsError(
+                "--totals gives one total for all the questions, so it does not go with --save, "
+                "--question, --by, --failures or --without. Leave those out."
+            )
+        _print_total(release, replies, coordinates, cut_off_wrong, as_json)
+        return
     tags = [tag.strip() for listed in by or () for tag in listed.split(",")]
     scores = api.score(
         release,
@@ -165,6 +172,21 @@ def _refuse_unfinished(scores: "Scores") -> None:
         raise ClipsetError(
             f"Only some questions have a reply that can be scored: {some(unfinished)}. "
             "Finish the run, or give --partial to accept partial figures."
+        )
+
+
+def _print_total(
+    release: str, replies: list[Path], coordinates: str | None, cut_off_wrong: bool, as_json: bool
+) -> None:
+    from clipset.commands.submission import score_total
+
+    total = score_total(release_of(release), replies, coordinates, cut_off_wrong)
+    if as_json:
+        print_json(total.model_dump())
+    else:
+        print(
+            f"Accuracy: {total.accuracy:.0%} on {count(total.n, 'question')}, "
+            f"rounded to the nearest {total.rounded_to * 100:.0f} points."
         )
 
 

@@ -8,6 +8,8 @@ import typer
 from clipset.base.text import count
 from clipset.cli.common import (
     AsJson,
+    CutOffWrong,
+    ReadIn,
     Reference,
     print_findings,
     print_json,
@@ -54,8 +56,22 @@ def verify(
         ),
     ] = False,
     as_json: AsJson = False,
+    replies: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Check these replies before you submit them."),
+    ] = None,
+    coordinates: ReadIn = None,
+    cut_off_wrong: CutOffWrong = False,
 ) -> None:
-    """Check a release's files, media, rows and provenance."""
+    """Check a release's files, media, rows and provenance, or a submission of replies."""
+    if replies and sources:
+        raise SettingsError("--replies checks a submission, and --sources a release. Give one.")
+    if replies:
+        _verify_replies(release, replies, coordinates, cut_off_wrong, as_json)
+        return
+    if coordinates or cut_off_wrong:
+        raise SettingsError("--coordinates and --cut-off-wrong are about replies. Add --replies.")
+
     from clipset import api
 
     verified = api.verify(release, sources=sources)
@@ -65,6 +81,21 @@ def verify(
         print_findings(verified.findings)
     if verified.faults:
         raise ClipsetError(f"{release} has {count(len(verified.faults), 'fault')}.")
+
+
+def _verify_replies(
+    release: str, paths: list[Path], coordinates: str | None, cut_off_wrong: bool, as_json: bool
+) -> None:
+    from clipset.commands.submission import check_replies
+
+    submission = check_replies(release_of(release), paths, coordinates, cut_off_wrong)
+    findings = submission.findings()
+    if as_json:
+        print_json({"findings": [finding.model_dump() for finding in findings]} | submission.ids())
+    else:
+        print_findings(findings)
+    if any(finding.level == "fail" for finding in findings):
+        raise ClipsetError("These replies are not ready to submit. --json lists every id.")
 
 
 @commands.command()

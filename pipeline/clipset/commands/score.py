@@ -1,7 +1,7 @@
 """`clipset score`: marking replies, and keeping them in the project."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from clipset.evaluate.figures import Scores
 from clipset.evaluate.judge.verdicts import FOLDER, VerdictFolder, Verdicts
 from clipset.evaluate.marking import MarkedRun, mark
 from clipset.evaluate.options import DEFAULT_COORDINATES, Options
-from clipset.evaluate.predictions import read_predictions
+from clipset.evaluate.predictions import Prediction, read_predictions
 from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.scores import FAILURES_SHOWN, ranks_in_doubt, score
 from clipset.evaluate.unflagged import without_flagged
@@ -97,7 +97,16 @@ def mark_files(
     benchmark = benchmark_of(release, question)
     rows = release.rows
     if workspace and any(asked.answer is None for asked in release.questions):
-        benchmark = replace(benchmark, listed=_with_withheld_answers(workspace, release))
+        benchmark = replace(benchmark, listed=with_withheld_answers(workspace, release))
+    runs = mark(benchmark, rows, read_replies(benchmark, paths, coordinates, cut_off_wrong))
+    if not runs:
+        raise ClipsetError(f"There are no replies in {', '.join(map(str, paths))}.")
+    return benchmark, runs
+
+
+def read_replies(
+    benchmark: Benchmark, paths: Sequence[Path], coordinates: str | None, cut_off_wrong: bool
+) -> Iterator[Prediction]:
     if coordinates:
         Options.parse(coordinates=coordinates)
     replies = (prediction for path in paths for prediction in read_predictions(path))
@@ -105,10 +114,7 @@ def mark_files(
         replies = (prediction.counting_cut_off() for prediction in replies)
     if benchmark.has_places:
         replies = (read_in(prediction, coordinates) for prediction in replies)
-    runs = mark(benchmark, rows, replies)
-    if not runs:
-        raise ClipsetError(f"There are no replies in {', '.join(map(str, paths))}.")
-    return benchmark, runs
+    return replies
 
 
 def verdict_folders(
@@ -127,7 +133,7 @@ def verdict_folders(
     return dict(beside)
 
 
-def _with_withheld_answers(workspace: Workspace, release: Release) -> list[Question]:
+def with_withheld_answers(workspace: Workspace, release: Release) -> list[Question]:
     known: dict[str, Row] = {}
     if release.info.format < 2:
         # Only puzzles were withheld, and the plan has their answers.

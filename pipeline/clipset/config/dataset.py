@@ -147,6 +147,8 @@ class Dataset(Settings):
     questions: Questions | None = None
     split: Split = "test"
     withhold: Splits = []
+    submit_to: Text | None = None
+    """Where others send their replies to withheld questions. The card shows it."""
     creator: Text | None = None
     published: datetime.date | None = None
     sheet: Text | None = None

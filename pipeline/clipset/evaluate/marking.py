@@ -65,7 +65,7 @@ class MarkedRun:
     sighted = saw_clip  # The earlier name.
 
 
-class _Questions:
+class QuestionFinder:
     """Finds the question that a reply answers."""
 
     def __init__(self, benchmark: Benchmark, rows: list[Row]) -> None:
@@ -98,7 +98,7 @@ class _Questions:
 def mark(
     benchmark: Benchmark, rows: list[Row], predictions: Iterable[Prediction]
 ) -> list[MarkedRun]:
-    row_of, questions = {row["clip_id"]: row for row in rows}, _Questions(benchmark, rows)
+    row_of, questions = {row["clip_id"]: row for row in rows}, QuestionFinder(benchmark, rows)
     runs: dict[tuple[str, str, Setup], MarkedRun] = {}
     replies: dict[object, dict[str, tuple[Question, list[Prediction]]]] = defaultdict(dict)
     for prediction in with_variants_apart(predictions):
@@ -111,15 +111,11 @@ def mark(
         run = runs.get(name) or runs.setdefault(name, MarkedRun(*name))
         run.add_usage(prediction)
         if question is None:
-            named = prediction.question_id or prediction.clip_id
-            run.unknown.add(named or f"{prediction.split}/{prediction.index}")
+            run.unknown.add(name_in(prediction))
             continue
         first, *others = clips
         media, prompt = benchmark.digests(first, question, setup.as_asked, others)
-        if (prediction.media_digest or media, prediction.prompt_digest or prompt) != (
-            media,
-            prompt,
-        ):
+        if not _was_made_on(prediction, question, media, prompt):
             run.not_comparable.add(question.key)
         elif question.answer is None:
             run.withheld.add(question.key)
@@ -139,6 +135,25 @@ def mark(
         }
         run.not_comparable -= run.marks.keys()
     return list(runs.values())
+
+
+def name_in(reply: Prediction) -> str:
+    """What a reply calls its question."""
+    return reply.question_id or reply.clip_id or f"{reply.split}/{reply.index}"
+
+
+def is_comparable(
+    reply: Prediction, benchmark: Benchmark, question: Question, clips: list[Row]
+) -> bool:
+    """Whether the reply was made on today's media and prompt, as far as it records them."""
+    if _had_earlier_blind_prompt(reply, benchmark, question, clips):
+        return True
+    digests = benchmark.digests(clips[0], question, reply.setup.as_asked, clips[1:])
+    return _was_made_on(reply, question, *digests)
+
+
+def _was_made_on(reply: Prediction, question: Question, media: str, prompt: str) -> bool:
+    return reply.media_digest in (None, "", media) and reply.prompt_digest in (None, "", prompt)
 
 
 def _had_earlier_blind_prompt(

@@ -9,6 +9,7 @@ import yaml
 
 from clipset.answers import ANSWER_TYPES
 from clipset.config import Dataset
+from clipset.evaluate.submission import rounding_step
 from clipset.licenses import Catalogue, License, governing, strictest
 from clipset.packing import markdown
 from clipset.packing.about import About
@@ -85,6 +86,7 @@ def render_pages(
         "seconds": sum(row["duration_sec"] or 0 for row in rows),
         "labels": {task: _label_summary(task, contents.questions) for task in info.task_names},
         "own": _own_questions(info, contents.questions),
+        "submitting": _submitting(contents.questions),
         "origin_words": ORIGIN_WORDS,
         "sources": _source_summaries(catalogue, contents),
         "catalogue": catalogue,
@@ -140,6 +142,19 @@ def _own_questions(info: ReleaseInfo, questions: list[Row]) -> dict[str, Any]:
         "examples": [examples[name] for name in sorted(examples)],
         "pairs": len({line["pair"] for line in own if line["pair"]}),
         "tags": {tag: values.most_common() for tag, values in tags.items()},
+    }
+
+
+def _submitting(questions: list[Row]) -> dict[str, Any] | None:
+    withheld = [line for line in questions if line["answer"] is None]
+    if not withheld:
+        return None
+    splits = {line["split"] for line in withheld}
+    return {
+        "questions": len(withheld),
+        "split": splits.pop() if len(splits) == 1 else "all",
+        "example": withheld[0]["question_id"],
+        "step": rounding_step(len(withheld)),
     }
 
 
