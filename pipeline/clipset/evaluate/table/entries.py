@@ -80,7 +80,7 @@ def model_entry(
     for title, full in runs.items():
         same = (full.model, full.setup) == (run.model, run.setup.without_ablation)
         if same and run.setup.ablation:
-            details |= {"full_run": title, "gap": paired_gap(full, run, questions)}
+            details |= {"full_run": title, "gap": paired_gap(full, run, questions, len(questions))}
     kind: Kind = "model" if run.saw_clip else "blind" if run.setup.is_blind else "ablation"
     entry = Entry(name, kind, run.scores(), details)
     return _with_verdicts(entry, run, questions, verdicts) if verdicts else entry
