@@ -178,6 +178,7 @@ def test_one_changed_clip_uploads_one_shard_a_config(studio, hub, monkeypatch):
     assert [name.partition("/")[0] for name in uploaded if name.endswith(".parquet")] == [
         "data",
         "eval",
+        "examples",
         "filmstrip",
         "questions",
     ]

@@ -66,6 +66,8 @@ class AnswerType(ABC):
     needs_frame = False
     """Whether the answer is a place in one frame. That frame is the question's last clip."""
     needs_tolerance = False
+    accepts_near = False
+    """Whether a reply near the answer is right, so that comparing text cannot mark it."""
     lists_options = False
     """Whether the answer is a JSON list of the question's options."""
     widget = "text"

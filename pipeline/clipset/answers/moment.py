@@ -16,6 +16,7 @@ CLIP_NUMBER = re.compile(r"\b(?:clip|video|camera) \d+\b(?![.:]\d)")
 
 class Moment(AnswerType):
     needs_time = True
+    accepts_near = True
     needs_tolerance = True
     widget = "moment"
 

@@ -22,6 +22,7 @@ OFFERED = re.compile(r"[\d)\]>],? or (?:maybe |perhaps |at )?[(\[<\d]")
 
 class Place(AnswerType):
     needs_frame = True
+    accepts_near = True
 
     @abstractmethod
     def first_of(self, places: list[Shape]) -> Shape | None:

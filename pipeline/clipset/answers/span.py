@@ -25,6 +25,7 @@ JOINER = re.compile(
 
 class Span(AnswerType):
     needs_time = True
+    accepts_near = True
     widget = "span"
 
     def label(self, typed: str, question: Posed) -> str:

@@ -16,7 +16,7 @@ from clipset.packing.about import About
 from clipset.packing.contents import PublicRecord
 from clipset.packing.rows import attribution
 from clipset.records import PROVISIONAL_ORIGINS, SPLITS, Row, Terms
-from clipset.release import schema
+from clipset.release import examples, schema
 from clipset.release.info import PAGES, ReleaseInfo
 from clipset.release.manifest import is_one_picture, is_photo
 from clipset.release.questions import clip_ids_in
@@ -87,6 +87,7 @@ def render_pages(
         "labels": {task: _label_summary(task, contents.questions) for task in info.task_names},
         "own": _own_questions(info, contents.questions),
         "submitting": _submitting(contents.questions),
+        "examples": _examples_summary(contents.questions),
         "origin_words": ORIGIN_WORDS,
         "sources": _source_summaries(catalogue, contents),
         "catalogue": catalogue,
@@ -132,14 +133,14 @@ def _label_summary(task: str, questions: list[Row]) -> dict[str, Any]:
 
 def _own_questions(info: ReleaseInfo, questions: list[Row]) -> dict[str, Any]:
     own = [line for line in questions if line["task"] not in info.tasks]
-    examples = {line["answer_type"]: line for line in reversed(own)}
+    first_of_type = {line["answer_type"]: line for line in reversed(own)}
     tags = {tag: Counter(line[tag] for line in questions if line[tag]) for tag in info.tags}
     return {
         "clips": len({clip_id for line in own for clip_id in clip_ids_in(line)}),
         "with_several_clips": sum(len(clip_ids_in(line)) > 1 for line in own),
-        "has_places": any(ANSWER_TYPES[name].needs_frame for name in examples),
+        "has_places": any(ANSWER_TYPES[name].needs_frame for name in first_of_type),
         "types": dict(sorted(Counter(line["answer_type"] for line in own).items())),
-        "examples": [examples[name] for name in sorted(examples)],
+        "examples": [first_of_type[name] for name in sorted(first_of_type)],
         "pairs": len({line["pair"] for line in own if line["pair"]}),
         "tags": {tag: values.most_common() for tag, values in tags.items()},
     }
@@ -156,6 +157,15 @@ def _submitting(questions: list[Row]) -> dict[str, Any] | None:
         "example": withheld[0]["question_id"],
         "step": rounding_step(len(withheld)),
     }
+
+
+def _examples_summary(questions: list[Row]) -> dict[str, Any]:
+    """The split that the card's loop marks, and its answer types that the loop cannot mark."""
+    answered = {line["split"] for line in questions if line["answer"] is not None}
+    split = next((name for name in ("test", "validation", *SPLITS) if name in answered), None)
+    types = (line["answer_type"] for line in questions if line["split"] == split)
+    inexact = Counter(name for name in types if ANSWER_TYPES[name].accepts_near)
+    return {"marked_split": split, "inexact": inexact}
 
 
 def _source_summaries(catalogue: Catalogue, contents: PublicRecord) -> list[SourceSummary]:
@@ -212,9 +222,10 @@ def _header(info: ReleaseInfo, rows: list[Row], line: Row, has_eval: bool) -> st
     from datasets import DatasetInfo
 
     from clipset.packing import hub_eval
-    from clipset.packing.features import features_of, question_features
+    from clipset.packing.features import example_features, features_of, question_features
 
     configs = features_of(info, rows[0]) | {"questions": question_features(info.tags, line)}
+    configs[examples.CONFIG] = example_features(info)
     configs |= {hub_eval.CONFIG: hub_eval.COLUMNS} if has_eval else {}
     splits = _splits(rows)
     has_video = not all(map(is_one_picture, rows))

@@ -1,5 +1,6 @@
 """The folder form of a release: manifest.jsonl beside the media files."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import yaml
 
 from clipset.base import files
 from clipset.base.console import progress
+from clipset.release import examples
 from clipset.release.info import EVAL_YAML, INFO, MANIFEST, QUESTIONS
 from clipset.release.reader import Release
 
@@ -38,8 +40,11 @@ def _describe_as_folder(release: Release, folder: Path) -> None:
     fields = yaml.safe_load(header)
     fields.pop("dataset_info", None)
     fields["configs"] = [
-        config for config in fields.get("configs", []) if config["config_name"] != "eval"
+        config
+        for config in fields.get("configs", [])
+        if config["config_name"] not in ("eval", examples.CONFIG)
     ]
+    body = re.sub(rf"(?ms)^{examples.CARD_HEADING}$.*?(?=^## )", "", body, count=1)
     for config in fields["configs"]:
         is_questions = config["config_name"] == "questions"
         config["data_files"] = (

@@ -6,7 +6,7 @@ from datasets import Features, Image, List, Value, Video
 
 from clipset.config import Dataset
 from clipset.records import MANIFEST_FIELDS, OWN_QUESTION_FIELDS, QUESTION_FIELDS, Row
-from clipset.release import schema
+from clipset.release import examples, schema
 from clipset.release.info import ReleaseInfo
 
 TEXT, NUMBER, WHOLE_NUMBER, FLAG = map(Value, ("string", "float64", "int64", "bool"))
@@ -49,3 +49,9 @@ def question_features(tags: list[str], line: Collection[str] = ()) -> Features:
     typed = {"options": List(TEXT), "alternatives": List(TEXT), **PER_TASK}
     typed |= dict.fromkeys(("frame_times", "tile_times"), List(NUMBER)) | added
     return Features({name: typed.get(name, TEXT) for name in (*QUESTION_FIELDS, *added, *tags)})
+
+
+def example_features(info: ReleaseInfo) -> Features:
+    typed = {"images": List(IMAGE), "alternatives": List(TEXT), "clip_ids": List(TEXT)}
+    names = (*examples.COLUMNS, *examples.tag_columns(info).values())
+    return Features({name: typed.get(name, TEXT) for name in names})

@@ -3,8 +3,6 @@
 import base64
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import yaml
 from datasets import Features, List
 
@@ -14,6 +12,7 @@ from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.setup import Setup
 from clipset.packing.contents import PublicRecord
 from clipset.packing.features import TEXT
+from clipset.packing.repeated import write_by_clip
 from clipset.records import Row
 from clipset.release.info import EVAL_YAML, ReleaseInfo
 from clipset.release.manifest import is_photo
@@ -23,7 +22,7 @@ from clipset.release.schema import FOLDERS
 CONFIG = "eval"
 SHARD = f"{FOLDERS[CONFIG]}/test-0000.parquet"
 MOST_QUESTIONS, MOST_BYTES = 1000, 100_000_000
-"""Limits on the eval config, which holds a copy of the picture for each question."""
+"""Limits on the eval config, of which Inspect loads a copy of the picture for each question."""
 COLUMNS = Features(
     dict.fromkeys(("question_id", "input", "target", "picture"), TEXT) | {"choices": List(TEXT)}
 )
@@ -60,11 +59,14 @@ def write_eval(
 ) -> None:
     row_of, benchmark = {row["clip_id"]: row for row in rows}, Benchmark.of(info)
 
-    def sample(line: Row) -> Row:
+    def filmstrip(clip_id: str) -> list[bytes]:
+        return [(root / row_of[clip_id]["filmstrip"]).read_bytes()]
+
+    def sample(line: Row, pictures: list[bytes]) -> Row:
         row, question = row_of[line["clip_id"]], question_of(line, info)
         shown = benchmark.introduction(row, Setup(modality="filmstrip"))
         rules = f"\n\nRules: {question.rules}" if question.rules else ""
-        picture = base64.b64encode((root / row["filmstrip"]).read_bytes()).decode()
+        picture = base64.b64encode(pictures[0]).decode()
         return {
             "question_id": question.question_id,
             "input": "\n\n".join(filter(None, [shown, question.question + rules])),
@@ -74,10 +76,7 @@ def write_eval(
         }
 
     (folder / SHARD).parent.mkdir()
-    table = pa.Table.from_pylist(list(map(sample, lines)), COLUMNS.arrow_schema)
-    pq.write_table(
-        table, folder / SHARD, row_group_size=100, write_statistics=False, use_dictionary=False
-    )
+    write_by_clip(folder / SHARD, COLUMNS, lines, filmstrip, sample)
     fields = {"input": "input", "target": "target", "choices": "choices", "input_image": "picture"}
     task = {
         "id": "filmstrip",

@@ -14,6 +14,7 @@ from clipset.licenses import TEXTS
 from clipset.packing.contents import Contents
 from clipset.packing.documents import ORIGIN_WORDS
 from clipset.records import CLIP_ID, names
+from clipset.release import examples
 from clipset.release.manifest import MEDIA_FIELDS, media_of
 
 SHORTEST_NOTE = 4
@@ -107,6 +108,10 @@ class LeakFinder:
         match path.suffix:
             case ".jpg" | ".png":
                 return []
+            case ".parquet" if path.parent.name == examples.CONFIG:
+                # This is questions.jsonl in clipset's wording, whose words a note may share.
+                texts = set(_parquet_texts(path))
+                return self._described((self._found(texts) & self._names) - self._declared, texts)
             case ".parquet":
                 return self.in_texts(_parquet_texts(path))
             case ".json":
@@ -178,7 +183,7 @@ def _parquet_texts(path: Path) -> Iterator[str]:
     columns = [
         leaf
         for leaf in leaves
-        if not (leaf.split(".")[0] in MEDIA_FIELDS and leaf.endswith("bytes"))
+        if not (leaf.split(".")[0] in (*MEDIA_FIELDS, "images") and leaf.endswith("bytes"))
         and (path.parent.name, leaf) != ("eval", "picture")
     ]
     for batch in parquet.iter_batches(ROWS_A_BATCH, columns=columns, use_threads=False):

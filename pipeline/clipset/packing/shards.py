@@ -3,9 +3,10 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -25,6 +26,16 @@ QUESTION_GROUP_ROWS = 5000
 ID_SPACE = 16**4
 
 Weighed = list[tuple[Row, int]]
+Media = Iterable[tuple[str, str | None]]
+"""Paths of media, each with its SHA-256."""
+
+
+class Shard(NamedTuple):
+    name: str
+    rows: int
+    recipe: str
+    """A digest of all that the shard holds."""
+    write: Callable[[Path], None]
 
 
 def pack_shards(
@@ -35,25 +46,26 @@ def pack_shards(
     root: Path,
     last: Path,
     cache: Path,
+    others: Iterable[Shard] = (),
 ) -> dict[str, str]:
-    """Write the shards and return the SHA-256 of each.
+    """Write the shards of the clips' `configs`, and the `others`. Return the SHA-256 of each.
 
     Media are read from `root`. Unchanged shards are reused from the release in `last`.
     """
     known = files.read_cached_json(cache)
     written: dict[str, list[str]] = {}
-    with progress("Packing", len(rows) * len(configs)) as advance:
-        for config, columns in configs.items():
-            for name, members in _layout(config, columns, rows, root):
-                path, earlier = folder / name, last / name
-                path.parent.mkdir(parents=True, exist_ok=True)
-                recipe = files.digest([row for row, _ in members], tool_versions())
-                if _reuse(earlier, path, known.get(name, []), recipe):
-                    written[name] = known[name]
-                else:
-                    _write(path, members, columns, root)
-                    written[name] = [recipe, files.checksum(path)]
-                advance(len(members))
+    shards = [*_clip_shards(configs, rows, root), *others]
+    with progress("Packing", sum(shard.rows for shard in shards)) as advance:
+        for shard in shards:
+            name, path = shard.name, folder / shard.name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            recipe = files.digest(shard.recipe, tool_versions())
+            if _reuse(last / name, path, known.get(name, []), recipe):
+                written[name] = known[name]
+            else:
+                shard.write(path)
+                written[name] = [recipe, files.checksum(path)]
+            advance(shard.rows)
     files.write_json(cache, written)
     return {name: sha256 for name, (_, sha256) in written.items()}
 
@@ -73,17 +85,36 @@ def pack_questions(columns: Features, lines: list[Row], folder: Path) -> dict[st
     return sums
 
 
-def _layout(
-    config: str, columns: Features, rows: list[Row], root: Path
-) -> Iterator[tuple[str, Weighed]]:
-    by_split: dict[str, Weighed] = defaultdict(list)
-    for row in rows:
-        kept = {name: row[name] for name in columns}
-        try:
-            weight = sum(os.stat(f"{root}/{path}").st_size for path, _ in media_of(kept))
-        except FileNotFoundError as error:
-            raise _changed(error.filename) from None
-        by_split[row["split"]].append((kept, weight))
+def size_of(media: Media, root: Path) -> int:
+    try:
+        return sum(os.stat(f"{root}/{path}").st_size for path, _ in media)
+    except FileNotFoundError as error:
+        raise _changed(error.filename) from None
+
+
+def read_media(media: Media, root: Path) -> dict[str, bytes]:
+    """The bytes of each medium, by its path. They must be the bytes that were audited."""
+    stored = {}
+    for path, sha256 in media:
+        stored[path] = (root / path).read_bytes()
+        if hashlib.sha256(stored[path]).hexdigest() != sha256:
+            raise _changed(root / path)
+    return stored
+
+
+def _clip_shards(configs: dict[str, Features], rows: list[Row], root: Path) -> Iterator[Shard]:
+    for config, columns in configs.items():
+        by_split: dict[str, Weighed] = defaultdict(list)
+        for row in rows:
+            kept = {name: row[name] for name in columns}
+            by_split[row["split"]].append((kept, size_of(media_of(kept), root)))
+        for name, members in by_ranges(config, by_split):
+            write = partial(_write, rows=members, columns=columns, root=root)
+            yield Shard(name, len(members), files.digest([row for row, _ in members]), write)
+
+
+def by_ranges(config: str, by_split: dict[str, Weighed]) -> Iterator[tuple[str, Weighed]]:
+    """The name and the rows of each shard. The rows must be in the order of their `clip_id`."""
     for split, weighed in by_split.items():
         for start, members in _ranges(weighed, 0, ID_SPACE):
             yield f"{schema.FOLDERS[config]}/{split}-{start:04x}.parquet", members
@@ -140,12 +171,8 @@ def _groups(rows: Weighed) -> Iterator[list[Row]]:
 
 
 def _embedded(row: Row, root: Path) -> Row:
-    media: dict[str, Any] = {}
-    for path, sha256 in media_of(row):
-        data = (root / path).read_bytes()
-        if hashlib.sha256(data).hexdigest() != sha256:
-            raise _changed(root / path)
-        media[path] = {"bytes": data, "path": path}
+    stored = read_media(media_of(row), root)
+    media = {path: {"bytes": data, "path": path} for path, data in stored.items()}
     embedded = dict(row)
     for field in set(MEDIA_FIELDS).intersection(row):
         paths = row[field]

@@ -3,7 +3,9 @@
 from clipset.records import Row
 from clipset.release.manifest import MEDIA_FIELDS
 
-FOLDERS = {"default": "data", "filmstrip": "filmstrip", "questions": "questions", "eval": "eval"}
+FOLDERS = {"default": "data"} | {
+    name: name for name in ("filmstrip", "questions", "examples", "eval")
+}
 
 
 def configs(row: Row) -> dict[str, list[str]]:

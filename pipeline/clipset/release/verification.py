@@ -14,7 +14,7 @@ from clipset.errors import ClipsetError, NetworkError
 from clipset.licenses import UNKNOWN, Catalogue
 from clipset.media.inspect import read_back
 from clipset.records import MANIFEST_FIELDS, OWN_QUESTION_FIELDS, QUESTION_FIELDS, Finding, Row
-from clipset.release import schema
+from clipset.release import examples, schema
 from clipset.release.info import INFO, MANIFEST, PAGES, QUESTIONS, ReleaseInfo
 from clipset.release.manifest import is_photo, media_of
 from clipset.release.questions import clip_ids_in, format_for, question_of
@@ -57,6 +57,12 @@ def verify(release: Release) -> list[Finding]:
         faults += [*_provenance(release), *_licenses(release), *_media(release, broken)]
         if release.info.format > 1 and QUESTIONS not in broken:
             faults += _questions(release, broken)
+            # The examples are compared with the other files, which must be sound for that.
+            is_sound = broken.isdisjoint([*PAGES, *release.info.files]) and not any(
+                check in ("rows", "decode", "provenance") for check, _, _ in faults
+            )
+            if is_sound and not release.is_exported:
+                faults += _examples(release)
 
     grouped: dict[tuple[str, str], list[str]] = defaultdict(list)
     for check, what, name in faults:
@@ -177,6 +183,11 @@ def _questions(release: Release, broken: set[str]) -> Iterator[Fault]:
         except (OSError, ValueError, TypeError, KeyError):
             yield "rows", "Not readable as this release's Parquet", shard
     yield from (("rows", "Not in the questions' Parquet files", str(name)) for name in waiting)
+
+
+def _examples(release: Release) -> Iterator[Fault]:
+    lines = list(files.read_jsonl(release.file(QUESTIONS)))
+    return (("rows", what, name) for what, name in examples.faults_in(release, lines))
 
 
 def _clips_fault(line: Row, rows: Mapping[Any, Row], info: ReleaseInfo) -> str | None:

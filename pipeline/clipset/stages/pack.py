@@ -11,6 +11,7 @@ from clipset.outputs import digests, freshness, sharing
 from clipset.packing import croissant, documents, hub_eval, shards
 from clipset.packing.about import read_about
 from clipset.packing.contents import Contents, PublicRecord
+from clipset.packing.examples import Examples
 from clipset.packing.features import features_of, question_features
 from clipset.packing.leaks import LeakFinder
 from clipset.packing.plot import PLOT, plot
@@ -115,6 +116,7 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
         root=workspace.prepared,
         last=workspace.release,
         cache=workspace.shards,
+        others=Examples(info, contents, workspace.prepared).shards(),
     )
     files.write_jsonl(folder / QUESTIONS, contents.questions)
     columns = question_features(info.tags, contents.questions[0])
