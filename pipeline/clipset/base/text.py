@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 
+FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
+
 
 def nfc(text: str) -> str:
     return unicodedata.normalize("NFC", text)
@@ -18,6 +20,11 @@ def fold(text: str) -> str:
 def encodable(text: str) -> str:
     """Replace lone surrogates, which JSON can hold and UTF-8 cannot, with "?"."""
     return text.encode(errors="replace").decode()
+
+
+def as_text(cell: str) -> str:
+    """Spreadsheets take a leading apostrophe to mean text. The reader takes it off again."""
+    return "'" + cell if FORMULA_START.match(cell) else cell
 
 
 def suggest(word: str, options: Iterable[str], by: Callable[[str], str] = fold) -> str:
@@ -37,9 +44,9 @@ def some(names: Iterable[str], most: int = 5) -> str:
     return ", ".join(listed[:most]) + rest
 
 
-def natural_key(text: str) -> list[tuple[str, int]]:
-    """A key for sorting that puts `tier 2` before `tier 10`."""
-    return [(words, int(digits or -1)) for words, digits in re.findall(r"(\D*)(\d{0,18})", text)]
+def natural_order(name: str) -> list[str | int]:
+    """A sort key that puts frame2 before frame10."""
+    return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"(\d+)", nfc(name)))]
 
 
 def megabytes(size: float) -> str:

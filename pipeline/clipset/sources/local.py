@@ -1,13 +1,12 @@
 """A folder of videos, photos and folders of frames, searched recursively."""
 
-import re
 from collections import defaultdict
 from fractions import Fraction
 from pathlib import Path
 from typing import Literal
 
 from clipset.base.console import notice
-from clipset.base.text import nfc, some
+from clipset.base.text import natural_order, some
 from clipset.config.fields import Patterns, Rate, Text
 from clipset.errors import ClipsetError
 from clipset.records import Origin, Video
@@ -56,11 +55,6 @@ def list_videos(context: SourceContext, source: LocalSource) -> list[Video]:
         ordered = tuple(sorted(stills, key=natural_order))
         videos.append(video.model_copy(update={"stills": ordered, "still_rate": source.fps}))
     return videos
-
-
-def natural_order(name: str) -> list[str | int]:
-    """A sort key that puts frame2 before frame10."""
-    return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"(\d+)", nfc(name)))]
 
 
 def _refuse_undecodable(folder: Path, name: str) -> None:

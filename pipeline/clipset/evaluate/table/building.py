@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from clipset.base.text import natural_key, suggest
+from clipset.base.text import natural_order, suggest
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.judge.verdicts import Verdicts
 from clipset.evaluate.marking import MarkedRun
@@ -150,7 +150,7 @@ def _columns(
     for question in questions:
         members[tuple(str(tag(question)) for tag in tags)].append(question.question_id)
     columns = []
-    for values in sorted(members, key=lambda values: list(map(natural_key, values))):
+    for values in sorted(members, key=lambda values: list(map(natural_order, values))):
         tagged = dict(zip(names, values, strict=True))
         name = ", ".join(f"{tag}={value}" for tag, value in tagged.items())
         columns.append((Column(name=name, tags=tagged, n=len(members[values])), members[values]))

@@ -5,10 +5,10 @@ import io
 from collections.abc import Sequence
 
 from clipset.base.markdown import escaped
+from clipset.base.text import as_text
 from clipset.evaluate.table.model import Figure, ResultsTable, TableRow
 from clipset.evaluate.table.wording import caption, grid
 
-FORMULA_STARTS = ("=", "+", "-", "@")
 FIGURE_FIELDS = ("n", "of", "partial", "accuracy", "low", "high")
 EXTRA_FIELDS = {
     "abstained": ["abstained"],
@@ -63,8 +63,4 @@ def _numbers(figure: Figure | None) -> list[object]:
 
 
 def _inert(cell: object) -> object:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    if not isinstance(cell, str):
-        return cell
-    text = " ".join(cell.split())
-    return f"'{text}" if text.startswith(FORMULA_STARTS) else text
+    return as_text(" ".join(cell.split())) if isinstance(cell, str) else cell

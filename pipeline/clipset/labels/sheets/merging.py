@@ -11,10 +11,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from clipset.base.text import fold
+from clipset.base.text import as_text, fold
 from clipset.config import Dataset
 from clipset.labels.sheets.header import meant_columns
-from clipset.labels.sheets.table import Table, as_text, column_name
+from clipset.labels.sheets.table import Table, column_name
 from clipset.labels.sheets.times import TimeReader
 from clipset.records.columns import TAG_PREFIX
 

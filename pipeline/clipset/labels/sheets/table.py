@@ -11,14 +11,13 @@ from clipset.base import files, limits
 from clipset.base.console import notice
 from clipset.base.decoding import read_text
 from clipset.base.limits import refuse_overlong
-from clipset.base.text import fold, nfc
+from clipset.base.text import FORMULA_START, as_text, fold, nfc
 from clipset.errors import ClipsetError, SheetError
 from clipset.records import SPAN_COLUMNS
 
 DELIMITERS = ",;\t|"
 ROWS_SEARCHED_FOR_HEADER = 50
 FILENAME_HEADERS = ("filename", "file_name", "file", "video", "clip_id")
-FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 
 
 @dataclass
@@ -167,11 +166,6 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """CSV in which no cell is a formula."""
     cells = ([as_text("" if cell is None else str(cell)) for cell in row] for row in rows)
     return _csv([header, *cells], ",", "\n")
-
-
-def as_text(cell: str) -> str:
-    """Spreadsheets take a leading apostrophe to mean text. The reader takes it off again."""
-    return "'" + cell if FORMULA_START.match(cell) else cell
 
 
 def column_name(header: str) -> str:
