@@ -9,6 +9,8 @@ from clipset.release.info import Filter, Making
 
 DIGEST = re.compile(r" \([0-9a-f]{6}\)$")
 """What `public_names` adds to tell apart two models of one name."""
+VARIANT = re.compile(r"(?<=.)@.*")
+"""What `with_variants_apart` adds to the name of a model that was run in several ways."""
 
 
 def drafted_by(model: str, authorship: Sequence[Making]) -> set[str]:
@@ -29,4 +31,4 @@ def vetted_by(model: str, filters: Sequence[Filter]) -> list[str]:
 
 def _bare_name(model: str) -> str:
     """The name without its owner, folders or letter case, which differ between servers."""
-    return fold(DIGEST.sub("", public_name(model)).rpartition("/")[2])
+    return fold(DIGEST.sub("", public_name(VARIANT.sub("", model))).rpartition("/")[2])
