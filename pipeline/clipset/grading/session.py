@@ -221,9 +221,18 @@ class Grading:
     def write(self, graders: list[Grades]) -> Counter[str]:
         with self.workspace.locked():
             sheet = self.workspace.sheet or self.workspace.default_sheet
-            settled = settle(self.gradable, graders, self.adjudicator())
+            rulings, everyone = self.adjudicator(), self.graders()
+
+            def voters(*place: str) -> list[str]:
+                # Whoever makes a ruling is shown the votes of all graders.
+                heard = everyone if rulings.answer(*place) else graders
+                return [grader.name for grader in heard if grader.vote(*place)]
+
+            settled = settle(self.gradable, graders, rulings)
             outcomes = write_into(sheet, self.gradable, settled)
-            outcomes += write_settlements(self.workspace.graded_answers, self.gradable, settled)
+            outcomes += write_settlements(
+                self.workspace.graded_answers, self.gradable, settled, voters
+            )
             given = set().union(*(grader.voted_on() for grader in graders))
             outcomes["waiting"] = sum(step not in settled.get(clip, ()) for clip, step in given)
             freshness.expire_report_if_stale(self.workspace)

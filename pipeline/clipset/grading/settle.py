@@ -1,7 +1,7 @@
 """From several graders' answers to one label each, and into the user's sheet."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
@@ -105,10 +105,16 @@ def behind(gradable: Gradable, settled: Settled) -> list[str]:
     return sorted({change.entry.clip_id for change in altered})
 
 
-def write_settlements(path: Path, gradable: Gradable, settled: Settled) -> Counter[str]:
+def write_settlements(
+    path: Path,
+    gradable: Gradable,
+    settled: Settled,
+    voters: Callable[[str, str], Iterable[str]] = lambda *_: (),
+) -> Counter[str]:
     """Record the settled labels in answers.csv, and count them by what became of them.
 
-    Call `write_into` first, which also puts the labels of tasks into the sheet.
+    Call `write_into` first, which also puts the labels of tasks into the sheet. `voters`
+    names the graders whose votes had a part in the label of a clip's step.
     """
     sheet, outcomes = AnswerSheet(path), Counter[str]()
     for change in changes(gradable, settled):
@@ -116,7 +122,8 @@ def write_settlements(path: Path, gradable: Gradable, settled: Settled) -> Count
         outcomes[outcome] += 1
         if change.is_taken:
             stated = asked.claims.stated_answer if asked.question.is_own else label.value
-            sheet.put(place_of(entry), entry.footage, asked.question, label, stated)
+            names = voters(entry.clip_id, asked.question.step)
+            sheet.put(place_of(entry), entry.footage, asked.question, label, stated, names)
     if sheet.rows:
         sheet.save()
     return outcomes

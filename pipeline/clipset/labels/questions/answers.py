@@ -11,7 +11,9 @@ from clipset.records import Claim, Label, Question
 
 COLUMNS = (
     "source", "filename", "start", "end", "question", "answer", "label_origin", "before", "key",
+    "voters",
 )  # fmt: skip
+VOTER_JOINER = "; "
 
 
 def key_of(footage: str, question: Question) -> str:
@@ -68,11 +70,13 @@ class AnswerSheet:
         question: Question,
         label: Label,
         before: str = "",
+        voters: Iterable[str] = (),
     ) -> None:
         """`before` is the answer that the sheet or the questions file states."""
         key = key_of(footage, question)
         cells = {"question": question.question, "answer": label.value, "label_origin": label.origin}
-        self.rows[key] = place | cells | {"before": before, "key": key}
+        cells |= {"before": before, "key": key, "voters": VOTER_JOINER.join(sorted(voters))}
+        self.rows[key] = place | cells
 
     def save(self) -> None:
         rows = sorted([row.get(column, "") for column in COLUMNS] for row in self.rows.values())
