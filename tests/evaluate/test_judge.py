@@ -220,3 +220,17 @@ def test_reading_a_verdict(response, verdict):
         question_id="q", clip_id="c", group="g", split="test", task="t", question="?"
     )
     assert Case("compare", question, "Say <answer>yes</answer>").verdict_in(response) == verdict
+
+
+def test_the_table_shows_judged_accuracy_and_can_rank_by_it(asked, chat):
+    judge(asked, chat)
+    scored = asked.run("score", NAME, "inbox/run.jsonl", "--json").json()["pupil"]["questions"]
+    (beside,) = asked.run("table", NAME, "inbox/run.jsonl", "--json").json()["rows"]
+    (instead,) = asked.run("table", NAME, "inbox/run.jsonl", "--judged", "--json").json()["rows"]
+    assert beside["accuracy"] == scored["accuracy"] < scored["judged_accuracy"]
+    assert beside["judged_accuracy"] == instead["accuracy"] == scored["judged_accuracy"]
+
+    reply(asked, REPLIES | {"What flies?": "A paper toy on a string."})
+    assert "(partial: 1 unjudged)" in asked.run("table", NAME, "inbox/run.jsonl").out
+    refused = asked.run("table", NAME, "inbox/run.jsonl", "--judged", status=1)
+    assert "have no verdict" in refused.err

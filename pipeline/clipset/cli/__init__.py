@@ -18,6 +18,7 @@ from clipset.cli import (
     judging,
     releases,
     stages,
+    tables,
     vetting,
     writing,
 )
@@ -55,6 +56,7 @@ for module in (
     releases,
     evaluating,
     judging,
+    tables,
     vetting,
     baselines,
 ):

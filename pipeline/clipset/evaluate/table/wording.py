@@ -88,10 +88,16 @@ def _judged(row: TableRow) -> str:
 
 def caption(table: ResultsTable, show: Sequence[str] = ()) -> list[str]:
     """The sentences that a reader needs to trust the table."""
-    return [*_method(table), *_extras(show), *_biases(table), *_row_notes(table)]
+    return [*method(table), *notes(table, show)]
 
 
-def _method(table: ResultsTable) -> Iterator[str]:
+def notes(table: ResultsTable, show: Sequence[str] = ()) -> list[str]:
+    """The second part of the caption, which is about single rows and columns."""
+    return [*_extras(show), *_biases(table), *_row_notes(table)]
+
+
+def method(table: ResultsTable) -> Iterator[str]:
+    """The first part of the caption, which says how the figures were computed."""
     mean = (
         f"the mean over the values of {table.mean_over}, which count equally"
         if table.mean_over
@@ -157,7 +163,7 @@ def _row_notes(table: ResultsTable) -> Iterator[str]:
             yield (
                 f"On the {count(row.gap.n, 'question')} that both answered, {row.model} scores "
                 f"{row.gap.accuracy:.1%} and {full.model} "
-                f"{abs(row.gap.accuracy + row.gap.gap):.1%}, as means over questions."
+                f"{row.gap.own_accuracy:.1%}, as means over questions."
             )
         if row.cut_off_wrong:
             replies = count(row.cut_off_wrong, "cut-off reply", "cut-off replies")

@@ -1,0 +1,120 @@
+"""A results table as a figure for print. It is black and grey, and shapes tell the rows apart."""
+
+import io
+import math
+import textwrap
+from collections.abc import Mapping
+from functools import cache
+
+import matplotlib as mpl
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+
+from clipset.evaluate.table.model import Figure, ResultsTable
+from clipset.evaluate.table.wording import heading, label
+
+FONT = "DejaVu Sans"
+STYLE = {
+    "font.family": FONT,
+    "font.size": 8,
+    "text.parse_math": False,  # A dollar sign in a name is only a dollar sign.
+    "pdf.fonttype": 42,  # Many publishers refuse the default, Type 3.
+    "svg.hashsalt": "clipset",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.spines.left": False,
+}
+UNDATED: dict[str, dict[str, str | None]] = {
+    "pdf": {"CreationDate": None},
+    "svg": {"Date": None},
+    "png": {},
+}
+"""The metadata for each format, so that the same table gives the same file."""
+MARKERS = {"model": "o", "blind": "s", "ablation": "^", "people": "D"}
+WIDTH, LINE_HEIGHT, PANEL_MARGIN = 6.5, 0.15, 0.75
+"""In inches. The width is that of a page's text."""
+PANELS_ACROSS, LABEL_WIDTH, TITLE_WIDTH, MOST_LINES = 3, 34, 24, 3
+
+
+def as_figure(table: ResultsTable, file_format: str) -> bytes:
+    """A dot and an interval for each row, in one panel for the total and one for each column."""
+    rows = table.all_rows
+    panels: list[tuple[str, Mapping[int, Figure]]] = [
+        (f"All questions (n={table.n:,})", dict(enumerate(rows)))
+    ]
+    for column in table.columns:
+        cells = {
+            n: row.cells[column.name] for n, row in enumerate(rows) if column.name in row.cells
+        }
+        panels.append((heading(table, column), cells))
+    labels = [_wrapped(label(row), LABEL_WIDTH) for row in rows]
+    row_height = LINE_HEIGHT * max(2, *(text.count("\n") + 1 for text in labels))
+    down = math.ceil(len(panels) / PANELS_ACROSS)
+    with mpl.rc_context():
+        mpl.rcdefaults()
+        mpl.rcParams.update(STYLE)
+        size = WIDTH, down * (len(rows) * row_height + PANEL_MARGIN)
+        canvas = Canvas(size, layout="constrained")
+        slots = canvas.subplots(down, math.ceil(len(panels) / down), sharey=True, squeeze=False)
+        for axes, (title, figures) in zip(slots.flat, panels, strict=False):
+            axes.set_title(_wrapped(title, TITLE_WIDTH), fontsize=8)
+            axes.set_yticks(range(len(rows)), labels)
+            _draw(axes, table, figures)
+        for axes in slots.flat[len(panels) :]:
+            axes.set_visible(False)
+        kind = "Judged accuracy" if table.judged else "Accuracy"
+        mean = _wrapped(table.mean_over or "questions", LABEL_WIDTH)
+        canvas.supxlabel(f"{kind} (%): mean over {mean}, with 95% intervals by group", fontsize=8)
+        drawn = io.BytesIO()
+        canvas.savefig(drawn, format=file_format, dpi=300, metadata=UNDATED[file_format])
+    return drawn.getvalue()
+
+
+def _draw(axes: Axes, table: ResultsTable, figures: Mapping[int, Figure]) -> None:
+    rows = table.all_rows
+    axes.set(xlim=(-4, 104), xticks=range(0, 101, 25), ylim=(len(rows) - 0.4, -0.7))
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x", color="0.9", linewidth=0.5)
+    if table.rows and table.references:
+        axes.axhline(len(table.rows) - 0.5, color="0.6", linewidth=0.5)
+    for place, figure in figures.items():
+        kind, percent = rows[place].kind, 100 * figure.accuracy
+        ink = "black" if kind == "model" else "0.4"
+        if figure.interval:
+            axes.plot([100 * end for end in figure.interval], [place] * 2, color=ink, linewidth=1)
+        axes.plot(
+            percent,
+            place,
+            marker=MARKERS.get(kind, "x"),
+            markersize=4.5,
+            color=ink,
+            markerfacecolor="white" if figure.partial else ink,
+        )
+        partial = f" (partial, n={figure.n:,})" if figure.partial else ""
+        axes.annotate(
+            f"{percent:.1f}{partial}",
+            (percent, place),
+            xytext=(0, 4),
+            textcoords="offset points",
+            # Near either end of the axis, the text shifts inwards.
+            horizontalalignment="left" if percent < 25 else "right" if percent > 75 else "center",
+            fontsize=6.5,
+            color=ink,
+            in_layout=False,
+        )
+
+
+def _wrapped(text: str, width: int) -> str:
+    """A character that the font lacks is written as its code. Of a long text, both ends stay."""
+    words = " ".join(text.split())
+    shown = "".join(c if ord(c) in _drawable() else f"[U+{ord(c):04X}]" for c in words)
+    if len(shown) > width * MOST_LINES:
+        shown = f"{shown[:width]}\N{HORIZONTAL ELLIPSIS}{shown[-width:]}"
+    return textwrap.fill(shown, width)
+
+
+@cache
+def _drawable() -> frozenset[int]:
+    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties(family=[FONT])))
+    return frozenset(font.get_charmap())
