@@ -237,6 +237,7 @@ class Workspace:
         self.about = self.cards / "about.md"
         self.audit = self.cards / "audit.json"
         self.metrics = self.cards / "metrics.json"
+        self.commits = self.cards / "commits.json"
         self.card = self.cards / "README.md"
 
     @property
