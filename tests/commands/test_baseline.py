@@ -36,7 +36,7 @@ def test_a_program_is_scored_and_marked_on_the_card(studio):
     studio.run("baseline", NAME, "program", "--run", f"{command} 9", "--name", "always")
     studio.run("score", NAME, f"runs/{NAME}/always.jsonl", "--save")
     studio.until()
-    assert "| always † | frames | 3 | 66.7% |" in studio.card()
+    assert "| always | 3 | 66.7% |" in studio.card() and "| always | frames |" in studio.card()
     assert "others were added since" not in studio.card()
     studio.labelled(4).until()
     assert "others were added since" in studio.card()

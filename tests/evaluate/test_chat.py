@@ -121,7 +121,8 @@ def test_the_cards_table_and_the_list_of_failures(studio):
     out = studio.run("score", NAME, path, "--save", "--failures", "--partial").out
     assert (out.count("  unreadable  "), out.count("read as 'yes'")) == (8, 4)
     studio.until()
-    table = [line.split(" | ") for line in studio.card().splitlines() if line.startswith("| hands")]
-    assert table[0][1] != table[1][1] and table[0][1].startswith("final (")
-    assert "no 0.0%, yes 100.0%" in table[0][-1]
-    assert table[2][1] == "quick" and "not ranked" in table[2][-1]
+    lines = studio.card().splitlines()
+    table = [line.split(" | ") for line in lines if line.startswith(("| final (", "| quick"))]
+    assert table[0][0] != table[1][0] and table[1][0].startswith("| final (")
+    assert "no 0.0%, yes 100.0%" in table[3][-1]
+    assert table[2][:3] == ["| quick", "1", "100.0% (partial: 1 of 8)"]

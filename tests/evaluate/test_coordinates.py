@@ -54,6 +54,6 @@ def test_a_convention_is_asked_for_recorded_and_never_switched(studio):
     assert "would score" not in read_again.err
 
     studio.until()
-    (result,) = (line for line in studio.card().splitlines() if "| m |" in line)
+    _, result = (line for line in studio.card().splitlines() if "| m |" in line)
     assert "coordinates yx1000, asked for xy1" in result
     assert "pairwise order 66.7%, F1 66.7%" in result

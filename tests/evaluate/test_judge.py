@@ -112,7 +112,7 @@ def test_a_failed_call_is_no_verdict(asked, chat):
     chat.script = lambda request: "Hm." if "car" in case_in(request)["question"] else fair(request)
     done = judge(asked, chat, status=1)
     assert "partial, from 40.0% to 60.0%" in done.out and "no single verdict" in done.err
-    assert "40.0% to 60.0%, **partial**" in card(asked)
+    assert "40.0% (partial: 1 unjudged)" in card(asked)
     (saved,) = asked.root.glob(f"scores/{NAME}/verdicts/*.ndjson")
     saved.write_text(saved.read_text() + '{"case": "ab')  # As a killed run leaves it.
     assert score(asked)["judge"]["unjudged"] == 1
@@ -199,7 +199,7 @@ def test_a_point_is_read_in_the_runs_convention(asked, chat):
     assert set(case_in(chat.requests[0])) == {"question", "form", "reply"}
     asked.run("score", NAME, "inbox/run.jsonl", "--coordinates", "yx1000", "--save")
     asked.until()
-    assert "| 100.0% |  |" in asked.card().partition("| pupil |")[2].splitlines()[0]
+    assert "| 100.0%" in asked.card().partition("| pupil |")[2].splitlines()[0]
 
 
 @pytest.mark.parametrize(

@@ -207,7 +207,7 @@ def test_a_model_that_loops_can_finish(built, chat):
                 "seeds": [7], "output_tokens": 16, "repeated": []}  # fmt: skip
     assert {name: score[name] for name in expected} == expected
     built.until()
-    assert "cut off before its answer 2 times" in built.card()
+    assert "has 2 cut-off replies, counted as wrong" in built.card()
     chat.complete = complete
     again = evaluate(built, chat, "--json", "--repeats", 2).json()["script"]["hands"]
     assert (again["accuracy"], again["cut_off_wrong"], again["repeated"]) == (0.5, 0, [])

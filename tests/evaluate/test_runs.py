@@ -126,7 +126,7 @@ def test_saved_scores_fill_difficulty_until_the_media_or_the_prompt_changes(buil
         (None, None),
     ]
     assert built.findings("regrade")[0]["clips"] == [rows[2]["clip_id"]]
-    assert "| other | medium unstated | 3 | 66.7% |" in built.card()
+    assert "| other | 3 | 66.7% (partial: 3 of 4) |" in built.card()
     assert Image.open(built.release / "results.png").width > 500
 
     built.sheet("filename,answer", "take0.mp4,no", "take2.mp4,no").until()
@@ -266,7 +266,7 @@ def test_a_model_that_is_named_by_its_path_keeps_its_folders_out_of_the_card(bui
         "score", NAME, replies(built, model, ["yes"], name="local.jsonl"), "--save", "--partial"
     )
     built.until()
-    assert "| hands | run7 |" in built.card()
+    assert "| run7 | 1 |" in built.card()
 
 
 def test_the_constant_baseline_is_not_fitted_to_a_sample(studio):

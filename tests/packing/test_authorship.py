@@ -63,8 +63,8 @@ def test_results_mark_only_the_model_that_drafted(built):
     drafted = {model: tasks["questions"]["drafted"] for model, tasks in scores.items()}
     assert drafted == {"drafter-2b": 2, "rival": 0}
     assert built.run("score", NAME, "replies.jsonl").out.count("this model drafted 2 of") == 1
-    assert "‡ drafter-2b drafted 2 of the 8 questions" in built.card()
-    assert "rival ‡" not in built.card()
+    assert "| drafter-2b† |" in built.card() and "† This model drafted" in built.card()
+    assert "rival†" not in built.card()
     assert "drafter-2b (drafted 2 of these questions)" in built.workspace.report.read_text()
 
 

@@ -82,6 +82,47 @@ def test_no_published_byte_follows_a_withheld_answer(footage, labels):
     assert len(json.loads(studio.workspace.withheld.read_text())) == CLIPS * (len(ANSWERS) + 1)
 
 
+@pytest.fixture(scope="module")
+def scored(tmp_path_factory):
+    studio = Studio(tmp_path_factory.mktemp("scored")).set(withhold=["test"], media={"frames": 1})
+    for number in range(CLIPS + 1):
+        studio.video(f"take{number}.mp4")
+    return studio, []
+
+
+@settings(max_examples=5, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
+@given(st.permutations(["yes"] * 5 + ["no"] * 3))
+def test_only_the_totals_of_models_follow_withheld_answers(scored, answers):
+    """Each run gives one reply throughout, so every order of the answers leaves it one total."""
+    studio, releases = scored
+    rows = [
+        {
+            "filename": f"take{n // 2}",
+            "question": f"Is it {n}?",
+            "answer": answer,
+            "kind": "ab"[n < 3],
+        }
+        for n, answer in enumerate(answers)
+    ]
+    public = {"filename": f"take{CLIPS}", "question": "Open?", "answer": "no", "split": "train"}
+    studio.ask(*rows, public, tags=["kind"])
+    if not releases:
+        studio.until()
+        runs = [("m", None, "yes"), ("m", "text_only", "no"), ("other", None, "no")]
+        lines = (
+            json.dumps({"question_id": q["question_id"], "model": m, "ablation": a, "response": r})
+            for q in studio.questions()
+            for m, a, r in runs
+        )
+        studio.run("score", NAME, studio.write("r.jsonl", "\n".join(lines)), "--save")
+    studio.until()
+    releases.append(contents(studio.release))
+    assert "text_only | 37.5% | 62.5% |" in studio.card()
+    assert studio.card().count("The model replied") == 1
+    assert releases[-1]["README.md"].decode() == releases[0]["README.md"].decode()
+    assert releases[-1] == releases[0]
+
+
 def test_a_sources_own_withheld_labels_leave_no_trace(studio):
     studio.labelled(1).until("prepare")
     frame = studio.medium(studio.ledger()[0], "frame_000.jpg").read_bytes()

@@ -50,7 +50,7 @@ def test_puzzles_reach_the_hub_and_load_back(studio, hub, tmp_path):
     for one in examples:
         assert one.row["question"] in one.prompt
         assert one.reward(f"<answer>{one.answer}</answer>") == 1
-    assert "| puzzle | random answer | blind | 20 |" in studio.card()
+    assert "| Chance | 20 |" in studio.card()
     assert "is no model's result" in studio.card()
 
 
@@ -108,7 +108,7 @@ def test_withheld_answers_are_published_nowhere_yet_the_owner_scores_them(studio
     assert "baselines" not in visitor.out
 
     studio.until()
-    assert "| puzzle | m | medium unstated | 20 | 100.0% |" in studio.card()
+    assert "| m | 20 | 100.0% |" in studio.card()
     assert {(row["difficulty"], row["unstable"]) for row in studio.rows()} == {(None, None)}
     public = contents(studio.release) | contents(studio.root / "cards")
     texts = b"".join(data for name, data in public.items() if not name.endswith(".jpg"))

@@ -233,7 +233,7 @@ def test_tags_scores_and_drops_name_the_filter_model(project, chat, vet):
     project.until()
     assert tags(project) == dict.fromkeys(range(8), "unflagged") | {1: "blind", 2: "blind"}
     assert "vetted with guesser (blind). Some" in project.card()
-    assert "| guesser § |" in project.card()
+    assert "| guesser‡ |" in project.card()
     scores = project.run("score", NAME, *runs, "--without", "blind", "--json").json()
     own, other = scores["guesser"]["questions"], scores["other"]["questions"]
     assert (own["n"], own["missing"], own["vetted"], other["vetted"]) == (6, [], ["blind"], [])

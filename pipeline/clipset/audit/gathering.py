@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Mapping
 
+from clipset.audit.failures import quoted_failures
 from clipset.audit.privacy import private_text
 from clipset.audit.results import (
     add_difficulty,
-    card_results,
+    flat_results,
     project_verdicts,
     public_results,
     saved_runs,
+    task_results,
     with_difficulty,
 )
 from clipset.audit.vetting import filter_models, vetting_tags
@@ -29,7 +31,8 @@ from clipset.labels.vetted import read_vetted
 from clipset.packing.about import read_about
 from clipset.packing.authorship import makings
 from clipset.packing.contents import Contents
-from clipset.packing.gate import public_chances, publish
+from clipset.packing.gate import publish
+from clipset.packing.leaks import LeakFinder
 from clipset.packing.rows import manifest_row
 from clipset.planning.labelling import joined, labelled_clips, questions_of, split_of
 from clipset.planning.planner import Planner, read_plan, replan
@@ -39,7 +42,6 @@ from clipset.project.releases import pushed_versions
 from clipset.project.weights import weights_at_hand
 from clipset.records import CLIP_ID, Agreement, LedgerEntry, Question
 from clipset.release.info import version_key
-from clipset.release.questions import tested
 from clipset.release.reader import Release
 
 
@@ -80,17 +82,15 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     behind = grading.behind(graders, all_grades[-1])
     agreement = _agreement(grading, graders, questions)
     planner.close()
-    results = card_results(
-        dataset, rows, runs, benchmark, Verdicts.read([project_verdicts(workspace)])
-    )
-    chances = public_chances(questions, dataset.withheld) if dataset.withheld else {}
-    withheld_tasks = {q.task for q in tested(questions) if q.split in dataset.withheld}
+    results = task_results(benchmark, rows, runs, Verdicts.read([project_verdicts(workspace)]))
+    tables = public_results(results, questions, runs, dataset.withheld)
     contents = Contents(
         **publish(
             dataset, rows, questions, canary, vetting_tags(vetted, flagged, questions)
         )._asdict(),
         filters=filters,
-        results=public_results(results, withheld_tasks, chances),
+        results=flat_results(tables),
+        tables=tables,
         custom_licenses=_custom_licenses(workspace),
         terms=list(dict.fromkeys(item.terms for item in items)),
         left_out=dict(sorted(left_out.items())),
@@ -101,6 +101,10 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         agreement=agreement,
         private=private,
     )
+    if runs:
+        leaks = LeakFinder(workspace.name, dataset, contents, workspace.project.ids.key)
+        public = [question for question in questions if question.split not in dataset.withheld]
+        contents = contents.model_copy(update={"failures": quoted_failures(runs, public, leaks)})
     ungraded = (e for e in grading.gradable.entries if annotations[e.clip_id].is_ungraded())
     return AuditContext(
         waiting=joined(workspace, plan, ungraded, annotations),

@@ -15,6 +15,7 @@ from clipset.audit.report_data import report_data
 from clipset.base import files
 from clipset.base.versions import tool_versions
 from clipset.checks import AuditContext
+from clipset.packing.sections import sections
 from clipset.project.media_marker import mark_media
 from clipset.records import Finding
 from clipset.records.vetting import FAULT_WORDS
@@ -64,7 +65,7 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
         version=tool_versions()["clipset"],
         plots=plots,
         colours=colours,
-        results=subject.results,
+        results={results.task: sections(results) for results in subject.results},
         remarked=subject.remarked,
         flagged=subject.flagged,
         fault_words=FAULT_WORDS,

@@ -1,8 +1,7 @@
 """What the saved results of models add to a release."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 
 from clipset.base import files
 from clipset.config import Dataset
@@ -13,11 +12,21 @@ from clipset.evaluate.marking import MarkedRun, mark
 from clipset.evaluate.predictions import public_names, read_predictions
 from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.scores import blind_scores, score
-from clipset.packing.contents import Result
+from clipset.evaluate.table.building import GUESS_NAMES, results_table
+from clipset.evaluate.table.entries import pooled
+from clipset.evaluate.table.model import Figure, ResultsTable, TableRow
+from clipset.packing.contents import Result, RunDetails, TaskResults
+from clipset.packing.gate import public_chances
 from clipset.packing.rows import set_per_task
+from clipset.packing.totals import only_totals
 from clipset.project import Workspace
 from clipset.records import Question, Row
 from clipset.release.manifest import tested_rows
+from clipset.release.questions import tested
+
+MOST_TAG_VALUES = 24
+BLIND_KEYS = {"constant": "constant", "chance": "random"}
+"""What `blind_scores` calls each kind of baseline row."""
 
 
 def saved_runs(
@@ -61,82 +70,125 @@ def with_difficulty(questions: list[Question], runs: list[MarkedRun]) -> list[Qu
     ]
 
 
-def card_results(
-    dataset: Dataset,
-    rows: list[Row],
-    runs: list[MarkedRun],
-    benchmark: Benchmark | None = None,
-    verdicts: Verdicts | None = None,
-) -> list[Result]:
-    """Results for each task: full runs (best first), partial runs, then blind baselines."""
-    benchmark, rows = benchmark or Benchmark.of(dataset), tested_rows(rows)
-    clips = {row["clip_id"] for row in rows}
+def task_results(
+    benchmark: Benchmark, rows: list[Row], runs: list[MarkedRun], verdicts: Verdicts | None = None
+) -> list[TaskResults]:
+    """The results of each task on the tested split, with all that a withheld one keeps private."""
+    rows = tested_rows(rows)
+    clips, questions = {row["clip_id"] for row in rows}, benchmark.questions(rows)
     names = public_names({run.model for run in runs})
     parts = [replace(run.on(clips), model=names[run.model]) for run in runs]
-    scores = score(benchmark, rows, [part for part in parts if part.marks], verdicts=verdicts)
-    questions, results = benchmark.questions(rows), []
-    about = {
-        (part.model, part.task): marks[-1].prediction.model_dump(include={"kind", "method"})
-        for part in parts
-        for marks in islice(part.marks.values(), 1)
+    return [
+        _of_task(benchmark, rows, asked, [p for p in parts if p.task == task and p.marks], verdicts)
+        for task in benchmark.task_names
+        if (asked := [question for question in questions if question.task == task])
+    ]
+
+
+def _of_task(
+    benchmark: Benchmark,
+    rows: list[Row],
+    asked: list[Question],
+    runs: list[MarkedRun],
+    verdicts: Verdicts | None,
+) -> TaskResults:
+    task = asked[0].task
+    if not runs:
+        return TaskResults(task=task, table=_baselines_alone(asked))
+    table = results_table(
+        benchmark, rows, runs, tasks=[task], by=_tags(asked), verdicts=verdicts, ablations=True
+    )
+    named = pooled(runs, asked, ablations=False)
+    details = {
+        name: _details(named[name], tasks[task])
+        for name, tasks in score(benchmark, rows, runs, verdicts=verdicts).items()
     }
-    for task in benchmark.task_names:
-        asked = [question for question in questions if question.task == task]
-        grouped = len({question.group for question in asked}) < len(asked)
-        models = [
-            _result(task, model, task_score, len(asked), grouped).model_copy(
-                update=about.get((model.partition(" [")[0], task))
-            )
-            for model, tasks in scores.items()
-            if (task_score := tasks.get(task)) and task_score.accuracy is not None
-        ]
-        results += sorted(
-            models, key=lambda result: (result.partial, 0 if result.partial else -result.accuracy)
+    return TaskResults(task=task, table=table, details=details)
+
+
+def _tags(questions: list[Question]) -> list[str]:
+    """The tags that divide the questions into few enough parts for a table."""
+    tags = dict.fromkeys(tag for question in questions for tag in question.tags)
+    return [tag for tag in tags if 1 < len({q.tags.get(tag) for q in questions}) <= MOST_TAG_VALUES]
+
+
+def _details(run: MarkedRun, figures: Score) -> RunDetails:
+    replies = [mark.prediction for marks in run.marks.values() for mark in marks]
+    return RunDetails(
+        kind=replies[-1].kind,
+        providers=sorted({reply.provider for reply in replies if reply.provider}),
+        fps=sorted({reply.fps for reply in replies if reply.fps}),
+        recall=figures.recall,
+        metrics=figures.headline_metrics(),
+        judge=figures.judge,
+    )
+
+
+def _baselines_alone(asked: list[Question]) -> ResultsTable:
+    shares, n, groups = blind_scores(asked), len(asked), len({q.group for q in asked})
+    whole = Figure(n=n, of=n, partial=False, accuracy=0, interval=None)
+    references = [
+        TableRow(
+            **dict(whole) | {"accuracy": shares[BLIND_KEYS[kind]]},
+            model=name,
+            kind=kind,
+            groups=groups,
         )
-        results += [
-            Result(task=task, model=f"{name} answer", setup="blind", n=len(asked), accuracy=share)
-            for name, share in (blind_scores(asked) if asked else {}).items()
-        ]
-    return results
-
-
-def _result(task: str, model: str, task_score: Score, total: int, grouped: bool) -> Result:
-    blind = task_score.ablations.get("text_only")
-    return Result(
-        task=task,
-        model=model,
-        setup=task_score.setup,
-        n=task_score.n,
-        accuracy=task_score.accuracy or 0,
-        judged_accuracy=task_score.judged_accuracy,
-        judge=task_score.judge,
-        wilson=task_score.clustered if grouped else task_score.wilson,
-        text_only=blind.accuracy if blind else None,
-        text_only_invites_unclear=bool(blind and blind.invites_unclear),
-        recall=task_score.recall,
-        metrics=task_score.headline_metrics(),
-        partial=task_score.n < total,
-        cut_off_wrong=task_score.cut_off_wrong,
-        drafted=task_score.drafted,
-        vetted=task_score.vetted,
+        for kind, name in GUESS_NAMES.items()
+    ]
+    splits = list(dict.fromkeys(question.split for question in asked))
+    return ResultsTable(
+        rows=[],
+        references=references,
+        pairs=[],
+        n=n,
+        groups=groups,
+        tasks=[asked[0].task],
+        splits=splits,
     )
 
 
 def public_results(
-    results: list[Result],
-    withheld_tasks: Collection[str],
-    chances: Mapping[str, float] | None = None,
-) -> list[Result]:
-    """Where a task is scored on withheld answers, only the totals of models are published.
-
-    The score of a random answer can tell the answers too, so it is taken from `chances`.
-    """
-    public = []
-    for result in results:
-        if result.task not in withheld_tasks:
-            public.append(result)
-        elif result.wilson:
-            public.append(result.model_copy(update={"recall": {}}))
-        elif result.model == "random answer" and chances and result.task in chances:
-            public.append(result.model_copy(update={"accuracy": chances[result.task]}))
+    results: list[TaskResults],
+    questions: list[Question],
+    runs: list[MarkedRun],
+    withheld: Sequence[str],
+) -> list[TaskResults]:
+    """Where a task is scored on withheld answers, only the totals of models are published."""
+    public, asked = [], tested(questions)
+    for found in results:
+        if any(split in withheld for split in found.table.splits):
+            # The row for chance covers the questions that some model answered.
+            of_task = [question for question in asked if question.task == found.task]
+            named = [run for run in runs if run.task == found.task and run.marks]
+            named = [run for run in named if run.saw_clip or not found.table.rows]
+            answered = [q for q in of_task if any(q.key in run.marks for run in named)]
+            chance = public_chances(answered or of_task, withheld).get(found.task)
+            public.append(only_totals(found, chance))
+        else:
+            public.append(found)
     return public
+
+
+def flat_results(results: list[TaskResults]) -> list[Result]:
+    """For each task: whole runs (best first), partial runs, then the baselines."""
+    return [
+        _flat(found, row) for found in results for row in found.table.all_rows if not row.full_run
+    ]
+
+
+def _flat(results: TaskResults, row: TableRow) -> Result:
+    references, details = results.table.references, results.details.get(row.model, RunDetails())
+    # A row on other questions than the baselines' has its own, unless the answers are withheld.
+    alike = {r.kind: r.accuracy for r in references if r.kind in BLIND_KEYS and r.n == row.n}
+    blind = (r.gap for r in references if r.kind == "blind" and r.full_run == row.model)
+    return Result(
+        **row.model_dump(include={"n", "of", "partial", "accuracy", "method"}),
+        **details.model_dump(include={"kind", "recall", "metrics"}),
+        task=results.task,
+        model=f"{BLIND_KEYS[row.kind]} answer" if row.kind in BLIND_KEYS else row.model,
+        setup=row.setup or "blind",
+        wilson=row.interval,
+        guesses=row.guesses or alike,
+        text_only=next((gap.accuracy for gap in blind if gap and gap.n == row.n), None),
+    )

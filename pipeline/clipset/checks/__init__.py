@@ -18,7 +18,7 @@ from clipset.grading.vetted import Flagged
 from clipset.labels.annotation import Annotation, waiting_drafts
 from clipset.labels.questions.sheet import QuestionSheet
 from clipset.packing.about import About
-from clipset.packing.contents import Contents, Result
+from clipset.packing.contents import Contents, TaskResults
 from clipset.probes.inspection import Inspection, PictureStats
 from clipset.project import Workspace
 from clipset.records import Clip, Finding, LabelledClip, LedgerEntry, Plan, Question, Row
@@ -57,7 +57,7 @@ class AuditContext:
     """The video of each entry in `exclude`."""
     lapsed_drops: Sequence[str] = ()
     """The rows of dropped.csv that match nothing now."""
-    results: Sequence[Result] = ()
+    results: Sequence[TaskResults] = ()
     """The scores of models and baselines, with the figures that a withheld split keeps private."""
     question_sheet: QuestionSheet = field(default_factory=QuestionSheet)
     """The rows of the annotation file that were left out, trimmed or in doubt."""

@@ -7,10 +7,14 @@ from typing import Any
 
 from datasets import Features
 
+from clipset.audit.results import flat_results, task_results
+from clipset.config import Dataset
+from clipset.evaluate.marking import MarkedRun
+from clipset.evaluate.prompts import Benchmark
 from clipset.network.hub_api import commit_of
 from clipset.packing import documents, features, shards
 from clipset.packing.about import About
-from clipset.packing.contents import Contents
+from clipset.packing.contents import Contents, Result
 from clipset.packing.leaks import LeakFinder
 from clipset.project import Workspace
 from clipset.project.pins import Pin
@@ -32,6 +36,12 @@ def render(
     workspace: Workspace, info: ReleaseInfo, contents: Contents, about: About
 ) -> dict[str, str]:
     return documents.render_pages(workspace.dataset, info, contents.public(), about)
+
+
+def card_results(
+    dataset: Dataset, rows: list[Row], runs: list[MarkedRun], benchmark: Benchmark | None = None
+) -> list[Result]:
+    return flat_results(task_results(benchmark or Benchmark.of(dataset), rows, runs))
 
 
 class LeakScanner(LeakFinder):

@@ -8,6 +8,7 @@ from pydantic_core import from_json, to_json
 
 from clipset.base import files
 from clipset.evaluate.figures import Judged
+from clipset.evaluate.table.model import ResultsTable
 from clipset.packing.gate import public_findings
 from clipset.records import Agreement, Finding, Record, Row, Terms
 from clipset.release.info import Filter, Making
@@ -21,31 +22,56 @@ class PrivateText(Record):
 
 
 class Result(Record):
-    """A line of the card's table of results. Only a model's line has an interval."""
+    """One accuracy of a results table, as the plot draws it. Only a model's has an interval."""
 
     task: str
     model: str
     setup: str = ""
     n: int
+    of: int = 0
+    """How many questions a whole run has."""
     accuracy: float
-    judged_accuracy: float | None = None
-    judge: Judged | None = None
     wilson: tuple[float, float] | None = None
+    guesses: dict[str, float] = {}
+    """What `chance` and the best `constant` answer score on the same `n` questions."""
     text_only: float | None = None
-    text_only_invites_unclear: bool = False
-    """Whether the blind run had the earlier prompt, which let it abstain."""
+    """The accuracy of the model's blind run, if that has all of the same questions."""
     recall: dict[str, float] = {}
     metrics: dict[str, float] = {}
     kind: str | None = None
     method: str | None = None
     partial: bool = False
-    """Whether the model answered only some of the questions, and so is not ranked."""
-    cut_off_wrong: int = 0
-    """How many replies were cut off, and count as wrong."""
-    drafted: int = 0
-    """How many of the `n` questions this model drafted."""
-    vetted: list[str] = []
-    """The tests for which this model was used to filter the questions."""
+
+
+class RunDetails(Record):
+    """What the card says of a run, beside its row of the results table."""
+
+    kind: str | None = None
+    """`student` or `program`. None for a vision-language model."""
+    providers: list[str] = []
+    fps: list[float] = []
+    recall: dict[str, float] = {}
+    metrics: dict[str, float] = {}
+    judge: Judged | None = None
+
+
+class TaskResults(Record):
+    task: str
+    table: ResultsTable
+    details: dict[str, RunDetails] = {}
+    """By the name of a row. Ablations and baselines have none."""
+    is_withheld: bool = False
+
+
+class QuotedFailure(Record):
+    """A wrong reply to a question whose answer is public."""
+
+    model: str
+    question_id: str
+    question: str
+    options: list[str]
+    answer: str
+    reply: str
 
 
 class PublicRecord(Record):
@@ -64,6 +90,9 @@ class PublicRecord(Record):
     """How many spans ran past the end of their video or clip, and were cut short."""
     agreement: dict[str, Agreement]
     results: list[Result]
+    """The accuracies of `tables`, as a flat list."""
+    tables: list[TaskResults] = []
+    failures: list[QuotedFailure] = []
     blind: dict[str, dict[str, float]] = {}
     """The baselines of each answer type."""
     custom_licenses: dict[str, str] = {}

@@ -15,6 +15,8 @@ from clipset.packing import markdown
 from clipset.packing.about import About
 from clipset.packing.contents import PublicRecord
 from clipset.packing.rows import attribution
+from clipset.packing.sections import sections
+from clipset.project.commits import Commit
 from clipset.records import PROVISIONAL_ORIGINS, SPLITS, Row, Terms
 from clipset.release import examples, schema
 from clipset.release.info import PAGES, ReleaseInfo
@@ -88,6 +90,7 @@ def render_pages(
         "own": _own_questions(info, contents.questions),
         "submitting": _submitting(contents.questions),
         "examples": _examples_summary(contents.questions),
+        "sections": {results.task: sections(results) for results in contents.tables},
         "origin_words": ORIGIN_WORDS,
         "sources": _source_summaries(catalogue, contents),
         "catalogue": catalogue,
@@ -105,6 +108,11 @@ def render_pages(
         license_text = license_texts.get(f"LICENSES/{info.license}.txt", "")
         texts[LICENSE] = f"{license_text}\n\n{texts['ATTRIBUTION.md']}".lstrip()
     return texts
+
+
+def commit_section(commit: Commit) -> str:
+    """The card's last section. It is added after the rest, because the rest decides the commit."""
+    return markdown.environment().get_template("commit.md.jinja").render(commit=commit)
 
 
 def limitations(contents: PublicRecord) -> list[str]:

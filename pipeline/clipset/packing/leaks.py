@@ -136,7 +136,8 @@ class LeakFinder:
             "preview.jpg",
             *(making.model for making in contents.authorship),
             *(result.model for result in contents.results),
-            *(result.judge.name for result in contents.results if result.judge),
+            *(results.table.judge or "" for results in contents.tables),
+            *(failure.model for failure in contents.failures),
         ]
         # A question may share a note's words, but never names a file.
         asked = self._phrases.within(strings_in(contents.questions)) - self._names

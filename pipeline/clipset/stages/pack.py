@@ -17,6 +17,7 @@ from clipset.packing.leaks import LeakFinder
 from clipset.packing.plot import PLOT, plot
 from clipset.packing.preview import PREVIEW, card_preview
 from clipset.project import Workspace
+from clipset.project.commits import built_from
 from clipset.release.info import (
     INFO,
     MANIFEST,
@@ -124,8 +125,8 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
     if evaluated := hub_eval.suited(info, contents, workspace.prepared):
         hub_eval.write_eval(info, evaluated, contents.rows, workspace.prepared, folder)
     files.write(folder / PREVIEW, card_preview(contents.rows, workspace.prepared))
-    if any(result.wilson for result in contents.results):
-        files.write(folder / PLOT, plot(contents.results))
+    if models := [result for result in contents.results if result.wilson]:
+        files.write(folder / PLOT, plot(models))
     about = read_about(workspace.about, dataset.encoding)
     published = str(dataset.published or workspace.project.first_packed(info.name, info.version))
     for name, text in documents.render_pages(
@@ -139,6 +140,10 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
     sums = {
         name: shard_sums.get(name) or files.checksum(folder / name) for name in files.walk(folder)
     }
+    if commit := built_from(workspace, files.digest(sorted(sums.items()))):
+        card = folder / workspace.card.name
+        files.write(card, card.read_bytes() + documents.commit_section(commit).encode())
+        sums[card.name] = files.checksum(card)
     files.write_json(folder / INFO, info.model_copy(update={"files": sums}).model_dump(mode="json"))
 
 
