@@ -54,18 +54,22 @@ def as_latex(table: ResultsTable, show: Sequence[str] = ()) -> str:
     remarks = list(map(escaped, notes(table, show)))
     caption = "\n".join(map(escaped, method(table)))
     parts = [
-        r"% Needs \usepackage{booktabs}",
+        r"% Needs \usepackage{booktabs}. With graphicx too, a wide table shrinks to fit.",
         r"\begin{table}",
         r"\centering\small",
         rf"\caption{{{caption}}}",
         r"\smallskip",
+        r"\sbox0{%",
         rf"\begin{{tabular}}{{l{'r' * (len(headings) - 1)}}}",
         r"\toprule",
         " & ".join(map(_stacked, headings)) + r" \\",
         r"\midrule",
         *body,
         r"\bottomrule",
-        r"\end{tabular}",
+        r"\end{tabular}}",
+        r"\ifdefined\resizebox\ifdim\wd0>\linewidth",
+        r"\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
+        r"\usebox0",
         *([r"\par\smallskip\raggedright\footnotesize", *remarks] if remarks else []),
         r"\end{table}",
     ]
