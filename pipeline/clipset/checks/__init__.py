@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from clipset.base import files
 from clipset.base.registry import Registry
@@ -108,6 +108,17 @@ def or_passed(findings: Iterable[Finding], check: str, message: str) -> Iterator
 
 def ids_of(items: Iterable[LabelledClip | Question]) -> list[str]:
     return sorted({item.clip_id for item in items})
+
+
+class Concerned(TypedDict):
+    clips: list[str]
+    questions: list[str]
+
+
+def concerning(questions: Iterable[Question]) -> Concerned:
+    """The fields by which a finding names these questions and their clips."""
+    listed = list(questions)
+    return {"clips": ids_of(listed), "questions": sorted({q.question_id for q in listed})}
 
 
 Check = Callable[[AuditContext], Iterable[Finding]]

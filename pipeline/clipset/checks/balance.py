@@ -1,12 +1,13 @@
 """Does every class occur often enough, and in every source?"""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from statistics import mode
 
 from clipset.answers import type_of
 from clipset.base.stats import wilson
 from clipset.base.text import some
-from clipset.checks import AuditContext, ids_of, or_passed
+from clipset.checks import AuditContext, concerning, or_passed
 from clipset.evaluate.scores import blind_scores
 from clipset.records import Finding, Question
 from clipset.records.sets import question_sets
@@ -28,7 +29,9 @@ def check(subject: AuditContext) -> Iterator[Finding]:
 
 def _positions(context: AuditContext) -> Iterator[Finding]:
     """For questions that have their own options, check the balance of the answers' letters."""
-    lettered = [q for q in context.questions if q.lettered and not type_of(q).lists_options]
+    lettered = [
+        q for q in context.questions if q.lettered and q.options and not type_of(q).lists_options
+    ]
     if not lettered:
         return
     blind = blind_scores(lettered)
@@ -36,8 +39,15 @@ def _positions(context: AuditContext) -> Iterator[Finding]:
         f"The commonest letter scores {blind['constant']:.0%}, and a guess {blind['random']:.0%}."
     )
     if wilson(blind["constant"], len(lettered))[0] > blind["random"] + LETTER_MARGIN:
+        commonest = mode(type_of(q).class_of(q) for q in lettered)
         fix = "Shuffle the options in the file, or evaluate with `shuffle_options`."
-        yield Finding(check="balance", level="warn", message=figures, fix=fix)
+        yield Finding(
+            check="balance",
+            level="warn",
+            message=figures,
+            fix=fix,
+            **concerning(q for q in lettered if type_of(q).class_of(q) == commonest),
+        )
     else:
         yield Finding(check="balance", level="pass", message=figures)
 
@@ -45,18 +55,20 @@ def _positions(context: AuditContext) -> Iterator[Finding]:
 def _problems(
     context: AuditContext, name: str, questions: list[Question], counts: Counter[str], tally: str
 ) -> Iterator[Finding]:
-    def warning(message: str, fix: str, clips: list[str]) -> Finding:
-        return Finding(check="balance", level="warn", message=message, fix=fix, clips=clips)
+    def warning(message: str, fix: str, about: Iterable[Question] = ()) -> Finding:
+        return Finding(check="balance", level="warn", message=message, fix=fix, **concerning(about))
 
     if absent := [choice for choice in questions[0].options or () if choice not in counts]:
         yield warning(
             f"No clip has the label {some(absent)} for '{name}'.",
             "Add clips, or drop the choice.",
-            [],
         )
     if max(counts.values()) > LOPSIDED * min(counts.values()):
+        rare = {label for label, n in counts.items() if max(counts.values()) > LOPSIDED * n}
         yield warning(
-            f"The labels for '{name}' are lopsided: {tally}.", "Add clips of the rare labels.", []
+            f"The labels for '{name}' are lopsided: {tally}.",
+            "Add clips of the rare labels.",
+            (q for q in questions if str(q.answer) in rare),
         )
     labels_of: dict[str, set[str]] = defaultdict(set)
     source_of = {item.clip_id: item.entry.source for item in context.items}
@@ -70,5 +82,5 @@ def _problems(
         yield warning(
             f"Some sources have only one label for '{name}': {listed}.",
             "Add clips of the other labels from the same sources.",
-            ids_of(item for item in context.items if item.entry.source in uniform),
+            (q for q in questions if source_of[q.clip_id] in uniform),
         )

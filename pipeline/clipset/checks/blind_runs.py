@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from clipset.base.text import count
-from clipset.checks import AuditContext
+from clipset.checks import AuditContext, concerning
 from clipset.evaluate.marking import MarkedRun
 from clipset.evaluate.predictions import public_name
 from clipset.records import Finding
@@ -21,6 +21,8 @@ class _Comparison(NamedTuple):
     n: int
     full: float
     blind: float
+    answered_blind: frozenset[str]
+    """The keys of the questions on which the blind run scored."""
 
     @property
     def gap(self) -> float:
@@ -47,6 +49,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
                 "that both runs have.",
                 fix="Either the questions need no pictures, or this model cannot use them. "
                 "`clipset vet` finds the questions that are answered blind.",
+                **concerning(q for q in subject.of_task(task) if q.key in closest.answered_blind),
             )
 
 
@@ -64,4 +67,5 @@ def _compare(
                 len(shared),
                 fmean(map(seen.__getitem__, shared)),
                 fmean(map(unseen.__getitem__, shared)),
+                frozenset(key for key in shared if unseen[key]),
             )

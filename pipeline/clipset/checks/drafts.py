@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from clipset.base.text import count
-from clipset.checks import AuditContext, ids_of, or_passed
+from clipset.checks import AuditContext, concerning, or_passed
 from clipset.records import Finding, Question
 
 _warning = partial(Finding, check="drafts", level="warn")
@@ -26,12 +26,12 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
             message=f"{count(len(waiting), 'draft')} will not be released without a review.",
             fix=f"{review}. To release them as model-written and unreviewed, add "
             "`questions: {publish_drafts: true}` to the dataset in params.yaml.",
-            clips=ids_of(waiting),
+            **concerning(waiting),
         )
     if published := [q for q in context.questions if q.authorship and q.authorship.awaits_review]:
         yield _warning(
             message=f"The release has {count(len(published), 'draft')} that no person has "
             "reviewed. The card says so.",
             fix=f"{review}, or remove `publish_drafts` from params.yaml.",
-            clips=ids_of(published),
+            **concerning(published),
         )

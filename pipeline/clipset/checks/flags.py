@@ -25,6 +25,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
             fix=f"Read them in the report, or with `clipset agree {name}`. Accept, edit or "
             f"reject each with `clipset write {name} --author YOU`.",
             clips=sorted({item.entry.clip_id for item in items if item.entry}),
+            questions=sorted({item.question.question_id for item in items if item.question}),
             unreleased=True,  # Remarks are private, and may be about what is not released.
         )
 

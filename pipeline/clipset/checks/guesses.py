@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from clipset.answers import type_of
 from clipset.base.text import count
-from clipset.checks import AuditContext, ids_of
+from clipset.checks import AuditContext, concerning
 from clipset.probes.blind import probe_blindly
 from clipset.probes.words import MOST_QUESTIONS
 from clipset.records import Finding, Question
@@ -50,7 +50,7 @@ def verdict(questions: Sequence[Question]) -> Finding:
             level="warn",
             message=f"The `{name}` questions can be guessed without looking: {figures}.",
             fix=FIXES.get(name, "Add questions with other answers."),
-            clips=ids_of(best.right),
+            **concerning(best.right),
         )
     if total < FEWEST_TO_PASS:
         return Finding(

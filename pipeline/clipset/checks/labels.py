@@ -6,7 +6,7 @@ from functools import partial
 
 from clipset.answers import type_of
 from clipset.base.text import count, some
-from clipset.checks import AuditContext, ids_of, or_passed
+from clipset.checks import AuditContext, concerning, ids_of, or_passed
 from clipset.labels.resolve import DROPPED, UNREVIEWED, UNTYPED, untyped_questions
 from clipset.labels.sheets.bindings import replaced_footage
 from clipset.records import PROVISIONAL_ORIGINS, Finding, Question
@@ -21,25 +21,36 @@ def check(subject: AuditContext) -> Iterator[Finding]:
     yield from or_passed(_problems(subject), "labels", passed)
 
 
-def _graded_for_another_question(context: AuditContext) -> list[str]:
+def _graded_for_another_question(context: AuditContext) -> list[Question]:
     lapsed = set().union(*(grader.lapsed for grader in context.grades))
-    return ids_of(
+    return [
         question
         for question in (context.questions if lapsed else ())
         if (asked := (question.clip_id, question.step)) in lapsed
         and not any(grader.answer(*asked) for grader in context.grades)
-    )
+    ]
 
 
-def _outside_choices(context: AuditContext, questions: list[Question]) -> list[str]:
-    """The clips whose label, in a question or in the manifest, is not one of the options."""
+def _reworded(context: AuditContext) -> Iterator[Question]:
+    """The ungraded questions of each clip that has grades under a wording that is gone."""
+    for grader in context.grades:
+        for clip_id in grader.reworded_clips:
+            questions = context.annotations[clip_id].questions
+            yield from (q for q in questions if not grader.answer(clip_id, q.step))
+
+
+def _outside_choices(context: AuditContext, questions: list[Question]) -> list[Question]:
+    """The questions whose label, as asked or in the manifest, is not one of the options."""
     row_of = {row["clip_id"]: row for row in context.rows}
-    return ids_of(
-        question
-        for question in questions
-        for label in (question.answer, row_of[question.clip_id].get(question.task, question.answer))
-        if question.options and not set(_options_in(label, question)) <= set(question.options)
-    )
+    return [
+        q
+        for q in questions
+        if q.options
+        and any(
+            not set(_options_in(label, q)) <= set(q.options)
+            for label in (q.answer, row_of[q.clip_id].get(q.task, q.answer))
+        )
+    ]
 
 
 def _options_in(label: str | None, question: Question) -> list[str | None]:
@@ -66,23 +77,24 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
         )
     if reworded := _graded_for_another_question(context):
         yield _warning(
-            message=f"The label of {count(len(reworded), 'clip')} was graded before the question "
-            "or its choices changed.",
+            message=f"The label of {count(len(ids_of(reworded)), 'clip')} was graded before the "
+            "question or its choices changed.",
             fix=f"Run {grade}. If you only corrected the wording, give the task's old question "
             "as its `first_asked`.",
-            clips=reworded,
+            **concerning(reworded),
         )
+    all_asked = [asked for clip in context.annotations.values() for asked in clip.asked.values()]
     if lapsed := sorted({wording for grader in context.grades for wording in grader.reworded}):
         yield _warning(
             message=f"The grades of {count(len(lapsed), 'question')} do not count, because the "
             f"wording or the options have changed: {some(map(repr, lapsed), 3)}.",
             fix=f"Run {grade}. If you only corrected the wording, put the old wording in a "
             "`first_asked` column.",
+            **concerning(_reworded(context)),
         )
-    all_asked = [asked for clip in context.annotations.values() for asked in clip.asked.values()]
     if untyped := [asked.question for asked in all_asked if asked.obstacle == UNTYPED]:
         message, fix = untyped_questions(untyped)
-        yield _warning(message=message, fix=fix, clips=ids_of(untyped))
+        yield _warning(message=message, fix=fix, **concerning(untyped))
     if overridden := [
         asked.question
         for asked in all_asked
@@ -93,7 +105,7 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
             message=f"The sheet is not followed for {count(len(overridden), 'label')} that "
             "clipset drew, and knows by construction.",
             fix="Remove those rows. To leave a drawn clip out, name it under `exclude`.",
-            clips=ids_of(overridden),
+            **concerning(overridden),
         )
     videos = {entry.clip_id: entry.filename for entry in context.entries}
     if regraded := [clip for clip in context.outdated if videos.get(clip) not in context.replaced]:
@@ -141,6 +153,13 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
             message=f"{count(unanswered, 'question')} without a settled answer will not be "
             "released.",
             fix=f"Answer them in the file, or run {grade}.",
+            **concerning(
+                asked.question
+                for asked in all_asked
+                if asked.question.is_own
+                and asked.obstacle
+                and asked.obstacle not in (DROPPED, UNREVIEWED)
+            ),
         )
     for name in context.dataset.task_names:
         asked = context.of_task(name)
@@ -150,7 +169,7 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
                 level="fail",
                 message=f"{count(len(wrong), 'label')} for '{name}' are not among its choices.",
                 fix="Correct the labels or the choices.",
-                clips=wrong,
+                **concerning(wrong),
             )
         if provisional := [
             question for question in asked if question.label_origin in PROVISIONAL_ORIGINS
@@ -159,5 +178,5 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
                 message=f"{len(provisional)} of {len(asked)} labels for '{name}' are "
                 "provisional: assumed or model-labelled.",
                 fix=f"Have two people run {grade}.",
-                clips=ids_of(provisional),
+                **concerning(provisional),
             )

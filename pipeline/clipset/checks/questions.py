@@ -13,7 +13,7 @@ from itertools import combinations, product
 from clipset.answers import type_of
 from clipset.answers.span import spans_of
 from clipset.base.text import count, fold, some
-from clipset.checks import AuditContext, ids_of, or_passed
+from clipset.checks import AuditContext, concerning, or_passed
 from clipset.config.dataset import MOST_FRAMES
 from clipset.records import Finding, Question
 
@@ -51,7 +51,7 @@ def _repeats(context: AuditContext) -> Iterator[Finding]:
             fix=f"Correct or remove {_where(context, conflicting)}. If they are about different "
             "moments, give each a `start` and an `end`. If several texts are right, keep one row "
             "and list the others under `alternatives`.",
-            clips=ids_of(conflicting),
+            **concerning(conflicting),
         )
     if with_other_spans:
         yield _warning(
@@ -59,14 +59,14 @@ def _repeats(context: AuditContext) -> Iterator[Finding]:
             "different span. A model that gives both the same reply cannot get both right.",
             fix=f"See {_where(context, with_other_spans)}. To accept either span, keep one row "
             "and list both in its answer, as [[1, 3], [8, 9]].",
-            clips=ids_of(with_other_spans),
+            **concerning(with_other_spans),
         )
     if repeated:
         yield _warning(
             message=f"{len(repeated):,} questions repeat another on the same clip, with the same "
             "answer. Each copy counts in a score.",
             fix=f"Keep one copy of each. See {_where(context, repeated)}.",
-            clips=ids_of(repeated),
+            **concerning(repeated),
         )
 
 
@@ -105,7 +105,7 @@ def _unseen_spans(context: AuditContext) -> Iterator[Finding]:
         message=f"For {count(len(unseen), 'question')}, no sampled picture lies in the span that "
         "is the answer. A model that is not given the video can only guess.",
         fix=f"{remedy} See {_where(context, unseen)}.",
-        clips=ids_of(unseen),
+        **concerning(unseen),
     )
 
 
@@ -129,7 +129,7 @@ def _placeholders(context: AuditContext) -> Iterator[Finding]:
             f"{count(len(unfilled), 'question')}.",
             fix=f"Replace {some(names)} with the words that are meant, in "
             f"{_where(context, unfilled)}.",
-            clips=ids_of(unfilled),
+            **concerning(unfilled),
         )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from clipset.answers import type_of
 from clipset.base.text import count, some
-from clipset.checks import AuditContext, or_passed
+from clipset.checks import AuditContext, concerning, or_passed
 from clipset.evaluate.predictions import public_name
 from clipset.records import Finding, Question
 
@@ -36,7 +36,7 @@ def _parser_faults(context: AuditContext) -> Iterator[Finding]:
         kinds: dict[object, list[Question]] = defaultdict(list)
         for question in rows:
             kinds[question.answer_type, _right_reply(question)].append(question)
-        missed, lucky = [], 0
+        missed, lucky = list[Question](), list[Question]()
         for alike in kinds.values():
             first, kind = alike[0], type_of(alike[0])
             right = [reply.format(_right_reply(first)) for reply in RIGHT_REPLIES]
@@ -50,9 +50,9 @@ def _parser_faults(context: AuditContext) -> Iterator[Finding]:
                 kind.mark(kind.parse(reply, first).value, first).right for reply in right + garbage
             ]
             if not all(marks[: len(right)]):
-                missed += [question.clip_id for question in alike]
+                missed += alike
             if any(marks[len(right) :]):
-                lucky += len(alike)
+                lucky += alike
         fix = "Reword the choices, so that each is plain text and none is a list of others."
         if missed:
             message = (
@@ -60,11 +60,14 @@ def _parser_faults(context: AuditContext) -> Iterator[Finding]:
                 f"{count(len(missed), 'clip')}."
             )
             yield Finding(
-                check="scoring", level="fail", message=message, fix=fix, clips=sorted(missed)
+                check="scoring", level="fail", message=message, fix=fix, **concerning(missed)
             )
-        if lucky > MOST_FOR_GARBAGE * len(rows):
-            message = f"A reply without an answer can score {lucky / len(rows):.0%} on '{name}'."
-            yield Finding(check="scoring", level="warn", message=message, fix=fix)
+        if len(lucky) > MOST_FOR_GARBAGE * len(rows):
+            share = len(lucky) / len(rows)
+            message = f"A reply without an answer can score {share:.0%} on '{name}'."
+            yield Finding(
+                check="scoring", level="warn", message=message, fix=fix, **concerning(lucky)
+            )
 
 
 def _right_reply(question: Question) -> str | None:
@@ -72,7 +75,7 @@ def _right_reply(question: Question) -> str | None:
 
 
 def _saved_results(context: AuditContext) -> Iterator[Finding]:
-    clip_of = {question.key: question.clip_id for question in context.questions}
+    by_key = {question.key: question for question in context.questions}
     if stale := [run for run in context.runs if run.not_comparable]:
         models = some(sorted({public_name(run.model) for run in stale}))
         yield Finding(
@@ -81,5 +84,5 @@ def _saved_results(context: AuditContext) -> Iterator[Finding]:
             message=f"Some results of {models} were made "
             "on other media or another prompt. They are not comparable, and are left out.",
             fix="Run the models again, and `clipset score --save`.",
-            clips=sorted({clip_of[key] for run in stale for key in run.not_comparable}),
+            **concerning(by_key[key] for run in stale for key in run.not_comparable),
         )

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from clipset.answers import type_of
 from clipset.base.text import count, some
-from clipset.checks import AuditContext, ids_of
+from clipset.checks import AuditContext, Concerned, concerning
 from clipset.probes.guessing import PERMUTATIONS
 from clipset.probes.looks import read_looks
 from clipset.probes.pictures import (
@@ -113,7 +113,9 @@ class Prober:
         self._seen = {item.clip_id: (item, looks) for item, looks in subject.seen()}
 
     def inputs(self, target: Target) -> object:
-        asked = [(q.key, q.group, q.question, q.options, q.answer) for q in target.questions]
+        asked = [
+            (q.question_id, q.group, q.question, q.options, q.answer) for q in target.questions
+        ]
         if target.by_words:
             return asked
         items = self._clips_of(target)
@@ -200,7 +202,7 @@ def verdict(target: Target, probes: list[Probe], level: float, dataset: str = "N
             message=f"'{name}' can be guessed without watching: {scores}. {floor} gets "
             f"{best_probe.constant}.",
             fix=f"`clipset repair {dataset}` proposes which clips to drop or to add.",
-            clips=_answered(best_probe, questions),
+            **_answered(best_probe, questions),
             evidence=_evidence(found, questions),
         )
     groups = {question.group for question in questions}
@@ -212,7 +214,7 @@ def verdict(target: Target, probes: list[Probe], level: float, dataset: str = "N
             message=f"'{name}' may have a shortcut: {_score_of(first)}, and {floor.lower()} "
             f"{first.constant}. With so few recordings, that could be luck.",
             fix="Add recordings that break the pattern.",
-            clips=_answered(first, questions),
+            **_answered(first, questions),
             evidence=_evidence([first], questions),
         )
     groups_of = Counter(
@@ -283,8 +285,8 @@ def _score_of(probe: Probe) -> str:
     return f"{probe.name} answers {probe.right} of {len(probe.answers)}"
 
 
-def _answered(probe: Probe, questions: list[Question]) -> list[str]:
-    return ids_of(
+def _answered(probe: Probe, questions: list[Question]) -> Concerned:
+    return concerning(
         questions[n] for n, answer in probe.answers.items() if answer == questions[n].answer
     )
 

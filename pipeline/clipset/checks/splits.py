@@ -6,7 +6,7 @@ from itertools import chain
 from operator import attrgetter
 
 from clipset.base.text import count, some
-from clipset.checks import AuditContext, ids_of, or_passed
+from clipset.checks import AuditContext, concerning, or_passed
 from clipset.records import Finding, Question
 
 
@@ -35,7 +35,7 @@ def _problems(context: AuditContext, present: set[str]) -> Iterator[Finding]:
                 message=f"{count(len(straddling), noun)} in more than one split, so a model can "
                 "learn the answers of one split from another.",
                 fix=f"Give each {noun} a single `split`. By default, a recording is a group.",
-                clips=ids_of(chain.from_iterable(straddling)),
+                **concerning(chain.from_iterable(straddling)),
             )
     split_of = {item.clip_id: item.split for item in context.items}
     if divided := [
@@ -48,7 +48,7 @@ def _problems(context: AuditContext, present: set[str]) -> Iterator[Finding]:
             level="fail",
             message=f"The clips of {count(len(divided), 'question')} are in different splits.",
             fix="Give all the clips of a question one `split`.",
-            clips=ids_of(divided),
+            **concerning(divided),
         )
     if absent := [split for split in context.dataset.withheld if split not in present]:
         yield Finding(
@@ -71,8 +71,8 @@ def _pair_problems(pairs: list[list[Question]]) -> Iterator[Finding]:
     }
     for (what, fix), found in kinds.items():
         if found:
-            message, clips = f"{count(len(found), 'pair')} {what}.", ids_of(chain(*found))
-            yield Finding(check="pairs", level="warn", message=message, fix=fix, clips=clips)
+            message, named = f"{count(len(found), 'pair')} {what}.", concerning(chain(*found))
+            yield Finding(check="pairs", level="warn", message=message, fix=fix, **named)
 
 
 def _grouped(

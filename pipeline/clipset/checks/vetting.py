@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from clipset.base.text import count
-from clipset.checks import AuditContext, ids_of
+from clipset.checks import AuditContext, concerning
 from clipset.evaluate.suspects import ballots
 from clipset.records import Finding
 from clipset.records.vetting import FAULT_WORDS, FAULTS
@@ -23,7 +23,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
                 f"{FAULT_WORDS[fault]}.",
                 fix="Keep, edit or reject each with "
                 f"`clipset write {subject.workspace.name} --author YOU`.",
-                clips=ids_of(found),
+                **concerning(found),
                 unreleased=True,
             )
 
@@ -46,5 +46,5 @@ def _suspect_labels(subject: AuditContext) -> Iterator[Finding]:
                 f"give the label for '{task}'.",
                 fix=f"Rank them with `clipset vet {name}`, then grade them blind with "
                 f"`clipset grade {name} --suspects --grader YOU`. No label is changed for you.",
-                clips=ids_of(doubted),
+                **concerning(doubted),
             )

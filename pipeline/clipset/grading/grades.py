@@ -246,7 +246,9 @@ class Grades:
             used.update(self._read_questions(sheet, entry, [r for r in rows if r.is_question]))
         sheet.check()
         self._drop_lapsed()
-        self.reworded = self._reworded(used)
+        reworded = self._reworded(used)
+        self.reworded_clips = {clip_id for clip_id, _ in reworded}
+        self.reworded = [wording for _, wording in reworded]
         """The wording of each graded question that its clip no longer has."""
         self.unused_rows = sorted({row.number for row in all_rows} - used)
         """Rows whose clip or question has left the dataset, or whose footage was replaced."""
@@ -334,10 +336,10 @@ class Grades:
     def _keyed_row(self, footage: str, question: Question) -> SheetRow | None:
         return next(filter(None, map(self._by_key.get, question.grade_keys(footage))), None)
 
-    def _reworded(self, used: set[int]) -> list[str]:
+    def _reworded(self, used: set[int]) -> list[tuple[str, str]]:
         """Only clips with an ungraded question count. On the others, the question was removed."""
         return [
-            row.cells["question"]
+            (entry.clip_id, row.cells["question"])
             for entry in self._gradable.entries
             for row in self._rows_of[entry.clip_id]
             if row.is_question

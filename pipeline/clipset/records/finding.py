@@ -15,6 +15,8 @@ class Finding(Record):
     message: str
     fix: str = ""
     clips: list[str] = []
+    questions: list[str] = Field(default=[], exclude_if=lambda ids: not ids)
+    """The ids of the questions concerned. Empty if the finding is about whole clips."""
     figures: dict[str, float] = {}
     evidence: dict[str, Any] = Field(default={}, exclude_if=lambda shown: not shown)
     """What the report draws: `pairs` of clips, or a feature's `values` and its `place`."""
