@@ -33,6 +33,7 @@ class Repo:
     commits: dict = field(default_factory=dict)
     tags: dict = field(default_factory=dict)
     head: str = ""
+    gated: object = False
 
     def commit(self, files, sha=None):
         summary = repr([self.head, sorted((name, file.sha256) for name, file in files.items())])
@@ -71,6 +72,7 @@ class Hub(Server):
         ("POST", r"/api/repos/create", "create"),
         ("POST", r"/api/validate-yaml", "accept"),
         ("GET", API + r"(?:/revision/([^/]+))?", "info"),
+        ("PUT", API + r"/settings", "settings"),
         ("GET", API + r"/refs", "refs"),
         ("GET", API + r"/tree/([^/]+)(?:/(.*))?", "tree"),
         ("POST", API + r"/paths-info/([^/]+)", "paths_info"),
@@ -115,7 +117,13 @@ class Hub(Server):
     @at_revision
     def info(self, request, name, sha):
         siblings = [{"rfilename": path} for path in self.repos[name].commits[sha]]
-        return {"id": name, "sha": sha, "private": self.repos[name].private, "siblings": siblings}
+        access = {"private": self.repos[name].private, "gated": self.repos[name].gated}
+        return {"id": name, "sha": sha, "siblings": siblings, **access}
+
+    @at_revision
+    def settings(self, request, name, sha):
+        self.repos[name].gated = request.json()["gated"]
+        return {}
 
     @at_revision
     def refs(self, request, name, sha):

@@ -286,8 +286,11 @@ def push(
 
 def _print_receipt(name: str, receipt: "Receipt", list_files: bool) -> None:
     target = f"{receipt.repo or 'the Hub'} as {receipt.tag}"
+    if receipt.gate:
+        state = "would be" if receipt.status == "dry run" else "is now"
+        print(f"{receipt.repo} {state} gated, with {receipt.gate} approval.")
     if receipt.status == "unchanged":
-        print(f"{name} is already on {target}. Nothing changed.")
+        print(f"{name} is already on {target}. {'No file' if receipt.gate else 'Nothing'} changed.")
         return
     if list_files:
         for verb, names in (("upload", receipt.upload), ("delete", receipt.delete)):

@@ -121,15 +121,30 @@ class Media(Settings):
         return int(columns), int(rows)
 
 
+def _gate(typed: object) -> object:
+    """The Hub's name for a kind of gate. `true` is `auto`, and `false` is no gate."""
+    word = str(typed).lower()
+    names = {"true": "auto", "yes": "auto", "false": None, "no": None, "none": None}
+    if word not in (*names, "auto", "manual"):
+        raise ValueError(f"'{typed}' is not a kind of gate. Write true, manual or false.")
+    return names.get(word, word)
+
+
 class Hub(Settings):
     repo: Repo | None = None
     private: bool = True
     auto_push: bool = False
+    gated: Annotated[Literal["auto", "manual"] | None, BeforeValidator(_gate)] = None
+    """Whether users must accept terms. With `manual`, the owner also approves each of them."""
+    terms: Text | None = None
+    """What users of a gated repository accept, in place of the usual terms."""
 
     @model_validator(mode="after")
     def _has_target(self) -> Self:
         if self.auto_push and not self.repo:
             raise ValueError("`auto_push` needs `repo`. Add repo: owner/name.")
+        if self.terms and not self.gated:
+            raise ValueError("`terms` are shown only by a gated repository. Add gated: true.")
         return self
 
 

@@ -9,6 +9,7 @@ import yaml
 
 from clipset.answers import ANSWER_TYPES
 from clipset.config import Dataset
+from clipset.config.dataset import Hub
 from clipset.evaluate.submission import rounding_step
 from clipset.licenses import Catalogue, License, governing, strictest
 from clipset.packing import markdown
@@ -38,6 +39,10 @@ ORIGIN_WORDS = {
     "unstated": "of unstated origin",
     "withheld": "whose origin is withheld with the answer, and may be assumed or model-labelled",
 }
+GATE_TERMS = (
+    "This dataset is for evaluation only. You agree not to train on it, and not to post its "
+    "questions, pictures or answers where a crawler can read them."
+)
 SIZE_CATEGORIES = {1000: "n<1K", 10_000: "1K<n<10K", 100_000: "10K<n<100K", 1_000_000: "100K<n<1M"}
 NOT_LIMITATIONS = ("card", "license", "labels", "drafts")
 """Checks not listed as limitations: `card` is for the author; the rest have their own sections."""
@@ -73,7 +78,7 @@ def render_pages(
     rows, catalogue = contents.rows, Catalogue(dataset.licenses)
     license_texts = _license_texts(catalogue, contents)
     values = {
-        "header": _header(info, rows, contents.questions[0], has_eval),
+        "header": _header(info, rows, dataset.hub, contents.questions[0], has_eval),
         "info": info,
         "dataset": dataset,
         "contents": contents,
@@ -225,7 +230,16 @@ def _hub_license(spdx: str) -> dict[str, str]:
     return {"license": "other", "license_name": name, "license_link": LICENSE}
 
 
-def _header(info: ReleaseInfo, rows: list[Row], line: Row, has_eval: bool) -> str:
+def _gate_form(hub: Hub) -> dict[str, object]:
+    if not hub.gated:
+        return {}
+    return {
+        "extra_gated_prompt": hub.terms or GATE_TERMS,
+        "extra_gated_fields": {"I accept these terms": "checkbox"},
+    }
+
+
+def _header(info: ReleaseInfo, rows: list[Row], hub: Hub, line: Row, has_eval: bool) -> str:
     # Imported here, so that the audit can use this module without loading `datasets`.
     from datasets import DatasetInfo
 
@@ -240,6 +254,7 @@ def _header(info: ReleaseInfo, rows: list[Row], line: Row, has_eval: bool) -> st
     fields = {
         "pretty_name": info.title,
         **_hub_license(info.license),
+        **_gate_form(hub),
         "task_categories": ["video-classification", "video-text-to-text"]
         if has_video
         else ["visual-question-answering"],

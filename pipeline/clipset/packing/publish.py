@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from json import JSONDecodeError
 from pathlib import Path
+from typing import Literal
 
 import huggingface_hub
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
@@ -22,6 +23,7 @@ from clipset.release.remote import RemoteRelease
 
 KEPT_BY_THE_HUB = ".gitattributes"
 CONFLICT, PARENT_MOVED = 409, 412
+Approval = Literal["auto", "manual"]
 
 
 def require_token() -> None:
@@ -44,6 +46,7 @@ class Publication:
         self._exists = info is not None
         self._head = info.sha if info else None
         self.is_public = info is not None and info.private is False
+        self.approval = (info and info.gated) or None
         self._tags = self._read_tags() if info else {}
         self.is_tagged = self.tag in self._tags
         if self.is_tagged and (differing := self._differing(self.tagged_commit)):
@@ -121,7 +124,22 @@ class Publication:
         ]
         return sorted(upload), sorted(there.keys() - self._paths.keys() - {KEPT_BY_THE_HUB})
 
-    def publish(self, *, private: bool) -> str:
+    def gate(self, approval: Approval) -> None:
+        """Have the repository ask users to accept its terms, and check that it does."""
+        repo = self._repo
+        if self.approval == approval:
+            return
+        hub_api.call(
+            repo, lambda hub: hub.update_repo_settings(repo, gated=approval, repo_type="dataset")
+        )
+        self.approval = hub_api.call(repo, lambda hub: hub.dataset_info(repo)).gated or None
+        if self.approval != approval:
+            raise ClipsetError(
+                f"The Hub did not gate {repo}, so nothing was uploaded. "
+                "Turn on access requests in the repository's settings, and push again."
+            )
+
+    def publish(self, *, private: bool, approval: Approval | None = None) -> str:
         """Push and tag the release, and return the commit. Running it again finishes a push."""
         repo = self._repo
         if not self._exists:
@@ -139,6 +157,8 @@ class Publication:
             self._head = info.sha
             # A token that could not see the repository may have met one that exists.
             self.refuse_to_destroy()
+        if approval:
+            self.gate(approval)  # Before any file is there for a crawler to read.
         commit = hub_api.call(repo, self._commit)
         self._refuse_unless_whole(commit, "The commit was not tagged")
         hub_api.call(repo, lambda hub: self._tag(hub, commit))

@@ -31,6 +31,8 @@ class Receipt(Record):
     """The earlier version that `changes` refers to."""
     changes: Diff | None = None
     asked_hub: bool = True
+    gate: str | None = None
+    """The kind of gate that this push sets, if the repository did not have it yet."""
 
 
 class _Allowed(NamedTuple):
@@ -95,11 +97,24 @@ def _publish(
             f"{repo} is public, but {workspace.name} is to be private. "
             f"Make the repository private in its settings{alternative}."
         )
+    approval = dataset.hub.approval
+    gate = approval if approval != publication.approval else None
+    if publication.approval and not approval:
+        notice(
+            f"{repo} is gated, though `hub.gated` is not set. clipset never removes a gate: "
+            "to do that, use the repository's settings."
+        )
     if publication.is_tagged:
         if not dry_run:
             _keep_for_tracing(workspace)
+        if gate and not dry_run:
+            publication.gate(gate)
         return Receipt(
-            status="unchanged", repo=repo, tag=publication.tag, commit=publication.tagged_commit
+            status="dry run" if gate and dry_run else "unchanged",
+            repo=repo,
+            tag=publication.tag,
+            commit=publication.tagged_commit,
+            gate=gate,
         )
 
     publication.refuse_to_destroy(take_over=allowed.take_over)
@@ -119,7 +134,10 @@ def _publish(
         status="dry run" if dry_run else "pushed",
         repo=repo,
         tag=publication.tag,
-        commit=None if dry_run else publication.publish(private=dataset.hub.private),
+        commit=None
+        if dry_run
+        else publication.publish(private=dataset.hub.private, approval=approval),
+        gate=gate,
         upload=upload,
         delete=delete,
         compared_with=previous.info.version if previous else None,
