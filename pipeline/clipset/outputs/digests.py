@@ -7,6 +7,7 @@ from clipset.base import files
 from clipset.base.versions import media_versions, tool_versions
 from clipset.project import Workspace
 from clipset.project.pins import Pins
+from clipset.project.releases import earlier_versions
 from clipset.project.weights import weights_checksum
 
 Stage = Literal["fetch", "prepare", "audit", "pack"]
@@ -31,7 +32,9 @@ def of_inputs(workspace: Workspace, stage: Stage) -> str:
     )
     if stage == "prepare":
         return cutting
-    return files.digest(cutting, *_of_labelling(workspace), tool_versions())
+    # The card lists what changed since each of these.
+    earlier = earlier_versions(workspace) if stage == "pack" else []
+    return files.digest(cutting, *_of_labelling(workspace), tool_versions(), *earlier)
 
 
 def made_from(workspace: Workspace, stage: Stage) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,7 @@ from clipset.packing.about import About
 from clipset.packing.contents import PublicRecord
 from clipset.packing.rows import attribution
 from clipset.packing.sections import sections
+from clipset.packing.versions import Change
 from clipset.project.commits import Commit
 from clipset.records import PROVISIONAL_ORIGINS, SPLITS, Row, Terms
 from clipset.release import examples, schema
@@ -73,6 +75,7 @@ def render_pages(
     contents: PublicRecord,
     about: About,
     has_eval: bool = False,
+    versions: Sequence[Change] = (),
 ) -> dict[str, str]:
     """The text of each page, by its path in the release."""
     rows, catalogue = contents.rows, Catalogue(dataset.licenses)
@@ -96,6 +99,7 @@ def render_pages(
         "submitting": _submitting(contents.questions),
         "examples": _examples_summary(contents.questions),
         "sections": {results.task: sections(results) for results in contents.tables},
+        "versions": versions,
         "origin_words": ORIGIN_WORDS,
         "sources": _source_summaries(catalogue, contents),
         "catalogue": catalogue,

@@ -238,6 +238,7 @@ class Workspace:
         self.audit = self.cards / "audit.json"
         self.metrics = self.cards / "metrics.json"
         self.commits = self.cards / "commits.json"
+        self.versions = self.cards / "versions.json"
         self.card = self.cards / "README.md"
 
     @property

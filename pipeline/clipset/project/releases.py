@@ -45,6 +45,12 @@ def open_release(reference: str | Path) -> Release:
     raise ClipsetError(f"This project has no release {reference}. {fix}.")
 
 
+def earlier_versions(workspace: Workspace) -> list[str]:
+    """The pushed versions that come before the one in params."""
+    current = version_key(workspace.dataset.version)
+    return [version for version in pushed_versions(workspace) if version_key(version) < current]
+
+
 def pushed_versions(workspace: Workspace) -> list[str]:
     return sorted(
         (path.parent.name for path in workspace.pushed.glob(f"[0-9]*/{INFO}")), key=version_key

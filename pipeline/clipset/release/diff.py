@@ -1,11 +1,27 @@
 """What changed between two releases."""
 
+from dataclasses import dataclass
+
 from pydantic import Field
 
+from clipset.base import files
 from clipset.base.text import count, some
 from clipset.records import OWN_TASK, Question, Record, Row
+from clipset.release.info import ReleaseInfo
 from clipset.release.manifest import media_of
 from clipset.release.reader import Release
+
+
+@dataclass(frozen=True)
+class Unwritten:
+    """The records of a release whose files are not written yet."""
+
+    info: ReleaseInfo
+    rows: list[Row]
+    questions: list[Question]
+
+
+Comparable = Release | Unwritten
 
 
 class Relabelling(Record):
@@ -46,7 +62,7 @@ class Diff(Record):
         return ", ".join(str(part) for part in parts if part)
 
 
-def compare(old: Release, new: Release) -> Diff:
+def compare(old: Comparable, new: Comparable) -> Diff:
     before, after = ({row["clip_id"]: row for row in release.rows} for release in (old, new))
     shared = sorted(before.keys() & after.keys())
     tasks = list(new.info.tasks | old.info.tasks)
@@ -92,6 +108,23 @@ def compare(old: Release, new: Release) -> Diff:
         ],
         reencoded=[clip for clip in shared if _sums(before[clip]) != _sums(after[clip])],
     )
+
+
+def content_digest(release: Comparable) -> str:
+    """A digest of the clips, questions and published answers.
+
+    Prose, credits, saved results and the version number do not change it.
+    """
+    info = release.info
+    clips = [
+        [row["clip_id"], row["split"], row["group"], _sums(row), [row[c] for c in info.context]]
+        for row in release.rows
+    ]
+    questions = [
+        [q.question_id, q.clip_ids, _wording(q), q.answer, q.alternatives]
+        for q in release.questions
+    ]
+    return files.digest(info.context, clips, questions)
 
 
 def _wording(question: Question) -> tuple[object, ...]:

@@ -16,8 +16,11 @@ from clipset.packing.features import features_of, question_features
 from clipset.packing.leaks import LeakFinder
 from clipset.packing.plot import PLOT, plot
 from clipset.packing.preview import PREVIEW, card_preview
+from clipset.packing.versions import Change, list_changes
 from clipset.project import Workspace
 from clipset.project.commits import built_from
+from clipset.project.releases import earlier_versions
+from clipset.release.diff import Unwritten
 from clipset.release.info import (
     INFO,
     MANIFEST,
@@ -28,7 +31,7 @@ from clipset.release.info import (
     ReleaseInfo,
     TaskInfo,
 )
-from clipset.release.questions import format_for, tags_in
+from clipset.release.questions import format_for, question_of, tags_in
 from clipset.sources.base import sources_of
 
 
@@ -127,10 +130,11 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
     files.write(folder / PREVIEW, card_preview(contents.rows, workspace.prepared))
     if models := [result for result in contents.results if result.wilson]:
         files.write(folder / PLOT, plot(models))
+    versions = _versions(workspace, info, contents)
     about = read_about(workspace.about, dataset.encoding)
     published = str(dataset.published or workspace.project.first_packed(info.name, info.version))
     for name, text in documents.render_pages(
-        dataset, info, contents, about, bool(evaluated)
+        dataset, info, contents, about, bool(evaluated), versions=versions
     ).items():
         files.write(folder / name, text)
     files.write_json(
@@ -145,6 +149,14 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
         files.write(card, card.read_bytes() + documents.commit_section(commit).encode())
         sums[card.name] = files.checksum(card)
     files.write_json(folder / INFO, info.model_copy(update={"files": sums}).model_dump(mode="json"))
+
+
+def _versions(workspace: Workspace, info: ReleaseInfo, contents: PublicRecord) -> list[Change]:
+    earlier = [workspace.pushed / version for version in earlier_versions(workspace)]
+    if not (earlier or workspace.versions.exists()):
+        return []
+    questions = [question_of(line, info) for line in contents.questions]
+    return list_changes(Unwritten(info, contents.rows, questions), earlier, workspace.versions)
 
 
 def _refuse_leaks(dataset: str, scanner: LeakFinder, folder: Path) -> None:

@@ -14,7 +14,7 @@ from clipset.project import Workspace
 from clipset.project.releases import pushed_versions
 from clipset.records import Record
 from clipset.release.diff import Diff, compare
-from clipset.release.info import INFO, MANIFEST, QUESTIONS, version_key
+from clipset.release.info import INFO, MANIFEST, PAGES, QUESTIONS, version_key
 from clipset.release.reader import Release
 
 KEPT_OF_A_RELEASE = (INFO, MANIFEST, QUESTIONS)
@@ -97,7 +97,7 @@ def _publish(
             f"{repo} is public, but {workspace.name} is to be private. "
             f"Make the repository private in its settings{alternative}."
         )
-    approval = dataset.hub.approval
+    approval = dataset.hub.gated
     gate = approval if approval != publication.approval else None
     if publication.approval and not approval:
         notice(
@@ -124,6 +124,11 @@ def _publish(
     refusal = _compare_withheld(publication.earlier_releases(), release)
     if refusal and not allowed.publish_withheld:
         raise ClipsetError(refusal)
+    if previous and f"| {previous.info.version} |" not in release.file(PAGES[0]).read_text("utf-8"):
+        notice(
+            f"The card does not list what changed since {previous.info.version}, which was pushed "
+            "from another machine. To list it, run `dvc pull` and build again before you push."
+        )
     upload, delete = publication.changes()
     if not dry_run:
         if previous and changes:
