@@ -194,7 +194,7 @@ def _print_total(
 @with_options
 def env(
     release: Reference,
-    to: Annotated[Path, typer.Option(help="A new folder.")],
+    to: Annotated[Path, typer.Option(help="A new folder, or one that `env` wrote, to update it.")],
     harness: Annotated[
         Literal["verifiers", "inspect", "lmms-eval"], typer.Option("--for", help="The harness.")
     ] = "verifiers",

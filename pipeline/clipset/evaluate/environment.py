@@ -1,4 +1,4 @@
-"""Writing an installable verifiers environment that is pinned to one release."""
+"""Writing an installable verifiers environment that is pinned to a release's questions."""
 
 import re
 from collections.abc import Mapping
@@ -10,6 +10,8 @@ from clipset import __version__
 from clipset.base import files
 from clipset.errors import SettingsError
 from clipset.evaluate.options import DEFAULT_COORDINATES, Coordinates
+from clipset.evaluate.task_folder import task_folder
+from clipset.release.diff import content_digest
 from clipset.release.info import INFO
 from clipset.release.reader import Release
 
@@ -31,7 +33,7 @@ def write_environment(
         "reference": reference,
         "coordinates": None if coordinates == DEFAULT_COORDINATES else coordinates,
         "frames": frames,
-        "sha256": files.checksum(release.root / INFO),
+        "content": content_digest(release),
         "clipset_version": __version__,
     }
     pages = {
@@ -39,7 +41,7 @@ def write_environment(
         "README.md": "README.md",
         f"{module}.py": "module.py",
     }
-    with files.new_folder(target) as folder:
+    with task_folder(target, release, "verifiers") as folder:
         for name, template in pages.items():
             files.write(folder / name, render(f"verifiers/{template}", values))
     return package

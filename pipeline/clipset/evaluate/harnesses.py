@@ -16,6 +16,7 @@ from clipset.evaluate.examples import Example, Selection, typical_row
 from clipset.evaluate.options import Modality, Options
 from clipset.evaluate.prompts import as_shown
 from clipset.evaluate.runner import asked
+from clipset.evaluate.task_folder import task_folder
 from clipset.records import Row
 from clipset.release.reader import Release
 
@@ -33,7 +34,7 @@ def write_task(release: Release, harness: Harness, target: Path, options: Option
         offered = [cast(Modality, Selection(release, options).setup.modality)]
     elif default := release.info.modality:
         offered = list(dict.fromkeys([default, *offered]))
-    with files.new_folder(target) as folder:
+    with task_folder(target, release, harness) as folder:
         sums, metrics = {}, {"accuracy": None}
         for modality in offered:
             selection = Selection(release, replace(options, modality=modality))
