@@ -28,6 +28,7 @@ from clipset.sources.listing import list_videos
 STARTER = Path(__file__).with_name("starter")
 ELSEWHERE = "footage"
 """The path in params.yaml for a folder whose location is set on each machine."""
+WORKFLOW = ".github/workflows/clipset.yml"
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
@@ -75,6 +76,8 @@ def init(folder: Path, own: OwnFootage | None = None) -> Project:
     for built in ("raw", "prepared"):
         if not (folder / built).exists():
             planned[f"{built}/README.md"] = (STARTER / f"{built}.md").read_bytes()
+    if not (folder / WORKFLOW).exists():
+        planned[WORKFLOW] = (STARTER / "workflow.yml").read_bytes()
     if not (folder / ".dvc").exists():
         planned[".dvc/config"] = (
             DVC_CONFIG + ("" if _start_git(folder) else "    no_scm = true\n")
