@@ -158,3 +158,34 @@ def test_inspect_runs_the_eval_yaml(studio, hub, chat):
     (log,) = (studio.root / "logs").glob("2*.json")
     metrics = json.loads(log.read_text())["results"]["scores"][0]["metrics"]
     assert metrics["accuracy"]["value"] == pytest.approx(2 / 3)
+
+    def scored(*flags, status=0):
+        outcome = studio.run("score", NAME, "logs", "--json", *flags, status=status)
+        return outcome.json()["openai-api/local/m"]["hands"]
+
+    ours = scored("--save")
+    assert (ours["n"], ours["setup"]) == (3, "filmstrip, Inspect's prompt")
+    assert ours["accuracy"] == pytest.approx(2 / 3)
+    studio.until()
+    assert "Inspect's prompt" in studio.card() and "66.7%" in studio.card()
+    studio.set(media={"filmstrip": "2x2"}).until()
+    assert scored(status=1)["n"] == 0
+
+
+def test_the_letters_of_an_eval_yaml_log_hold_only_for_the_options_that_it_showed(studio):
+    studio.labelled(2).until()
+    samples = [
+        {
+            "epoch": 1,
+            "input": "Is a hand visible?",
+            "choices": choices,
+            "metadata": {"question_id": line["question_id"]},
+            "output": {
+                "choices": [{"message": {"content": f"ANSWER: {'AB'[line['answer'] == 'no']}"}}]
+            },
+        }
+        for line, choices in zip(studio.questions(), (["yes", "no"], ["no", "yes"]), strict=True)
+    ]
+    log = studio.write("log.json", json.dumps({"eval": {"model": "i"}, "samples": samples}))
+    score = studio.run("score", NAME, log, "--json", status=1).json()["i"]["hands"]
+    assert (score["n"], score["accuracy"]) == (1, 1)

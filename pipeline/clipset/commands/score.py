@@ -172,6 +172,7 @@ def _save(workspace: Workspace, runs: list[MarkedRun]) -> None:
             given += [f"frames {run.setup.max_frames}"] if run.setup.max_frames else []
             # A blind run with the earlier prompt keeps its file, and a new one takes another.
             given += ["must guess"] if run.setup.is_blind and not run.setup.invites_unclear else []
+            given += ["eval.yaml"] if run.setup.inspect_prompt else []
             setup = files.digest(run.model, run.setup, *given)[:8]
             path = workspace.scores / f"{slug(run.model)}-{run.task}-{setup}.jsonl"
             earlier = read_predictions(path) if path.exists() else ()

@@ -1,5 +1,7 @@
 """Reading the replies in the logs of verifiers, Inspect and lmms-eval."""
 
+import base64
+import hashlib
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -10,6 +12,7 @@ from typing import Any
 
 from clipset.base import files
 from clipset.errors import ClipsetError
+from clipset.release.manifest import media_digest
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -87,12 +90,29 @@ def _from_inspect(header: Fields, sample: Fields) -> Fields:
     choices, error = sample["output"].get("choices") or [{}], sample.get("error") or {}
     limit = sample.get("limit")
     spent = f"Inspect stopped at its {limit['type']} limit" if limit else None
-    return dict(sample["metadata"]["asked"]) | {
+    return dict(sample["metadata"].get("asked") or _asked_by_eval_yaml(sample)) | {
         "model": header["eval"]["model"],
         "repeat": sample["epoch"] - 1,
         "response": choices[0].get("message", {}).get("content"),
         "finish_reason": choices[0].get("stop_reason"),
         "error": error.get("message") or sample["output"].get("error") or spent,
+    }
+
+
+def _asked_by_eval_yaml(sample: Fields) -> Fields:
+    """What a sample of eval.yaml was asked. Its picture and options show if it is out of date."""
+    messages = sample["input"] if isinstance(sample["input"], list) else []
+    parts = (part for message in messages for part in message["content"] if isinstance(part, dict))
+    picture = next((part["image"] for part in parts if part["type"] == "image"), "")
+    picture = sample.get("attachments", {}).get(picture.removeprefix("attachment://"), picture)
+    encoded = picture.partition(";base64,")[2]  # Empty if Inspect was told not to log images.
+    sha256 = hashlib.sha256(base64.b64decode(encoded)).hexdigest()
+    return {
+        "question_id": sample["metadata"]["question_id"],
+        "modality": "filmstrip",
+        "inspect_prompt": True,
+        "shown_options": sample["choices"],
+        "media_digest": media_digest([sha256]) if encoded else None,
     }
 
 

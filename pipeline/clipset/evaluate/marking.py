@@ -153,7 +153,11 @@ def is_comparable(
 
 
 def _was_made_on(reply: Prediction, question: Question, media: str, prompt: str) -> bool:
-    return reply.media_digest in (None, "", media) and reply.prompt_digest in (None, "", prompt)
+    return (
+        reply.media_digest in (None, "", media)
+        and reply.prompt_digest in (None, "", prompt)
+        and reply.shown_options in (None, list(question.options or ()))
+    )
 
 
 def _had_earlier_blind_prompt(

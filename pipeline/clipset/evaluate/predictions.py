@@ -79,6 +79,8 @@ class Prediction(Setup):
     """The request settings that were left out because the model refuses them."""
     media_digest: str | None = None
     prompt_digest: str | None = None
+    shown_options: list[str] | None = None
+    """The options in the order shown, where a harness made the prompt and logged them."""
     seconds: float | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None

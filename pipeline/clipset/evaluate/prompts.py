@@ -23,6 +23,7 @@ from clipset.release.manifest import (
     MEDIA_FIELDS,
     is_one_picture,
     is_photo,
+    media_digest,
     media_of,
     question_in,
     task_questions,
@@ -125,7 +126,7 @@ class Benchmark:
             )
         ]
         prompt = self.prompt(row, task, setup, other_rows)
-        return files.digest(sums)[:16], files.digest(prompt)[:16]
+        return media_digest(sums), files.digest(prompt)[:16]
 
     def media(self, row: Row, stored: MediaBytes, setup: Setup) -> list[Medium]:
         fields = fields_for(row, setup)
@@ -227,6 +228,8 @@ def as_shown(question: Question, setup: Setup) -> Question:
     """
     if setup.coordinates:
         question = replace(question, coordinates=setup.coordinates)
+    if setup.inspect_prompt:
+        question = replace(question, lettered=True)
     options = list(question.options or ())
     seeds: list[int | None] = [] if setup.option_seed is None else [setup.option_seed]
     if setup.ablation == "shuffled_options":

@@ -28,6 +28,8 @@ class Setup(BaseModel):
     """The most pictures that one question shows, over all its clips."""
     invites_unclear: bool = Field(default=False, repr=False)
     """Whether a blind run had the earlier prompt, which told the model that it could abstain."""
+    inspect_prompt: bool = Field(default=False, repr=False)
+    """Whether it was run from eval.yaml. Inspect then words the prompt, and letters all options."""
 
     @property
     def as_asked(self) -> Self:
@@ -57,6 +59,7 @@ class Setup(BaseModel):
             f"at most {count(self.max_frames, 'picture')}" if self.max_frames else None,
             self.ablation,
             "earlier prompt, which allowed unclear" if self.invites_unclear else None,
+            "Inspect's prompt" if self.inspect_prompt else None,
             "context" if self.include_context else None,
             "explained" if self.require_explanation else None,
             None if self.option_seed is None else f"options by seed {self.option_seed}",

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from clipset.base import files
 from clipset.records import Question, Row
 from clipset.records.question import question_id
 from clipset.release.info import TaskInfo
@@ -60,6 +61,11 @@ def is_photo(row: Row) -> bool:
 def is_one_picture(row: Row) -> bool:
     """Whether the row is a photo or a generated picture."""
     return is_photo(row) or bool(row.get("image"))
+
+
+def media_digest(checksums: list[str]) -> str:
+    """What a reply records of the media that it was made on."""
+    return files.digest(checksums)[:16]
 
 
 def media_of(row: Row, fields: Iterable[str] = MEDIA_FIELDS) -> Iterator[tuple[str, str | None]]:
