@@ -37,6 +37,7 @@ def checked(project, folder, key):
 
 def test_it_needs_the_key_and_no_footage_and_fails_with_the_audit(owner, tmp_path):  # noqa: F811
     run(owner, "dvc", "remote", "add", "-d", "team", tmp_path / "remote")
+    commit(owner)
     clipset("build", cwd=owner)
     commit(owner)
     run(owner, "dvc", "push")
