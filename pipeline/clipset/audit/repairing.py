@@ -18,8 +18,9 @@ from clipset.checks.shortcuts import (
     targets_of,
 )
 from clipset.probes.balancing import label_mixes, surplus
+from clipset.probes.cropping import Cropping
 from clipset.probes.pictures import Probe, strongest_first
-from clipset.probes.remedies import Addition, additions
+from clipset.probes.remedies import Addition, additions, rewording
 from clipset.records import Question, Record
 
 STEP = 0.04
@@ -51,6 +52,10 @@ class Proposal(Record):
     gap_before: float
     gap_after: float
     """The smallest gap between two models that shows reliably."""
+    crop: Cropping | None = None
+    """The crop that removes a mark at the edge, so that no clip need be dropped."""
+    reword: str = ""
+    """What to change in the questions, if their words give the answers away."""
 
 
 def propose(subject: AuditContext) -> list[Proposal]:
@@ -86,6 +91,8 @@ def propose(subject: AuditContext) -> list[Proposal]:
                     len(target.questions),
                 ),
                 probes=_refitted(prober, target, drop, found, changes) if drop else changes,
+                crop=prober.cropping(sample, found),
+                reword=rewording(found[0], sample.questions) if target.by_words else "",
                 gap_before=_gap(target),
                 gap_after=_gap(_without(target, drop)),
             )

@@ -8,6 +8,7 @@ from clipset.answers import type_of
 from clipset.base.stats import wilson
 from clipset.base.text import some
 from clipset.checks import AuditContext, concerning, or_passed
+from clipset.evaluate.prompts import can_move
 from clipset.evaluate.scores import blind_scores
 from clipset.records import Finding, Question
 from clipset.records.sets import question_sets
@@ -29,9 +30,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
 
 def _positions(context: AuditContext) -> Iterator[Finding]:
     """For questions that have their own options, check the balance of the answers' letters."""
-    lettered = [
-        q for q in context.questions if q.lettered and q.options and not type_of(q).lists_options
-    ]
+    lettered = [q for q in context.questions if q.lettered and not type_of(q).lists_options]
     if not lettered:
         return
     blind = blind_scores(lettered)
@@ -40,16 +39,27 @@ def _positions(context: AuditContext) -> Iterator[Finding]:
     )
     if wilson(blind["constant"], len(lettered))[0] > blind["random"] + LETTER_MARGIN:
         commonest = mode(type_of(q).class_of(q) for q in lettered)
-        fix = "Shuffle the options in the file, or evaluate with `shuffle_options`."
+        favoured = [q for q in lettered if type_of(q).class_of(q) == commonest]
+        fix = _position_fix(favoured)
         yield Finding(
             check="balance",
             level="warn",
             message=figures,
             fix=fix,
-            **concerning(q for q in lettered if type_of(q).class_of(q) == commonest),
+            **concerning(favoured),
         )
     else:
         yield Finding(check="balance", level="pass", message=figures)
+
+
+def _position_fix(favoured: list[Question]) -> str:
+    """Shuffling cannot help if one answer, such as "yes", is too common, or cannot be moved."""
+    answer, times = Counter(question.answer for question in favoured).most_common(1)[0]
+    if 2 * times > len(favoured):
+        return f"Add questions whose answer is not '{answer}'."
+    if 2 * sum(map(can_move, favoured)) < len(favoured):
+        return "These options refer to each other, so they cannot be shuffled. Rewrite them."
+    return "Shuffle the options in the file, or evaluate with `shuffle_options`."
 
 
 def _problems(

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from clipset.answers import type_of
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, Concerned, concerning
+from clipset.probes.cropping import Cropping, cropping
 from clipset.probes.guessing import PERMUTATIONS
 from clipset.probes.looks import read_looks
 from clipset.probes.pictures import (
@@ -65,13 +66,16 @@ def check(subject: AuditContext) -> Iterator[Finding]:
             probes = prober.probe(target)
             finding = verdict(target, probes, level, subject.workspace.name).model_dump()
             if finding["level"] == "warn" and not target.by_words:
-                first = strongest_first(probe for probe in probes if is_shortcut(probe, level))[0]
+                found = strongest_first(probe for probe in probes if is_shortcut(probe, level))
                 entries = {entry.clip_id: entry for entry in subject.entries}
                 size = len(subject.of_task(target.name) or target.questions)
                 added = additions(
-                    first, target.questions, entries, commands_for(subject, target), size
+                    found[0], target.questions, entries, commands_for(subject, target), size
                 )
                 finding["evidence"]["add"] = [addition.model_dump() for addition in added]
+                if crop := prober.cropping(target, found):
+                    finding["evidence"]["crop"] = crop.model_dump()
+                    finding["fix"] = f"{crop.advice} Otherwise, {finding['fix']}"
             return finding
 
         finding = Finding.model_validate(
@@ -120,7 +124,8 @@ class Prober:
             return asked
         items = self._clips_of(target)
         keys = [self._context.inspections[item.clip_id].key for item in items]
-        return target.name, asked, keys, self._categories(items)
+        crops = {name: str(source.crop) for name, source in self._context.dataset.sources.items()}
+        return target.name, asked, keys, self._categories(items), crops
 
     def probe(self, target: Target) -> list[Probe]:
         questions = target.questions
@@ -128,12 +133,7 @@ class Prober:
             return probe_words(questions)
         items, looks = zip(*(self._seen[question.clip_id] for question in questions), strict=True)
         inspections = [self._context.inspections[item.clip_id] for item in items]
-        maps = np.array(
-            [
-                read_looks(self._context.workspace.looks, inspection.key).maps
-                for inspection in inspections
-            ]
-        )
+        maps = self._maps(items)
         measured = picture_numbers(looks, maps) | {
             "file size": [inspection.size for inspection in inspections]
         }
@@ -154,6 +154,18 @@ class Prober:
             return {}
         categories = self._categories(self._clips_of(target))
         return {f"{name} alone": values for name, values in categories.items()}
+
+    def cropping(self, target: Target, found: Sequence[Probe]) -> Cropping | None:
+        """The crop that removes the mark, if one of these probes has found one at an edge."""
+        if not (place := next((probe.place for probe in found if probe.place), None)):
+            return None
+        labels = [str(question.answer) for question in target.questions]
+        maps, context = self._maps(self._clips_of(target)), self._context
+        return cropping(place, labels, maps, context.entries, context.dataset)
+
+    def _maps(self, items: Sequence[LabelledClip]) -> NDArray[np.uint8]:
+        keys = (self._context.inspections[item.clip_id].key for item in items)
+        return np.array([read_looks(self._context.workspace.looks, key).maps for key in keys])
 
     def _clips_of(self, target: Target) -> list[LabelledClip]:
         return [self._seen[question.clip_id][0] for question in target.questions]

@@ -91,7 +91,7 @@ def repair(
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
-    """Propose the fewest clips to drop, or to add, to close the shortcuts."""
+    """Propose a crop, or the fewest clips to drop or to add, to close the shortcuts."""
     from clipset.commands.repair import repair
 
     workspace = workspace_of(name)
@@ -123,6 +123,8 @@ def _print_proposal(proposal: "Proposal") -> None:
         shares = (probe.before, probe.constant, probe.after, probe.constant_after, probe.at_random)
         rows.append([probe.name, *(None if share is None else f"{share:.0%}" for share in shares)])
     print_table(header, rows)
+    if proposal.crop:
+        print(f"\n{proposal.crop.advice}")
     if proposal.drop:
         print(
             f"\nDrop {len(proposal.drop):,} of {proposal.size:,}: {some(proposal.drop, 3)}.\n"
@@ -138,6 +140,6 @@ def _print_proposal(proposal: "Proposal") -> None:
             f"in scenes like {addition.like}."
         )
         print(f"  {addition.command}" if addition.command else "")
-    if not (proposal.drop or proposal.add):
-        print("Reword or reorder the options, so that the right one does not stand out.")
+    if proposal.reword:
+        print(proposal.reword)
     print()

@@ -221,6 +221,12 @@ def wording(question: Question, *, explained: bool = False, must_guess: bool = F
     return "\n\n".join(filter(None, parts))
 
 
+def can_move(question: Question) -> bool:
+    """Whether shuffling the options may give the right one another place."""
+    names_letters = any(map(NAMES_LETTERS.search, question.options or ()))
+    return not (names_letters or POSITIONAL.search(str(question.answer)))
+
+
 def as_shown(question: Question, setup: Setup) -> Question:
     """The question with the setup's convention for coordinates, and its order of options.
 

@@ -101,12 +101,10 @@ def probe_clips(
         ridge = trial.regression(plain[:, [name != "file size" for name in owners]], 0.5)
         probes.append(probe("a mix of all the cheap features", "all", trial.vote(ridge)))
     if maps is not None:
-        fixed = maps[:, :-1].astype(np.float32)
-        standing_out = fixed[:, :3] - _surroundings(fixed[:, :3])
-        # A mark of a middling colour is neither high nor low, but it is the same in every clip.
-        unusual = np.abs(fixed[:, :5] - np.median(fixed[:, :5], axis=0)).sum(axis=1, keepdims=True)
+        fixed = fixed_features(maps)
+        standing_out = fixed[:, -4:-1]
         kinds = (*MAPS[:-1], *MAPS[:3], "sameness")
-        cells = np.concatenate([fixed, standing_out, -unusual], axis=1).reshape(len(maps), -1)
+        cells = fixed.reshape(len(maps), -1)
         found = trial.search(cells)
         kind, down, across = np.unravel_index(found.column, (len(kinds), GRID, GRID))
         place, seen = (float(across + 0.5) / GRID, float(down + 0.5) / GRID), kinds[kind]
@@ -120,6 +118,15 @@ def probe_clips(
             probe("the scene or camera, as other recordings show it", "scene", trial.vote(nearest))
         )
     return probes
+
+
+def fixed_features(maps: NDArray[np.uint8]) -> Floats:
+    """For each clip: its still maps, how far each colour stands out, and each cell's sameness."""
+    fixed = maps[:, :-1].astype(np.float32)
+    standing_out = fixed[:, :3] - _surroundings(fixed[:, :3])
+    # A mark of a middling colour is neither high nor low, but it is the same in every clip.
+    unusual = np.abs(fixed[:, :5] - np.median(fixed[:, :5], axis=0)).sum(axis=1, keepdims=True)
+    return np.concatenate([fixed, standing_out, -unusual], axis=1)
 
 
 def coarsened(

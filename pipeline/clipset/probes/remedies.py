@@ -1,4 +1,4 @@
-"""Which clips would break the pattern that a probe has found."""
+"""Which clips, or which words, would break the pattern that a probe has found."""
 
 import shlex
 from collections import Counter
@@ -48,3 +48,13 @@ def additions(
                     )
                 )
     return found
+
+
+def rewording(probe: Probe, questions: list[Question]) -> str:
+    """What to change in the questions that a probe of the words has answered."""
+    answered = [questions[n] for n, pick in probe.answers.items() if pick == questions[n].answer]
+    if 2 * sum(bool(question.options) for question in answered) < len(answered):
+        return "Reword the questions, or add some with the same wording and other answers."
+    if probe.name.startswith("option "):
+        return "Reorder the options, so that the right one is in each place equally often."
+    return "Reword the options, so that the right one does not stand out."
