@@ -1,4 +1,4 @@
-"""report.html: one private page with the verdict, the evidence, the models and every clip."""
+"""report.html: one private page with the verdict, the evidence, the models and the lists."""
 
 import datetime
 import json
@@ -21,30 +21,26 @@ from clipset.records import Finding
 from clipset.records.vetting import FAULT_WORDS
 
 STATIC = Path(pages.__file__).with_name("static")
-SCRIPTS = ("dom.js", "shapes.js", "report.js")
+PARTS = ("data", "address", "matching", "media", "cards", "evidence", "detail", "filters", "main")
+SCRIPTS = ("dom.js", "shapes.js", *(f"report/{name}.js" for name in PARTS))
+MOST_REMARKS_LISTED = 10
 MOST_LABELS_PLOTTED = 12
 COLOURS = 8
+FINDING_FIELDS = {"check", "message", "clips", "questions", "evidence"}
 
 
 def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool = False) -> None:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("clipset.pages"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    templates.filters["coded"] = _with_code_tags
     workspace, plots = subject.workspace, _plots(subject)
     levels = Counter(finding.level for finding in findings)
     labels = sorted({label for plot in plots.values() for label in plot["labels"]})
     colours = {label: number % COLOURS for number, label in enumerate(labels)}
     data = report_data(subject) | {
-        "findings": [finding.model_dump(include={"clips", "evidence"}) for finding in findings],
+        "findings": [finding.model_dump(include=FINDING_FIELDS) for finding in findings],
         "colours": colours,
         "marker": mark_media(workspace.media, subject.entries),
     }
     inputs = (workspace.project.params, workspace.sheet, workspace.questions, workspace.written)
-    scripts = ((STATIC / name).read_text(encoding="utf-8") for name in SCRIPTS)
-    page = templates.get_template("report.html").stream(
+    page = template("report.html").stream(
         name=workspace.name,
         dataset=subject.dataset,
         released=len(subject.items),
@@ -69,14 +65,32 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
         remarked=subject.remarked,
         flagged=subject.flagged,
         fault_words=FAULT_WORDS,
-        models=data["models"],
-        # The page is one file, so that it still opens when it is copied.
-        style=Markup((STATIC / "report.css").read_text(encoding="utf-8")),
-        script=Markup(re.sub(r"^import .*\n", "", "".join(scripts), flags=re.MULTILINE)),
-        data=Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")),
+        most_remarks=MOST_REMARKS_LISTED,
+        has_runs=bool(data["runs"]),
+        **embedded(data),
     )
     with files.replacing(workspace.report) as temporary:
         page.dump(str(temporary), encoding="utf-8")
+
+
+def template(name: str) -> jinja2.Template:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("clipset.pages"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.filters["coded"] = _with_code_tags
+    return templates.get_template(name)
+
+
+def embedded(data: dict[str, Any]) -> dict[str, Markup]:
+    """The style, script and data. The page is one file, so that it opens when it is copied."""
+    scripts = "".join((STATIC / name).read_text(encoding="utf-8") for name in SCRIPTS)
+    return {
+        "style": Markup((STATIC / "report.css").read_text(encoding="utf-8")),
+        "script": Markup(re.sub(r"^import .*\n", "", scripts, flags=re.MULTILINE)),
+        "data": Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")),
+    }
 
 
 def _with_code_tags(text: str) -> Markup:

@@ -1,23 +1,22 @@
-"""The data of report.html: each clip, and everything that was left out of the release."""
+"""The data of report.html: each clip and question, and everything that was left out of the release."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from PIL import Image
 
-from clipset.answers import type_of
+from clipset.audit.report_questions import question_data
 from clipset.checks import AuditContext, ids_of
 from clipset.labels.annotation import Annotation
 from clipset.labels.sheets.table import read_table
 from clipset.probes.inspection import thumbnail
 from clipset.project.releases import pushed_versions
-from clipset.records import UNCLEAR, UNSETTLED, LedgerEntry, Question, Row, Video, names
+from clipset.records import UNCLEAR, UNSETTLED, LedgerEntry, Video, names
 from clipset.release.reader import Release
 
 MOST_EMBEDDED, EMBEDDED_SIDE = 300, 480
 """Up to this many clips, thumbnails are embedded. With more, the page links to the media."""
-LONGEST_REPLY = 400
 WHY = {
     "unlabelled": "it has no label yet",
     UNCLEAR: "the graders could not tell",
@@ -29,20 +28,12 @@ WHY = {
 
 
 def report_data(subject: AuditContext) -> dict[str, Any]:
-    models = sorted({run.model for run in subject.runs if run.sighted and run.marks})
-    replies, history = _replies(subject, models), _history(subject)
-    asked = defaultdict(list)
-    for question in subject.questions:
-        for clip_id in dict.fromkeys(question.clip_ids):
-            asked[clip_id].append(question)
+    history = _history(subject)
     videos = {video.key: video for video in subject.plan.videos} if subject.plan else {}
     pictures = _thumbnails(subject) if len(subject.entries) <= MOST_EMBEDDED else {}
     clips = []
     for entry in subject.entries:
-        annotation, questions = (
-            subject.annotations.get(entry.clip_id, Annotation()),
-            asked[entry.clip_id],
-        )
+        annotation = subject.annotations.get(entry.clip_id, Annotation())
         clip = {
             "id": entry.clip_id,
             "source": entry.source,
@@ -55,63 +46,13 @@ def report_data(subject: AuditContext) -> dict[str, Any]:
             "frames": len(names.frames_among(entry.files)),
             "still": _still(entry),
             "picture": pictures.get(entry.clip_id),
-            "labels": _labels(questions) or [annotation.obstacle],
-            "questions": [_question(subject, question, replies) for question in questions],
+            "obstacle": not annotation.is_released() and annotation.obstacle,
             "history": history.get(entry.clip_id, [])
             + [f"The sheet said {task}: {old}" for task, old in annotation.overruled.items()],
         }
         clips.append({key: value for key, value in clip.items() if value})
-    tasks = {name: task.question for name, task in subject.dataset.tasks.items()}
-    return {
-        "clips": clips,
-        "models": models,
-        "tasks": tasks,
-        "left": list(_left_out(subject, set(ids_of(subject.items)))),
-    }
-
-
-def _labels(questions: list[Question]) -> list[str]:
-    """The labels, tags and splits by which the report's gallery can filter a clip."""
-    answers = [f"{q.task}: {q.answer}" for q in questions if q.options and not q.is_own]
-    tags = [f"{tag}: {value}" for question in questions for tag, value in question.tags.items()]
-    splits = [f"split: {question.split}" for question in questions if question.split != "test"]
-    return list(dict.fromkeys([*answers, *tags, *splits])) or (["released"] if questions else [])
-
-
-def _question(
-    context: AuditContext, question: Question, replies: Mapping[tuple[str, str], list[object]]
-) -> Row:
-    task = context.dataset.tasks.get(question.task)
-    shown = {
-        "task": question.task,
-        "text": None if task and task.question == question.question else question.question,
-        "options": question.options if question.is_own else None,
-        "answer": question.answer,
-        "tolerance": question.tolerance_sec,
-        "clips": question.clip_ids if question.other_clip_ids else None,
-        "frame": question.clip_ids[-1] if type_of(question).needs_frame else None,
-        "withheld": question.split in context.dataset.withheld,
-        "origin": question.label_origin,
-        "replies": replies.get((question.task, question.key)),
-    }
-    return {key: value for key, value in shown.items() if value}
-
-
-def _replies(context: AuditContext, models: list[str]) -> dict[tuple[str, str], list[object]]:
-    """Replies by task and question, each as [model index, text, parsed answer, is right]."""
-    found: dict[tuple[str, str], list[object]] = defaultdict(list)
-    for run in (run for run in context.runs if run.sighted):
-        for key, marks in run.marks.items():
-            found[run.task, key] += [
-                [
-                    models.index(run.model),
-                    str(mark.prediction.response)[-LONGEST_REPLY:],
-                    mark.parsed.value,
-                    mark.right,
-                ]
-                for mark in marks
-            ]
-    return found
+    left = list(_left_out(subject, set(ids_of(subject.items))))
+    return {"clips": clips, "left": left, **question_data(subject)}
 
 
 def _history(context: AuditContext) -> dict[str, list[str]]:

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from clipset.base.text import count
 from clipset.checks import AuditContext, concerning
 from clipset.evaluate.suspects import ballots
-from clipset.records import Finding
+from clipset.records import Finding, Question
 from clipset.records.vetting import FAULT_WORDS, FAULTS
 
 
 def check(subject: AuditContext) -> Iterator[Finding]:
-    # A generated answer is not in doubt, whatever the models say.
-    if not subject.dataset.question_source:
-        yield from _suspect_labels(subject)
+    yield from _suspect_labels(subject)
     for fault in FAULTS:
         found = [q for _, q, rows in subject.flagged if any(row.finding == fault for row in rows)]
         if found:
@@ -28,16 +26,23 @@ def check(subject: AuditContext) -> Iterator[Finding]:
             )
 
 
-def _suspect_labels(subject: AuditContext) -> Iterator[Finding]:
+def suspects(subject: AuditContext, task: str) -> list[Question]:
+    """The questions whose label the saved results vote against, unless the owner has kept it."""
+    # A generated answer is not in doubt, whatever the models say.
+    if subject.dataset.question_source:
+        return []
     kept = {q.question_id for _, q, rows in subject.kept for r in rows if r.finding == "suspect"}
+    return [
+        ballot.question
+        for ballot in ballots(subject.of_task(task), subject.runs)
+        if ballot.is_suspect and ballot.question.question_id not in kept
+    ]
+
+
+def _suspect_labels(subject: AuditContext) -> Iterator[Finding]:
     name = subject.workspace.name
     for task in subject.dataset.task_names:
-        doubted = [
-            ballot.question
-            for ballot in ballots(subject.of_task(task), subject.runs)
-            if ballot.is_suspect and ballot.question.question_id not in kept
-        ]
-        if doubted:
+        if doubted := suspects(subject, task):
             noun = "clip" if task in subject.dataset.tasks else "question"
             yield Finding(
                 check="regrade",

@@ -1,0 +1,29 @@
+// A clip's pictures and video, from the media folder or from the page's own thumbnails.
+import { element } from "../dom.js";
+import { marker } from "./data.js";
+
+// The media folder may still hold an earlier build's clips, such as those from before blurring.
+let mediaIsCurrent = null;
+export async function checkMedia() {
+  mediaIsCurrent ??= await element("img", { src: `media/${marker}` }).decode().then(() => true, () => false);
+}
+
+export const path = (clip, name) => (mediaIsCurrent ? `media/${clip.id}/${name}` : "data:,");
+export const frameName = (number) => `frame_${String(number).padStart(3, "0")}.jpg`;
+export const where = (clip) => `${clip.name}, ${clip.span[0].toFixed(2)} to ${clip.span[1].toFixed(2)} s${{ reverse: ", reversed", mirror: ", mirrored" }[clip.edit] ?? ""}`;
+
+export function picture(clip) {
+  const image = element("img", { src: clip.picture ? `data:image/jpeg;base64,${clip.picture}` : path(clip, clip.still), alt: clip.id });
+  image.onerror = () => image.replaceWith(element("div", { className: "absent" }, "No picture here: the media folder is not beside this page, or holds another build."));
+  return image;
+}
+
+// A file of the clip, or its thumbnail if the media folder cannot give it.
+export function fileOrThumbnail(clip) {
+  const isPlayed = clip.video && mediaIsCurrent;
+  const medium = isPlayed
+    ? element("video", { src: path(clip, "video.mp4"), controls: true, autoplay: true, muted: true, loop: true, playsInline: true })
+    : element("img", { src: path(clip, clip.still), alt: clip.id });
+  medium.onerror = () => medium.replaceWith(picture(clip));
+  return medium;
+}
