@@ -8,7 +8,7 @@ from pathlib import Path
 
 import av
 
-from benchmarks import building, cutting, finding, scale, shortcuts, transfer, twins
+from benchmarks import building, cutting, finding, report, scale, shortcuts, transfer, twins
 
 PARTS = {
     "build": building.run,
@@ -18,6 +18,7 @@ PARTS = {
     "cores": scale.run_cores,
     "scale": scale.run,
     "find": finding.run,
+    "report": report.run,
     "shortcuts": shortcuts.run,
 }
 
