@@ -22,6 +22,12 @@ def at(page, words):
     page.locator("#step", has_text=words).wait_for()
 
 
+def too_small_to_tap(page):
+    return page.locator("button:visible, select:visible").evaluate_all(
+        "all => all.filter(b => Math.min(b.offsetWidth, b.offsetHeight) < 44).map(b => b.outerHTML)"
+    )
+
+
 def test_a_double_click_answers_once_and_a_note_is_kept(three, page):
     with serving(three, "--grader", "a") as url:
         page.goto(url)
@@ -63,6 +69,66 @@ def test_a_digit_answers_itself_and_a_tab_outlives_a_restart(three, page):
         page.keyboard.press("2")
         page.locator("#error", has_text="Reload").wait_for()
     assert len(grades(three)) == 1
+
+
+def test_a_double_tap_or_a_held_key_answers_once(three, page):
+    with serving(three, "--grader", "a") as url:
+        page.clock.install()
+        page.goto(url)
+        at(page, "Clip 1")
+        page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
+        page.keyboard.press("y")
+        at(page, "Clip 2")
+        for key in "ynu":
+            page.clock.run_for(300)
+            page.keyboard.press(key)
+        page.clock.run_for(500)
+        page.keyboard.down("n")
+        at(page, "Clip 3")
+        page.clock.run_for(500)
+        page.keyboard.down("n")
+        page.keyboard.press("u")
+        page.locator("#question", has_text="All graded").wait_for()
+    assert sorted(row["hands"] for row in grades(three)) == ["no", "unclear", "yes"]
+
+
+def test_a_stopped_server_is_named_and_waited_for(three, page):
+    with serving(three, "--grader", "a") as url:
+        page.goto(url)
+        at(page, "Clip 1")
+        page.keyboard.press("ArrowRight")
+        at(page, "Clip 2")
+    page.keyboard.press("ArrowLeft")
+    page.locator("#error", has_text="The server does not answer").wait_for()
+    with serving(three, "--grader", "a"):
+        at(page, "Clip 1")
+        assert page.is_hidden("#error") and page.is_enabled("#choices button >> nth=0")
+
+
+def test_a_mark_keeps_the_other_end_and_the_span_loops(three, page):
+    three.ask(
+        {"filename": "take0", "question": "When?", "answer": "", "answer_type": "span"}
+    ).until("prepare")
+    with serving(three, "--grader", "a") as url:
+        page.goto(url)
+        page.click(".sheet img >> nth=1")
+        for before, after in [
+            ("[[0.5, 2.5]]", "0.5 to 1.6"),
+            ("[[0, 0.2], [1, 2]]", "[[0,0.2],[1,1.6]]"),
+            ("0:01.2", "1.2 to 1.6"),
+        ]:
+            page.fill("#typed", before)
+            page.keyboard.press("Escape")
+            page.keyboard.press("]")
+            assert page.input_value("#typed") == after
+        page.keyboard.press(" ")
+        returns = """video => new Promise((resolve) => {
+            const times = [];
+            video.onseeking = () => times.push(video.currentTime) > 2 && resolve(times.slice(1));
+        })"""
+        assert page.locator("video").evaluate(returns) == pytest.approx([1.2, 1.2], abs=0.05)
+        page.keyboard.press("=")
+        page.wait_for_function("() => document.querySelector('video').ended")
 
 
 def test_missing_media_takes_no_answer(three, page):
@@ -108,6 +174,7 @@ def test_on_a_phone_the_clip_and_answers_fit_and_an_adjudicator_sees_notes(three
         assert page.inner_text("#notes") == "<i>a thumb</i>"
         box = page.locator("#moves").bounding_box()
         assert box["y"] + box["height"] < 667 and page.evaluate("document.body.scrollWidth") <= 375
+        assert too_small_to_tap(page) == []
 
 
 def grade(studio, name, *answers):

@@ -3,6 +3,7 @@
 // createControl(question, context) takes a question's {widget, type, choices}, and:
 //   given      the answer so far, as a label, or ""
 //   now(ends)  the second at which the frame on screen begins, or with `ends` when it ends
+//   loopOver(span)  called with the marked [start, end], or with null while there is none
 //   overlay    the overlay of the frame that a point or a box refers to
 //   choose(label, event)  called when one press is a whole answer
 // It returns:
@@ -90,17 +91,32 @@ function text({ type }, { given }) {
 
 const seconds = (time) => Number(time.toFixed(3));
 
-function span(_, { given, now }) {
+// The times in a field, in pairs. A time that is not marked yet is "".
+function spansIn(text) {
+  const times = (text.match(/(\d+:)*\d*\.?\d+/g) ?? []).map((time) => time.split(":").reduce((sum, part) => sum * 60 + Number(part), 0));
+  if (/^\s*to\b/.test(text)) times.unshift("");
+  return Array.from({ length: Math.ceil(times.length / 2) || 1 }, (_, n) => [times[2 * n] ?? "", times[2 * n + 1] ?? ""]);
+}
+
+// The field holds the answer, so a mark keeps the other end, whether that was marked, typed or saved.
+function span(_, { given, now, loopOver }) {
   const typed = field(given, "START to END, in seconds");
-  const marks = ["", ""];
+  function follow() {
+    const [start, end] = spansIn(typed.value).at(-1);
+    loopOver(start !== "" && end > start ? [start, end] : null);
+  }
   const marker = (key, words, ends) => [key, keyButton(key, words, {
     id: ends ? "to" : "from",
     onclick() {
-      marks[Number(ends)] = seconds(now(ends));
-      typed.value = marks.join(" to ");
+      const spans = spansIn(typed.value);
+      spans.at(-1)[Number(ends)] = seconds(now(ends));
+      typed.value = spans.length > 1 ? JSON.stringify(spans) : spans[0].join(" to ");
+      follow();
     },
   })];
   const keys = new Map([marker("[", "Start here", false), marker("]", "End here", true)]);
+  typed.oninput = follow;
+  follow();
   return { parts: [...keys.values(), typed], keys, value: () => typed.value };
 }
 

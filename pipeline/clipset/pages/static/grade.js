@@ -1,18 +1,14 @@
 import { createControl, keyButton, needsFrame } from "./controls.js";
 import { byId, element } from "./dom.js";
 import { WHOLE_CLIP, askForFlag, isFlagged, showFlags } from "./flagging.js";
+import { keyName, pressKey, takesTyping } from "./keys.js";
 import * as player from "./player.js";
 import { noteOf, save, session, showError } from "./saving.js";
-import { keepOnly, preload } from "./views.js";
+import { keepOnly, preload, viewsOf } from "./views.js";
 
 const UNCLEAR = "unclear";
-const DOUBLE_CLICK_MS = 400;
+const SETTLE_MS = 400;
 const NOTE_PAUSE_MS = 400;
-const BUTTONS = {
-  arrowleft: "back", backspace: "back", arrowright: "skip", z: "enlarge", ";": "listing", " ": "play",
-  ",": "earlier", ".": "later", "-": "speed", "=": "loop", "'": "switch", enter: "send", "!": "flag",
-};
-const REPEATABLE = [",", "."];
 const { title, tasks, clips } = session;
 
 // A step is one question about one clip. One past the last step is the closing screen.
@@ -28,12 +24,15 @@ let busy = true;
 let visible = false;
 let control = null;
 let noteTimer;
+let settleTimer;
+let pressedOutside = null;
+const isSettling = () => byId("asking").matches(".settling");
 
 // The question changes only with the pictures, so no answer is to a clip that is not on screen.
-async function show(position, clicked = false) {
+async function show(position, settles = false) {
   const step = steps[position];
   const task = step && tasks[step.task];
-  const views = step ? await preload(clipsOf(step)) : null;
+  const views = step ? await viewsOf(clipsOf(step)) : null;
   [at, visible] = [position, Boolean(views)];
   const overlay = player.display(views ?? [], visible && needsFrame(task));
   const next = steps.find((later, n) => n > at && isOpen(later) && (later.clip !== step.clip || clipsOf(later).length > 1));
@@ -54,7 +53,8 @@ async function show(position, clicked = false) {
   showNote();
   showFlags(step);
   byId("notes").replaceChildren(...remarksOn(step, views?.[0].remarks ?? {}).map((text) => element("li", {}, text)));
-  showAnswers(step, task, overlay, clicked);
+  showAnswers(step, task, overlay);
+  if (settles) settle();
   busy = false;
 }
 
@@ -75,16 +75,18 @@ async function flag(flags) {
   showFlags(steps[at]);
 }
 
-function showAnswers(step, task, overlay, clicked) {
+function showAnswers(step, task, overlay) {
   const given = step?.clip.answers[step.task] ?? "";
-  // A key's press has the `detail` 0, and the second half of a double click has 2.
-  const choose = (label, event) => event.detail < 2 && answer(label, event.detail > 0);
+  // The second half of a double click has the `detail` 2. Hammering a key only prolongs the wait.
+  const choose = (label, event) => (isSettling() ? settle() : event.detail < 2 && answer(label));
   const isUnclear = given === UNCLEAR;
   // Where "unclear" is a choice, its usual button and key stand for it.
   const offered = task?.widget === "choice" ? { ...task, choices: task.choices.filter((choice) => choice !== UNCLEAR) } : task;
-  control = task && createControl(offered, { given: isUnclear ? "" : given, now: player.now, overlay, choose });
+  player.loopOver(null);
+  control = task && createControl(offered, { given: isUnclear ? "" : given, now: player.now, loopOver: player.loopOver, overlay, choose });
   const unclear = keyButton("u", UNCLEAR, { ariaPressed: String(isUnclear), onclick: (event) => choose(UNCLEAR, event) });
   control?.keys.set("u", unclear);
+  for (const [key, button] of control?.keys ?? []) button.dataset.key = `${button.dataset.key ?? ""} ${key}`.trim();
   const buttons = control ? [...(control.value ? [] : control.parts), unclear] : [];
   byId("choices").replaceChildren(...buttons);
   byId("control").replaceChildren(...(control?.value ? control.parts : []));
@@ -93,9 +95,13 @@ function showAnswers(step, task, overlay, clicked) {
   control?.focus?.focus();
 
   for (const button of buttons) button.disabled = !visible;
-  // The second half of a double click lands here.
-  byId("asking").classList.toggle("settling", clicked);
-  if (clicked) setTimeout(() => byId("asking").classList.remove("settling"), DOUBLE_CLICK_MS);
+}
+
+// For a moment after an answer, no single press answers: nobody has seen the new question yet.
+function settle() {
+  byId("asking").classList.add("settling");
+  clearTimeout(settleTimer);
+  settleTimer = setTimeout(() => byId("asking").classList.remove("settling"), SETTLE_MS);
 }
 
 function firstOpen(from) {
@@ -103,17 +109,17 @@ function firstOpen(from) {
   return found < 0 ? steps.length : found;
 }
 
-async function leave(answers, destination, clicked) {
+async function leave(answers, destination, settles) {
   if (busy) return;
   busy = true;
   byId("note").blur();
   showError("");
-  if (!steps[at] || (await save(steps[at].clip, answers))) await show(destination(), clicked);
+  if (!steps[at] || (await save(steps[at].clip, answers))) await show(destination(), settles);
   busy = false;
 }
 
-function answer(choice, clicked) {
-  if (visible && choice.trim()) leave({ [steps[at].task]: choice }, () => firstOpen(at + 1), clicked);
+function answer(choice) {
+  if (visible && choice.trim()) leave({ [steps[at].task]: choice }, () => firstOpen(at + 1), true);
 }
 
 function skip() {
@@ -139,21 +145,16 @@ function fillList() {
 }
 
 addEventListener("keydown", (event) => {
-  const key = event.key.toLowerCase();
-  if (document.querySelector("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target === byId("note") || event.target === byId("typed")) {
-    if (key === "escape" || (key === "enter" && event.target === byId("note"))) event.target.blur();
-    return;
+  const [{ target }, key] = [event, keyName(event)];
+  if (document.querySelector("dialog[open]")) return;
+  if (!takesTyping(target)) {
+    pressedOutside = key;
+    return pressKey(key, event);
   }
-  // A button that was reached with Tab keeps Enter and the space bar.
-  if (event.target.matches("button") && ["enter", " "].includes(key)) return;
-  const button = control?.keys.get(key) ?? byId(key === "/" ? "note" : BUTTONS[key]);
-  if (!button || button.closest("[hidden]")) return;
-  event.preventDefault();
-  // A held key must not answer for clips that nobody has seen.
-  if (event.repeat && !REPEATABLE.includes(key)) return;
-  if (key === "/") button.focus();
-  else button.click();
+  // A key that brought the cursor here, and is held or tapped twice, types nothing.
+  if (key && key === pressedOutside && (event.repeat || isSettling())) return event.preventDefault();
+  pressedOutside = null;
+  if (key === "escape" || (key === "enter" && target === byId("note"))) target.blur();
 });
 addEventListener("pointerup", (event) => setTimeout(() => event.target.closest?.("button, #seek")?.blur()));
 addEventListener("notesmerged", showNote);
@@ -168,7 +169,7 @@ byId("note").oninput = () => {
 byId("note").onblur = () => steps[at] && save(steps[at].clip, {});
 byId("typing").onsubmit = (event) => {
   event.preventDefault();
-  if (control.value()) answer(control.value(), true);
+  if (control.value()) answer(control.value());
   else if (control.hint) showError(`Not saved. ${control.hint}`);
 };
 byId("back").onclick = () => leave({}, () => at - 1);

@@ -1,12 +1,23 @@
 // Talking to the server. Saves go one at a time, and outlast a restart of the same assignment.
 import { byId } from "./dom.js";
 
+const STOPPED = "The server does not answer. Start it again, and carry on here.";
+const RETRY_MS = 1000;
 const readSession = async () => (await fetch("/api/session")).json();
 export const session = await readSession();
 let lastSave = Promise.resolve();
 
 export function showError(text) {
   Object.assign(byId("error"), { hidden: !text, textContent: text });
+}
+
+// Returns once the server answers. Until then the page says that it has stopped.
+export async function untilServing() {
+  while (!(await fetch("/", { method: "HEAD", cache: "no-store" }).catch(() => null))) {
+    showError(STOPPED);
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  }
+  showError("");
 }
 
 // What is typed in a question's note, saved or not. `clip.notes` holds what the server has.
@@ -45,7 +56,7 @@ async function send(clip, answers, flags) {
     }
     reply = await response.json();
   } catch {
-    reply = { error: "The server does not answer. Start it again, and carry on here." };
+    reply = { error: STOPPED };
   }
   showError(reply.error ? `Not saved. ${reply.error}` : "");
   if (reply.error) return false;

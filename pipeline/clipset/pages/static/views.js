@@ -1,5 +1,6 @@
 // The grading page's clips, loaded ahead of their turn.
 import { loadMedia } from "./clips.js";
+import { untilServing } from "./saving.js";
 
 const views = new Map();
 
@@ -12,13 +13,18 @@ async function load({ id, video, stills }) {
 // A question may show one clip twice, and an element can be in only one place.
 const keysOf = (clips) => clips.map((clip, place) => `${place} ${clip.id}`);
 
-// Null if any of the clips' media is missing.
+// Null if any of the clips cannot be loaded.
 export function preload(clips) {
   const loading = keysOf(clips).map((key, n) => {
     if (!views.has(key)) views.set(key, load(clips[n]).catch(() => (views.delete(key), null)));
     return views.get(key);
   });
   return Promise.all(loading).then((loaded) => (loaded.includes(null) ? null : loaded));
+}
+
+// Null only if media is missing. A stopped server is waited for.
+export async function viewsOf(clips) {
+  return (await preload(clips)) ?? untilServing().then(() => preload(clips));
 }
 
 export function keepOnly(...lists) {

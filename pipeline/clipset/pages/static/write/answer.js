@@ -1,7 +1,7 @@
 // The control with which the author gives the answer. It is the one that a grader will use.
 import { createControl, keyButton, needsFrame } from "../controls.js";
 import { byId } from "../dom.js";
-import { now } from "../player.js";
+import { loopOver, now } from "../player.js";
 import { currentFrame, showsClips, stage } from "./stage.js";
 import { change, isAboutTime, onChange, reviseAnswers, setAnswer, shownQuestion, typeOf, work } from "./work.js";
 
@@ -54,7 +54,8 @@ onChange(() => {
   if (key !== built.key || answer !== built.answer || overlay !== built.overlay) {
     const hadFocus = byId("control").contains(document.activeElement);
     built = { key, answer, overlay };
-    control = createControl({ widget, type, choices }, { given: answer, now, overlay, choose: setAnswer });
+    loopOver(null);
+    control = createControl({ widget, type, choices }, { given: answer, now, loopOver, overlay, choose: setAnswer });
     giveKeys(choices);
     byId("control").replaceChildren(...(needsFrame({ widget }) ? [frameButton()] : []), ...control.parts);
     if (hadFocus) focusAnswer();
