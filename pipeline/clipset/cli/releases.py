@@ -36,13 +36,13 @@ def preview(
     index: Annotated[int | None, typer.Option(help="One item, counting from 0.")] = None,
     split: Annotated[str | None, typer.Option(help="[default: test]")] = None,
 ) -> None:
-    """Draw one item, or a contact sheet, with the answers."""
+    """Draw one item, or a contact sheet, with the answers. It also works before a release."""
     from clipset.base import files
-    from clipset.packing.preview import preview
+    from clipset.commands.preview import previewed
 
     if out.suffix.lower() != ".png" or out.is_dir():
         raise SettingsError(f"--out: {out} is not the name of a PNG. Name a file such as look.png.")
-    files.write(out, preview(release_of(release), split, index))
+    files.write(out, previewed(release).drawn(split, index))
     print(f"Drew {out}.")
 
 

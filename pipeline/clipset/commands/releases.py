@@ -13,14 +13,19 @@ from clipset.release.reader import Release
 
 def release_of(reference: str | Path) -> Release:
     """Open a release. Warn if it belongs to the current project and is out of date."""
-    name = str(reference).partition("@")[0]
-    is_dataset_name = re.fullmatch(r"[\w-]+", name) and not Path(reference).is_dir()
-    if workspace := Project.find().workspace(name) if is_dataset_name else None:
+    if workspace := dataset_named(reference):
         take_up_pulled(workspace)
     release = open_release(reference)
-    if workspace and name == reference:
+    if workspace and workspace.name == reference:
         notice_if_stale(workspace, "pack")
     return release
+
+
+def dataset_named(reference: str | Path) -> Workspace | None:
+    """The project's dataset, unless the reference is a folder or a repository."""
+    name = str(reference).partition("@")[0]
+    is_dataset_name = re.fullmatch(r"[\w-]+", name) and not Path(reference).is_dir()
+    return Project.find().workspace(name) if is_dataset_name else None
 
 
 def take_up_pulled(workspace: Workspace) -> None:

@@ -4,11 +4,21 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from clipset.base import files
+from clipset.errors import SettingsError
 from clipset.records import Question, Row
 from clipset.records.question import question_id
 from clipset.release.info import TaskInfo
 
 MEDIA_FIELDS = ("video", "frames", "filmstrip", "image")
+
+
+def rows_in(rows: list[Row], split: str) -> list[Row]:
+    """The rows of one split, or every row if `split` is "all"."""
+    chosen = [row for row in rows if split in ("all", row["split"])]
+    if not chosen:
+        splits = ", ".join(sorted({row["split"] for row in rows})) or "no rows"
+        raise SettingsError(f"There is no split '{split}'. The release has {splits}.")
+    return chosen
 
 
 def tested_rows(rows: list[Row]) -> list[Row]:

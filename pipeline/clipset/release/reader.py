@@ -9,7 +9,7 @@ from clipset.base import files
 from clipset.errors import ClipsetError, SettingsError
 from clipset.records import Question, Row
 from clipset.release.info import INFO, MANIFEST, QUESTIONS, MediaInfo, ReleaseInfo, TaskInfo
-from clipset.release.manifest import MEDIA_FIELDS, media_of, task_questions
+from clipset.release.manifest import MEDIA_FIELDS, media_of, rows_in, task_questions
 from clipset.release.questions import question_of
 
 BARE_TASK = "answer"
@@ -69,11 +69,7 @@ class Release:
 
     def rows_of(self, split: str) -> list[Row]:
         """The rows of one split, or every row if `split` is "all"."""
-        rows = [row for row in self.rows if split in ("all", row["split"])]
-        if not rows:
-            splits = ", ".join(sorted({row["split"] for row in self.rows})) or "no rows"
-            raise SettingsError(f"There is no split '{split}'. The release has {splits}.")
-        return rows
+        return rows_in(self.rows, split)
 
     @cached_property
     def is_exported(self) -> bool:
