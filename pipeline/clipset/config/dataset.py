@@ -1,11 +1,13 @@
 """What a dataset in params.yaml may say. docs/params.md explains each key."""
 
 import datetime
+from operator import not_
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from clipset.base.text import fold
+from clipset.base.tiles import TileStyle
 from clipset.config.fields import (
     Column,
     Encoding,
@@ -108,6 +110,10 @@ class Media(Settings):
     ] = "3x3"
     max_side: Side = 854
     tile_side: Annotated[Side, Field(le=1024)] = 426
+    # These two are left out of a dump while they are off, so that older digests still hold.
+    tile_gap: Annotated[int, Field(ge=0, le=64, multiple_of=2, exclude_if=not_)] = 0
+    """Even, because a JPEG stores one colour for two pixels."""
+    tile_numbers: Annotated[bool, Field(exclude_if=not_)] = False
     crf: Annotated[int, Field(ge=0, le=51)] = 23
     preset: Literal[
         "ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower",
@@ -119,6 +125,10 @@ class Media(Settings):
     def grid(self) -> tuple[int, int]:
         columns, rows = self.filmstrip.split("x")
         return int(columns), int(rows)
+
+    @property
+    def tile_style(self) -> TileStyle:
+        return TileStyle(self.tile_gap, self.tile_numbers)
 
 
 def _gate(typed: object) -> object:

@@ -12,7 +12,7 @@ from PIL import Image
 
 from clipset.answers import ANSWER_TYPES, Parsed, type_of
 from clipset.base import files
-from clipset.base.tiles import encoded, filmstrip, tiles_of
+from clipset.base.tiles import PLAIN_TILES, TileStyle, encoded, filmstrip, tiles_of
 from clipset.evaluate.lineup import Showing, clip_name, introduce, introduce_unseen
 from clipset.evaluate.setup import Setup
 from clipset.evaluate.thinning import for_each_clip, thinned
@@ -52,6 +52,7 @@ class Benchmark:
     """Every question of the release. If None, they are made from the tasks and the rows."""
     authorship: Sequence[Making] = field(default=(), repr=False)
     filters: Sequence[Filter] = field(default=(), repr=False)
+    tile_style: TileStyle = PLAIN_TILES
 
     @classmethod
     def of(
@@ -62,7 +63,8 @@ class Benchmark:
         filters: Sequence[Filter] = (),
     ) -> "Benchmark":
         tasks = {name: TaskInfo.model_validate(task) for name, task in described.tasks.items()}
-        return cls(tasks, described.context, described.media.grid, listed, authorship, filters)
+        grid, style = described.media.grid, described.media.tile_style
+        return cls(tasks, described.context, grid, listed, authorship, filters, style)
 
     @cached_property
     def task_names(self) -> list[str]:
@@ -164,11 +166,8 @@ class Benchmark:
         if setup.modality == "video" and not setup.alters_pictures:
             return "Watch the video clip."
         if setup.modality == "filmstrip":
-            return (
-                "The image is a {}x{} grid of frames from one video clip, in reading order.".format(
-                    *self.grid
-                )
-            )
+            grid = "{}x{} grid".format(*self.grid)
+            return f"The image is a {grid} of frames from one video clip, {self._arrangement}."
         return "The images are frames from one video clip, in order."
 
     def _lineup(self, rows: list[Row], question: Question, setup: Setup) -> str:
@@ -193,17 +192,30 @@ class Benchmark:
         if shown == "video":
             return Showing("video", 1, "a video")
         if setup.modality == "filmstrip":
-            grid = f"a {across}x{down} grid of frames from a video, in reading order"
+            grid = f"a {across}x{down} grid of frames from a video, {self._arrangement}"
             return Showing("image", 1, grid)
         count = len(row["frames"]) if shown == "frames" else across * down
         count = min(count, setup.max_frames or count)
         return Showing("image", count, "a series of frames from a video, in order")
 
+    @property
+    def _arrangement(self) -> str:
+        gaps = ", with white gaps between them" if self.tile_style.gap else ""
+        numbers = ", each with its number above it" if self.tile_style.numbered else ""
+        return f"in reading order{gaps}{numbers}"
+
     def _tiles(self, strip: bytes) -> list[bytes]:
-        return [_jpeg(tile) for tile in tiles_of(Image.open(io.BytesIO(strip)), self.grid)]
+        return [
+            _jpeg(tile)
+            for tile in tiles_of(Image.open(io.BytesIO(strip)), self.grid, self.tile_style)
+        ]
 
     def _strip(self, tiles: list[bytes]) -> bytes:
-        return _jpeg(filmstrip([Image.open(io.BytesIO(tile)) for tile in tiles], self.grid[0]))
+        return _jpeg(
+            filmstrip(
+                [Image.open(io.BytesIO(tile)) for tile in tiles], self.grid[0], self.tile_style
+            )
+        )
 
 
 def wording(question: Question, *, explained: bool = False, must_guess: bool = False) -> str:

@@ -120,7 +120,7 @@ def _progressive(
 def _for_photo(media: Media) -> Media:
     """Settings for a photo: no video, at most one frame, and the photo as its own filmstrip."""
     single = {"frames": min(media.frames, 1), "filmstrip": "1x1", "tile_side": media.max_side}
-    return media.model_copy(update={"video": False, **single})
+    return media.model_copy(update={"video": False, "tile_gap": 0, "tile_numbers": False, **single})
 
 
 def _refuse_depth(frame: VideoFrame) -> None:
@@ -210,7 +210,7 @@ class _Output:
             self._finish()
 
     def _finish(self) -> None:
-        strip = stills.Still.tiled(self._tiles, columns=self._media.grid[0])
+        strip = stills.Still.tiled(self._tiles, self._media.grid[0], self._media.tile_style)
         (self.folder / names.FILMSTRIP).write_bytes(strip.jpeg())
         if self._writer:
             self._writer.finish()

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from av import VideoFrame
 from PIL import Image
 
-from clipset.base.tiles import encoded, filmstrip
+from clipset.base.tiles import PLAIN_TILES, TileStyle, encoded, filmstrip
 from clipset.media.geometry import Size
 from clipset.media.picture import MATRIX_NAMES, SCALER, Canvas, Chain
 
@@ -22,13 +22,16 @@ class Still(NamedTuple):
     red: Image.Image
 
     @classmethod
-    def tiled(cls, tiles: list["Still"], columns: int) -> "Still":
-        return cls(*(filmstrip(list(planes), columns) for planes in zip(*tiles, strict=True)))
+    def tiled(cls, tiles: list["Still"], columns: int, style: TileStyle = PLAIN_TILES) -> "Still":
+        return cls(*filmstrip([tile.image() for tile in tiles], columns, style).split())
 
-    def jpeg(self) -> bytes:
+    def image(self) -> Image.Image:
         # Pillow takes colour at full size only. The encoder halves it again, without loss.
         colour = [plane.resize(self.luma.size, Image.Resampling.NEAREST) for plane in self[1:]]
-        return encoded(Image.merge("YCbCr", [self.luma, *colour]), "JPEG", quality=JPEG_QUALITY)
+        return Image.merge("YCbCr", [self.luma, *colour])
+
+    def jpeg(self) -> bytes:
+        return encoded(self.image(), "JPEG", quality=JPEG_QUALITY)
 
 
 class StillMaker:

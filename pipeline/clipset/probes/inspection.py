@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL.Image import Image, Resampling
 
 from clipset.base import files
-from clipset.base.tiles import encoded, tiles_of
+from clipset.base.tiles import PLAIN_TILES, TileStyle, encoded, tiles_of
 from clipset.base.versions import tool_versions
 from clipset.base.workers import Pool
 from clipset.errors import ClipsetError, MediaError
@@ -68,6 +68,7 @@ def inspect_clips(
             entry.video_frames,
             (1, 1) if entry.is_photo else workspace.dataset.media.grid,
             workspace.looks,
+            PLAIN_TILES if entry.is_photo else workspace.dataset.media.tile_style,
         )
     due = list({job.key: job for job in jobs.values() if job.key not in known}.values())
     lost = {}
@@ -92,6 +93,7 @@ class _InspectionJob:
     video_frames: int
     grid: tuple[int, int]
     looks: Path
+    tile_style: TileStyle
 
     @property
     def patience(self) -> float:
@@ -101,7 +103,7 @@ class _InspectionJob:
         from clipset.media.inspect import read_back
 
         faults, extras, size, black_frames = [], set(), 0, 0
-        picture, grid, glimpses = None, self.grid, []
+        picture, glimpses = None, []
         for name, sha256 in self.checksums.items():
             if not (path := Path(self.folder, name)).is_file():
                 continue  # The inventory reports it.
@@ -119,12 +121,12 @@ class _InspectionJob:
                 faults.append(f"{name} has changed since it was made")
             if reading.image and is_main:
                 picture = reading.image.convert("RGB")
-                grid = (1, 1) if name == names.IMAGE else grid
             elif reading.image:
                 black_frames += _is_black(_grey(reading.image, SIGNATURE_SIDE))
         looks = None
         if picture:
-            tiles = tiles_of(picture, grid)
+            is_drawn = names.IMAGE in self.checksums
+            tiles = [picture] if is_drawn else tiles_of(picture, self.grid, self.tile_style)
             brief = looks_of(tiles)._replace(glimpses=np.array(glimpses, np.uint8))
             save_looks(self.looks, self.key, brief)
             looks = stats_of(tiles, brief, black_frames)

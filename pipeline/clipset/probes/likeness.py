@@ -26,10 +26,10 @@ def published(
     """Each picture of a row, as its medium, its source frame number and its pixels."""
     stills = (Image.open(io.BytesIO(media[path])) for path in row["frames"])
     strip = Image.open(io.BytesIO(media[row["filmstrip"]]))
-    grid = (1, 1) if entry.is_photo else settings.grid
+    tiles = [strip] if entry.is_photo else tiles_of(strip, settings.grid, settings.tile_style)
     series = {
         "frames": (entry.sampled_frames, stills),
-        "filmstrip": (entry.filmstrip_frames, iter(tiles_of(strip, grid))),
+        "filmstrip": (entry.filmstrip_frames, iter(tiles)),
         "video": (shown, _video_frames(media[row["video"]])) if row["video"] else ([], iter(())),
     }
     return [

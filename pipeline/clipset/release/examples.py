@@ -119,7 +119,7 @@ class _Pictures:
         videos = [row for row in release.rows if not is_one_picture(row)]
         for row, media in release.with_media(videos, ["filmstrip"]):
             strip = Image.open(io.BytesIO(media[row["filmstrip"]]))
-            tiles = tiles_of(strip, release.info.media.grid)
+            tiles = tiles_of(strip, release.info.media.grid, release.info.media.tile_style)
             thumbnails[row["clip_id"]] = list(map(_thumbnail, tiles))
         return thumbnails
 

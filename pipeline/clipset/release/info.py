@@ -1,11 +1,13 @@
 """release.json: what a release is, and the SHA-256 of every other file in it."""
 
 from fractions import Fraction
+from operator import not_
 from pathlib import Path
 
 from pydantic import ConfigDict, Field, ValidationError
 
 from clipset.base import files
+from clipset.base.tiles import TileStyle
 from clipset.errors import ClipsetError
 from clipset.records import OWN_TASK, Generator, Record
 from clipset.records.question import Showable
@@ -67,6 +69,8 @@ class MediaInfo(Record):
     filmstrip: str = Field(default="3x3", pattern=r"^\d+x\d+$")
     max_side: int = 854
     tile_side: int = 426
+    tile_gap: int = Field(default=0, ge=0, exclude_if=not_)
+    tile_numbers: bool = Field(default=False, exclude_if=not_)
     crf: int = 23
     preset: str = "veryfast"
     fps: Fraction | None = None
@@ -75,6 +79,10 @@ class MediaInfo(Record):
     def grid(self) -> tuple[int, int]:
         columns, rows = self.filmstrip.split("x")
         return int(columns), int(rows)
+
+    @property
+    def tile_style(self) -> TileStyle:
+        return TileStyle(self.tile_gap, self.tile_numbers)
 
 
 class ReleaseInfo(Record):

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from clipset.base import files
+from clipset.base.tiles import PLAIN_TILES
 from clipset.base.versions import media_versions
 from clipset.config import Crop, Media
 from clipset.errors import ClipsetError
@@ -150,6 +151,7 @@ def request_for(
         *([weights, BLUR_REVISION] if weights else []),
         *(["one picture"] if len(video.stills) == 1 and not video.own_question else []),
         *treatment.words,
+        *([dataset.media.tile_style] if dataset.media.tile_style != PLAIN_TILES else []),
     )
     folder, record = workspace.media / clip.clip_id, workspace.cuts / f"{clip.clip_id}.json"
     return ClipRequest(

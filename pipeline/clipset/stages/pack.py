@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clipset.base import files
+from clipset.base.tiles import PLAIN_TILES
 from clipset.base.versions import tool_versions
 from clipset.errors import ClipsetError, problem_list
 from clipset.licenses import Catalogue
@@ -24,6 +25,7 @@ from clipset.release.diff import Unwritten
 from clipset.release.info import (
     INFO,
     MANIFEST,
+    NEWEST_FORMAT,
     PAGES,
     QUESTIONS,
     MediaInfo,
@@ -87,7 +89,10 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
     licenses = Catalogue(dataset.licenses).applying(contents.terms)
     source_name = next(iter(dataset.sources))
     info = ReleaseInfo(
-        format=format_for(contents.questions),
+        # An older reader would cut a filmstrip with gaps in the wrong places.
+        format=format_for(contents.questions)
+        if dataset.media.tile_style == PLAIN_TILES
+        else NEWEST_FORMAT,
         name=workspace.name,
         version=dataset.version,
         title=dataset.title or workspace.name,
