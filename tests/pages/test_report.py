@@ -67,6 +67,10 @@ def test_a_clip_opens_with_its_replies_and_the_view_is_in_the_address(studio, pa
         "#detail"
     )
     page.wait_for_function("() => document.querySelector('video').currentTime > 0")
+    page.locator("#seek").fill("10")
+    for key in "..,-":
+        page.keyboard.press(key)
+    assert page.inner_text("#time") == "1.10 / 3.00 s" and "0.5" in page.inner_text("#speed")
     assert page.locator("#detail .frames img:visible").count() == 12
     page.keyboard.press("Escape")
     page.wait_for_function("() => location.hash === '#replies=against'")

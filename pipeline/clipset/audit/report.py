@@ -21,8 +21,20 @@ from clipset.records import Finding
 from clipset.records.vetting import FAULT_WORDS
 
 STATIC = Path(pages.__file__).with_name("static")
-PARTS = ("data", "address", "matching", "media", "cards", "evidence", "detail", "filters", "main")
-SCRIPTS = ("dom.js", "shapes.js", *(f"report/{name}.js" for name in PARTS))
+PARTS = (
+    "data",
+    "address",
+    "matching",
+    "playing",
+    "media",
+    "cards",
+    "evidence",
+    "detail",
+    "filters",
+    "main",
+)
+SCRIPTS = ("dom.js", "shapes.js", "keys.js", "playbar.js", *(f"report/{name}.js" for name in PARTS))
+STYLES = ("page.css", "report.css")
 MOST_REMARKS_LISTED = 10
 MOST_LABELS_PLOTTED = 12
 COLOURS = 8
@@ -87,7 +99,7 @@ def embedded(data: dict[str, Any]) -> dict[str, Markup]:
     """The style, script and data. The page is one file, so that it opens when it is copied."""
     scripts = "".join((STATIC / name).read_text(encoding="utf-8") for name in SCRIPTS)
     return {
-        "style": Markup((STATIC / "report.css").read_text(encoding="utf-8")),
+        "style": Markup("".join((STATIC / name).read_text(encoding="utf-8") for name in STYLES)),
         "script": Markup(re.sub(r"^import .*\n", "", scripts, flags=re.MULTILINE)),
         "data": Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")),
     }

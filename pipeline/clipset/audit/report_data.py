@@ -42,7 +42,7 @@ def report_data(subject: AuditContext) -> dict[str, Any]:
             "file": _file(entry, videos.get(entry.video_key)),
             "edit": entry.edit,
             "size": [entry.width, entry.height] if entry.is_photo else None,
-            "video": names.VIDEO in entry.files,
+            "video": entry.video_frames if names.VIDEO in entry.files else 0,
             "frames": len(names.frames_among(entry.files)),
             "still": _still(entry),
             "picture": pictures.get(entry.clip_id),

@@ -5,6 +5,7 @@ import { addressWith } from "./address.js";
 import { answerLine, chips, plural, remarkLines } from "./cards.js";
 import { clipOf, left, runs } from "./data.js";
 import { fileOrThumbnail, frameName, path, picture, where } from "./media.js";
+import { videoOf } from "./playing.js";
 
 const LONG_REPLY = 300;
 const CANNOT_PLAY = "The video and the full-size frames cannot be shown. They belong in the media folder beside the original of this page. After dvc pull, run clipset build to unpack them.";
@@ -72,7 +73,7 @@ export function detail(clip, chosen, step) {
   return [
     element("header", {}, element("strong", {}, clip.id), button("← Previous", () => step(-1)), button("Next →", () => step(1)), button("Close", () => byId("detail").close())),
     absent, fallback,
-    clip.video && !(chosen.length && chosen.every((question) => question.clipIds.length > 1)) && element("video", { src: path(clip, "video.mp4"), controls: true, autoplay: true, muted: true, loop: true, playsInline: true, onerror }),
+    clip.video > 0 && !(chosen.length && chosen.every((question) => question.clipIds.length > 1)) && videoOf(clip, path(clip, "video.mp4"), onerror),
     element("p", { className: "soft" }, `Source ${clip.source}: ${where(clip)}. File: ${clip.file}.`),
     ...why, ...chosen.map(questionView),
     others.length > 0 && otherQuestions(others),

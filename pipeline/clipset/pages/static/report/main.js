@@ -8,6 +8,7 @@ import { evidence } from "./evidence.js";
 import { NO_FILTERS, setUpFilters, showFilters } from "./filters.js";
 import { indexWhenIdle, matches, namedBy } from "./matching.js";
 import { checkMedia } from "./media.js";
+import { attachPlayer } from "./playing.js";
 
 const LEFT_OUT_AT_ONCE = 100;
 let found = null;
@@ -43,6 +44,7 @@ function renderDetail(clip, questionId) {
   byId("detail").replaceChildren(...(clip ? detail(clip, named.length ? named : found.questionsOn(clip), step) : []));
   if (clip && !byId("detail").open) byId("detail").showModal();
   if (!clip) byId("detail").close();
+  attachPlayer(byId("detail").querySelector("video"));
 }
 
 async function render() {

@@ -1,6 +1,7 @@
 // A clip's pictures and video, from the media folder or from the page's own thumbnails.
 import { element } from "../dom.js";
 import { marker } from "./data.js";
+import { videoOf } from "./playing.js";
 
 // The media folder may still hold an earlier build's clips, such as those from before blurring.
 let mediaIsCurrent = null;
@@ -22,7 +23,7 @@ export function picture(clip) {
 export function fileOrThumbnail(clip) {
   const isPlayed = clip.video && mediaIsCurrent;
   const medium = isPlayed
-    ? element("video", { src: path(clip, "video.mp4"), controls: true, autoplay: true, muted: true, loop: true, playsInline: true })
+    ? videoOf(clip, path(clip, "video.mp4"))
     : element("img", { src: path(clip, clip.still), alt: clip.id });
   medium.onerror = () => medium.replaceWith(picture(clip));
   return medium;
