@@ -7,7 +7,7 @@ from pathlib import Path
 
 import matplotlib
 import numpy as np
-from fontTools.unicodedata import script, script_name  # type: ignore[import-untyped]
+from fontTools.unicodedata import script, script_name
 from matplotlib.font_manager import findSystemFonts, get_font
 from matplotlib.ft2font import FT2Font
 from PIL import Image

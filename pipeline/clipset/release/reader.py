@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from clipset.base import files
-from clipset.errors import ClipsetError, SettingsError
+from clipset.errors import ClipsetError
 from clipset.records import Question, Row
 from clipset.release.info import INFO, MANIFEST, QUESTIONS, MediaInfo, ReleaseInfo, TaskInfo
 from clipset.release.manifest import MEDIA_FIELDS, media_of, rows_in, task_questions
