@@ -1,4 +1,4 @@
-"""The data of report.html: each clip and question, and everything that was left out of the release."""
+"""The data of report.html: each clip and question, and all that was left out of the release."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -48,7 +48,7 @@ def question_data(subject: AuditContext) -> dict[str, Any]:
 
 def columns(rows: Sequence[Row]) -> dict[str, dict[str, list[Any]]]:
     """Rows in a compact form: each field's distinct values, and which of them each row has."""
-    packed = {}
+    packed: dict[str, dict[str, list[Any]]] = {}
     for name in rows[0] if rows else ():
         places: dict[object, int] = {}
         codes = [places.setdefault(row[name], len(places)) for row in rows]
