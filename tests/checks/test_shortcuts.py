@@ -18,7 +18,7 @@ from tests.studio import NAME, OWN
 CLIPS = 40
 
 
-def build(studio, change, scene_of=lambda number: number):
+def build(studio, change, scene_of=lambda number: number, frames=1):
     def pictures(number):
         coarse = np.random.default_rng(scene_of(number)).integers(50, 200, (5, 6, 3), np.uint8)
         pixels = np.array(Image.fromarray(coarse).resize((128, 96)))
@@ -29,7 +29,7 @@ def build(studio, change, scene_of=lambda number: number):
     for number in range(CLIPS):
         studio.video(f"{number}.mp4", 2, pictures=pictures(number))
     studio.sheet("filename,answer", *(f"{n}.mp4,{'no' if n % 2 else 'yes'}" for n in range(CLIPS)))
-    studio.set(media={"frames": 1, "filmstrip": "2x1", "video": False}).until("audit")
+    studio.set(media={"frames": frames, "filmstrip": "2x1", "video": False}).until("audit")
     (finding,) = studio.findings("shortcuts")
     return finding
 

@@ -11,11 +11,12 @@ import jinja2
 from markupsafe import Markup, escape
 
 from clipset import pages
-from clipset.audit.report_data import report_data
+from clipset.audit.report_data import marked_pictures, report_data
 from clipset.base import files
 from clipset.base.versions import tool_versions
 from clipset.checks import AuditContext
 from clipset.packing.sections import sections
+from clipset.pages.verdict import verdict_of
 from clipset.project.media_marker import mark_media
 from clipset.records import Finding
 from clipset.records.vetting import FAULT_WORDS
@@ -47,7 +48,10 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
     labels = sorted({label for plot in plots.values() for label in plot["labels"]})
     colours = {label: number % COLOURS for number, label in enumerate(labels)}
     data = report_data(subject) | {
-        "findings": [finding.model_dump(include=FINDING_FIELDS) for finding in findings],
+        "findings": [
+            finding.model_dump(include=FINDING_FIELDS) | marked_pictures(subject, finding)
+            for finding in findings
+        ],
         "colours": colours,
         "marker": mark_media(workspace.media, subject.entries),
     }
@@ -59,11 +63,7 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
         prepared=len(subject.entries),
         findings=findings,
         levels=levels,
-        stopped="The audit failed."
-        if levels["fail"]
-        else "--strict stopped this release at its warnings."
-        if strict and levels["warn"]
-        else "",
+        verdict=verdict_of(findings, strict=strict),
         made=f"{datetime.datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
         inputs={
             workspace.project.relative(path): files.checksum(path)[:8]

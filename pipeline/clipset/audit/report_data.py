@@ -7,12 +7,13 @@ from typing import Any
 from PIL import Image
 
 from clipset.audit.report_questions import question_data
+from clipset.base.tiles import tiles_of
 from clipset.checks import AuditContext, ids_of
 from clipset.labels.annotation import Annotation
 from clipset.labels.sheets.table import read_table
 from clipset.probes.inspection import thumbnail
 from clipset.project.releases import pushed_versions
-from clipset.records import UNCLEAR, UNSETTLED, LedgerEntry, Video, names
+from clipset.records import UNCLEAR, UNSETTLED, Finding, LedgerEntry, Video, names
 from clipset.release.reader import Release
 
 MOST_EMBEDDED, EMBEDDED_SIDE = 300, 480
@@ -53,6 +54,22 @@ def report_data(subject: AuditContext) -> dict[str, Any]:
         clips.append({key: value for key, value in clip.items() if value})
     left = list(_left_out(subject, set(ids_of(subject.items))))
     return {"clips": clips, "left": left, **question_data(subject)}
+
+
+def marked_pictures(subject: AuditContext, finding: Finding) -> dict[str, Any]:
+    """For a fixed mark, a tile of the two clips that differ most there. Frames may not exist."""
+    if not finding.evidence.get("place"):
+        return {}
+    ranked = sorted(finding.evidence["values"], key=lambda point: point[2])
+    media = subject.dataset.media
+    entries, marked = {entry.clip_id: entry for entry in subject.entries}, []
+    for clip_id, label, _ in (ranked[0], ranked[-1]):
+        entry = entries[clip_id]
+        is_whole = entry.is_photo or names.IMAGE in entry.files
+        with Image.open(subject.workspace.media / clip_id / _still(entry)) as still:
+            tiles = [still] if is_whole else tiles_of(still, media.grid, media.tile_style)
+            marked.append([clip_id, label, thumbnail(tiles[len(tiles) // 2], EMBEDDED_SIDE, 80)])
+    return {"evidence": finding.evidence | {"marked": marked}}
 
 
 def _history(context: AuditContext) -> dict[str, list[str]]:

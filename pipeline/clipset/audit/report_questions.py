@@ -31,7 +31,7 @@ def question_data(subject: AuditContext) -> dict[str, Any]:
     listed, remarks = list(_with_obstacles(subject)), _remarks(subject)
     runs = pooled(subject.runs, subject.questions, ablations=True)
     rows = [
-        _row(subject, question, obstacle)
+        question_row(question, obstacle, subject.dataset.withheld)
         | {"remarks": (*remarks.get(question.question_id, ()), *remarks.get(question.clip_id, ()))}
         for question, obstacle in listed
     ]
@@ -69,9 +69,9 @@ def _with_obstacles(subject: AuditContext) -> Iterator[tuple[Question, str | Non
     yield from ((question, None) for question in released.values())
 
 
-def _row(subject: AuditContext, question: Question, obstacle: str | None) -> Row:
+def question_row(question: Question, obstacle: str | None, withheld: Sequence[str]) -> Row:
     labels = [obstacle] if obstacle else []
-    if question.options and not (question.is_own or obstacle):
+    if question.options and question.answer and not (question.is_own or obstacle):
         labels.append(f"{question.task}: {question.answer}")
     labels += [f"{tag}: {value}" for tag, value in question.tags.items()]
     if question.split not in ("", "test"):
@@ -84,10 +84,10 @@ def _row(subject: AuditContext, question: Question, obstacle: str | None) -> Row
         "isOwn": question.is_own,
         "answer": question.answer,
         "tolerance": question.tolerance_sec,
-        "needsFrame": not obstacle and type_of(question).needs_frame,
+        "needsFrame": bool(question.answer) and not obstacle and type_of(question).needs_frame,
         "labels": tuple(labels),
         "obstacle": obstacle,
-        "withheld": question.split in subject.dataset.withheld,
+        "withheld": question.split in withheld,
         "origin": question.label_origin,
     }
 

@@ -47,6 +47,20 @@ def preview(
 
 
 @commands.command()
+def report(
+    release: Reference,
+    out: Annotated[Path, typer.Option(metavar="FILE.html", help="Where to write it.")],
+) -> None:
+    """Write a report for a reviewer: one page, with nothing that the release does not have."""
+    from clipset.audit.reviewer_copy import write_reviewer_copy
+
+    if out.suffix.lower() != ".html" or out.is_dir():
+        raise SettingsError(f"--out: {out} is not the name of a page. Name one such as look.html.")
+    write_reviewer_copy(release_of(release), out)
+    print(f"Wrote {out}. It holds only what the release does, and can be sent on its own.")
+
+
+@commands.command()
 def verify(
     release: Reference,
     sources: Annotated[

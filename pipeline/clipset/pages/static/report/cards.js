@@ -10,7 +10,7 @@ export const chips = (labels) => element("span", {}, ...labels.map((label) => el
 export const remarkLines = ({ remarks }) => remarks.map(([, said]) => element("div", { className: "remark" }, said));
 
 export function answerLine({ answer, tolerance, withheld }) {
-  if (answer === null) return "No answer yet";
+  if (answer === null) return withheld ? "The answer is withheld" : "No answer yet";
   return element("span", {}, "Answer: ", element("strong", {}, answer), tolerance && ` s, within ${tolerance} s`, withheld && ", withheld from the release");
 }
 

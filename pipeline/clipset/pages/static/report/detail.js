@@ -47,7 +47,7 @@ function questionView(question) {
     question.clipIds.length > 1 && lineup(question.clips),
     question.needsFrame && markedFrame(question),
     question.isOwn && question.options.length > 0 && element("ol", { type: "A" }, ...question.options.map((option) => element("li", {}, option))),
-    element("p", {}, answerLine(question), question.origin && element("span", { className: "soft" }, ` (${question.origin})`)),
+    element("p", {}, answerLine(question), question.answer !== null && question.origin && element("span", { className: "soft" }, ` (${question.origin})`)),
     ...remarkLines(question),
     element("table", { className: "replies" }, ...question.replies.map(reply)));
 }
@@ -67,14 +67,15 @@ export function detail(clip, chosen, step) {
     event.target.remove();
     absent.hidden = fallback.hidden = false;
   };
-  const names = clip.frames ? Array.from({ length: clip.frames }, (_, n) => frameName(n)) : [clip.still];
+  const names = clip.frames ? Array.from({ length: clip.frames }, (_, n) => frameName(n)) : [clip.still].filter(Boolean);
   const button = (text, onclick) => element("button", { onclick }, text);
   const why = left.filter(([, , id]) => id === clip.id).map(([what, reason]) => element("p", { className: "wrong" }, `Left out, ${reason}. (${what})`));
   return [
     element("header", {}, element("strong", {}, clip.id), button("← Previous", () => step(-1)), button("Next →", () => step(1)), button("Close", () => byId("detail").close())),
     absent, fallback,
+    !clip.still && element("div", { className: "only-picture" }, picture(clip)),
     clip.video > 0 && !(chosen.length && chosen.every((question) => question.clipIds.length > 1)) && videoOf(clip, path(clip, "video.mp4"), onerror),
-    element("p", { className: "soft" }, `Source ${clip.source}: ${where(clip)}. File: ${clip.file}.`),
+    element("p", { className: "soft" }, `Source ${clip.source}: ${where(clip)}. ${clip.file ? `File: ${clip.file}.` : (clip.credit ?? "")}`),
     ...why, ...chosen.map(questionView),
     others.length > 0 && otherQuestions(others),
     clip.history && element("div", {}, element("h3", {}, "Label history"), element("ul", {}, ...clip.history.map((line) => element("li", {}, line)))),

@@ -3,7 +3,6 @@ import { element } from "../dom.js";
 import { addressWith } from "./address.js";
 import { PAGE, figure } from "./cards.js";
 import { clipOf, colours } from "./data.js";
-import { frameName, path } from "./media.js";
 
 const colourOf = (label) => `colour${colours[label] ?? 4}`;
 
@@ -28,21 +27,20 @@ function featurePlot(values) {
     element("span", {}), element("span", { className: "soft" }, `From ${low} on the left to ${high} on the right. Each dot opens its clip.`));
 }
 
-export function evidence({ pairs, feature, values, place, add } = {}) {
+export function evidence({ pairs, feature, values, place, marked, crop, add } = {}) {
   const parts = (pairs ?? []).slice(0, PAGE).map((ids) => element("div", { className: "pair" }, ...ids.map((id) => figure(clipOf.get(id)))));
   if (values) parts.push(element("h3", {}, `${feature}, against the label`), featurePlot(values));
   if (place) {
-    const numbers = [...values].sort((a, b) => a[2] - b[2]);
-    const marked = [numbers[0], numbers.at(-1)].map(([id, label]) => {
+    const ringed = marked.map(([id, label, jpeg]) => {
       const ring = element("span", {});
       Object.assign(ring.style, { left: `${100 * place[0]}%`, top: `${100 * place[1]}%` });
-      return element("div", {}, element("div", { className: "placed" }, element("img", { src: path(clipOf.get(id), frameName(0)), alt: id }), ring), label);
+      return element("div", {}, element("div", { className: "placed" }, element("img", { src: `data:image/jpeg;base64,${jpeg}`, alt: id }), ring), label);
     });
-    parts.push(element("h3", {}, "Where in the picture"), element("div", { className: "pair" }, ...marked));
+    parts.push(element("h3", {}, "Where in the picture"), element("div", { className: "pair" }, ...ringed));
   }
   if (add) {
     const steps = add.map((one) => element("li", {}, `Add ${one.count} labelled ${one.label} from ${one.source}. `, one.command && element("code", {}, one.command)));
-    parts.push(element("h3", {}, "The repair"), element("ul", {}, ...steps, element("li", {}, "Or have ", element("code", {}, "clipset repair"), " work out which clips to drop.")));
+    parts.push(element("h3", {}, "The repair"), element("ul", {}, crop && element("li", {}, crop.advice.replaceAll("`", "")), ...steps, element("li", {}, "Or have ", element("code", {}, "clipset repair"), " work out which clips to drop.")));
   }
   return parts;
 }

@@ -6,12 +6,15 @@ import { videoOf } from "./playing.js";
 // The media folder may still hold an earlier build's clips, such as those from before blurring.
 let mediaIsCurrent = null;
 export async function checkMedia() {
-  mediaIsCurrent ??= await element("img", { src: `media/${marker}` }).decode().then(() => true, () => false);
+  mediaIsCurrent ??= marker !== null && await element("img", { src: `media/${marker}` }).decode().then(() => true, () => false);
 }
 
 export const path = (clip, name) => (mediaIsCurrent ? `media/${clip.id}/${name}` : "data:,");
 export const frameName = (number) => `frame_${String(number).padStart(3, "0")}.jpg`;
-export const where = (clip) => `${clip.name}, ${clip.span[0].toFixed(2)} to ${clip.span[1].toFixed(2)} s${{ reverse: ", reversed", mirror: ", mirrored" }[clip.edit] ?? ""}`;
+// A reviewer's copy knows no file, and no place in one.
+const lengthOf = ({ span }) => (span[1] ? `${span[1].toFixed(2)} s long` : "a picture");
+export const where = (clip) => (clip.name ? spanInFile(clip) : lengthOf(clip));
+const spanInFile = (clip) => `${clip.name}, ${clip.span[0].toFixed(2)} to ${clip.span[1].toFixed(2)} s${{ reverse: ", reversed", mirror: ", mirrored" }[clip.edit] ?? ""}`;
 
 export function picture(clip) {
   const image = element("img", { src: clip.picture ? `data:image/jpeg;base64,${clip.picture}` : path(clip, clip.still), alt: clip.id });
@@ -21,6 +24,7 @@ export function picture(clip) {
 
 // A file of the clip, or its thumbnail if the media folder cannot give it.
 export function fileOrThumbnail(clip) {
+  if (!clip.still) return picture(clip);
   const isPlayed = clip.video && mediaIsCurrent;
   const medium = isPlayed
     ? videoOf(clip, path(clip, "video.mp4"))
