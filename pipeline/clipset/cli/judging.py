@@ -8,10 +8,11 @@ import typer
 
 from clipset.cli.common import (
     AsJson,
+    ReadIn,
     Reference,
     release_of,
 )
-from clipset.cli.evaluating import Question, ReadIn, report_calls
+from clipset.cli.evaluating import Question, report_calls
 from clipset.cli.models import ModelOptions, with_model_options
 from clipset.errors import SettingsError
 

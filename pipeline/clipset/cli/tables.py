@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from clipset.base.text import suggest
-from clipset.cli.common import AsJson, Reference, print_json, release_of
-from clipset.cli.evaluating import CutOffWrong, Question, ReadIn
+from clipset.cli.common import AsJson, CutOffWrong, ReadIn, Reference, print_json, release_of
+from clipset.cli.evaluating import Question
 from clipset.errors import SettingsError
 
 commands = typer.Typer()

@@ -28,8 +28,8 @@ from clipset.sources.context import SourceContext
 
 def write_shards(workspace: Workspace, rows: list[Row], folder: Path) -> dict[str, str]:
     configs = features.features_of(workspace.dataset, rows[0])
-    paths = {"root": workspace.prepared, "last": workspace.release, "cache": workspace.shards}
-    return shards.pack_shards(configs, rows, folder, **paths)
+    root, last = workspace.prepared, workspace.release
+    return shards.pack_shards(configs, rows, folder, root=root, last=last, cache=workspace.shards)
 
 
 def render(

@@ -66,7 +66,7 @@ def model_entry(
 ) -> Entry:
     run = runs[name]
     marks = [mark for marks in run.marks.values() for mark in marks]
-    details = {
+    details: dict[str, Any] = {
         "setup": run.setup.describe(),
         "method": marks[-1].prediction.method,
         "abstained": fmean(mark.parsed.abstained for mark in marks),

@@ -5,6 +5,7 @@ import math
 import textwrap
 from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib import font_manager
@@ -15,7 +16,7 @@ from clipset.evaluate.table.model import Figure, ResultsTable
 from clipset.evaluate.table.wording import heading, label
 
 FONT = "DejaVu Sans"
-STYLE = {
+STYLE: dict[Any, object] = {
     "font.family": FONT,
     "font.size": 8,
     "text.parse_math": False,  # A dollar sign in a name is only a dollar sign.

@@ -34,9 +34,10 @@ def as_csv(table: ResultsTable, show: Sequence[str] = ()) -> str:
     header = ["model", "kind", *FIGURE_FIELDS, "best_rank", "worst_rank", "drafted", "vetted"]
     header += ["mean_over", "groups", *extras]
     header += [f"{column.name} {field}" for column in table.columns for field in FIGURE_FIELDS]
-    lines = (_csv_line(table, row, extras) for row in table.all_rows)
+    lines: list[Sequence[object]] = [header]
+    lines += [_csv_line(table, row, extras) for row in table.all_rows]
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_inert, line) for line in [header, *lines])
+    csv.writer(text, lineterminator="\n").writerows(map(_inert, line) for line in lines)
     return text.getvalue()
 
 

@@ -86,7 +86,7 @@ def _character(char: str) -> str:
         return COMMANDS[char]
     if char.isascii() and char.isprintable():
         return char
-    letter, *accents = unicodedata.normalize("NFD", char)
+    letter, *accents = list(unicodedata.normalize("NFD", char))
     if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in ACCENTS:
         return f"\\{ACCENTS[accents[0]]}{{{letter}}}"
     return f"{{[}}U+{ord(char):04X}{{]}}"
