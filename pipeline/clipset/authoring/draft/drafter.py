@@ -79,6 +79,8 @@ class Drafter:
             if not free or self._done.drafted + len(self._turns) - len(free) >= due:
                 return
             turn = min(free, key=lambda turn: turn.wait)
+            if turn.rounds > 1 + min(other.rounds for other in self._turns):
+                return  # Slow calls must finish first, or the quick clips get all the drafts.
             try:
                 request = self._request(turn)
             except MediaError as error:

@@ -23,9 +23,13 @@ class Turn:
     is_being_asked: bool = False
 
     @property
+    def rounds(self) -> int:
+        return self.drafts + self.misses // TRIES_A_TURN
+
+    @property
     def wait(self) -> tuple[int, int, int]:
         """The clip with the lowest value goes next."""
-        return self.drafts + self.misses // TRIES_A_TURN, self.misses, self.other_questions
+        return self.rounds, self.misses, self.other_questions
 
 
 def turns_of(clips: Sequence[Clip], earlier: Iterable[Earlier], seed: int) -> list[Turn]:
