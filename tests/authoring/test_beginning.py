@@ -4,7 +4,8 @@ from itertools import pairwise
 
 import pytest
 
-from clipset.authoring.clips import clips_to_ask_about
+from clipset.authoring.clips import clips_in
+from clipset.finding.library import Library
 from clipset.labels.questions.written import Shown
 from tests.labels.test_written import row, save
 from tests.studio import NAME, clipset
@@ -20,7 +21,7 @@ def bare(studio):
 
 
 def offered(studio):
-    clips = clips_to_ask_about(studio.workspace, studio.workspace.pool())
+    clips = clips_in(Library(studio.workspace, studio.workspace.pool()))
     return [(clip.filename, *clip.span) for clip in clips]
 
 

@@ -1,15 +1,7 @@
 """The clips that an author or a drafting model goes through."""
 
-from clipset.base.workers import Pool
 from clipset.finding.library import Library
-from clipset.project import Workspace
 from clipset.records import Clip, Span
-
-
-def clips_to_ask_about(workspace: Workspace, pool: Pool) -> list[Clip]:
-    """The clips of `clips_in`. This takes the dataset's lock, and downloads what is missing."""
-    with workspace.locked():
-        return clips_in(Library(workspace, pool))
 
 
 def clips_in(library: Library) -> list[Clip]:

@@ -140,6 +140,7 @@ MOVED = {
     "release.markdown": "packing.markdown",
     "release.plot": "packing.plot",
     "release.preview": "packing.preview",
+    "release.preview:PAPER": "packing.preview:BACKGROUND",
     "release.publish": "packing.publish",
     "release.reader:open_release": "project.releases",
     "release.schema:FLAG": "packing.features",

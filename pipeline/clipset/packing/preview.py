@@ -23,7 +23,6 @@ QUESTIONS_SHOWN, QUESTIONS_SHOWN_SINGLY = 2, 20
 SINGLE_WIDTH = 900
 CELL_WIDTH, MARGIN, LINE, FONT_SIZE = 420, 14, 20, 15
 BACKGROUND, INK = (246, 246, 244), (40, 40, 40)
-PAPER = BACKGROUND  # The earlier name.
 
 
 def card_preview(rows: list[Row], root: Path) -> bytes:
