@@ -22,6 +22,7 @@ from clipset.cli import (
     vetting,
     writing,
 )
+from clipset.cli.overview import CommandsByJob
 from clipset.errors import ClipsetError
 
 QUIET_AND_PLAIN = {
@@ -38,7 +39,10 @@ OBJECTS_A_COLLECTION = 100_000
 """The garbage collector's threshold. At the default of 700, it runs too often and slows us."""
 
 app = typer.Typer(
-    help="Turn source video into eval-only datasets on the Hugging Face Hub.",
+    cls=CommandsByJob,
+    help="Turn video into benchmarks for vision-language models, and publish them.",
+    epilog="For a command's options, run `clipset COMMAND --help`. "
+    "To learn the steps, read docs/tutorial.md in clipset's repository.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -59,7 +59,7 @@ def baseline(
     *,
     calling: ModelOptions,
 ) -> None:
-    """Train a small student, or run any program, and write replies that `score` takes."""
+    """Answer with a small trained model, or with any program. `score` takes the replies."""
     from clipset.cli.scoreboard import print_scores
     from clipset.commands.baseline import Lesson, label_by_student, run_program, train_student
 

@@ -48,7 +48,7 @@ def find(
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add spans to the sheet, to label with `grade` or to ask about with `write`."""
+    """Find clips in your footage. Label them with `grade`, or ask about them with `write`."""
     from clipset.commands.find import find
     from clipset.finding.search import Query
     from clipset.project.beginning import ways_to_ask
@@ -91,7 +91,7 @@ def repair(
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
-    """Propose a crop, or the fewest clips to drop or to add, to close the shortcuts."""
+    """Propose how to close a shortcut. It may be a crop, or the fewest clips to drop or add."""
     from clipset.commands.repair import repair
 
     workspace = workspace_of(name)

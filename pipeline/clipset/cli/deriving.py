@@ -63,7 +63,7 @@ def derive(
     jobs: Jobs = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add questions whose answers follow from labelled spans, or from a robot's columns."""
+    """Make questions from labelled spans, or from a robot's columns."""
     from clipset.authoring.derive.recorded import Signals
     from clipset.authoring.derive.request import Request
     from clipset.commands.derive import Known, derive

@@ -201,7 +201,7 @@ def env(
     *,
     options: Options,
 ) -> None:
-    """Write a task for verifiers, Inspect or lmms-eval, pinned to a release."""
+    """Write a task for verifiers, Inspect or lmms-eval. It is pinned to one release."""
     from clipset.commands.env import pinned_reference
     from clipset.evaluate.environment import write_environment
 

@@ -67,7 +67,7 @@ def grade(
     *,
     calling: ModelOptions,
 ) -> None:
-    """Serve a page on which to grade the prepared clips, blind; or have a model label them."""
+    """Grade clips blind in your browser, or have a model label them."""
     from clipset.commands.grade import assign, begin_round
     from clipset.grading.session import Grading
 
@@ -131,7 +131,7 @@ def agree(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Measure the graders' agreement; the exit status is 1 below the gate."""
+    """Measure how far the graders agree. The exit status is 1 below the gate."""
     from clipset.commands.agree import TooFewGraders, compare_graders
     from clipset.grading.session import Gate
 

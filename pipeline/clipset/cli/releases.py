@@ -51,7 +51,7 @@ def report(
     release: Reference,
     out: Annotated[Path, typer.Option(metavar="FILE.html", help="Where to write it.")],
 ) -> None:
-    """Write a report for a reviewer: one page, with nothing that the release does not have."""
+    """Write a one-page report for a reviewer. It holds nothing that the release does not."""
     from clipset.audit.reviewer_copy import write_reviewer_copy
 
     if out.suffix.lower() != ".html" or out.is_dir():
@@ -77,7 +77,7 @@ def verify(
     coordinates: ReadIn = None,
     cut_off_wrong: CutOffWrong = False,
 ) -> None:
-    """Check a release's files, media, rows and provenance, or a submission of replies."""
+    """Check a release, or a submission of replies. It checks files, media, rows and provenance."""
     if replies and sources:
         raise SettingsError("--replies checks a submission, and --sources a release. Give one.")
     if replies:
@@ -138,7 +138,7 @@ def diff(
     new: Annotated[str, typer.Argument(help="A later release.")],
     as_json: AsJson = False,
 ) -> None:
-    """List the clips added, removed, relabelled and re-encoded between two releases."""
+    """Compare two releases. It lists the clips added, removed, relabelled and re-encoded."""
     from clipset.release.diff import compare
 
     changes = compare(release_of(old), release_of(new))
@@ -163,7 +163,7 @@ def diff(
 
 @commands.command()
 def trace(clip_id: str, as_json: AsJson = False) -> None:
-    """Show the file, frames, revision and label history behind a clip's or a question's id."""
+    """Show where a clip or a question came from. That is its file, frames, revision and labels."""
     from clipset.commands.trace import trace
     from clipset.project import Project
 

@@ -90,7 +90,7 @@ def build(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Run the stages that are due, and record them for DVC."""
+    """Cut, audit and pack a release. Only the stages that are due run, and DVC records them."""
     from clipset import api
     from clipset.project import Project
     from clipset.stages.audit import AuditFailed
@@ -150,7 +150,7 @@ def key(
         bool, typer.Option("--replace", help="Go on without the old key. Every clip id changes.")
     ] = False,
 ) -> None:
-    """Check that the id key is this project's, and show its fingerprint."""
+    """Check that the id key is this project's. It shows the fingerprint."""
     from clipset.project import Project
 
     project = Project.find()
@@ -160,7 +160,7 @@ def key(
 
 @commands.command()
 def plan(name: Name, as_json: AsJson = False, jobs: Jobs = None) -> None:
-    """Show the clips, labels and megabytes of each source, before any video is fetched."""
+    """Show each source's clips, labels and megabytes. No video is fetched."""
     from clipset.commands.plan import estimate
 
     workspace = workspace_of(name)
@@ -217,7 +217,7 @@ def audit(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Join the labels, and check the licences, the media and the benchmark's soundness."""
+    """Join the labels, and check licences, media and shortcuts."""
     from clipset.stages.audit import AuditFailed, audit, audit_json
 
     workspace = workspace_of(name)

@@ -65,7 +65,7 @@ def vet(
     *,
     calling: ModelOptions,
 ) -> None:
-    """Find suspect labels, and questions that need no pictures or no time. It can resume."""
+    """Find suspect labels, and questions that need no video. Run it again to resume."""
     from clipset.commands import vet as command
     from clipset.records.vetting import TESTS, faults_named
 

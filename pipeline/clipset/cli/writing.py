@@ -16,7 +16,7 @@ def write(
     port: Port = 0,
     jobs: Jobs = None,
 ) -> None:
-    """Serve a page on which to mark clips, write questions, and review drafts and flags."""
+    """Write and review questions in your browser. You can also mark clips there."""
     from clipset.commands.write import write
 
     workspace = workspace_of(name)
