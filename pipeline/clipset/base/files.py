@@ -61,6 +61,19 @@ def write(path: Path, content: str | bytes, *, durable: bool = False) -> None:
             os.fsync(file.fileno())
 
 
+def append(path: Path, data: bytes) -> None:
+    """Add to the end of a file and flush it to disk. If that fails, the file is as it was."""
+    with path.open("ab", buffering=0) as file:
+        size = file.tell()
+        try:
+            while data:
+                data = data[file.write(data) :]
+            os.fsync(file.fileno())
+        except BaseException:
+            file.truncate(size)
+            raise
+
+
 def write_json(path: Path, value: object) -> None:
     write(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 

@@ -28,6 +28,7 @@ from clipset.grading.remarks import (
     note_column,
     notes_in,
 )
+from clipset.grading.saving import SheetSaver
 from clipset.labels.questions.answers import AnswerSheet, key_of
 from clipset.labels.resolve import label_value, no_answer_in
 from clipset.labels.sheets.header import meant_columns
@@ -200,7 +201,7 @@ class Grades:
 
     def _save(self) -> None:
         self._lock.save()
-        self._table.save()
+        self._saver.save()
         self._format_2_answers.unlink(missing_ok=True)
         self._known_states = self._states()
 
@@ -212,6 +213,7 @@ class Grades:
         else:
             header = ["source", "filename", "start", "end", *dataset.tasks, *GRADE_COLUMNS]
             self._table = Table(self.path, [header])
+        self._saver = SheetSaver(self._table)
         self._take_in_format_2_answers()
         sheet = sheet_of(self._table, dataset, gradable.videos, grades=True)
         all_rows = [*sheet.rows, *sheet.stray_rows]

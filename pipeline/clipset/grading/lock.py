@@ -14,7 +14,8 @@ class GradeLock:
         self._path = grades.with_name(f".{grades.stem}.lock")
         self._lines = self._saved_lines()
         self._answers = {line.partition("-")[0] for line in self._lines}
-        self._is_saved = True
+        self._unsaved: set[str] = set()
+        self._state_when_saved: str | None = None
 
     def is_current(self, answer: object, occasion: object) -> bool:
         """Whether `answer` was given on this `occasion`: to this question, with these votes."""
@@ -25,18 +26,26 @@ class GradeLock:
     holds = is_current
 
     def note(self, answer: object, occasion: object) -> None:
-        self._is_saved &= _line(answer, occasion) in self._lines
-        self._lines.add(_line(answer, occasion))
+        if (line := _line(answer, occasion)) not in self._lines:
+            self._lines.add(line)
+            self._unsaved.add(line)
 
     def save(self) -> None:
-        if not self._is_saved:
+        if not self._unsaved:
+            return
+        if files.state(self._path) == self._state_when_saved:
+            files.append(self._path, _text(self._unsaved).encode())
+        else:
             self._lines |= self._saved_lines()  # Another server may have added some.
-            text = "".join(f"{line}\n" for line in sorted(self._lines))
-            files.write(self._path, text, durable=True)
-            self._is_saved = True
+            files.write(self._path, _text(self._lines), durable=True)
+        self._unsaved, self._state_when_saved = set(), files.state(self._path)
 
     def _saved_lines(self) -> set[str]:
         return set(self._path.read_text().split()) if self._path.exists() else set()
+
+
+def _text(lines: set[str]) -> str:
+    return "".join(f"{line}\n" for line in sorted(lines))
 
 
 def _line(answer: object, occasion: object) -> str:

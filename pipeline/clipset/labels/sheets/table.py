@@ -105,6 +105,13 @@ class Table:
         self.grid[row][column] = text
         self.edits.add((row, column))
 
+    def line(self, row: int) -> str:
+        """A row as it is saved in a text file. Row 0 begins with the preamble."""
+        cells = self.grid[row]
+        if cells and row > self.header_row:
+            cells = cells + [""] * (len(self.grid[self.header_row]) - len(cells))
+        return ("" if row else self.preamble) + _csv([cells], self.delimiter, self.newline)
+
     def save(self) -> None:
         path = self.path.resolve()  # A link stays a link.
         if self.worksheet is not None:
@@ -112,12 +119,7 @@ class Table:
 
             save_cells(path, self.worksheet, {(r, c): self.grid[r][c] for r, c in self.edits})
             return
-        width = len(self.grid[self.header_row])
-        body = (
-            row + [""] * (width - len(row)) if row else row for row in self.grid[self.header_row :]
-        )
-        rows = [*self.grid[: self.header_row], *body]
-        text = self.preamble + _csv(rows, self.delimiter, self.newline)
+        text = "".join(map(self.line, range(len(self.grid))))
         try:
             content = text.encode(self.encoding)
         except UnicodeEncodeError:
