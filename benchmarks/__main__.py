@@ -4,11 +4,23 @@ import platform
 import subprocess
 import sysconfig
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import av
 
-from benchmarks import building, cutting, finding, report, scale, shortcuts, transfer, twins
+from benchmarks import (
+    building,
+    cutting,
+    finding,
+    grading,
+    report,
+    scale,
+    shortcuts,
+    transfer,
+    twins,
+)
+from benchmarks.inputs import SHAPES
 
 PARTS = {
     "build": building.run,
@@ -18,6 +30,7 @@ PARTS = {
     "cores": scale.run_cores,
     "scale": scale.run,
     "find": finding.run,
+    "grading": grading.run,
     "report": report.run,
     "shortcuts": shortcuts.run,
 }
@@ -27,7 +40,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Measure clipset beside ffmpeg.")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--inputs", type=Path, help="keep the generated videos here between runs")
+    parser.add_argument(
+        "--rounds", type=int, default=building.ROUNDS, help="how often `build` repeats each figure"
+    )
+    parser.add_argument(
+        "--shape",
+        action="append",
+        choices=[shape.name for shape in SHAPES],
+        help="run `build` on this shape only; may be repeated",
+    )
     options = parser.parse_args()
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    shapes = tuple(shape for shape in SHAPES if not options.shape or shape.name in options.shape)
+    parts = PARTS | {"build": partial(building.run, shapes=shapes, rounds=options.rounds)}
     if unknown := set(options.parts) - PARTS.keys():
         parser.error(f"no such part: {', '.join(unknown)}")
     os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
@@ -36,7 +62,7 @@ def main() -> None:
     print(f"{os.cpu_count()} {platform.machine()} cores, PyAV {av.__version__}, ffmpeg {ffmpeg}")
     for part in options.parts or PARTS:
         with tempfile.TemporaryDirectory() as scratch:
-            PARTS[part]((options.inputs or Path(scratch)).resolve(), Path(scratch))
+            parts[part]((options.inputs or Path(scratch)).resolve(), Path(scratch))
 
 
 if __name__ == "__main__":

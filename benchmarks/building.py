@@ -17,8 +17,12 @@ ROUNDS = 3
 FILES_AND_CLIPS = {"DROID": (20, 10), "aloha": (4, 2), "drone": (2, 1)}
 
 
-def run(inputs: Path, scratch: Path, shapes: tuple[Shape, ...] = SHAPES) -> None:
-    results = [_measure(shape, shape.file(inputs), scratch / shape.name) for shape in shapes]
+def run(
+    inputs: Path, scratch: Path, shapes: tuple[Shape, ...] = SHAPES, rounds: int = ROUNDS
+) -> None:
+    results = [
+        _measure(shape, shape.file(inputs), scratch / shape.name, rounds) for shape in shapes
+    ]
     table(
         "The whole build, in CPU seconds",
         ["", *(shape.name for shape in shapes)],
@@ -33,7 +37,7 @@ def run(inputs: Path, scratch: Path, shapes: tuple[Shape, ...] = SHAPES) -> None
     )
 
 
-def _measure(shape: Shape, source: Path, scratch: Path) -> dict[str, float]:
+def _measure(shape: Shape, source: Path, scratch: Path, rounds: int) -> dict[str, float]:
     files, clips = FILES_AND_CLIPS[shape.name]
     length = shape.spans[0].end - shape.spans[0].start
     step = (shape.frames - length) // (files * clips)
@@ -70,7 +74,7 @@ def _measure(shape: Shape, source: Path, scratch: Path) -> dict[str, float]:
 
     clipset("init", "empty", cwd=scratch)
     entrants = {"script": script, "first": partial(build, False), "edit": partial(build, True)}
-    seconds = race(entrants, ROUNDS)
+    seconds = race(entrants, rounds)
     tasks[-1].check(video=True)
     if len(Studio(root).rows()) != len(tasks):
         raise SystemExit(f"The release in {root} lacks clips.")
