@@ -8,7 +8,6 @@ from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from clipset.config import Crop, Dataset
 from clipset.probes.guessing import encode
@@ -59,6 +58,8 @@ def cropping(
 
 def _extent(place: tuple[float, float], labels: Sequence[str], maps: Bytes) -> NDArray[np.bool_]:
     """The cells of the mark, and one more all round. It may have several parts, as bars have."""
+    from scipy import ndimage  # Slow to load, and few audits find a mark.
+
     features, codes = fixed_features(maps), encode(labels)
     features -= features.mean(axis=0)
     classes = (features[codes == code] for code in np.unique(codes))
