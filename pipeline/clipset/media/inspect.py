@@ -68,7 +68,7 @@ def _video(data: bytes, grey_side: int | None) -> Reading:
                 reading.frames += 1
                 while grey_side and due < _end_of(frame):
                     small = scaler.reformat(
-                        frame, grey_side, grey_side, "gray", interpolation="AREA"
+                        frame, grey_side, grey_side, "gray", interpolation="AREA", threads=1
                     )
                     reading.glimpses.append(Image.fromarray(small.to_ndarray()))
                     due = max(due + GLIMPSE_STEP, due * GLIMPSE_GROWTH)
