@@ -1,5 +1,6 @@
 """The command line: parse, call, print. Commands import what they need, so --help is instant."""
 
+import atexit
 import errno
 import gc
 import os
@@ -78,6 +79,8 @@ def main(arguments: list[str] | None = None) -> None:
     for name, value in QUIET_AND_PLAIN.items():
         os.environ.setdefault(name, value)
     gc.set_threshold(OBJECTS_A_COLLECTION)
+    # Otherwise Python searches every object of every library for garbage, just before it exits.
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="clipset")
     except ClipsetError as error:
