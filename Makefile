@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 export DVC_NO_ANALYTICS := 1
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
+# Without cached bytecode, every worker and subprocess would compile clipset again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint pythons harnesses bench pins
 
