@@ -4,6 +4,7 @@ import datetime
 import json
 import re
 from collections import Counter, defaultdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -85,6 +86,7 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
         page.dump(str(temporary), encoding="utf-8")
 
 
+@cache
 def template(name: str) -> jinja2.Template:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("clipset.pages"),

@@ -1,6 +1,7 @@
 """Markdown templates in which every value is text unless marked otherwise."""
 
 import re
+from functools import cache
 
 import jinja2
 
@@ -26,6 +27,7 @@ def _lines(body: str) -> Verbatim:
     return Verbatim("\\\n".join(escaped(line) for line in body.splitlines() if line.strip()))
 
 
+@cache
 def environment(overriding: str | None = None) -> jinja2.Environment:
     """The templates of the package `overriding` come first, and may extend those in `base/`."""
     ours = jinja2.PackageLoader("clipset.packing")
