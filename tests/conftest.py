@@ -1,3 +1,5 @@
+import asyncio
+import functools
 import os
 import shutil
 import sysconfig
@@ -5,6 +7,7 @@ import tempfile
 
 import huggingface_hub
 import pytest
+import typer.main
 from hypothesis import settings
 
 from clipset import network
@@ -39,6 +42,8 @@ os.environ.update(
     PATH=sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"],
 )
 
+# Typer would read the signatures of all the commands again for each command that a test runs.
+typer.main.get_command = functools.cache(typer.main.get_command)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -102,21 +107,41 @@ def figshare(storage, monkeypatch):
         yield server
 
 
-@pytest.fixture
-def page():
-    """A page in headless Chromium, on which any script error fails the test."""
+@pytest.fixture(scope="session")
+def chromium():
+    """One headless browser for all of a process's tests, and Playwright's event loop.
+
+    Playwright leaves its loop marked as running, which makes `asyncio.run` fail. So the mark is
+    set only while a test has a page.
+    """
     from playwright.sync_api import sync_playwright
 
-    if not (chromium := shutil.which("chromium")):
+    if not (program := shutil.which("chromium")):
         pytest.skip("needs chromium")
     with sync_playwright() as playwright:
         # No name resolves, so the browser cannot call home.
         offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        browser = playwright.chromium.launch(executable_path=chromium, args=[offline])
+        browser = playwright.chromium.launch(executable_path=program, args=[offline])
+        loop = asyncio.get_running_loop()
+        asyncio._set_running_loop(None)
+        yield browser, loop
+        asyncio._set_running_loop(loop)
+        browser.close()
+
+
+@pytest.fixture
+def page(chromium):
+    """A page with cookies and storage of its own, on which any script error fails the test."""
+    browser, loop = chromium
+    asyncio._set_running_loop(loop)
+    try:
         opened, errors = browser.new_page(), []
         opened.on("pageerror", lambda error: errors.append(error))
         yield opened
-        browser.close()
+        for context in browser.contexts:
+            context.close()
+    finally:
+        asyncio._set_running_loop(None)
     assert not errors
 
 
