@@ -14,6 +14,7 @@ from benchmarks import (
     cutting,
     finding,
     grading,
+    installing,
     report,
     scale,
     shortcuts,
@@ -31,6 +32,7 @@ PARTS = {
     "scale": scale.run,
     "find": finding.run,
     "grading": grading.run,
+    "install": installing.run,
     "report": report.run,
     "shortcuts": shortcuts.run,
 }
