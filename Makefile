@@ -5,7 +5,7 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 # Without cached bytecode, every worker and subprocess would compile clipset again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint pythons harnesses bench pins
+.PHONY: demo test lint pythons harnesses inspect lmms-eval student bench pins
 
 demo: .venv/installed
 	@$(BIN)/clipset build demo
@@ -23,13 +23,27 @@ lint: .venv/installed-dev
 pythons: .venv/installed-dev
 	bash .ci/pythons
 
-# Each harness needs an environment of its own, and lmms-eval's takes 7 GB.
+# These tests need libraries that `make test` lacks, so each job has an environment of its own.
+# The two with PyTorch, lmms-eval and student, take about 7 GB each.
 INSPECT_ENV ?= .venv/inspect
 LMMS_ENV ?= .venv/lmms-eval
-harnesses: .venv/installed-dev
-	test -d $(INSPECT_ENV) || { $(BIN)/uv venv -q -p $(BIN)/python $(INSPECT_ENV) && $(BIN)/uv pip install -q -p $(INSPECT_ENV) inspect-ai openai datasets; }
-	test -d $(LMMS_ENV) || { $(BIN)/uv venv -q -p $(BIN)/python $(LMMS_ENV) && $(BIN)/uv pip install -q -p $(LMMS_ENV) lmms-eval==0.7.3 'filelock<4'; }
-	INSPECT_ENV=$(abspath $(INSPECT_ENV)) LMMS_ENV=$(abspath $(LMMS_ENV)) $(BIN)/pytest -q tests/evaluate/test_harnesses.py tests/evaluate/test_several_clips.py
+STUDENT_ENV ?= .venv/student
+HARNESS_TESTS := tests/evaluate/test_harnesses.py tests/evaluate/test_several_clips.py
+install = $(BIN)/uv venv -q --allow-existing -p $(BIN)/python $(1) && $(BIN)/uv pip install -q -p $(1) $(2)
+
+harnesses: inspect lmms-eval
+
+inspect: .venv/installed-dev
+	$(call install,$(INSPECT_ENV),inspect-ai openai datasets)
+	INSPECT_ENV=$(abspath $(INSPECT_ENV)) $(BIN)/pytest -q $(HARNESS_TESTS) -k test_inspect
+
+lmms-eval: .venv/installed-dev
+	$(call install,$(LMMS_ENV),lmms-eval==0.7.3 'filelock<4')
+	LMMS_ENV=$(abspath $(LMMS_ENV)) $(BIN)/pytest -q $(HARNESS_TESTS) -k test_lmms_eval
+
+student: .venv/installed-dev
+	$(call install,$(STUDENT_ENV),-c constraints.txt -e '.[vision]' hypothesis pytest)
+	$(STUDENT_ENV)/bin/pytest -q tests/commands/test_baseline.py -k real_student
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)

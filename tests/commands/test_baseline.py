@@ -105,7 +105,7 @@ def test_without_a_teacher_a_sheet_is_drawn_up(studio, monkeypatch):
     assert min(number for number, _ in Recorder.seen) == 10
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("timm"), reason="needs the vision extra")
+@pytest.mark.skipif(not importlib.util.find_spec("timm"), reason="run `make student`")
 def test_a_real_student_learns_repeats_itself_and_labels_new_clips(studio):
     import timm
     from safetensors.torch import save_file
