@@ -1,22 +1,26 @@
 """The manual keeps up with the code."""
 
+import io
 import json
 import re
 import shlex
+import subprocess
+import sys
 import zlib
 from itertools import product
-from pathlib import Path
 
 import pytest
-import yaml
 from typer.main import get_command
 
 from clipset.cli import app
+from clipset.cli.overview import JOBS
 from clipset.config.fields import Settings
 from clipset.config.source import SOURCE_TYPES
+from tests.manual import effects
+from tests.manual.blocks import NOT_RUN, PAGES, blocks_of, excuse_for, lines_not_printed
+from tests.manual.reader import Reader
+from tests.studio import STAGES, clipset
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 COMMANDS = get_command(app).commands
 
@@ -60,6 +64,26 @@ def test_every_command_is_described_with_flags_that_it_has():
             assert flags <= {flag for option in COMMANDS[name].params for flag in option.opts}
 
 
+def test_help_lists_each_command_once_under_its_job_in_a_whole_sentence(tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    shown = clipset("--help", cwd=tmp_path).out
+    assert re.findall(r"^(\S.*):$", shown, re.M) == ["Options", *JOBS]
+    rows = re.findall(r"^  ([a-z]+)  +(.*)", shown, re.M)
+    assert sorted(name for name, _ in rows) == sorted(
+        name for name, command in COMMANDS.items() if not command.hidden
+    )
+    assert [row for row in rows if not re.search(r"[^.]\.$", row[1])] == []
+    assert max(map(len, shown.splitlines())) <= 80
+
+
+def test_help_loads_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "clipset", "--help"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    loaded = set(re.findall(r"\| +(\w+)", imports))
+    assert "typer" in loaded
+    assert not loaded & {"av", "dvc", "flask", "huggingface_hub", "numpy", "PIL", "pyarrow"}
+
+
 def answering_or_drafting(request):
     if b"The brief:" not in request.body:
         return "<answer>yes</answer>"
@@ -67,21 +91,28 @@ def answering_or_drafting(request):
     return json.dumps({"question": question, "options": ["left", "right"], "answer": "left"})
 
 
-def shell_lines(page):
-    blocks = re.findall(r"```sh\n(.*?)```", page.read_text().replace("\\\n", ""), re.DOTALL)
-    lines = [part for block in blocks for line in block.splitlines() for part in line.split("&&")]
-    commands = [shlex.split(line, comments=True) for line in lines]
-    # Dask's are run with a real scheduler in the tests of the workers.
-    return [c for c in commands if c[:1] in (["clipset"], ["cd"]) and "--scheduler" not in c]
+def commands_to_run(page):
+    return [words for block in blocks_of(page) for words in block.to_run()]
 
 
-@pytest.mark.parametrize("page", list(filter(shell_lines, PAGES)), ids=lambda page: page.name)
-def test_the_commands_run(page, tmp_path, chat, hub, monkeypatch):
-    """In order, on a small project. Graders agree, and the stages run without DVC's start-up."""
+def test_each_excuse_for_not_running_a_command_is_needed():
+    commands = [words for page in PAGES for block in blocks_of(page) for words in block.commands]
+    assert set(filter(None, map(excuse_for, commands))) == set(NOT_RUN)
+
+
+def test_an_output_block_may_differ_only_in_numbers_and_gaps():
+    printed = "Added 8 rows to a.csv.\nDone in a while.\n"
+    assert lines_not_printed("Added 12 rows to a.csv.\n...\nDone ... while.", printed) == []
+    wrong = ["Added 12 rows to b.csv.", "Added 12 rows"]
+    assert lines_not_printed("\n".join(wrong), printed) == wrong
+
+
+@pytest.mark.parametrize("page", list(filter(commands_to_run, PAGES)), ids=lambda page: page.name)
+def test_the_commands_print_and_make_what_they_should(page, tmp_path, chat, hub, monkeypatch):
+    """Pages are served and closed at once, and the stages run without DVC's start-up."""
     import waitress.server
 
     from clipset import api
-    from tests.studio import STAGES, Studio, clipset
 
     def run_stages(project, name, **_):
         names = [name] if name else list(project.datasets)
@@ -91,35 +122,15 @@ def test_the_commands_run(page, tmp_path, chat, hub, monkeypatch):
 
     monkeypatch.setattr(api, "run_stages", run_stages)
     monkeypatch.setattr(waitress.server.BaseWSGIServer, "run", lambda server: server.close())
+    monkeypatch.setattr(sys, "stdin", io.StringIO("y\nq\n"))
     chat.script = answering_or_drafting
-    studio = Studio(tmp_path / "home").labelled(4)
-    here, commands = studio.root, shell_lines(page)
-    sheet = (here / "labels.csv").read_text()
-    if commands[0][1] != "init":
-        datasets = {
-            "my-eval": studio.settings | {"hub": {"repo": "me/my-eval"}},
-            "puzzles": {
-                "version": "1.0.0",
-                "sources": {"p": {"type": "puzzles", "counts": {"test": 5, "ood": 5}}},
-            },
-        }
-        studio.write("params.yaml", yaml.safe_dump({"datasets": datasets}))
-        for grader in ("ana", "ben"):
-            studio.write(f"labels/my-eval/grades/{grader}.csv", sheet)
-        clipset("build", "my-eval", cwd=here)
-    stand_ins = {
-        "~/footage": studio.root / "videos",
-        "~/labels.csv": studio.root / "labels.csv",
-        "events.csv": studio.root / "q.csv",
-        "questions.csv": studio.write(
-            "q.csv", page.read_text().split("```csv\n", 1)[-1].split("```")[0]
-        ),
-        "http://127.0.0.1:11434/v1": chat.base_url,
-    }
-    for program, *words in commands:
-        if program == "cd":
-            here = here / words[0]
-            continue
-        words = [one for word in words for one in (here.glob(word) if "*" in word else [word])]
-        outcome = clipset(*(stand_ins.get(word, word) for word in words), cwd=here)
-        assert outcome.out or outcome.err
+    reader = Reader(page, tmp_path / "home", chat.base_url)
+    if commands_to_run(page)[0][1] != "init":
+        reader.start_with_a_built_project()
+    for block in blocks_of(page):
+        printed = ""
+        for words in block.to_run():
+            printed += (said := reader.type(words))
+            if words[0] == "clipset":
+                effects.check(words, said, reader.here)
+        assert lines_not_printed(block.output, printed) == [], printed
