@@ -17,6 +17,7 @@ from clipset.outputs.digests import Stage
 from clipset.pages.verdict import mark_stale
 from clipset.project import Workspace
 from clipset.project.beginning import require_questions
+from clipset.project.remotes import has_remote
 
 
 @dataclass
@@ -31,7 +32,12 @@ def is_fresh(workspace: Workspace, stage: Stage) -> bool:
         not stamp.get("retry")
         and stamp.get("inputs") == digests.of_inputs(workspace, stage)
         and stamp.get("outputs") == digests.of_outputs(workspace, stage)
+        and (stage != "prepare" or is_bundled(workspace) == has_remote(workspace.project))
     )
+
+
+def is_bundled(workspace: Workspace) -> bool:
+    return bool(files.read_cached_json(workspace.made_from).get("bundles"))
 
 
 @contextmanager

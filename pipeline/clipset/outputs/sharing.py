@@ -19,6 +19,7 @@ from clipset.outputs.digests import Stage
 from clipset.planning.planner import read_plan
 from clipset.project import Workspace
 from clipset.project.media_marker import mark_media
+from clipset.project.remotes import has_remote
 from clipset.records import Clip, LedgerEntry
 from clipset.records.clip import FACES_BLURRED
 from clipset.release.info import INFO
@@ -29,6 +30,14 @@ PLAN_BUNDLE = "plan.tar"
 
 
 def bundle(workspace: Workspace, entries: list[LedgerEntry]) -> None:
+    """Bundle the clips if there is a DVC remote to carry them to, and note what made them."""
+    recipes = _write_bundles(workspace, entries) if has_remote(workspace.project) else {}
+    files.keep_only(workspace.bundles, [*recipes, workspace.made_from.name])
+    made = {"inputs": digests.made_from(workspace, "prepare"), "bundles": recipes}
+    files.write_json(workspace.made_from, made)
+
+
+def _write_bundles(workspace: Workspace, entries: list[LedgerEntry]) -> dict[str, list[object]]:
     """Write the bundles whose clips have changed. Each covers a range of ids."""
     root, known = workspace.project.root, files.read_cached_json(workspace.made_from)
     size = sum(
@@ -50,7 +59,7 @@ def bundle(workspace: Workspace, entries: list[LedgerEntry]) -> None:
         }
         record = workspace.cuts / f"{entry.clip_id}.json"
         members[str(record)] = files.checksum(record)
-    recipes = {}
+    recipes: dict[str, list[object]] = {}
     for name, members in contents.items():
         named = {
             path[len(str(root)) + 1 :].replace(os.sep, "/"): checksum
@@ -60,9 +69,7 @@ def bundle(workspace: Workspace, entries: list[LedgerEntry]) -> None:
         if known.get("bundles", {}).get(name) != [recipe, _size(path)]:
             _write_tar(path, root, named)
         recipes[name] = [recipe, _size(path)]
-    files.keep_only(workspace.bundles, [*recipes, workspace.made_from.name])
-    made = {"inputs": digests.made_from(workspace, "prepare"), "bundles": recipes}
-    files.write_json(workspace.made_from, made)
+    return recipes
 
 
 def note_packed(workspace: Workspace, inputs: str) -> None:
@@ -82,7 +89,10 @@ def share_history(workspace: Workspace) -> None:
 def adopt(workspace: Workspace) -> None:
     """Use what `dvc pull` brought, if it fits today's params and sheets. Call it with the lock."""
     share_history(workspace)
-    if freshness.was_pulled(workspace, "prepare") and _is_current(workspace, "prepare"):
+    pulled = freshness.was_pulled(workspace, "prepare") and _is_current(workspace, "prepare")
+    if pulled and not freshness.is_bundled(workspace):
+        _go_without_clips(workspace)
+    elif pulled:
         entries = LedgerEntry.read_lines(workspace.ledger)
         warn_of_unblurred_copies(workspace, entries)
         files.keep_only(workspace.media, (entry.clip_id for entry in entries))
@@ -128,6 +138,17 @@ def stands_in_for_footage(workspace: Workspace) -> bool:
     folders = (source.folder for source in workspace.dataset.sources.values())
     absent = any(not resolve(folder).is_dir() for folder in folders if folder)
     return absent and workspace.plan.exists() and _is_current(workspace, "prepare")
+
+
+def _go_without_clips(workspace: Workspace) -> None:
+    """DVC brought a ledger without its clips, so they must be cut here."""
+    freshness.forget(workspace, "prepare", "audit")
+    if not workspace.plan.exists() and has_remote(workspace.project):
+        notice(
+            f"This build of {workspace.name} was made before the project had a DVC remote, so its "
+            "clips were not shared. If you lack the footage, ask someone who has it to run "
+            "`clipset build`, commit, and run `dvc push`."
+        )
 
 
 def _is_current(workspace: Workspace, stage: Stage) -> bool:
