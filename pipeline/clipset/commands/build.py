@@ -1,6 +1,5 @@
 """Running the stages that are due, and having DVC record them."""
 
-import logging
 import os
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from clipset.base.workers import Pool
 from clipset.commands.upgrade import is_standard, upgrade
 from clipset.errors import ClipsetError, SettingsError
 from clipset.outputs import freshness
+from clipset.outputs.dvc_cache import DvcCache, locked_repo
 from clipset.project import Project, Workspace
 from clipset.stages.audit import audit
 from clipset.stages.fetch import fetch
@@ -78,29 +78,19 @@ def record(project: Project, stages: list[str]) -> None:
     """Write the stages into dvc.lock and DVC's cache, so that `dvc push` carries their outputs."""
     if not stages:
         return
-    os.environ.setdefault("DVC_NO_ANALYTICS", "1")
-    from dvc.exceptions import DvcException
-    from dvc.repo import Repo
-
-    logging.getLogger("dvc").setLevel(logging.ERROR)
-    try:
-        with (
-            Repo(str(project.root), _wait_for_lock=True) as repo,
-            repo.lock,
-            repo.scm_context(quiet=True),
-        ):
-            # Another dvc.yaml below the project may have stages of the same names.
-            ours = {stage.name: stage for stage in repo.stage.load_file(str(project.pipeline))}
-            found = [ours[name] for name in stages if name in ours]
-            for stage in found:
-                stage.save(run_cache=False)
-                stage.commit(relink=False)
-            if found:
-                found[0].dvcfile.dump_stages(found, update_pipeline=False)
-    except DvcException as error:
-        raise ClipsetError(
-            f"DVC cannot record the build: {error}. Correct dvc.yaml or dvc.lock."
-        ) from None
+    with locked_repo(project, "record the build") as repo, repo.scm_context(quiet=True):
+        # Another dvc.yaml below the project may have stages of the same names.
+        ours = {stage.name: stage for stage in repo.stage.load_file(str(project.pipeline))}
+        found = [ours[name] for name in stages if name in ours]
+        if not found:
+            return
+        cache = DvcCache(project, repo)
+        for stage in found:
+            stage.save(run_cache=False)
+            cache.link(output for output in stage.outs if output.use_cache)
+            stage.commit(relink=False)
+        found[0].dvcfile.dump_stages(found, update_pipeline=False)
+        cache.note_build(output for stage in found for output in stage.outs if output.use_cache)
 
 
 def _repro(project: Project) -> None:

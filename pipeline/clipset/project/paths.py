@@ -40,6 +40,8 @@ class Project:
         self.key_file = self.private / "id.key"
         self.pushed = self.private / "pushed"
         self.locations_file = self.private / "locations.json"
+        self.dvc_cache = self.root / ".dvc" / "cache"
+        self.cached_builds = self.private / "cached-builds.json"
 
     @classmethod
     def find(cls, start: str | Path | None = None) -> "Project":
