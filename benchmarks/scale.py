@@ -67,21 +67,6 @@ def run(inputs: Path, scratch: Path) -> None:
         "Scale, in CPU seconds", ["", "1,000 clips", "10,000 clips", "Ratio", "Peak memory"], rows
     )
     print(f"\nThe edit costs {many[EDIT].cpu_seconds / many[FIRST].cpu_seconds:.1%} of the build.")
-    project = scratch / "10000"
-    folders = (
-        "raw",
-        "prepared/set/media",
-        "prepared/set/release",
-        "prepared/set/cache",
-        "prepared/set/bundles",
-        "prepared/set/report.html",
-        ".dvc",
-    )
-    table(
-        "Disk at 10,000 clips",
-        folders,
-        [[f"{_size(project / name) / 1e6:,.0f} MB" for name in folders]],
-    )
 
 
 def _build(clips: int, inputs: Path, scratch: Path) -> dict[str, Cost]:
@@ -126,7 +111,3 @@ def _questions(rows: list[str]) -> Iterator[dict[str, object]]:
         question, options = " ".join(chance.sample(words, 8)), chance.sample(words, 4)
         clip = dict(zip(("filename", "start", "end"), row.split(","), strict=False))
         yield clip | {"question": question, "options": options, "answer": chance.choice(options)}
-
-
-def _size(path: Path) -> int:
-    return sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
