@@ -12,6 +12,7 @@ import av
 from benchmarks import (
     building,
     cutting,
+    disk,
     finding,
     grading,
     installing,
@@ -25,6 +26,7 @@ from benchmarks.inputs import SHAPES
 
 PARTS = {
     "build": building.run,
+    "disk": disk.run,
     "cutting": cutting.run,
     "twins": twins.run,
     "transfer": transfer.run,

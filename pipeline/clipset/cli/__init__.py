@@ -18,6 +18,7 @@ from clipset.cli import (
     grading,
     judging,
     releases,
+    space,
     stages,
     tables,
     vetting,
@@ -64,6 +65,7 @@ for module in (
     tables,
     vetting,
     baselines,
+    space,
 ):
     app.add_typer(module.commands)
 
