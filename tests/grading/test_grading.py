@@ -218,7 +218,7 @@ def test_the_server_is_blind_and_answers_only_its_own_page(studio):
 
 def press(page, key, then):
     page.keyboard.press(key)
-    page.locator("#asking", has_text=then).wait_for()
+    page.locator("#asking:not(.settling)", has_text=then).wait_for()
 
 
 def test_two_graders_and_an_adjudication_by_keyboard_alone(studio, page):
@@ -258,7 +258,7 @@ def test_two_graders_and_an_adjudication_by_keyboard_alone(studio, page):
             for key in keys:
                 step = page.locator("#step", has_text="Clip").inner_text()
                 page.keyboard.press(key)
-                page.locator("#asking", has_not_text=step).wait_for()
+                page.locator("#asking:not(.settling)", has_not_text=step).wait_for()
             assert "All graded" in page.inner_text("#question")
     studio.run("agree", NAME, "--write", status=1)
     studio.until()
