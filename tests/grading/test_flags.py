@@ -155,3 +155,20 @@ def test_flagging_by_keyboard_and_notes_from_two_tabs(asked, page):
         page.keyboard.type("!6")
         page.locator("#flag", has_text="Flag").wait_for()
         assert saved()[1] == ("", "", "")
+
+
+def test_one_grader_alone_never_replaces_an_authors_answer(asked):
+    def built():
+        asked.run("agree", NAME, "--write")
+        asked.until()
+        warnings = [finding["message"] for finding in asked.findings("labels", "warn")]
+        answers = {line["question"]: line["answer"] for line in asked.questions()}
+        return answers, [message for message in warnings if "grade" in message]
+
+    sheet(asked, "ben", "One?,b,,", "Two?,a,,")
+    warning = (
+        "The only grader disagrees with the author on 1 question. The author's answer is kept."
+    )
+    assert built() == ({"One?": "a", "Two?": "a"}, [warning])
+    sheet(asked, "cy", "One?,b,,", "Two?,a,,")
+    assert built() == ({"One?": "b", "Two?": "a"}, [])

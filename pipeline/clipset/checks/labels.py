@@ -7,6 +7,7 @@ from functools import partial
 from clipset.answers import type_of
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, concerning, ids_of, or_passed
+from clipset.grading.settle import contested
 from clipset.labels.resolve import DROPPED, UNREVIEWED, UNTYPED, untyped_questions
 from clipset.labels.sheets.bindings import replaced_footage
 from clipset.records import PROVISIONAL_ORIGINS, Finding, Question
@@ -74,6 +75,16 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
             message=f"The sheet is behind the grades on {count(len(context.behind), 'clip')}.",
             fix=f"Run `clipset agree {dataset} --write`.",
             clips=context.behind,
+        )
+    if context.grades and (
+        disputed := list(contested(context.questions, context.grades[:-1], context.grades[-1]))
+    ):
+        yield _warning(
+            message=f"The only grader disagrees with the author on "
+            f"{count(len(disputed), 'question')}. The author's answer is kept.",
+            fix=f"Have a second person run `clipset grade {dataset} --grader NAME`, or correct the "
+            f"question with `clipset write {dataset} --author YOU`.",
+            **concerning(disputed),
         )
     if reworded := _graded_for_another_question(context):
         yield _warning(

@@ -51,11 +51,28 @@ def _settle(question: Question, graders: list[Grades], adjudicator: Grades) -> L
     by_models = all(grader.is_model for grader in voted)
     votes = [grader for grader in voted if grader.is_model == by_models]
     peers = sum(grader.is_model == by_models for grader in graders)
-    if not votes or len(votes) < min(2, peers):
+    if not votes or len(votes) < (2 if has_authors_answer(question) else min(2, peers)):
         return None
     answers = [str(grader.answer(*place)) for grader in votes]
     value = consensus(question, answers) if agree(votes) else UNSETTLED
     return Label(value=value, origin="model" if by_models else "human")
+
+
+def has_authors_answer(question: Question) -> bool:
+    """Whether a person wrote or accepted its answer. One grader alone cannot replace that."""
+    return bool(question.authorship and question.answer) and question.label_origin == "human"
+
+
+def contested(
+    questions: Iterable[Question], graders: list[Grades], adjudicator: Grades
+) -> Iterator[Question]:
+    """The questions whose only grader disagrees with the author."""
+    for question in filter(has_authors_answer, questions):
+        place = question.clip_id, question.step
+        votes = [vote for one in graders if not one.is_model and (vote := one.vote(*place))]
+        is_open = len(votes) == 1 and not adjudicator.answer(*place)
+        if is_open and not alike(question, votes[0], str(question.answer)):
+            yield question
 
 
 class Change(NamedTuple):
