@@ -104,7 +104,8 @@ def test_every_setup_names_the_clips_and_ends_with_the_frame(built, modality):
         last = sum(mime.startswith(kind) for mime, _ in example.media)
         assert f" {last}) is" in example.prompt.splitlines()[2]
         if type_of(example.question).needs_frame:
-            assert number_of(example.media[-1][1]) == 20
+            shown = number_of(example.media[-1][1])
+            assert (shown == 20) != (example.setup.ablation in ("blank_pictures", "other_clip"))
 
 
 def test_files_and_an_exported_folder_give_what_the_release_gives(built, tmp_path):

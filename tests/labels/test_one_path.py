@@ -73,7 +73,12 @@ def test_a_task_and_a_file_get_the_same_agreement_and_shortcuts(studio, tmp_path
     figures, warnings = [], []
     for project, task in ((studio, "hands"), (from_file, "questions")):
         project.set(sources=sources, media={"frames": 0, "video": False}).until("audit")
-        warnings.append(str(project.findings("shortcuts", "warn")).replace(f"'{task}'", ""))
+        # A task's questions have other ids than a file's, so only their number can be compared.
+        warned = [
+            {"asked": len(finding.pop("questions")), **finding}
+            for finding in project.findings("shortcuts", "warn")
+        ]
+        warnings.append(str(warned).replace(f"'{task}'", ""))
         lone = {line["clip_id"]: line["source"] for line in project.ledger()}
         for grader, side in (("ana", "lab"), ("ben", "yard")):
             vote(project, grader, lambda name, q, side=side, lone=lone:

@@ -131,7 +131,7 @@ def test_the_examples_of_the_manual_are_read(two):
     two.video("take0.mp4")
     two.video("take1.mp4")
     examples = re.findall(r"```csv\n(filename,.*?)```", page, re.DOTALL)
-    assert len(examples) == 4
+    assert len(examples) == 5
     for example in examples:
         two.write("questions.csv", example)
         two.set(tasks={}, questions={"file": "questions.csv"}).until()
