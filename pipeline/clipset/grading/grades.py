@@ -213,7 +213,7 @@ class Grades:
         else:
             header = ["source", "filename", "start", "end", *dataset.tasks, *GRADE_COLUMNS]
             self._table = Table(self.path, [header])
-        self._saver = SheetSaver(self._table)
+        self._saver: SheetSaver = SheetSaver(self._table)
         self._take_in_format_2_answers()
         sheet = sheet_of(self._table, dataset, gradable.videos, grades=True)
         all_rows = [*sheet.rows, *sheet.stray_rows]

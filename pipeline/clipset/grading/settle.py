@@ -1,7 +1,7 @@
 """From several graders' answers to one label each, and into the user's sheet."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
@@ -64,7 +64,7 @@ def has_authors_answer(question: Question) -> bool:
 
 
 def contested(
-    questions: Iterable[Question], graders: list[Grades], adjudicator: Grades
+    questions: Iterable[Question], graders: Sequence[Grades], adjudicator: Grades
 ) -> Iterator[Question]:
     """The questions whose only grader disagrees with the author."""
     for question in filter(has_authors_answer, questions):
