@@ -252,6 +252,11 @@ def test_people_are_never_scored_against_their_own_label(tmp_path):
         grade(studio, grader, "1" * 12)
     grade(studio, "robot", "0" * 12, "model")
     assert table(studio, replies)[1]["People"]["accuracy"] == 1
+    studio.run("score", NAME, replies, "--save")
+    studio.set(withhold=["test"]).until()
+    assert "| People" not in studio.card()
+    studio.set(withhold=[]).until()
+    assert "| People" in studio.card()
 
     studio.run("agree", NAME, "--write")
     studio.until()

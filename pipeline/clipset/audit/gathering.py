@@ -22,6 +22,7 @@ from clipset.config import Dataset
 from clipset.evaluate.judge.verdicts import Verdicts
 from clipset.evaluate.prompts import Benchmark
 from clipset.grading.grades import Grades
+from clipset.grading.people import people_votes
 from clipset.grading.review import remarked_items
 from clipset.grading.session import Grading
 from clipset.grading.vetted import flagged_questions
@@ -81,8 +82,12 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     )
     behind = grading.behind(graders, all_grades[-1])
     agreement = _agreement(grading, graders, questions)
+    # People's score on withheld answers would be published, so they are scored on the others.
+    public = (question for question in questions if question.split not in dataset.withheld)
+    people = people_votes(grading, public).independent if runs and graders else []
     planner.close()
-    results = task_results(benchmark, rows, runs, Verdicts.read([project_verdicts(workspace)]))
+    verdicts = Verdicts.read([project_verdicts(workspace)])
+    results = task_results(benchmark, rows, runs, verdicts, people)
     tables = public_results(results, questions, runs, dataset.withheld)
     contents = Contents(
         **publish(

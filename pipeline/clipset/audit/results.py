@@ -13,7 +13,7 @@ from clipset.evaluate.predictions import public_names, read_predictions
 from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.scores import blind_scores, score
 from clipset.evaluate.table.building import GUESS_NAMES, results_table
-from clipset.evaluate.table.entries import pooled
+from clipset.evaluate.table.entries import Vote, pooled
 from clipset.evaluate.table.model import Figure, ResultsTable, TableRow
 from clipset.packing.contents import Result, RunDetails, TaskResults
 from clipset.packing.gate import public_chances
@@ -71,15 +71,20 @@ def with_difficulty(questions: list[Question], runs: list[MarkedRun]) -> list[Qu
 
 
 def task_results(
-    benchmark: Benchmark, rows: list[Row], runs: list[MarkedRun], verdicts: Verdicts | None = None
+    benchmark: Benchmark,
+    rows: list[Row],
+    runs: list[MarkedRun],
+    verdicts: Verdicts | None = None,
+    people: Sequence[Vote] = (),
 ) -> list[TaskResults]:
     """The results of each task on the tested split, with all that a withheld one keeps private."""
     rows = tested_rows(rows)
     clips, questions = {row["clip_id"] for row in rows}, benchmark.questions(rows)
     names = public_names({run.model for run in runs})
     parts = [replace(run.on(clips), model=names[run.model]) for run in runs]
+    parts = [part for part in parts if part.marks]
     return [
-        _of_task(benchmark, rows, asked, [p for p in parts if p.task == task and p.marks], verdicts)
+        _of_task(benchmark, rows, asked, [p for p in parts if p.task == task], verdicts, people)
         for task in benchmark.task_names
         if (asked := [question for question in questions if question.task == task])
     ]
@@ -91,12 +96,20 @@ def _of_task(
     asked: list[Question],
     runs: list[MarkedRun],
     verdicts: Verdicts | None,
+    people: Sequence[Vote],
 ) -> TaskResults:
     task = asked[0].task
     if not runs:
         return TaskResults(task=task, table=_baselines_alone(asked))
     table = results_table(
-        benchmark, rows, runs, tasks=[task], by=_tags(asked), verdicts=verdicts, ablations=True
+        benchmark,
+        rows,
+        runs,
+        tasks=[task],
+        by=_tags(asked),
+        verdicts=verdicts,
+        ablations=True,
+        people=people,
     )
     named = pooled(runs, asked, ablations=False)
     details = {
