@@ -65,7 +65,8 @@ def test_results_mark_only_the_model_that_drafted(built):
     assert built.run("score", NAME, "replies.jsonl").out.count("this model drafted 2 of") == 1
     assert "| drafter-2b† |" in built.card() and "† This model drafted" in built.card()
     assert "rival†" not in built.card()
-    assert "drafter-2b (drafted 2 of these questions)" in built.workspace.report.read_text()
+    report = built.workspace.report.read_text()
+    assert "drafter-2b†" in report and "† This model drafted" in report and "rival†" not in report
 
 
 def test_the_last_released_clipset_verifies_it(built, tmp_path):
