@@ -172,12 +172,24 @@ def test_a_yes_or_no_among_text_answers_becomes_a_choice_and_keeps_its_label(ear
     assert labels(project) == labels(earlier.studio)
 
 
+def assert_holds(now, before):
+    """Every earlier field has its value, up to rounding. New fields may stand beside them."""
+    if isinstance(before, dict):
+        for name, value in before.items():
+            assert_holds(now[name], value)
+    elif isinstance(before, list):
+        for pair in zip(now, before, strict=True):
+            assert_holds(*pair)
+    else:
+        assert now == pytest.approx(before, rel=1e-12)
+
+
 def test_its_replies_score_the_same_before_and_after_a_rebuild(earlier, project):
     assert earlier.scores["m"]["questions"]["accuracy"] == pytest.approx(4 / 6)
-    assert project.run("score", NAME, "replies.jsonl", "--json").json() == earlier.scores
+    assert_holds(project.run("score", NAME, "replies.jsonl", "--json").json(), earlier.scores)
     keep_as_text(project)
     project.until()
-    assert project.run("score", NAME, "replies.jsonl", "--json").json() == earlier.scores
+    assert_holds(project.run("score", NAME, "replies.jsonl", "--json").json(), earlier.scores)
 
 
 def test_its_graders_agree_as_far_and_settling_again_changes_no_label(earlier, project):

@@ -110,7 +110,9 @@ def test_bad_replies_cost_calls_and_nothing_else(studio, chat, draft):
     bad = ["A toy.", None, proposal("Cut?")[:-4], proposal("Hat?", "hat"), "x" * 10**6]
     chat.script = replying(*bad, proposal("=1+1"))
     chat.fail("POST", "completions", Reply(b"<html>"))
-    assert "3 replies not used: it held no whole JSON" in draft(3).out
+    printed = draft(3).out
+    assert "2 replies not used: it held no whole JSON" in printed
+    assert "1 reply not used: the reply was empty" in printed
     assert len(rows(studio)) == 3
     studio.set(questions={"publish_drafts": True}).until()
     assert {line["question"]: line["options"] for line in studio.questions()} == {
