@@ -181,7 +181,7 @@ def assert_holds(now, before):
         for pair in zip(now, before, strict=True):
             assert_holds(*pair)
     else:
-        assert now == pytest.approx(before, rel=1e-12)
+        assert now == (pytest.approx(before, rel=1e-12) if isinstance(before, float) else before)
 
 
 def test_its_replies_score_the_same_before_and_after_a_rebuild(earlier, project):
