@@ -83,8 +83,8 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     behind = grading.behind(graders, all_grades[-1])
     agreement = _agreement(grading, graders, questions)
     # People's score on withheld answers would be published, so they are scored on the others.
-    public = (question for question in questions if question.split not in dataset.withheld)
-    people = people_votes(grading, public).independent if runs and graders else []
+    answered = [question for question in questions if question.split not in dataset.withheld]
+    people = people_votes(grading, answered).independent if runs and graders else []
     planner.close()
     verdicts = Verdicts.read([project_verdicts(workspace)])
     results = task_results(benchmark, rows, runs, verdicts, people)
