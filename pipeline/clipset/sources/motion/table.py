@@ -23,12 +23,16 @@ class Table:
         self._number = number
         self._paper = tuple(rng.randint(215, 250) for _ in range(3))
         lanes = rng.sample(list(LAMPS), len(LAMPS))
-        margin = TRAVEL + RADIUS
+        self._directions = {colour: rng.choice((-1, 1)) for colour in lanes}
+        # The middle of a disc's path does not depend on its direction, so its place tells little.
+        margin, height = TRAVEL / 2 + RADIUS, HEIGHT / len(lanes)
         self._starts = {
-            colour: (rng.uniform(margin, WIDTH - margin), (lane + 0.5) * HEIGHT / len(lanes))
+            colour: (
+                rng.uniform(margin, WIDTH - margin) - self._directions[colour] * TRAVEL / 2,
+                lane * height + rng.uniform(RADIUS, height - RADIUS),
+            )
             for lane, colour in enumerate(lanes)
         }
-        self._directions = {colour: rng.choice((-1, 1)) for colour in lanes}
         movers = rng.sample(list(LAMPS), 2 + number % 2)
         turn = FRAMES // len(movers)
         self._sets_off = {
