@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from itertools import chain, zip_longest
 
+from clipset.base.text import one_line
 from clipset.evaluate.marking import MarkedRun
 from clipset.evaluate.predictions import public_names
 from clipset.evaluate.prompts import as_shown
@@ -40,8 +41,7 @@ def _failures(
         wrong = next((mark.prediction for mark in marks if not mark.right), None)
         if not question or not wrong or wrong.kind or wrong.is_cut_off:
             continue
-        printable = "".join(char if char.isprintable() else " " for char in str(wrong.response))
-        whole = " ".join(printable.split())
+        whole = one_line(str(wrong.response))
         reply = whole if len(whole) <= LONGEST_REPLY else f"… {whole[-LONGEST_REPLY:]}"
         # A model may read a private name off the picture. `pack` scans without backslashes.
         if not reply or leaks.in_texts([whole, reply, reply.replace("\\", "")]):

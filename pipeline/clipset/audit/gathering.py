@@ -56,7 +56,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     items = labelled_clips(workspace, plan, entries, annotations)
 
     canary = workspace.project.ids.canary(workspace.name)
-    left_out = _left_out(dataset, [annotations.get(entry.clip_id) for entry in entries])
+    left_out = _left_out([annotations.get(entry.clip_id) for entry in entries])
     left_out["unreadable"] = len(plan.rejections) + max(0, len(plan.clips) - len(entries))
     left_out["sources that could not be had"] = len(
         dataset.sources.keys() - {video.source for video in plan.videos}
@@ -83,8 +83,8 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     behind = grading.behind(graders, all_grades[-1])
     agreement = _agreement(grading, graders, questions)
     # People's score on withheld answers would be published, so they are scored on the others.
-    answered = [question for question in questions if question.split not in dataset.withheld]
-    people = people_votes(grading, answered).independent if runs and graders else []
+    public = [question for question in questions if question.split not in dataset.withheld]
+    people = people_votes(grading, public).independent if runs and graders else []
     planner.close()
     verdicts = Verdicts.read([project_verdicts(workspace)])
     results = task_results(benchmark, rows, runs, verdicts, people)
@@ -108,7 +108,6 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     )
     if runs:
         leaks = LeakFinder(workspace.name, dataset, contents, workspace.project.ids.key)
-        public = [question for question in questions if question.split not in dataset.withheld]
         contents = contents.model_copy(update={"failures": quoted_failures(runs, public, leaks)})
     ungraded = (e for e in grading.gradable.entries if annotations[e.clip_id].is_ungraded())
     return AuditContext(
@@ -141,7 +140,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     )
 
 
-def _left_out(dataset: Dataset, annotations: list[Annotation | None]) -> Counter[str]:
+def _left_out(annotations: list[Annotation | None]) -> Counter[str]:
     reasons: Counter[str] = Counter()
     for annotation in filter(None, annotations):
         if annotation.for_tasks and not annotation.is_released():

@@ -76,7 +76,7 @@ class Form(BaseModel):
     def of(cls, question: Question, clips: Sequence[Clip], answer: str) -> "Form":
         """The form of a planned question. `clips` end with the frame, if it points at one."""
         is_place = type_of(question).needs_frame
-        is_yes_no = list(question.options or ()) == list(YES_NO)
+        is_yes_no = list(question.options or ()) == YES_NO
         # A frame that is cut from the clip before it is that clip's `at`, and no clip of its own.
         has_own_frame = is_place and len(clips) > 1 and _lies_in(clips[-1], clips[-2])
         return cls.model_construct(

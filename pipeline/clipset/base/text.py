@@ -60,3 +60,8 @@ def slug(model: str) -> str:
 def shows_withheld(splits: Iterable[str], what: str) -> str:
     """The warning on a private output. `what` is in the plural."""
     return f"{what} show withheld answers ({', '.join(splits)}). Keep them private."
+
+
+def one_line(text: str) -> str:
+    """Someone else typed it, so it must not be able to steer the terminal."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())

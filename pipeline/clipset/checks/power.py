@@ -1,7 +1,7 @@
 """What does a constant answer score, and how small a gap between two models can this set show?"""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from statistics import NormalDist
 
@@ -10,6 +10,7 @@ from clipset.base.text import count
 from clipset.checks import AuditContext
 from clipset.evaluate.scores import blind_scores
 from clipset.records import Finding
+from clipset.records.sets import by_task
 from clipset.release.questions import tested
 
 POWER = 0.8
@@ -25,9 +26,7 @@ def smallest_gap(items: float) -> float:
 
 
 def check(subject: AuditContext) -> Iterator[Finding]:
-    dataset, of_task = subject.dataset, defaultdict(list)
-    for question in tested(subject.questions):
-        of_task[question.task].append(question)
+    dataset, of_task = subject.dataset, by_task(tested(subject.questions))
     floors = {name: blind_scores(asked)["constant"] for name, asked in of_task.items()}
     rows = max(of_task.values(), key=len)
     sizes = list(Counter(question.group for question in rows).values())

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from clipset.base.text import count
+from clipset.base.text import count, one_line
 from clipset.cli.common import print_json, print_table
 
 if TYPE_CHECKING:
@@ -19,8 +19,8 @@ def print_comparison(compared: "Comparison") -> None:
     for item in compared.remarked:
         assert item.entry
         print(f"{item.key}  {item.entry.filename} from {_start(item.entry)}")
-        print(f"  {_one_line(item.text) or 'The whole clip'}")
-        print(*(f"    {_one_line(reason)}" for reason in item.reasons), sep="\n", end="\n\n")
+        print(f"  {one_line(item.text) or 'The whole clip'}")
+        print(*(f"    {one_line(reason)}" for reason in item.reasons), sep="\n", end="\n\n")
 
 
 def print_comparison_json(compared: "Comparison") -> None:
@@ -91,8 +91,3 @@ def _print_agreement(task: str, compared: "Comparison") -> None:
 
 def _start(entry: "LedgerEntry") -> str:
     return " ".join([f"{entry.start_sec:.2f} s", *entry.excerpt.variant])
-
-
-def _one_line(text: str) -> str:
-    """Someone else typed it, so it must not be able to steer the terminal."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())

@@ -137,3 +137,9 @@ def print_findings(findings: Iterable["Finding"]) -> None:
         typer.echo(f"{level}{finding.check:<12}{finding.message}")
         if finding.fix:
             print(textwrap.indent(finding.fix, " " * 20))
+
+
+def comma_separated(values: list[str] | None) -> list[str]:
+    """The values of a flag that can be repeated, or given a list with commas."""
+    names = (name.strip() for listed in values or () for name in listed.split(","))
+    return list(dict.fromkeys(filter(None, names)))

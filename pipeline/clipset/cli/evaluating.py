@@ -12,6 +12,7 @@ from clipset.cli.common import (
     CutOffWrong,
     ReadIn,
     Reference,
+    comma_separated,
     print_json,
     release_of,
     with_options,
@@ -135,7 +136,7 @@ def score(
             )
         _print_total(release, replies, coordinates, cut_off_wrong, as_json)
         return
-    tags = [tag.strip() for listed in by or () for tag in listed.split(",")]
+    tags = comma_separated(by)
     scores = api.score(
         release,
         replies,

@@ -6,7 +6,15 @@ from typing import Annotated, Literal
 import typer
 
 from clipset.base.text import suggest
-from clipset.cli.common import AsJson, CutOffWrong, ReadIn, Reference, print_json, release_of
+from clipset.cli.common import (
+    AsJson,
+    CutOffWrong,
+    ReadIn,
+    Reference,
+    comma_separated,
+    print_json,
+    release_of,
+)
 from clipset.cli.evaluating import Question
 from clipset.errors import SettingsError
 
@@ -64,7 +72,7 @@ def table(
     from clipset.evaluate.table.latex import as_latex
     from clipset.records.vetting import faults_named
 
-    extras = _extras(_listed(show))
+    extras = _extras(comma_separated(show))
     if figure:
         figure_format(figure)
     results = table_of_files(
@@ -73,9 +81,9 @@ def table(
         question=question,
         coordinates=coordinates,
         cut_off_wrong=cut_off_wrong,
-        tasks=_listed(task),
-        splits=_listed(split),
-        by=_listed(by),
+        tasks=comma_separated(task),
+        splits=comma_separated(split),
+        by=comma_separated(by),
         mean_over=mean_over,
         judged=judged,
         without=faults_named(without or (), "--without"),
@@ -89,12 +97,6 @@ def table(
     else:
         render = {"md": as_markdown, "csv": as_csv, "latex": as_latex}[form]
         print(render(results, [name for name in extras if name != ABLATIONS]), end="")
-
-
-def _listed(values: list[str] | None) -> list[str]:
-    """The values of a flag that can be repeated, or given a list with commas."""
-    names = (name.strip() for listed in values or () for name in listed.split(","))
-    return list(dict.fromkeys(filter(None, names)))
 
 
 def _extras(names: list[str]) -> list[str]:

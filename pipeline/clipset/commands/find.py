@@ -5,7 +5,6 @@ from clipset.errors import SettingsError
 from clipset.finding.library import Library
 from clipset.finding.search import Query, Search
 from clipset.grading.grades import place_of, put_cells
-from clipset.labels.sheets.bindings import VideoKey
 from clipset.labels.sheets.sheet import table_of
 from clipset.labels.sheets.table import Table
 from clipset.outputs.freshness import expire_report
@@ -37,12 +36,12 @@ def find(workspace: Workspace, pool: Pool, query: Query) -> list[Clip]:
     with workspace.locked():
         library = Library(workspace, pool, wanted)
         if clips := Search(library, query).run():
-            _add_rows(workspace, clips, {reel.video.key: reel.video for reel in library.reels})
+            _add_rows(workspace, clips)
             expire_report(workspace, "Spans have been added to the sheet since.")
     return clips
 
 
-def _add_rows(workspace: Workspace, clips: list[Clip], videos: dict[VideoKey, Video]) -> None:
+def _add_rows(workspace: Workspace, clips: list[Clip]) -> None:
     dataset, path = workspace.dataset, workspace.sheet or workspace.default_sheet
     header = ["filename", "start", "end", *dataset.tasks, *dataset.sheet_context]
     table = table_of(path, dataset) if path.exists() else Table(path, [header])

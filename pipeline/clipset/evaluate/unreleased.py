@@ -1,8 +1,8 @@
 """What a model would be given for one question, made from its clips' files without a release."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from clipset.errors import SettingsError
@@ -20,7 +20,6 @@ class ClipFiles:
     folder: Path
     duration_sec: float | None
     """None for a photo or a still."""
-    context: Mapping[str, str] = field(default_factory=dict)
 
 
 def example_from_files(
@@ -44,7 +43,6 @@ def _read(clip_id: str, clip: ClipFiles, setup: Setup) -> tuple[Row, MediaBytes]
     """The clip's row, as far as a prompt needs it, and the media that the setup shows."""
     paths = {path.name: str(path) for path in sorted(clip.folder.iterdir())}
     row: Row = {
-        **clip.context,
         "clip_id": clip_id,
         "duration_sec": clip.duration_sec,
         "video": paths.get(names.VIDEO),

@@ -34,7 +34,7 @@ def measure_all(questions: Sequence[Question], votes: Votes) -> dict[str, Agreem
             grader: {q.key: vote for q in members if (vote := vote_on(q.clip_id, q.step))}
             for grader, vote_on in votes.items()
         }
-        if not share_options(members) or any(type_of(q).lists_options for q in members):
+        if not share_options(members):
             return measure_own(answers, {question.key: question for question in members})
         found = measure(answers)
         by_type = {"choice": found.agreement} if found.n and members[0].is_own else {}

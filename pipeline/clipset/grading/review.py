@@ -13,7 +13,7 @@ from clipset.grading.session import Grading
 from clipset.grading.vetted import flagged_questions, set_kept
 from clipset.labels.dropped import REVIEWER, clip_key, read_dropped, save_dropped
 from clipset.labels.questions.answers import key_of
-from clipset.labels.questions.written import Written, WrittenFile, written_rows
+from clipset.labels.questions.written import Written, WrittenFile
 from clipset.labels.resolve import DROPPED
 from clipset.labels.vetted import Vetted, read_vetted
 from clipset.outputs.freshness import expire_report
@@ -62,7 +62,7 @@ def review_items(workspace: Workspace, videos: list[Video] | None = None) -> lis
     )
     if has_votes and workspace.ledger.exists() and workspace.plan.exists():
         grading = Grading.of_prepared(workspace, videos)
-        handles = dict(zip((number for number, _ in written_rows(file.table)), rows, strict=True))
+        handles = {number: handle for handle, (number, _) in file.numbered().items()}
         remarked = remarked_items(grading, grading.sheets(), grading.adjudicator())
         for item in _with_vetting(grading, remarked):
             asked = item.question and grading.gradable.asked(item.question.clip_id)[item.step]

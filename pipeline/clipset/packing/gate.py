@@ -15,6 +15,7 @@ from clipset.evaluate.prompts import wording
 from clipset.evaluate.scores import blind_scores
 from clipset.packing.authorship import makings
 from clipset.records import Finding, Question, Row
+from clipset.records.sets import by_task
 from clipset.records.vetting import TAG
 from clipset.release.info import Making
 from clipset.release.manifest import MEDIA_FIELDS
@@ -126,12 +127,9 @@ def baselines_by_type(questions: list[Question]) -> dict[str, dict[str, float]]:
 
 def public_chances(questions: list[Question], withheld: Sequence[str]) -> dict[str, float]:
     """What a random answer scores on each task, where that is known without withheld answers."""
-    of_task = defaultdict(list)
-    for question in tested(questions):
-        is_withheld = question.split in withheld
-        of_task[question.task].append(
-            _without_answer(question, WITHHELD) if is_withheld else question
-        )
+    of_task = by_task(
+        _without_answer(q, WITHHELD) if q.split in withheld else q for q in tested(questions)
+    )
     return {
         task: blind_scores(asked)["random"]
         for task, asked in of_task.items()

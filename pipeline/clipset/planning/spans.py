@@ -29,11 +29,11 @@ def planned_clip(
     excerpt: Excerpt | None = None,
 ) -> Clip:
     """The clip of a span. `excerpt` says whether it is a twin or a still."""
-    _, edit, is_still = excerpt or Excerpt(span)
+    excerpt = excerpt or Excerpt(span)
     return Clip(
-        clip_id=ids.clip(video.source, video.name, span, Excerpt(span, edit, is_still).variant),
-        edit=edit,
-        is_still=is_still,
+        clip_id=ids.clip(video.source, video.name, span, excerpt.variant),
+        edit=excerpt.edit,
+        is_still=excerpt.is_still,
         group=ids.group(video.source, video.recording),
         source=video.source,
         filename=video.name,

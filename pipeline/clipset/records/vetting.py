@@ -22,7 +22,7 @@ TAG, UNFLAGGED, JOINER = "vetting", "unflagged", "+"
 
 def faults_named(typed: Iterable[str], flag: str, known: Sequence[Fault] = FAULTS) -> list[Fault]:
     """The faults in a flag's values, such as `blind,one-frame`. `all` names every known one."""
-    names = [fold(name).strip().replace("_", "-") for text in typed for name in text.split(",")]
+    names = [fold(name).replace("_", "-") for text in typed for name in text.split(",")]
     spellings = {fault.replace("_", "-"): fault for fault in known}
     for name in names:
         if name not in (*spellings, "all"):

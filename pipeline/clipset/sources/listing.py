@@ -1,5 +1,7 @@
 """Listing a dataset's videos."""
 
+from collections import Counter
+
 from clipset.base.console import notice
 from clipset.base.text import some
 from clipset.base.workers import Pool
@@ -34,13 +36,8 @@ def list_videos(workspace: Workspace, pool: Pool, *, update: bool = False) -> li
 
 
 def _refuse_repeated_names(source: str, videos: list[Video]) -> None:
-    seen: set[str] = set()
-    repeated = []
-    for video in videos:
-        if video.name in seen:
-            repeated.append(video.name)
-        seen.add(video.name)
-    if repeated:
+    times = Counter(video.name for video in videos)
+    if repeated := [name for name, number in times.items() if number > 1]:
         raise ClipsetError(
             f"Source '{source}' has more than one video named {some(repeated)}, so their clips "
             "would share ids. Rename one of each."

@@ -60,6 +60,8 @@ class Kind(ABC):
 
     def options(self, members: Sequence[Placed]) -> list[str]:
         """The options that the questions of a round share."""
+        if not self.most_options:
+            return []
         return sorted({label for placed in members for label in placed.idea.outcome})
 
     def cells(self, placed: Placed) -> dict[str, Any]:
@@ -148,9 +150,6 @@ class When(Kind):
         near = ((start - 2 * within, start), (start, start + 2 * within))
         return self.placer.around(idea, length, (clip_start, clip_start), near)
 
-    def options(self, members: Sequence[Placed]) -> list[str]:
-        return []
-
     def cells(self, placed: Placed) -> dict[str, Any]:
         return {
             "answer_type": "moment",
@@ -181,9 +180,6 @@ class Count(Kind):
         # Without a picture between them, two events look like one.
         pauses = tuple((one.end, other.start) for one, other in pairwise(idea.events))
         return self.placer.around(idea, length, evidence=pauses)
-
-    def options(self, members: Sequence[Placed]) -> list[str]:
-        return []
 
     def cells(self, placed: Placed) -> dict[str, Any]:
         return {"answer_type": "number", "answer": placed.idea.outcome[0]}

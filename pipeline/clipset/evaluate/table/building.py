@@ -38,14 +38,12 @@ def results_table(
     without: Sequence[str] = (),
     common: bool = False,
     ablations: bool = False,
-    guesses: bool = True,
     people: Sequence[Vote] = (),
 ) -> ResultsTable:
     """The table of these runs. By default, it covers each task and split that they answered.
 
     An item of `by` is a tag, or two tags to cross, as in `family:tier`. `common` keeps only the
-    questions that every model answered. Where answers are withheld, turn `guesses` off: the
-    scores of chance and of a constant answer tell something of them.
+    questions that every model answered.
     """
     if without:
         benchmark, runs = without_flagged(benchmark, runs, without)
@@ -62,7 +60,7 @@ def results_table(
     models = {entry.name: entry.shares for entry in entries if entry.kind == "model"}
     answered = {key for shares in models.values() or [e.shares for e in entries] for key in shares}
     columns = [column for tags in by for column in _columns(benchmark, rows, tags, asked)]
-    layout = _Layout(averaging, columns, len(covered), answered if guesses else None)
+    layout = _Layout(averaging, columns, len(covered), answered)
 
     made = [layout.row(entry) for entry in [*entries, people_entry(people, questions)] if entry]
     ranked = sorted(
@@ -164,8 +162,8 @@ class _Layout:
     averaging: Averaging
     columns: list[tuple[Column, list[str]]]
     total: int
-    guessed: set[str] | None
-    """The questions that chance and the constant answer are scored on. None for no such rows."""
+    guessed: set[str]
+    """The questions that chance and the constant answer are scored on."""
 
     def row(self, entry: Entry) -> TableRow:
         shares, averaging = entry.shares, self.averaging
@@ -180,14 +178,12 @@ class _Layout:
                 for column, keys in self.columns
                 if (part := {key: shares[key] for key in keys if key in shares})
             },
-            guesses={} if self.guessed in (None, set(shares)) else averaging.guesses(shares),
+            guesses={} if self.guessed == set(shares) else averaging.guesses(shares),
             judged_accuracy=fmean(judged, averaging.weights(shares)) if judged else None,
             **entry.details,
         )
 
     def guess_rows(self) -> list[TableRow]:
-        if self.guessed is None:
-            return []
         whole = self._guess_figures(sorted(self.guessed), self.total)
         cells = {
             column.name: self._guess_figures(part, column.n)

@@ -23,6 +23,7 @@ from clipset.labels.sheets.headings import (
 from clipset.labels.sheets.table import FILENAME_HEADERS, column_name, plain_column
 from clipset.labels.sheets.times import TIME
 from clipset.records import QUESTION_COLUMNS, QUESTION_FIELDS
+from clipset.records.columns import TAG_PREFIX
 
 Headings = dict[str, list[str]]
 """The headings in the file, by the name of clipset's column."""
@@ -63,7 +64,7 @@ def resolve(frame: pd.DataFrame, settings: Questions) -> tuple[Headings, list[st
         own |= {"filename": usual[:1]} if usual else {}
     headings, problems = {}, []
     times = Counter(map(column_name, frame.columns))
-    for ours, listed in (own | mapped | {f"tag:{tag}": [tag] for tag in settings.tags}).items():
+    for ours, listed in (own | mapped | {TAG_PREFIX + tag: [tag] for tag in settings.tags}).items():
         for heading in listed:
             if times[column_name(heading)] > 1:
                 problems.append(f"the column '{heading}' appears twice. Remove one.")

@@ -14,6 +14,7 @@ from clipset.labels.questions.cells import Cell, as_items, type_shown_by, withou
 from clipset.labels.questions.inline import listed_options, options_within
 from clipset.labels.resolve import no_answer_in
 from clipset.labels.sheets.table import plain_column
+from clipset.records.columns import TAG_PREFIX
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -81,13 +82,13 @@ def entries_in(
         notes = [row[heading] for heading in private if isinstance(row[heading], str)]
         for own, problem in _each_question(cells, len(headings["question"]) > 1):
             tags = {
-                name.removeprefix("tag:"): ", ".join(
+                name.removeprefix(TAG_PREFIX): ", ".join(
                     as_items(cell) if isinstance(cell, list) else [cell]
                 )
                 for name, cell in own.items()
-                if name.startswith("tag:") and cell
+                if name.startswith(TAG_PREFIX) and cell
             }
-            own = {name: cell for name, cell in own.items() if not name.startswith("tag:")}
+            own = {name: cell for name, cell in own.items() if not name.startswith(TAG_PREFIX)}
             entry = Entry(number, own, tags, notes, problem)
             yield tidied(entry, settings, frame.attrs["delimiter"], in_columns)
 

@@ -8,11 +8,10 @@ from itertools import count
 from typing import Any, TypeGuard
 
 from clipset.config.fields import as_list
-from clipset.labels.questions.implied import exchanges_in, marked_options
+from clipset.labels.questions.implied import Record, exchanges_in, marked_options
 from clipset.labels.questions.usual import USUAL
 from clipset.labels.sheets.table import column_name
 
-Record = dict[str, Any]
 SECTION = "section"
 """The column for the name of the list that a question is in, if a file has several such names."""
 _SECTION = "\0section"
