@@ -66,7 +66,7 @@ def listed(desk: Desk, rows: dict[str, Written]) -> list[Json]:
 
     def described(clip: Shown) -> Json:
         try:
-            video = video_id(finder.find(clip.filename, clip.source).key)
+            video = video_id(finder.find(clip.filename, fold(clip.source)).key)
         except ValueError:
             video = None
         times = clip.model_dump(include={"start", "end", "edit"})
