@@ -63,5 +63,5 @@ def shows_withheld(splits: Iterable[str], what: str) -> str:
 
 
 def one_line(text: str) -> str:
-    """Someone else typed it, so it must not be able to steer the terminal."""
+    """The text on one line, without control characters, which could steer a terminal."""
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
