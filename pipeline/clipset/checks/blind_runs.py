@@ -35,11 +35,11 @@ def check(subject: AuditContext) -> Iterator[Finding]:
         runs = [run for run in subject.runs if (run.model, run.task) == (model, task)]
         # One full run that does clearly better shows that the pictures help.
         compared = [
-            max(comparisons, key=lambda one: one.gap)
+            max(comparisons, key=lambda comparison: comparison.gap)
             for blind in runs
             if blind.setup.is_blind and (comparisons := list(_compare(subject, blind, runs)))
         ]
-        closest = min(compared, key=lambda one: one.gap, default=None)
+        closest = min(compared, key=lambda comparison: comparison.gap, default=None)
         if closest and closest.gap <= SMALL_GAP:
             yield Finding(
                 check="blind_run",

@@ -1,4 +1,4 @@
-"""Disk space."""
+"""The command that lists what takes a project's disk space, and frees what can be made again."""
 
 from dataclasses import asdict
 from typing import Annotated

@@ -46,7 +46,7 @@ def evaluate_model(
         seed=options.seed,
         cut_off_wrong=cut_off_wrong,
         samples=selection.samples(),
-        plan=(fields_of(selection.benchmark, *one) for one in selection.planned(ablations)),
+        plan=(fields_of(selection.benchmark, *call) for call in selection.planned(ablations)),
     )
     replied = calls.answered or calls.resumed
     scores = score_files(release, [out], question=options.question) if replied else {}

@@ -1,4 +1,4 @@
-"""What a model would be given for one question, made from its clips' files without a release."""
+"""Building a question's prompt and pictures from clips that are cut, but not yet released."""
 
 import hashlib
 from collections.abc import Sequence

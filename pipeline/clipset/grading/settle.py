@@ -67,9 +67,10 @@ def contested(
     questions: Iterable[Question], graders: Sequence[Grades], adjudicator: Grades
 ) -> Iterator[Question]:
     """The questions whose only grader disagrees with the author."""
+    people = [grader for grader in graders if not grader.is_model]
     for question in filter(has_authors_answer, questions):
         place = question.clip_id, question.step
-        votes = [vote for one in graders if not one.is_model and (vote := one.vote(*place))]
+        votes = [vote for person in people if (vote := person.vote(*place))]
         is_open = len(votes) == 1 and not adjudicator.answer(*place)
         if is_open and not alike(question, votes[0], str(question.answer)):
             yield question

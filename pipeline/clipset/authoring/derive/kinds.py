@@ -178,7 +178,7 @@ class Count(Kind):
 
     def place(self, idea: Idea, length: int) -> Span | Skip:
         # Without a picture between them, two events look like one.
-        pauses = tuple((one.end, other.start) for one, other in pairwise(idea.events))
+        pauses = tuple((earlier.end, later.start) for earlier, later in pairwise(idea.events))
         return self.placer.around(idea, length, evidence=pauses)
 
     def cells(self, placed: Placed) -> dict[str, Any]:

@@ -74,7 +74,7 @@ def agreement_with_people(cases: Mapping[str, Case], verdicts: Verdicts) -> Judg
     if not compared:
         return None
     keys, graders, by_person, by_judge = zip(*compared, strict=True)
-    share = fmean(one == other for one, other in zip(by_person, by_judge, strict=True))
+    share = fmean(grade == verdict for grade, verdict in zip(by_person, by_judge, strict=True))
     person, judge = fmean(by_person), fmean(by_judge)
     by_chance = person * judge + (1 - person) * (1 - judge)
     return JudgeAgreement(

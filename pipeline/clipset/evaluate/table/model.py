@@ -31,7 +31,7 @@ class Column(Record):
 
 
 class Usage(Record):
-    """The mean for one reply. A field is None unless every reply records it."""
+    """The average time, tokens and cost of a reply. Each is None if some reply lacks it."""
 
     seconds: float | None = None
     input_tokens: float | None = None

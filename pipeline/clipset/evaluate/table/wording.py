@@ -132,7 +132,7 @@ def _extras(show: Sequence[str]) -> Iterator[str]:
     if "unread" in show:
         yield "An unread reply has no answer that could be found, and counts as wrong."
     if {"time", "tokens"}.intersection(show):
-        yield "Time and tokens are means for one reply."
+        yield "Time and tokens are the average per reply."
     if "cost" in show:
         yield "The cost is for 1,000 replies, in US dollars."
 

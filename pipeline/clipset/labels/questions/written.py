@@ -54,7 +54,7 @@ class Written(Record):
     reviewed_by: str = ""
     rewrite_of: str = ""
     note: str = ""
-    """Private."""
+    """A remark on the question by its author or reviewer. It is never published."""
     tags: dict[str, str] = {}
 
     def cells(self) -> dict[str, str]:

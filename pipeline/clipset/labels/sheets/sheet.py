@@ -91,7 +91,10 @@ class QuestionRow(SheetRow):
         return (self, *self.others)
 
     def excerpt_of(self, part: SheetRow, timeline: Timeline, is_photo: bool) -> Excerpt:
-        """What is cut for one of `parts`. Beside other clips, a single frame is a still."""
+        """The frames and the edit to cut for `part`, which is one of this question's clips.
+
+        In a question with several clips, a clip of one frame is stored as a still picture.
+        """
         span = part.span_in(timeline) if part.times else Span(0, len(timeline))
         is_one_picture = is_photo or (bool(self.others) and span.end - span.start == 1)
         edit = None if is_one_picture and part.edit == "reverse" else part.edit
