@@ -17,13 +17,12 @@ from clipset.cli.common import (
     print_table,
     workspace_of,
 )
-from clipset.cli.progress import print_attention, print_stage
+from clipset.cli.progress import print_attention, print_stage, summary
 from clipset.errors import SettingsError
 
 if TYPE_CHECKING:
     from clipset.stages.push import Receipt
 
-from clipset.cli.progress import summary
 
 commands = typer.Typer()
 

@@ -11,7 +11,7 @@ from clipset.grading.grades import Grade, Grades, grade_files, place_of
 from clipset.grading.remarks import DISMISSED, WHOLE_CLIP, Remark
 from clipset.grading.session import Grading
 from clipset.grading.vetted import flagged_questions, set_kept
-from clipset.labels.dropped import REVIEWER, clip_key, read_dropped, save_dropped
+from clipset.labels.dropped import clip_key, read_dropped, save_dropped
 from clipset.labels.questions.answers import key_of
 from clipset.labels.questions.written import Written, WrittenFile
 from clipset.labels.resolve import DROPPED
@@ -19,6 +19,7 @@ from clipset.labels.vetted import Vetted, read_vetted
 from clipset.outputs.freshness import expire_report
 from clipset.project import Workspace
 from clipset.records import LedgerEntry, Question, Video
+from clipset.records.columns import REVIEWER
 from clipset.records.vetting import FAULT_WORDS
 
 SIGNATURE = re.compile(r" ?\(kept by \S+\)$")

@@ -12,10 +12,9 @@ from clipset.labels.sheets.join import FootageOf
 from clipset.labels.sheets.table import csv_text
 from clipset.labels.sheets.times import written
 from clipset.records import Clip
+from clipset.records.columns import REVIEWER
 
 COLUMNS = ("source", "filename", "start", "end", "question", "reason", "key")
-REVIEWER = "reviewed_by"
-"""A private column, which the file has once a review has dropped something."""
 VETTED = "flagged by vetting as "
 """How the reason starts, in the rows that `vet --drop` writes."""
 

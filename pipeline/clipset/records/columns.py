@@ -51,3 +51,5 @@ OWN_QUESTION_FIELDS = (
     "fingerprint",
 )
 RESERVED_COLUMNS = frozenset(MANIFEST_FIELDS + SHEET_COLUMNS + GRADE_COLUMNS + OWN_QUESTION_FIELDS)
+REVIEWER = "reviewed_by"
+"""The private column that names a reviewer. dropped.csv has it once a review drops something."""

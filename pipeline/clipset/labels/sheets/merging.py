@@ -16,12 +16,11 @@ from clipset.config import Dataset
 from clipset.labels.sheets.header import meant_columns
 from clipset.labels.sheets.table import Table, column_name
 from clipset.labels.sheets.times import TimeReader
-from clipset.records.columns import TAG_PREFIX
+from clipset.records.columns import REVIEWER, TAG_PREFIX
 
 NAMING_COLUMNS = ("source", "filename", "start", "end", "question", "key", "edit", "at")
 REMARKS = ("note", "notes", "comment", "comments", "license", "credit", "group", "split")
 """Columns that do not change what a label means."""
-REVIEWER = "reviewed_by"
 MARKERS = ("<<<<<<< ours", "=======", ">>>>>>> theirs")
 
 Cells = Mapping[str, str]
