@@ -19,8 +19,8 @@ from clipset.authoring.preview import MISSING, cut_clips, modalities_of, preview
 from clipset.base import files
 from clipset.errors import ClipsetError
 from clipset.evaluate.options import Modality
-from clipset.evaluate.prompts import Medium
 from clipset.labels.sheets.bindings import VideoKey
+from clipset.models.messages import Medium as Medium
 from clipset.pages.guards import guarded_app
 from clipset.records import Span
 

@@ -15,8 +15,8 @@ from clipset.errors import SettingsError
 from clipset.evaluate.examples import Example
 from clipset.evaluate.harnesses import SUFFIXES
 from clipset.evaluate.predictions import Prediction
-from clipset.evaluate.prompts import Medium
 from clipset.evaluate.runner import asked
+from clipset.models.messages import Medium as Medium
 from clipset.models.messages import text_of
 from clipset.records import Row
 

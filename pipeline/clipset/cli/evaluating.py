@@ -19,11 +19,11 @@ from clipset.cli.common import (
 )
 from clipset.cli.models import ModelOptions, with_model_options
 from clipset.errors import ClipsetError, SettingsError
+from clipset.evaluate.calls import Tally
 from clipset.evaluate.options import Options
 
 if TYPE_CHECKING:
     from clipset.evaluate.figures import Scores
-    from clipset.evaluate.runner import Tally
 
 commands = typer.Typer()
 

@@ -18,9 +18,10 @@ from clipset.cli.common import (
 from clipset.cli.evaluating import report_calls
 from clipset.cli.models import ModelOptions, with_model_options
 from clipset.errors import ClipsetError, SettingsError
+from clipset.models.server import Server
 
 if TYPE_CHECKING:
-    from clipset.evaluate.chat import Server
+    pass
 
 commands = typer.Typer()
 

@@ -18,17 +18,18 @@ from clipset.commands.evaluate import Evaluation
 from clipset.commands.score import score_files
 from clipset.config import Dataset
 from clipset.errors import ClipsetError, SettingsError
-from clipset.evaluate.chat import Server
+from clipset.evaluate.calls import Tally
 from clipset.evaluate.examples import Example, Selection
 from clipset.evaluate.options import Options
 from clipset.evaluate.predictions import Prediction, public_name
 from clipset.evaluate.prompts import Benchmark, fields_for
-from clipset.evaluate.runner import Tally, answers_of, asked
+from clipset.evaluate.runner import answers_of, asked
 from clipset.evaluate.setup import Setup
 from clipset.finding.library import Library
 from clipset.grading.grades import Grade, place_of
 from clipset.grading.session import Grading
 from clipset.labels.sheets.table import csv_text
+from clipset.models.server import Server
 from clipset.outputs import sharing
 from clipset.packing.rows import media_fields
 from clipset.project import Workspace

@@ -14,12 +14,12 @@ from clipset.base.console import notice
 from clipset.base.decoding import read_text
 from clipset.base.text import encodable, nfc, slug
 from clipset.errors import ClipsetError, SettingsError
-from clipset.evaluate.chat import Server
 from clipset.evaluate.options import Options
 from clipset.evaluate.setup import Setup
 from clipset.finding.library import Library
 from clipset.grading.session import Grading
 from clipset.grading.vetted import Flagged, flagged_questions
+from clipset.models.server import Server
 from clipset.project import Workspace
 
 

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from clipset.base.text import slug
 from clipset.commands.score import score_files
-from clipset.evaluate.chat import Server
+from clipset.evaluate.calls import Tally
 from clipset.evaluate.examples import Selection
 from clipset.evaluate.figures import Scores
 from clipset.evaluate.options import Options
-from clipset.evaluate.runner import Tally, fields_of, run
+from clipset.evaluate.runner import fields_of, run
 from clipset.models.media import check_media
+from clipset.models.server import Server
 from clipset.release.reader import Release
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from clipset.base.console import notice
 from clipset.base.text import count, slug
 from clipset.errors import SettingsError
+from clipset.evaluate.calls import Tally
 from clipset.evaluate.examples import Example
 from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.setup import Setup
@@ -16,12 +17,12 @@ from clipset.evaluate.unreleased import ClipFiles, example_from_files
 from clipset.grading.grades import Grade, Grades, checked_answer
 from clipset.grading.session import Grading
 from clipset.grading.vetted import flagged_questions
+from clipset.models.server import Server
 from clipset.project import Workspace
 from clipset.records import OWN_TASK, LedgerEntry
 
 if TYPE_CHECKING:
-    from clipset.evaluate.chat import Server
-    from clipset.evaluate.runner import Tally
+    pass
 
 
 def assign(

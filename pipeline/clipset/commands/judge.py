@@ -9,13 +9,13 @@ from clipset.base.text import shows_withheld
 from clipset.commands.score import mark_files, owner_of, verdict_folders
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.calls import Tally, mend_last_line
-from clipset.evaluate.chat import Server
 from clipset.evaluate.judge.asking import ask_judge
 from clipset.evaluate.judge.cases import Case
 from clipset.evaluate.judge.scoring import cases_of
 from clipset.evaluate.judge.verdicts import SpotCheck, VerdictFolder, Verdicts, append
 from clipset.evaluate.scores import by_task
 from clipset.grading.session import GRADER_NAME
+from clipset.models.server import Server
 from clipset.release.reader import Release
 
 

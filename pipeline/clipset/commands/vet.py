@@ -9,7 +9,6 @@ from clipset.base.console import notice
 from clipset.base.text import count, shows_withheld, some
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.calls import Tally
-from clipset.evaluate.chat import Server
 from clipset.evaluate.conventions import read_in
 from clipset.evaluate.marking import MarkedRun, mark
 from clipset.evaluate.options import Ablation, Options
@@ -20,6 +19,7 @@ from clipset.grading.vetted import flagged_questions, record, row_for
 from clipset.labels.dropped import VETTED, read_dropped
 from clipset.labels.questions.answers import key_of
 from clipset.labels.vetted import Vetted
+from clipset.models.server import Server
 from clipset.project import Workspace
 from clipset.records import Question
 from clipset.records.vetting import FAULT_WORDS, TAG, TESTS, Fault

@@ -11,12 +11,13 @@ from clipset.base.console import notice, progress
 from clipset.base.text import count
 from clipset.errors import ClipsetError
 from clipset.evaluate.calls import Tally, ask_all, mend_last_line
-from clipset.evaluate.chat import Outcome, Server
 from clipset.evaluate.examples import Example
 from clipset.evaluate.marking import naming
 from clipset.evaluate.predictions import USAGE_FIELDS, Prediction, read_predictions
 from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.setup import Setup
+from clipset.models.client import Outcome
+from clipset.models.server import Server
 from clipset.records import Question, Row
 
 __all__ = ["Tally", "answers_of", "asked", "run"]

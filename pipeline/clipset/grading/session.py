@@ -13,7 +13,8 @@ from clipset.base.text import count, fold, nfc, some, suggest
 from clipset.errors import SettingsError
 from clipset.grading.agreement import measure_all
 from clipset.grading.consensus import consensus, is_click, with_stated_region
-from clipset.grading.grades import Gradable, Grade, Grades, grade_files
+from clipset.grading.gradable import Gradable as Gradable
+from clipset.grading.grades import Grade, Grades, grade_files
 from clipset.grading.remarks import FLAGS
 from clipset.grading.settle import behind, settle, write_into, write_settlements
 from clipset.labels.annotation import hold_back_incomplete

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clipset.grading.consensus import alike, consensus, with_stated_region
-from clipset.grading.grades import Gradable, Grades, place_of, put_cells
+from clipset.grading.gradable import Gradable as Gradable
+from clipset.grading.grades import Grades, place_of, put_cells
 from clipset.labels.questions.answers import AnswerSheet
 from clipset.labels.resolve import Asked
 from clipset.labels.sheets.bindings import mark_replaced

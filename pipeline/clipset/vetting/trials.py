@@ -9,13 +9,14 @@ from clipset.answers import type_of
 from clipset.base.console import notice, progress
 from clipset.base.text import count, slug
 from clipset.evaluate.calls import Tally, ask_all, mend_last_line
-from clipset.evaluate.chat import Outcome, Server
 from clipset.evaluate.examples import Example
 from clipset.evaluate.predictions import Prediction, read_predictions
 from clipset.evaluate.prompts import as_shown
 from clipset.evaluate.runner import asked
 from clipset.evaluate.setup import Setup
+from clipset.models.client import Outcome
 from clipset.models.media import check_media
+from clipset.models.server import Server
 from clipset.records import Question
 from clipset.records.vetting import Fault
 from clipset.release.manifest import is_one_picture
