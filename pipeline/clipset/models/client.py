@@ -169,6 +169,8 @@ class Chat:
                 return "the server cannot be reached"
             case ErrorReply(is_quota_spent=True):
                 return f"the quota is spent; add credit, or wait until it is renewed; {fault}"
+            case ErrorReply(status=401) if not self._server.api_key_var:
+                return f"the server wants a key; name its variable with --api-key-var; {fault}"
             case ErrorReply(status=401):
                 return f"the key in {self._server.api_key_var} is missing or wrong; {fault}"
         return str(fault)

@@ -39,7 +39,7 @@ class Server:
     base_url: str = ""
     """If empty, the address of the provider's vendor."""
     api_key_var: str = ""
-    """If empty, the usual variable of the vendor that owns the host, or else of the provider."""
+    """If empty, the usual variable of the vendor that owns the host. Other hosts get no key."""
     temperature: float = 0
     max_tokens: int | None = None
     concurrency: int = 4
@@ -63,7 +63,8 @@ class Server:
             )
         usual = PROVIDERS[self.provider].vendor
         object.__setattr__(self, "base_url", self.base_url or usual.url)
-        object.__setattr__(self, "api_key_var", self.api_key_var or (self.vendor or usual).key_var)
+        if self.vendor and not self.api_key_var:
+            object.__setattr__(self, "api_key_var", self.vendor.key_var)
         if self.fps is None:
             object.__setattr__(self, "fps", PROVIDERS[self.provider].fps)
 
@@ -135,7 +136,11 @@ class Server:
 
     def _check_key(self) -> None:
         name, owner = self.api_key_var, self.vendor
-        if not name.isidentifier():
+        if owner and urlsplit(self.base_url).scheme != "https":
+            raise SettingsError(
+                f"--base-url: over http, others could read your key. Write {owner.url}."
+            )
+        if name and not name.isidentifier():
             raise SettingsError("--api-key-var takes the name of a variable, not the key itself.")
         if owner and any(name == other.key_var for other in VENDORS if other is not owner):
             raise SettingsError(
