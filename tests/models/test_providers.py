@@ -4,7 +4,6 @@ import base64
 import io
 import sys
 import time
-from dataclasses import dataclass, field
 
 import pytest
 from PIL import Image
@@ -12,6 +11,8 @@ from PIL import Image
 from clipset.answers.reading import CUT_OFF
 from clipset.errors import SettingsError
 from clipset.evaluate.calls import Tally, ask_all
+from clipset.labels.questions.join import ask
+from clipset.labels.resolve import Asked
 from clipset.models.catalogue import PROVIDERS, VENDORS
 from clipset.models.faults import ErrorReply
 from clipset.models.fields import parse_fields
@@ -27,24 +28,6 @@ VIDEO = ("video/mp4", b"\0\0\0\x18ftyp\xff\xfe\xfd")
 def picture(width=8):
     Image.new("L", (width, 1)).save(data := io.BytesIO(), "PNG")
     return ("image/png", data.getvalue())
-
-
-@dataclass
-class Asked:
-    media: list = field(default_factory=list)
-    prompt: str = "Hands?"
-
-    @property
-    def parts(self):
-        return [*self.media, self.prompt]
-
-
-def ask(host, provider, *media, times=1, **settings):
-    server = Server("m", host.url_for(provider), provider=provider, concurrency=1, **settings)
-    outcomes = []
-    calls = ((Asked(list(media)), repeat) for repeat in range(times))
-    ask_all(calls, server, lambda _, one: outcomes.append(one) or one["error"], Tally(), int)
-    return outcomes
 
 
 @every_provider

@@ -1,5 +1,9 @@
 """A stand-in for four model APIs, written from their SDKs' types. Its replies are no model's."""
 
+from dataclasses import dataclass, field
+
+from clipset.evaluate.calls import Tally, ask_all
+from clipset.models import server as models
 from tests.standins.server import Server
 
 
@@ -75,3 +79,23 @@ class Providers(Server):
                 "thoughtsTokenCount": 20,
             },
         }
+
+
+@dataclass
+class Asked:
+    media: list = field(default_factory=list)
+    prompt: str = "Hands?"
+
+    @property
+    def parts(self):
+        return [*self.media, self.prompt]
+
+
+def ask(host, provider, *media, times=1, **settings):
+    server = models.Server(
+        "m", host.url_for(provider), provider=provider, concurrency=1, **settings
+    )
+    outcomes = []
+    calls = ((Asked(list(media)), repeat) for repeat in range(times))
+    ask_all(calls, server, lambda _, one: outcomes.append(one) or one["error"], Tally(), int)
+    return outcomes

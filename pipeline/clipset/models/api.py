@@ -49,7 +49,8 @@ class Api(ABC):
     async def send(self, request: Request, settings: Fields) -> str | bytes:
         """Make one call, and return the body of its reply, or raise a `Fault`.
 
-        `settings` may hold `temperature`, `seed`, and `max_tokens` or `max_completion_tokens`.
+        `settings` may hold `temperature`, `seed`, `store`, and `max_tokens` or
+        `max_completion_tokens`.
         """
 
     @abstractmethod

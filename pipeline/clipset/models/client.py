@@ -67,7 +67,8 @@ class Chat:
             self._has_warned = True
             notice(warning)
         outcome["request_seed"] = sent.pop("seed", None)
-        refused = sorted(self._refused - {"max_tokens", *sent})
+        sent.pop("store", None)
+        refused = sorted(self._refused - {"max_tokens", "store", *sent})
         took = {"seconds": round(time.monotonic() - start, 3), "refused": refused}
         return {"temperature": None} | sent | outcome | took
 
@@ -78,6 +79,8 @@ class Chat:
             "temperature": server.temperature,
             limit: server.max_tokens or self._api.default_max_tokens,
             "seed": self._seed(request, repeat),
+            # A vendor that keeps a test set may train on it.
+            "store": False,
         }
         return {k: v for k, v in wanted.items() if v is not None and k not in self._refused}
 

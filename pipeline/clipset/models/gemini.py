@@ -35,6 +35,7 @@ class Gemini(Api):
             temperature=settings.get("temperature"),
             max_output_tokens=settings.get("max_tokens"),
             seed=settings.get("seed"),
+            store=settings["store"],
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
             should_return_http_response=True,
         )

@@ -7,6 +7,7 @@ import openai
 
 from clipset.base.console import notice
 from clipset.models.api import Api, Completion, faults_of, tokens_in
+from clipset.models.catalogue import OPENROUTER
 from clipset.models.faults import ErrorReply, Hopeless
 from clipset.models.fields import Fields, merged
 from clipset.models.messages import (
@@ -42,11 +43,13 @@ class OpenAIApi(Api):
 
 
 class OpenAIChat(OpenAIApi):
-    optional = ("temperature", "max_tokens", "seed")
+    optional = ("temperature", "max_tokens", "seed", "store")
     _is_llama_cpp = False
     """Whether the server has taken a video in llama.cpp's form."""
 
     async def send(self, request: Request, settings: Fields) -> bytes:
+        if self.server.vendor is OPENROUTER:
+            settings = settings | {"provider": {"data_collection": "deny"}}
         if self._is_llama_cpp:
             return await self._post(list(map(_llama_cpp_part, request.parts)), settings)
         if fps := self.server.fps_for(request):

@@ -17,8 +17,7 @@ class OpenAIResponses(OpenAIApi):
                 input=[{"role": "user", "content": list(map(_part, request.parts))}],
                 temperature=settings.get("temperature", openai.omit),
                 max_output_tokens=settings.get("max_tokens", openai.omit),
-                # OpenAI would otherwise keep the questions for 30 days or more.
-                store=False,
+                store=settings["store"],
                 extra_body=self.server.request_fields,
             )
         return reply.content
