@@ -330,3 +330,35 @@ def test_only_its_own_page_is_answered(studio):
     assert page.client.get("/api/state", headers={"Host": "other.test"}).status_code == 400
     assert "author's name" in studio.run("write", NAME, "--author", "a b", status=2).err
     assert not studio.workspace.written.exists()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["[0, 5]", "[5, 10]", "[10, 15]"],
+        ["[music] plays", "a dog barks"],
+        ["A. Lincoln", "B. Franklin"],
+        ["a|b", "[c]"],
+    ],
+)
+def test_options_are_released_as_they_were_typed(studio, options):
+    form = Page(studio).form(options=options, answer=options[1])
+    Page(studio).post("save", question=form, keep_order=True)
+    studio.until()
+    (line,) = studio.questions()
+    assert (line["options"], line["answer"]) == (options, options[1])
+
+
+@pytest.mark.parametrize("cell", ["a|b.mp4", '"[""a|b.mp4""]"'])
+def test_a_video_with_a_bar_in_its_name_can_be_reviewed(studio, cell):
+    studio.video("a|b.mp4")
+    head = "filename,question,options,answer,made_how,made_by"
+    studio.write("labels/set/written.csv", f"{head}\n{cell},Which?,x|y,y,drafted,m\n")
+    page = Page(studio)
+    (item,) = page.session["review"]
+    assert (
+        page.session["rows"][0]["clips"][0]["video"] == page.open(item["key"])["clips"][0]["video"]
+    )
+    page.post("review", key=item["key"], verdict="accept")
+    studio.until()
+    assert list(studio.by_file()) == ["a|b.mp4"]

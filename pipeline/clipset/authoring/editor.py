@@ -41,7 +41,7 @@ class Editor:
     def __init__(self, shelf: Shelf, listed: list[Video], author: str) -> None:
         """`listed` are all the sources' videos, the excluded ones too."""
         self._shelf, self._listed, self._author = shelf, listed, author
-        self.units, self.history = Units(shelf), History(shelf.workspace)
+        self.units, self.history = Units(shelf), History(shelf.workspace, listed)
 
     def form(self, handle: str) -> Form:
         file = self.history.read()
@@ -143,6 +143,7 @@ class Editor:
         kept |= {"clips", "at"} if same_clips else set()
         kept |= {"answer", "label_origin"} if same_answer else set()
         cells = {name: getattr(row, name) for name in kept}
+        cells["made_how"] = row.made_how or "written"
         if same_wording or mends:
             cells["first_asked"] = row.first_asked or ("" if same_wording else old.question)
         is_same_question = same_answer and same_options and (same_wording or mends)

@@ -7,11 +7,12 @@ from clipset.errors import SheetError
 from clipset.labels.questions.written import WrittenFile
 from clipset.outputs.freshness import expire_report
 from clipset.project import Workspace
+from clipset.records import Video
 
 
 class History:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, videos: list[Video]) -> None:
+        self._workspace, self._videos = workspace, videos
         self._done: list[tuple[str, list[Callable[[], None]]]] = []
 
     @property
@@ -19,7 +20,7 @@ class History:
         return self._done[-1][0] if self._done else None
 
     def read(self) -> WrittenFile:
-        return WrittenFile(self._workspace.written, self._workspace.dataset.encoding)
+        return WrittenFile(self._workspace.written, self._workspace.dataset.encoding, self._videos)
 
     @contextmanager
     def changing(self, description: str) -> Iterator[WrittenFile]:

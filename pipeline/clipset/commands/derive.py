@@ -57,7 +57,7 @@ def derive(workspace: Workspace, pool: Pool, request: Request, known: Known) -> 
         if not tracks:
             raise ClipsetError("None of the videos can be used. Check --source and `exclude`.")
         with workspace.project.lock(f"{workspace.name}-written"):
-            file = WrittenFile(workspace.written, dataset.encoding)
+            file = WrittenFile(workspace.written, dataset.encoding, videos)
             made = derived_before(file.rows().values(), request.kind, videos)
             choice = choose(kind, tracks, made)
             names_source = len(dataset.sources) > 1

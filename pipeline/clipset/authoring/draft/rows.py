@@ -55,7 +55,7 @@ class DraftRows:
         self._videos = library.planner.listed
         self._reels = {reel.video.key: reel for reel in library.reels}
         self._brought = list(self._placed(library.planner.questions.taken()))
-        file = History(self._workspace).read()
+        file = History(self._workspace, self._videos).read()
         self.earlier = self._earlier(file)
         self.count_at_start = sum(
             fold(row.made_how) == "drafted"
@@ -70,7 +70,7 @@ class DraftRows:
 
     def add(self, proposal: Proposal, clip: Clip, old: Flagged | None = None) -> None:
         """Save a draft, or raise `Unusable`. Once accepted, it replaces the question `old`."""
-        with History(self._workspace).changing("Drafted") as file:
+        with History(self._workspace, self._videos).changing("Drafted") as file:
             self.earlier = self._earlier(file)
             # A rewrite may keep the wording, if its options are new.
             if self._is_copy(proposal, clip) if old else self._is_repeat(proposal, clip):

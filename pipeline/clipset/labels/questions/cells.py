@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import warnings
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, Literal, get_args
 
@@ -15,6 +16,9 @@ Cell = str | list[Any]
 PREFIX = re.compile(r"\(?([A-Za-z])(?:[.:]\s|\))\s*(.*)|([A-Z])\.(\S.*)", re.DOTALL)
 NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:e[-+]?\d\d?)?", re.I)
 SPAN = re.compile(r"[\[(][\s\[(\"']*-?[\d.:]+[\"']?\s*,[\d\s.,:\[\]()\"'e-]+")
+QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+LIST_ITEM = re.compile(rf"{QUOTED}|(?:[^,\s\[\]]|\[[^\[\]]*\])(?:[^,\[\]]|\[[^\[\]]*\])*")
+"""An item of a written-out list: text in quotes, or bare text with its own brackets closed."""
 AnswerForm = Literal["text", "letter", "index0", "index1"]
 FORM_WORDS = {
     "text": "the option's text",
@@ -28,11 +32,22 @@ def as_items(cell: Cell) -> list[str]:
     """A list, one written out as JSON or Python, or items on lines of their own or between |."""
     if isinstance(cell, list):
         return [item if isinstance(item, str) else json.dumps(item) for item in cell]
-    if not cell.startswith("["):
-        return [item.strip() for item in re.split("\n" if "\n" in cell else r"\|", cell) if cell]
     # Not evaluated, so that 007 and None stay as typed. numpy writes no commas.
-    found = re.findall(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^,\s\[\]][^,\[\]]*""", cell)
-    return [_unquoted(item.strip()) for item in found]
+    if cell[:1] + cell[-1:] == "[]" and not LIST_ITEM.sub("", cell[1:-1]).strip(", \t\r\n"):
+        return [_unquoted(item.strip()) for item in LIST_ITEM.findall(cell[1:-1])]
+    return [item.strip() for item in re.split("\n" if "\n" in cell else r"\|", cell) if cell]
+
+
+def as_cell(items: Sequence[str]) -> str:
+    """The cell from which `as_items` reads these items: with | between them, or else as JSON."""
+    plain = "|".join(items)
+    is_safe = plain.isprintable() and as_items(plain) == list(items)
+    return plain if is_safe else json.dumps(items, ensure_ascii=False)
+
+
+def of_each_clip(cell: Cell, is_name: Callable[[str], bool] = lambda _: False) -> list[str]:
+    """The values of a cell such as `filename` or `start`. A video's name is never split."""
+    return [cell] if isinstance(cell, str) and is_name(cell) else as_items(cell) or [""]
 
 
 def _unquoted(item: str) -> str:
@@ -89,3 +104,8 @@ def forms_that_fit(answered: list[tuple[str, list[str]]]) -> list[AnswerForm]:
 def type_shown_by(answer: str) -> str:
     """The type of an answer that has no options. An answer such as 007 is text."""
     return "span" if SPAN.fullmatch(answer) else "number" if NUMBER.fullmatch(answer) else "text"
+
+
+def as_offered(options: list[str], made_how: str) -> list[str]:
+    """A row's options. clipset writes no letters, so in its own rows "A." is part of the text."""
+    return options if made_how else without_letters(options)

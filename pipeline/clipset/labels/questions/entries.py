@@ -10,7 +10,12 @@ from typing import TYPE_CHECKING
 from clipset.answers import ANSWER_TYPES, AnswerType
 from clipset.base.text import fold
 from clipset.config.dataset import Questions
-from clipset.labels.questions.cells import Cell, as_items, type_shown_by, without_letters
+from clipset.labels.questions.cells import (
+    Cell,
+    as_items,
+    as_offered,
+    type_shown_by,
+)
 from clipset.labels.questions.inline import listed_options, options_within
 from clipset.labels.resolve import no_answer_in
 from clipset.labels.sheets.table import plain_column
@@ -160,7 +165,7 @@ def _read_options(entry: Entry, settings: Questions, in_columns: bool) -> None:
     slots = as_items(entry.cells.get("options", ""))
     while slots and not slots[-1]:
         slots.pop()
-    slots = without_letters(slots)
+    slots = as_offered(slots, entry.text("made_how"))
     while len(slots) > 2 and slots[-1] in settings.padding:
         entry.padding.append(slots.pop())
     wrong = as_items(entry.cells.get("wrong_answers", ""))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from clipset.base.text import fold
 from clipset.config import Dataset
-from clipset.labels.questions.cells import as_items
+from clipset.labels.questions.cells import of_each_clip
 from clipset.labels.questions.entries import CLIP_COLUMNS, Entry
 from clipset.labels.questions.prefix import with_prefix
 from clipset.labels.sheets.finder import Finder
@@ -56,12 +56,10 @@ class PlaceReader:
             return [], [str(error)]
 
     def _items(self, entry: Entry, column: str) -> list[str]:
-        cell = entry.cells.get(column, "")
-        is_one_value = isinstance(cell, str) and (
-            not (cell.startswith("[") or "|" in cell)
-            or (column == "filename" and self._finder.has(cell))
+        items = of_each_clip(
+            entry.cells.get(column, ""),
+            lambda cell: column == "filename" and self._finder.has(cell),
         )
-        items = [str(cell)] if is_one_value else as_items(cell) or [""]
         return ["" if item in NOTHING and column != "filename" else item for item in items]
 
     def _places(self, entry: Entry) -> list[dict[str, str]]:

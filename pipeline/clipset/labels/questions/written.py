@@ -1,16 +1,16 @@
 """written.csv: the questions file to which `write`, `draft` and `derive` add their rows."""
 
-import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Self
 
 from clipset.base import files
 from clipset.errors import SheetError
-from clipset.labels.questions.cells import as_items
+from clipset.labels.questions.cells import as_cell, as_items, as_offered, of_each_clip
+from clipset.labels.sheets.finder import Finder
 from clipset.labels.sheets.table import Table, column_name, read_table
-from clipset.records import QUESTION_FIELDS, Record
+from clipset.records import QUESTION_FIELDS, Record, Video
 from clipset.records.columns import TAG_PREFIX
 
 FIRST_COLUMNS = (
@@ -59,36 +59,26 @@ class Written(Record):
 
     def cells(self) -> dict[str, str]:
         cells = self.model_dump(exclude={"clips", "tags", *LISTED})
-        cells |= {column: _list_cell(getattr(self, column)) for column in LISTED}
+        cells |= {column: as_cell(getattr(self, column)) for column in LISTED}
         for column in Shown.model_fields:
             values = [getattr(clip, column) for clip in self.clips]
-            cells[column] = _list_cell(values) if len(values) > 1 and any(values) else values[0]
+            cells[column] = as_cell(values) if any(values) else ""
         return cells | {TAG_PREFIX + name: value for name, value in self.tags.items()}
 
     @classmethod
-    def of(cls, cells: Mapping[str, str]) -> Self:
-        lists = {column: _items(cells.get(column, "")) for column in Shown.model_fields}
+    def of(cls, cells: Mapping[str, str], is_video: Callable[[str], bool]) -> Self:
+        lists = {name: of_each_clip(cells.get(name, ""), is_video) for name in Shown.model_fields}
         clips = [
             Shown(**{column: items[place % len(items)] for column, items in lists.items()})
             for place in range(max(map(len, lists.values())))
         ]
         plain = cls.model_fields.keys() - {"clips", "tags", *LISTED}
+        options = as_offered(as_items(cells.get("options", "")), cells.get("made_how", ""))
         return cls.model_validate(
             {column: cells.get(column, "") for column in plain}
-            | {column: as_items(cells.get(column, "")) for column in LISTED}
+            | {"options": options, "alternatives": as_items(cells.get("alternatives", ""))}
             | {"clips": clips, "tags": tags_of(cells)}
         )
-
-
-def _list_cell(items: Sequence[str]) -> str:
-    """The items with | between them, or as JSON if that would be read differently."""
-    plain = "|".join(items)
-    return plain if as_items(plain) == list(items) else json.dumps(items, ensure_ascii=False)
-
-
-def _items(cell: str) -> list[str]:
-    is_list = "|" in cell or (cell.startswith("[") and cell.endswith("]"))
-    return (as_items(cell) if is_list else [cell]) or [""]
 
 
 def tags_of(cells: Mapping[str, str]) -> dict[str, str]:
@@ -129,11 +119,16 @@ class WrittenFile:
     else has changed meanwhile is refused, and never lands on another row.
     """
 
-    def __init__(self, path: Path, encoding: str | None = None) -> None:
+    def __init__(
+        self, path: Path, encoding: str | None = None, videos: Iterable[Video] = ()
+    ) -> None:
         self.table = written_table(path, encoding)
+        # Only such a name could be taken for a list of names.
+        self._is_video = Finder(v for v in videos if as_items(v.name) != [v.name]).has
 
     def rows(self) -> dict[str, Written]:
-        return {handle: Written.of(cells) for handle, (_, cells) in self.numbered().items()}
+        numbered = self.numbered().items()
+        return {handle: Written.of(cells, self._is_video) for handle, (_, cells) in numbered}
 
     def number_of(self, handle: str) -> int:
         try:
