@@ -362,3 +362,14 @@ def test_a_video_with_a_bar_in_its_name_can_be_reviewed(studio, cell):
     page.post("review", key=item["key"], verdict="accept")
     studio.until()
     assert list(studio.by_file()) == ["a|b.mp4"]
+
+
+def test_a_twin_has_none_of_the_other_right_answers(studio):
+    page = Page(studio)
+    form = page.form(answer_type="text", answer="up", alternatives=["upwards"])
+    page.post("save", question=form, twin={"edit": "reverse", "answer": "down"})
+    studio.until()
+    assert {q["answer"]: q["alternatives"] for q in studio.questions()} == {
+        "up": ["upwards"],
+        "down": [],
+    }

@@ -268,3 +268,11 @@ def test_the_report_draws_the_truth_and_each_reply_on_the_frame(studio, page):
     width, height = question["picture_size"]
     assert page.get_attribute(".miss circle", "cx") == f"{0.75 * width:g}"
     assert f"{width / 2:g},{height / 2:g}" in page.get_attribute(".truth polygon", "points")
+
+
+def test_other_right_answers_go_with_the_answer_that_is_overruled(studio):
+    asking(studio, {"filename": "a", "question": "Way?", "answer": "up", "alternatives": "upwards"})
+    vote(studio, "g", {"Way?": "down"})
+    settle(studio)
+    studio.until()
+    assert [(q["answer"], q["alternatives"]) for q in studio.questions()] == [("down", [])]

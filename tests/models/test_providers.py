@@ -11,14 +11,13 @@ from PIL import Image
 from clipset.answers.reading import CUT_OFF
 from clipset.errors import SettingsError
 from clipset.evaluate.calls import Tally, ask_all
-from clipset.labels.questions.join import ask
 from clipset.labels.resolve import Asked
 from clipset.models.catalogue import PROVIDERS, VENDORS
 from clipset.models.faults import ErrorReply
 from clipset.models.fields import parse_fields
 from clipset.models.media import VIDEO_ADVICE, check_media
 from clipset.models.server import Server
-from tests.standins.providers import Providers
+from tests.standins.providers import Providers, ask
 from tests.standins.server import Reply
 
 every_provider = pytest.mark.parametrize("provider", PROVIDERS)

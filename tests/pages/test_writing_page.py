@@ -193,3 +193,30 @@ def test_edit_copy_delete_and_undo(two, page):
         ("take0.mp4", "no"),
         ("take1.mp4", "yes"),
     ]
+
+
+def test_a_box_goes_when_its_frame_is_trimmed_away(two, page):
+    with writing(two, page):
+        word(page, "b", "Box the cup.")
+        page.locator("#screen:not(.stale) .overlay").wait_for()
+        page.fill("#typed", "[0.1, 0.1, 0.5, 0.5]")
+        go_to_frame(page, 2)
+        press(page, "i")
+        settled(page)
+        assert page.input_value("#typed") == "[0.1, 0.1, 0.5, 0.5]"
+        go_to_frame(page, 9)
+        press(page, "o")
+        settled(page)
+        assert page.input_value("#typed") == ""
+
+
+def test_a_copy_on_another_clip_has_no_right_answers(two, page):
+    with writing(two, page):
+        word(page, "te", "Which way?")
+        page.fill("#typed", "up")
+        page.fill("#alternatives", "upwards")
+        page.focus("#typed")
+        save(page)
+        press(page, "Escape", "c")
+        shows(page, "#status", "This is a copy")
+        assert page.input_value("#alternatives") == ""

@@ -143,7 +143,6 @@ class Editor:
         kept |= {"clips", "at"} if same_clips else set()
         kept |= {"answer", "label_origin"} if same_answer else set()
         cells = {name: getattr(row, name) for name in kept}
-        cells["made_how"] = row.made_how or "written"
         if same_wording or mends:
             cells["first_asked"] = row.first_asked or ("" if same_wording else old.question)
         is_same_question = same_answer and same_options and (same_wording or mends)
@@ -173,7 +172,9 @@ def _twin_of(form: Form, twin: Twin) -> Form:
     if twin.edit == "reverse" and first.span.end - first.span.start == 1:
         raise SheetError("A single frame cannot be reversed. Mark a longer clip.")
     edited = first.model_copy(update={"edit": "" if first.edit else twin.edit})
-    return form.model_copy(update={"clips": [edited, *others], "answer": twin.answer})
+    return form.model_copy(
+        update={"clips": [edited, *others], "answer": twin.answer, "alternatives": []}
+    )
 
 
 def _handles(file: WrittenFile, numbers: Sequence[int]) -> list[str]:

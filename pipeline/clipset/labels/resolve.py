@@ -77,6 +77,10 @@ class Asked:
         if (winner := resolve(claims)) is None:
             return cls(replace(question, answer=None), claims, None, UNLABELLED)
         label = winner.label
+        if question.answer and fold(label.value) not in map(
+            fold, (question.answer, *question.alternatives)
+        ):  # They were other words for the answer that has been replaced.
+            question = replace(question, alternatives=())
         if not label.is_answer(question.options):
             answer, obstacle = None, label.value
         else:

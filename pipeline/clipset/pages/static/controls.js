@@ -15,7 +15,7 @@
 import { element } from "./dom.js";
 import { drawShapes, placeOf, shapesIn } from "./shapes.js";
 
-const LEAST_DRAG_PIXELS = 4;
+const LEAST_DRAG_PIXELS = 10; // A finger slips by a few pixels in a tap.
 
 // A choice that is a digit has that key. Otherwise digits go in order, and initials if all differ.
 function keysFor(choices) {

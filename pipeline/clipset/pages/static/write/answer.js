@@ -3,7 +3,7 @@ import { createControl, keyButton, needsFrame } from "../controls.js";
 import { byId } from "../dom.js";
 import { loopOver, now } from "../player.js";
 import { currentFrame, showsClips, stage } from "./stage.js";
-import { change, isAboutTime, onChange, reviseAnswers, setAnswer, shownQuestion, typeOf, work } from "./work.js";
+import { change, clearAnswers, isAboutTime, onChange, setAnswer, shownQuestion, typeOf, work } from "./work.js";
 
 const HINTS = {
   point: "Drag a box over all that counts as right. Hold Shift to add a box.",
@@ -27,7 +27,7 @@ function frameButton() {
   const button = keyButton("m", "Draw on the frame that is playing", {
     onclick() {
       work.question.at = currentFrame();
-      reviseAnswers(() => "");
+      clearAnswers();
       change();
     },
   });

@@ -3,7 +3,7 @@ import { byId } from "../dom.js";
 import { focusAnswer } from "./answer.js";
 import { Refusal, session } from "./server.js";
 import { showClips } from "./stage.js";
-import { change, hasOptions, onChange, reviseAnswers, setOptions, work } from "./work.js";
+import { change, clearAnswers, hasOptions, onChange, setOptions, work } from "./work.js";
 
 const PLAIN = { wording: "question", tolerance: "tolerance", note: "note", pair: "pair", group: "group", split: "split" };
 const TICKS = { mends: "mends", "keep-order": "keepOrder" };
@@ -59,7 +59,7 @@ byId("alternatives").oninput = () => edit({ alternatives: linesOf(byId("alternat
 byId("tags").oninput = () => edit({ tags: tagsIn(byId("tags").value) });
 byId("type").append(...session.types.map(({ name }) => new Option(name === "yes_no" ? "yes or no" : name, name)));
 byId("type").oninput = () => {
-  reviseAnswers(() => "");
+  clearAnswers();
   work.question.answer_type = byId("type").value;
   showClips();
 };

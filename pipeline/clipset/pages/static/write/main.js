@@ -137,7 +137,7 @@ const ACTIONS = {
     if (!work.handle && !(last && mayLeave())) return;
     const question = work.handle ? ownQuestion() : (await ask(`questions/${last}`)).question;
     // With no question open, the newest one is asked again about the clip on screen.
-    await begin({ ...question, pair: "", ...(!work.handle && { clips: work.question.clips, answer: "", at: null }) });
+    await begin({ ...question, pair: "", ...(!work.handle && { clips: work.question.clips, answer: "", alternatives: [], at: null }) });
     say("This is a copy. It is not saved yet.");
   },
   async delete() {

@@ -3,7 +3,7 @@ import { byId, element } from "../dom.js";
 import { session } from "./server.js";
 import { showClips, showFootage } from "./stage.js";
 import { describe, frameAt, INTO_FRAME, loadVideo, nameOf, thumbnail } from "./videos.js";
-import { change, onChange, replaceClip, reviseAnswers, work } from "./work.js";
+import { change, clearAnswers, onChange, replaceClip, work } from "./work.js";
 
 const FIRST_CLIP_SECONDS = 4;
 const MOST_LISTED = 48;
@@ -24,7 +24,7 @@ function clipRow(clip, active, clips) {
   };
   const remove = () => {
     clips.splice(active, 1);
-    reviseAnswers(() => "");
+    clearAnswers();
     change({ active: 0 });
   };
   const isCurrent = clips.length > 1 && active === work.active;

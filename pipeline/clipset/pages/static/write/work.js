@@ -25,7 +25,12 @@ export function change(fields = {}) {
   Object.assign(work, fields);
   const { question } = work;
   const last = question.clips.at(-1);
-  if (!work.isLocked) question.at = needsFrame(typeOf(question)) ? clamp(question.at ?? lastFrame(last), last.start, lastFrame(last)) : null;
+  if (!work.isLocked) {
+    const at = needsFrame(typeOf(question)) ? clamp(question.at ?? lastFrame(last), last.start, lastFrame(last)) : null;
+    // A place belongs to the frame that it was drawn on.
+    if (question.at !== null && at !== question.at) clearAnswers();
+    question.at = at;
+  }
   if (hasUnsavedWork()) localStorage.setItem(STORED, JSON.stringify(work));
   else localStorage.removeItem(STORED);
   for (const listener of listeners) listener();
@@ -90,10 +95,15 @@ export function reviseAnswers(revise) {
   if (work.twin) work.twin.answer = revise(work.twin.answer, work.twin.edit);
 }
 
+export function clearAnswers() {
+  reviseAnswers(() => "");
+  work.question.alternatives = [];
+}
+
 // An answer belongs to its footage, so other footage starts without one.
 export function replaceClip(clip) {
   work.question.clips[work.active] = clip;
-  reviseAnswers(() => "");
+  clearAnswers();
   change();
 }
 
