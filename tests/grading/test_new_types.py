@@ -11,6 +11,7 @@ from clipset.grading.session import Grading
 from tests.grading.test_grading import read_csv, serving
 from tests.studio import NAME
 
+REGION = "[0.2, 0.2, 0.6, 0.6]"
 STEPS = ["reach", "grasp", "lift"]
 POINT = {"filename": "a", "question": "Point?", "answer_type": "point", "at": 1}
 BOX = POINT | {"question": "Box?", "answer_type": "box"}
@@ -276,3 +277,31 @@ def test_other_right_answers_go_with_the_answer_that_is_overruled(studio):
     settle(studio)
     studio.until()
     assert [(q["answer"], q["alternatives"]) for q in studio.questions()] == [("down", [])]
+
+
+@pytest.mark.parametrize(
+    ("mark", "label"),
+    [
+        ("[0.3, 0.3, 0.31, 0.315]", REGION),
+        ("[0.3, 0.3, 0.4, 0.4]", REGION),
+        ("[0.592, 0.3, 0.603, 0.31]", REGION),
+        ("[0.8, 0.8, 0.81, 0.81]", "unsettled"),
+        ("[0.7, 0.7, 0.9, 0.9]", "[0.7, 0.7, 0.9, 0.9]"),
+    ],
+)
+def test_a_mark_inside_the_region_confirms_it_and_agree_names_what_it_overrules(
+    studio, mark, label
+):
+    asking(studio, POINT | {"answer": REGION})
+    vote(studio, "g", {"Point?": mark})
+    said = settle(studio).err
+    assert labels(studio) == {"Point?": label}
+    assert (f"a.mp4 from 0.00 s: Point? '{REGION}' is now '{label}'" in said) == (label != REGION)
+
+
+def test_a_ruling_may_make_a_region_smaller(studio):
+    asking(studio, POINT | {"answer": REGION})
+    vote(studio, "g", {"Point?": "[0.9, 0.9]"})
+    vote(studio, None, {"Point?": "[0.3, 0.3, 0.4, 0.4]"})
+    settle(studio)
+    assert labels(studio) == {"Point?": "[0.3, 0.3, 0.4, 0.4]"}

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from clipset.base.console import notice
 from clipset.base.text import count, one_line
 from clipset.cli.common import print_json, print_table
 
@@ -40,6 +41,13 @@ def print_comparison_json(compared: "Comparison") -> None:
             "notes": [remark for remark in remarks if not remark["flag"]],
         }
     print_json(report)
+
+
+def tell_of_overruled(compared: "Comparison") -> None:
+    for entry, asked, label, _ in compared.overruled:
+        question = asked.question
+        change = f"{question.question} '{question.answer}' is now '{label.value}'."
+        notice(f"Overruled: {entry.filename} from {_start(entry)}: {one_line(change)}")
 
 
 def _remarks(item: "ReviewItem") -> list[dict[str, Any]]:

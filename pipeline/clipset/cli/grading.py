@@ -7,7 +7,7 @@ import typer
 
 from clipset.base.console import notice
 from clipset.base.text import count
-from clipset.cli.agreement import print_comparison, print_comparison_json
+from clipset.cli.agreement import print_comparison, print_comparison_json, tell_of_overruled
 from clipset.cli.common import (
     AsJson,
     Modality,
@@ -164,6 +164,7 @@ def agree(
         )
     if compared.models:
         notice(f"Declared models, whose grades never count as human: {', '.join(compared.models)}.")
+    tell_of_overruled(compared)
     if (outcomes := compared.merged) is not None:
         explanations = {
             "waiting": "waiting for a second grade",

@@ -9,6 +9,7 @@ from clipset.errors import SettingsError
 from clipset.grading.grades import Grades
 from clipset.grading.review import ReviewItem, remarked_items
 from clipset.grading.session import Gate, Grading
+from clipset.grading.settle import Change, overruling, settle
 from clipset.project import Workspace
 from clipset.records import OWN_TASK, Agreement, LedgerEntry
 
@@ -27,6 +28,8 @@ class Comparison:
     unfinished: dict[str, tuple[int, int]] = field(default_factory=dict)
     behind: int = 0
     """How many clips have settled grades that are not yet written to the sheet."""
+    overruled: list[Change] = field(default_factory=list)
+    """The answers that were replaced when the labels were written."""
     only_clicked: int = 0
     """How many `point` questions have clicks, but no region."""
     remarked: list[ReviewItem] = field(default_factory=list)
@@ -68,7 +71,7 @@ def compare_graders(
 ) -> Comparison:
     grading = Grading.open(workspace)
     sheets, rulings = grading.sheets(graders), grading.adjudicator()
-    chosen = [sheet for sheet in sheets if sheet.is_grader]
+    gradable, chosen = grading.gradable, [sheet for sheet in sheets if sheet.is_grader]
     _tell_of_uncounted(sheets)
     unmeasured = Comparison(
         measured={},
@@ -101,6 +104,7 @@ def compare_graders(
         behind=0 if write else len(grading.behind(chosen, rulings)),
         unruled=grading.unruled(measured),
         only_clicked=len(grading.only_clicked(rulings)),
+        overruled=overruling(gradable, settle(gradable, chosen, rulings)) if write else [],
         merged=grading.write(chosen) if write else None,
     )
 

@@ -12,7 +12,7 @@ from clipset.base.console import notice
 from clipset.base.text import count, fold, nfc, some, suggest
 from clipset.errors import SettingsError
 from clipset.grading.agreement import measure_all
-from clipset.grading.consensus import consensus, is_click, with_stated_region
+from clipset.grading.consensus import as_meant, consensus, is_click, with_stated_region
 from clipset.grading.gradable import Gradable as Gradable
 from clipset.grading.grades import Grade, Grades, grade_files
 from clipset.grading.remarks import FLAGS
@@ -297,7 +297,9 @@ class Grading:
         graders, found = [*self.graders(), *rulings] if places else [], set()
         for question in places:
             votes = list(filter(None, (g.vote(question.clip_id, question.step) for g in graders)))
-            are_clicks = votes and all(is_click(question, vote) for vote in votes)
+            are_clicks = votes and all(
+                is_click(question, as_meant(question, vote)) for vote in votes
+            )
             if are_clicks and consensus(question, votes) == UNSETTLED:
                 found.add(question.step)
         return found

@@ -6,7 +6,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
-from clipset.grading.consensus import alike, consensus, with_stated_region
+from clipset.grading.consensus import alike, consensus, is_click, same_label, with_stated_region
 from clipset.grading.gradable import Gradable as Gradable
 from clipset.grading.grades import Grades, place_of, put_cells
 from clipset.labels.questions.answers import AnswerSheet
@@ -45,9 +45,8 @@ def _settle(question: Question, graders: list[Grades], adjudicator: Grades) -> L
         by_model = adjudicator.is_by_model(*place)
         # A model may break a tie between people, but not overrule those who agree.
         if not by_model or not agree(grader for grader in voted if not grader.is_model):
-            return Label(
-                value=consensus(question, [ruling]), origin="model" if by_model else "human"
-            )
+            value = consensus(question, [ruling]) if is_click(question, ruling) else ruling
+            return Label(value=value, origin="model" if by_model else "human")
     # Where a person has graded, models have no vote.
     by_models = all(grader.is_model for grader in voted)
     votes = [grader for grader in voted if grader.is_model == by_models]
@@ -101,12 +100,12 @@ def changes(gradable: Gradable, settled: Settled) -> Iterator[Change]:
         for step, label in settled.get(entry.clip_id, {}).items():
             asked = gradable.annotations[entry.clip_id].asked[step]
             question, earlier = asked.question, asked.claims.settlement
-            if question.answer and alike(question, label.value, question.answer):
+            if question.answer and same_label(question, label.value, question.answer):
                 label = Label(value=question.answer, origin=label.origin)
             elif (
                 earlier
                 and asked.claims.is_corrected
-                and alike(question, label.value, earlier.claim.label.value)
+                and same_label(question, label.value, earlier.claim.label.value)
             ):
                 # The owner's correction stands until the votes come to something else.
                 yield Change(entry, asked, label, "corrected")
@@ -116,6 +115,11 @@ def changes(gradable: Gradable, settled: Settled) -> Iterator[Change]:
             else:
                 outcome = "settled" if label.is_answer(question.options) else label.value
                 yield Change(entry, asked, label, outcome)
+
+
+def overruling(gradable: Gradable, settled: Settled) -> list[Change]:
+    """The changes that would replace an answer."""
+    return [c for c in changes(gradable, settled) if c.alters_answer and c.asked.question.answer]
 
 
 def behind(gradable: Gradable, settled: Settled) -> list[str]:
