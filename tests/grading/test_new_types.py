@@ -305,3 +305,23 @@ def test_a_ruling_may_make_a_region_smaller(studio):
     vote(studio, None, {"Point?": "[0.3, 0.3, 0.4, 0.4]"})
     settle(studio)
     assert labels(studio) == {"Point?": "[0.3, 0.3, 0.4, 0.4]"}
+
+
+def test_a_ruling_follows_the_picture_through_crops(studio):
+    asking(studio, POINT | {"answer": REGION})
+    vote(studio, "g", {"Point?": "[0.9, 0.9]"})
+    vote(studio, None, {"Point?": "[0.75, 0.75, 1, 1]"})
+    settle(studio)
+
+    def label_with(**crop):
+        studio.source(crop=crop).until("prepare")
+        return labels(studio)["Point?"]
+
+    assert label_with(left="50%") == "[0.5, 0.75, 1.0, 1.0]"
+    assert label_with(right="50%") == "unsettled"
+    assert label_with(top="50%") == "[0.75, 0.5, 1.0, 1.0]"
+    vote(studio, "g", {"Point?": "[0.0, 0.5, 0.5, 1.0]"})
+    settle(studio)
+    assert label_with() == "[0.0, 0.75, 0.5, 1.0]"
+    asking(studio, POINT | {"answer": "[0.1, 0.1, 0.2, 0.2]"})
+    assert labels(studio) == {"Point?": "[0.1, 0.1, 0.2, 0.2]"}

@@ -5,11 +5,11 @@ from clipset.authoring.browsing import view_of
 from clipset.authoring.forms import Form, Marks, video_id
 from clipset.authoring.shelf import Shelf
 from clipset.errors import SheetError
+from clipset.labels.questions.converting import in_sources_picture
 from clipset.labels.questions.written import Shown, Written
 from clipset.labels.resolve import no_answer_in
 from clipset.labels.sheets.bindings import VideoKey
 from clipset.labels.sheets.times import ROUNDED_END, written
-from clipset.records import View
 
 PLAIN_FIELDS = {"question", "answer_type", "tolerance", "pair", "group", "split", "note", "tags"}
 """The fields that a form and a row have in common."""
@@ -83,14 +83,3 @@ def in_videos_time(posed: Posed, start: float, end: float, *, is_reversed: bool)
     label = kind.backwards(label, seconds) if is_reversed else label
     # Seen from the clip, the video begins at -start.
     return kind.in_clip(label, -start, seconds, float(ROUNDED_END))
-
-
-def in_sources_picture(posed: Posed, view: View, *, is_mirrored: bool) -> str:
-    """An answer about the published frame, in fractions of the source's upright picture."""
-    kind, (left, top, right, bottom) = type_of(posed), view.kept
-
-    def place(x: float, y: float) -> tuple[float, float]:
-        return left + (1 - x if is_mirrored else x) * (right - left), top + y * (bottom - top)
-
-    inside = kind.in_picture(kind.label(str(posed.answer), posed), lambda x, y: (x, y))
-    return kind.in_picture(inside, place)

@@ -7,8 +7,7 @@ from clipset.audit.repairing import Proposal, propose
 from clipset.base.workers import Pool
 from clipset.checks import AuditContext
 from clipset.grading.grades import place_of
-from clipset.labels.dropped import clip_key, read_dropped, save_dropped
-from clipset.labels.questions.answers import key_of
+from clipset.labels.dropped import clip_key, drop_keys, read_dropped, save_dropped
 from clipset.outputs import sharing
 from clipset.outputs.freshness import expire_report
 from clipset.project import Workspace
@@ -37,4 +36,7 @@ def _rows(context: AuditContext, proposal: Proposal) -> Iterator[dict[str, str]]
         for question in (
             question for question in item.questions if question.question_id in dropped
         ):
-            yield row | {"question": question.question, "key": key_of(entry.footage, question)}
+            yield row | {
+                "question": question.question,
+                "key": drop_keys(entry.footage, question)[0],
+            }

@@ -11,8 +11,7 @@ from clipset.grading.grades import Grade, Grades, grade_files, place_of
 from clipset.grading.remarks import DISMISSED, WHOLE_CLIP, Remark
 from clipset.grading.session import Grading
 from clipset.grading.vetted import flagged_questions, set_kept
-from clipset.labels.dropped import clip_key, read_dropped, save_dropped
-from clipset.labels.questions.answers import key_of
+from clipset.labels.dropped import clip_key, drop_keys, read_dropped, save_dropped
 from clipset.labels.questions.written import Written, WrittenFile
 from clipset.labels.resolve import DROPPED
 from clipset.labels.vetted import Vetted, read_vetted
@@ -184,7 +183,7 @@ def drop_row(grading: Grading, entry: LedgerEntry, question: Question | None) ->
     """The cells of dropped.csv that name a question, or a whole clip."""
     # A clip's tasks are released together, so without other questions the clip goes.
     if question and grading.gradable.annotations[entry.clip_id].questions:
-        named = {"question": question.question, "key": key_of(entry.footage, question)}
+        named = {"question": question.question, "key": drop_keys(entry.footage, question)[0]}
         return place_of(entry) | named
     return place_of(entry) | {"key": clip_key(entry.footage, entry)}
 

@@ -11,7 +11,7 @@ from clipset.labels.resolve import DROPPED
 from clipset.labels.sheets.join import FootageOf
 from clipset.labels.sheets.table import csv_text
 from clipset.labels.sheets.times import written
-from clipset.records import Clip
+from clipset.records import Clip, Question
 from clipset.records.columns import REVIEWER
 
 COLUMNS = ("source", "filename", "start", "end", "question", "reason", "key")
@@ -64,7 +64,7 @@ def apply_drops(
             for asked in annotation.shown_by:
                 asked.obstacle = DROPPED
         for asked in annotation.asked.values():
-            if drop := first_row(asked.question.grade_keys(footage)) or row:
+            if drop := first_row(drop_keys(footage, asked.question)) or row:
                 used.add(drop["key"])
                 asked.obstacle = DROPPED
                 if not row:
@@ -84,6 +84,11 @@ def drop_rewritten(
     keys = {how.rewrite_of for how in made if how and how.rewrite_of and how.status == "accepted"}
     rows = {key: {"key": key, "reason": "replaced by a rewrite"} for key in keys}
     apply_drops(rows, clips, annotations, footage_of)
+
+
+def drop_keys(footage: str, question: Question) -> list[str]:
+    """The keys that drop a question. New rows take the first, which no crop changes."""
+    return [*question.under_crop("").grade_keys(footage), *question.grade_keys(footage)]
 
 
 def clip_key(footage: str, clip: Clip) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from clipset.answers import Posed
@@ -77,6 +77,15 @@ class Question(Posed):
         if self.is_own:
             return question_id(clip_id, self.identity, self.occurrence, *self.other_clip_ids)
         return question_id(clip_id, self.identity)
+
+    @property
+    def crop(self) -> str:
+        """What the crop keeps of the frame that is pointed at, as text. Empty without a crop."""
+        return "".join(self.other_footage[len(self.other_clip_ids) :])
+
+    def under_crop(self, crop: str) -> "Question":
+        footage = self.other_footage[: len(self.other_clip_ids)]
+        return replace(self, other_footage=(*footage, crop) if crop else footage)
 
     @property
     def wordings(self) -> list[str]:

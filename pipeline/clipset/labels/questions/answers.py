@@ -1,6 +1,7 @@
 """answers.csv: what `agree --write` has settled, with a row for each question."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
 from clipset.base import files
@@ -11,7 +12,7 @@ from clipset.records import Claim, Label, Question
 
 COLUMNS = (
     "source", "filename", "start", "end", "question", "answer", "label_origin", "before", "key",
-    "voters",
+    "voters", "crop",
 )  # fmt: skip
 VOTER_JOINER = "; "
 
@@ -42,6 +43,11 @@ class AnswerSheet:
     def get(self, footage: str, question: Question) -> dict[str, str]:
         keys: Iterable[str] = question.grade_keys(footage) if self.rows else ()
         return next((self.rows[key] for key in keys if key in self.rows), {})
+
+    @cached_property
+    def crops(self) -> list[str]:
+        """The crops under which places have been settled."""
+        return sorted({"", *(row.get("crop", "") for row in self.rows.values())})
 
     def label(self, footage: str, question: Question) -> Label | None:
         settlement = self.settlement(footage, question)
@@ -76,7 +82,9 @@ class AnswerSheet:
         key = key_of(footage, question)
         cells = {"question": question.question, "answer": label.value, "label_origin": label.origin}
         cells |= {"before": before, "key": key, "voters": VOTER_JOINER.join(sorted(voters))}
-        self.rows[key] = place | cells
+        for crop in self.crops:
+            self.rows.pop(key_of(footage, question.under_crop(crop)), None)
+        self.rows[key] = place | cells | {"crop": question.crop}
 
     def save(self) -> None:
         rows = sorted([row.get(column, "") for column in COLUMNS] for row in self.rows.values())

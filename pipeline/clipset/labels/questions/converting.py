@@ -1,14 +1,16 @@
 """From an answer in the source's seconds and pixels to one in the published clip's."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
-from clipset.answers import type_of
+from clipset.answers import Posed, type_of
 from clipset.labels.questions.sheet import QuestionSheet
+from clipset.labels.resolve import no_answer_in
 from clipset.labels.sheets.sheet import QuestionRow
 from clipset.labels.sheets.times import ROUNDED_END
 from clipset.media.timeline import Timeline
-from clipset.records import Clip, Question, View
+from clipset.records import UNSETTLED, Clip, Question, View
 
 OVERHANG = 0.01
 """How far a rounded coordinate may lie outside the picture, as a fraction of it."""
@@ -58,3 +60,26 @@ def in_published_picture(
         return 1 - across if frame.edit == "mirror" else across, down
 
     return type_of(question).in_picture(answer, place)
+
+
+def in_sources_picture(posed: Posed, view: View, *, is_mirrored: bool) -> str:
+    """An answer about the published frame, in fractions of the source's upright picture."""
+    kind, (left, top, right, bottom) = type_of(posed), view.kept
+
+    def place(x: float, y: float) -> tuple[float, float]:
+        return left + (1 - x if is_mirrored else x) * (right - left), top + y * (bottom - top)
+
+    inside = kind.in_picture(kind.label(str(posed.answer), posed), lambda x, y: (x, y))
+    return kind.in_picture(inside, place)
+
+
+def recropped(answer: str, question: Question, frame: Clip, old: View, new: View) -> str:
+    """A place that was marked under another crop. It is `unsettled` if it is now cropped away."""
+    if no_answer_in(answer):
+        return answer
+    marked = replace(question, answer=answer)
+    try:
+        in_source = in_sources_picture(marked, old, is_mirrored=frame.edit == "mirror")
+        return in_published_picture(in_source, question, frame, new, in_pixels=False)
+    except ValueError:
+        return UNSETTLED

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from clipset.answers import type_of
@@ -9,12 +10,20 @@ from clipset.base import files
 from clipset.base.text import fold, some
 from clipset.labels.annotation import Annotation
 from clipset.labels.questions.answers import AnswerSheet
-from clipset.labels.questions.converting import in_clips_time, in_published_picture
+from clipset.labels.questions.converting import in_clips_time, in_published_picture, recropped
 from clipset.labels.questions.sheet import QuestionSheet
-from clipset.labels.resolve import UNLABELLED, UNREVIEWED, UNTYPED, Asked, Claims, no_answer_in
+from clipset.labels.resolve import (
+    UNLABELLED,
+    UNREVIEWED,
+    UNTYPED,
+    Asked,
+    Claims,
+    Settlement,
+    no_answer_in,
+)
 from clipset.labels.sheets.join import FootageOf, TimelineOf, is_outdated, share_within_videos
 from clipset.labels.sheets.sheet import QuestionRow
-from clipset.records import Claim, Clip, Label, Question, View
+from clipset.records import UNSETTLED, Claim, Clip, Label, Question, View
 
 Placed = tuple[QuestionRow, list[Clip]]
 """A row, and the clips that it is about."""
@@ -57,7 +66,11 @@ def ask(
         annotation, footage = annotations[clip.clip_id], footage_of(clip) or ""
         if any(is_outdated(part, footage) for part in row.parts):
             claims, annotation.outdated = Claims(), True
-        claims = claims._replace(settlement=graded.settlement(footage, question))
+        settlement = graded.settlement(footage, question)
+        if view and not settlement:
+            stated = row.asked.answer if claims.stated else None
+            settlement = _recropped(graded, footage, question, frame, view, stated, sheet.in_pixels)
+        claims = claims._replace(settlement=settlement)
         asked = annotation.asked[question.step] = Asked.resolved(question, claims)
         sheet.asked[row.position] = asked
         if row.is_untyped and asked.obstacle == UNLABELLED:
@@ -145,6 +158,38 @@ def _claims(
     if row.number:  # Row 0 is a source's own question.
         return Claims(stated=Claim(label, "stated", sheet.path, row.number))
     return Claims(source=Claim(label, "source"))
+
+
+def _recropped(
+    graded: AnswerSheet,
+    footage: str,
+    question: Question,
+    frame: Clip,
+    view: View,
+    stated: str | None,
+    in_pixels: bool,
+) -> Settlement | None:
+    """A place that was settled under another crop, in today's picture."""
+
+    def stated_in(seen: View) -> str:
+        if not stated or no_answer_in(stated):
+            return stated or ""
+        with suppress(ValueError):
+            return in_published_picture(stated, question, frame, seen, in_pixels)
+        return UNSETTLED
+
+    for crop in graded.crops:
+        if found := graded.settlement(footage, question.under_crop(crop)):
+            kept = {"kept": crop.strip("()").split(",")} if crop else {}
+            then = View.model_validate({"source_size": view.source_size} | kept)
+            value = recropped(found.claim.label.value, question, frame, then, view)
+            label = found.claim.label.model_copy(update={"value": value})
+            is_unchanged = stated_in(then) == found.stated_then
+            return Settlement(
+                found.claim._replace(label=label),
+                stated_in(view) if is_unchanged else found.stated_then,
+            )
+    return None
 
 
 def _refuse_conflicts(sheet: QuestionSheet, placed: list[Placed]) -> None:
