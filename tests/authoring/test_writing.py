@@ -373,3 +373,15 @@ def test_a_twin_has_none_of_the_other_right_answers(studio):
         "up": ["upwards"],
         "down": [],
     }
+
+
+def test_an_answer_stays_with_the_footage_that_it_was_given_on(studio):
+    page = Page(studio)
+    handle = page.add()
+    studio.video("take0.mp4", seed=99)
+    assert "has changed since it was labelled" in studio.until("fetch").err
+    studio.until("audit", status=1)
+    page = Page(studio)
+    page.post("save", question=page.open(handle) | {"answer": "cup"}, handle=handle)
+    studio.until()
+    assert [line["answer"] for line in studio.questions()] == ["cup"]

@@ -204,3 +204,25 @@ def test_accept_brings_back_the_grades_of_the_named_video(studio):
     assert sorted(line["answer"] for line in studio.questions()) == ["y", "yes", "yes"]
     kept = Grading.open(studio.workspace).grades("ana").of_clip
     assert sorted(len(grade.answers) for grade in kept.values()) == [1, 2]
+
+
+@pytest.mark.parametrize("builds_between", [False, True])
+def test_accept_keeps_out_what_was_dropped_or_rewritten(studio, builds_between):
+    studio.video("a.mp4"), studio.set(tasks={})
+    head = "filename,question,answer,made_how,review_status,rewrite_of"
+    rows = [head, *(f"a.mp4,{word}?,1,written,," for word in ("Kept", "Dropped", "Old"))]
+    studio.write("labels/set/written.csv", "\n".join(rows))
+    studio.until("prepare")
+    grading = Grading.open(studio.workspace)
+    (entry,) = grading.gradable.entries
+    keys = {q.question: q.grade_keys(entry.footage)[0] for q in grading.questions}
+    studio.write("labels/set/dropped.csv", f"filename,reason,key\na.mp4,why,{keys['Dropped?']}\n")
+    rows.append(f"a.mp4,New?,1,drafted,accepted,{keys['Old?']}")
+    studio.write("labels/set/written.csv", "\n".join(rows))
+    studio.until()
+    studio.video("a.mp4", seed=99)
+    if builds_between:
+        studio.until("audit", status=1)
+    studio.run("accept", NAME)
+    studio.until()
+    assert {line["question"] for line in studio.questions()} == {"Kept?", "New?"}

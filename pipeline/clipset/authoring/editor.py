@@ -61,7 +61,8 @@ class Editor:
         """Return the row's new handle, and warnings about it."""
         description = _titled("Edited" if change.handle else "Added", change.question.question)
         with self.history.changing(description) as file:
-            _, planned, number = self._apply(file, change)
+            trial, planned, number = self._apply(file, change)
+            trial.bind_answers()
         return _handles(file, [number])[0], planned.warnings
 
     def tag(self, handles: Sequence[str], name: str, value: str) -> list[str]:

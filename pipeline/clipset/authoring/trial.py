@@ -88,6 +88,9 @@ class Trial:
                 [text for place, text in problems if (place, text) not in saved.written.problems]
             )
 
+    def bind_answers(self) -> None:
+        self._planner.bind_answers(self._rows)
+
     def edits_of(self, source: str) -> set[Edit]:
         """The edits that the dataset's questions make to this source's clips."""
         parts = (part for row in self._planner.question_rows for part in row.parts)

@@ -1,15 +1,19 @@
 """`clipset accept`: keeping labels and grades after their footage has changed."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from clipset.errors import SettingsError
+from clipset.grading.gradable import Gradable as Gradable
 from clipset.grading.grades import Grades, grade_files
 from clipset.grading.session import Grading
 from clipset.labels.dropped import clip_key
 from clipset.labels.questions.answers import key_of
-from clipset.labels.sheets.bindings import Bindings, VideoKey
+from clipset.labels.questions.written import written_table
+from clipset.labels.sheets.bindings import Binding, Bindings, VideoKey
 from clipset.labels.sheets.finder import Finder
 from clipset.labels.sheets.join import is_outdated, rows_by_clip
 from clipset.labels.sheets.sheet import sheet_of, table_of
@@ -25,13 +29,21 @@ def accept(workspace: Workspace, videos: list[str]) -> None:
     """Accept the footage of the named videos, or of all videos if none is named."""
     with workspace.locked():
         named = _named(workspace, videos)
-        kept = Bindings.read(workspace.bindings).lines if named else []
+        bindings = Bindings.read(workspace.bindings)
+        lines = (
+            line
+            if named and line.key not in named
+            else Binding(source=line.source, video=line.video, contents=line.contents)
+            for line in bindings.lines
+        )
         workspace.bindings.parent.mkdir(parents=True, exist_ok=True)
         workspace.bindings.touch()
-        Bindings(line for line in kept if line.key not in named).save(workspace.bindings)
+        Bindings(lines).save(workspace.bindings)
         freshness.forget(workspace, "fetch")
-    graded = workspace.grades.exists() or workspace.graded_answers.exists()
-    if graded or (workspace.sheet and "graded_footage" in _sheet_table(workspace).columns):
+    keyed = (workspace.grades, workspace.graded_answers, workspace.dropped, workspace.vetted)
+    if any(map(Path.exists, (*keyed, workspace.written))) or (
+        workspace.sheet and "graded_footage" in _sheet_table(workspace).columns
+    ):
         # A grade names the footage that it was given to, so today's clips must be known first.
         fetch(workspace, workspace.pool())
         prepare(workspace, workspace.pool())
@@ -56,7 +68,10 @@ def _carry_over(grading: Grading, named: Collection[VideoKey]) -> None:
     """Update the sheet, grades and drops of the accepted clips to name the current footage."""
     workspace, gradable = grading.workspace, grading.gradable
     accepted = [entry for entry in gradable.entries if entry.video_key in named or not named]
+    contents = Bindings.read(workspace.bindings).contents()
     earlier: dict[str, set[str]] = defaultdict(set)
+    for entry in accepted:
+        earlier[entry.clip_id].update(map(entry.footage_in, contents[entry.video_key]))
     if workspace.sheet:
         table = _sheet_table(workspace)
         sheet = sheet_of(table, workspace.dataset, gradable.videos)
@@ -75,22 +90,41 @@ def _carry_over(grading: Grading, named: Collection[VideoKey]) -> None:
     rulings = grading.adjudicator()
     carried.append(rulings.carry_over(accepted))
     keys = {old: new for grades in (*graders, rulings) for old, new in grades.moved_keys.items()}
-    for entry in accepted:
-        for old in earlier[entry.clip_id].union(*(found[entry.clip_id] for found in carried)):
+    for found in carried:
+        for clip_id, footage in found.items():
+            earlier[clip_id] |= footage
+    keys |= _new_keys(gradable, earlier)
+    for path in (workspace.graded_answers, workspace.dropped, workspace.vetted):
+        if path.exists():
+            _replace_keys(read_table(path), "key", keys)
+    _replace_keys(written_table(workspace.written, workspace.dataset.encoding), "rewrite_of", keys)
+
+
+def _new_keys(gradable: Gradable, earlier: Mapping[str, set[str]]) -> dict[tuple[str, str], str]:
+    """Today's key of each clip and question, by its file's name and its key on `earlier` footage."""
+    keys = {}
+    for entry in gradable.entries:
+        for old in earlier[entry.clip_id]:
             keys[entry.filename, clip_key(old, entry)] = clip_key(entry.footage, entry)
-            for question in gradable.questions(entry.clip_id).values():
-                keys[entry.filename, key_of(old, question)] = key_of(entry.footage, question)
-    for path in filter(Path.exists, (workspace.graded_answers, workspace.dropped)):
-        _replace_keys(read_table(path), keys)
+        for asked in gradable.questions(entry.clip_id).values():
+            for question in (asked, asked.under_crop("")):
+                clips = gradable.clips_of(question)
+                for old, *others in product(*({c.footage, *earlier[c.clip_id]} for c in clips)):
+                    then = replace(question, other_footage=others).under_crop(question.crop)
+                    for key in then.grade_keys(old):
+                        keys[entry.filename, key] = key_of(entry.footage, question)
+    return keys
 
 
-def _replace_keys(table: Table, keys: dict[tuple[str, str], str]) -> None:
-    """Update the table's `key` column. `keys` maps a file name and an old key to the new key."""
+def _replace_keys(table: Table, column: str, keys: dict[tuple[str, str], str]) -> None:
+    """Update a column of keys. `keys` maps a file name and an old key to the new key."""
     rows = {number: dict(zip(table.columns, cells, strict=False)) for number, cells in table.rows()}
     present = {row.get("key") for row in rows.values()}
+    by_key = {old: new for (_, old), new in keys.items()}
     for number, row in rows.items():
-        new = keys.get((row.get("filename", ""), row.get("key", "")))
-        if new and new not in present:
-            table.put(number, "key", new)
+        old = row.get(column, "")
+        new = keys.get((row.get("filename", ""), old)) or by_key.get(old)
+        if new and new != old and new not in present:
+            table.put(number, column, new)
     if table.edits:
         table.save()

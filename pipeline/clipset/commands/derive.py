@@ -18,6 +18,7 @@ from clipset.base.workers import Pool
 from clipset.errors import ClipsetError, SettingsError
 from clipset.finding.library import Library
 from clipset.labels.questions.written import Written, WrittenFile
+from clipset.labels.sheets.bindings import VideoKey
 from clipset.media.timeline import Timeline
 from clipset.outputs.freshness import expire_report
 from clipset.planning.planner import Planner
@@ -53,7 +54,8 @@ def derive(workspace: Workspace, pool: Pool, request: Request, known: Known) -> 
     kind = KINDS[request.kind](request, dataset.media)
     with workspace.locked():
         videos = list_videos(workspace, pool)
-        tracks = _tracks(workspace, pool, videos, known)
+        contents: dict[VideoKey, str] = {}
+        tracks = _tracks(workspace, pool, videos, known, contents)
         if not tracks:
             raise ClipsetError("None of the videos can be used. Check --source and `exclude`.")
         with workspace.project.lock(f"{workspace.name}-written"):
@@ -62,16 +64,26 @@ def derive(workspace: Workspace, pool: Pool, request: Request, known: Known) -> 
             choice = choose(kind, tracks, made)
             names_source = len(dataset.sources) > 1
             added = [row_of(kind, *question, names_source) for question in choice.questions]
-            for row in added:
-                file.add(row)
+            numbers = {file.add(row) for row in added}
             if added:
-                Planner(workspace, videos, written=file.table).check_sheets()
+                planner = Planner(workspace, videos, written=file.table)
+                planner.check_sheets()
+                planner.note_footage((track.video, contents[track.video.key]) for track in tracks)
+                planner.bind_answers(numbers)
                 file.save()
                 expire_report(workspace, "Questions have been added since.")
     return Derived(added, choice.earlier, choice.skipped)
 
 
-def _tracks(workspace: Workspace, pool: Pool, videos: list[Video], known: Known) -> list[Track]:
+def _tracks(
+    workspace: Workspace,
+    pool: Pool,
+    videos: list[Video],
+    known: Known,
+    contents: dict[VideoKey, str],
+) -> list[Track]:
+    """`contents` gets the checksum of each video that is opened."""
+
     def opened(wanted: Callable[[Video], bool]) -> list[tuple[Video, Timeline]]:
         sources = known.sources or workspace.dataset.sources
         library = Library(
@@ -79,6 +91,7 @@ def _tracks(workspace: Workspace, pool: Pool, videos: list[Video], known: Known)
         )
         if truncated := library.planner.truncated:
             notice(f"Passed over what is truncated: {some(sorted(n for _, n in truncated))}.")
+        contents.update((reel.video.key, reel.content) for reel in library.reels)
         reels = (reel for reel in library.reels if reel.video.key not in truncated)
         return sorted(((reel.video, reel.timeline) for reel in reels), key=lambda pair: pair[0].key)
 

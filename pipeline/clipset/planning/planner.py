@@ -1,7 +1,8 @@
 """Which clips a dataset has, and what its sheet says of each."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from clipset.base import files, limits
@@ -69,6 +70,7 @@ class Planner:
         self.written = read_written(written, self._dataset, videos)
         self.bindings = Bindings.read(workspace.bindings)
         self.footage: dict[VideoKey, str] = {}
+        self.contents: dict[VideoKey, set[str]] = defaultdict(set)
         self.replaced: list[tuple[SheetRow, VideoKey]] = []
         self.lapsed_drops: list[str] = []
         """The rows of dropped.csv that match nothing now."""
@@ -235,11 +237,10 @@ class Planner:
 
     def note_footage(self, contents: Iterable[tuple[Video, str]]) -> None:
         # A generated video's bytes change with the encoder, and its pictures do not.
-        self.footage |= {
-            video.key: footage_id(video, content)
-            for video, content in contents
-            if not video.origin.generated
-        }
+        for video, content in contents:
+            if not video.origin.generated:
+                self.footage[video.key] = footage_id(video, content)
+                self.contents[video.key].add(content)
 
     def usage(self, *sheets: Sheet) -> Usage:
         of_id = self._video_of_id
@@ -251,9 +252,16 @@ class Planner:
         )
         excluded = self._excluded_names | {i: of_id[i] for i in self._excluded_ids if i in of_id}
         choices = {name: task.choices for name, task in self._dataset.tasks.items()}
-        return Usage(
-            [(row, video) for row, video in rows if video], excluded, self.footage, choices
-        )
+        named = [(row, video) for row, video in rows if video]
+        return Usage(named, excluded, self.footage, choices, self.contents)
+
+    def bind_answers(self, numbers: Collection[int]) -> None:
+        """Tie these rows of written.csv to the footage on which they were just answered."""
+        usage = self.usage(self.written)
+        rows = [(row, video) for row, video in usage.rows if row.number in numbers]
+        contents = {video: self.contents[video] for _, video in rows}
+        given = replace(usage, rows=rows, excluded={}, contents=contents)
+        Bindings.read(self._workspace.bindings).with_answers(given).save(self._workspace.bindings)
 
     def remember(self) -> None:
         self.bindings.updated(self.usage()).save(path := self._workspace.bindings)

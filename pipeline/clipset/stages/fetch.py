@@ -78,6 +78,10 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
             raise ClipsetError(no_questions_yet(workspace.name))
         if not workspace.bindings.exists():
             planner.bindings = _bindings_before_upgrade(workspace)
+        if earlier := Plan.cached(workspace.plan):
+            for video, copy in earlier.held().values():
+                if not video.origin.generated:
+                    planner.contents[video.key].add(copy.content)
         videos = planner.videos
         store = Store(workspace, pool, videos, {v.key for v in videos if planner.is_cut(v)})
         planner.note_footage(_excluded_contents(planner, store))

@@ -115,6 +115,7 @@ class DraftRows:
         asked = planned.asked
         if (asked.question.options, asked.claims.stated_answer) != (form.options, form.answer):
             raise Unusable(MISREAD)
+        trial.bind_answers()
         return asked.question
 
     def _earlier(self, file: WrittenFile) -> list[Earlier]:

@@ -36,6 +36,8 @@ class Binding(Record):
     """A fingerprint of the span and the question of each of those labels."""
     excluded: list[str] = []
     """The entries of `exclude` that name the video or one of its clips."""
+    contents: list[str] = []
+    """Each checksum that its file has had. `accept` finds the keys of earlier drops with them."""
 
     @property
     def key(self) -> VideoKey:
@@ -52,6 +54,8 @@ class Usage:
     """The footage id of each video whose content is known."""
     choices: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The choices of each task."""
+    contents: Mapping[VideoKey, Collection[str]] = field(default_factory=dict)
+    """The checksums that the file of each video has been seen to have."""
 
     @cached_property
     def labels(self) -> list[tuple[SheetRow, VideoKey, "_Fingerprints"]]:
@@ -181,6 +185,9 @@ class Bindings:
                 lines[line.key, known[line.key]].setdefault("names", set())
         for entry, video in usage.excluded.items():
             lines[video, known.get(video)]["excluded"].add(entry)
+        seen = self.contents()
+        for video, contents in usage.contents.items():
+            lines[video, known.get(video)]["contents"].update(contents, seen[video])
         return Bindings(
             Binding.model_validate(
                 {"source": source, "video": video, "footage": footage}
@@ -188,6 +195,17 @@ class Bindings:
             )
             for (source, video), footage in sorted(lines, key=str)
         )
+
+    def with_answers(self, usage: Usage) -> "Bindings":
+        """Bind the labels of these rows to today's footage, on which they were just given."""
+        given = Bindings().updated(usage).lines
+        return Bindings([*(line for line in self.lines if line not in given), *given])
+
+    def contents(self) -> dict[VideoKey, set[str]]:
+        found = defaultdict(set)
+        for line in (line for line in self.lines if line.contents):
+            found[line.key].update(line.contents)
+        return found
 
     def _bound_labels(
         self, usage: Usage
