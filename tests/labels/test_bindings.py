@@ -226,3 +226,29 @@ def test_accept_keeps_out_what_was_dropped_or_rewritten(studio, builds_between):
     studio.run("accept", NAME)
     studio.until()
     assert {line["question"] for line in studio.questions()} == {"Kept?", "New?"}
+
+
+OPEN = {"question": "Is it open?", "choices": ["yes", "no"]}
+CLOSED = OPEN | {"question": "Is it closed?"}
+
+
+@pytest.mark.parametrize(
+    "tasks", [{"door": CLOSED}, {"shut": CLOSED}, {"shut": CLOSED, "door": OPEN}]
+)
+@pytest.mark.parametrize("has_lock", [True, False])
+def test_labels_do_not_pass_to_another_question_until_it_is_accepted(studio, tasks, has_lock):
+    studio.labelled().set(tasks={"door": OPEN}).until()
+    if not has_lock:
+        studio.workspace.wordings.unlink()
+    studio.sheet("filename,answer,door", "take0.mp4,yes,yes", "take1.mp4,no,no").set(tasks=tasks)
+    for _ in range(2):
+        assert "clipset accept set" in studio.until("audit", status=1).out
+    studio.run("accept", NAME)
+    studio.until()
+
+
+def test_a_mended_wording_and_a_renamed_task_keep_their_labels(studio):
+    studio.labelled().set(tasks={"door": OPEN}).until()
+    studio.set(tasks={"gate": OPEN}).until()
+    studio.set(tasks={"gate": CLOSED | {"first_asked": OPEN["question"]}}).until()
+    assert len(studio.rows()) == 2

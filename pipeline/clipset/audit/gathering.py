@@ -85,6 +85,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     # People's score on withheld answers would be published, so they are scored on the others.
     public = [question for question in questions if question.split not in dataset.withheld]
     people = people_votes(grading, public).independent if runs and graders else []
+    reworded = planner.reworded()
     planner.close()
     verdicts = Verdicts.read([project_verdicts(workspace)])
     results = task_results(benchmark, rows, runs, verdicts, people)
@@ -120,6 +121,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         flagged=flagged,
         kept=flagged_questions(grading, kept=True),
         excluded=excluded,
+        reworded=reworded,
         lapsed_drops=planner.lapsed_drops,
         question_sheet=planner.questions,
         face_weights=weights_at_hand(workspace),

@@ -55,6 +55,8 @@ class AuditContext:
     """The clips whose settled grades have not yet been written to the sheet."""
     excluded: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """The video of each entry in `exclude`."""
+    reworded: Mapping[str, str] = field(default_factory=dict)
+    """The tasks whose labels were given to another question, each with that question."""
     lapsed_drops: Sequence[str] = ()
     """The rows of dropped.csv that match nothing now."""
     results: Sequence[TaskResults] = ()

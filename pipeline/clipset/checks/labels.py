@@ -61,6 +61,14 @@ def _options_in(label: str | None, question: Question) -> list[str | None]:
 def _problems(context: AuditContext) -> Iterator[Finding]:
     dataset = context.workspace.name
     grade = f"`clipset grade {dataset} --grader YOU`, then `clipset agree {dataset} --write`"
+    for task, wording in context.reworded.items():
+        yield Finding(
+            check="labels",
+            level="fail",
+            message=f"The labels of '{task}' were given to another question: '{wording}'",
+            fix=f"If they hold for today's question too, run `clipset accept {dataset}`. "
+            "Otherwise remove them, and label the clips again.",
+        )
     if context.replaced:
         message, fix = replaced_footage(dataset, context.replaced)
         yield _warning(message=message, fix=fix, clips=context.outdated)

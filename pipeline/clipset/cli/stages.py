@@ -119,10 +119,16 @@ def accept(
     name: Name,
     videos: Annotated[list[str] | None, typer.Argument(help="[default: all]")] = None,
 ) -> None:
-    """Keep the labels and grades of videos whose footage has changed."""
-    from clipset.commands.accept import accept
+    """Keep the labels after a task's question or a video's footage has changed."""
+    from clipset.commands.accept import accept, accept_wordings
 
-    accept(workspace_of(name), videos or [])
+    workspace = workspace_of(name)
+    # One change at a time, so that accepting a wording does not also accept unseen footage.
+    if not videos and (tasks := accept_wordings(workspace)):
+        print(f"The labels of {', '.join(tasks)} now answer the new question.")
+        print(f"Next: clipset build {name}")
+        return
+    accept(workspace, videos or [])
     print(f"The labels and grades now apply to the current footage. Next: clipset build {name}")
 
 

@@ -18,11 +18,22 @@ from clipset.labels.sheets.finder import Finder
 from clipset.labels.sheets.join import is_outdated, rows_by_clip
 from clipset.labels.sheets.sheet import sheet_of, table_of
 from clipset.labels.sheets.table import Table, read_table
+from clipset.labels.wordings import Wordings
 from clipset.outputs import freshness
-from clipset.planning.planner import read_plan
+from clipset.planning.planner import plan_on_held, read_plan
 from clipset.project import Workspace
+from clipset.records import Plan
 from clipset.stages.fetch import fetch
 from clipset.stages.prepare import prepare
+
+
+def accept_wordings(workspace: Workspace) -> list[str]:
+    """Let the labels count for the tasks' new questions. Return those tasks."""
+    with workspace.locked():
+        plan = Plan.cached(workspace.plan)
+        if reworded := list(plan_on_held(workspace, plan).reworded() if plan else ()):
+            Wordings(workspace).save({})
+    return reworded
 
 
 def accept(workspace: Workspace, videos: list[str]) -> None:

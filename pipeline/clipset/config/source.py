@@ -52,7 +52,8 @@ class Crop(Settings):
 
 
 class Blur(Settings):
-    faces: bool
+    faces: bool | None = None
+    """Until it is stated, a face in the source's clips stops a push."""
     model: Text | None = None
     """A file of YuNet's weights, in place of the publisher's."""
 
@@ -64,6 +65,8 @@ class SourceSettings(Settings):
     """Tasks that the source defines itself. Such a source must be alone in its dataset."""
     asks: ClassVar[bool] = False
     """Whether the source gives questions for its videos."""
+    is_generated: ClassVar[bool] = False
+    """Whether clipset draws its pictures, and knows their labels."""
     noun: ClassVar[str] = "clip"
     templates: ClassVar[str | None] = None
     """A package whose templates/ replace those of the release's pages."""
@@ -90,6 +93,11 @@ class SourceSettings(Settings):
     @property
     def blurs_faces(self) -> bool:
         return bool(self.blur and self.blur.faces)
+
+    @property
+    def states_faces(self) -> bool:
+        """Whether the owner has said what to do about faces."""
+        return self.blur is not None and self.blur.faces is not None
 
     @property
     def needs_network(self) -> bool:

@@ -98,6 +98,7 @@ def _of_labelling(workspace: Workspace) -> tuple[str, list[tuple[str, str | None
         workspace.graded_answers,
         workspace.dropped,
         workspace.bindings,
+        workspace.wordings,
         *([workspace.vetted] if workspace.vetted.exists() else []),
         *_files_below(workspace.grades),
         *_files_below(workspace.scores),

@@ -20,6 +20,7 @@ from clipset.labels.sheets.finder import Finder
 from clipset.labels.sheets.join import TimelineOf
 from clipset.labels.sheets.sheet import QuestionRow, Sheet, SheetRow, read_sheet
 from clipset.labels.sheets.table import Table
+from clipset.labels.wordings import Wordings
 from clipset.media.timeline import Timeline
 from clipset.planning.spans import (
     Part,
@@ -266,6 +267,11 @@ class Planner:
     def remember(self) -> None:
         self.bindings.updated(self.usage()).save(path := self._workspace.bindings)
         self._states[path] = files.state(path)
+        Wordings(self._workspace).save(self.reworded())
+
+    def reworded(self) -> dict[str, str]:
+        """The tasks whose labels were given to another question, each with that question."""
+        return Wordings(self._workspace).outdated(self.sheet, self.annotations.values())
 
     def still_holds(self, plan: Plan) -> bool:
         """Whether `replan` would find the same, as none of the files that it read has changed."""

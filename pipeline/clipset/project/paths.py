@@ -198,6 +198,7 @@ class Workspace:
         self.grades = root / "labels" / name / "grades"
         self.settled = root / "labels" / name / "adjudicated.csv"
         self.bindings = root / "labels" / name / "bindings.lock"
+        self.wordings = root / "labels" / name / "wordings.lock"
         self.graded_answers = root / "labels" / name / "answers.csv"
         self.dropped = root / "labels" / name / "dropped.csv"
         self.vetted = root / "labels" / name / "vetted.csv"

@@ -23,6 +23,7 @@ PUZZLE_QUESTION = "Answer the question that comes with the picture."
 
 
 class PuzzlesSource(Source):
+    is_generated = True
     own_tasks = {PUZZLE_TASK: {"question": PUZZLE_QUESTION, "choices": []}}
     noun = "puzzle"
     templates = "clipset.puzzles"

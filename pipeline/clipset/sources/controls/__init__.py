@@ -20,6 +20,7 @@ SECONDS, RATE = 5, 12
 
 
 class ControlsSource(Source):
+    is_generated = True
     type: Literal["controls"]
     count: Annotated[int, Field(ge=1, le=limits.PLAN_CLIPS)] = 4
     seed: int = 0

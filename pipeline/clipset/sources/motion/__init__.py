@@ -29,6 +29,7 @@ class _Take(NamedTuple):
 
 
 class MotionSource(Source):
+    is_generated = True
     asks = True
 
     type: Literal["motion"]
