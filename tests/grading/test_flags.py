@@ -3,6 +3,7 @@
 import pytest
 
 from clipset.commands.grade import assign
+from clipset.grading import review
 from clipset.grading.grades import Grade
 from clipset.grading.remarks import WHOLE_CLIP
 from clipset.grading.review import dismiss, drop, review_items
@@ -172,3 +173,21 @@ def test_one_grader_alone_never_replaces_an_authors_answer(asked):
     assert built() == ({"One?": "a", "Two?": "a"}, [warning])
     sheet(asked, "cy", "One?,b,,", "Two?,a,,")
     assert built() == ({"One?": "b", "Two?": "a"}, [])
+
+
+@pytest.mark.parametrize("flag", ["broken", "ambiguous", "unanswerable"])
+def test_a_flagged_question_waits_for_its_review(asked, flag):
+    sheet(asked, "ben", f"One?,,{flag},", "Two?,,,only a note")
+    asked.until()
+    assert [line["question"] for line in asked.questions()] == ["Two?"]
+    assert "1 flagged question" in asked.card()
+    review.dismiss(Grading.open(asked.workspace), review_items(asked.workspace)[0])
+    asked.until()
+    assert len(asked.questions()) == 2
+
+
+def test_a_flagged_clip_waits_too(studio):
+    studio.labelled(3).write("labels/set/grades/ben.csv", "filename,flag\ntake1.mp4,broken\n")
+    studio.until()
+    assert sorted(studio.by_file()) == ["take0.mp4", "take2.mp4"]
+    assert not studio.findings("labels", "warn")

@@ -23,7 +23,7 @@ from clipset.evaluate.judge.verdicts import Verdicts
 from clipset.evaluate.prompts import Benchmark
 from clipset.grading.grades import Grades
 from clipset.grading.people import people_votes
-from clipset.grading.review import remarked_items
+from clipset.grading.review import hold_back_flagged, remarked_items
 from clipset.grading.session import Grading
 from clipset.grading.vetted import flagged_questions
 from clipset.labels.annotation import Annotation
@@ -53,6 +53,9 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         planner = replan(workspace, plan)
     annotations = planner.annotations
     entries = LedgerEntry.read_lines(workspace.ledger)
+    grading = Grading(workspace, planner, [e for e in entries if e.clip_id in annotations])
+    sheets, rulings = grading.sheets(), grading.adjudicator()
+    hold_back_flagged(annotations, remarked := remarked_items(grading, sheets, rulings))
     items = labelled_clips(workspace, plan, entries, annotations)
 
     canary = workspace.project.ids.canary(workspace.name)
@@ -65,8 +68,6 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     left_out["withdrawn"] = _withdrawals(workspace, excluded)
     left_out["excluded"] = len(dataset.exclude) - left_out["withdrawn"]
     left_out |= _questions_not_asked(planner, entries)
-    grading = Grading(workspace, planner, [e for e in entries if e.clip_id in annotations])
-    sheets = grading.sheets()
     graders = [sheet for sheet in sheets if sheet.is_grader]
     rows = [manifest_row(item, dataset, canary) for item in items]
     questions = questions_of(dataset, items, rows, planner.timeline_of)
@@ -76,11 +77,11 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     runs = saved_runs(workspace, rows, benchmark)
     add_difficulty(dataset, rows, runs)
     questions = with_difficulty(questions, runs)
-    all_grades = [*sheets, grading.adjudicator()]
+    all_grades = [*sheets, rulings]
     private = private_text(
         workspace, plan, planner.sheet, all_grades, [*planner.questions.rows, *planner.written.rows]
     )
-    behind = grading.behind(graders, all_grades[-1])
+    behind = grading.behind(graders, rulings)
     agreement = _agreement(grading, graders, questions)
     # People's score on withheld answers would be published, so they are scored on the others.
     public = [question for question in questions if question.split not in dataset.withheld]
@@ -117,7 +118,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         plan=plan,
         grades=all_grades,
         behind=behind,
-        remarked=remarked_items(grading, sheets, all_grades[-1]),
+        remarked=remarked,
         flagged=flagged,
         kept=flagged_questions(grading, kept=True),
         excluded=excluded,

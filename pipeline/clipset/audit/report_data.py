@@ -23,6 +23,7 @@ WHY = {
     UNCLEAR: "the graders could not tell",
     "incomplete": "one of its clips could not be cut",
     "unreviewed": "a model drafted it, and no person has accepted it yet",
+    "flagged": "a grader has flagged it, and nobody has reviewed it yet",
     "untyped": "nothing says what kind of answer it takes",
     UNSETTLED: "the graders disagree, or it is still to be graded",
 }

@@ -16,7 +16,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
             continue
         flags = Counter(remark.flag for item in items for remark in item.remarks if remark.flag)
         tally = ", ".join(f"{times} {flag}" for flag, times in flags.most_common())
-        detail = f" (flags: {tally})" if tally else ""
+        detail = f" (flags: {tally}). That is not released without a review" if tally else ""
         name = subject.workspace.name
         yield Finding(
             check="flags",

@@ -8,7 +8,7 @@ from clipset.answers import type_of
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, concerning, ids_of, or_passed
 from clipset.grading.settle import contested
-from clipset.labels.resolve import DROPPED, UNREVIEWED, UNTYPED, untyped_questions
+from clipset.labels.resolve import DROPPED, FLAGGED, UNREVIEWED, UNTYPED, untyped_questions
 from clipset.labels.sheets.bindings import replaced_footage
 from clipset.records import PROVISIONAL_ORIGINS, Finding, Question
 
@@ -139,17 +139,18 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
         out.difference(
             clip
             for clip, annotation in context.annotations.items()
-            # The check `drafts` reports the clips that only wait for a review.
+            # The checks `drafts` and `flags` report the clips that only wait for a review.
             if annotation.dropped
-            or all(asked.obstacle == UNREVIEWED for asked in annotation.asked.values())
+            or annotation.obstacle == FLAGGED
+            or all(asked.obstacle in (UNREVIEWED, FLAGGED) for asked in annotation.asked.values())
         )
     )
-    if not (context.items or waiting) and context.waiting_drafts():
+    if not (context.items or waiting) and (context.waiting_drafts() or context.remarked):
         yield Finding(
             check="labels",
             level="fail",
-            message="No draft has been accepted yet, so there is nothing to release.",
-            fix=f"Review the drafts with `clipset write {dataset} --author YOU`.",
+            message="Every question waits for a review, so there is nothing to release.",
+            fix=f"Review them with `clipset write {dataset} --author YOU`.",
         )
     elif waiting or not context.items:
         yield Finding(
@@ -166,7 +167,7 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
     if unanswered := sum(
         n
         for reason, n in left_out
-        if reason.endswith("questions") and not reason.startswith((DROPPED, UNREVIEWED))
+        if reason.endswith("questions") and not reason.startswith((DROPPED, UNREVIEWED, FLAGGED))
     ):
         yield _warning(
             message=f"{count(unanswered, 'question')} without a settled answer will not be "
@@ -177,7 +178,7 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
                 for asked in all_asked
                 if asked.question.is_own
                 and asked.obstacle
-                and asked.obstacle not in (DROPPED, UNREVIEWED)
+                and asked.obstacle not in (DROPPED, UNREVIEWED, FLAGGED)
             ),
         )
     for name in context.dataset.task_names:

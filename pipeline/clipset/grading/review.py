@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -11,9 +11,10 @@ from clipset.grading.grades import Grade, Grades, grade_files, place_of
 from clipset.grading.remarks import DISMISSED, WHOLE_CLIP, Remark
 from clipset.grading.session import Grading
 from clipset.grading.vetted import flagged_questions, set_kept
+from clipset.labels.annotation import Annotation
 from clipset.labels.dropped import clip_key, drop_keys, read_dropped, save_dropped
 from clipset.labels.questions.written import Written, WrittenFile
-from clipset.labels.resolve import DROPPED
+from clipset.labels.resolve import DROPPED, FLAGGED
 from clipset.labels.vetted import Vetted, read_vetted
 from clipset.outputs.freshness import expire_report
 from clipset.project import Workspace
@@ -128,6 +129,18 @@ def remarked_items(grading: Grading, sheets: Sequence[Grades], rulings: Grades) 
         if not rulings.dismisses(entry.clip_id, item.step)
     ]
     return sorted(items, key=lambda item: item.kind != "flag")
+
+
+def hold_back_flagged(annotations: Mapping[str, Annotation], items: Iterable[ReviewItem]) -> None:
+    """Keep what a grader has flagged out of the release, until someone has reviewed it."""
+    for item in items:
+        if item.kind == "flag" and item.entry:
+            clip = annotations[item.entry.clip_id]
+            every = (
+                [clip.asked[item.step]] if item.question else [*clip.asked.values(), *clip.shown_by]
+            )
+            for asked in every:
+                asked.obstacle = asked.obstacle or FLAGGED
 
 
 def _items_of(

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from clipset.labels.resolve import DROPPED, INCOMPLETE, UNLABELLED, UNREVIEWED, Asked
+from clipset.labels.resolve import DROPPED, FLAGGED, INCOMPLETE, UNLABELLED, UNREVIEWED, Asked
 from clipset.records import UNCLEAR, UNSETTLED, Label, Question
 
 
@@ -54,7 +54,9 @@ class Annotation:
     @property
     def obstacle(self) -> str:
         """Why the tasks are not asked of this clip in the release."""
-        unresolved = (a.obstacle for a in self.of_tasks if a.obstacle in (UNCLEAR, UNSETTLED))
+        unresolved = (
+            a.obstacle for a in self.of_tasks if a.obstacle in (UNCLEAR, UNSETTLED, FLAGGED)
+        )
         return DROPPED if self.is_dropped else min(unresolved, default=UNLABELLED)
 
     def released(self) -> list[Question]:
@@ -70,7 +72,7 @@ class Annotation:
         return bool(self.released()) or any(not asked.obstacle for asked in self.shown_by)
 
     def is_ungraded(self, tasks: Collection[str] = ()) -> bool:
-        is_decided = self.released() or self.dropped or self.obstacle == UNCLEAR
+        is_decided = self.released() or self.dropped or self.obstacle in (UNCLEAR, FLAGGED)
         return bool(self.asked) and not is_decided
 
 

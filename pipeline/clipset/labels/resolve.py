@@ -9,7 +9,7 @@ from clipset.base.text import fold, some
 from clipset.records import UNCLEAR, UNSETTLED, Claim, Question
 
 UNLABELLED, UNTYPED, DROPPED, INCOMPLETE = "unlabelled", "untyped", "dropped", "incomplete"
-UNREVIEWED = "unreviewed"
+UNREVIEWED, FLAGGED = "unreviewed", "flagged"
 RULE_WORDS = {
     "construction": "it is known by construction",
     "settlement": "the grades were settled",
