@@ -115,3 +115,19 @@ def test_any_two_edits_conflict_or_keep_each_label_with_its_question(
     )
     assert after <= ours | theirs
     assert (ours | theirs) - before <= after, "an edit was lost"
+
+
+def test_a_number_keeps_its_meaning_between_commas_and_semicolons(studio):
+    base = ["filename,start,end,question,answer", "a.mp4,0.5,2,Long?,1.5"]
+    theirs = ["filename;start;end;question;answer", "a.mp4;0,5;2;Long?;1,5", "b.mp4;1,5;3;Far?;2,5"]
+    ours = [*base, 'c.mp4,0,1,Cells?,"2,5"']
+    assert merged(studio, base, ours, theirs)[0] == [*ours, "b.mp4,1.5,3,Far?,2.5"]
+    assert "'2,5' would be a number" in merged(studio, base, theirs, ours, status=1)[1]
+
+
+@pytest.mark.parametrize("head, rest", [("answer", "no"), ("start,end,answer", "1,2,no")])
+def test_a_removed_row_does_not_return_under_its_videos_new_name(studio, head, rest):
+    base = [f"filename,{head}", f"a.mp4,{rest}"]
+    removed, renamed = base[:1], [base[0], f"day1/b.mp4,{rest}"]
+    for sides in ((removed, renamed), (renamed, removed)):
+        assert "both sides changed or removed" in merged(studio, base, *sides, status=1)[1]

@@ -19,6 +19,7 @@ from clipset.labels.questions.cells import (
 from clipset.labels.questions.inline import listed_options, options_within
 from clipset.labels.resolve import no_answer_in
 from clipset.labels.sheets.table import plain_column
+from clipset.labels.sheets.times import DECIMAL_COMMA
 from clipset.records.columns import TAG_PREFIX
 
 if TYPE_CHECKING:
@@ -142,7 +143,7 @@ def tidied(
     _read_options(entry, settings, in_columns)
     if entry.kind and entry.kind.lists_options and entry.is_answered:
         _read_listed(entry)
-    if delimiter == ";" and not entry.slots and re.fullmatch(r"-?\d+,\d+", entry.answer):
+    if delimiter == ";" and not entry.slots and DECIMAL_COMMA.fullmatch(entry.answer):
         entry.answer = entry.answer.replace(",", ".")
     return entry
 

@@ -15,7 +15,7 @@ from clipset.base.text import as_text, fold
 from clipset.config import Dataset
 from clipset.labels.sheets.header import meant_columns
 from clipset.labels.sheets.table import Table, column_name
-from clipset.labels.sheets.times import TimeReader
+from clipset.labels.sheets.times import DECIMAL_COMMA, TimeReader
 from clipset.records.columns import REVIEWER, TAG_PREFIX
 
 NAMING_COLUMNS = ("source", "filename", "start", "end", "question", "key", "edit", "at")
@@ -55,12 +55,16 @@ def merge_rows(
 ) -> Merged:
     before, here, there = map(_by_name, (base, ours, theirs))
     merged = Merged()
-    # A row whose span or wording was edited has a new name, so it looks removed and added.
-    added_on_one_side = {name[:2] for name in (here.keys() ^ there.keys()) - before.keys()}
+    # A row whose video, span or wording was edited has a new name, so it looks removed and added.
+    added_on_one_side = {
+        trace
+        for name in (here.keys() ^ there.keys()) - before.keys()
+        for trace in _traces(name, here.get(name) or there[name])
+    }
     for name in dict.fromkeys([*there, *before]):
         old, our_rows, their_rows = (rows.get(name, []) for rows in (before, here, there))
         try:
-            if not (our_rows or their_rows) and name[:2] in added_on_one_side:
+            if not (our_rows or their_rows) and added_on_one_side & _traces(name, old):
                 raise ValueError("both sides changed or removed the row, in different ways")
             if their_rows not in (old, our_rows):
                 changed_here = our_rows != old
@@ -70,6 +74,12 @@ def merge_rows(
         except ValueError as conflict:
             merged.conflicts[name] = f"{_shown((old or their_rows)[0])}: {conflict}"
     return merged
+
+
+def _traces(name: Name, rows: list[Cells]) -> set[object]:
+    """What an edited row still shares with its old self: its video, or all but its video."""
+    rest = ((c, text) for row in rows for c, text in row.items() if c not in NAMING_COLUMNS)
+    return {name[:2], name[2:] if any(name[2:]) else frozenset(rest)}
 
 
 def _combined(old: list[Cells], ours: list[Cells], theirs: list[Cells], roles: Roles) -> Cells:
@@ -167,6 +177,11 @@ def merge_into(
             number = numbers[name][place] if place < len(numbers[name]) else len(ours.grid) + 1
             for position, column in enumerate(columns):
                 if (text := row.get(column, "")) != our_rows.get(number, {}).get(column, ""):
+                    if (
+                        column == "answer"
+                        and _with_points(row, ours.delimiter).get(column, "") != text
+                    ):
+                        raise ValueError(f"'{text}' would be a number in a file with semicolons")
                     ours.set_cell(number - 1, position, as_text(text))
     here, there = _by_name(our_rows.values()), _by_name(their_rows.values())
     for name in merged.conflicts:
@@ -195,5 +210,18 @@ def _rows(table: Table, columns: list[str]) -> dict[int, Cells]:
     for number, cells in table.rows():
         if any(cells[len(columns) :]):
             raise ValueError(f"row {number} has more cells than the header")
-        rows[number] = {name: text for name, text in zip(columns, cells, strict=False) if text}
+        filled = {name: text for name, text in zip(columns, cells, strict=False) if text}
+        rows[number] = _with_points(filled, table.delimiter)
     return rows
+
+
+def _with_points(row: Cells, delimiter: str) -> Cells:
+    """The row's numbers as every file reads them. With semicolons, 2,5 is a number."""
+    numeric = ["start", "end", "at", "asked_at", "tolerance"]
+    numeric += ["answer"] if "question" in row and "options" not in row else []
+    return {
+        column: text.replace(",", ".")
+        if delimiter == ";" and column in numeric and DECIMAL_COMMA.fullmatch(text)
+        else text
+        for column, text in row.items()
+    }

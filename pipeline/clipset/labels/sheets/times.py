@@ -12,6 +12,7 @@ TIME = re.compile(
     r"(?P<seconds>\d{1,9}(?:[.,]\d{0,20})?|[.,]\d{1,20})(?: ?s(?:ec)?)?",
     re.ASCII | re.IGNORECASE,
 )
+DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 COULD_BE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 
