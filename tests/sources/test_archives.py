@@ -6,6 +6,7 @@ import io
 import json
 import lzma
 import os
+import re
 import shutil
 import subprocess
 import tarfile
@@ -285,3 +286,11 @@ def test_a_public_bucket_needs_no_credentials(studio, s3, takes, monkeypatch):
         use(studio, address).until("prepare")
         assert numbers_in(studio.medium(studio.ledger()[0]))[0] == 100
     assert "access was refused" in use(studio, "s3://closed/s.tar").until("fetch", status=1).err
+
+
+def test_a_flipped_bit_in_a_zips_member_is_found_though_a_part_would_do(put, studio, tmp_path):
+    video = write_video(tmp_path / "a.mp4", 300, noise=60, options={"crf": "10"}).read_bytes()
+    assert len(video) > 1_000_000
+    data = archive("s.zip", {"a.mp4": video})
+    put("s.zip", flipped(data, len(data) // 2), window={"seconds": 1})
+    assert re.search("damaged|CRC|checksum", refusal(studio))

@@ -23,6 +23,8 @@ from clipset.sources.storage.fetched import FetchedFiles
 from clipset.sources.storage.jobs import Confirming, Indexing
 
 SMALL_FILE_BYTES = 1_000_000
+SMALL_MEMBER_BYTES = 100_000_000
+"""Up to this size a zip's member is read whole, because its CRC covers only the whole."""
 MOST_OF_A_FILE = 0.85
 INDEXED_BYTES_A_TIMEOUT = 10_000_000
 
@@ -147,10 +149,11 @@ class Store:
 
     def _ranges_may_serve(self, video: Video) -> bool:
         source = self._workspace.dataset.sources[video.source]
+        has_crc = video.remote and video.remote.member and video.remote.member.crc is not None
         return bool(
             video.remote
             and video.remote.identity  # Else nothing would name the content.
-            and video.remote.size > SMALL_FILE_BYTES
+            and video.remote.size > (SMALL_MEMBER_BYTES if has_crc else SMALL_FILE_BYTES)
             and video.path.lower().endswith(MP4_SUFFIXES)
             and getattr(source, "download", None) == "auto"
         )
