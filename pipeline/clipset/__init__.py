@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from clipset.api import Built, Verified, build, score, verify
     from clipset.evaluate.examples import Example, load
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["Built", "ClipsetError", "Example", "Verified", "build", "load", "score", "verify"]
 
 answer_to_old_names()

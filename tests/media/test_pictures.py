@@ -1,6 +1,7 @@
 """Clip, frames and filmstrip agree, and look as a player would show the source."""
 
 import io
+import shutil
 import subprocess
 from fractions import Fraction
 
@@ -19,7 +20,7 @@ from clipset.media.geometry import fit
 from clipset.media.indexing import index_file
 from clipset.media.inspect import read_back
 from clipset.records import Span
-from tests.studio import contents
+from tests.studio import NAME, contents
 from tests.videos import FOOTAGE, needs_ffmpeg, needs_footage, numbered, write_video
 
 GREEN = (32, 192, 64)
@@ -280,3 +281,17 @@ def test_what_lies_under_transparent_pixels_is_not_shown(pixel_format, tmp_path)
     for picture in first_pictures(path, tmp_path / "out"):
         assert picture.getpixel((30, 48)) == pytest.approx((255, 255, 255), abs=4)
         assert picture.getpixel((96, 48)) == pytest.approx(GREEN, abs=4)
+
+
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
+@pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
+def test_what_a_webms_alpha_layer_hides_is_not_published(studio, codec):
+    (studio.root / "videos").mkdir()
+    half_hidden = "color=red:s=128x96:r=10:d=3,format=rgba,geq=r=255:g=0:b=0:a='255*gte(X,64)'"
+    options = f"-c:v {codec} -pix_fmt yuva420p -auto-alt-ref 0 -g 7".split()
+    command = ["ffmpeg", "-v", "error", "-f", "lavfi", "-i", half_hidden, *options, "videos/a.webm"]
+    subprocess.run(command, cwd=studio.root, check=True)
+    studio.sheet("filename,start,end,answer", "a.webm,1,2.5,yes").until()
+    with Image.open(studio.medium(studio.ledger()[0], "frame_005.jpg")) as frame:
+        assert min(frame.getpixel((20, 40))) > 245 and frame.getpixel((100, 40))[1] < 30
+    studio.run("verify", NAME, "--sources")

@@ -112,7 +112,7 @@ def _carry_over(grading: Grading, named: Collection[VideoKey]) -> None:
 
 
 def _new_keys(gradable: Gradable, earlier: Mapping[str, set[str]]) -> dict[tuple[str, str], str]:
-    """Today's key of each clip and question, by its file's name and its key on `earlier` footage."""
+    """Today's key of each clip and question, by its file name and its key on earlier footage."""
     keys = {}
     for entry in gradable.entries:
         for old in earlier[entry.clip_id]:

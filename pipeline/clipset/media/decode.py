@@ -12,7 +12,7 @@ from av import VideoFrame, VideoStream
 from av.container import InputContainer
 
 from clipset.errors import MediaError
-from clipset.media.footage import Footage, open_video
+from clipset.media.footage import Footage, decoder_of, open_video
 from clipset.media.index import NO_TIME, Index, Run
 from clipset.media.photos import read_photo
 
@@ -85,7 +85,7 @@ def _read_by_packet(footage: Footage, index: Index, wanted: list[int], lead: int
 def _decode_run(
     container: InputContainer, stream: VideoStream, index: Index, run: Run, wanted: set[int]
 ) -> Iterator[VideoFrame]:
-    decoder = stream.codec_context
+    decoder = decoder_of(stream)
     # Only H.264 is safe here: libdav1d keeps its first setting, and in HEVC a
     # "non-reference" frame can serve a higher temporal layer.
     may_skip = decoder.name == "h264"
@@ -152,12 +152,13 @@ def _read_by_pixels(footage: Footage, index: Index, wanted: list[int], lead: int
 
 
 def _decode_past_faults(container: InputContainer, stream: VideoStream) -> Iterator[VideoFrame]:
+    decoder = decoder_of(stream)
     for packet in container.demux(stream):
         try:
-            yield from stream.codec_context.decode(packet) if packet.size else ()
+            yield from decoder.decode(packet) if packet.size else ()
         except av.FFmpegError:
             continue  # The index already says which frames this spoils.
-    yield from stream.codec_context.decode(None)
+    yield from decoder.decode(None)
 
 
 def pixel_crc(frame: VideoFrame) -> int:

@@ -9,14 +9,14 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from clipset.base import files, limits
 from clipset.errors import ClipsetError, MediaError, TransientMediaError
 from clipset.media.boxes import is_unfinished_mp4
 
 if TYPE_CHECKING:
-    from av import VideoStream
+    from av import VideoCodecContext, VideoStream
     from av.container import InputContainer
 
 MP4_SUFFIXES = (".mp4", ".m4v", ".mov")
@@ -26,6 +26,8 @@ VIDEO_SUFFIXES = (
     ".f4v", ".flv", ".gif", ".ivf", ".m2t", ".m2ts", ".m2v", ".mkv", ".mod", ".mpeg", ".mpg",
     ".mts", ".mxf", ".nut", ".ogv", ".qt", ".tod", ".ts", ".vob", ".webm", ".wmv", ".y4m",
 )  # fmt: skip
+ALPHA_SUFFIXES = (".webm", ".mkv")
+ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png")
 # Playlists and scripts are left out: named like a video, they would open other files and hosts.
 DEMUXERS = (
@@ -155,7 +157,7 @@ def open_video(
         for other in container.streams:
             if other is not stream:
                 other.discard = av.stream.Discard.all
-        _configure_decoder(stream)
+        _configure_decoder(stream.codec_context)
         yield container, stream
 
 
@@ -170,8 +172,24 @@ def _unopenable(footage: Footage, error: Any) -> MediaError:
     return MediaError(f"not a readable video ({error.strerror}). Replace the file, or remove it")
 
 
-def _configure_decoder(stream: "VideoStream") -> None:
-    decoder = stream.codec_context
+def alpha_decoder(stream: "VideoStream") -> str | None:
+    """The decoder that a WebM's alpha layer needs. FFmpeg's own would show what it hides."""
+    has_alpha = any(
+        tag.lower() == "alpha_mode" and on == "1" for tag, on in stream.metadata.items()
+    )
+    return ALPHA_DECODERS.get(stream.codec_context.name) if has_alpha else None
+
+
+def decoder_of(stream: "VideoStream") -> "VideoCodecContext":
+    import av
+
+    if name := alpha_decoder(stream):
+        _configure_decoder(decoder := cast("VideoCodecContext", av.CodecContext.create(name, "r")))
+        return decoder
+    return stream.codec_context
+
+
+def _configure_decoder(decoder: "VideoCodecContext") -> None:
     decoder.thread_count = 1  # Clips run side by side, which costs less than threads within one.
     options = {"max_pixels": str(limits.PICTURE_PIXELS)}
     # H.264 flags the frames that it had to patch, and would explode at harmless open GOPs.

@@ -14,7 +14,7 @@ from clipset.base import limits
 from clipset.errors import MediaError
 from clipset.media.boxes import is_cut_short
 from clipset.media.decode import pixel_crc, read_frames
-from clipset.media.footage import Footage, open_video
+from clipset.media.footage import Footage, decoder_of, open_video
 from clipset.media.index import FRAME, NO_TIME, PACKET, Index
 from clipset.media.timeline import Timeline
 from clipset.records import Span
@@ -169,11 +169,11 @@ class _Scan:
     def frames(
         self, container: av.container.InputContainer, stream: VideoStream, complained: Complained
     ) -> Iterator[tuple[int, int, bool, bool]]:
-        count = 0
+        count, decoder = 0, decoder_of(stream)
         damaged = mending = False
         for packet in _packets_to_the_end(container, stream):
             try:
-                frames = stream.codec_context.decode(packet)
+                frames = decoder.decode(packet)
                 fault = bool(packet and packet.is_corrupt)
             except av.FFmpegError:
                 frames, fault = [], True

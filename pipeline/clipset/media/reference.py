@@ -15,7 +15,7 @@ from PIL import ExifTags, Image
 
 from clipset.config import Crop
 from clipset.errors import MediaError
-from clipset.media.footage import Footage, list_pieces
+from clipset.media.footage import ALPHA_SUFFIXES, Footage, alpha_decoder, list_pieces, open_video
 from clipset.media.index import Index
 from clipset.records import Span
 
@@ -83,6 +83,9 @@ def _decode(
     path: Path, crop: Crop | None, count: int, start: float = 0, deinterlace: bool = False
 ) -> Iterator[Grey]:
     seek = {"ss": f"{start:.6f}"} if start else {}
+    if path.suffix.lower() in ALPHA_SUFFIXES:
+        with open_video(Footage(path)) as (_, video):
+            seek |= {"vcodec": name} if (name := alpha_decoder(video)) else {}
     stream = ffmpeg.input(f"file:{path}", **seek)["V:0"]
     if deinterlace:
         stream = stream.filter("bwdif", mode="send_frame")

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from clipset.base import files
-from clipset.base.versions import media_versions, tool_versions
+from clipset.base.versions import tool_versions
 from clipset.project import Workspace
 from clipset.project.pins import Pins
 from clipset.project.releases import earlier_versions
@@ -26,7 +26,7 @@ def of_inputs(workspace: Workspace, stage: Stage) -> str:
         {name: source.crop for name, source in dataset.sources.items()},
         dataset.skip_bad,
         [weights_checksum(workspace, source) for source in dataset.sources.values()],
-        media_versions(),
+        tool_versions(),
         # A question may point at a photo that an older version prepared without its view.
         *(["views"] if dataset.questions else []),
     )

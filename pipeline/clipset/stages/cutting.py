@@ -12,7 +12,7 @@ from clipset.base.tiles import PLAIN_TILES
 from clipset.base.versions import media_versions
 from clipset.config import Crop, Media
 from clipset.errors import ClipsetError
-from clipset.media.footage import Footage
+from clipset.media.footage import ALPHA_SUFFIXES, Footage
 from clipset.media.index import Index
 from clipset.project import Workspace
 from clipset.project.weights import face_weights, weights_checksum
@@ -151,6 +151,7 @@ def request_for(
         *([weights, BLUR_REVISION] if weights else []),
         *(["one picture"] if len(video.stills) == 1 and not video.own_question else []),
         *treatment.words,
+        *(["alpha"] if video.path.lower().endswith(ALPHA_SUFFIXES) else []),
         *([dataset.media.tile_style] if dataset.media.tile_style != PLAIN_TILES else []),
     )
     folder, record = workspace.media / clip.clip_id, workspace.cuts / f"{clip.clip_id}.json"

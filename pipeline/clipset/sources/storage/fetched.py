@@ -9,7 +9,7 @@ import numpy as np
 from clipset.base import files
 from clipset.base.versions import decoder_versions
 from clipset.errors import ClipsetError
-from clipset.media.footage import BARE_SUFFIXES, Footage
+from clipset.media.footage import ALPHA_SUFFIXES, BARE_SUFFIXES, Footage
 from clipset.media.index import FRAME, Index
 from clipset.media.timeline import Timeline
 from clipset.project import Workspace
@@ -42,6 +42,8 @@ class FetchedFiles:
         key = files.digest(copy.content, copy.download == "ranges", decoder_versions())
         if video and (video.stream_rate or video.path.lower().endswith(BARE_SUFFIXES)):
             key = files.digest(key, video.stream_rate)
+        if video and video.path.lower().endswith(ALPHA_SUFFIXES):
+            key = files.digest(key, "alpha")
         return self._workspace.indexes / f"{key[:32]}.index"
 
     def index(self, video: Video, copy: LocalCopy) -> Index:
