@@ -68,6 +68,7 @@ datasets:
             Khazatsky, Pertsch et al. (2024). DROID: A Large-Scale In-The-Wild Robot Manipulation
             Dataset. arXiv:2403.12945.
           window: {seconds: 4, per_video: 1}
+          blur: {faces: true}
           tags: {tier: robot}
         cameras: [wrist_image_left]
         episodes: 0-13
@@ -90,6 +91,7 @@ datasets:
           Zhao, Kumar, Levine and Finn (2023). Learning Fine-Grained Bimanual Manipulation with
           Low-Cost Hardware. RSS. arXiv:2304.13705.
         window: {seconds: 4, per_video: 1}
+        blur: {faces: false} # A simulation.
         tags: {tier: robot}
         assume: {hands: yes}
       kabr:
@@ -107,6 +109,7 @@ datasets:
           Kholiavchenko et al. (2024). KABR: In-Situ Dataset for Kenyan Animal Behavior Recognition
           from Drone Videos. WACV Workshops, 31-40.
         window: {seconds: 4, per_video: 4}
+        blur: {faces: false} # Filmed from a drone, far above any person.
         tags: {tier: wildlife}
         assume: {hands: no}
       # Gated: without access it is left out, and the build says so. Its clips wait for grading, and
@@ -151,6 +154,7 @@ datasets:
         type: figshare
         doi: 10.6084/m9.figshare.c.7807931
         files: ["*.m4v"]
+        blur: {faces: false} # The questions are about the animals' faces.
         md5:
           Video_clips2022_1.m4v: 8340964d6990cd8c09c8a32da27e35c4
           Video_clips2022_2.m4v: ccacaea1095eb9a11f67264018b2caf2

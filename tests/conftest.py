@@ -13,6 +13,7 @@ from hypothesis import settings
 from clipset import network
 from clipset.base import workers
 from clipset.network import hub_api
+from clipset.project import weights
 from tests.standins import seaweed
 from tests.standins.chat import Chat
 from tests.standins.figshare import Figshare
@@ -61,6 +62,8 @@ def pytest_unconfigure(config):
 def quick(request, monkeypatch):
     """Starting workers and backing off would be most of the suite's time."""
     monkeypatch.setattr(network, "FIRST_WAIT_SECONDS", 0.001)
+    unreachable = weights.PUBLISHED.model_copy(update={"url": "http://127.0.0.1:9/yunet.onnx"})
+    monkeypatch.setattr(weights, "PUBLISHED", unreachable)
     if not request.node.get_closest_marker("processes"):
 
         def here(pool, jobs):

@@ -124,3 +124,31 @@ def test_without_sound_weights_nothing_is_cut(studio, storage, monkeypatch, tmp_
     if MODEL.exists():
         storage.blobs["weights"] = MODEL
         studio.until()
+
+
+def test_without_the_detector_the_audit_says_so_and_no_public_push_goes_out(studio, hub):
+    studio.labelled().set(hub={"repo": "me/set", "private": False}).until()
+    assert "could not be checked" in studio.findings("faces", "unknown")[0]["message"]
+    assert "faces" not in studio.card()
+    assert "cannot be checked for faces" in studio.run("push", NAME, status=1).err
+    assert not hub.seen("POST")
+    studio.source(blur={"faces": False}).until()
+    assert not studio.findings("faces")
+    studio.run("push", NAME)
+
+
+@needs_faces
+def test_push_gets_the_detector_and_stops_at_a_face(studio, signer, hub, storage, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(studio.root / "cache"))
+    storage.blobs["weights"] = MODEL.read_bytes()
+    served = weights.PUBLISHED.model_copy(update={"url": f"{storage.url}/signed/weights"})
+    monkeypatch.setattr(weights, "PUBLISHED", served)
+    face = np.ascontiguousarray(signer[0][::2, ::2])
+    studio.labelled().set(hub={"repo": "me/set"})
+    studio.video("take0.mp4", 12, pictures=lambda n: face * (n == 6), size=(320, 240))
+    studio.until()
+    assert not storage.requests
+    assert "Faces can be seen in 1 clip" in studio.run("push", NAME, status=1).err
+    assert not hub.seen("POST")
+    studio.source(blur={"faces": True}).until()
+    studio.run("push", NAME)

@@ -40,7 +40,6 @@ from clipset.planning.planner import Planner, read_plan, replan
 from clipset.probes.inspection import inspect_clips
 from clipset.project import Workspace
 from clipset.project.releases import pushed_versions
-from clipset.project.weights import weights_at_hand
 from clipset.records import CLIP_ID, Agreement, LedgerEntry, Question
 from clipset.release.info import version_key
 from clipset.release.reader import Release
@@ -125,7 +124,6 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         reworded=reworded,
         lapsed_drops=planner.lapsed_drops,
         question_sheet=planner.questions,
-        face_weights=weights_at_hand(workspace),
         pool=pool,
         workspace=workspace,
         planned=plan.clips,

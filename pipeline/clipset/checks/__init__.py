@@ -63,7 +63,6 @@ class AuditContext:
     """The scores of models and baselines, with the figures that a withheld split keeps private."""
     question_sheet: QuestionSheet = field(default_factory=QuestionSheet)
     """The rows of the annotation file that were left out, trimmed or in doubt."""
-    face_weights: Path | None = None
     pool: Pool = field(default_factory=Pool)
     remarked: Sequence[ReviewItem] = ()
     """The questions and clips with flags or notes that nobody has reviewed."""

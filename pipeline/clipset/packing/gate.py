@@ -34,7 +34,7 @@ SAFE_ROW_FIELDS = frozenset((
     "duration_sec", "source", "source_license", "source_url", "source_doi", "source_revision",
     "attribution", "changes", "canary", "question", "family", "tier", "index", "fingerprint",
 ))  # fmt: skip
-SAFE_CHECKS = ("blank", "duplicates", "faces", "power", "results", "solver")
+SAFE_CHECKS = ("blank", "duplicates", "power", "results", "solver")
 """The checks whose messages never depend on a withheld answer."""
 
 

@@ -24,18 +24,26 @@ def face_weights(workspace: Workspace, source: str) -> Path | None:
     if not settings.blurs_faces:
         return None
     from clipset.media.faces import detector
+
+    try:
+        path = _user_weights(workspace, settings) or published_weights()
+    except ClipsetError as error:
+        raise ClipsetError(f"Nothing is published unblurred. {error}") from None
+    detector(path)
+    return path
+
+
+def published_weights() -> Path:
+    """The publisher's weights, which are downloaded on first use."""
     from clipset.network.download import ensure
 
     try:
-        path = _user_weights(workspace, settings) or ensure(PUBLISHED, _cache_path())
+        return ensure(PUBLISHED, _cache_path())
     except ClipsetError as error:
         raise ClipsetError(
-            "The face detector's weights cannot be had, and nothing is published "
-            f"unblurred. {error} "
-            f"Or download {PUBLISHED.url} and name the file in `blur.model`."
+            f"The face detector's weights cannot be had. {error} "
+            f"You can download {PUBLISHED.url} and name the file in `blur.model`."
         ) from None
-    detector(path)
-    return path
 
 
 def weights_checksum(workspace: Workspace, source: SourceSettings) -> str | None:

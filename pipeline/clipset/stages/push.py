@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import count, some
+from clipset.checks.faces import refuse_faces
 from clipset.errors import ClipsetError, NetworkError
 from clipset.outputs import sharing
 from clipset.project import Workspace
@@ -129,6 +130,7 @@ def _publish(
             f"The card does not list what changed since {previous.info.version}, which was pushed "
             "from another machine. To list it, run `dvc pull` and build again before you push."
         )
+    refuse_faces(workspace, release, is_public=not dataset.hub.private)
     upload, delete = publication.changes()
     if not dry_run:
         if previous and changes:
