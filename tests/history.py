@@ -20,3 +20,11 @@ def extract(commit, folder, to):
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(to, filter="data")
     return to / folder
+
+
+def show(commit, path):
+    command = ["git", "show", f"{commit}:{path}"]
+    done = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True)
+    if done.returncode:
+        pytest.skip(f"needs commit {commit} in git's history")
+    return done.stdout

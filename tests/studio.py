@@ -128,7 +128,7 @@ class Studio:
         return self.prepared / "media" / line["clip_id"] / name
 
     def findings(self, check, level=None):
-        found = json.loads((self.root / "cards" / NAME / "audit.json").read_text())["findings"]
+        found = json.loads((self.prepared / "findings.json").read_text())["findings"]
         return [f for f in found if f["check"] == check and level in (None, f["level"])]
 
     def card(self):

@@ -58,7 +58,9 @@ def build(
             workspace.release,
             workspace.card,
             workspace.report,
-            list(map(Finding.model_validate, files.read_cached_json(workspace.audit)["findings"])),
+            list(
+                map(Finding.model_validate, files.read_cached_json(workspace.findings)["findings"])
+            ),
         )
         for workspace in built
     ]

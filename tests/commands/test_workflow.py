@@ -7,6 +7,7 @@ import subprocess
 
 import yaml
 
+from tests import history
 from tests.studio import NAME, clipset
 from tests.test_team import commit, owner, run  # noqa: F401
 
@@ -54,3 +55,20 @@ def test_it_needs_the_key_and_no_footage_and_fails_with_the_audit(owner, tmp_pat
     commit(owner)
     status, log = checked(owner, tmp_path / "bad", key)
     assert status == 1 and "The audit of set failed" in log, log
+
+
+def test_its_log_shows_no_withheld_answer(project, tmp_path):
+    project.video("a.mp4"), project.set(withhold="test")
+    project.write(
+        WORKFLOW, (history.show("8ccb707", "pipeline/clipset/commands/starter/workflow.yml"))
+    )
+    project.set(tasks={"animal": {"question": "Which?", "choices": ["zebra", "okapi"]}})
+    project.sheet("filename,answer", "a.mp4,zebra").run("build")
+    commit(project.root)
+    key = (project.root / ".clipset/id.key").read_text()
+    status, log = checked(project.root, tmp_path / "good", key)
+    assert status == 0 and '"license"' in log and "zebra" not in log, log
+    project.sheet("filename,answer", "a.mp4,zebras")
+    commit(project.root)
+    status, log = checked(project.root, tmp_path / "bad", key)
+    assert status == 1 and "set failed" in log and "zebra" not in log, log

@@ -32,7 +32,7 @@ from clipset.labels.vetted import read_vetted
 from clipset.packing.about import read_about
 from clipset.packing.authorship import makings
 from clipset.packing.contents import Contents
-from clipset.packing.gate import publish
+from clipset.packing.gate import public_drops, publish
 from clipset.packing.leaks import LeakFinder
 from clipset.packing.rows import manifest_row
 from clipset.planning.labelling import joined, labelled_clips, questions_of, split_of
@@ -100,14 +100,15 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         custom_licenses=_custom_licenses(workspace),
         terms=list(dict.fromkeys(item.terms for item in items)),
         left_out=dict(sorted(left_out.items())),
-        dropped=Counter(
-            why for annotation in annotations.values() for why in annotation.dropped.values()
+        dropped=public_drops(
+            (why for annotation in annotations.values() for why in annotation.dropped.values()),
+            bool(dataset.withheld),
         ),
         trimmed=_public_trims(dataset, planner.questions),
         agreement=agreement,
         private=private,
     )
-    if runs:
+    if runs and not dataset.hub.gated:  # A gate keeps the answers from crawlers, but not the card.
         leaks = LeakFinder(workspace.name, dataset, contents, workspace.project.ids.key)
         contents = contents.model_copy(update={"failures": quoted_failures(runs, public, leaks)})
     ungraded = (e for e in grading.gradable.entries if annotations[e.clip_id].is_ungraded())

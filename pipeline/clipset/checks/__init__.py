@@ -129,7 +129,7 @@ INTEGRITY = (
 """The checks that run even when there is nothing to release."""
 SOUNDNESS = (
     "puzzles", "splits", "shortcuts", "guesses", "blank", "balance", "duplicates", "power",
-    "scoring", "faces", "questions", "twins", "blind_runs", "vetting",
+    "scoring", "faces", "questions", "twins", "withheld", "blind_runs", "vetting",
 )  # fmt: skip
 CHECKS: Registry[Check] = Registry(
     "clipset.checks", {name: f"clipset.checks.{name}:check" for name in (*INTEGRITY, *SOUNDNESS)}

@@ -41,10 +41,11 @@ def check(subject: AuditContext) -> Iterator[Finding]:
     if source := dataset.question_source:
         unit, clips = source.noun, ""
     floor = f"A constant answer scores {floor_words}."
+    figures = {"constant_floor": floors.get(dataset.first_task, floors[rows[0].task])}
     if any(question.split in dataset.withheld for question in tested(subject.questions)):
         # The card quotes the "power" finding, so a withheld figure goes into a separate finding.
-        yield Finding(check="constant", level="pass", message=floor)
-        floor = "The score of a constant answer is withheld."
+        yield Finding(check="constant", level="pass", message=floor, figures=figures)
+        floor, figures = "The score of a constant answer is withheld.", {}
     weak = by_recording > USEFUL_GAP
     enough = math.ceil((smallest_gap(100) / USEFUL_GAP) ** 2 * 100)
     yield Finding(
@@ -53,8 +54,5 @@ def check(subject: AuditContext) -> Iterator[Finding]:
         message=f"{floor} With {clips}{count(len(sizes), unit)}, "
         f"the smallest accuracy gap that shows reliably is about {gap}.",
         fix=f"A gap of {USEFUL_GAP * 100:.0f} points takes about {enough} {unit}s." if weak else "",
-        figures={
-            "constant_floor": floors.get(dataset.first_task, floors[rows[0].task]),
-            "smallest_gap": by_recording,
-        },
+        figures=figures | {"smallest_gap": by_recording},
     )

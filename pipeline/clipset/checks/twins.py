@@ -13,10 +13,14 @@ def check(subject: AuditContext) -> Iterator[Finding]:
     for item in subject.items:
         by_footage[item.entry.video_key, item.entry.span, item.entry.is_still].append(item)
     if twins := [items for items in by_footage.values() if len(items) > 1]:
-        yield from or_passed(_problems(twins), "twins", "No row says which twin was edited.")
+        yield from or_passed(
+            _problems(twins, subject.dataset.withheld),
+            "twins",
+            "No row says which twin was edited.",
+        )
 
 
-def _problems(twins: list[list[LabelledClip]]) -> Iterator[Finding]:
+def _problems(twins: list[list[LabelledClip]], withheld: list[str]) -> Iterator[Finding]:
     told_apart = [
         item
         for first, *others in twins
@@ -26,7 +30,7 @@ def _problems(twins: list[list[LabelledClip]]) -> Iterator[Finding]:
     if told_apart:
         yield Finding(
             check="twins",
-            level="warn",
+            level="fail" if any(item.split in withheld for item in told_apart) else "warn",
             message=f"The rows of {count(len(told_apart), 'twin')} show which was edited, because "
             "only one of them has a task's label, or a cell that the sheet gives by clip id.",
             fix="Ask about twins of a span that no task uses, and name clips by video and span.",

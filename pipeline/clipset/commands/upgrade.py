@@ -1,21 +1,28 @@
 """Bringing the files that `init` wrote for an earlier version up to date."""
 
 import hashlib
+from pathlib import Path
 
 from clipset.base import files
 from clipset.base.console import notice
-from clipset.commands.init import STARTER
+from clipset.commands.init import STARTER, WORKFLOW
 from clipset.project import Project
 from clipset.project.git import set_up_drivers, uses_drivers, write_attributes
 
 EARLIER_PIPELINES = {"de7afc50287ecb137b11e151c5927c37b69c091abdaf2241153b3795e8080bed"}
 """The SHA-256 of each dvc.yaml that `init` has written."""
 
+EARLIER_WORKFLOWS = {"321bd85a5b64686442546c2a3631cedbb447835d65e5b08ffd5cb61be76f20ea"}
+
 
 def upgrade(project: Project) -> None:
+    workflow = project.root / WORKFLOW
+    if workflow.is_file() and _fingerprint(workflow) in EARLIER_WORKFLOWS:
+        files.write(workflow, (STARTER / "workflow.yml").read_bytes())
+        notice(f"Upgraded {WORKFLOW}, so that its log shows no withheld answer. Commit it.")
     pipeline, current = project.pipeline, (STARTER / "dvc.yaml").read_bytes()
     present = pipeline.read_bytes().replace(b"\r\n", b"\n")
-    if hashlib.sha256(present).hexdigest() in EARLIER_PIPELINES:
+    if _fingerprint(pipeline) in EARLIER_PIPELINES:
         files.write(pipeline, current)
         write_attributes(project.root)
         set_up_drivers(project.root)
@@ -31,4 +38,8 @@ def upgrade(project: Project) -> None:
 
 def is_standard(project: Project) -> bool:
     pipelines = (project.pipeline, STARTER / "dvc.yaml")
-    return len({path.read_bytes().replace(b"\r\n", b"\n") for path in pipelines}) == 1
+    return len(set(map(_fingerprint, pipelines))) == 1
+
+
+def _fingerprint(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()

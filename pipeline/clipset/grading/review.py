@@ -12,7 +12,7 @@ from clipset.grading.remarks import DISMISSED, WHOLE_CLIP, Remark
 from clipset.grading.session import Grading
 from clipset.grading.vetted import flagged_questions, set_kept
 from clipset.labels.annotation import Annotation
-from clipset.labels.dropped import clip_key, drop_keys, read_dropped, save_dropped
+from clipset.labels.dropped import REJECTED, clip_key, drop_keys, read_dropped, save_dropped
 from clipset.labels.questions.written import Written, WrittenFile
 from clipset.labels.resolve import DROPPED, FLAGGED
 from clipset.labels.vetted import Vetted, read_vetted
@@ -188,7 +188,7 @@ def drop(grading: Grading, item: ReviewItem, reviewer: str = "") -> str:
     assert item.entry, "a draft is rejected in written.csv"
     row = drop_row(grading, item.entry, item.question)
     # The card quotes the reason, so it holds no name and no note.
-    add_drops(grading.workspace, [row | {"reason": "rejected in review", REVIEWER: reviewer}])
+    add_drops(grading.workspace, [row | {"reason": REJECTED, REVIEWER: reviewer}])
     return row["key"]
 
 

@@ -15,6 +15,7 @@ from clipset.records import Clip, Question
 from clipset.records.columns import REVIEWER
 
 COLUMNS = ("source", "filename", "start", "end", "question", "reason", "key")
+REJECTED, REWRITTEN = "rejected in review", "replaced by a rewrite"
 VETTED = "flagged by vetting as "
 """How the reason starts, in the rows that `vet --drop` writes."""
 
@@ -82,7 +83,7 @@ def drop_rewritten(
     """Mark the questions that an accepted rewrite replaces."""
     made = (q.question.authorship for each in annotations.values() for q in each.asked.values())
     keys = {how.rewrite_of for how in made if how and how.rewrite_of and how.status == "accepted"}
-    rows = {key: {"key": key, "reason": "replaced by a rewrite"} for key in keys}
+    rows = {key: {"key": key, "reason": REWRITTEN} for key in keys}
     apply_drops(rows, clips, annotations, footage_of)
 
 

@@ -57,7 +57,13 @@ def of_outputs(workspace: Workspace, stage: Stage) -> str:
     paths = {
         "fetch": [workspace.plan, workspace.downloads, workspace.indexes],
         "prepare": [workspace.ledger, workspace.rejected, workspace.media, workspace.bundles],
-        "audit": [workspace.audit, workspace.metrics, workspace.audited, workspace.report],
+        "audit": [
+            workspace.audit,
+            workspace.findings,
+            workspace.metrics,
+            workspace.audited,
+            workspace.report,
+        ],
         "pack": [workspace.card, workspace.release, workspace.withheld, workspace.packed_from],
     }[stage]
     outside_dvc = (workspace.downloads, workspace.indexes, workspace.media)

@@ -4,7 +4,7 @@ Of a withheld split, only the fields that are listed here are copied. So nothing
 changes when a withheld answer does, apart from the total scores of saved models.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,6 +13,8 @@ from clipset.answers import ANSWER_TYPES, type_of
 from clipset.config import Dataset
 from clipset.evaluate.prompts import wording
 from clipset.evaluate.scores import blind_scores
+from clipset.evaluate.table.wording import VETTED
+from clipset.labels.dropped import REJECTED, REWRITTEN
 from clipset.packing.authorship import makings
 from clipset.records import Finding, Question, Row
 from clipset.records.sets import by_task
@@ -34,8 +36,11 @@ SAFE_ROW_FIELDS = frozenset((
     "duration_sec", "source", "source_license", "source_url", "source_doi", "source_revision",
     "attribution", "changes", "canary", "question", "family", "tier", "index", "fingerprint",
 ))  # fmt: skip
-SAFE_CHECKS = ("blank", "duplicates", "power", "results", "solver")
-"""The checks whose messages never depend on a withheld answer."""
+SAFE_CHECKS = (
+    "blank", "card", "decode", "duplicates", "faces", "inventory", "license", "metadata", "power",
+    "results", "solver",
+)  # fmt: skip
+"""The checks whose findings never depend on a withheld answer."""
 
 
 class Published(NamedTuple):
@@ -87,7 +92,7 @@ def public_rows(rows: list[Row], dataset: Dataset) -> list[Row]:
     def published(name: str, value: Any) -> Any:
         if name in safe:
             return value
-        return _withheld_origin(dataset) if value and name.endswith("label_origin") else None
+        return _withheld_origin(dataset) if name.endswith("label_origin") else None
 
     return [
         {name: published(name, value) for name, value in row.items()}
@@ -111,6 +116,26 @@ def public_findings(findings: Iterable[Finding], withholds_answers: bool) -> lis
         for finding in findings
         if not finding.unreleased and (finding.check in SAFE_CHECKS or not withholds_answers)
     ]
+
+
+def findings_for_git(findings: Iterable[Finding], withholds_answers: bool) -> list[Finding]:
+    """The findings that cards/ and a CI log may show. Any other is listed only if it fails."""
+    hidden = "It may show withheld answers, so it is not given here. Run `clipset audit`."
+    return [
+        finding
+        if finding.check in SAFE_CHECKS or not withholds_answers
+        else Finding(check=finding.check, level="fail", message=hidden)
+        for finding in findings
+        if finding.check in SAFE_CHECKS or finding.level == "fail" or not withholds_answers
+    ]
+
+
+def public_drops(reasons: Iterable[str], withholds_answers: bool) -> Counter[str]:
+    """How many were dropped for each reason. A shortcut's name is a hint at withheld answers."""
+    return Counter(
+        why if why.startswith((REJECTED, REWRITTEN, VETTED)) or not withholds_answers else ""
+        for why in reasons
+    )
 
 
 def baselines_by_type(questions: list[Question]) -> dict[str, dict[str, float]]:

@@ -232,6 +232,7 @@ class Workspace:
         self.withheld = self.prepared / "withheld.json"
         self.rejected = self.prepared / "rejected.csv"
         self.audited = self.prepared / "audited.jsonl"
+        self.findings = self.prepared / "findings.json"
         self.report = self.prepared / "report.html"
         self.release = self.prepared / "release"
         self.receipt = self.prepared / "receipt.json"

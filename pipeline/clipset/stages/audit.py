@@ -11,6 +11,7 @@ from clipset.base.workers import Pool
 from clipset.checks import run_checks
 from clipset.errors import ClipsetError
 from clipset.outputs import freshness, sharing
+from clipset.packing.gate import findings_for_git
 from clipset.planning.planner import Planner, read_plan, replan
 from clipset.project import Workspace
 from clipset.records import Finding, LabelledClip
@@ -54,18 +55,23 @@ def _audit(
     findings = run_checks(context)
 
     context.contents.model_copy(update={"findings": findings}).save(workspace.audited)
-    files.write_json(workspace.audit, audit_json(workspace, findings))
-    files.write_json(workspace.metrics, _metrics(context.items, findings))
+    files.write_json(workspace.findings, audit_json(workspace, findings))
+    shown = findings_for_git(findings, bool(workspace.dataset.withheld))
+    files.write_json(workspace.audit, _listed(workspace, shown))
+    files.write_json(workspace.metrics, _metrics(context.items, shown))
     write_report(context, findings, strict=strict)
     return findings
 
 
 def audit_json(workspace: Workspace, findings: list[Finding]) -> dict[str, object]:
     warning = {"private": shows_withheld(workspace.dataset.withheld, "These findings")}
+    return (warning if workspace.dataset.withheld else {}) | _listed(workspace, findings)
+
+
+def _listed(workspace: Workspace, findings: list[Finding]) -> dict[str, object]:
     return {
         "dataset": workspace.name,
         "version": workspace.dataset.version,
-        **(warning if workspace.dataset.withheld else {}),
         "findings": [finding.model_dump() for finding in findings],
     }
 

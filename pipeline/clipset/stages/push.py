@@ -18,6 +18,7 @@ from clipset.release.diff import Diff, compare
 from clipset.release.info import INFO, MANIFEST, PAGES, QUESTIONS, version_key
 from clipset.release.reader import Release
 
+FAILURES_HEADING = "### Some failures"
 KEPT_OF_A_RELEASE = (INFO, MANIFEST, QUESTIONS)
 
 
@@ -101,6 +102,13 @@ def _publish(
     approval = dataset.hub.gated
     gate = approval if approval != publication.approval else None
     if publication.approval and not approval:
+        if not publication.is_tagged and FAILURES_HEADING in release.file(PAGES[0]).read_text(
+            "utf-8"
+        ):
+            raise ClipsetError(
+                f"{repo} is gated, but its card would show true answers to everyone. "
+                "Set `hub.gated`, and build again."
+            )
         notice(
             f"{repo} is gated, though `hub.gated` is not set. clipset never removes a gate: "
             "to do that, use the repository's settings."

@@ -7,7 +7,7 @@
 # clipset is not on PyPI, so its name alone could install someone else's package.
 #
 # Footage that is not in git comes as clips from the DVC remote: run `dvc push` before `git push`.
-# The log can show withheld answers, so keep the repository private.
+# For a dataset with withheld answers, the log shows only cards/NAME/audit.json, which has none.
 name: clipset
 
 on: [push, pull_request]
@@ -53,12 +53,26 @@ jobs:
         run: |
           : "${CLIPSET_ID_KEY:?Add this secret. The top of the workflow says how.}"
           clipset key
-          names=$(python -c 'from clipset.project import Project; print(*Project.find().datasets)')
+          names() {
+            python -c "from clipset.project import Project
+          print(*(name for name, it in Project.find().datasets.items() if $1))"
+          }
           # Not `clipset build`, which would publish if hub.auto_push is set.
-          for name in $names; do
-            clipset fetch "$name"
-            clipset prepare "$name"
-            clipset audit "$name"
-            clipset pack "$name"
-            clipset verify "$name"
+          check() {
+            clipset fetch "$1" && clipset prepare "$1" && clipset audit "$1" &&
+              clipset pack "$1" && clipset verify "$1"
+          }
+          open=$(names "not it.withheld")
+          secret=$(names "it.withheld")
+          for name in $open; do
+            check "$name"
+          done
+          for name in $secret; do
+            rm -f "cards/$name/audit.json"
+            check "$name" >/dev/null 2>&1 && failed= || failed=yes
+            cat "cards/$name/audit.json" || true
+            if [ -n "$failed" ]; then
+              echo "$name failed. To see why, run clipset build $name on your own machine."
+              exit 1
+            fi
           done
