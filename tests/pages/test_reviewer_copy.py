@@ -3,6 +3,8 @@
 import json
 import shutil
 
+import pytest
+
 from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
 from tests.checks.test_shortcuts import build, stamp
@@ -64,3 +66,20 @@ def test_a_mark_is_ringed_without_frames_or_media(studio, page, tmp_path):
     )
     widths = "all => Promise.all(all.map((i) => i.decode().then(() => i.naturalWidth)))"
     assert page.locator(".placed img").evaluate_all(widths) == [128, 128]
+
+
+@pytest.mark.parametrize("reference", [NAME, f"{NAME}@1.0.0", f"prepared/{NAME}/release"])
+@pytest.mark.parametrize("command", [("report", "--out", "a.html"), ("export", "--to", "a")])
+def test_no_copy_is_made_of_a_stale_or_failed_build(studio, reference, command):
+    name, flag, out = command
+    studio.labelled().until()
+    studio.set(withhold="test")
+    assert "current build" in studio.run(name, reference, flag, out, status=1).err
+    studio.set(withhold=[]).source(license="CC-BY-NC-4.0").until("audit", status=1)
+    assert "current build" in studio.run(name, reference, flag, out, status=1).err
+    assert not (studio.root / out).exists()
+
+
+def test_a_private_datasets_copy_is_not_offered_for_sending(studio):
+    studio.labelled().set(use="private").until()
+    assert "Do not share it" in studio.run("report", NAME, "--out", "a.html").out

@@ -24,9 +24,10 @@ commands = typer.Typer()
 @commands.command()
 def export(release: Reference, to: Annotated[Path, typer.Option(help="A new folder.")]) -> None:
     """Write the folder form: manifest.jsonl beside the media files."""
+    from clipset.commands.releases import release_to_send
     from clipset.packing.export import export
 
-    print(f"Exported {count(export(release_of(release), to), 'row')} to {to}.")
+    print(f"Exported {count(export(release_to_send(release), to), 'row')} to {to}.")
 
 
 @commands.command()
@@ -53,11 +54,15 @@ def report(
 ) -> None:
     """Write a one-page report for a reviewer. It holds nothing that the release does not."""
     from clipset.audit.reviewer_copy import write_reviewer_copy
+    from clipset.commands.releases import release_to_send
 
     if out.suffix.lower() != ".html" or out.is_dir():
         raise SettingsError(f"--out: {out} is not the name of a page. Name one such as look.html.")
-    write_reviewer_copy(release_of(release), out)
-    print(f"Wrote {out}. It holds only what the release does, and can be sent on its own.")
+    write_reviewer_copy(opened := release_to_send(release), out)
+    if opened.info.use == "private":
+        print(f"Wrote {out}. Do not share it: its footage has `use: private`.")
+    else:
+        print(f"Wrote {out}. It holds only what the release does, and can be sent on its own.")
 
 
 @commands.command()

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from clipset.errors import WrongKey
+from clipset.errors import ClipsetError, WrongKey
 from clipset.outputs.freshness import notice_if_stale, was_pulled
 from clipset.project import Project, Workspace
 from clipset.project.releases import open_release
@@ -36,3 +36,18 @@ def take_up_pulled(workspace: Workspace) -> None:
 
         with suppress(WrongKey), workspace.locked():
             adopt(workspace)
+
+
+def release_to_send(reference: str | Path) -> Release:
+    """Open a release to make a copy for others. A stale build may hold what is private now."""
+    if workspace := dataset_named(reference):
+        take_up_pulled(workspace)
+    release = open_release(reference)
+    root = release.root.resolve()
+    if root.match("prepared/*/release") and (root.parents[2] / "params.yaml").is_file():
+        owner = Project(root.parents[2]).workspace(root.parent.name)
+        try:
+            require(owner, "pack")
+        except ClipsetError as error:
+            raise ClipsetError(f"Only a current build may be copied for others. {error}") from None
+    return release
