@@ -108,3 +108,36 @@ def test_a_remote_that_is_added_later_gets_the_clips(studio, tmp_path):
     run(colleague, "dvc", "pull", "--force")
     clipset("build", cwd=colleague)
     assert contents(colleague / f"prepared/{NAME}/media") == contents(studio.prepared / "media")
+
+
+@pytest.mark.parametrize("builder", [("clipset", "build"), ("dvc", "repro")])
+def test_what_another_project_put_in_the_cache_stays(studio, tmp_path, builder):
+    build(studio, "1.0.0")
+    clipset("init", "other", cwd=tmp_path)
+    other = Studio(tmp_path / "other").labelled(2)
+    run(other.root, "dvc", "cache", "dir", studio.root / ".dvc/cache")
+    run(other.root, *builder)
+    build(studio, "1.1.0")
+    studio.run("space", "--free")
+    assert is_cached(studio, contents(other.release))
+
+
+def test_a_release_that_dvc_repro_replaced_is_freed(studio):
+    run(studio.root, "dvc", "repro")
+    first = contents(studio.release)
+    build(studio, "1.1.0")
+    studio.run("space", "--free")
+    assert not is_cached(studio, first)
+
+
+def test_the_manuals_commands_carry_a_build_from_before_the_remote(studio, tmp_path):
+    release = build(studio, "1.0.0")
+    commit(studio.root)
+    run(studio.root, "dvc", "remote", "add", "-d", "team", tmp_path / "remote")
+    build(studio, "1.1.0")
+    commit(studio.root)
+    run(studio.root, *["dvc", "push", "--all-commits", "--remote", "team"])
+    colleague = clone(studio.root, "colleague")
+    run(colleague, *["git", "restore", "--source", "HEAD~", "dvc.lock"])
+    run(colleague, *["dvc", "pull", "--force"])
+    assert contents(colleague / f"prepared/{NAME}/release") == release

@@ -17,6 +17,8 @@ from clipset.release.info import INFO, MANIFEST
 LINKED = (".parquet", ".tar", ".html")
 """The large outputs. Files that someone might edit in place are copied, to keep the cache safe."""
 READ_ONLY = 0o444
+SHARED_MARK = "shared-by-clipset-projects"
+"""A project leaves this file in a cache outside itself, to tell the project that owns it."""
 Build = frozenset[str]
 """The names of the objects that one build put into the cache."""
 
@@ -44,7 +46,10 @@ class DvcCache:
     def __init__(self, project: Project, repo: Any) -> None:
         self._project = project
         self._objects = Path(repo.cache.local.path)
-        self._is_private = self._objects.resolve().is_relative_to(project.dvc_cache)
+        mark = self._objects.parent / SHARED_MARK
+        if not self._objects.resolve().is_relative_to(project.dvc_cache):
+            files.write(mark, "")
+        self._is_private = not mark.exists()
         # Windows can neither replace nor delete a read-only file.
         allowed = os.name == "posix" and "hardlink" in repo.config["cache"].get("type", "hardlink")
         self._may_link = self._is_private and allowed
@@ -77,9 +82,10 @@ class DvcCache:
                 self._free(earlier | {build})
 
     def free(self) -> None:
-        """Free replaced builds, and also releases that `dvc repro` or an older clipset cached."""
-        releases = {frozenset(self._with_members([name])) for name in self._releases()}
-        self._free(self._noted() | releases)
+        """Free replaced builds, and also the releases that `dvc repro` cached for this project."""
+        packed = self._project.packed.read_text().split() if self._project.packed.exists() else []
+        ours = (name for name in self._releases() if self._members(name)[INFO] in packed)
+        self._free(self._noted() | {frozenset(self._with_members([name])) for name in ours})
 
     def _free(self, builds: set[Build]) -> None:
         """Delete the objects that no lock file names and no published version was built with."""
@@ -88,7 +94,8 @@ class DvcCache:
             return
         infos = {files.checksum(info, "md5") for info in self._project.pushed.glob(f"*/*/{INFO}")}
         published = {name for name in self._releases() if self._members(name)[INFO] in infos}
-        needed = self._with_members(named | published)
+        # A folder that this project did not put here may be another project's.
+        needed = self._with_members(named | published | set(self._folders()).difference(*builds))
         needed.update(*(build for build in builds if build & published))
         unneeded = set[str]().union(*builds) - needed
         # DVC takes a folder's listing to mean that its files are there, so listings go first.
@@ -97,9 +104,11 @@ class DvcCache:
         left = {build & needed for build in builds}
         self._note({build for build in left if not any(build < other for other in left)})
 
+    def _folders(self) -> list[str]:
+        return [path.parent.name + path.name for path in self._objects.glob("*/*.dir")]
+
     def _releases(self) -> list[str]:
-        folders = (path.parent.name + path.name for path in self._objects.glob("*/*.dir"))
-        return [name for name in folders if {INFO, MANIFEST} <= self._members(name).keys()]
+        return [name for name in self._folders() if {INFO, MANIFEST} <= self._members(name).keys()]
 
     def _noted(self) -> set[Build]:
         noted = files.read_cached_json(self._project.cached_builds)

@@ -75,6 +75,8 @@ def _write_bundles(workspace: Workspace, entries: list[LedgerEntry]) -> dict[str
 def note_packed(workspace: Workspace, inputs: str) -> None:
     release = files.checksum(workspace.release / INFO)
     files.write_json(workspace.packed_from, {"inputs": inputs, "release": release})
+    in_dvc = files.checksum(workspace.release / INFO, "md5")
+    files.append(workspace.project.packed, f"{in_dvc}\n".encode())
 
 
 def share_history(workspace: Workspace) -> None:

@@ -41,6 +41,7 @@ class Project:
         self.pushed = self.private / "pushed"
         self.locations_file = self.private / "locations.json"
         self.dvc_cache = self.root / ".dvc" / "cache"
+        self.packed = self.private / "packed-releases.txt"
         self.cached_builds = self.private / "cached-builds.json"
 
     @classmethod
