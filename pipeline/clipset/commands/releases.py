@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from clipset.errors import ClipsetError, WrongKey
+from clipset.outputs import freshness
 from clipset.outputs.freshness import notice_if_stale, was_pulled
 from clipset.project import Project, Workspace
 from clipset.project.releases import open_release
@@ -47,7 +48,7 @@ def release_to_send(reference: str | Path) -> Release:
     if root.match("prepared/*/release") and (root.parents[2] / "params.yaml").is_file():
         owner = Project(root.parents[2]).workspace(root.parent.name)
         try:
-            require(owner, "pack")
+            freshness.require(owner, "pack")
         except ClipsetError as error:
             raise ClipsetError(f"Only a current build may be copied for others. {error}") from None
     return release

@@ -13,8 +13,7 @@ from clipset.answers import ANSWER_TYPES, type_of
 from clipset.config import Dataset
 from clipset.evaluate.prompts import wording
 from clipset.evaluate.scores import blind_scores
-from clipset.evaluate.table.wording import VETTED
-from clipset.labels.dropped import REJECTED, REWRITTEN
+from clipset.labels.dropped import REJECTED, REWRITTEN, VETTED
 from clipset.packing.authorship import makings
 from clipset.records import Finding, Question, Row
 from clipset.records.sets import by_task
