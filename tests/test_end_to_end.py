@@ -199,7 +199,8 @@ def test_the_shipped_recipes_run_against_stand_ins_of_their_layout(
         path = write_video(tmp_path / f"zoo{number}.mp4", 390, 2, seed=number)
         figshare.add(number, {name: path}, collection=7807931)
         text = text.replace(md5, hashlib.md5(path.read_bytes()).hexdigest())
-    (checkout / "params.yaml").write_text(text)
+    # The drawn stand-ins have no faces, and the detector is not at hand.
+    (checkout / "params.yaml").write_text(text.replace("faces: true", "faces: false"))
 
     for name in ("hands-visible", "zoo-arousal"):
         clipset("build", name, cwd=checkout)

@@ -120,14 +120,13 @@ def test_bad_replies_cost_calls_and_nothing_else(studio, chat, draft):
     }
 
 
-def test_a_row_that_a_build_would_misread_is_not_saved(studio, chat, draft, monkeypatch):
+def test_initials_in_a_drafts_options_are_kept(studio, chat, draft, monkeypatch):
     twice_lettered = {"question": "Who?", "options": ["A. A. Li", "B. B. Wu"], "answer": "A"}
     chat.script = replying(json.dumps(twice_lettered))
-    # In their first order, the reader would take the initials for letters.
+    # In their first order, a reader could take the initials for letters.
     monkeypatch.setattr(Proposal, "shuffled", lambda proposal, seed: proposal)
-    report = draft(1, "--json").json()
-    assert report["unusable"] == {"a build would have refused or misread it": 1}
-    assert [row.question for row in rows(studio)] == ["Colour of toy 0?"]
+    draft(1)
+    assert [(row.options, row.answer) for row in rows(studio)] == [(["A. Li", "B. Wu"], "A. Li")]
 
 
 def test_a_model_that_stops_drafting_is_given_up_and_its_drafts_stay(studio, chat, draft):

@@ -371,7 +371,7 @@ def test_a_twin_has_none_of_the_other_right_answers(studio):
     studio.until()
     assert {q["answer"]: q["alternatives"] for q in studio.questions()} == {
         "up": ["upwards"],
-        "down": [],
+        "down": None,
     }
 
 

@@ -10,7 +10,7 @@ from tests.studio import NAME, OWN, contents
 def two_sources(studio, answers):
     lines = ["filename,answer"]
     for n, answer in enumerate(answers):
-        studio.video(name := f"{'ab'[n % 2]}/{n}.mp4")
+        studio.video(name := f"{'ab'[n % 2]}/{n}.mp4", seed=n)
         lines.append(f"{name},{answer}")
     sources = {name: OWN | {"files": f"{name}/*"} for name in "ab"}
     return studio.sheet(*lines).set(sources=sources, withhold="test")

@@ -135,7 +135,8 @@ def test_saved_scores_fill_difficulty_until_the_media_or_the_prompt_changes(buil
         {"media": {"max_side": 64}},
         {"media": {}, "tasks": {"hands": TASKS["hands"] | {"question": "Paws?"}}},
     ):
-        built.set(**change).until()
+        built.set(**change).run("accept", NAME)
+        built.until()
         assert {row["difficulty"] for row in built.rows()} == {None}
         assert "not comparable" in built.card()
         assert not (built.release / "results.png").exists()

@@ -8,6 +8,7 @@ from clipset.grading.grades import Grade
 from clipset.grading.remarks import WHOLE_CLIP
 from clipset.grading.review import dismiss, drop, review_items
 from clipset.grading.session import Grading
+from clipset.labels.questions.written import Shown
 from tests.grading.test_grading import MOOD, read_csv, serving
 from tests.grading.test_grading_page import at
 from tests.labels.test_written import row, save
@@ -97,15 +98,18 @@ def test_remarks_reach_agree_the_audit_and_the_report_but_no_release(asked):
     ]
     assert [(note["question"], note["grader"]) for note in report["notes"]] == [("One?", "dee")]
 
+    unflagged = asked.video("take1.mp4").name
+    save(asked, row("Three?").model_copy(update={"clips": [Shown(filename=unflagged)]}))
     asked.until()
     assert {finding["level"]: finding["message"] for finding in asked.findings("flags")} == {
-        "warn": "Graders have flagged 1 question and 1 whole clip (flags: 1 ambiguous, 1 broken).",
+        "warn": "Graders have flagged 1 question and 1 whole clip (flags: 1 ambiguous, 1 broken). "
+        "That is not released without a review.",
         "pass": "Graders have left notes on 1 question.",
     }
     assert "<td>&lt;b&gt;zebra&lt;/b&gt; crossing" in asked.workspace.report.read_text()
     public = b"".join((contents(asked.release) | contents(asked.root / "cards")).values())
     assert b"zebra" not in public and b"okapi" not in public
-    assert "flagged" not in asked.card()
+    assert "2 flagged questions" in asked.card() and "ambiguous" not in asked.card()
 
 
 def test_nobody_grades_what_they_wrote_or_accepted_and_nobody_a_waiting_draft(asked):
@@ -181,6 +185,7 @@ def test_a_flagged_question_waits_for_its_review(asked, flag):
     asked.until()
     assert [line["question"] for line in asked.questions()] == ["Two?"]
     assert "1 flagged question" in asked.card()
+    assert "unreviewed" in asked.run("grade", NAME, "--new-round", status=1).err
     review.dismiss(Grading.open(asked.workspace), review_items(asked.workspace)[0])
     asked.until()
     assert len(asked.questions()) == 2

@@ -194,7 +194,7 @@ def test_grades_lapse_with_their_question_and_rulings_with_their_votes(three):
     assert "behind the grades" in three.until("audit").out
     three.set(tasks={"hands": TASKS["hands"] | {"question": "A foot?"}}).until("prepare")
     assert three.run("agree", NAME, "--json", status=1).json()["hands"]["n"] == 0
-    assert "The label of 3 clips was graded before the question" in three.until("audit").out
+    assert "The label of 3 clips was graded before the question" in three.until("audit", 1).out
     three.run("grade", NAME, "--new-round")
     assert len(list(three.root.glob("labels/set/rounds/1/**/*.csv"))) == 3
     assert "takes two graders" in three.run("agree", NAME, status=2).err

@@ -276,7 +276,7 @@ def test_other_right_answers_go_with_the_answer_that_is_overruled(studio):
     vote(studio, "g", {"Way?": "down"})
     settle(studio)
     studio.until()
-    assert [(q["answer"], q["alternatives"]) for q in studio.questions()] == [("down", [])]
+    assert [(q["answer"], q["alternatives"]) for q in studio.questions()] == [("down", None)]
 
 
 @pytest.mark.parametrize(

@@ -161,7 +161,7 @@ def test_mended_wording_keeps_its_id_and_grades_only_with_first_asked(one_video)
 
     mended, task = row | {"question": "How many?"}, TASKS["hands"] | {"question": "A hand?"}
     one_video.set(tasks={"hands": task}).ask(mended, beside_tasks=True)
-    assert "2 answers not counted" in one_video.until("audit").err
+    assert "2 answers not counted" in one_video.until("audit", status=1).err
     assert "'How mny?'" in str(one_video.findings("labels", "warn"))
 
     one_video.set(tasks={"hands": task | {"first_asked": HAND}})

@@ -11,13 +11,12 @@ from PIL import Image
 from clipset.answers.reading import CUT_OFF
 from clipset.errors import SettingsError
 from clipset.evaluate.calls import Tally, ask_all
-from clipset.labels.resolve import Asked
 from clipset.models.catalogue import PROVIDERS, VENDORS
 from clipset.models.faults import ErrorReply
 from clipset.models.fields import parse_fields
 from clipset.models.media import VIDEO_ADVICE, check_media
 from clipset.models.server import Server
-from tests.standins.providers import Providers, ask
+from tests.standins.providers import Asked, Providers, ask
 from tests.standins.server import Reply
 
 every_provider = pytest.mark.parametrize("provider", PROVIDERS)
@@ -47,7 +46,7 @@ def test_a_picture_goes_out_and_the_answer_comes_back(host, provider):
     assert (sampling["temperature"], sampling[limit.get(provider, "max_tokens")]) == (0.5, 77)
     assert sampling.get("seed") == outcome["request_seed"]
     assert ("seed" in sampling) == (provider in ("openai", "gemini"))
-    assert body.get("store") is (False if provider == "openai-responses" else None)
+    assert body.get("store") is (None if provider == "anthropic" else False)
 
 
 def test_repeats_that_sample_get_their_own_seeds_and_the_same_ones_next_time(host):
@@ -147,12 +146,12 @@ def test_a_timeout(host, provider):
 
 
 @every_provider
-def test_only_the_providers_own_key_is_sent_and_it_is_never_saved(host, provider, monkeypatch):
+def test_only_the_named_key_is_sent_and_it_is_never_saved(host, provider, monkeypatch):
     for name in [*(vendor.key_var for vendor in VENDORS), "GOOGLE_API_KEY", "ANTHROPIC_AUTH_TOKEN"]:
         monkeypatch.setenv(name, f"secret-{name}\n")
     key = f"secret-{PROVIDERS[provider].vendor.key_var}"
     host.fail("POST", "", Reply({"error": {"message": f"Wrong key {key}"}}, 401))
-    (outcome,) = ask(host, provider, times=3)
+    (outcome,) = ask(host, provider, times=3, api_key_var=key.removeprefix("secret-"))
     assert "Wrong key [key]" in outcome["error"]
     headers = str(host.requests[0].headers)
     assert key in headers and headers.count("secret-") == 1

@@ -163,7 +163,7 @@ def test_a_model_on_withheld_answers_shows_only_its_total(studio):
     assert "show withheld answers" in studio.until("audit").err
     studio.until()
     assert studio.card().count("66.7%") == 1 and "yes 100.0%" not in studio.card()
-    assert "withheld answers" in json.loads(studio.workspace.audit.read_text())["private"]
+    assert "withheld answers" in json.loads(studio.workspace.findings.read_text())["private"]
     assert "shows the withheld answers of test" in studio.workspace.report.read_text()
     traced = studio.run("trace", studio.by_file()["take0.mp4"]["clip_id"])
     assert "now 'yes'" in traced.out and "show withheld answers" in traced.err

@@ -47,7 +47,7 @@ def built(tmp_path_factory):
         studio.run("score", NAME, studio.write("r.jsonl", "\n".join(lines)), "--save")
         studio.write(
             "labels/set/grades/ben.csv",
-            f"filename,question,answer,flag,note\ntake0,{CUP},,ambiguous,\ntake1,{LAMP},,,dim\n",
+            f"filename,question,answer,flag,note\ntake1,Unanswered?,,ambiguous,\ntake1,{LAMP},,,dim\n",
         )
         studio.until("audit")
         yield studio
@@ -69,7 +69,7 @@ def test_filters_and_search_apply_to_the_question(built, page):
         ("#replies", "wrong for a [filmstrip]", {CUP, DOOR}),
         ("#replies", "right for b [frames, text_only]", {DOOR}),
         ("#replies", "all against the label", {DOOR}),
-        ("#review", "flagged by a grader", {CUP}),
+        ("#review", "flagged by a grader", {"Unanswered?"}),
         ("#review", "has a note", {LAMP}),
         ("#review", "suspect label", {DOOR}),
     ):
@@ -108,11 +108,15 @@ def test_a_warning_shows_its_questions_and_a_long_reply_opens_whole(built, page)
     page.click(".finding:has-text('regrade') button")
     assert listed(page) == {DOOR}
     page.click("[data-review=remark]")
-    assert listed(page) == {CUP, LAMP}
+    assert listed(page) == {"Unanswered?", LAMP}
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    page.locator("#questions article", has_text=CUP).press("Enter")
+    page.locator("#questions article", has_text="Unanswered?").press("Enter")
     page.wait_for_selector("#detail section")
     assert "Flag by ben: ambiguous" in page.inner_text("#detail")
+    page.goto(built.workspace.report.as_uri())
+    page.click("[data-view=questions]")
+    page.locator("#questions article", has_text=CUP).press("Enter")
+    page.wait_for_selector("#detail section")
     assert "okapi" not in page.inner_text("#detail")
     page.click(".said summary")
     assert LONG in page.inner_text("#detail")

@@ -76,7 +76,7 @@ def test_no_copy_is_made_of_a_stale_or_failed_build(studio, reference, command):
     studio.set(withhold="test")
     assert "current build" in studio.run(name, reference, flag, out, status=1).err
     studio.set(withhold=[]).source(license="CC-BY-NC-4.0").until("audit", status=1)
-    assert "current build" in studio.run(name, reference, flag, out, status=1).err
+    assert "current build" in studio.run("report", reference, "--out", "a.html", status=1).err
     assert not (studio.root / out).exists()
 
 

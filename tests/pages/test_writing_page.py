@@ -202,11 +202,11 @@ def test_a_box_goes_when_its_frame_is_trimmed_away(two, page):
         page.fill("#typed", "[0.1, 0.1, 0.5, 0.5]")
         go_to_frame(page, 2)
         press(page, "i")
-        settled(page)
+        shows(page, "#shown", "frames 2 to")
         assert page.input_value("#typed") == "[0.1, 0.1, 0.5, 0.5]"
         go_to_frame(page, 9)
         press(page, "o")
-        settled(page)
+        shows(page, "#shown", "frames 2 to 9")
         assert page.input_value("#typed") == ""
 
 

@@ -85,7 +85,8 @@ def is_right(studio):
 
 
 @pytest.mark.parametrize("name", ["s.tar", "s.zip"])
-def test_one_clip_costs_the_headers_and_its_own_bytes(studio, web, members, name):
+def test_one_clip_costs_the_headers_and_its_own_bytes(studio, web, members, name, monkeypatch):
+    monkeypatch.setattr("clipset.sources.storage.store.SMALL_MEMBER_BYTES", 1_000_000)
     web.files[name] = archive(name, members)
     source(studio, f"{web.url}/{name}?X-Amz-Signature=hush", fields={"site": "about.site"})
     outcome = studio.set(context=["site"]).until()

@@ -10,6 +10,11 @@ REPO = "me/set"
 PUBLIC = {"repo": REPO, "private": False}
 
 
+@pytest.fixture
+def studio(studio):
+    return studio.source(blur={"faces": False})
+
+
 def test_the_gate_comes_before_any_upload_and_is_never_removed(studio, hub):
     terms = 'No training: "ever".\n---\n# Really'
     studio.labelled(2).set(hub=PUBLIC | {"gated": True, "terms": terms}).until()

@@ -256,7 +256,9 @@ def test_main_never_moves_back(built, hub, earlier, tags_kept):
 )
 def test_a_patch_version_may_not_ask_something_else(built, change):
     built.run("push", NAME)
-    built.set(version="1.0.1", tasks={"hands": built.settings["tasks"]["hands"] | change}).until()
+    built.set(version="1.0.1", tasks={"hands": built.settings["tasks"]["hands"] | change})
+    built.run("accept", NAME)
+    built.until()
     assert "hands reworded" in built.run("push", NAME, status=1).err
 
 

@@ -149,7 +149,9 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
         yield Finding(
             check="labels",
             level="fail",
-            message="Every question waits for a review, so there is nothing to release.",
+            message="No draft has been accepted yet, so there is nothing to release."
+            if context.waiting_drafts()
+            else "Every question is flagged, so there is nothing to release.",
             fix=f"Review them with `clipset write {dataset} --author YOU`.",
         )
     elif waiting or not context.items:

@@ -19,10 +19,10 @@ from clipset.cli.common import (
 )
 from clipset.cli.models import ModelOptions, with_model_options
 from clipset.errors import ClipsetError, SettingsError
-from clipset.evaluate.calls import Tally
 from clipset.evaluate.options import Options
 
 if TYPE_CHECKING:
+    from clipset.evaluate.calls import Tally
     from clipset.evaluate.figures import Scores
 
 commands = typer.Typer()

@@ -18,10 +18,9 @@ from clipset.cli.common import (
 from clipset.cli.evaluating import report_calls
 from clipset.cli.models import ModelOptions, with_model_options
 from clipset.errors import ClipsetError, SettingsError
-from clipset.models.server import Server
 
 if TYPE_CHECKING:
-    pass
+    from clipset.models.server import Server
 
 commands = typer.Typer()
 

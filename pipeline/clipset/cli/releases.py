@@ -27,7 +27,8 @@ def export(release: Reference, to: Annotated[Path, typer.Option(help="A new fold
     from clipset.commands.releases import release_to_send
     from clipset.packing.export import export
 
-    print(f"Exported {count(export(release_to_send(release), to), 'row')} to {to}.")
+    rows = export(release_to_send(release, may_be_stale=True), to)
+    print(f"Exported {count(rows, 'row')} to {to}.")
 
 
 @commands.command()

@@ -119,7 +119,7 @@ def accept(
     name: Name,
     videos: Annotated[list[str] | None, typer.Argument(help="[default: all]")] = None,
 ) -> None:
-    """Keep the labels after a task's question or a video's footage has changed."""
+    """Keep the labels after a question or a video has changed."""
     from clipset.commands.accept import accept, accept_wordings
 
     workspace = workspace_of(name)

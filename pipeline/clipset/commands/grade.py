@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 
 from clipset.base.console import notice
 from clipset.base.text import count, slug
-from clipset.errors import SettingsError
+from clipset.errors import ClipsetError, SettingsError, SheetError
 from clipset.evaluate.calls import Tally
 from clipset.evaluate.examples import Example
 from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.setup import Setup
 from clipset.evaluate.unreleased import ClipFiles, example_from_files
 from clipset.grading.grades import Grade, Grades, checked_answer
+from clipset.grading.review import review_items
 from clipset.grading.session import Grading
 from clipset.grading.vetted import flagged_questions
 from clipset.models.server import Server
@@ -140,6 +141,12 @@ def begin_round(workspace: Workspace) -> Path:
         home / f".{workspace.settled.stem}.lock",
         home / OWN_TASK / workspace.settled.name,
     )
+    with suppress(SheetError):  # Grades that no longer fit the choices are a reason to begin again.
+        if flags := sum(item.kind == "flag" for item in review_items(workspace)):
+            raise ClipsetError(
+                f"A new round would release {count(flags, 'flagged question')} unreviewed. "
+                f"First keep or reject each, with `clipset write {workspace.name} --author YOU`."
+            )
     with workspace.locked():
         if not (present := [path for path in (workspace.grades, *rulings) if path.exists()]):
             raise SettingsError(f"{workspace.name} has no grades yet, so there is no round to end.")

@@ -39,16 +39,18 @@ def take_up_pulled(workspace: Workspace) -> None:
             adopt(workspace)
 
 
-def release_to_send(reference: str | Path) -> Release:
-    """Open a release to make a copy for others. A stale build may hold what is private now."""
-    if workspace := dataset_named(reference):
-        take_up_pulled(workspace)
-    release = open_release(reference)
+def release_to_send(reference: str | Path, *, may_be_stale: bool = False) -> Release:
+    """Open a release to make a copy for others. A stale build may hold what is private now.
+
+    With `may_be_stale`, it is refused only if it has answers that are now to be withheld.
+    """
+    release = release_of(reference)
     root = release.root.resolve()
     if root.match("prepared/*/release") and (root.parents[2] / "params.yaml").is_file():
         owner = Project(root.parents[2]).workspace(root.parent.name)
         try:
-            freshness.require(owner, "pack")
+            if not may_be_stale or set(owner.dataset.withheld).difference(release.info.withheld):
+                freshness.require(owner, "pack")
         except ClipsetError as error:
             raise ClipsetError(f"Only a current build may be copied for others. {error}") from None
     return release

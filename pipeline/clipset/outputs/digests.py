@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Literal
 
 from clipset.base import files
-from clipset.base.versions import tool_versions
+from clipset.base.versions import media_versions, tool_versions
+from clipset.media.footage import ALPHA_SUFFIXES
 from clipset.project import Workspace
 from clipset.project.pins import Pins
 from clipset.project.releases import earlier_versions
@@ -26,7 +27,8 @@ def of_inputs(workspace: Workspace, stage: Stage) -> str:
         {name: source.crop for name, source in dataset.sources.items()},
         dataset.skip_bad,
         [weights_checksum(workspace, source) for source in dataset.sources.values()],
-        tool_versions(),
+        media_versions(),
+        *(["alpha"] if _may_have_alpha(workspace.plan) else []),
         # A question may point at a photo that an older version prepared without its view.
         *(["views"] if dataset.questions else []),
     )
@@ -119,6 +121,11 @@ def _of_params_and_sheets(workspace: Workspace) -> str:
     written = workspace.written if workspace.written.exists() else None
     sheets = filter(None, (workspace.sheet, workspace.questions, written))
     return files.digest(params, list(map(of_file, sheets)))
+
+
+def _may_have_alpha(plan: Path) -> bool:
+    text = plan.read_bytes().lower() if plan.exists() else b""
+    return any(suffix.encode() in text for suffix in ALPHA_SUFFIXES)
 
 
 def _files_below(folder: Path) -> list[Path]:
