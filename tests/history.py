@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-FORMAT_2 = "77c73e8"
+FORMAT_2, FORMAT_3 = "77c73e8", "8ccb707"
 
 
 def extract(commit, folder, to):
