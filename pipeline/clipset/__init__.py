@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from clipset.compat import answer_to_old_names
 from clipset.errors import ClipsetError
 
 if TYPE_CHECKING:
@@ -12,8 +11,6 @@ if TYPE_CHECKING:
 
 __version__ = "0.4.0"
 __all__ = ["Built", "ClipsetError", "Example", "Verified", "build", "load", "score", "verify"]
-
-answer_to_old_names()
 
 
 def __getattr__(name: str) -> object:

@@ -1,6 +1,6 @@
 import pytest
 
-from clipset.answers import parse
+from clipset.answers import Posed, type_of
 
 YES_NO = ["yes", "no"]
 LEVELS = ["high", "very high", "negative_high", "A+", "A-"]
@@ -85,3 +85,8 @@ def test_format():
     assert not parse("Answer: no", YES_NO).well_formed
     assert not parse("<answer>no</answer>", YES_NO, explained=True).well_formed
     assert parse("Only a zebra is there. <answer>no</answer>", YES_NO, explained=True).well_formed
+
+
+def parse(reply, choices=(), form="choice", *, explained=False):
+    question = Posed(answer_type=form, options=choices)
+    return type_of(question).parse(reply, question, explained=explained)

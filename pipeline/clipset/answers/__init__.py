@@ -1,12 +1,10 @@
 """Answer types. Each is one class, with everything that depends on the kind of answer."""
 
-from collections.abc import Sequence
-
 from clipset.answers.base import AnswerType, Marked, Parsed, Posed
 from clipset.base.registry import Registry
 from clipset.errors import ClipsetError
 
-__all__ = ["ANSWER_TYPES", "AnswerType", "Marked", "Parsed", "Posed", "parse", "type_of"]
+__all__ = ["ANSWER_TYPES", "AnswerType", "Marked", "Parsed", "Posed", "type_of"]
 
 ANSWER_TYPES: Registry[AnswerType] = Registry(
     "clipset.answer_types",
@@ -38,11 +36,3 @@ def type_of(question: Posed) -> AnswerType:
             f"There is no answer type '{question.answer_type}' here. "
             "Install the plug-in that provides it, or upgrade clipset."
         ) from None
-
-
-def parse(
-    reply: str, choices: Sequence[str] = (), form: str = "choice", *, explained: bool = False
-) -> Parsed:
-    """Read a reply as the answer type `form` does."""
-    question = Posed(answer_type=form, options=choices)
-    return type_of(question).parse(reply, question, explained=explained)

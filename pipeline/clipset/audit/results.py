@@ -194,7 +194,6 @@ def _flat(results: TaskResults, row: TableRow) -> Result:
     references, details = results.table.references, results.details.get(row.model, RunDetails())
     # A row on other questions than the baselines' has its own, unless the answers are withheld.
     alike = {r.kind: r.accuracy for r in references if r.kind in BLIND_KEYS and r.n == row.n}
-    blind = (r.gap for r in references if r.kind == "blind" and r.full_run == row.model)
     return Result(
         **row.model_dump(include={"n", "of", "partial", "accuracy", "method"}),
         **details.model_dump(include={"kind", "recall", "metrics"}),
@@ -203,5 +202,4 @@ def _flat(results: TaskResults, row: TableRow) -> Result:
         setup=row.setup or "blind",
         wilson=row.interval,
         guesses=row.guesses or alike,
-        text_only=next((gap.accuracy for gap in blind if gap and gap.n == row.n), None),
     )

@@ -48,7 +48,6 @@ class Pictures:
         timeline = reel.timeline.part(clip.span)
         is_steady = "reverse" in edits and needs_steadying(timeline, workspace.dataset.media.fps)
         request = request_for(workspace, clip, reel.video, reel.copy, is_steady)
-        request = replace(request, needs_view=True)
         if not (made := request.done()):
             folder = Path(self._temporary.name, request.recipe)
             request = replace(request, folder=folder, record=folder.with_suffix(".json"))

@@ -87,10 +87,6 @@ class AuditContext:
     def waiting_drafts(self) -> list[Question]:
         return waiting_drafts(self.annotations.values())
 
-    def with_labels(self) -> list[LabelledClip]:
-        """The released clips that have labels for the tasks."""
-        return [item for item in self.items if item.labels]
-
     def seen(
         self, items: list[LabelledClip] | None = None
     ) -> list[tuple[LabelledClip, PictureStats]]:

@@ -13,8 +13,6 @@ class Rating:
     """1 minus the pass rate, with each model counting once."""
     unstable: bool | None
     """Whether a model changed its answer between repeats; None if nothing was repeated."""
-    against_label: bool
-    """Whether two or more models all gave the same answer, and it is not the label."""
 
 
 def rate(runs: list[MarkedRun], task: str) -> dict[str, Rating]:
@@ -29,9 +27,6 @@ def rate(runs: list[MarkedRun], task: str) -> dict[str, Rating]:
 def _rating(models: list[list[list[Mark]]]) -> Rating:
     runs = [run for model in models for run in model]
     repeated = [run for run in runs if len(run) > 1]
-    marks = [mark for run in runs for mark in run]
-    first = marks[0]
-    unanimous = len(models) > 1 and all(mark.parsed.value == first.parsed.value for mark in marks)
     return Rating(
         difficulty=round(
             1 - fmean(fmean(mark.right for run in model for mark in run) for model in models), 4
@@ -39,6 +34,4 @@ def _rating(models: list[list[list[Mark]]]) -> Rating:
         unstable=any(len({mark.parsed.value for mark in run}) > 1 for run in repeated)
         if repeated
         else None,
-        against_label=unanimous
-        and not (first.right or first.parsed.abstained or first.parsed.value is None),
     )

@@ -62,8 +62,6 @@ class MarkedRun:
         """Whether the model saw the clip, with no ablation."""
         return not (self.setup.ablation or self.setup.is_blind)
 
-    sighted = saw_clip  # The earlier name.
-
 
 class QuestionFinder:
     """Finds the question that a reply answers."""

@@ -20,7 +20,6 @@ from clipset.models.client import Outcome
 from clipset.models.server import Server
 from clipset.records import Question, Row
 
-__all__ = ["Tally", "answers_of", "asked", "run"]
 OUTCOME_FIELDS = {
     "response", "error", "seconds", "input_tokens", "output_tokens", "max_tokens",
     "max_completion_tokens", "refused", "request_seed", "reasoning_tokens", "cost", "finish",

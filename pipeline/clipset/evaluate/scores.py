@@ -149,15 +149,6 @@ def breakdowns_by(
     return {name: partial(value, name) for name in by or tags}
 
 
-def baselines(
-    benchmark: Benchmark, rows: list[Row], task: str, among: list[Row] | None = None
-) -> dict[str, float]:
-    def of_task(rows: list[Row]) -> list[Question]:
-        return [question for question in benchmark.questions(rows) if question.task == task]
-
-    return blind_scores(of_task(rows), of_task(among or []))
-
-
 def blind_scores(
     questions: list[Question], among: list[Question] | None = None
 ) -> dict[str, float]:

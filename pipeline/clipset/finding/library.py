@@ -62,8 +62,6 @@ class Reel:
         """The frames of the file that belong to this video."""
         return Span(self.offset, self.offset + len(self.timeline))
 
-    within = span_in_file  # The earlier name.
-
     def parts(self) -> list[Span]:
         """The video's frames in parts. Each is scanned and cached alone, to limit memory."""
         start, end = self.span_in_file

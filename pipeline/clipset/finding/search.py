@@ -30,8 +30,6 @@ from clipset.records import Clip, Span
 STEPS_A_SPAN = 4
 BACKGROUND_SAMPLES = 200
 Parts = Callable[[], Iterator[Scan]]
-Scorer = Callable[[Span], float]
-"""Scores a span; 0 excludes it. Spans are scored in order of time."""
 
 
 @dataclass(frozen=True)

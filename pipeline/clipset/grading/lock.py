@@ -23,8 +23,6 @@ class GradeLock:
             self.note(answer, occasion)
         return _line(answer, occasion) in self._lines
 
-    holds = is_current
-
     def note(self, answer: object, occasion: object) -> None:
         if (line := _line(answer, occasion)) not in self._lines:
             self._lines.add(line)

@@ -181,10 +181,6 @@ class Grading:
         timed = with_times(question, entries[question.clip_id], self.gradable.timeline_of)
         return with_picture_size(timed, entries)
 
-    @cached_property
-    def own_questions(self) -> dict[str, Question]:
-        return {question.step: question for question in self.questions if question.is_own}
-
     def _asked(self) -> Iterator[tuple[LedgerEntry, Asked]]:
         for entry in self.gradable.entries:
             for asked in self.gradable.asked(entry.clip_id).values():

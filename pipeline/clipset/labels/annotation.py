@@ -68,10 +68,10 @@ class Annotation:
             if not asked.obstacle and (asked.question.is_own or has_every_label)
         ]
 
-    def is_released(self, tasks: Collection[str] = ()) -> bool:
+    def is_released(self) -> bool:
         return bool(self.released()) or any(not asked.obstacle for asked in self.shown_by)
 
-    def is_ungraded(self, tasks: Collection[str] = ()) -> bool:
+    def is_ungraded(self) -> bool:
         is_decided = self.released() or self.dropped or self.obstacle in (UNCLEAR, FLAGGED)
         return bool(self.asked) and not is_decided
 

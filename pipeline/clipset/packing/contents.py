@@ -34,8 +34,6 @@ class Result(Record):
     wilson: tuple[float, float] | None = None
     guesses: dict[str, float] = {}
     """What `chance` and the best `constant` answer score on the same `n` questions."""
-    text_only: float | None = None
-    """The accuracy of the model's blind run, if that has all of the same questions."""
     recall: dict[str, float] = {}
     metrics: dict[str, float] = {}
     kind: str | None = None

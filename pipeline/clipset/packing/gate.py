@@ -77,7 +77,7 @@ def publish(
         public = [q if q.split in withheld else replace(q, **tags_of(q)) for q in public]
     return Published(
         rows=public_rows(rows, dataset),
-        questions=question_lines(public, [], canary),
+        questions=_lines(public, canary),
         blind=baselines_by_type(public),
         withheld=[answer_line(q) | tags_of(q) for q in questions if q.split in withheld],
         authorship=makings(questions, dataset.model_graders),
@@ -101,11 +101,10 @@ def public_rows(rows: list[Row], dataset: Dataset) -> list[Row]:
     ]
 
 
-def question_lines(questions: list[Question], withheld: Sequence[str], canary: str) -> list[Row]:
+def _lines(questions: list[Question], canary: str) -> list[Row]:
     tags = list(dict.fromkeys(tag for question in questions for tag in question.tags))
-    public = (_without_answer(q, WITHHELD) if q.split in withheld else q for q in questions)
     added = added_fields(questions, tags)
-    return [line_of(question, wording(question), tags, canary, added) for question in public]
+    return [line_of(question, wording(question), tags, canary, added) for question in questions]
 
 
 def public_findings(findings: Iterable[Finding], withholds_answers: bool) -> list[Finding]:

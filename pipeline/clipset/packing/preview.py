@@ -31,10 +31,6 @@ def card_preview(rows: list[Row], root: Path) -> bytes:
     return encoded(contact_sheet(cells, columns=3), "JPEG", quality=85)
 
 
-def preview(release: Release, split: str | None, index: int | None) -> bytes:
-    return Previewed.of(release).drawn(split, index)
-
-
 @dataclass(frozen=True)
 class Previewed:
     """The clips to choose from, and what to say about them."""

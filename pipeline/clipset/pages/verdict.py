@@ -11,7 +11,6 @@ from clipset.records import Finding
 
 OPENING_BYTES = 50_000
 VERDICT, STALE = b'<p id="verdict"', b'<p id="verdict" class="stale">'
-FORMAT_1_VERDICT = b"<p><strong>"
 
 
 class Verdict(NamedTuple):
@@ -37,10 +36,9 @@ def mark_stale(report: Path, why: str) -> None:
     """Replace the report's verdict with a notice. A report that already has one is not touched."""
     with suppress(FileNotFoundError), report.open("rb") as page:
         opening = page.read(OPENING_BYTES)
-        marker = VERDICT if VERDICT in opening else FORMAT_1_VERDICT
-        if STALE in opening or marker not in opening:
+        if STALE in opening or VERDICT not in opening:
             return
-        before, _, verdict_onwards = opening.partition(marker)
+        before, _, verdict_onwards = opening.partition(VERDICT)
         _, _, after = verdict_onwards.partition(b"</p>")
         notice = f"This report is out of date. {why} Run clipset build.</p>"
         files.write(report, before + STALE + notice.encode() + after + page.read())

@@ -10,7 +10,7 @@ from clipset.labels.sheets.join import TimelineOf
 from clipset.licenses import Catalogue
 from clipset.media.playback import Playback
 from clipset.project import Workspace
-from clipset.records import LabelledClip, LedgerEntry, Plan, Question, Row, Terms
+from clipset.records import LabelledClip, LedgerEntry, Plan, Question, Terms
 
 
 def labelled_clips(
@@ -106,9 +106,7 @@ def split_of(dataset: Dataset, source: str, annotation: Annotation) -> str:
     return annotation.cells.get("split") or dataset.sources[source].split or dataset.split
 
 
-def questions_of(
-    dataset: Dataset, items: list[LabelledClip], rows: list[Row], timeline_of: TimelineOf
-) -> list[Question]:
+def questions_of(items: list[LabelledClip], timeline_of: TimelineOf) -> list[Question]:
     """Every question of the release, clip by clip."""
     entries = {item.clip_id: item.entry for item in items}
     return [

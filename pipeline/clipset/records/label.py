@@ -25,11 +25,6 @@ class Label(Record):
         """Whether it answers a question with these options, of which `unclear` may be one."""
         return not self.is_unresolved or self.value in (options or ())
 
-    @property
-    def withholds(self) -> bool:
-        """The earlier name of `is_unresolved`."""
-        return self.is_unresolved
-
     def outranks(self, other: "Label") -> bool:
         """Whether this label, as a settlement of grades, takes the place of `other`."""
         if other.origin == "generated":

@@ -47,15 +47,15 @@ class ClipRequest:
     folder: Path
     record: Path
     treatment: Treatment = PLAIN
-    needs_view: bool = False
-    """Whether a question may point at it. Older versions cached a photo without its view."""
 
     def done(self) -> Cut | None:
         """The cached result for the same recipe, or None if it is missing or its files changed."""
         cached = CachedCut.cached(self.record)
-        if not cached or cached.recipe != self.recipe:
-            return None
-        if self.needs_view and cached.cut.is_photo and not cached.cut.view:
+        if (
+            not cached
+            or cached.recipe != self.recipe
+            or (cached.cut.is_photo and not cached.cut.view)
+        ):
             return None
         for name, sha256 in cached.cut.files.items():
             path = self.folder / name
@@ -155,9 +155,7 @@ def request_for(
         *([dataset.media.tile_style] if dataset.media.tile_style != PLAIN_TILES else []),
     )
     folder, record = workspace.media / clip.clip_id, workspace.cuts / f"{clip.clip_id}.json"
-    return ClipRequest(
-        clip.clip_id, clip.file_span, recipe, folder, record, treatment, bool(dataset.questions)
-    )
+    return ClipRequest(clip.clip_id, clip.file_span, recipe, folder, record, treatment)
 
 
 def _settings_text(settings: Media | Crop | None, keys: tuple[str, ...]) -> str | None:

@@ -39,7 +39,7 @@ class Subject:
         grading = Grading(workspace, planner, entries)
         items = labelled_clips(workspace, plan, entries, planner.annotations)
         rows = [manifest_row(item, dataset, canary="") for item in items]
-        questions = questions_of(dataset, items, rows, planner.timeline_of)
+        questions = questions_of(items, planner.timeline_of)
         return cls(grading, Benchmark.of(dataset, questions), questions, rows)
 
     @cached_property

@@ -49,10 +49,6 @@ class AnswerSheet:
         """The crops under which places have been settled."""
         return sorted({"", *(row.get("crop", "") for row in self.rows.values())})
 
-    def label(self, footage: str, question: Question) -> Label | None:
-        settlement = self.settlement(footage, question)
-        return settlement.claim.label if settlement else None
-
     def settlement(self, footage: str, question: Question) -> Settlement | None:
         row = self.get(footage, question)
         if not (typed := row.get("answer")):

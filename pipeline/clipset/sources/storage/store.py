@@ -63,10 +63,6 @@ class Store:
         file = self._file(video)
         return None if file.fault or video.fault else file.copy
 
-    def fault(self, video: Video) -> str | None:
-        error = self.error(video)
-        return str(error) if error else None
-
     def error(self, video: Video) -> MediaError | None:
         return MediaError(video.fault) if video.fault else self._file(video).fault
 
@@ -200,13 +196,6 @@ class Store:
             path.unlink()
             return None
         sha256 = self._checksums.of(path)
-        if remote.member and remote.member.crc is not None:
-            # An earlier release kept a zip's members unchecked. The mark saves reading it again.
-            checked = path.with_name(f".{sha256[:32]}.checked")
-            if not (checked.exists() or download.matches_crc(remote, path)):
-                path.unlink()
-                return None
-            checked.touch()
         return LocalCopy(
             content=remote.identity or f"sha256:{sha256}",
             download="whole",
