@@ -46,12 +46,11 @@ def _ways_to_save(size: int, root: Path) -> dict[str, Callable[[], None]]:
     ).until("prepare")
     grading = Grading.open(studio.workspace)
     grades = grading.grades("ana")
-    places = [(entry, step) for entry, steps in grading.to_grade() for step in steps]
-    grading.save(grades, [(entry, Grade({step: "yes"})) for entry, step in places[:size]])
+    places = [question.question_id for question in grading.to_grade()]
+    grading.save(grades, Grade(dict.fromkeys(places[:size], "yes")))
 
     def save(due, answer: str) -> None:
-        entry, step = next(due)
-        grading.save(grades, [(entry, Grade({step: answer}))])
+        grading.save(grades, Grade({next(due): answer}))
 
     return {
         NEW: partial(save, iter(places[size:]), "yes"),

@@ -11,13 +11,13 @@ import pytest
 from clipset.answers import ANSWER_TYPES, Posed
 from clipset.checks import CHECKS
 from clipset.config.source import SOURCE_TYPES
-from tests.history import FORMAT_2, extract
+from tests.history import FORMAT_3, extract
 from tests.studio import NAME, OWN
 
 EXAMPLE = "examples/clipset-extras"
 
 
-@pytest.fixture(scope="module", params=["today", FORMAT_2])
+@pytest.fixture(scope="module", params=["today", FORMAT_3])
 def site(request, tmp_path_factory):
     """Today's examples, and those of a release, which must run unchanged."""
     folder, package = tmp_path_factory.mktemp("site"), Path(__file__).parents[1] / EXAMPLE

@@ -119,9 +119,7 @@ def test_edits_to_different_clips_merge(owner):
         for stage in ("fetch", "prepare"):
             clipset(stage, NAME, cwd=project)
         grading = Grading.open(Project(project).workspace(NAME))
-        grading.save(
-            grading.adjudicator(), [(grading.gradable.entries[number], Grade({"label": "no"}))]
-        )
+        grading.save(grading.adjudicator(), Grade({grading.questions[number].question_id: "no"}))
         commit(project)
     run(other, "git", "pull", "-q", "--no-rebase", "--no-edit")
     assert (other / sheet).read_text().split()[1:] == [
@@ -129,7 +127,7 @@ def test_edits_to_different_clips_merge(owner):
         "take1.mp4,unclear",
         "take3.mp4,no",
     ]
-    assert len(Grading.open(Project(other).workspace(NAME)).adjudicator().of_clip) == 2
+    assert len(Grading.open(Project(other).workspace(NAME)).adjudicator().answers) == 2
 
     (owner / sheet).write_text((owner / sheet).read_text().replace("take1.mp4,no", "take1.mp4,yes"))
     commit(owner)

@@ -133,12 +133,15 @@ def labels(studio):
     return {(names[q["clip_id"]], asked_in(q)): q["answer"] for q in studio.questions()}
 
 
-def answers(grades, gradable):
+def named(grading, question):
+    return grading.prepared.entry_of[question.clip_id].filename, asked_in(vars(question))
+
+
+def answers(grades, grading):
     return {
-        (entry.filename, question.question if question.is_own else step): answer
-        for entry in gradable.entries
-        for step, question in gradable.questions(entry.clip_id).items()
-        if (answer := grades.answer(entry.clip_id, step))
+        named(grading, question): grades.answers[question.question_id]
+        for question in grading.questions
+        if question.question_id in grades.answers
     }
 
 
@@ -206,15 +209,13 @@ def test_the_next_save_folds_in_the_second_file_of_grades(project):
     second_file = project.root / "labels/set/grades/questions/ana.csv"
     assert second_file.is_file()
     grading = Grading.open(project.workspace)
-    (entry,) = (entry for entry in grading.gradable.entries if entry.filename == "take2.mp4")
-    own = grading.gradable.own_questions(entry.clip_id)
-    (step,) = (step for step in own if own[step].question == COLOUR)
-    grading.grades("ana").record([(entry, Grade({step: "blue"}))])
+    (colour,) = (q for q in grading.questions if named(grading, q) == ("take2.mp4", COLOUR))
+    grading.grades("ana").record(Grade({colour.question_id: "blue"}))
     assert not second_file.exists()
 
     grading = Grading.open(project.workspace)
-    ana, gradable = grading.grades("ana"), grading.gradable
-    assert answers(ana, gradable) == given_in(0) | {("take2.mp4", COLOUR): "blue"}
-    assert answers(grading.grades("ben"), gradable) == given_in(1)
-    assert {grade.note for grade in ana.of_clip.values()} == {"seen by ana"}
-    assert answers(grading.adjudicator(), gradable) == given_in(2)
+    ana = grading.grades("ana")
+    assert answers(ana, grading) == given_in(0) | {("take2.mp4", COLOUR): "blue"}
+    assert answers(grading.grades("ben"), grading) == given_in(1)
+    assert set(ana.notes.values()) == {"seen by ana"}
+    assert answers(grading.adjudicator(), grading) == given_in(2)

@@ -292,11 +292,8 @@ def test_a_flagged_question_of_the_users_file_is_dropped_and_never_edited(studio
     page.add(question="Mine?")
     studio.until("prepare")
     grading = Grading.open(studio.workspace)
-    flags = [
-        (grading.gradable.entry_of[question.clip_id], Grade(flags={question.step: "ambiguous"}))
-        for question in grading.questions
-    ]
-    grading.save(grading.grades("ben"), flags)
+    flags = {question.question_id: "ambiguous" for question in grading.questions}
+    grading.save(grading.grades("ben"), Grade(flags=flags))
     theirs, mine = page.get("/api/state").json["review"]
     assert (theirs["editable"], mine["editable"]) == (False, True)
     assert page.open(theirs["key"])["answer"] == "yes"

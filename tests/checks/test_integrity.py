@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from PIL import Image
 
-from clipset.audit import gathering
+from clipset.outputs.prepared import PreparedDataset
 from clipset.packing import documents
 from clipset.records import Label
 from tests.studio import NAME
@@ -100,10 +100,10 @@ def test_no_labels_at_all(prepared):
 
 
 def test_a_label_outside_the_choices(prepared, monkeypatch):
-    items, wrong = gathering.labelled_clips, {"hands": Label(value="maybe", origin="human")}
+    items, wrong = PreparedDataset.labelled, {"hands": Label(value="maybe", origin="human")}
     monkeypatch.setattr(
-        gathering,
-        "labelled_clips",
+        PreparedDataset,
+        "labelled",
         lambda *a: [dataclasses.replace(item, labels=wrong) for item in items(*a)],
     )
     assert "not among its choices" in failures(prepared, "labels")

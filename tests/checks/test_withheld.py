@@ -56,7 +56,7 @@ def test_nothing_under_cards_changes_with_a_withheld_answer(studio):
 @pytest.mark.parametrize("withhold", [[], "test"])
 def test_the_card_names_a_closed_shortcut_only_if_no_answer_is_withheld(studio, withhold):
     studio.labelled(3).set(withhold=withhold).until("prepare")
-    entry = Grading.open(studio.workspace).gradable.entries[0]
+    entry = Grading.open(studio.workspace).prepared.entries[0]
     key = clip_key(entry.footage, entry)
     studio.write("labels/set/dropped.csv", f"filename,reason,key\nx,brightness gave it away,{key}")
     studio.until()

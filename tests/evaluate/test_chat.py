@@ -6,7 +6,7 @@ import time
 import pytest
 
 from clipset import network
-from tests.conftest import chat as calls
+from clipset.models import media as calls
 from tests.standins.server import Reply
 from tests.studio import NAME, read_lines
 

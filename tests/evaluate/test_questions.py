@@ -212,12 +212,8 @@ def test_every_type_is_graded_and_agreed(asked):
         "ben": {"choice": "up", "number": "4", "span": "[[1.2, 2.0]]", "text": "mug"},
     }
     for name, answers in given.items():
-        own = grading.own_questions
-        graded = [
-            (e, Grade({s: answers[own[s].answer_type] for s in steps}))
-            for e, steps in grading.to_grade()
-        ]
-        grading.save(grading.grades(name), graded)
+        graded = {q.question_id: answers[q.answer_type] for q in grading.to_grade()}
+        grading.save(grading.grades(name), Grade(graded))
     agreed = asked.run("agree", NAME, "--write", "--json", status=1).json()["questions"]
     assert agreed["by_type"] == {"choice": 1, "number": 0, "span": 1, "text": 1}
     assert agreed["kappa"] == pytest.approx((0.75 - 1 / 16) / (1 - 1 / 16))

@@ -17,7 +17,8 @@ from clipset.evaluate.examples import Selection
 from clipset.evaluate.options import Options
 from clipset.evaluate.prompts import as_shown
 from clipset.evaluate.runner import asked
-from clipset.evaluate.unreleased import ClipFiles, example_from_files
+from clipset.outputs.prepared import PreparedDataset
+from clipset.release.manifest import ManifestRow
 from clipset.release.reader import Release
 from tests.evaluate.test_harnesses import environment, run
 from tests.history import FORMAT_2, extract
@@ -112,19 +113,17 @@ def test_files_and_an_exported_folder_give_what_the_release_gives(built, tmp_pat
     built.run("export", NAME, "--to", tmp_path / "folder")
     built.run("verify", tmp_path / "folder")
     exported = examples_of(tmp_path / "folder", modality="video")
+    prepared = PreparedDataset.open(built.workspace)
     for name, example in examples_of(built.release, modality="video").items():
-        clips = [
-            ClipFiles(built.workspace.media / row["clip_id"], row["duration_sec"])
-            for row in (example.row, *example.other_rows)
-        ]
-        made = example_from_files(example.benchmark, example.question, clips, example.setup)
+        made = prepared.example(example.question, example.setup)
         assert made.parts == example.parts == exported[name].parts
         assert asked(made) == asked(example)
 
 
 def test_a_reply_lapses_when_a_later_clip_changes(built):
     example = examples_of(built.release)["Faster?"]
-    changed = replace(example, other_rows=[example.other_rows[0] | {"filmstrip_sha256": "0"}])
+    first, second = example.rows
+    changed = replace(example, rows=[first, ManifestRow(second, filmstrip_sha256="0")])
     for model, made_on in (("same", example), ("changed", changed)):
         reply = asked(made_on) | {"model": model, "response": target(example)}
         path = built.write(f"{model}.jsonl", json.dumps(reply))

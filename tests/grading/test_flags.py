@@ -5,7 +5,6 @@ import pytest
 from clipset.commands.grade import assign
 from clipset.grading import review
 from clipset.grading.grades import Grade
-from clipset.grading.remarks import WHOLE_CLIP
 from clipset.grading.review import dismiss, drop, review_items
 from clipset.grading.session import Grading
 from clipset.labels.questions.written import Shown
@@ -53,7 +52,7 @@ def test_the_queue_lists_flags_notes_and_drafts_even_while_the_dataset_is_stale(
 def test_a_decision_clears_an_item_until_someone_says_more(asked):
     sheet(asked, "ben", "One?,a,broken,", "Two?,,ambiguous,a private remark")
     one, two, _ = sorted(review_items(asked.workspace), key=lambda i: (i.kind != "flag", i.text))
-    grading = Grading.of_prepared(asked.workspace)
+    grading = Grading.open(asked.workspace)
     dismiss(grading, one), drop(grading, two)
     assert [text for _, text, *_ in queue(asked)] == ["Draft?"]
     asked.until()
@@ -68,15 +67,15 @@ def test_each_task_has_its_own_flag_and_note_even_one_called_flag(studio):
     studio.set(tasks=TASKS | {"flag": MOOD["mood"]}, media={"frames": 2}).until("prepare")
     studio.write("labels/set/grades/a.csv", "filename,hands,note\ntake0.mp4,yes,an old note")
     grading = Grading.open(studio.workspace)
-    (entry,) = grading.gradable.entries
-    flags = {"flag": "ambiguous", WHOLE_CLIP: "broken"}
-    grading.save(grading.grades("a"), [(entry, Grade({"flag": "calm"}, flags=flags))])
-    grading.save(grading.grades("a"), [(entry, Grade(notes={"flag": "=asleep"}))])
-    saved = grading.grades("a").of_clip[entry.clip_id]
-    assert (saved.answers, saved.flags) == ({"hands": "yes", "flag": "calm"}, flags)
-    assert saved.notes == {"hands": "an old note", "flag": "=asleep"}
+    hands, flag = (question.question_id for question in grading.questions)
+    flags = {flag: "ambiguous", grading.questions[0].clip_id: "broken"}
+    grading.save(grading.grades("a"), Grade({flag: "calm"}, flags=flags))
+    grading.save(grading.grades("a"), Grade(notes={flag: "=asleep"}))
+    saved = grading.grades("a")
+    assert (saved.answers, saved.flags) == ({hands: "yes", flag: "calm"}, flags)
+    assert saved.notes == {hands: "an old note", flag: "=asleep"}
     assert read_csv(studio.workspace.grades / "a.csv")[-1]["grader_flag"] == "broken"
-    grading.save(grading.grades("a"), [(entry, Grade(flags=dict.fromkeys(flags, "")))])
+    grading.save(grading.grades("a"), Grade(flags=dict.fromkeys(flags, "")))
     assert [kind for kind, *_ in queue(studio)] == ["note", "note"]
 
 
@@ -118,8 +117,7 @@ def test_nobody_grades_what_they_wrote_or_accepted_and_nobody_a_waiting_draft(as
     grading = Grading.open(asked.workspace)
 
     def put_to(grader):
-        ((_, steps),) = assign(grading, grader)[1]
-        return sorted(grading.own_questions[step].question for step in steps)
+        return sorted(q.question for q in assign(grading, grader).questions.values())
 
     assert (put_to("Ana"), put_to("ben-li")) == (["Three?"], ["One?", "Two?"])
     assert put_to("cy") == ["One?", "Three?", "Two?"]

@@ -13,6 +13,7 @@ import pytest
 from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
 from clipset.records import LedgerEntry
+from clipset.records.question import question_id
 from tests.studio import NAME, TASKS
 
 MOOD = {
@@ -141,10 +142,7 @@ def test_an_overruled_label_is_kept_beside_the_new_one_in_a_workbook(unlabelled)
 
 def test_grades_outlive_the_key_and_the_settings_but_not_their_footage(unlabelled, monkeypatch):
     grading = Grading.open(unlabelled.workspace)
-    grading.save(
-        grading.grades("a"),
-        [(entry, Grade({"hands": "yes"})) for entry in grading.gradable.entries],
-    )
+    grading.save(grading.grades("a"), Grade({q.question_id: "yes" for q in grading.questions}))
     monkeypatch.setenv("CLIPSET_ID_KEY", "another key")
     unlabelled.video("take0.mp4", first=50)
     (unlabelled.root / "videos/take1.mp4").unlink()
@@ -152,7 +150,9 @@ def test_grades_outlive_the_key_and_the_settings_but_not_their_footage(unlabelle
     grading = Grading.open(unlabelled.workspace)
     kept = grading.grades("a")
     assert sorted(
-        e.filename for e in grading.gradable.entries if kept.answer(e.clip_id, "hands")
+        e.filename
+        for e in grading.prepared.entries
+        if question_id(e.clip_id, "hands") in kept.answers
     ) == ["take2.mp4", "take3.mp4"]
     assert len(kept.unused_rows) == 2
 
@@ -201,13 +201,13 @@ def test_the_server_is_blind_and_answers_only_its_own_page(studio):
         assert client.get("/api/session", headers={"Host": "rebound.example"}).status_code == 400
 
         grade, own = (
-            {"clip_id": clip, "answers": {"hands": "yes"}, "note": ""},
+            {"clip_id": clip, "answers": {question_id(clip, "hands"): "yes"}},
             {"X-Page-Token": session["token"]},
         )
         for body, headers, status in (
             (grade, {}, 403),
             (grade, own | {"Origin": "http://elsewhere.example"}, 403),
-            (grade | {"answers": {"hands": "maybe"}}, own, 400),
+            (grade | {"answers": {question_id(clip, "hands"): "maybe"}}, own, 400),
             (grade | {"clip_id": "c0"}, own, 400),
             ([], own, 400),
         ):
@@ -314,14 +314,15 @@ def test_a_page_undoes_neither_an_edit_to_the_file_nor_a_second_servers_answer(s
         sessions = {url: httpx2.get(f"{url}/api/session").json() for url in (first, second)}
         (clip,) = sessions[first]["clips"]
 
-        def answer(url, number, text, note=""):
-            body = {"clip_id": clip["id"], "answers": {clip["tasks"][number]: text}, "note": note}
+        def answer(url, number, text, **notes):
+            body = {"clip_id": clip["id"], "answers": {clip["tasks"][number]: text}} | notes
             headers = {"X-Page-Token": sessions[url]["token"]}
             httpx2.post(f"{url}/api/grades", json=body, headers=headers).raise_for_status()
 
-        answer(first, 1, "5", "dark")
+        answer(first, 1, "5", notes={clip["tasks"][1]: "dark"})
         answer(second, 2, "6")
         path.write_text(path.read_text().replace("dark", "blurred").replace(",5,", ",7,"))
-        answer(first, 0, "yes", "dark")
+        answer(first, 0, "yes")
         (now,) = httpx2.get(f"{second}/api/session").json()["clips"]
-    assert (sorted(now["answers"].values()), now["note"]) == (["6", "7", "yes"], "blurred")
+    assert sorted(now["answers"].values()) == ["6", "7", "yes"]
+    assert now["notes"] == {clip["tasks"][1]: "blurred"}

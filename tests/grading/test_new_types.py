@@ -6,8 +6,11 @@ import re
 import httpx2
 import pytest
 
+from clipset.grading.gradable import gradable
 from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
+from clipset.outputs.prepared import PreparedDataset
+from clipset.records.question import question_id
 from tests.grading.test_grading import read_csv, serving
 from tests.studio import NAME
 
@@ -31,34 +34,32 @@ def asking(studio, *rows, **settings):
 
 def name_of(grading, question):
     """The wording, and then what tells this question from others that are worded alike."""
-    first, *others = grading.gradable.clips_of(question)
+    first, *others = grading.prepared.clips_of(question)
     videos = [other.filename[0] for other in others if not other.is_still]
     return " ".join(filter(None, [question.question, first.edit, *videos]))
 
 
 def vote(studio, grader, answers):
     grading = Grading.open(studio.workspace)
-    graded = [
-        (grading.gradable.entry_of[q.clip_id], Grade({q.step: answers[name_of(grading, q)]}))
+    graded = {
+        q.question_id: answers[name_of(grading, q)]
         for q in grading.questions
         if name_of(grading, q) in answers
-    ]
+    }
     assert len(graded) == len(answers)
-    grading.save(grading.grades(grader) if grader else grading.adjudicator(), graded)
+    grading.save(grading.grades(grader) if grader else grading.adjudicator(), Grade(graded))
 
 
 def votes(studio, grader="g"):
     grading = Grading.open(studio.workspace)
     grades = grading.grades(grader)
-    given = ((q, grades.answer(q.clip_id, q.step)) for q in grading.questions)
+    given = ((q, grades.answers.get(q.question_id)) for q in grading.questions)
     return {name_of(grading, question): answer for question, answer in given if answer}
 
 
 def labels(studio):
     grading = Grading.open(studio.workspace)
-    asked = (
-        a for e in grading.gradable.entries for a in grading.gradable.asked(e.clip_id).values()
-    )
+    asked = gradable(grading.prepared)
     return {name_of(grading, a.question): a.winner.label.value for a in asked if a.winner}
 
 
@@ -119,16 +120,16 @@ def test_each_twin_keeps_its_own_grade_and_note(studio):
     assert votes(studio, "h") == given
 
     grading = Grading.open(studio.workspace)
-    of_edit = {e.edit: e for e in grading.gradable.entries if e.filename == "a.mp4"}
-    grading.save(grading.grades("g"), [(of_edit[None], Grade({"hands": "yes"}, "plain"))])
-    grading.save(grading.grades("g"), [(of_edit["reverse"], Grade({}, "odd"))])
+    of_edit = {e.edit: e.clip_id for e in grading.prepared.entries if e.filename == "a.mp4"}
+    hands = question_id(of_edit[None], "hands")
+    notes = {hands: "plain", of_edit["reverse"]: "odd"}
+    grading.save(grading.grades("g"), Grade({hands: "yes"}, notes=notes))
     vote(studio, "g", {"Forward?": "yes"})
     studio.run("agree", NAME, "--write", "--graders", "g")
     studio.video("a.mp4", seed=99)
     studio.run("accept", NAME)
     assert votes(studio) == labels(studio) == {"Forward?": "yes", "Is a hand visible?": "yes"}
-    saved = Grading.open(studio.workspace).grades("g").of_clip
-    assert [saved[of_edit[edit].clip_id].note for edit in (None, "reverse")] == ["plain", "odd"]
+    assert Grading.open(studio.workspace).grades("g").notes == notes
 
 
 def test_nothing_served_tells_the_twins_apart(studio):
@@ -172,9 +173,10 @@ def test_a_drawn_box_lapses_with_the_crop(studio):
 def test_a_question_that_lacks_a_clip_is_not_graded(studio):
     asking(studio, PAIR, FORWARD)
     grading = Grading.open(studio.workspace)
-    without_b = [entry for entry in grading.gradable.entries if entry.filename != "b.mp4"]
-    grading = Grading(studio.workspace, grading._planner, without_b)
-    assert [len(steps) for _, steps in grading.to_grade()] == [1] == [len(grading.unanswered())]
+    without_b = [entry for entry in grading.prepared.entries if entry.filename != "b.mp4"]
+    studio.workspace.ledger.write_text("".join(e.model_dump_json() + "\n" for e in without_b))
+    grading = Grading(PreparedDataset.even_if_stale(studio.workspace))
+    assert len(grading.to_grade()) == 1 == len(grading.unanswered())
 
 
 def test_a_model_labels_all_but_points(studio, chat):

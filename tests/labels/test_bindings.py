@@ -190,11 +190,8 @@ def test_accept_brings_back_the_grades_of_the_named_video(studio):
     asked = {"filename": "a.mp4", "question": "Which?", "options": ["x", "y"], "answer": ""}
     studio.ask(asked, beside_tasks=True).until("prepare")
     grading = Grading.open(studio.workspace)
-    graded = [
-        (entry, Grade({step: "yes" if step == "hands" else "y" for step in steps}))
-        for entry, steps in grading.to_grade()
-    ]
-    grading.save(grading.grades("ana"), graded)
+    graded = {q.question_id: "yes" if q.task == "hands" else "y" for q in grading.to_grade()}
+    grading.save(grading.grades("ana"), Grade(graded))
     studio.run("agree", NAME, "--write")
     studio.video("a.mp4", first=9), studio.video("b.mp4", first=9)
     studio.until()
@@ -202,8 +199,8 @@ def test_accept_brings_back_the_grades_of_the_named_video(studio):
     studio.until()
     assert set(studio.by_file()) == {"a.mp4", "c.mp4"}
     assert sorted(line["answer"] for line in studio.questions()) == ["y", "yes", "yes"]
-    kept = Grading.open(studio.workspace).grades("ana").of_clip
-    assert sorted(len(grade.answers) for grade in kept.values()) == [1, 2]
+    kept = Grading.open(studio.workspace).grades("ana").answers
+    assert sorted(kept) == sorted(line["question_id"] for line in studio.questions())
 
 
 @pytest.mark.parametrize("builds_between", [False, True])
@@ -214,7 +211,7 @@ def test_accept_keeps_out_what_was_dropped_or_rewritten(studio, builds_between):
     studio.write("labels/set/written.csv", "\n".join(rows))
     studio.until("prepare")
     grading = Grading.open(studio.workspace)
-    (entry,) = grading.gradable.entries
+    (entry,) = grading.prepared.entries
     keys = {q.question: q.grade_keys(entry.footage)[0] for q in grading.questions}
     studio.write("labels/set/dropped.csv", f"filename,reason,key\na.mp4,why,{keys['Dropped?']}\n")
     rows.append(f"a.mp4,New?,1,drafted,accepted,{keys['Old?']}")

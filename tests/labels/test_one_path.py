@@ -42,12 +42,11 @@ def test_the_order_of_the_rules(claims, rule):
 def vote(studio, grader, answer_to):
     """`answer_to` takes a file name and a question."""
     grading = Grading.open(studio.workspace)
-    graded = [
-        (entry, Grade({step: answer_to(entry.filename, question)}))
-        for entry in grading.gradable.entries
-        for step, question in grading.gradable.questions(entry.clip_id).items()
-    ]
-    grading.save(grading.grades(grader), graded)
+    graded = {
+        q.question_id: answer_to(grading.prepared.entry_of[q.clip_id].filename, q)
+        for q in grading.questions
+    }
+    grading.save(grading.grades(grader), Grade(graded))
 
 
 def answers(studio):

@@ -29,9 +29,7 @@ def test_the_copy_holds_no_secret_and_opens_alone(studio, page, tmp_path):
     )
     studio.run("score", NAME, studio.write("r.jsonl", "\n".join(replies)), "--save", "--partial")
     grading = Grading.open(studio.workspace)
-    entry = grading.gradable.entries[0]
-    (step,) = grading.gradable.steps(entry.clip_id)
-    grading.grades("zq-grader").record([(entry, Grade({}, notes={step: "zq-note"}))])
+    grading.grades("zq-grader").record(Grade(notes={grading.questions[0].question_id: "zq-note"}))
     studio.until()
     private = studio.workspace.report.read_text()
     assert all(secret in private for secret in SECRETS[:4])

@@ -99,13 +99,15 @@ def labels(studio):
 
 def graded(studio):
     grading = Grading.open(studio.workspace)
-    counted = grading.grades("ana").of_clip
-    return sorted(Path(e.filename).name for e in grading.gradable.entries if e.clip_id in counted)
+    counted = {
+        q.clip_id for q in grading.questions if q.question_id in grading.grades("ana").answers
+    }
+    return sorted(Path(e.filename).name for e in grading.prepared.entries if e.clip_id in counted)
 
 
 def grade_all(studio):
     rows = [
-        f"{e.filename},yes,{e.footage}" for e in Grading.open(studio.workspace).gradable.entries
+        f"{e.filename},yes,{e.footage}" for e in Grading.open(studio.workspace).prepared.entries
     ]
     studio.write(f"labels/{NAME}/grades/ana.csv", "\n".join(["filename,answer,footage", *rows, ""]))
 

@@ -199,9 +199,9 @@ def test_suspects_are_ranked_graded_blind_and_never_relabelled(project, vet):
 
     grading = Grading.open(project.workspace)
     review.dismiss(grading, queue(project)[1])
-    grades, ((entry, steps),) = assign(grading, "ana", suspects=True)
-    assert steps == [found[0]["question_id"]]
-    grading.save(grades, [(entry, Grade({steps[0]: "blue"}))])
+    assigned = assign(grading, "ana", suspects=True)
+    assert list(assigned.questions) == [found[0]["question_id"]]
+    grading.save(grades := assigned.grades, Grade({found[0]["question_id"]: "blue"}))
     grading.write([grades])
     project.until()
     assert queue(project) == {}

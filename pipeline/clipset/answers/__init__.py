@@ -6,6 +6,7 @@ from clipset.errors import ClipsetError
 
 __all__ = ["ANSWER_TYPES", "AnswerType", "Marked", "Parsed", "Posed", "type_of"]
 
+PUZZLE_FAMILIES = ("glyphs", "count", "select", "change", "navigate")
 ANSWER_TYPES: Registry[AnswerType] = Registry(
     "clipset.answer_types",
     {
@@ -20,10 +21,7 @@ ANSWER_TYPES: Registry[AnswerType] = Registry(
         "moment": "clipset.answers.moment:MOMENT",
         "numbers": "clipset.answers.number:NUMBERS",
         "code": "clipset.answers.code:CODE",
-        **{
-            family: f"clipset.puzzles.answers:{family.upper()}"
-            for family in ("glyphs", "count", "select", "change", "navigate")
-        },
+        **{family: f"clipset.puzzles.answers:{family.upper()}" for family in PUZZLE_FAMILIES},
     },
 )
 

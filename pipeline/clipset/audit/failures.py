@@ -19,7 +19,7 @@ def quoted_failures(
 ) -> list[QuotedFailure]:
     """A few failures on `questions`, from each model in turn. Pass no withheld question."""
     names = public_names({run.model for run in runs})
-    by_key = {(question.task, question.key): question for question in questions}
+    by_key = {question.question_id: question for question in questions}
     seeing = sorted(
         (run for run in runs if run.saw_clip),
         key=lambda run: (names[run.model], run.task, run.setup.describe()),
@@ -34,10 +34,10 @@ def quoted_failures(
 
 
 def _failures(
-    run: MarkedRun, model: str, questions: Mapping[tuple[str, str], Question], leaks: LeakFinder
+    run: MarkedRun, model: str, questions: Mapping[str, Question], leaks: LeakFinder
 ) -> Iterator[QuotedFailure]:
     for key, marks in run.marks.items():
-        question = questions.get((run.task, key))
+        question = questions.get(key)
         wrong = next((mark.prediction for mark in marks if not mark.right), None)
         if not question or not wrong or wrong.kind or wrong.is_cut_off:
             continue

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from clipset.audit.failures import quoted_failures
 from clipset.audit.privacy import private_text
 from clipset.audit.results import (
-    add_difficulty,
     flat_results,
     project_verdicts,
     public_results,
@@ -25,17 +24,18 @@ from clipset.grading.grades import Grades
 from clipset.grading.people import people_votes
 from clipset.grading.review import hold_back_flagged, remarked_items
 from clipset.grading.session import Grading
+from clipset.grading.settle import behind
 from clipset.grading.vetted import flagged_questions
 from clipset.labels.annotation import Annotation
 from clipset.labels.questions.sheet import QuestionSheet
 from clipset.labels.vetted import read_vetted
+from clipset.outputs.prepared import PreparedDataset
 from clipset.packing.about import read_about
 from clipset.packing.authorship import makings
 from clipset.packing.contents import Contents
 from clipset.packing.gate import public_drops, publish
 from clipset.packing.leaks import LeakFinder
-from clipset.packing.rows import manifest_row
-from clipset.planning.labelling import joined, labelled_clips, questions_of, split_of
+from clipset.planning.labelling import split_of
 from clipset.planning.planner import Planner, read_plan, replan
 from clipset.probes.inspection import inspect_clips
 from clipset.project import Workspace
@@ -50,12 +50,11 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     plan = read_plan(workspace)
     if not (planner and planner.still_holds(plan)):
         planner = replan(workspace, plan)
-    annotations = planner.annotations
-    entries = LedgerEntry.read_lines(workspace.ledger)
-    grading = Grading(workspace, planner, [e for e in entries if e.clip_id in annotations])
+    grading = Grading(prepared := PreparedDataset(workspace, plan, planner))
+    annotations, entries = prepared.annotations, prepared.ledger
     sheets, rulings = grading.sheets(), grading.adjudicator()
-    hold_back_flagged(annotations, remarked := remarked_items(grading, sheets, rulings))
-    items = labelled_clips(workspace, plan, entries, annotations)
+    hold_back_flagged(annotations, remarked := remarked_items(prepared, sheets, rulings))
+    items, rows, questions = prepared.items, prepared.rows, prepared.questions
 
     canary = workspace.project.ids.canary(workspace.name)
     left_out = _left_out([annotations.get(entry.clip_id) for entry in entries])
@@ -68,19 +67,16 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     left_out["excluded"] = len(dataset.exclude) - left_out["withdrawn"]
     left_out |= _questions_not_asked(planner, entries)
     graders = [sheet for sheet in sheets if sheet.is_grader]
-    rows = [manifest_row(item, dataset, canary) for item in items]
-    questions = questions_of(items, planner.timeline_of)
-    vetted, flagged = read_vetted(workspace.vetted), flagged_questions(grading)
-    filters = filter_models(vetted, grading, questions)
+    vetted, flagged = read_vetted(workspace.vetted), flagged_questions(prepared)
+    filters = filter_models(vetted, prepared, questions)
     benchmark = Benchmark.of(dataset, questions, makings(questions, dataset.model_graders), filters)
     runs = saved_runs(workspace, rows, benchmark)
-    add_difficulty(dataset, rows, runs)
-    questions = with_difficulty(questions, runs)
+    questions = with_difficulty(dataset, questions, rows, runs)
     all_grades = [*sheets, rulings]
     private = private_text(
         workspace, plan, planner.sheet, all_grades, [*planner.questions.rows, *planner.written.rows]
     )
-    behind = grading.behind(graders, rulings)
+    unwritten = behind(grading.changes(graders, rulings))
     agreement = _agreement(grading, graders, questions)
     # People's score on withheld answers would be published, so they are scored on the others.
     public = [question for question in questions if question.split not in dataset.withheld]
@@ -111,16 +107,16 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     if runs and not dataset.hub.gated:  # A gate keeps the answers from crawlers, but not the card.
         leaks = LeakFinder(workspace.name, dataset, contents, workspace.project.ids.key)
         contents = contents.model_copy(update={"failures": quoted_failures(runs, public, leaks)})
-    ungraded = (e for e in grading.gradable.entries if annotations[e.clip_id].is_ungraded())
+    ungraded = (e for e in prepared.entries if annotations[e.clip_id].is_ungraded())
     return AuditContext(
-        waiting=joined(workspace, plan, ungraded, annotations),
+        waiting=prepared.labelled(ungraded),
         annotations=annotations,
         plan=plan,
         grades=all_grades,
-        behind=behind,
+        behind=unwritten,
         remarked=remarked,
         flagged=flagged,
-        kept=flagged_questions(grading, kept=True),
+        kept=flagged_questions(prepared, kept=True),
         excluded=excluded,
         reworded=reworded,
         lapsed_drops=planner.lapsed_drops,
@@ -177,7 +173,7 @@ def _withdrawals(workspace: Workspace, excluded: Mapping[str, tuple[str, str]]) 
     for version in pushed_versions(workspace) if excluded else ():
         if version_key(version) < version_key(workspace.dataset.version):
             folder = workspace.pushed / version
-            ids = {row["clip_id"] for row in Release(folder).rows}
+            ids = {row.clip_id for row in Release(folder).rows}
             lines = LedgerEntry.read_lines(folder / workspace.ledger.name)
             published |= ids | {line.video_key for line in lines if line.clip_id in ids}
     return sum(
@@ -206,13 +202,13 @@ def _agreement(
     Clips that were left out count too, because omitting disputes would make the figure too high.
     Withheld splits do not count, because the figures would tell how their answers are spread.
     """
-    dataset, annotations = grading.workspace.dataset, grading.gradable.annotations
+    dataset, annotations = grading.workspace.dataset, grading.prepared.annotations
     people = [grader for grader in graders if not grader.is_model]
     if len(people) < 2:
         return {}
     hidden = {
         entry.clip_id
-        for entry in grading.gradable.entries
+        for entry in grading.prepared.entries
         if split_of(dataset, entry.source, annotations[entry.clip_id]) in dataset.withheld
     }
     graded_tasks = {
@@ -220,7 +216,7 @@ def _agreement(
         for question in questions
         if question.label_origin == "human"
         and question.clip_id not in hidden
-        and any(person.vote(question.clip_id, question.step) for person in people)
+        and any(person.vote(question.question_id) for person in people)
     }
     public = [q for q in grading.questions if q.clip_id not in hidden and q.task in graded_tasks]
     return {name: found for name, found in grading.agreement(people, public).items() if found.n}

@@ -14,8 +14,8 @@ from clipset.outputs import sharing
 from clipset.planning.planner import read_plan
 from clipset.probes import likeness
 from clipset.project import Project, Workspace
-from clipset.records import Finding, LedgerEntry, Level, LocalCopy, Row, Video
-from clipset.release.manifest import media_of
+from clipset.records import Finding, LedgerEntry, Level, LocalCopy, Video
+from clipset.release.manifest import ManifestRow
 from clipset.release.reader import Release
 from clipset.sources.storage.fetched import FetchedFiles
 
@@ -62,20 +62,20 @@ def _verdicts(workspace: Workspace, release: Release) -> Iterator[tuple[str, Ver
     held = read_plan(workspace).held()
     checkable = []
     for row in release.rows:
-        entry = entries.get(row["clip_id"])
-        if not entry or {sha256 for _, sha256 in media_of(row)} != set(entry.files.values()):
-            yield row["clip_id"], ("fail", "the ledger does not describe the published media")
+        entry = entries.get(row.clip_id)
+        if not entry or {sha256 for _, sha256 in row.media()} != set(entry.files.values()):
+            yield row.clip_id, ("fail", "the ledger does not describe the published media")
         elif (
             entry.video_key not in held or held[entry.video_key][1].content != entry.source_checksum
         ):
             yield (
-                row["clip_id"],
+                row.clip_id,
                 ("fail", "the source is gone or has changed, so nothing confirms the pictures"),
             )
         elif (video := held[entry.video_key][0]).own_question:
             same = held[video.key][1].fetched_sha256 == row["image_sha256"]
             yield (
-                row["clip_id"],
+                row.clip_id,
                 ("pass", "the picture is the generated file")
                 if same
                 else ("fail", "the picture is not the generated file"),
@@ -94,13 +94,13 @@ def _verdicts(workspace: Workspace, release: Release) -> Iterator[tuple[str, Ver
 def _compare(
     workspace: Workspace,
     release: Release,
-    batch: dict[str, tuple[Row, LedgerEntry]],
+    batch: dict[str, tuple[ManifestRow, LedgerEntry]],
     held: dict[tuple[str, str], tuple[Video, LocalCopy]],
 ) -> Iterator[tuple[str, Verdict]]:
     fetched, settings = FetchedFiles(workspace), release.info.media
     pictures, of_file = {}, defaultdict(list)
     for row, media in release.with_media([row for row, _ in batch.values()]):
-        entry = batch[row["clip_id"]][1]
+        entry = batch[row.clip_id][1]
         video, copy = held[entry.video_key]
         timeline = fetched.index(video, copy).timeline.part(entry.file_span)
         played = Playback.of_entry(entry, timeline).video(settings.fps)

@@ -113,8 +113,8 @@ def _with_code_tags(text: str) -> Markup:
 
 def _plots(context: AuditContext) -> dict[str, dict[str, Any]]:
     if context.dataset.question_source:
-        return {"families by split": _plot([(row["split"], row["family"]) for row in context.rows])}
-    source_of = {row["clip_id"]: row["source"] for row in context.rows}
+        return {"families by split": _plot([(row.split, row["family"]) for row in context.rows])}
+    source_of = {row.clip_id: row.source for row in context.rows}
     return {
         task: _plot(
             [

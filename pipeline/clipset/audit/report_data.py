@@ -78,28 +78,23 @@ def _history(context: AuditContext) -> dict[str, list[str]]:
     for version in pushed_versions(context.workspace):
         for question in Release(context.workspace.pushed / version).questions:
             lines[question.clip_id].append(
-                f"Version {version}, {question.question if question.is_own else question.task}: "
-                f"{question.answer or 'withheld'}"
+                f"Version {version}, {question.name}: {question.answer or 'withheld'}"
             )
+    asked = {q: a.question for clip in context.annotations.values() for q, a in clip.asked.items()}
     for grader in context.grades:
-        for clip, grade in grader.of_clip.items():
-            for step in grade.answers | grade.flags | grade.notes:
-                is_own = step in grade.answers and grader.knows_answer(clip, step)
-                said = [
-                    grade.answers.get(step),
-                    is_own and "(not counted: they wrote or accepted the question)",
-                    step in grade.flags and f"(flag: {grade.flags[step]})",
-                    step in grade.notes and f"(note: {grade.notes[step]})",
-                ]
-                about = _step_name(context.annotations[clip], step)
-                lines[clip].append(f"{grader.name}, {about}: {' '.join(w for w in said if w)}")
+        for about in grader.answers | grader.flags | grader.notes:
+            is_known = about in grader.answers and grader.knows_answer(about)
+            said = [
+                grader.answers.get(about),
+                is_known and "(not counted: they wrote or accepted the question)",
+                about in grader.flags and f"(flag: {grader.flags[about]})",
+                about in grader.notes and f"(note: {grader.notes[about]})",
+            ]
+            found = asked.get(about)
+            name = found.name if found else "the whole clip"
+            line = f"{grader.name}, {name}: {' '.join(words for words in said if words)}"
+            lines[found.clip_id if found else about].append(line)
     return lines
-
-
-def _step_name(annotation: Annotation, step: str) -> str:
-    if not (asked := annotation.asked.get(step)):
-        return "the whole clip"
-    return f"'{asked.question.question}'" if asked.question.is_own else step
 
 
 def _file(entry: LedgerEntry, video: Video | None) -> str:

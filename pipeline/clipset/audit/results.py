@@ -1,7 +1,7 @@
 """What the saved results of models add to a release."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from clipset.base import files
 from clipset.config import Dataset
@@ -20,8 +20,8 @@ from clipset.packing.gate import public_chances
 from clipset.packing.rows import set_per_task
 from clipset.packing.totals import only_totals
 from clipset.project import Workspace
-from clipset.records import Question, Row
-from clipset.release.manifest import tested_rows
+from clipset.records import Question
+from clipset.release.manifest import ManifestRow, tested_rows
 from clipset.release.questions import tested
 
 MOST_TAG_VALUES = 24
@@ -30,10 +30,9 @@ BLIND_KEYS = {"constant": "constant", "chance": "random"}
 
 
 def saved_runs(
-    workspace: Workspace, rows: list[Row], benchmark: Benchmark | None = None
+    workspace: Workspace, rows: list[ManifestRow], benchmark: Benchmark
 ) -> list[MarkedRun]:
     """Mark the saved replies against the current rows. Replies to removed tasks are ignored."""
-    benchmark = benchmark or Benchmark.of(workspace.dataset)
     paths = (
         workspace.scores / name for name in files.walk(workspace.scores) if name.endswith(".jsonl")
     )
@@ -50,36 +49,31 @@ def project_verdicts(workspace: Workspace) -> VerdictFolder:
     return VerdictFolder(workspace.verdicts, workspace.project.ids.verdict_secret())
 
 
-def add_difficulty(dataset: Dataset, rows: list[Row], runs: list[MarkedRun]) -> None:
-    for task in dataset.tasks:
-        ratings = rate(runs, task)
-        for row in rows:
-            if rating := ratings.get(row["clip_id"]):
-                set_per_task(
-                    row, dataset, task, difficulty=rating.difficulty, unstable=rating.unstable
-                )
-
-
-def with_difficulty(questions: list[Question], runs: list[MarkedRun]) -> list[Question]:
-    ratings = {task: rate(runs, task) for task in {question.task for question in questions}}
-    return [
-        replace(question, difficulty=rating.difficulty, unstable=rating.unstable)
-        if (rating := ratings[question.task].get(question.key))
-        else question
-        for question in questions
-    ]
+def with_difficulty(
+    dataset: Dataset, questions: list[Question], rows: list[ManifestRow], runs: list[MarkedRun]
+) -> list[Question]:
+    """The questions with what the runs say of them. A task's figures go into its rows too."""
+    ratings, row_of = rate(runs), {row.clip_id: row for row in rows}
+    rated = []
+    for question in questions:
+        if rating := ratings.get(question.question_id):
+            question = replace(question, **asdict(rating))
+            if question.task in dataset.tasks:
+                set_per_task(row_of[question.clip_id], dataset, question.task, **asdict(rating))
+        rated.append(question)
+    return rated
 
 
 def task_results(
     benchmark: Benchmark,
-    rows: list[Row],
+    rows: list[ManifestRow],
     runs: list[MarkedRun],
     verdicts: Verdicts | None = None,
     people: Sequence[Vote] = (),
 ) -> list[TaskResults]:
     """The results of each task on the tested split, with all that a withheld one keeps private."""
     rows = tested_rows(rows)
-    clips, questions = {row["clip_id"] for row in rows}, benchmark.questions(rows)
+    clips, questions = {row.clip_id for row in rows}, benchmark.questions(rows)
     names = public_names({run.model for run in runs})
     parts = [replace(run.on(clips), model=names[run.model]) for run in runs]
     parts = [part for part in parts if part.marks]
@@ -92,7 +86,7 @@ def task_results(
 
 def _of_task(
     benchmark: Benchmark,
-    rows: list[Row],
+    rows: list[ManifestRow],
     asked: list[Question],
     runs: list[MarkedRun],
     verdicts: Verdicts | None,
@@ -175,7 +169,7 @@ def public_results(
             of_task = [question for question in asked if question.task == found.task]
             named = [run for run in runs if run.task == found.task and run.marks]
             named = [run for run in named if run.saw_clip or not found.table.rows]
-            answered = [q for q in of_task if any(q.key in run.marks for run in named)]
+            answered = [q for q in of_task if any(q.question_id in run.marks for run in named)]
             chance = public_chances(answered or of_task, withheld).get(found.task)
             public.append(only_totals(found, chance))
         else:

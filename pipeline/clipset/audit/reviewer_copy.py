@@ -15,7 +15,6 @@ from clipset.base.console import progress
 from clipset.errors import ClipsetError
 from clipset.probes.inspection import thumbnail
 from clipset.records import Row
-from clipset.release.manifest import is_one_picture
 from clipset.release.reader import Release
 
 STILLS = ("image", "filmstrip")
@@ -51,11 +50,11 @@ def _clips(release: Release) -> Iterator[Row]:
             name = next(filter(None, map(row.get, STILLS)))
             with Image.open(io.BytesIO(media[name])) as picture:
                 yield {
-                    "id": row["clip_id"],
-                    "source": row.get("source") or "",
+                    "id": row.clip_id,
+                    "source": row.source or "",
                     "name": "",
                     "span": [0, row.get("duration_sec") or 0],
-                    "size": picture.size if is_one_picture(row) else None,
+                    "size": picture.size if row.is_one_picture else None,
                     "picture": thumbnail(picture, side, quality=70),
                     "credit": row.get("attribution"),
                 }

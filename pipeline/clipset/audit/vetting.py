@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from clipset.errors import SettingsError
-from clipset.grading.session import Grading
 from clipset.grading.vetted import Flagged
-from clipset.labels.questions.answers import key_of
 from clipset.labels.vetted import MODEL_JOINER, Vetted
+from clipset.outputs.prepared import PreparedDataset
 from clipset.records import Question
 from clipset.records.vetting import FAULTS, JOINER, TAG, UNFLAGGED
 from clipset.release.info import Filter
@@ -32,11 +31,10 @@ def vetting_tags(
 
 
 def filter_models(
-    rows: Sequence[Vetted], grading: Grading, questions: Sequence[Question]
+    rows: Sequence[Vetted], prepared: PreparedDataset, questions: Sequence[Question]
 ) -> list[Filter]:
     """The models behind findings that were tagged, or whose question has left the release."""
-    entry_of = grading.gradable.entry_of
-    released = {key_of(entry_of[q.clip_id].footage, q) for q in questions} if rows else set()
+    released = set(map(prepared.key_of, questions)) if rows else set()
     tests = defaultdict(set)
     for row in rows:
         if row.tagged or row.key not in released:

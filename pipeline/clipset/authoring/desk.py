@@ -25,10 +25,7 @@ class Desk:
                 f"'{author}' cannot be an author's name. Use letters, digits, - and _, and the "
                 "name under which you grade."
             )
-        if dataset.question_source:
-            raise SettingsError(
-                f"{workspace.name} generates its own questions. Write about a dataset of footage."
-            )
+        workspace.require_footage("write")
         with workspace.locked():
             planner = Planner(workspace, list_videos(workspace, pool))
             named = {part.video for sheet in planner.sheets for part in sheet.parts()}

@@ -12,10 +12,10 @@ from clipset.errors import MediaError
 from clipset.evaluate.examples import Example
 from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.setup import Setup
-from clipset.evaluate.unreleased import ClipFiles, example_from_files
 from clipset.media.playback import needs_steadying
 from clipset.media.timeline import Timeline
-from clipset.planning.labelling import with_picture_size, with_times
+from clipset.packing.rows import media_row
+from clipset.planning.labelling import posed
 from clipset.records import Clip, Edit, LedgerEntry, Question
 from clipset.stages.cutting import batch, request_for
 from clipset.stages.prepare import ledger_entry
@@ -67,7 +67,7 @@ class Pictures:
         question = replace(
             question, clip_id=first.clip_id, other_clip_ids=[other.clip_id for other in others]
         )
-        question = with_times(question, first, lambda key: self._shelf.reel(key).timeline)
-        question = with_picture_size(question, {entry.clip_id: entry for entry in entries})
-        cut = [ClipFiles(clip.folder, clip.entry.duration) for clip in clips]
-        return example_from_files(Benchmark.of(self._workspace.dataset), question, cut, setup)
+        by_id = {entry.clip_id: entry for entry in entries}
+        question = posed(question, by_id, lambda key: self._shelf.reel(key).timeline)
+        rows = [media_row(clip.entry, clip.folder) for clip in clips]
+        return Example.on_disk(Benchmark.of(self._workspace.dataset), question, rows, setup)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from clipset.answers import ANSWER_TYPES
+from clipset.answers import ANSWER_TYPES, PUZZLE_FAMILIES
 from clipset.authoring.desk import Desk
 from clipset.authoring.forms import Marks, video_id
 from clipset.authoring.pictures import CutClip
@@ -17,7 +17,7 @@ from clipset.media.playback import player_times
 from clipset.records import names
 
 Json = dict[str, Any]
-FOR_PUZZLES = ("numbers", "code", "glyphs", "count", "select", "change", "navigate")
+FOR_PUZZLES = ("numbers", "code", *PUZZLE_FAMILIES)
 
 
 def session(desk: Desk) -> Json:

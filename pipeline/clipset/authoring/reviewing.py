@@ -6,6 +6,7 @@ from clipset.errors import SheetError
 from clipset.grading import review
 from clipset.grading.review import ReviewItem
 from clipset.grading.session import Grading
+from clipset.outputs.prepared import PreparedDataset
 from clipset.project import Workspace
 from clipset.records import Video
 
@@ -30,7 +31,7 @@ class Reviewing:
         if item.handle:
             return self._editor.form(item.handle)
         if question := item.question:
-            clips = self._grading().gradable.clips_of(question)
+            clips = self._grading().prepared.clips_of(question)
             return Form.of(question, clips, question.answer or "")
         assert item.entry
         return Form(clips=[Marks.of(item.entry)])
@@ -62,4 +63,4 @@ class Reviewing:
         self._editor.history.note(description, lambda: review.reopen(self._grading(), item))
 
     def _grading(self) -> Grading:
-        return Grading.of_prepared(self._workspace, self._listed)
+        return Grading(PreparedDataset.even_if_stale(self._workspace, self._listed))

@@ -17,8 +17,9 @@ from clipset.labels.sheets.sheet import sheet_of
 from clipset.labels.sheets.table import read_table
 from clipset.media.timeline import TOLERANCE
 from clipset.planning.spans import row_span_problem
-from clipset.records import Clip, Row, Span
+from clipset.records import Clip, Span
 from clipset.records.names import FILMSTRIP, frames_among
+from clipset.release.manifest import ManifestRow
 from clipset.stages.cutting import batch, request_for
 
 Interval = tuple[Fraction, Fraction]
@@ -150,7 +151,7 @@ def is_apart(distance: Fraction | None, gap: Fraction) -> bool:
     return distance is None or distance >= gap
 
 
-def cut_stills(library: Library, clips: list[Clip], folder: Path) -> dict[str, Row]:
+def cut_stills(library: Library, clips: list[Clip], folder: Path) -> dict[str, ManifestRow]:
     """Cut frames as a release does. Return each clip's row by id, with paths from `folder`."""
     workspace, reels = library.workspace, {reel.video.key: reel for reel in library.reels}
     media = workspace.dataset.media.model_copy(update={"video": False})
@@ -174,11 +175,12 @@ def cut_stills(library: Library, clips: list[Clip], folder: Path) -> dict[str, R
         else:
             made |= outcome
     return {
-        name: {
-            "clip_id": name,
-            "frames": [f"{name}/{frame}" for frame in frames_among(cut.files)],
-            "filmstrip": f"{name}/{FILMSTRIP}",
-        }
-        | ({"duration_sec": None} if cut.is_photo else {})
+        name: ManifestRow(
+            clip_id=name,
+            split="train",
+            frames=[f"{name}/{frame}" for frame in frames_among(cut.files)],
+            filmstrip=f"{name}/{FILMSTRIP}",
+            **({"duration_sec": None} if cut.is_photo else {}),
+        )
         for name, cut in made.items()
     }

@@ -20,7 +20,8 @@ from clipset.packing.about import About
 from clipset.packing.contents import Contents, TaskResults
 from clipset.probes.inspection import Inspection, PictureStats
 from clipset.project import Workspace
-from clipset.records import Clip, Finding, LabelledClip, LedgerEntry, Plan, Question, Row
+from clipset.records import Clip, Finding, LabelledClip, LedgerEntry, Plan, Question
+from clipset.release.manifest import ManifestRow
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class AuditContext:
     """Every prepared clip."""
     items: list[LabelledClip]
     """The clips that go into the release."""
-    rows: list[Row]
+    rows: list[ManifestRow]
     """The manifest rows of the released clips, with their withheld answers."""
     questions: list[Question]
     """The released questions, with their withheld answers."""
@@ -129,6 +130,8 @@ SOUNDNESS = (
 CHECKS: Registry[Check] = Registry(
     "clipset.checks", {name: f"clipset.checks.{name}:check" for name in (*INTEGRITY, *SOUNDNESS)}
 )
+OF_FOOTAGE = ("splits", "shortcuts", "blank", "withheld")
+"""The checks that generated puzzles are spared. The check `puzzles` stands in for them."""
 BEFORE_GRADING = ("blank", "duplicates")
 LEVEL_ORDER = ("fail", "warn", "unknown", "pass")
 
@@ -137,5 +140,6 @@ def run_checks(subject: AuditContext) -> list[Finding]:
     """Run the checks that apply, and return their findings, the most serious first."""
     without_items = (*INTEGRITY, *BEFORE_GRADING) if subject.waiting else INTEGRITY
     due = CHECKS if subject.items else without_items
-    findings = [finding for name in due for finding in CHECKS[name](subject)]
+    spared = OF_FOOTAGE if subject.dataset.question_source else ()
+    findings = [finding for name in due if name not in spared for finding in CHECKS[name](subject)]
     return sorted(findings, key=lambda finding: LEVEL_ORDER.index(finding.level))

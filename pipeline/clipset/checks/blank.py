@@ -11,8 +11,6 @@ COMPRESSION_NOISE = 6
 
 
 def check(subject: AuditContext) -> Iterator[Finding]:
-    if subject.dataset.question_source:
-        return
     findings = [*_problems(subject.seen(), False), *_problems(subject.seen(subject.waiting), True)]
     yield from or_passed(findings, "blank", "No clip has black, frozen or repeated samples.")
 

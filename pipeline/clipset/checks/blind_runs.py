@@ -22,7 +22,7 @@ class _Comparison(NamedTuple):
     full: float
     blind: float
     answered_blind: frozenset[str]
-    """The keys of the questions on which the blind run scored."""
+    """The ids of the questions on which the blind run scored."""
 
     @property
     def gap(self) -> float:
@@ -49,7 +49,9 @@ def check(subject: AuditContext) -> Iterator[Finding]:
                 "that both runs have.",
                 fix="Either the questions need no pictures, or this model cannot use them. "
                 "`clipset vet` finds the questions that are answered blind.",
-                **concerning(q for q in subject.of_task(task) if q.key in closest.answered_blind),
+                **concerning(
+                    q for q in subject.of_task(task) if q.question_id in closest.answered_blind
+                ),
             )
 
 
@@ -58,7 +60,7 @@ def _compare(
 ) -> Iterator[_Comparison]:
     """Compare a blind run with each full run that has enough of its questions."""
     unseen = blind.scores()
-    splits = {q.split for q in subject.of_task(blind.task) if q.key in unseen}
+    splits = {q.split for q in subject.of_task(blind.task) if q.question_id in unseen}
     available = sum(question.split in splits for question in subject.of_task(blind.task))
     for seen in (run.scores() for run in runs if run.saw_clip):
         shared = [key for key in seen if key in unseen]

@@ -19,14 +19,14 @@ from clipset.errors import ClipsetError, MediaError
 from clipset.planning.planner import read_plan
 from clipset.project import Workspace
 from clipset.project.weights import published_weights, weights_at_hand
-from clipset.records import Finding, Row
-from clipset.release.manifest import media_of
+from clipset.records import Finding
+from clipset.release.manifest import ManifestRow
 from clipset.release.reader import Release
 
 CONFIDENCE = 0.7
 STILLS_IN_AN_AUDIT = 3
 CLIPS_AT_ONCE = 200
-WithMedia = Callable[[list[Row]], Iterable[tuple[Row, Mapping[str, bytes]]]]
+WithMedia = Callable[[list[ManifestRow]], Iterable[tuple[ManifestRow, Mapping[str, bytes]]]]
 # A finding depends on whether this machine has the detector, and a card must not.
 _finding = partial(Finding, check="faces", unreleased=True)
 
@@ -34,13 +34,11 @@ _finding = partial(Finding, check="faces", unreleased=True)
 def check(subject: AuditContext) -> Iterator[Finding]:
     workspace, sources = subject.workspace, subject.dataset.sources
     filmed = {item.clip_id for item, _ in subject.seen() if not item.video.origin.generated}
-    rows = [
-        r for r in subject.rows if r["clip_id"] in filmed and not sources[r["source"]].blurs_faces
-    ]
+    rows = [r for r in subject.rows if r.clip_id in filmed and not sources[r.source].blurs_faces]
     if subject.dataset.use == "private" or not rows:
         return
     if not (weights := weights_at_hand(workspace)):
-        if unstated := [row for row in rows if not sources[row["source"]].states_faces]:
+        if unstated := [row for row in rows if not sources[row.source].states_faces]:
             yield _finding(
                 level="unknown",
                 message=f"{count(len(unstated), 'clip')} could not be checked for faces, because "
@@ -49,7 +47,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
             )
         return
 
-    def prepared(rows: list[Row]) -> Iterator[tuple[Row, Mapping[str, bytes]]]:
+    def prepared(rows: list[ManifestRow]) -> Iterator[tuple[ManifestRow, Mapping[str, bytes]]]:
         for row in rows:
             stills = _stills(row, STILLS_IN_AN_AUDIT)
             yield row, {path: (workspace.prepared / path).read_bytes() for path in stills}
@@ -59,7 +57,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
             level="warn",
             message=f"Faces can be seen in {count(len(showing), 'clip')}, and are not blurred.",
             fix=_choice(showing).capitalize(),
-            clips=sorted(row["clip_id"] for row in showing),
+            clips=sorted(row.clip_id for row in showing),
         )
     else:
         yield _finding(level="pass", message="No face was found in the clips that are not blurred.")
@@ -69,9 +67,7 @@ def refuse_faces(workspace: Workspace, release: Release, *, is_public: bool) -> 
     """Look at every still of the sources for which the owner has not decided about faces."""
     sources = workspace.dataset.sources
     filmed = {video.source for video in read_plan(workspace).videos if not video.origin.generated}
-    rows = [
-        r for r in release.rows if r["source"] in filmed and not sources[r["source"]].states_faces
-    ]
+    rows = [r for r in release.rows if r.source in filmed and not sources[r.source].states_faces]
     if not rows:
         return
     try:
@@ -86,12 +82,12 @@ def refuse_faces(workspace: Workspace, release: Release, *, is_public: bool) -> 
     if showing := _showing(workspace, workspace.pool(), weights, rows, stored, MOST_FRAMES):
         raise ClipsetError(
             f"Faces can be seen in {count(len(showing), 'clip')} "
-            f"({some((row['clip_id'] for row in showing), 3)}), so nothing was pushed. "
+            f"({some((row.clip_id for row in showing), 3)}), so nothing was pushed. "
             f"In params.yaml, {_choice(showing)} Then build again."
         )
 
 
-def _choice(rows: list[Row]) -> str:
+def _choice(rows: list[ManifestRow]) -> str:
     return (
         f"set `blur: {{faces: true}}` on {some(sorted({row['source'] for row in rows}))}, or "
         "`blur: {faces: false}` if any people in it have agreed."
@@ -99,11 +95,16 @@ def _choice(rows: list[Row]) -> str:
 
 
 def _showing(
-    workspace: Workspace, pool: Pool, weights: Path, rows: list[Row], stored: WithMedia, most: int
-) -> list[Row]:
+    workspace: Workspace,
+    pool: Pool,
+    weights: Path,
+    rows: list[ManifestRow],
+    stored: WithMedia,
+    most: int,
+) -> list[ManifestRow]:
     """The rows that have a face in one of `most` stills."""
 
-    def key(row: Row) -> str:
+    def key(row: ManifestRow) -> str:
         return files.digest(list(_stills(row, most).values()))[:32]
 
     path = workspace.probes / f"faces-{most}.json"
@@ -114,15 +115,15 @@ def _showing(
         for position, outcome in pool.run("Looking for faces", jobs):
             row, _ = batch[position]
             if isinstance(outcome, MediaError):
-                raise ClipsetError(f"Looking for faces in {row['clip_id']}: {outcome}.")
+                raise ClipsetError(f"Looking for faces in {row.clip_id}: {outcome}.")
             known[key(row)] = outcome
     files.write_json(path, {key(row): known[key(row)] for row in rows})
     return [row for row in rows if known[key(row)]]
 
 
-def _stills(row: Row, most: int) -> dict[str, str | None]:
+def _stills(row: ManifestRow, most: int) -> dict[str, str | None]:
     """The SHA-256 of at most so many of a clip's stills, by their paths."""
-    stills = list(media_of(row, ["frames" if row["frames"] else "filmstrip"]))
+    stills = list(row.media(["frames" if row.frames else "filmstrip"]))
     return dict(stills[:: math.ceil(len(stills) / most)])
 
 

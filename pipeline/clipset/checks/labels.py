@@ -16,8 +16,8 @@ _warning = partial(Finding, check="labels", level="warn")
 
 
 def check(subject: AuditContext) -> Iterator[Finding]:
-    has_own_questions = subject.dataset.question_source or subject.dataset.has_own_questions
-    kind = "an answer" if has_own_questions else "labels among the choices"
+    are_choices = all(q.options and q.task in subject.dataset.tasks for q in subject.questions)
+    kind = "labels among the choices" if are_choices else "an answer"
     passed = f"All {count(len(subject.items), 'clip')} have {kind}."
     yield from or_passed(_problems(subject), "labels", passed)
 
@@ -27,22 +27,22 @@ def _graded_for_another_question(context: AuditContext) -> list[Question]:
     return [
         question
         for question in (context.questions if lapsed else ())
-        if (asked := (question.clip_id, question.step)) in lapsed
-        and not any(grader.answer(*asked) for grader in context.grades)
+        if question.question_id in lapsed
+        and not any(question.question_id in grader.answers for grader in context.grades)
     ]
 
 
 def _reworded(context: AuditContext) -> Iterator[Question]:
     """The ungraded questions of each clip that has grades under a wording that is gone."""
     for grader in context.grades:
-        for clip_id in grader.reworded_clips:
+        for clip_id in dict(grader.reworded):
             questions = context.annotations[clip_id].questions
-            yield from (q for q in questions if not grader.answer(clip_id, q.step))
+            yield from (q for q in questions if q.question_id not in grader.answers)
 
 
 def _outside_choices(context: AuditContext, questions: list[Question]) -> list[Question]:
     """The questions whose label, as asked or in the manifest, is not one of the options."""
-    row_of = {row["clip_id"]: row for row in context.rows}
+    row_of = {row.clip_id: row for row in context.rows}
     return [
         q
         for q in questions
@@ -103,7 +103,7 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
             **concerning(reworded),
         )
     all_asked = [asked for clip in context.annotations.values() for asked in clip.asked.values()]
-    if lapsed := sorted({wording for grader in context.grades for wording in grader.reworded}):
+    if lapsed := sorted({wording for grader in context.grades for _, wording in grader.reworded}):
         yield _warning(
             message=f"The grades of {count(len(lapsed), 'question')} do not count, because the "
             f"wording or the options have changed: {some(map(repr, lapsed), 3)}.",
@@ -176,11 +176,10 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
             "released.",
             fix=f"Answer them in the file, or run {grade}.",
             **concerning(
-                asked.question
-                for asked in all_asked
-                if asked.question.is_own
-                and asked.obstacle
-                and asked.obstacle not in (DROPPED, UNREVIEWED, FLAGGED)
+                clip.asked[question_id].question
+                for clip in context.annotations.values()
+                for question_id, obstacle in clip.obstacles.items()
+                if obstacle not in (DROPPED, UNREVIEWED, FLAGGED)
             ),
         )
     for name in context.dataset.task_names:

@@ -32,7 +32,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
     sizes = list(Counter(question.group for question in rows).values())
     by_clip, by_recording = smallest_gap(len(rows)), smallest_gap(independent_count(sizes))
     floor_words = ", ".join(f"{floor:.0%} on '{name}'" for name, floor in floors.items())
-    noun = "question" if rows[0].is_own else "clip"
+    noun = "clip" if rows[0].task in dataset.tasks else "question"
     unit = "recording" if all(i.group == i.entry.group for i in subject.items) else "group"
     gap = f"{by_clip * 100:.0f} points"
     if round(by_recording * 100) > round(by_clip * 100):

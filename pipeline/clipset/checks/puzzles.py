@@ -4,13 +4,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from clipset.answers import type_of
 from clipset.answers.numerals import numbers_in
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, or_passed
-from clipset.evaluate.prompts import Benchmark
 from clipset.puzzles.solver import solve
-from clipset.records import Finding, Row
-from clipset.sources.puzzles import PUZZLE_TASK, PuzzlesSource, dealt_puzzles
+from clipset.records import Finding
+from clipset.release.manifest import ManifestRow
+from clipset.sources.puzzles import PuzzlesSource, dealt_puzzles
 
 SHARE_OVER_CHANCE, PUZZLES_OVER_CHANCE = 0.10, 3
 """A constant answer may beat chance by this share or this many puzzles, whichever is more."""
@@ -30,7 +31,7 @@ def check(subject: AuditContext) -> Iterator[Finding]:
         ),
         (
             "questions",
-            {row["clip_id"] for row in rows if _gives_away(row["question"], row["answer"])},
+            {row.clip_id for row in rows if _gives_away(row["question"], str(row.answer))},
             "The question holds the answer in {}.",
             "No question gives away its answer.",
         ),
@@ -52,9 +53,9 @@ def check(subject: AuditContext) -> Iterator[Finding]:
     yield from or_passed(_guessable(subject), "chance", passed)
 
 
-def _repeated(rows: list[Row], field: str) -> set[str]:
+def _repeated(rows: list[ManifestRow], field: str) -> set[str]:
     times = Counter(row[field] for row in rows)
-    return {row["clip_id"] for row in rows if times[row[field]] > 1}
+    return {row.clip_id for row in rows if times[row[field]] > 1}
 
 
 def _gives_away(question: str, answer: str) -> bool:
@@ -67,26 +68,26 @@ def _unsolved(context: AuditContext) -> set[str]:
     ids = context.workspace.project.ids
     scenes = {ids.scene(puzzle.digest): puzzle.scene for puzzle in dealt_puzzles(context.workspace)}
     return {
-        row["clip_id"]
+        row.clip_id
         for row in context.rows
         if not (scene := scenes.get(row["fingerprint"]))
-        or solve(row["question"], scene) != row["answer"]
+        or solve(row["question"], scene) != row.answer
     }
 
 
 def _guessable(context: AuditContext) -> Iterator[Finding]:
     """Warn if a constant answer beats chance. The message is public, so it omits that answer."""
-    benchmark = Benchmark.of(context.dataset)
-    parts: dict[str, list[Row]] = defaultdict(list)
+    chance_of = {q.clip_id: type_of(q).chance(q) for q in context.questions}
+    parts: dict[str, list[ManifestRow]] = defaultdict(list)
     for row in context.rows:
-        parts[f"{row['family']} in {row['split']}"].append(row)
+        parts[f"{row['family']} in {row.split}"].append(row)
     found, clips = [], []
     for part, rows in sorted(parts.items()):
-        best = max(Counter(row["answer"] for row in rows).values())
-        luck = sum(benchmark.chance(row, PUZZLE_TASK) for row in rows)
+        best = max(Counter(row.answer for row in rows).values())
+        luck = sum(chance_of[row.clip_id] for row in rows)
         if best - luck > max(SHARE_OVER_CHANCE * len(rows), PUZZLES_OVER_CHANCE):
             found.append(f"{part} ({best / len(rows):.0%} against {luck / len(rows):.0%})")
-            clips += [row["clip_id"] for row in rows]
+            clips += [row.clip_id for row in rows]
     if found:
         yield Finding(
             check="chance",

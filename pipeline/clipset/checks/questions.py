@@ -74,10 +74,10 @@ def _asked_more_than_once(questions: list[Question]) -> list[list[Question]]:
     """The groups of questions that differ at most in letter case, spaces and option order."""
     copies = defaultdict(list)
     for question in questions:
-        if question.is_own:
-            options = frozenset(map(fold, question.options or ()))
-            asked = (*question.clip_ids, fold(question.question), options, question.answer_type)
-            copies[asked].append(question)
+        options, wording = frozenset(map(fold, question.options or ())), fold(question.question)
+        copies[*question.clip_ids, question.task, wording, options, question.answer_type].append(
+            question
+        )
     return [group for group in copies.values() if len(group) > 1]
 
 
@@ -93,7 +93,7 @@ def _unseen_spans(context: AuditContext) -> Iterator[Finding]:
     unseen = [q for q in context.questions if q.answer_type == "span" and not _shows_its_span(q)]
     if not unseen:
         return
-    seconds_of = {row["clip_id"]: row["duration_sec"] for row in context.rows}
+    seconds_of = {row.clip_id: row.duration_sec or 0 for row in context.rows}
     frames = max(math.ceil(seconds_of[q.clip_id] / _longest_span(q)) + 1 for q in unseen)
     shorten = "ask about shorter clips, with `start` and `end`"
     remedy = (
@@ -141,8 +141,8 @@ def _where(context: AuditContext, questions: list[Question]) -> str:
     """Where the owner finds these questions: by task, by row, or else by wording."""
     rows, others = set(), set()
     for question in questions:
-        stated = context.annotations[question.clip_id].asked[question.step].claims.stated
-        if not question.is_own:
+        stated = context.annotations[question.clip_id].asked[question.question_id].claims.stated
+        if question.task in context.dataset.tasks:
             others.add(f"the task '{question.task}'")
         elif stated and stated.row:
             rows.add(stated.row)

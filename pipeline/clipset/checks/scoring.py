@@ -75,7 +75,7 @@ def _right_reply(question: Question) -> str | None:
 
 
 def _saved_results(context: AuditContext) -> Iterator[Finding]:
-    by_key = {question.key: question for question in context.questions}
+    by_key = {question.question_id: question for question in context.questions}
     if stale := [run for run in context.runs if run.not_comparable]:
         models = some(sorted({public_name(run.model) for run in stale}))
         yield Finding(

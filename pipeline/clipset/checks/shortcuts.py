@@ -93,8 +93,6 @@ def commands_for(subject: AuditContext, target: Target) -> list[str]:
 
 
 def targets_of(subject: AuditContext) -> list[Target]:
-    if subject.dataset.question_source:
-        return []
     visible = {item.clip_id for item, _ in subject.seen()}
     questions = [question for question in subject.questions if question.clip_id in visible]
     sets = question_sets(questions, with_lists=True)

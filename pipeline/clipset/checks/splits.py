@@ -11,8 +11,6 @@ from clipset.records import Finding, Question
 
 
 def check(subject: AuditContext) -> Iterator[Finding]:
-    if subject.dataset.question_source:
-        return
     present = {question.split for question in subject.questions}
     present |= {item.split for item in subject.items}
     if len(present) > 1 or subject.dataset.withheld:

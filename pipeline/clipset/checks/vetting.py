@@ -28,9 +28,6 @@ def check(subject: AuditContext) -> Iterator[Finding]:
 
 def suspects(subject: AuditContext, task: str) -> list[Question]:
     """The questions whose label the saved results vote against, unless the owner has kept it."""
-    # A generated answer is not in doubt, whatever the models say.
-    if subject.dataset.question_source:
-        return []
     kept = {q.question_id for _, q, rows in subject.kept for r in rows if r.finding == "suspect"}
     return [
         ballot.question

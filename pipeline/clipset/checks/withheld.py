@@ -11,8 +11,9 @@ from clipset.checks import AuditContext, concerning, or_passed
 from clipset.checks.shortcuts import FALSE_ALARMS, SUSPICIOUS_GAIN, is_shortcut
 from clipset.probes.guessing import encode
 from clipset.probes.pictures import MOST_CLIPS, Probe, probe_clips, strongest_first
-from clipset.records import Finding, Question, Row
+from clipset.records import Finding, Question
 from clipset.records.sets import question_sets
+from clipset.release.manifest import ManifestRow
 
 TELLING_FIELDS = (
     "source", "source_license", "source_url", "source_doi", "source_revision", "attribution",
@@ -22,14 +23,13 @@ FEWEST_OF_A_VALUE = 3
 
 
 def check(subject: AuditContext) -> Iterator[Finding]:
-    withheld = subject.dataset.withheld
-    if withheld and not subject.dataset.question_source:
+    if withheld := subject.dataset.withheld:
         passed = "No published field tells the withheld answers."
         yield from or_passed(_tells(subject, withheld), "withheld", passed)
 
 
 def _tells(subject: AuditContext, withheld: list[str]) -> Iterator[Finding]:
-    row_of = {row["clip_id"]: row for row in subject.contents.rows}
+    row_of = {row.clip_id: row for row in subject.contents.rows}
     # A tell can be learnt from the public splits, or be plain from the withheld one alone.
     samples = [
         (name, sorted(sample, key=attrgetter("question_id"))[:MOST_CLIPS])
@@ -77,11 +77,11 @@ def _class_of(question: Question) -> str:
 
 
 def _published_fields(
-    questions: list[Question], row_of: Mapping[str, Row], context: list[str]
+    questions: list[Question], row_of: Mapping[str, ManifestRow], context: list[str]
 ) -> dict[str, list[Hashable]]:
     rows = [row_of[question.clip_id] for question in questions]
     fields = {name: [row[name] for row in rows] for name in (*TELLING_FIELDS, *context)}
-    fields["duration_sec"] = [round(row["duration_sec"] or 0, 1) for row in rows]
+    fields["duration_sec"] = [round(row.duration_sec or 0, 1) for row in rows]
     for tag in sorted({tag for question in questions for tag in question.tags}):
         fields[f"the tag {tag}"] = [question.tags.get(tag) for question in questions]
     return fields

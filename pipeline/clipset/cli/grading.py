@@ -69,7 +69,9 @@ def grade(
 ) -> None:
     """Grade clips blind in your browser, or have a model label them."""
     from clipset.commands.grade import assign, begin_round
+    from clipset.grading.page import create_app
     from clipset.grading.session import Grading
+    from clipset.pages.server import serve
 
     if suspects and (model or adjudicate or unlabelled):
         raise SettingsError(
@@ -96,7 +98,7 @@ def grade(
     if not (grader or adjudicate):
         raise SettingsError("Name the grader with --grader NAME, or use --adjudicate.")
     grading = Grading.open(workspace_of(name))
-    grades, queue = assign(
+    assignment = assign(
         grading,
         grader,
         is_model=kind is Kind.model,
@@ -105,14 +107,17 @@ def grade(
         limit=limit,
         suspects=suspects,
     )
-    if not queue:
+    if not assignment.questions:
         print("There are no disagreements." if adjudicate else "There is nothing to grade.")
         return
-    saved_in = (
-        f"Each answer is saved to {grading.workspace.project.relative(grades.path)}. Ctrl-C stops."
-    )
-    grading.serve(
-        grades, queue, port, lambda address: print(address, saved_in, sep="\n", flush=True)
+    project, clips = grading.workspace.project, count(len(assignment.of_clip), "clip")
+    saved_in = f"Each answer is saved to {project.relative(assignment.grades.path)}. Ctrl-C stops."
+    serve(
+        create_app(assignment),
+        assignment.title,
+        port,
+        project.private / "ports.json",
+        lambda address: print(f"{clips} to grade at {address}", saved_in, sep="\n", flush=True),
     )
 
 

@@ -7,11 +7,10 @@ from itertools import product
 from pathlib import Path
 
 from clipset.errors import SettingsError
-from clipset.grading.gradable import Gradable as Gradable
+from clipset.grading.gradable import gradable
 from clipset.grading.grades import Grades, grade_files
 from clipset.grading.session import Grading
 from clipset.labels.dropped import clip_key
-from clipset.labels.questions.answers import key_of
 from clipset.labels.questions.written import written_table
 from clipset.labels.sheets.bindings import Binding, Bindings, VideoKey
 from clipset.labels.sheets.finder import Finder
@@ -20,6 +19,7 @@ from clipset.labels.sheets.sheet import sheet_of, table_of
 from clipset.labels.sheets.table import Table, read_table
 from clipset.labels.wordings import Wordings
 from clipset.outputs import freshness
+from clipset.outputs.prepared import PreparedDataset
 from clipset.planning.planner import plan_on_held, read_plan
 from clipset.project import Workspace
 from clipset.records import Plan
@@ -77,18 +77,18 @@ def _sheet_table(workspace: Workspace) -> Table:
 
 def _carry_over(grading: Grading, named: Collection[VideoKey]) -> None:
     """Update the sheet, grades and drops of the accepted clips to name the current footage."""
-    workspace, gradable = grading.workspace, grading.gradable
-    accepted = [entry for entry in gradable.entries if entry.video_key in named or not named]
+    workspace, prepared = grading.workspace, grading.prepared
+    accepted = [entry for entry in prepared.entries if entry.video_key in named or not named]
     contents = Bindings.read(workspace.bindings).contents()
     earlier: dict[str, set[str]] = defaultdict(set)
     for entry in accepted:
         earlier[entry.clip_id].update(map(entry.footage_in, contents[entry.video_key]))
     if workspace.sheet:
         table = _sheet_table(workspace)
-        sheet = sheet_of(table, workspace.dataset, gradable.videos)
+        sheet = sheet_of(table, workspace.dataset, prepared.planner.listed)
         # The sheet is about tasks, which are not asked of a twin or a still of the same frames.
         plain = [entry for entry in accepted if not entry.excerpt.variant]
-        rows_of = rows_by_clip(sheet, plain, gradable.timeline_of)
+        rows_of = rows_by_clip(sheet, plain, prepared.planner.timeline_of)
         for entry in plain:
             for row in (row for row in rows_of[entry.clip_id] if is_outdated(row, entry.footage)):
                 earlier[entry.clip_id].add(row.cells["graded_footage"])
@@ -96,7 +96,7 @@ def _carry_over(grading: Grading, named: Collection[VideoKey]) -> None:
         if table.edits:
             table.save()
 
-    graders = [Grades(path, gradable) for path in grade_files(workspace.grades).values()]
+    graders = [Grades(path, prepared) for path in grade_files(workspace.grades).values()]
     carried = [grades.carry_over(accepted) for grades in graders]
     rulings = grading.adjudicator()
     carried.append(rulings.carry_over(accepted))
@@ -104,26 +104,28 @@ def _carry_over(grading: Grading, named: Collection[VideoKey]) -> None:
     for found in carried:
         for clip_id, footage in found.items():
             earlier[clip_id] |= footage
-    keys |= _new_keys(gradable, earlier)
+    keys |= _new_keys(prepared, earlier)
     for path in (workspace.graded_answers, workspace.dropped, workspace.vetted):
         if path.exists():
             _replace_keys(read_table(path), "key", keys)
     _replace_keys(written_table(workspace.written, workspace.dataset.encoding), "rewrite_of", keys)
 
 
-def _new_keys(gradable: Gradable, earlier: Mapping[str, set[str]]) -> dict[tuple[str, str], str]:
+def _new_keys(
+    prepared: PreparedDataset, earlier: Mapping[str, set[str]]
+) -> dict[tuple[str, str], str]:
     """Today's key of each clip and question, by its file name and its key on earlier footage."""
     keys = {}
-    for entry in gradable.entries:
+    for entry in prepared.entries:
         for old in earlier[entry.clip_id]:
             keys[entry.filename, clip_key(old, entry)] = clip_key(entry.footage, entry)
-        for asked in gradable.questions(entry.clip_id).values():
-            for question in (asked, asked.under_crop("")):
-                clips = gradable.clips_of(question)
+        for asked in gradable(prepared, entry.clip_id):
+            for question in (asked.question, asked.question.under_crop("")):
+                clips = prepared.clips_of(question)
                 for old, *others in product(*({c.footage, *earlier[c.clip_id]} for c in clips)):
                     then = replace(question, other_footage=others).under_crop(question.crop)
                     for key in then.grade_keys(old):
-                        keys[entry.filename, key] = key_of(entry.footage, question)
+                        keys[entry.filename, key] = prepared.key_of(question)
     return keys
 
 

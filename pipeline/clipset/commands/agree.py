@@ -9,7 +9,7 @@ from clipset.errors import SettingsError
 from clipset.grading.grades import Grades
 from clipset.grading.review import ReviewItem, remarked_items
 from clipset.grading.session import Gate, Grading
-from clipset.grading.settle import Change, overruling, settle
+from clipset.grading.settle import Change, behind
 from clipset.project import Workspace
 from clipset.records import OWN_TASK, Agreement, LedgerEntry
 
@@ -71,20 +71,17 @@ def compare_graders(
 ) -> Comparison:
     grading = Grading.open(workspace)
     sheets, rulings = grading.sheets(graders), grading.adjudicator()
-    gradable, chosen = grading.gradable, [sheet for sheet in sheets if sheet.is_grader]
+    prepared, chosen = grading.prepared, [sheet for sheet in sheets if sheet.is_grader]
     _tell_of_uncounted(sheets)
     unmeasured = Comparison(
         measured={},
         below_gate=[],
         unruled=0,
         models=[grader.name for grader in chosen if grader.is_model],
-        entries={
-            key: entry
-            for entry in grading.gradable.entries
-            for key in (entry.clip_id, *grading.gradable.own_questions(entry.clip_id))
-        },
+        entries=prepared.entry_of
+        | {q.key: prepared.entry_of[q.clip_id] for q in grading.questions},
         merged=None,
-        remarked=remarked_items(grading, grading.sheets() if graders else sheets, rulings),
+        remarked=remarked_items(prepared, grading.sheets() if graders else sheets, rulings),
         wordings={(asked.task, asked.key): asked.question for asked in grading.questions},
     )
     if len(chosen) < (1 if write else 2):
@@ -94,24 +91,36 @@ def compare_graders(
     compared = people if len(people) > 1 and not graders else chosen
     gated = bool(graders) or len(people) != 1
     measured = grading.agreement(compared) if len(compared) > 1 else {}
+    settled = grading.changes(chosen, rulings)
+    unruled = (q for q in grading.disputes(measured) if q.question_id not in rulings.answers)
     return replace(
         unmeasured,
         measured=measured,
         below_gate=[
             task for task, agreement in measured.items() if gated and not gate.admits(agreement)
         ],
-        unfinished=grading.unfinished(compared if graders else people),
-        behind=0 if write else len(grading.behind(chosen, rulings)),
-        unruled=grading.unruled(measured),
+        unfinished=_unfinished(compared if graders else people),
+        behind=0 if write else len(behind(settled)),
+        unruled=len({question.clip_id for question in unruled}),
         only_clicked=len(grading.only_clicked(rulings)),
-        overruled=overruling(gradable, settle(gradable, chosen, rulings)) if write else [],
+        overruled=[c for c in settled if write and c.alters_answer and c.asked.question.answer],
         merged=grading.write(chosen) if write else None,
     )
 
 
+def _unfinished(graders: list[Grades]) -> dict[str, tuple[int, int]]:
+    """For each grader who has not finished: the number of their answers, and of all answers."""
+    given = [grader.voted_on() for grader in graders]
+    return {
+        grader.name: (len(own), len(own) + owed)
+        for grader, own in zip(graders, given, strict=True)
+        if (owed := sum(map(grader.owes, set().union(*given) - own)))
+    }
+
+
 def _tell_of_uncounted(sheets: list[Grades]) -> None:
     for sheet in sheets:
-        if own := sheet.own_answers():
+        if own := sheet.answers.keys() - sheet.voted_on():
             notice(
                 f"{sheet.name}: {count(len(own), 'answer')} not counted, as they wrote or "
                 "accepted the question. An author's answer is not a second grader's."

@@ -31,10 +31,9 @@ from clipset.grading.session import Grading
 from clipset.labels.sheets.table import csv_text
 from clipset.models.server import Server
 from clipset.outputs import sharing
-from clipset.packing.rows import media_fields
 from clipset.project import Workspace
-from clipset.records import Clip, Row
-from clipset.release.manifest import media_of
+from clipset.records import Clip
+from clipset.release.manifest import ManifestRow, question_in
 from clipset.release.reader import Release
 
 
@@ -64,7 +63,7 @@ def run_program(
 def train_student(workspace: Workspace, release: Release, pool: Pool, lesson: Lesson) -> Evaluation:
     dataset = workspace.dataset
     task = lesson.task or dataset.first_task
-    if task not in dataset.tasks or dataset.question_source:
+    if task not in dataset.tasks or not dataset.tasks[task].choices:
         raise SettingsError(
             f"A student learns one task with fixed choices. {workspace.name} has "
             f"{', '.join(dataset.tasks) or 'none'}."
@@ -125,24 +124,22 @@ def label_by_student(workspace: Workspace, name: str) -> Counter[str]:
         raise SettingsError(
             f"The task '{student.info.task}' has changed since {name} was trained. Train it again."
         )
-    due, graded = grading.lacking_labels(student.info.task), []
+    due, grade = [q for q in grading.unanswered() if q.task == student.info.task], Grade()
     with progress("Labelling", len(due)) as advance:
-        for entry in due:
-            answer, certainty = student.answer(
-                _frames(workspace.dataset, media_fields(entry), workspace.prepared)
+        for question in due:
+            frames = _frames(workspace.dataset, grading.prepared.rows_of(question)[0], Path())
+            answer, certainty = student.answer(frames)
+            grade.answers[question.question_id], grade.certainty[question.clip_id] = (
+                answer,
+                certainty,
             )
-            graded.append((entry, Grade({student.info.task: answer}, certainty=certainty)))
             advance(1)
-    if not graded:
-        return Counter()
-    grades = grading.grades(f"model-{slug(name)}"[:64], is_model=True)
-    grading.save(grades, graded)
-    return grading.write([grades])
+    return grading.take_models_labels(name, grade)
 
 
 def _training_labels(
     library: Library, separation: training_set.Separation, lesson: Lesson, task: str, folder: Path
-) -> tuple[dict[Clip, str], dict[str, Row]]:
+) -> tuple[dict[Clip, str], dict[str, ManifestRow]]:
     workspace = library.workspace
     sheet = lesson.sheet or workspace.default_sheet.with_name("training.csv")
     if not lesson.teacher and (lesson.sheet or sheet.exists()):
@@ -170,7 +167,7 @@ def _teacher_labels(
     workspace: Workspace,
     teacher: Server,
     clips: list[Clip],
-    rows: dict[str, Row],
+    rows: dict[str, ManifestRow],
     task: str,
     folder: Path,
 ) -> dict[Clip, str]:
@@ -178,9 +175,10 @@ def _teacher_labels(
     # Training spans are cut without their video.
     setup = Setup(modality="filmstrip" if modality == "video" else modality)
     benchmark = Benchmark.of(workspace.dataset)
+    asked = {clip: question_in(rows[clip.clip_id], task, benchmark.tasks[task]) for clip in clips}
     examples = (
-        Example.of(benchmark, row, _stored(row, setup, folder), task, setup)
-        for row in (rows[clip.clip_id] for clip in clips)
+        Example.on_disk(benchmark, question, [rows[question.clip_id]], setup, folder)
+        for question in asked.values()
     )
     answers, tally = answers_of(
         teacher, examples, len(clips), folder / f"teacher-{teacher.file_stem}.jsonl"
@@ -190,24 +188,19 @@ def _teacher_labels(
             f"{count(tally.failed, 'call')} to the teacher failed ({tally.last_error}). "
             "Run the command again to retry them."
         )
-    labels = {clip: answers.get((clip.clip_id, task)) for clip in clips}
+    labels = {clip: answers.get(asked[clip].question_id) for clip in clips}
     choices = workspace.dataset.tasks[task].choices
     return {clip: label for clip, label in labels.items() if label and label in choices}
 
 
-def _frames(dataset: Dataset, row: Row, folder: Path) -> list[bytes]:
-    setup = Setup(modality="frames" if row["frames"] else "tiles")
-    return [
-        data for _, data in Benchmark.of(dataset).media(row, _stored(row, setup, folder), setup)
-    ]
-
-
-def _stored(row: Row, setup: Setup, folder: Path) -> dict[str, bytes]:
-    return {path: (folder / path).read_bytes() for path, _ in media_of(row, fields_for(row, setup))}
+def _frames(dataset: Dataset, row: ManifestRow, folder: Path) -> list[bytes]:
+    setup = Setup(modality="frames" if row.frames else "tiles")
+    stored = {path: (folder / path).read_bytes() for path, _ in row.media(fields_for(row, setup))}
+    return [data for _, data in Benchmark.of(dataset).media(row, stored, setup)]
 
 
 def _test_examples(release: Release, task: str | None) -> Iterator[Example]:
-    modality = "frames" if release.rows[0].get("frames") else "tiles"
+    modality = "frames" if release.rows[0].frames else "tiles"
     return Selection(release, Options.parse(task=task, modality=modality)).examples()
 
 

@@ -128,8 +128,7 @@ def _check_request(request: Request) -> None:
 
 def _check_known(workspace: Workspace, request: Request, known: Known) -> None:
     dataset, has_events = workspace.dataset, bool(known.events or known.signals)
-    if dataset.question_source:
-        raise SettingsError(f"{workspace.name} generates its own questions. Use another dataset.")
+    workspace.require_footage("derive")
     for name in set(known.sources).difference(dataset.sources):
         raise SettingsError(f"--source: there is no '{name}'. It has {', '.join(dataset.sources)}.")
     if known.events and known.signals:

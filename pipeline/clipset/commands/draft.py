@@ -17,9 +17,9 @@ from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.options import Options
 from clipset.evaluate.setup import Setup
 from clipset.finding.library import Library
-from clipset.grading.session import Grading
 from clipset.grading.vetted import Flagged, flagged_questions
 from clipset.models.server import Server
+from clipset.outputs.prepared import PreparedDataset
 from clipset.project import Workspace
 
 
@@ -66,8 +66,7 @@ def draft_questions(
     setup = Setup(modality=chosen or workspace.dataset.default_modality)
     if setup.is_blind:
         raise SettingsError("A model must see a clip to ask about it. Choose another --modality.")
-    if workspace.dataset.question_source:
-        raise SettingsError(f"{workspace.name} generates its own questions, so it takes no drafts.")
+    workspace.require_footage("draft")
     if count is None and not rewrites:
         raise SettingsError("Give --count, or --rewrite.")
     pool = workspace.pool(jobs)
@@ -91,7 +90,7 @@ def draft_questions(
 def _to_rewrite(workspace: Workspace, rows: DraftRows) -> list[Flagged]:
     if not (workspace.vetted.exists() and workspace.ledger.exists()):
         raise ClipsetError(f"Nothing is flagged. Build, then run `clipset vet {workspace.name}`.")
-    flagged = flagged_questions(Grading.of_prepared(workspace))
+    flagged = flagged_questions(PreparedDataset.even_if_stale(workspace))
     fitting = list(filter(can_be_rewritten, flagged))
     if others := len(flagged) - len(fitting):
         notice(

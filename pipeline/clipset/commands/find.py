@@ -14,8 +14,7 @@ from clipset.records import UNSETTLED, Clip, Video
 
 def find(workspace: Workspace, pool: Pool, query: Query) -> list[Clip]:
     dataset = workspace.dataset
-    if source := dataset.question_source:
-        raise SettingsError(f"{workspace.name} has only {source.noun}s, and no footage to search.")
+    workspace.require_footage("find")
     if not dataset.tasks and (query.contrast or query.task):
         raise SettingsError(
             f"--contrast and --task need a task's labels, and {workspace.name} has no task. "

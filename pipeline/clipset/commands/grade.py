@@ -1,26 +1,23 @@
 """`clipset grade`: by a person at the page, or by a model."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clipset.base.console import notice
-from clipset.base.text import count, slug
+from clipset.base.text import count
 from clipset.errors import ClipsetError, SettingsError, SheetError
 from clipset.evaluate.calls import Tally
-from clipset.evaluate.examples import Example
-from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.setup import Setup
-from clipset.evaluate.unreleased import ClipFiles, example_from_files
-from clipset.grading.grades import Grade, Grades, checked_answer
+from clipset.grading.grades import Grade, checked_answer
+from clipset.grading.page import Assignment
 from clipset.grading.review import review_items
 from clipset.grading.session import Grading
 from clipset.grading.vetted import flagged_questions
 from clipset.models.server import Server
 from clipset.project import Workspace
-from clipset.records import OWN_TASK, LedgerEntry
+from clipset.records import OWN_TASK, Question
 
 if TYPE_CHECKING:
     pass
@@ -35,48 +32,34 @@ def assign(
     unlabelled: bool = False,
     limit: int | None = None,
     suspects: bool = False,
-) -> tuple[Grades, list[tuple[LedgerEntry, list[str]]]]:
-    """Return the grades file to write, and the clips to grade.
-
-    To adjudicate, give the graders' names in `adjudicating`. An empty list means all graders.
-    """
-    if adjudicating is None:
-        grades = grading.grades(str(grader), is_model=is_model)
-        if suspects:
-            return grades, _without_own(grades, _suspects(grading, limit))
-        return grades, _without_own(grades, grading.to_grade(unlabelled=unlabelled, limit=limit))
-    is_model = is_model or bool(grader and grading.grades(grader).is_model)
-    disputes = grading.disputes(grading.agreement(grading.graders(adjudicating)))
-    return grading.adjudicator(is_model=is_model), disputes
-
-
-def _suspects(grading: Grading, limit: int | None) -> list[tuple[LedgerEntry, list[str]]]:
-    """The strongest suspects, in the usual order of clips, so that a place tells no rank."""
-    flagged = flagged_questions(grading)
-    doubted = [q for _, q, rows in flagged if any(row.finding == "suspect" for row in rows)]
-    chosen = {(question.clip_id, question.step) for question in doubted[:limit]}
-    if not chosen:
-        notice(f"No label is suspect. `clipset vet {grading.workspace.name} RUNS...` finds them.")
-    queue = [
-        (entry, [step for step in steps if (entry.clip_id, step) in chosen])
-        for entry, steps in grading.to_grade()
-    ]
-    return [(entry, steps) for entry, steps in queue if steps]
-
-
-def _without_own(
-    grades: Grades, queue: list[tuple[LedgerEntry, list[str]]]
-) -> list[tuple[LedgerEntry, list[str]]]:
-    blind = [
-        (entry, [step for step in steps if not grades.knows_answer(entry.clip_id, step)])
-        for entry, steps in queue
-    ]
-    if own := sum(len(steps) for _, steps in queue) - sum(len(steps) for _, steps in blind):
+) -> Assignment:
+    """To adjudicate, give the graders' names in `adjudicating`. An empty list means all graders."""
+    if adjudicating is not None:
+        is_model = is_model or bool(grader and grading.grades(grader).is_model)
+        disputes = grading.disputes(grading.agreement(grading.graders(adjudicating)))
+        return Assignment(grading, grading.adjudicator(is_model=is_model), disputes)
+    grades = grading.grades(str(grader), is_model=is_model)
+    due = (
+        _suspects(grading, limit)
+        if suspects
+        else grading.to_grade(unlabelled=unlabelled, limit=limit)
+    )
+    blind = [question for question in due if not grades.knows_answer(question.question_id)]
+    if own := len(due) - len(blind):
         notice(
             f"{grades.name} is not asked the {count(own, 'question')} that they wrote or accepted, "
             "as they have seen the answer. Ask someone else to grade those."
         )
-    return [(entry, steps) for entry, steps in blind if steps]
+    return Assignment(grading, grades, blind)
+
+
+def _suspects(grading: Grading, limit: int | None) -> list[Question]:
+    """The strongest suspects, in the usual order, so that a place tells no rank."""
+    flagged = flagged_questions(grading.prepared)
+    doubted = [q for _, q, rows in flagged if any(row.finding == "suspect" for row in rows)]
+    if not (chosen := {question.question_id for question in doubted[:limit]}):
+        notice(f"No label is suspect. `clipset vet {grading.workspace.name} RUNS...` finds them.")
+    return [question for question in grading.to_grade() if question.question_id in chosen]
 
 
 def label_by_model(
@@ -90,13 +73,8 @@ def label_by_model(
         raise SettingsError(
             "A model cannot label clips that it does not see. Choose another --modality."
         )
-    workspace, benchmark = grading.workspace, Benchmark.of(grading.workspace.dataset)
-    unanswered = grading.unanswered()
-    due = [
-        (entry, step)
-        for entry, step in unanswered
-        if grading.gradable.questions(entry.clip_id)[step].answer_type != "point"
-    ]
+    workspace, prepared, unanswered = grading.workspace, grading.prepared, grading.unanswered()
+    due = [question for question in unanswered if question.answer_type != "point"]
     if points := len(unanswered) - len(due):
         notice(
             f"The model is not asked {count(points, '`point` question')}: it would give a point, "
@@ -104,33 +82,16 @@ def label_by_model(
             "--grader YOU`."
         )
 
-    def examples() -> Iterator[Example]:
-        for entry, step in due:
-            question = grading.posed(grading.gradable.questions(entry.clip_id)[step])
-            clips = [
-                ClipFiles(workspace.media / clip.clip_id, clip.duration)
-                for clip in grading.gradable.clips_of(question)
-            ]
-            yield example_from_files(benchmark, question, clips, setup)
-
-    check_media(server, examples())
+    check_media(server, (prepared.example(question, setup) for question in due))
+    examples = (prepared.example(question, setup) for question in due)
     out = workspace.runs / f"labels-{server.file_stem}.jsonl"
-    replies, tally = answers_of(server, examples(), len(due), out)
-    answers: dict[str, dict[str, str]] = defaultdict(dict)
-    for entry, step in (pair for pair in due if (pair[0].clip_id, pair[1]) in replies):
-        question = grading.gradable.questions(entry.clip_id)[step]
+    replies, tally = answers_of(server, examples, len(due), out)
+    answers = {}
+    for question in (question for question in due if question.question_id in replies):
+        about, entry = question.question_id, prepared.entry_of[question.clip_id]
         with suppress(ValueError):
-            answers[entry.clip_id][step] = checked_answer(
-                replies[entry.clip_id, step], question, entry
-            )
-    if not answers:
-        return tally, Counter()
-    grades = grading.grades(f"model-{slug(server.model)}"[:64], is_model=True)
-    grading.save(
-        grades,
-        [(e, Grade(answers[e.clip_id])) for e in grading.gradable.entries if e.clip_id in answers],
-    )
-    return tally, grading.write([grades])
+            answers[about] = checked_answer(replies[about], question, entry)
+    return tally, grading.take_models_labels(server.model, Grade(answers))
 
 
 def begin_round(workspace: Workspace) -> Path:

@@ -5,14 +5,11 @@ from dataclasses import replace
 from clipset.base.console import notice
 from clipset.commands.releases import dataset_named, release_of, take_up_pulled
 from clipset.errors import ClipsetError
-from clipset.outputs import sharing
+from clipset.outputs.prepared import PreparedDataset
 from clipset.packing.gate import public_rows
 from clipset.packing.preview import Previewed, picture_of
 from clipset.packing.rows import manifest_row
-from clipset.planning.labelling import joined
-from clipset.planning.planner import read_plan, replan
 from clipset.project import Workspace
-from clipset.records import LedgerEntry
 from clipset.release.info import INFO
 
 
@@ -26,19 +23,14 @@ def previewed(reference: str) -> Previewed:
 
 def _prepared(workspace: Workspace) -> Previewed:
     """Every prepared clip, labelled or not. Withheld answers stay out, as in a release."""
-    dataset = workspace.dataset
-    with workspace.locked():
-        sharing.require(workspace, "prepare")
-        annotations = replan(workspace, plan := read_plan(workspace)).annotations
-        entries = [e for e in LedgerEntry.read_lines(workspace.ledger) if e.clip_id in annotations]
-    if not entries:
+    dataset, prepared = workspace.dataset, PreparedDataset.open(workspace)
+    if not (items := prepared.labelled(prepared.entries)):
         raise ClipsetError(f"{workspace.name} has no clips yet. Add videos, and build again.")
     notice(f"{workspace.name} has no release yet, so these are its prepared clips.")
-    items = joined(workspace, plan, entries, annotations)
     questions = [
         replace(asked.question, split=asked.question.split or item.split)
         for item in items
-        for asked in annotations[item.clip_id].asked.values()
+        for asked in prepared.annotations[item.clip_id].asked.values()
     ]
     return Previewed(
         rows=public_rows([manifest_row(item, dataset, canary="") for item in items], dataset),
@@ -47,9 +39,8 @@ def _prepared(workspace: Workspace) -> Previewed:
         ],
         tasks=list(dataset.tasks),
         withheld=dataset.withheld,
-        is_generated=bool(items[0].video.own_question),
         pictures=lambda rows: {
-            row["clip_id"]: (workspace.prepared / picture_of(row)).read_bytes() for row in rows
+            row.clip_id: (workspace.prepared / picture_of(row)).read_bytes() for row in rows
         },
         unanswered="no label yet",
     )

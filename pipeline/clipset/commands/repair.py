@@ -14,6 +14,7 @@ from clipset.project import Workspace
 
 
 def repair(workspace: Workspace, pool: Pool, *, write: bool = False) -> list[Proposal]:
+    workspace.require_footage("repair")
     with workspace.locked():
         sharing.require(workspace, "prepare")
         context = gather(workspace, pool)

@@ -14,7 +14,7 @@ from clipset.evaluate.conventions import conventions_in_doubt, read_in
 from clipset.evaluate.examples import benchmark_of
 from clipset.evaluate.figures import Scores
 from clipset.evaluate.judge.verdicts import FOLDER, VerdictFolder, Verdicts
-from clipset.evaluate.marking import MarkedRun, mark
+from clipset.evaluate.marking import MarkedRun, mark, name_in
 from clipset.evaluate.options import DEFAULT_COORDINATES, Options
 from clipset.evaluate.predictions import Prediction, read_predictions
 from clipset.evaluate.prompts import Benchmark
@@ -77,7 +77,7 @@ def score_files(
     doubts = conventions_in_doubt(benchmark.questions(rows), runs) if benchmark.has_places else ()
     for warning in (*doubts, *ranks_in_doubt(scores)):
         notice(warning)
-    hidden = {q.key: q.split for q in release.questions if q.answer is None}
+    hidden = {q.question_id: q.split for q in release.questions if q.answer is None}
     if splits := sorted({hidden[key] for run in runs for key in run.marks if key in hidden}):
         notice(shows_withheld(splits, "These scores"))
     if save and workspace:
@@ -144,7 +144,7 @@ def with_withheld_answers(workspace: Workspace, release: Release) -> list[Questi
             if video.own_question
         }
         known = {
-            question_id(r["clip_id"], task): answers.get(r["fingerprint"], {}) for r in release.rows
+            question_id(r.clip_id, task): answers.get(r["fingerprint"], {}) for r in release.rows
         }
     pushed = workspace.pushed / release.info.version
     for folder, kept in (
@@ -176,11 +176,8 @@ def _save(workspace: Workspace, runs: list[MarkedRun]) -> None:
             setup = files.digest(run.model, run.setup, *given)[:8]
             path = workspace.scores / f"{slug(run.model)}-{run.task}-{setup}.jsonl"
             earlier = read_predictions(path) if path.exists() else ()
-            kept = [
-                reply
-                for reply in earlier
-                if run.marks.keys().isdisjoint((reply.clip_id, reply.question_id))
-            ]
-            kept += [marked.prediction for marks in run.marks.values() for marked in marks]
+            new = [marked.prediction for marks in run.marks.values() for marked in marks]
+            replaced = set(map(name_in, new))
+            kept = [reply for reply in earlier if name_in(reply) not in replaced] + new
             kept.sort(key=lambda reply: (str(reply.clip_id), str(reply.question_id)))
             files.write(path, "".join(reply.line() for reply in kept), durable=True)

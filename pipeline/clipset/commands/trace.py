@@ -60,7 +60,7 @@ def _reasons(workspace: Workspace, entry: Row, wanted: str) -> list[Row]:
         notice(shows_withheld([split], "These lines"))
     reasons = []
     every = (*annotation.asked.values(), *annotation.shown_by)
-    for asked in {asked.question.step: asked for asked in every}.values():
+    for asked in {asked.question.question_id: asked for asked in every}.values():
         question, claim = asked.question, asked.winner
         if wanted in (clip_id, question.question_id):
             reasons.append(
@@ -96,7 +96,7 @@ def _versions(project: Project) -> Iterator[tuple[str, str, Path, Path]]:
 
 def _labels(questions: list[Question]) -> dict[str, dict[str, str | None]]:
     return {
-        question.step: {"label": question.answer, "origin": question.label_origin}
-        | ({"question": question.question} if question.is_own else {})
-        for question in questions
+        (q.question_id if q.is_own else q.task): {"label": q.answer, "origin": q.label_origin}
+        | ({"question": q.question} if q.is_own else {})
+        for q in questions
     }

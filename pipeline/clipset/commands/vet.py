@@ -10,6 +10,7 @@ from clipset.base.text import count, shows_withheld, some
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.calls import Tally
 from clipset.evaluate.conventions import read_in
+from clipset.evaluate.examples import setup_for
 from clipset.evaluate.marking import MarkedRun, mark
 from clipset.evaluate.options import Ablation, Options
 from clipset.evaluate.predictions import public_name, read_predictions
@@ -17,15 +18,13 @@ from clipset.evaluate.suspects import Ballot, ballots
 from clipset.grading import review
 from clipset.grading.vetted import flagged_questions, record, row_for
 from clipset.labels.dropped import VETTED, read_dropped
-from clipset.labels.questions.answers import key_of
 from clipset.labels.vetted import Vetted
 from clipset.models.server import Server
+from clipset.outputs.prepared import PreparedDataset
 from clipset.project import Workspace
 from clipset.records import Question
 from clipset.records.vetting import FAULT_WORDS, TAG, TESTS, Fault
-from clipset.release.manifest import is_one_picture
 from clipset.vetting.luck import series_of
-from clipset.vetting.subject import Subject
 from clipset.vetting.trials import Replies, Trial
 from clipset.vetting.verdicts import Verdict, verdicts_on
 
@@ -61,58 +60,57 @@ def vet(
     """Ask `server` what is still due, judge all saved replies, and save the findings."""
     if server:
         server.check()
-    subject = Subject.of(workspace)
-    questions = [q for q in subject.questions if options.split in ("all", q.split)]
+    prepared = PreparedDataset.open(workspace)
+    questions = [q for q in prepared.questions if options.split in ("all", q.split)]
     if not questions:
         raise ClipsetError(
             f"{workspace.name} has no labelled question to vet. Check its labels, and --split."
         )
-    if write and any(TAG in question.tags for question in subject.questions):
+    if write and any(TAG in question.tags for question in prepared.questions):
         raise SettingsError(f"--write needs the tag '{TAG}', which your questions use. Rename it.")
-    marked = _marked(subject, runs)
-    trials = _trials(subject, questions, tests, options)
+    marked = _marked(prepared, runs)
+    trials = _trials(prepared, questions, tests, options)
     with workspace.project.lock(f"{workspace.name}-vetting"):
-        replies = Replies(subject, workspace.runs / "vetting")
+        replies = Replies(prepared, workspace.runs / "vetting")
         every = [trial for each in trials.values() for trial in each]
         calls = replies.ask(server, every) if server else None
         done = Vetting(
-            # A puzzle's answer is not in doubt, whatever the models say.
-            ballots=[] if workspace.dataset.question_source else ballots(questions, marked),
+            ballots=ballots(questions, marked),
             verdicts={test: verdicts_on(each, replies) for test, each in trials.items()},
             calls=calls,
         )
-        record(workspace, list(_rows(subject, done)), _tested(subject, done), write)
+        record(workspace, list(_rows(prepared, done)), _tested(prepared, done), write)
     if splits := sorted({q.split for q in questions}.intersection(workspace.dataset.withheld)):
         notice(shows_withheld(splits, "These findings"))
     return done
 
 
-def _marked(subject: Subject, paths: Sequence[Path]) -> list[MarkedRun]:
+def _marked(prepared: PreparedDataset, paths: Sequence[Path]) -> list[MarkedRun]:
     """The runs in `paths`, and those that `score --save` has kept."""
-    benchmark, given = subject.benchmark, []
+    benchmark, given = prepared.benchmark, []
     for path in paths:
         replies = read_predictions(path)
         if benchmark.has_places:
             replies = (read_in(reply, None) for reply in replies)
-        runs = mark(benchmark, subject.rows, replies)
+        runs = mark(benchmark, prepared.rows, replies)
         if not any(run.marks for run in runs):
             raise ClipsetError(
                 f"No reply in {path} fits a question as it is now. Check that the run was made on "
                 "this dataset, with today's clips and wording."
             )
         given += runs
-    return [*given, *saved_runs(subject.grading.workspace, subject.rows, benchmark)]
+    return [*given, *saved_runs(prepared.workspace, prepared.rows, benchmark)]
 
 
 def _trials(
-    subject: Subject, questions: list[Question], tests: Sequence[Fault], options: Options
+    prepared: PreparedDataset, questions: list[Question], tests: Sequence[Fault], options: Options
 ) -> dict[Fault, list[Trial]]:
-    setup = subject.setup(options)
+    setup = setup_for(prepared.benchmark, prepared.rows, prepared.dataset.modality, options)
     if setup.is_blind and list(tests) != ["blind"]:
         raise SettingsError("Only --tests blind works without pictures. Choose another --modality.")
     series = series_of(questions)
     # A single picture has only one frame and no order, so it cannot fail those two tests.
-    moving = [q for q in questions if not all(map(is_one_picture, subject.rows_of(q)))]
+    moving = [q for q in questions if not all(row.is_one_picture for row in prepared.rows_of(q))]
     trials = {}
     for test in tests:
         ablated = setup.model_copy(update={"ablation": ABLATIONS[test]})
@@ -121,13 +119,13 @@ def _trials(
     return trials
 
 
-def _rows(subject: Subject, done: Vetting) -> Iterator[Vetted]:
+def _rows(prepared: PreparedDataset, done: Vetting) -> Iterator[Vetted]:
     for ballot in done.suspects:
         evidence = (
             f"'{ballot.rival}' has {ballot.rival_votes:.3g} votes, and the label "
             f"{ballot.label_votes:.3g}, from {count(len(ballot.models), 'model')}"
         )
-        yield row_for(subject.grading, ballot.question, "suspect", evidence, ballot.models)
+        yield row_for(prepared, ballot.question, "suspect", evidence, ballot.models)
     for test, verdicts in done.verdicts.items():
         for verdict in (verdict for verdict in verdicts if verdict.outcome == "flagged"):
             tries = len(verdict.trial.series.tries)
@@ -135,23 +133,22 @@ def _rows(subject: Subject, done: Vetting) -> Iterator[Vetted]:
                 f"{some(map(public_name, verdict.passed))}: right"
                 f"{f' in all {tries} orders' if tries > 1 else ''}; luck {verdict.luck:.2%}"
             )
-            yield row_for(subject.grading, verdict.trial.question, test, evidence, verdict.models)
+            yield row_for(prepared, verdict.trial.question, test, evidence, verdict.models)
 
 
-def _tested(subject: Subject, done: Vetting) -> set[tuple[str, str]]:
+def _tested(prepared: PreparedDataset, done: Vetting) -> set[tuple[str, str]]:
     tested: list[tuple[Question, str]] = [(ballot.question, "suspect") for ballot in done.ballots]
     tested += [(v.trial.question, test) for test, each in done.verdicts.items() for v in each]
-    entry_of = subject.grading.gradable.entry_of
-    return {(key_of(entry_of[q.clip_id].footage, q), fault) for q, fault in tested}
+    return {(prepared.key_of(q), fault) for q, fault in tested}
 
 
 def drop_flagged(workspace: Workspace, faults: Sequence[Fault]) -> int:
     """Add the questions with these open findings to dropped.csv. Return how many rows that made."""
-    grading, rows = Subject.of(workspace).grading, []
-    for entry, question, findings in flagged_questions(grading):
+    prepared, rows = PreparedDataset.open(workspace), []
+    for entry, question, findings in flagged_questions(prepared):
         if found := [row.finding for row in findings if row.finding in faults]:
             reason = f"{VETTED}{FAULT_WORDS[found[0]]}"
-            rows.append(review.drop_row(grading, entry, question) | {"reason": reason})
+            rows.append(review.drop_row(prepared, entry, question) | {"reason": reason})
     if rows:
         review.add_drops(workspace, rows)
     return len({row["key"] for row in rows})

@@ -27,13 +27,9 @@ def read_in(prediction: Prediction, coordinates: str | None) -> Prediction:
 
 def conventions_in_doubt(questions: Iterable[Question], runs: list[MarkedRun]) -> Iterator[str]:
     """A warning for each run that would score far higher in another convention."""
-    places = {(q.task, q.key): q for q in questions if type_of(q).needs_frame}
+    places = {q.question_id: q for q in questions if type_of(q).needs_frame}
     for run in (run for run in runs if run.saw_clip):
-        answered = [
-            (places[run.task, key], marks)
-            for key, marks in run.marks.items()
-            if (run.task, key) in places
-        ]
+        answered = [(places[key], marks) for key, marks in run.marks.items() if key in places]
         if not answered:
             continue
         accuracy = {

@@ -15,10 +15,10 @@ class Rating:
     """Whether a model changed its answer between repeats; None if nothing was repeated."""
 
 
-def rate(runs: list[MarkedRun], task: str) -> dict[str, Rating]:
+def rate(runs: list[MarkedRun]) -> dict[str, Rating]:
     marked: dict[str, dict[str, list[list[Mark]]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
-        if run.task == task and run.saw_clip:
+        if run.saw_clip:
             for key, marks in run.marks.items():
                 marked[key][run.model].append(marks)
     return {key: _rating(list(by_model.values())) for key, by_model in marked.items()}

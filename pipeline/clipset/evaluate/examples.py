@@ -4,7 +4,7 @@ import dataclasses
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,15 +15,15 @@ from clipset.base.text import suggest
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.lineup import clip_name
 from clipset.evaluate.options import Ablation, Modality, Options
-from clipset.evaluate.prompts import Asked, Benchmark, as_shown, fields_for
+from clipset.evaluate.prompts import Benchmark, as_shown, fields_for
 from clipset.evaluate.setup import Setup
 from clipset.evaluate.swapping import Swaps
 from clipset.evaluate.thinning import for_each_clip
 from clipset.models.messages import Medium as Medium
 from clipset.models.messages import chat_part
 from clipset.project.releases import open_release
-from clipset.records import Question, Row
-from clipset.release.manifest import is_one_picture, media_of
+from clipset.records import Question
+from clipset.release.manifest import ManifestRow, task_questions
 from clipset.release.reader import MediaBytes, Release
 
 DEFAULT_QUESTION = "Which label fits this clip?"
@@ -33,58 +33,72 @@ DEFAULT_QUESTION = "Which label fits this clip?"
 class Example:
     """One question, as a model is asked it."""
 
-    clip_id: str
-    """The first of `clip_ids`."""
-    task: str
+    question: Question = field(repr=False)
     prompt: str
-    answer: str | None
-    """The true answer. None if the release withholds it."""
     media: list[Medium] = field(repr=False)
     """The media of all its clips, in order."""
-    row: Row = field(repr=False)
+    rows: Sequence[ManifestRow] = field(repr=False)
     setup: Setup = field(repr=False)
     benchmark: Benchmark = field(repr=False)
     format_reward_weight: float = field(default=0, repr=False)
-    question: Question = field(kw_only=True, repr=False)
-    other_rows: Sequence[Row] = field(default=(), kw_only=True, repr=False)
-    """The rows of the clips that follow the first."""
-    headings: Mapping[int, str] = field(default_factory=dict, kw_only=True, repr=False)
+    headings: Mapping[int, str] = field(default_factory=dict, repr=False)
     """With several clips: the name of each, by the place in `media` at which it starts."""
 
     @classmethod
     def of(
         cls,
         benchmark: Benchmark,
-        row: Row,
-        stored: MediaBytes,
-        task: Asked,
+        question: Question,
+        rows: Sequence[ManifestRow],
         setup: Setup,
+        stored: MediaBytes,
         format_reward_weight: float = 0,
-        other_rows: Sequence[Row] = (),
-        swapped: Sequence[Row] = (),
+        swapped: Sequence[ManifestRow] = (),
     ) -> "Example":
         """With `swapped`, the media of those rows is shown in place of the question's own."""
-        question, rows = benchmark.question(row, task), [row, *other_rows]
         media: list[Medium] = []
         headings = {}
         for place, clip in enumerate(swapped or rows):
-            if other_rows and not setup.is_blind:
+            if len(rows) > 1 and not setup.is_blind:
                 headings[len(media)] = f"{clip_name(place)}:"
             media += benchmark.media(clip, stored, for_each_clip(setup, rows))
-        return cls(
-            question.clip_id,
-            question.task,
-            benchmark.prompt(row, question, setup, other_rows),
-            question.answer,
-            media,
-            row,
-            setup,
-            benchmark,
-            format_reward_weight,
-            question=question,
-            other_rows=other_rows,
-            headings=headings,
-        )
+        prompt = benchmark.prompt(question, rows, setup)
+        return cls(question, prompt, media, rows, setup, benchmark, format_reward_weight, headings)
+
+    @classmethod
+    def on_disk(
+        cls,
+        benchmark: Benchmark,
+        question: Question,
+        rows: Sequence[ManifestRow],
+        setup: Setup,
+        root: Path = Path(),
+    ) -> "Example":
+        """The example that a release would give, from clips whose files lie below `root`."""
+        stored: dict[str, bytes] = {}
+        for row in rows:
+            if not (media := dict(row.media(fields := fields_for(row, setup)))) and fields:
+                raise SettingsError(f"The dataset has no {fields[0]}. Choose another --modality.")
+            stored |= {path: (root / path).read_bytes() for path in media}
+        return cls.of(benchmark, question, rows, setup, stored)
+
+    @property
+    def clip_id(self) -> str:
+        """The first of `clip_ids`."""
+        return self.question.clip_id
+
+    @property
+    def task(self) -> str:
+        return self.question.task
+
+    @property
+    def answer(self) -> str | None:
+        """The true answer. None if the release withholds it."""
+        return self.question.answer
+
+    @property
+    def row(self) -> ManifestRow:
+        return self.rows[0]
 
     @property
     def question_id(self) -> str:
@@ -119,7 +133,8 @@ class Example:
         return [{"role": "user", "content": list(map(chat_part, self.parts))}]
 
     def parse(self, reply: str) -> Parsed:
-        return self.benchmark.parse(reply, self.row, self.question, self.setup)
+        shown = as_shown(self.question, self.setup)
+        return type_of(shown).parse(reply, shown, explained=self.setup.require_explanation)
 
     def reward(self, reply: str) -> float:
         """1 for the right answer, plus `format_reward_weight` for a well-formed reply."""
@@ -162,27 +177,15 @@ class Selection:
         self._release, self._options = release, options
         self.benchmark = benchmark_of(release, options.question)
         rows = release.rows_of(options.split)
-        self._row_of = {row["clip_id"]: row for row in rows}
+        self._row_of = {row.clip_id: row for row in rows}
         self.questions = self._choose(self.benchmark.questions(rows))
         self._of_clip: dict[str, list[Question]] = defaultdict(list)
         for question in self.questions:
             self._of_clip[question.clip_id].append(question)
-        self.rows = [row for row in rows if row["clip_id"] in self._of_clip]
+        self.rows = [row for row in rows if row.clip_id in self._of_clip]
         self._other_rows = _following_rows(self.questions, rows)
         self._shown = [*self.rows, *self._other_rows.values()]
-        first = typical_row(self._shown)
-        self.setup = Setup(
-            modality=options.modality or default_modality(release.info.modality, first, options),
-            max_frames=options.frames,
-            include_context=options.include_context,
-            require_explanation=options.require_explanation,
-            option_seed=options.seed if options.shuffle_options else None,
-            coordinates=options.coordinates if self.benchmark.has_places else None,
-        )
-        if lacking := [field for field in fields_for(first, self.setup) if not first.get(field)]:
-            raise SettingsError(
-                f"{release.info.name} has no {lacking[0]}. Choose another `modality`."
-            )
+        self.setup = setup_for(self.benchmark, self._shown, release.info.modality, options)
         most_clips = max(len(question.clip_ids) for question in self.questions)
         if options.frames and options.frames < most_clips:
             raise SettingsError(
@@ -208,9 +211,9 @@ class Selection:
         of_content: list[Ablation] = ["blank_pictures"]
         if any(self._swapped.values()):
             of_content.append("other_clip")
-        if self.rows[0].get("image"):
+        if self.rows[0].image:
             return ["text_only", *of_content]
-        if all(map(is_one_picture, self._shown)) or self.setup.max_frames == 1:
+        if all(row.is_one_picture for row in self._shown) or self.setup.max_frames == 1:
             return ["text_only", *of_options, *of_content]
         return ["text_only", "single_frame", "shuffled_frames", *of_options, *of_content]
 
@@ -219,7 +222,7 @@ class Selection:
 
     def planned(
         self, ablations: Sequence[Ablation] = ()
-    ) -> Iterator[tuple[Question, list[Row], Setup]]:
+    ) -> Iterator[tuple[Question, list[ManifestRow], Setup]]:
         """The question, rows and setup of each example. No media is read."""
         setups = self._setups(ablations)
         for question in self.questions:
@@ -235,22 +238,20 @@ class Selection:
         )
         weight = self._options.format_reward_weight
         swaps = self._swapped if "other_clip" in ablations else {}
-        for question, (row, *others), stored in self._with_media(fields, swaps):
+        for question, rows, stored in self._with_media(fields, swaps):
             for setup in setups:
                 if self._applies(setup.ablation, question):
                     swapped = swaps[question.question_id] if setup.ablation == "other_clip" else ()
-                    yield Example.of(
-                        self.benchmark, row, stored, question, setup, weight, others, swapped
-                    )
+                    yield Example.of(self.benchmark, question, rows, setup, stored, weight, swapped)
 
     def _setups(self, ablations: Sequence[Ablation]) -> list[Setup]:
         return [self.setup.model_copy(update={"ablation": name}) for name in (None, *ablations)]
 
-    def _rows_of(self, question: Question) -> list[Row]:
+    def _rows_of(self, question: Question) -> list[ManifestRow]:
         return [self._row_of[clip_id] for clip_id in question.clip_ids]
 
     @cached_property
-    def _swapped(self) -> dict[str, list[Row]]:
+    def _swapped(self) -> dict[str, list[ManifestRow]]:
         """The clips that the ablation `other_clip` shows, by the question's id."""
         swaps = Swaps(self._row_of.values())
         return {q.question_id: swaps.for_clips(self._rows_of(q)) for q in self.questions}
@@ -261,23 +262,23 @@ class Selection:
         return ablation != "shuffled_options" or question.lettered
 
     def _with_media(
-        self, fields: Collection[str], swaps: Mapping[str, list[Row]]
-    ) -> Iterator[tuple[Question, list[Row], MediaBytes]]:
+        self, fields: Collection[str], swaps: Mapping[str, list[ManifestRow]]
+    ) -> Iterator[tuple[Question, list[ManifestRow], MediaBytes]]:
         """Yield each question with its rows, and the media of its clips and of their swaps.
 
         Those clips lie in different shards. So all but a question's first clip wait on disk.
         """
-        early = self._other_rows | {row["clip_id"]: row for rows in swaps.values() for row in rows}
+        early = self._other_rows | {row.clip_id: row for rows in swaps.values() for row in rows}
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
             for _, stored in self._release.with_media(list(early.values()), fields):
                 for path, data in stored.items():
                     files.write(files.inside(folder, path), data)
             for row, stored in self._release.with_media(self.rows, fields):
-                for question in self._of_clip[row["clip_id"]]:
+                for question in self._of_clip[row.clip_id]:
                     others = self._rows_of(question)[1:]
                     needed = [*others, *swaps.get(question.question_id, ())]
-                    paths = [path for other in needed for path, _ in media_of(other, fields)]
+                    paths = [path for other in needed for path, _ in other.media(fields)]
                     waiting = {path: files.inside(folder, path).read_bytes() for path in paths}
                     yield question, [row, *others], stored | waiting
 
@@ -310,15 +311,15 @@ class Selection:
         return chosen[: options.max_examples]
 
 
-def typical_row(rows: list[Row]) -> Row:
+def typical_row(rows: list[ManifestRow]) -> ManifestRow:
     """Return a row that has every kind of media in the release. A photo's row does not."""
-    return next((row for row in rows if not is_one_picture(row)), rows[0])
+    return next((row for row in rows if not row.is_one_picture), rows[0])
 
 
-def _following_rows(questions: list[Question], rows: list[Row]) -> dict[str, Row]:
+def _following_rows(questions: list[Question], rows: list[ManifestRow]) -> dict[str, ManifestRow]:
     """The rows of the clips that follow another clip in one of the questions, by id."""
     needed = {clip_id for question in questions for clip_id in question.other_clip_ids}
-    found = {row["clip_id"]: row for row in rows if row["clip_id"] in needed}
+    found = {row.clip_id: row for row in rows if row.clip_id in needed}
     if missing := sorted(needed - found.keys()):
         raise ClipsetError(
             f"A question shows the clip {missing[0]}, which is not in its split. "
@@ -327,11 +328,28 @@ def _following_rows(questions: list[Question], rows: list[Row]) -> dict[str, Row
     return found
 
 
-def default_modality(named: Modality | None, typical: Row, options: Options) -> Modality:
-    """`named` is the modality that the dataset prefers."""
+def setup_for(
+    benchmark: Benchmark, rows: list[ManifestRow], named: Modality | None, options: Options
+) -> Setup:
+    """How these rows are shown. `named` is the modality that the dataset prefers."""
+    typical = typical_row(rows)
+    setup = Setup(
+        modality=options.modality or default_modality(named, typical, options),
+        max_frames=options.frames,
+        include_context=options.include_context,
+        require_explanation=options.require_explanation,
+        option_seed=options.seed if options.shuffle_options else None,
+        coordinates=options.coordinates if benchmark.has_places else None,
+    )
+    if lacking := [field for field in fields_for(typical, setup) if not typical.get(field)]:
+        raise SettingsError(f"The dataset has no {lacking[0]}. Choose another `modality`.")
+    return setup
+
+
+def default_modality(named: Modality | None, typical: ManifestRow, options: Options) -> Modality:
     if options.frames and named != "tiles":
-        return "frames" if typical.get("frames") else "tiles"
-    return named or ("filmstrip" if typical.get("filmstrip") or typical.get("image") else "frames")
+        return "frames" if typical.frames else "tiles"
+    return named or ("filmstrip" if typical.filmstrip or typical.image else "frames")
 
 
 def _within_band(questions: list[Question], low: float, high: float | None) -> list[Question]:
@@ -351,9 +369,6 @@ def benchmark_of(release: Release, question: str | None = None) -> Benchmark:
         raise SettingsError("`question` is for a bare manifest. A release has its questions.")
     if release.is_bare:
         asked = {"question": question or DEFAULT_QUESTION}
-        return Benchmark(
-            {name: task.model_copy(update=asked) for name, task in benchmark.tasks.items()},
-            [],
-            benchmark.grid,
-        )
+        tasks = {name: task.model_copy(update=asked) for name, task in benchmark.tasks.items()}
+        return replace(benchmark, tasks=tasks, listed=task_questions(release.rows, tasks))
     return benchmark

@@ -11,7 +11,8 @@ from clipset.errors import ClipsetError
 from clipset.evaluate.predictions import USAGE_FIELDS, Prediction, with_variants_apart
 from clipset.evaluate.prompts import Benchmark, as_shown
 from clipset.evaluate.setup import Setup
-from clipset.records import Question, Row
+from clipset.records import Question
+from clipset.release.manifest import ManifestRow
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Mark:
 
 @dataclass
 class MarkedRun:
-    """One model's replies on one task, in one setup. Questions are named by their `key`."""
+    """One model's replies on one task, in one setup. Questions are named by their ids."""
 
     model: str
     task: str
@@ -66,9 +67,9 @@ class MarkedRun:
 class QuestionFinder:
     """Finds the question that a reply answers."""
 
-    def __init__(self, benchmark: Benchmark, rows: list[Row]) -> None:
+    def __init__(self, benchmark: Benchmark, rows: list[ManifestRow]) -> None:
         self._tasks = benchmark.task_names
-        self._clip_at = {(row["split"], row.get("index")): row["clip_id"] for row in rows}
+        self._clip_at = {(row.split, row.get("index")): row.clip_id for row in rows}
         self._by_id = {question.question_id: question for question in benchmark.questions(rows)}
         self._by_clip: dict[tuple[str, str], list[Question]] = defaultdict(list)
         for question in self._by_id.values():
@@ -83,7 +84,7 @@ class QuestionFinder:
                 f"A reply by {reply.model} is for the task '{task}', which the release lacks."
                 f"{suggest(task, self._tasks)} It has {', '.join(self._tasks)}."
             )
-        clip_id = reply.clip_id or self._clip_at.get((reply.split, reply.index), "")
+        clip_id = reply.clip_id or self._clip_at.get((str(reply.split), reply.index), "")
         found = [] if reply.question_id else self._by_clip.get((clip_id, task), [])
         if len(found) > 1:
             raise ClipsetError(
@@ -94,9 +95,9 @@ class QuestionFinder:
 
 
 def mark(
-    benchmark: Benchmark, rows: list[Row], predictions: Iterable[Prediction]
+    benchmark: Benchmark, rows: list[ManifestRow], predictions: Iterable[Prediction]
 ) -> list[MarkedRun]:
-    row_of, questions = {row["clip_id"]: row for row in rows}, QuestionFinder(benchmark, rows)
+    row_of, questions = {row.clip_id: row for row in rows}, QuestionFinder(benchmark, rows)
     runs: dict[tuple[str, str, Setup], MarkedRun] = {}
     replies: dict[object, dict[str, tuple[Question, list[Prediction]]]] = defaultdict(dict)
     for prediction in with_variants_apart(predictions):
@@ -111,19 +112,18 @@ def mark(
         if question is None:
             run.unknown.add(name_in(prediction))
             continue
-        first, *others = clips
-        media, prompt = benchmark.digests(first, question, setup.as_asked, others)
+        media, prompt = benchmark.digests(question, clips, setup.as_asked)
         if not _was_made_on(prediction, question, media, prompt):
-            run.not_comparable.add(question.key)
+            run.not_comparable.add(question.question_id)
         elif question.answer is None:
-            run.withheld.add(question.key)
+            run.withheld.add(question.question_id)
         else:
             placed = naming(question) | {"media_digest": media, "prompt_digest": prompt}
-            _, given = replies[name].setdefault(question.key, (question, []))
+            _, given = replies[name].setdefault(question.question_id, (question, []))
             given.append(prediction.model_copy(update=placed))
     for name, run in runs.items():
-        for key in sorted(replies[name]):
-            _mark_question(run, *replies[name][key])
+        for question, given in sorted(replies[name].values(), key=lambda pair: pair[0].key):
+            _mark_question(run, question, given)
         counts = Counter(map(len, run.marks.values()))
         usual_repeats = max(counts, key=lambda repeats: (counts[repeats], -repeats), default=0)
         run.repeated |= {
@@ -141,12 +141,12 @@ def name_in(reply: Prediction) -> str:
 
 
 def is_comparable(
-    reply: Prediction, benchmark: Benchmark, question: Question, clips: list[Row]
+    reply: Prediction, benchmark: Benchmark, question: Question, clips: list[ManifestRow]
 ) -> bool:
     """Whether the reply was made on today's media and prompt, as far as it records them."""
     if _had_earlier_blind_prompt(reply, benchmark, question, clips):
         return True
-    digests = benchmark.digests(clips[0], question, reply.setup.as_asked, clips[1:])
+    digests = benchmark.digests(question, clips, reply.setup.as_asked)
     return _was_made_on(reply, question, *digests)
 
 
@@ -159,13 +159,13 @@ def _was_made_on(reply: Prediction, question: Question, media: str, prompt: str)
 
 
 def _had_earlier_blind_prompt(
-    reply: Prediction, benchmark: Benchmark, question: Question, clips: list[Row]
+    reply: Prediction, benchmark: Benchmark, question: Question, clips: list[ManifestRow]
 ) -> bool:
     """Replies from before the blind prompt changed do not say so, but their digest shows it."""
     if not (reply.is_blind and reply.prompt_digest):
         return False
     earlier = reply.setup.as_asked.model_copy(update={"invites_unclear": True})
-    return reply.prompt_digest == benchmark.digests(clips[0], question, earlier, clips[1:])[1]
+    return reply.prompt_digest == benchmark.digests(question, clips, earlier)[1]
 
 
 def naming(question: Question) -> dict[str, str]:
@@ -190,7 +190,7 @@ def _mark_question(run: MarkedRun, question: Question, given: list[Prediction]) 
         if repeat in answered and not answered[repeat].is_cut_off:
             if prediction.is_cut_off:
                 continue
-            run.repeated.add(question.key)
+            run.repeated.add(question.question_id)
         answered[repeat] = prediction
     run.failed += len(failed - answered.keys())
     kind, explained = type_of(question), run.setup.require_explanation
@@ -199,4 +199,4 @@ def _mark_question(run: MarkedRun, question: Question, given: list[Prediction]) 
         reply = "" if prediction.is_cut_off else str(prediction.response)
         parsed = kind.parse(reply, question, explained=explained)
         marked = Mark(prediction, parsed, *kind.mark(parsed.value, question))
-        run.marks.setdefault(question.key, []).append(marked)
+        run.marks.setdefault(question.question_id, []).append(marked)

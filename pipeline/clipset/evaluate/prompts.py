@@ -10,23 +10,19 @@ from typing import TYPE_CHECKING, TypeVar
 
 from PIL import Image
 
-from clipset.answers import ANSWER_TYPES, Parsed, type_of
+from clipset.answers import ANSWER_TYPES, type_of
 from clipset.base import files
 from clipset.base.tiles import PLAIN_TILES, TileStyle, encoded, filmstrip, tiles_of
 from clipset.evaluate.lineup import Showing, clip_name, introduce, introduce_unseen
 from clipset.evaluate.setup import Setup
 from clipset.evaluate.thinning import for_each_clip, thinned
 from clipset.models.messages import Medium as Medium
-from clipset.records import UNCLEAR, Question, Row
+from clipset.records import UNCLEAR, Question
 from clipset.release.info import Filter, Making, ReleaseInfo, TaskInfo
 from clipset.release.manifest import (
     MEDIA_FIELDS,
-    is_one_picture,
-    is_photo,
+    ManifestRow,
     media_digest,
-    media_of,
-    question_in,
-    task_questions,
 )
 from clipset.release.reader import MediaBytes
 
@@ -37,8 +33,6 @@ TILE_QUALITY = 95
 POSITIONAL = re.compile(r"\b(?:all|none|both|neither|any) of (?:the above|these|them)\b", re.I)
 NAMES_LETTERS = re.compile(r"\b[A-H] (?:and|or|nor|&) [A-H]\b")
 Item = TypeVar("Item")
-Asked = Question | str
-"""A question, or the name of a task, which asks the same question about every clip."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +42,8 @@ class Benchmark:
     tasks: dict[str, TaskInfo]
     context: list[str]
     grid: tuple[int, int]
-    listed: Sequence[Question] | None = field(default=None, repr=False)
-    """Every question of the release. If None, they are made from the tasks and the rows."""
+    listed: Sequence[Question] = field(default=(), repr=False)
+    """Every question of the release."""
     authorship: Sequence[Making] = field(default=(), repr=False)
     filters: Sequence[Filter] = field(default=(), repr=False)
     tile_style: TileStyle = PLAIN_TILES
@@ -58,7 +52,7 @@ class Benchmark:
     def of(
         cls,
         described: "ReleaseInfo | Dataset",
-        listed: Sequence[Question] | None = None,
+        listed: Sequence[Question] = (),
         authorship: Sequence[Making] = (),
         filters: Sequence[Filter] = (),
     ) -> "Benchmark":
@@ -68,37 +62,22 @@ class Benchmark:
 
     @cached_property
     def task_names(self) -> list[str]:
-        listed_tasks = (question.task for question in self.listed or ())
+        listed_tasks = (question.task for question in self.listed)
         return list(dict.fromkeys([*self.tasks, *listed_tasks]))
 
     @cached_property
     def has_places(self) -> bool:
         """Whether a question asks for a point or a box, so that a run needs a convention."""
-        kinds = (ANSWER_TYPES.get(question.answer_type) for question in self.listed or ())
+        kinds = (ANSWER_TYPES.get(question.answer_type) for question in self.listed)
         return any(kind and kind.needs_frame for kind in kinds)
 
-    def questions(self, rows: Iterable[Row]) -> list[Question]:
-        if self.listed is None:
-            return task_questions(rows, self.tasks)
-        clips = {row["clip_id"] for row in rows}
+    def questions(self, rows: Iterable[ManifestRow]) -> list[Question]:
+        clips = {row.clip_id for row in rows}
         return [question for question in self.listed if question.clip_id in clips]
 
-    def question(self, row: Row, task: Asked) -> Question:
-        return task if isinstance(task, Question) else question_in(row, task, self.tasks[task])
-
-    def chance(self, row: Row, task: Asked) -> float:
-        question = self.question(row, task)
-        return type_of(question).chance(question)
-
-    def parse(self, reply: str, row: Row, task: Asked, setup: Setup) -> Parsed:
-        question = as_shown(self.question(row, task), setup)
-        return type_of(question).parse(reply, question, explained=setup.require_explanation)
-
-    def prompt(self, row: Row, task: Asked, setup: Setup, other_rows: Sequence[Row] = ()) -> str:
-        """`row` is the question's first clip, and `other_rows` are the clips that follow it."""
-        question, rows = as_shown(self.question(row, task), setup), [row, *other_rows]
-        if len(rows) != len(question.clip_ids):
-            raise ValueError(f"{question.question_id} needs a row for each of its clips.")
+    def prompt(self, question: Question, rows: Sequence[ManifestRow], setup: Setup) -> str:
+        """`rows` are those of the question's clips, in order."""
+        question, (row, *other_rows) = as_shown(question, setup), rows
         setup = for_each_clip(setup, rows)
         context = [
             f"{f'{clip_name(place)}, ' if other_rows else ''}{name}: {clip[name]}"
@@ -117,31 +96,31 @@ class Benchmark:
         return "\n\n".join(filter(None, [shown, *context, asked]))
 
     def digests(
-        self, row: Row, task: Asked, setup: Setup, other_rows: Sequence[Row] = ()
+        self, question: Question, rows: Sequence[ManifestRow], setup: Setup
     ) -> tuple[str, str]:
         """Digests of the media and of the prompt. A result is valid while both stay the same."""
         sums = [
             sha256 or path
-            for clip in (row, *other_rows)
-            for path, sha256 in media_of(
-                clip, fields_for(clip, setup) if setup.modality else MEDIA_FIELDS
+            for clip in rows
+            for path, sha256 in clip.media(
+                fields_for(clip, setup) if setup.modality else MEDIA_FIELDS
             )
         ]
-        prompt = self.prompt(row, task, setup, other_rows)
+        prompt = self.prompt(question, rows, setup)
         return media_digest(sums), files.digest(prompt)[:16]
 
-    def media(self, row: Row, stored: MediaBytes, setup: Setup) -> list[Medium]:
+    def media(self, row: ManifestRow, stored: MediaBytes, setup: Setup) -> list[Medium]:
         fields = fields_for(row, setup)
         if not fields:
             return []
         paths = row[fields[0]]
         shown = [stored[path] for path in (paths if isinstance(paths, list) else [paths])]
-        shown = shown[:1] if is_one_picture(row) else self._of_video(row, shown, setup)
+        shown = shown[:1] if row.is_one_picture else self._of_video(row, shown, setup)
         if setup.ablation == "blank_pictures":
             shown = list(map(_blank, shown))
         return [(_mime(data), data) for data in shown]
 
-    def _of_video(self, row: Row, shown: list[bytes], setup: Setup) -> list[bytes]:
+    def _of_video(self, row: ManifestRow, shown: list[bytes], setup: Setup) -> list[bytes]:
         """A video's stored media, thinned and ablated as the setup says."""
         rearranges = setup.ablation in ("single_frame", "shuffled_frames")
         if fields_for(row, setup) == ("filmstrip",) and (
@@ -152,14 +131,14 @@ class Benchmark:
         if setup.ablation == "single_frame":
             shown = [shown[len(shown) // 2]]
         elif setup.ablation == "shuffled_frames":
-            shown = _shuffled(shown, row["clip_id"])
+            shown = _shuffled(shown, row.clip_id)
             shown = [self._strip(shown)] if setup.modality == "filmstrip" else shown
         return shown
 
-    def introduction(self, row: Row, setup: Setup) -> str:
+    def introduction(self, row: ManifestRow, setup: Setup) -> str:
         if setup.is_blind:
             return "You cannot see what this question is about. Make your best guess."
-        if is_one_picture(row):
+        if row.is_one_picture:
             return ""
         if setup.ablation == "single_frame" or setup.max_frames == 1:
             return "The image is one frame from a video clip."
@@ -170,7 +149,7 @@ class Benchmark:
             return f"The image is a {grid} of frames from one video clip, {self._arrangement}."
         return "The images are frames from one video clip, in order."
 
-    def _lineup(self, rows: list[Row], question: Question, setup: Setup) -> str:
+    def _lineup(self, rows: Sequence[ManifestRow], question: Question, setup: Setup) -> str:
         """The introduction to a question about several clips."""
         if setup.is_blind:
             lines = [introduce_unseen(len(rows))]
@@ -182,9 +161,9 @@ class Benchmark:
             lines.append(f"Times refer to {clip_name(0)}. {times}")
         return "\n".join(lines)
 
-    def _showing(self, row: Row, setup: Setup) -> Showing:
+    def _showing(self, row: ManifestRow, setup: Setup) -> Showing:
         """What `media` gives for this row, told without reading the media."""
-        if is_one_picture(row):
+        if row.is_one_picture:
             return Showing("image", 1, "a single picture")
         if setup.ablation == "single_frame" or setup.max_frames == 1:
             return Showing("image", 1, "one frame from a video")
@@ -194,7 +173,7 @@ class Benchmark:
         if setup.modality == "filmstrip":
             grid = f"a {across}x{down} grid of frames from a video, {self._arrangement}"
             return Showing("image", 1, grid)
-        count = len(row["frames"]) if shown == "frames" else across * down
+        count = len(row.frames) if shown == "frames" else across * down
         count = min(count, setup.max_frames or count)
         return Showing("image", count, "a series of frames from a video, in order")
 
@@ -261,8 +240,8 @@ def as_shown(question: Question, setup: Setup) -> Question:
     return replace(question, options=options)
 
 
-def _times(row: Row, question: Question, setup: Setup) -> str:
-    if not type_of(question).needs_time or is_one_picture(row):
+def _times(row: ManifestRow, question: Question, setup: Setup) -> str:
+    if not type_of(question).needs_time or row.is_one_picture:
         return ""
     shown = {"frames": question.frame_times, "filmstrip": question.tile_times}
     times = [time for field in fields_for(row, setup) for time in shown.get(field, ())]
@@ -275,16 +254,16 @@ def _times(row: Row, question: Question, setup: Setup) -> str:
     return f"{duration} The {'frames are' if len(times) > 1 else 'frame is'} at {listed} seconds."
 
 
-def fields_for(row: Row, setup: Setup) -> tuple[str, ...]:
+def fields_for(row: ManifestRow, setup: Setup) -> tuple[str, ...]:
     """The media field that a setup reads, if any."""
     if setup.is_blind:
         return ()
-    if row.get("image"):
+    if row.image:
         return ("image",)
-    if is_photo(row):
+    if row.is_photo:
         return ("filmstrip",)
     if setup.modality == "video" and setup.alters_pictures:
-        return ("frames",) if row.get("frames") else ("filmstrip",)
+        return ("frames",) if row.frames else ("filmstrip",)
     return ("filmstrip" if setup.modality == "tiles" else str(setup.modality),)
 
 

@@ -18,7 +18,8 @@ from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.setup import Setup
 from clipset.models.client import Outcome
 from clipset.models.server import Server
-from clipset.records import Question, Row
+from clipset.records import Question
+from clipset.release.manifest import ManifestRow
 
 OUTCOME_FIELDS = {
     "response", "error", "seconds", "input_tokens", "output_tokens", "max_tokens",
@@ -29,15 +30,14 @@ OUTCOME_FIELDS = {
 
 def asked(example: Example) -> dict[str, Any]:
     """The fields of a prediction that identify its question, setup, media and prompt."""
-    rows = [example.row, *example.other_rows]
-    return fields_of(example.benchmark, example.question, rows, example.setup)
+    return fields_of(example.benchmark, example.question, example.rows, example.setup)
 
 
 def fields_of(
-    benchmark: Benchmark, question: Question, rows: Sequence[Row], setup: Setup
+    benchmark: Benchmark, question: Question, rows: Sequence[ManifestRow], setup: Setup
 ) -> dict[str, Any]:
     """What `asked` gives for an example, without reading its media."""
-    media, prompt = benchmark.digests(rows[0], question, setup, rows[1:])
+    media, prompt = benchmark.digests(question, rows, setup)
     return naming(question) | setup.model_dump() | {"media_digest": media, "prompt_digest": prompt}
 
 
@@ -151,23 +151,25 @@ def _answered(out: Path, cut_off_wrong: bool) -> set[str]:
 
 def answers_of(
     server: Server, examples: Iterable[Example], total: int, out: Path
-) -> tuple[dict[tuple[str, str], str], Tally]:
-    """Ask a model for labels. They are keyed by clip id, and by task or question id."""
+) -> tuple[dict[str, str], Tally]:
+    """Ask a model for labels. They are keyed by the id of their question."""
     current = {}
 
     def noted() -> Iterator[Example]:
         for example in examples:
-            current[example.clip_id, example.question.step] = example.question, asked(example)
+            call = Prediction(**asked(example), model=server.model)
+            current[_about(call)] = example.question
             yield example
 
-    tally, answers = run(noted(), total, server, out), {}
+    tally = run(noted(), total, server, out)
+    answers: dict[str, str] = {}
     for reply in read_predictions(out):
-        key = (str(reply.clip_id), str(reply.question_id or reply.task))
-        if key in current and not reply.failed and reply.variant == server.variant:
-            question, call = current[key]
-            fits = all(
-                getattr(reply, name) == call[name] for name in ("media_digest", "prompt_digest")
-            )
-            if value := fits and type_of(question).parse(str(reply.response), question).value:
-                answers[key] = value
+        question = current.get(_about(reply))
+        if question and not reply.failed and reply.variant == server.variant:
+            value = type_of(question).parse(str(reply.response), question).value
+            answers |= {question.question_id: value} if value else {}
     return answers, tally
+
+
+def _about(reply: Prediction) -> tuple[str | None, ...]:
+    return reply.clip_id, reply.question_id, reply.task, reply.media_digest, reply.prompt_digest

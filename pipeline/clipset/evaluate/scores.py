@@ -19,7 +19,8 @@ from clipset.evaluate.judge.verdicts import Verdicts
 from clipset.evaluate.marking import Mark, MarkedRun
 from clipset.evaluate.prompts import Benchmark, as_shown
 from clipset.evaluate.setup import Setup
-from clipset.records import Question, Row
+from clipset.records import Question
+from clipset.release.manifest import ManifestRow
 
 FAILURES_SHOWN = 5
 ROUNDING = 1e-9
@@ -28,7 +29,7 @@ Breakdown = Callable[[Question], str | None]
 
 def score(
     benchmark: Benchmark,
-    rows: list[Row],
+    rows: list[ManifestRow],
     runs: list[MarkedRun],
     by: Sequence[str] = (),
     failures: int | None = FAILURES_SHOWN,
@@ -39,7 +40,7 @@ def score(
     Results are broken down by the tags in `by`, or by all tags if it is empty.
     """
     breakdowns = breakdowns_by(benchmark, rows, by)
-    source_of = {row["clip_id"]: row.get("source") for row in rows}
+    source_of = {row.clip_id: row.source for row in rows}
     questions = by_task(benchmark, rows)
     main, ablated = with_ablations_apart(runs)
     title = titles(main)
@@ -101,11 +102,11 @@ def _by_ablation(runs: list[MarkedRun]) -> dict[str, MarkedRun]:
     return named
 
 
-def by_task(benchmark: Benchmark, rows: list[Row]) -> dict[str, dict[str, Question]]:
-    """The questions on these rows, by task and then by `key`."""
+def by_task(benchmark: Benchmark, rows: list[ManifestRow]) -> dict[str, dict[str, Question]]:
+    """The questions on these rows, by task and then by id."""
     questions: dict[str, dict[str, Question]] = defaultdict(dict)
     for question in benchmark.questions(rows):
-        questions[question.task][question.key] = question
+        questions[question.task][question.question_id] = question
     return questions
 
 
@@ -128,10 +129,10 @@ def ranks_in_doubt(scores: Scores) -> Iterator[str]:
 
 
 def breakdowns_by(
-    benchmark: Benchmark, rows: list[Row], by: Sequence[str], flag: str = "--by"
+    benchmark: Benchmark, rows: list[ManifestRow], by: Sequence[str], flag: str = "--by"
 ) -> dict[str, Breakdown]:
     """For each tag in `by`, or for every tag, a function that gives a question's value."""
-    row_of = {row["clip_id"]: row for row in rows}
+    row_of = {row.clip_id: row for row in rows}
     tags = sorted({tag for question in benchmark.questions(rows) for tag in question.tags})
     known = [*tags, *benchmark.context, "source", "split", "task", "answer_type"]
 
@@ -224,11 +225,14 @@ def _score(
         parts = defaultdict(list)
         for question in answered:
             if (value := value_of(question)) is not None:
-                parts[value].append(question.key)
+                parts[value].append(question.question_id)
         totals = Counter(map(value_of, expected))
         return {
             value: _slice(parts[value], totals[value], run, questions) for value in sorted(parts)
         }
+
+    def named(ids: Iterable[str]) -> list[str]:
+        return sorted(questions[question_id].key for question_id in ids)
 
     def gaps(others: dict[str, MarkedRun]) -> dict[str, Gap]:
         found = {
@@ -272,13 +276,13 @@ def _score(
         cut_off_wrong=sum(mark.prediction.is_cut_off for mark in marks),
         seeds=sorted({mark.prediction.seed for mark in marks if mark.prediction.seed is not None}),
         **_usage([run, *ablations.values()]),
-        missing=sorted(
-            {question.key for question in expected} - scores.keys() - run.not_comparable
+        missing=named(
+            {question.question_id for question in expected} - scores.keys() - run.not_comparable
         ),
-        repeated=sorted(run.repeated),
+        repeated=named(run.repeated),
         unknown=sorted(run.unknown),
-        not_comparable=sorted(run.not_comparable),
-        withheld=sorted(run.withheld),
+        not_comparable=named(run.not_comparable),
+        withheld=named(run.withheld),
         **_metrics(list(scores), run, questions),
     )
 

@@ -13,7 +13,8 @@ from clipset.base.text import count, some
 from clipset.evaluate.marking import QuestionFinder, is_comparable, name_in
 from clipset.evaluate.predictions import Prediction, with_variants_apart
 from clipset.evaluate.prompts import Benchmark, as_shown
-from clipset.records import Finding, Question, Record, Row
+from clipset.records import Finding, Question, Record
+from clipset.release.manifest import ManifestRow
 from clipset.release.questions import tested
 
 STEPS = (1, 2, 5, 10, 20, 25, 50, 100)
@@ -95,11 +96,11 @@ def required_questions(questions: list[Question]) -> list[Question]:
 
 
 def read_submission(
-    benchmark: Benchmark, rows: list[Row], predictions: Iterable[Prediction]
+    benchmark: Benchmark, rows: list[ManifestRow], predictions: Iterable[Prediction]
 ) -> Submission:
     """Sort the replies. Those to the release's other questions are passed over."""
     required = {q.question_id: q for q in required_questions(benchmark.questions(rows))}
-    finder, row_of = QuestionFinder(benchmark, rows), {row["clip_id"]: row for row in rows}
+    finder, row_of = QuestionFinder(benchmark, rows), {row.clip_id: row for row in rows}
     answered: dict[str, list[Prediction]] = defaultdict(list)
     unknown, failed, outdated = set(), set(), set()
     for reply in with_variants_apart(predictions):

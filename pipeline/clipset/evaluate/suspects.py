@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from clipset.answers import type_of
+from clipset.answers import PUZZLE_FAMILIES, type_of
 from clipset.evaluate.marking import Mark, MarkedRun
 from clipset.records import Question
 
@@ -34,14 +34,16 @@ class Ballot:
 
 def ballots(questions: Iterable[Question], runs: Iterable[MarkedRun]) -> list[Ballot]:
     """The votes on each question that two or more models saw, the most doubted label first."""
-    marks: dict[tuple[str, str], dict[str, list[Mark]]] = defaultdict(lambda: defaultdict(list))
+    marks: dict[str, dict[str, list[Mark]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
         for key, given in run.marks.items() if run.saw_clip else ():
-            marks[run.task, key][run.model] += given
+            marks[key][run.model] += given
     counted = [
         _count(question, by_model)
         for question in questions
-        if len(by_model := marks.get((question.task, question.key), {})) > 1
+        # A puzzle's answer is checked by a solver, so it is not in doubt.
+        if question.answer_type not in PUZZLE_FAMILIES
+        if len(by_model := marks.get(question.question_id, {})) > 1
     ]
     return sorted(counted, key=lambda b: (-b.margin, b.label_votes, b.question.question_id))
 

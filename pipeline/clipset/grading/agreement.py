@@ -21,8 +21,8 @@ RESAMPLES = 2000
 
 Answers = Mapping[str, Mapping[str, str]]
 """Answers by grader, and then by the `key` of the question."""
-Votes = Mapping[str, Callable[[str, str], str | None]]
-"""For each grader, a function that gives their answer to a clip's step."""
+Votes = Mapping[str, Callable[[str], str | None]]
+"""For each grader, a function that gives their answer to the question with an id."""
 Weights = NDArray[np.float64]
 
 
@@ -31,7 +31,7 @@ def measure_all(questions: Sequence[Question], votes: Votes) -> dict[str, Agreem
 
     def measured(members: Sequence[Question]) -> Agreement:
         answers = {
-            grader: {q.key: vote for q in members if (vote := vote_on(q.clip_id, q.step))}
+            grader: {q.key: vote for q in members if (vote := vote_on(q.question_id))}
             for grader, vote_on in votes.items()
         }
         if not share_options(members):

@@ -8,7 +8,6 @@ from clipset.evaluate.table.entries import Vote
 from clipset.grading.session import Grading
 from clipset.labels.questions.answers import VOTER_JOINER, AnswerSheet
 from clipset.labels.resolve import Asked
-from clipset.labels.sheets.sheet import sheet_of, table_of
 from clipset.records import Question
 
 
@@ -20,31 +19,29 @@ class PeopleVotes(NamedTuple):
 
 def people_votes(grading: Grading, released: Iterable[Question]) -> PeopleVotes:
     """People's votes on the questions of a release, except those that helped to make a label."""
-    gradable, graders = grading.gradable, grading.graders()
+    prepared, graders = grading.prepared, grading.graders()
     everyone = {fold(grader.name) for grader in graders}
     settlements, merged = AnswerSheet(grading.workspace.graded_answers), _merged_rows(grading)
 
     def makers(asked: Asked) -> set[str]:
-        footage = gradable.entry_of[asked.question.clip_id].footage
+        footage = prepared.entry_of[asked.question.clip_id].footage
         if row := settlements.get(footage, asked.question):
             named = set(map(fold, row.get("voters", "").split(VOTER_JOINER)))
             # With no names, or the name of a sheet that is gone, it could have been anyone.
             return named if named <= everyone else everyone
         stated = asked.claims.stated
-        is_merged = stated and not asked.question.is_own and stated.row in merged
+        is_merged = stated and stated.path == grading.workspace.sheet and stated.row in merged
         return everyone if is_merged and asked.question.label_origin != "generated" else set()
 
     votes, left_out = [], 0
     for question in released:
-        place = question.clip_id, question.step
-        is_gradable = question.clip_id in gradable.entry_of
-        asked = gradable.asked(question.clip_id).get(question.step) if is_gradable else None
+        asked = prepared.asked.get(question.question_id)
         # If the label has changed since the release, it is unknown who made the released one.
         if not asked or asked.question.answer != question.answer:
             continue
         involved = makers(asked)
         for grader in graders:
-            if (answer := grader.vote(*place)) and not grader.is_model:
+            if (answer := grader.vote(question.question_id)) and not grader.is_model:
                 if fold(grader.name) in involved:
                     left_out += 1
                 else:
@@ -54,8 +51,6 @@ def people_votes(grading: Grading, released: Iterable[Question]) -> PeopleVotes:
 
 def _merged_rows(grading: Grading) -> set[int]:
     """The rows of the sheet that `agree --write` has filled. Once, it kept no other record."""
-    path, dataset = grading.workspace.sheet, grading.gradable.dataset
-    if not (path and path.exists()):
-        return set()
-    sheet = sheet_of(table_of(path, dataset), dataset, grading.gradable.videos)
-    return {row.number for row in sheet.rows if row.cells.get("graded_footage")}
+    return {
+        row.number for row in grading.prepared.planner.sheet.rows if row.cells.get("graded_footage")
+    }

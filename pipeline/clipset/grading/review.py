@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from clipset.base.text import fold
+from clipset.grading.gradable import DISMISSED, Remark
 from clipset.grading.grades import Grade, Grades, grade_files, place_of
-from clipset.grading.remarks import DISMISSED, WHOLE_CLIP, Remark
 from clipset.grading.session import Grading
 from clipset.grading.vetted import flagged_questions, set_kept
 from clipset.labels.annotation import Annotation
@@ -17,6 +17,7 @@ from clipset.labels.questions.written import Written, WrittenFile
 from clipset.labels.resolve import DROPPED, FLAGGED
 from clipset.labels.vetted import Vetted, read_vetted
 from clipset.outputs.freshness import expire_report
+from clipset.outputs.prepared import PreparedDataset
 from clipset.project import Workspace
 from clipset.records import LedgerEntry, Question, Video
 from clipset.records.columns import REVIEWER
@@ -45,10 +46,6 @@ class ReviewItem:
     findings: Sequence[Vetted] = ()
     """What `clipset vet` has found in the question."""
 
-    @property
-    def step(self) -> str:
-        return self.question.step if self.question else WHOLE_CLIP
-
 
 def review_items(workspace: Workspace, videos: list[Video] | None = None) -> list[ReviewItem]:
     """Flags, notes, what vetting has found, then drafts. The dataset need not be built or fresh.
@@ -62,11 +59,11 @@ def review_items(workspace: Workspace, videos: list[Video] | None = None) -> lis
         grade_files(workspace.grades) or workspace.settled.exists() or workspace.vetted.exists()
     )
     if has_votes and workspace.ledger.exists() and workspace.plan.exists():
-        grading = Grading.of_prepared(workspace, videos)
+        grading = Grading(prepared := PreparedDataset.even_if_stale(workspace, videos))
         handles = {number: handle for handle, (number, _) in file.numbered().items()}
-        remarked = remarked_items(grading, grading.sheets(), grading.adjudicator())
-        for item in _with_vetting(grading, remarked):
-            asked = item.question and grading.gradable.asked(item.question.clip_id)[item.step]
+        remarked = remarked_items(prepared, grading.sheets(), grading.adjudicator())
+        for item in _with_vetting(prepared, remarked):
+            asked = prepared.asked.get(item.key)
             stated = asked.claims.stated if asked else None
             number = stated.row if stated and stated.path == workspace.written else None
             items.append(replace(item, handle=handles.get(number or 0)))
@@ -88,10 +85,10 @@ def review_items(workspace: Workspace, videos: list[Video] | None = None) -> lis
     ]
 
 
-def _with_vetting(grading: Grading, remarked: list[ReviewItem]) -> list[ReviewItem]:
+def _with_vetting(prepared: PreparedDataset, remarked: list[ReviewItem]) -> list[ReviewItem]:
     """A question that both a grader and vetting have flagged is one item."""
     items = {item.key: item for item in remarked}
-    for entry, question, findings in flagged_questions(grading):
+    for entry, question, findings in flagged_questions(prepared):
         key = question.question_id
         item = items.get(key) or ReviewItem(
             key=key,
@@ -112,23 +109,31 @@ def _awaits_review(row: Written, models: Sequence[str]) -> bool:
     return fold(row.made_how) == "drafted" and (not status or is_accepted_by_model)
 
 
-def remarked_items(grading: Grading, sheets: Sequence[Grades], rulings: Grades) -> list[ReviewItem]:
-    """What graders have flagged or noted, and nobody has yet dismissed or dropped."""
-    remarks: dict[str, dict[str, list[Remark]]] = defaultdict(lambda: defaultdict(list))
+def remarked_items(
+    prepared: PreparedDataset, sheets: Sequence[Grades], rulings: Grades
+) -> list[ReviewItem]:
+    """What graders have flagged or noted, and nobody has yet dismissed or dropped. Flags first."""
+    remarks = defaultdict(list)
     for sheet in (*sheets, rulings):
-        for clip_id, step, remark in sheet.remarks():
-            remarks[clip_id][step].append(remark)
-    entries = sorted(
-        (grading.gradable.entry_of[clip_id] for clip_id in remarks),
-        key=lambda entry: (entry.video_key, entry.span),
-    )
-    items = [
-        item
-        for entry in entries
-        for item in _items_of(grading, entry, remarks[entry.clip_id])
-        if not rulings.dismisses(entry.clip_id, item.step)
-    ]
-    return sorted(items, key=lambda item: item.kind != "flag")
+        for about, remark in sheet.remarks().items():
+            remarks[about].append(remark)
+    items: dict[tuple[Any, ...], ReviewItem] = {}
+    for about, given in remarks.items():
+        asked = prepared.asked.get(about)
+        entry = prepared.entry_of[asked.question.clip_id if asked else about]
+        is_dropped = asked.obstacle == DROPPED if asked else prepared.annotations[about].is_dropped
+        if not (is_dropped or rulings.dismisses(about)):
+            is_flag = any(remark.flag for remark in given)
+            items[not is_flag, entry.video_key, entry.span, len(items)] = ReviewItem(
+                key=about,
+                kind="flag" if is_flag else "note",
+                text=asked.question.question if asked else "",
+                reasons=list(map(str, given)),
+                entry=entry,
+                question=asked.question if asked else None,
+                remarks=given,
+            )
+    return [items[place] for place in sorted(items)]
 
 
 def hold_back_flagged(annotations: Mapping[str, Annotation], items: Iterable[ReviewItem]) -> None:
@@ -137,28 +142,10 @@ def hold_back_flagged(annotations: Mapping[str, Annotation], items: Iterable[Rev
         if item.kind == "flag" and item.entry:
             clip = annotations[item.entry.clip_id]
             every = (
-                [clip.asked[item.step]] if item.question else [*clip.asked.values(), *clip.shown_by]
+                [clip.asked[item.key]] if item.question else [*clip.asked.values(), *clip.shown_by]
             )
             for asked in every:
                 asked.obstacle = asked.obstacle or FLAGGED
-
-
-def _items_of(
-    grading: Grading, entry: LedgerEntry, remarks: dict[str, list[Remark]]
-) -> Iterator[ReviewItem]:
-    annotation = grading.gradable.annotations[entry.clip_id]
-    for step, given in () if annotation.is_dropped else remarks.items():
-        asked = annotation.asked.get(step)
-        if not (asked and asked.obstacle == DROPPED):
-            yield ReviewItem(
-                key=asked.question.question_id if asked else entry.clip_id,
-                kind="flag" if any(remark.flag for remark in given) else "note",
-                text=asked.question.question if asked else "",
-                reasons=list(map(str, given)),
-                entry=entry,
-                question=asked.question if asked else None,
-                remarks=given,
-            )
 
 
 def dismiss(grading: Grading, item: ReviewItem, reviewer: str = "") -> None:
@@ -176,26 +163,26 @@ def reopen(grading: Grading, item: ReviewItem) -> None:
 
 
 def _rule(grading: Grading, item: ReviewItem, flag: str, signature: str) -> None:
-    assert item.entry, "a draft is accepted in written.csv"
-    rulings, step = grading.adjudicator(), item.step
-    earlier = rulings.of_clip.get(item.entry.clip_id, Grade()).notes.get(step, "")
-    note = f"{SIGNATURE.sub('', earlier)} {signature}".strip()
-    grading.save(rulings, [(item.entry, Grade(flags={step: flag}, notes={step: note}))])
+    rulings = grading.adjudicator()
+    note = f"{SIGNATURE.sub('', rulings.notes.get(item.key, ''))} {signature}".strip()
+    grading.save(rulings, Grade(flags={item.key: flag}, notes={item.key: note}))
 
 
 def drop(grading: Grading, item: ReviewItem, reviewer: str = "") -> str:
     """Leave what was flagged or noted out of the release. Return its key in dropped.csv."""
     assert item.entry, "a draft is rejected in written.csv"
-    row = drop_row(grading, item.entry, item.question)
+    row = drop_row(grading.prepared, item.entry, item.question)
     # The card quotes the reason, so it holds no name and no note.
     add_drops(grading.workspace, [row | {"reason": REJECTED, REVIEWER: reviewer}])
     return row["key"]
 
 
-def drop_row(grading: Grading, entry: LedgerEntry, question: Question | None) -> dict[str, str]:
+def drop_row(
+    prepared: PreparedDataset, entry: LedgerEntry, question: Question | None
+) -> dict[str, str]:
     """The cells of dropped.csv that name a question, or a whole clip."""
     # A clip's tasks are released together, so without other questions the clip goes.
-    if question and grading.gradable.annotations[entry.clip_id].questions:
+    if question and prepared.annotations[entry.clip_id].questions:
         named = {"question": question.question, "key": drop_keys(entry.footage, question)[0]}
         return place_of(entry) | named
     return place_of(entry) | {"key": clip_key(entry.footage, entry)}

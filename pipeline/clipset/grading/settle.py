@@ -1,48 +1,39 @@
 """From several graders' answers to one label each, and into the user's sheet."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
+from clipset.config import Dataset
 from clipset.grading.consensus import alike, consensus, is_click, same_label, with_stated_region
-from clipset.grading.gradable import Gradable as Gradable
+from clipset.grading.gradable import gradable
 from clipset.grading.grades import Grades, place_of, put_cells
 from clipset.labels.questions.answers import AnswerSheet
 from clipset.labels.resolve import Asked
 from clipset.labels.sheets.bindings import mark_replaced
 from clipset.labels.sheets.join import is_general, is_outdated, rows_by_clip
-from clipset.labels.sheets.sheet import Sheet, SheetRow, sheet_of, table_of
+from clipset.labels.sheets.sheet import QuestionRow, Sheet, SheetRow, sheet_of, table_of
 from clipset.labels.sheets.table import Table
+from clipset.outputs.prepared import PreparedDataset
 from clipset.records import UNSETTLED, Label, LedgerEntry, Question
 
 HISTORY_JOINER = "; "
-Settled = dict[str, dict[str, Label]]
-"""Labels by clip id, and then by step."""
 
 
-def settle(gradable: Gradable, graders: list[Grades], adjudicator: Grades) -> Settled:
-    """What the votes and rulings come to. A question that waits for a second grade is left out."""
-    settled: Settled = {}
-    for entry in gradable.entries:
-        for step, asked in gradable.asked(entry.clip_id).items():
-            if label := _settle(with_stated_region(asked), graders, adjudicator):
-                settled.setdefault(entry.clip_id, {})[step] = label
-    return settled
-
-
-def _settle(question: Question, graders: list[Grades], adjudicator: Grades) -> Label | None:
-    place = question.clip_id, question.step
+def _settle(question: Question, graders: list[Grades], rulings: Grades) -> Label | None:
+    """What the votes and rulings come to. None while the question waits for a second grade."""
+    about = question.question_id
 
     def agree(among: Iterable[Grades]) -> bool:
-        answers = [str(grader.answer(*place)) for grader in among]
+        answers = [grader.answers[about] for grader in among]
         return bool(answers) and all(alike(question, *pair) for pair in combinations(answers, 2))
 
-    graders = [grader for grader in graders if not grader.knows_answer(*place)]
-    voted = [grader for grader in graders if grader.answer(*place)]
-    if ruling := adjudicator.answer(*place):
-        by_model = adjudicator.is_by_model(*place)
+    graders = [grader for grader in graders if not grader.knows_answer(about)]
+    voted = [grader for grader in graders if about in grader.answers]
+    if ruling := rulings.answers.get(about):
+        by_model = about in rulings.by_model
         # A model may break a tie between people, but not overrule those who agree.
         if not by_model or not agree(grader for grader in voted if not grader.is_model):
             value = consensus(question, [ruling]) if is_click(question, ruling) else ruling
@@ -53,7 +44,7 @@ def _settle(question: Question, graders: list[Grades], adjudicator: Grades) -> L
     peers = sum(grader.is_model == by_models for grader in graders)
     if not votes or len(votes) < (2 if has_authors_answer(question) else min(2, peers)):
         return None
-    answers = [str(grader.answer(*place)) for grader in votes]
+    answers = [grader.answers[about] for grader in votes]
     value = consensus(question, answers) if agree(votes) else UNSETTLED
     return Label(value=value, origin="model" if by_models else "human")
 
@@ -69,9 +60,8 @@ def contested(
     """The questions whose only grader disagrees with the author."""
     people = [grader for grader in graders if not grader.is_model]
     for question in filter(has_authors_answer, questions):
-        place = question.clip_id, question.step
-        votes = [vote for person in people if (vote := person.vote(*place))]
-        is_open = len(votes) == 1 and not adjudicator.answer(*place)
+        votes = [vote for person in people if (vote := person.vote(question.question_id))]
+        is_open = len(votes) == 1 and question.question_id not in adjudicator.answers
         if is_open and not alike(question, votes[0], str(question.answer)):
             yield question
 
@@ -95,103 +85,95 @@ class Change(NamedTuple):
         return self.is_taken and not (winner and winner.label.value == self.label.value)
 
 
-def changes(gradable: Gradable, settled: Settled) -> Iterator[Change]:
-    for entry in sorted(gradable.entries, key=lambda entry: (entry.video_key, entry.span)):
-        for step, label in settled.get(entry.clip_id, {}).items():
-            asked = gradable.annotations[entry.clip_id].asked[step]
-            question, earlier = asked.question, asked.claims.settlement
-            if question.answer and same_label(question, label.value, question.answer):
-                label = Label(value=question.answer, origin=label.origin)
-            elif (
-                earlier
-                and asked.claims.is_corrected
-                and same_label(question, label.value, earlier.claim.label.value)
-            ):
-                # The owner's correction stands until the votes come to something else.
-                yield Change(entry, asked, label, "corrected")
-                continue
-            if asked.winner and not label.outranks(asked.winner.label):
-                yield Change(entry, asked, label, "kept")
-            else:
-                outcome = "settled" if label.is_answer(question.options) else label.value
-                yield Change(entry, asked, label, outcome)
+def changes(prepared: PreparedDataset, graders: list[Grades], rulings: Grades) -> list[Change]:
+    return [
+        _change(entry, asked, label)
+        for entry in sorted(prepared.entries, key=lambda entry: (entry.video_key, entry.span))
+        for asked in gradable(prepared, entry.clip_id)
+        if (label := _settle(with_stated_region(asked), graders, rulings))
+    ]
 
 
-def overruling(gradable: Gradable, settled: Settled) -> list[Change]:
-    """The changes that would replace an answer."""
-    return [c for c in changes(gradable, settled) if c.alters_answer and c.asked.question.answer]
+def _change(entry: LedgerEntry, asked: Asked, label: Label) -> Change:
+    question, earlier = asked.question, asked.claims.settlement
+    if question.answer and same_label(question, label.value, question.answer):
+        label = Label(value=question.answer, origin=label.origin)
+    elif (
+        earlier
+        and asked.claims.is_corrected
+        and same_label(question, label.value, earlier.claim.label.value)
+    ):
+        # The owner's correction stands until the votes come to something else.
+        return Change(entry, asked, label, "corrected")
+    if asked.winner and not label.outranks(asked.winner.label):
+        return Change(entry, asked, label, "kept")
+    return Change(
+        entry, asked, label, "settled" if label.is_answer(question.options) else label.value
+    )
 
 
-def behind(gradable: Gradable, settled: Settled) -> list[str]:
+def behind(settled: Iterable[Change]) -> list[str]:
     """The clips with a label that `agree --write` would change."""
-    altered = (change for change in changes(gradable, settled) if change.alters_answer)
-    return sorted({change.entry.clip_id for change in altered})
+    return sorted({change.entry.clip_id for change in settled if change.alters_answer})
 
 
 def write_settlements(
-    path: Path,
-    gradable: Gradable,
-    settled: Settled,
-    voters: Callable[[str, str], Iterable[str]] = lambda *_: (),
-) -> Counter[str]:
-    """Record the settled labels in answers.csv, and count them by what became of them.
+    path: Path, settled: Iterable[Change], voters: Callable[[str], Iterable[str]]
+) -> None:
+    """Record the labels in answers.csv, after `write_into_sheet` has put the tasks' in the sheet.
 
-    Call `write_into` first, which also puts the labels of tasks into the sheet. `voters`
-    names the graders whose votes had a part in the label of a clip's step.
+    `voters` names the graders whose votes had a part in the label of a question.
     """
-    sheet, outcomes = AnswerSheet(path), Counter[str]()
-    for change in changes(gradable, settled):
-        entry, asked, label, outcome = change
-        outcomes[outcome] += 1
-        if change.is_taken:
-            stated = asked.claims.stated_answer if asked.question.is_own else label.value
-            names = voters(entry.clip_id, asked.question.step)
-            sheet.put(place_of(entry), entry.footage, asked.question, label, stated, names)
+    sheet = AnswerSheet(path)
+    for entry, asked, label, _ in (change for change in settled if change.is_taken):
+        question = asked.question
+        stated = asked.claims.stated_answer if question.is_own else label.value
+        names = voters(question.question_id)
+        sheet.put(place_of(entry), entry.footage, question, label, stated, names)
     if sheet.rows:
         sheet.save()
-    return outcomes
 
 
-def write_into(path: Path, gradable: Gradable, settled: Settled) -> Counter[str]:
-    """Put the settled labels of tasks into the sheet, and count those that are `overruled`.
+def write_into_sheet(prepared: PreparedDataset, settled: Iterable[Change]) -> int:
+    """Put the settled labels of tasks into the sheet, and count those that overrule another.
 
     No row or column is removed. A label that is overruled moves to the column `TASK_before`.
     """
-    dataset, overruled = gradable.dataset, 0
+    dataset, planner, overruled = prepared.dataset, prepared.planner, 0
+    path = prepared.workspace.sheet or prepared.workspace.default_sheet
     due: dict[str, dict[str, Label]] = defaultdict(dict)
-    for change in changes(gradable, settled):
+    for change in settled:
         question, claims = change.asked.question, change.asked.claims
         stated = claims.stated.label if claims.stated else None
         if change.is_taken and not question.is_own and change.label != stated:
             due[question.clip_id][question.task] = change.label
             overruled += _overrules(change.label, stated or (claims.source and claims.source.label))
     if not due:
-        return Counter()
+        return 0
     table = table_of(path, dataset) if path.exists() else Table(path, [["source", "filename"]])
-    sheet = sheet_of(table, dataset, gradable.videos) if path.exists() else Sheet()
+    sheet = sheet_of(table, dataset, planner.listed) if path.exists() else Sheet()
     sheet.check()
-    mark_replaced(row for row in sheet.rows if row.number in gradable.replaced_rows)
-    entries = {entry.clip_id: entry for entry in gradable.entries}
-    rows_of = rows_by_clip(sheet, gradable.entries, gradable.timeline_of)
+    replaced = {row.number for row, _ in planner.replaced if not isinstance(row, QuestionRow)}
+    mark_replaced(row for row in sheet.rows if row.number in replaced)
+    rows_of = rows_by_clip(sheet, prepared.entries, planner.timeline_of)
     timed = {row.video for row in sheet.rows if row.times}
     for clip_id, labels in due.items():
-        entry = entries[clip_id]
+        entry = prepared.entry_of[clip_id]
         whole = entry.video_key not in timed and not dataset.sources[entry.source].window
         rows = [row for row in rows_of[clip_id] if whole or not is_general(row)]
-        _write_clip(table, gradable, entry, rows, labels, whole)
+        _write_clip(table, dataset, entry, rows, labels, whole)
     table.save()
-    return Counter(overruled=overruled)
+    return overruled
 
 
 def _write_clip(
     table: Table,
-    gradable: Gradable,
+    dataset: Dataset,
     entry: LedgerEntry,
     rows: list[SheetRow],
     labels: dict[str, Label],
     whole: bool,
 ) -> None:
-    dataset = gradable.dataset
     fresh = len(table.grid) + 1
     if not rows:
         place = place_of(entry, table)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from clipset.base import files
 from clipset.evaluate.predictions import public_name
+from clipset.grading.gradable import gradable
 from clipset.grading.grades import place_of
-from clipset.grading.session import Grading
-from clipset.labels.questions.answers import key_of
 from clipset.labels.resolve import DROPPED
 from clipset.labels.vetted import MODEL_JOINER, Vetted, read_vetted, save_vetted
 from clipset.outputs.freshness import expire_report
+from clipset.outputs.prepared import PreparedDataset
 from clipset.project import Workspace
 from clipset.records import LedgerEntry, Question
 from clipset.records.vetting import FAULTS, Fault
@@ -25,16 +25,14 @@ class Flagged(NamedTuple):
     rows: list[Vetted]
 
 
-def vetted_as(grading: Grading, question: Question) -> str:
+def vetted_as(prepared: PreparedDataset, question: Question) -> str:
     """A digest of all that a finding depends on. The order of the options is no part of it."""
-    gradable = grading.gradable
-    asked = gradable.annotations[question.clip_id].asked[question.step].question
-    clips = gradable.clips_of(asked)
-    crops = [gradable.dataset.sources[clip.source].crop for clip in clips]
+    asked = prepared.asked[question.question_id].question
+    crops = [prepared.dataset.sources[clip.source].crop for clip in prepared.clips_of(asked)]
     return (
         "v"
         + files.digest(
-            key_of(clips[0].footage, asked),
+            prepared.key_of(asked),
             [asked.question, asked.rules, asked.answer_type, asked.tolerance_sec],
             [asked.answer, *asked.alternatives],
             [crop and crop.model_dump() for crop in crops],
@@ -43,9 +41,13 @@ def vetted_as(grading: Grading, question: Question) -> str:
 
 
 def row_for(
-    grading: Grading, question: Question, fault: Fault, evidence: str, models: Iterable[str]
+    prepared: PreparedDataset,
+    question: Question,
+    fault: Fault,
+    evidence: str,
+    models: Iterable[str],
 ) -> Vetted:
-    entry = grading.gradable.entry_of[question.clip_id]
+    entry = prepared.entry_of[question.clip_id]
     return Vetted(
         **place_of(entry),
         question=question.question,
@@ -54,22 +56,22 @@ def row_for(
         models=MODEL_JOINER.join(map(public_name, models)),
         tagged=False,
         kept=False,
-        key=key_of(entry.footage, question),
-        vetted_as=vetted_as(grading, question),
+        key=prepared.key_of(question),
+        vetted_as=vetted_as(prepared, question),
     )
 
 
-def flagged_questions(grading: Grading, *, kept: bool = False) -> list[Flagged]:
+def flagged_questions(prepared: PreparedDataset, *, kept: bool = False) -> list[Flagged]:
     """The questions with open findings, in the sheet's order. `kept` gives the dismissed ones."""
-    rows = [row for row in read_vetted(grading.workspace.vetted) if row.kept == kept]
+    rows = [row for row in read_vetted(prepared.workspace.vetted) if row.kept == kept]
     places = defaultdict(list)
     for place, row in enumerate(rows):
         places[row.vetted_as].append(place)
     found = []
-    for entry in grading.gradable.entries if rows else ():
-        for asked in grading.gradable.asked(entry.clip_id).values():
-            if asked.obstacle != DROPPED and (own := places[vetted_as(grading, asked.question)]):
-                found.append((own[0], Flagged(entry, asked.question, [rows[n] for n in own])))
+    for asked in gradable(prepared) if rows else ():
+        if asked.obstacle != DROPPED and (own := places[vetted_as(prepared, asked.question)]):
+            entry = prepared.entry_of[asked.question.clip_id]
+            found.append((own[0], Flagged(entry, asked.question, [rows[n] for n in own])))
     return [flagged for _, flagged in sorted(found, key=lambda pair: pair[0])]
 
 

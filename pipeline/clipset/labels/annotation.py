@@ -10,7 +10,7 @@ from clipset.records import UNCLEAR, UNSETTLED, Label, Question
 @dataclass
 class Annotation:
     asked: dict[str, Asked] = field(default_factory=dict)
-    """Every question about the clip, answered or not, by its `step`."""
+    """Every question about the clip, answered or not, by its id. The tasks come first."""
     shown_by: list[Asked] = field(default_factory=list)
     """The questions that show this clip after another."""
     cells: dict[str, str] = field(default_factory=dict)
@@ -46,8 +46,8 @@ class Annotation:
     def obstacles(self) -> dict[str, str]:
         """Why some of `questions` stay out of the release, by their id."""
         return {
-            step: asked.obstacle
-            for step, asked in self.asked.items()
+            question_id: asked.obstacle
+            for question_id, asked in self.asked.items()
             if asked.obstacle and asked.question.is_own
         }
 

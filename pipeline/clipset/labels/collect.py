@@ -59,7 +59,7 @@ def collect(
                 _assumption(dataset, task, clip.source),
                 settlements.settlement(footage or "", question) if settlements else None,
             )
-            annotation.asked[question.step] = Asked.resolved(question, claims)
+            annotation.asked[question.question_id] = Asked.resolved(question, claims)
     share_within_videos(sheet, (*TERMS_COLUMNS, "group"), clips, annotations)
     photos = {video.key for video in videos if len(video.stills) == 1}
     for asking in (questions, written):

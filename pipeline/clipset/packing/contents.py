@@ -1,9 +1,9 @@
 """What the audit hands to `pack`."""
 
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import SkipValidation
+from pydantic import ConfigDict, PlainValidator, SkipValidation
 from pydantic_core import from_json, to_json
 
 from clipset.base import files
@@ -12,6 +12,7 @@ from clipset.evaluate.table.model import ResultsTable
 from clipset.packing.gate import public_findings
 from clipset.records import Agreement, Finding, Record, Row, Terms
 from clipset.release.info import Filter, Making
+from clipset.release.manifest import ManifestRow
 
 
 class PrivateText(Record):
@@ -75,7 +76,9 @@ class QuotedFailure(Record):
 class PublicRecord(Record):
     """All that goes into a release. The code that writes a release is given nothing else."""
 
-    rows: list[Row]
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    rows: list[Annotated[ManifestRow, PlainValidator(ManifestRow)]]
     questions: SkipValidation[list[Row]] = []
     """The lines of questions.jsonl. Validating would only copy them."""
     authorship: list[Making] = []

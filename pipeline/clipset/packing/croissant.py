@@ -1,5 +1,6 @@
 """croissant.json, with the Responsible AI and provenance fields."""
 
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -71,7 +72,7 @@ def describe(
     # Without a repository the files have no address but the one beside this file.
     home = f"https://huggingface.co/datasets/{repo}/resolve/v{info.version}/" if repo else ""
     all_terms = sorted(contents.terms, key=attribution)
-    tables = [
+    tables: list[tuple[str, str, Features, Sequence[Row]]] = [
         ("clips", "data", features.features_of(info, contents.rows[0])["default"], contents.rows),
         (
             "questions",
@@ -163,7 +164,7 @@ def _files(folder: str, shards: dict[str, str], home: str) -> tuple[list[Row], R
     return [*described, file_set], {"fileSet": {"@id": name}}
 
 
-def _fields(table: str, columns: Features, rows: list[Row], container: Row) -> list[Row]:
+def _fields(table: str, columns: Features, rows: Sequence[Row], container: Row) -> list[Row]:
     fields = []
     for name, kind in columns.items():
         data_type = next((data_type for known, data_type in DATA_TYPES if known == kind), None)

@@ -23,7 +23,7 @@ from clipset.project.commits import Commit
 from clipset.records import PROVISIONAL_ORIGINS, SPLITS, Row, Terms
 from clipset.release import examples, schema
 from clipset.release.info import PAGES, ReleaseInfo
-from clipset.release.manifest import is_one_picture, is_photo
+from clipset.release.manifest import ManifestRow
 from clipset.release.questions import clip_ids_in
 
 HUB_LICENSE = re.compile(
@@ -91,9 +91,9 @@ def render_pages(
         "media": info.media,
         "splits": _splits(rows),
         "answer_types": ANSWER_TYPES,
-        "recordings": len({row["group"] for row in rows}),
-        "photos": sum(map(is_photo, rows)),
-        "seconds": sum(row["duration_sec"] or 0 for row in rows),
+        "recordings": len({row.group for row in rows}),
+        "photos": sum(row.is_photo for row in rows),
+        "seconds": sum(row.duration_sec or 0 for row in rows),
         "labels": {task: _label_summary(task, contents.questions) for task in info.task_names},
         "own": _own_questions(info, contents.questions),
         "submitting": _submitting(contents.questions),
@@ -132,8 +132,8 @@ def limitations(contents: PublicRecord) -> list[str]:
     ]
 
 
-def _splits(rows: list[Row]) -> dict[str, int]:
-    counts = Counter(row["split"] for row in rows)
+def _splits(rows: list[ManifestRow]) -> dict[str, int]:
+    counts = Counter(row.split for row in rows)
     return {split: counts[split] for split in SPLITS if counts[split]}
 
 
@@ -192,7 +192,7 @@ def _source_summaries(catalogue: Catalogue, contents: PublicRecord) -> list[Sour
     ):
         by_source[terms.source, terms.license].append(terms)
     for row in contents.rows:
-        rows[row["source"], row["source_license"]].append(row["changes"])
+        rows[row.source, row["source_license"]].append(row["changes"])
     return [
         SourceSummary(key[0], catalogue[key[1]], by_source[key], len(rows[key]), _merged(rows[key]))
         for key in sorted(by_source)
@@ -243,7 +243,7 @@ def _gate_form(hub: Hub) -> dict[str, object]:
     }
 
 
-def _header(info: ReleaseInfo, rows: list[Row], hub: Hub, line: Row, has_eval: bool) -> str:
+def _header(info: ReleaseInfo, rows: list[ManifestRow], hub: Hub, line: Row, has_eval: bool) -> str:
     # Imported here, so that the audit can use this module without loading `datasets`.
     from datasets import DatasetInfo
 
@@ -254,7 +254,7 @@ def _header(info: ReleaseInfo, rows: list[Row], hub: Hub, line: Row, has_eval: b
     configs[examples.CONFIG] = example_features(info)
     configs |= {hub_eval.CONFIG: hub_eval.COLUMNS} if has_eval else {}
     splits = _splits(rows)
-    has_video = not all(map(is_one_picture, rows))
+    has_video = not all(row.is_one_picture for row in rows)
     fields = {
         "pretty_name": info.title,
         **_hub_license(info.license),

@@ -15,7 +15,6 @@ from clipset.packing.repeated import write_by_clip
 from clipset.records import Row
 from clipset.release.examples import CONFIG, fields_of, modality_of
 from clipset.release.info import ReleaseInfo
-from clipset.release.manifest import media_of
 from clipset.release.questions import clip_ids_in, question_of
 
 
@@ -23,7 +22,7 @@ class Examples:
     def __init__(self, info: ReleaseInfo, contents: PublicRecord, root: Path) -> None:
         """Media are read from `root`."""
         self._info, self._lines, self._root = info, contents.questions, root
-        self._row_of = {row["clip_id"]: row for row in contents.rows}
+        self._row_of = {row.clip_id: row for row in contents.rows}
         self._benchmark, self._setup = Benchmark.of(info), Setup(modality=modality_of(info))
 
     def shards(self) -> Iterator[shards.Shard]:
@@ -52,13 +51,13 @@ class Examples:
         write_by_clip(path, example_features(self._info), lines, self._pictures, example)
 
     def _texts(self, line: Row) -> Row:
-        first, *others = (self._row_of[clip_id] for clip_id in clip_ids_in(line))
-        prompt = self._benchmark.prompt(first, question_of(line, self._info), self._setup, others)
+        rows = [self._row_of[clip_id] for clip_id in clip_ids_in(line)]
+        prompt = self._benchmark.prompt(question_of(line, self._info), rows, self._setup)
         return fields_of(line, self._info) | {"prompt": prompt}
 
     def _media(self, clip_id: str) -> list[tuple[str, str | None]]:
         row = self._row_of[clip_id]
-        return list(media_of(row, fields_for(row, self._setup)))
+        return list(row.media(fields_for(row, self._setup)))
 
     def _pictures(self, clip_id: str) -> list[bytes]:
         stored = shards.read_media(self._media(clip_id), self._root)

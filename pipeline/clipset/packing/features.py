@@ -5,9 +5,10 @@ from collections.abc import Collection
 from datasets import Features, Image, List, Value, Video
 
 from clipset.config import Dataset
-from clipset.records import MANIFEST_FIELDS, OWN_QUESTION_FIELDS, QUESTION_FIELDS, Row
+from clipset.records import MANIFEST_FIELDS, OWN_QUESTION_FIELDS, QUESTION_FIELDS
 from clipset.release import examples, schema
 from clipset.release.info import ReleaseInfo
+from clipset.release.manifest import ManifestRow
 
 TEXT, NUMBER, WHOLE_NUMBER, FLAG = map(Value, ("string", "float64", "int64", "bool"))
 IMAGE = Image()
@@ -33,7 +34,7 @@ ADDED = {
 }
 
 
-def features_of(info: ReleaseInfo | Dataset, row: Row) -> dict[str, Features]:
+def features_of(info: ReleaseInfo | Dataset, row: ManifestRow) -> dict[str, Features]:
     """The column types of each config, with the columns in the order of `row`."""
     declared = FIELDS | dict.fromkeys([*info.tasks, *info.context], TEXT)
     declared |= {f"{task}_{name}": kind for task in info.tasks for name, kind in PER_TASK.items()}

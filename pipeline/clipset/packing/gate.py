@@ -19,7 +19,7 @@ from clipset.records import Finding, Question, Row
 from clipset.records.sets import by_task
 from clipset.records.vetting import TAG
 from clipset.release.info import Making
-from clipset.release.manifest import MEDIA_FIELDS
+from clipset.release.manifest import MEDIA_FIELDS, ManifestRow
 from clipset.release.questions import added_fields, answer_line, line_of, tested
 
 WITHHELD = "withheld"
@@ -43,7 +43,7 @@ SAFE_CHECKS = (
 
 
 class Published(NamedTuple):
-    rows: list[Row]
+    rows: list[ManifestRow]
     """The lines of manifest.jsonl."""
     questions: list[Row]
     """The lines of questions.jsonl."""
@@ -57,7 +57,7 @@ class Published(NamedTuple):
 
 def publish(
     dataset: Dataset,
-    rows: list[Row],
+    rows: list[ManifestRow],
     questions: list[Question],
     canary: str,
     vetting: Mapping[str, str] | None = None,
@@ -84,7 +84,7 @@ def publish(
     )
 
 
-def public_rows(rows: list[Row], dataset: Dataset) -> list[Row]:
+def public_rows(rows: list[ManifestRow], dataset: Dataset) -> list[ManifestRow]:
     """The rows as they are published. A withheld row keeps its fields, most of them empty."""
     withheld, safe = dataset.withheld, SAFE_ROW_FIELDS.union(dataset.context)
 
@@ -94,8 +94,8 @@ def public_rows(rows: list[Row], dataset: Dataset) -> list[Row]:
         return _withheld_origin(dataset) if name.endswith("label_origin") else None
 
     return [
-        {name: published(name, value) for name, value in row.items()}
-        if row["split"] in withheld
+        ManifestRow({name: published(name, value) for name, value in row.items()})
+        if row.split in withheld
         else row
         for row in rows
     ]

@@ -15,7 +15,7 @@ from clipset.packing.features import TEXT
 from clipset.packing.repeated import write_by_clip
 from clipset.records import Row
 from clipset.release.info import EVAL_YAML, ReleaseInfo
-from clipset.release.manifest import is_photo
+from clipset.release.manifest import ManifestRow
 from clipset.release.questions import clip_ids_in, question_of
 from clipset.release.schema import FOLDERS
 
@@ -36,7 +36,7 @@ def suited(info: ReleaseInfo, contents: PublicRecord, root: Path) -> list[Row]:
     lines = [q for q in contents.questions if q["split"] == "test" and q["task"] not in others]
     if len(lines) > MOST_QUESTIONS or not all(map(_is_expressible, lines)):
         return []
-    strips = {row["clip_id"]: root / row["filmstrip"] for row in contents.rows if row["filmstrip"]}
+    strips = {row.clip_id: root / row.filmstrip for row in contents.rows if row.filmstrip}
     return lines if sum(strips[q["clip_id"]].stat().st_size for q in lines) <= MOST_BYTES else []
 
 
@@ -50,14 +50,14 @@ def _is_expressible(line: Row) -> bool:
     )
 
 
-def _subjects(rows: list[Row]) -> str:
-    return " and ".join(sorted({"photos" if is_photo(row) else "video clips" for row in rows}))
+def _subjects(rows: list[ManifestRow]) -> str:
+    return " and ".join(sorted({"photos" if row.is_photo else "video clips" for row in rows}))
 
 
 def write_eval(
-    info: ReleaseInfo, lines: list[Row], rows: list[Row], root: Path, folder: Path
+    info: ReleaseInfo, lines: list[Row], rows: list[ManifestRow], root: Path, folder: Path
 ) -> None:
-    row_of, benchmark = {row["clip_id"]: row for row in rows}, Benchmark.of(info)
+    row_of, benchmark = {row.clip_id: row for row in rows}, Benchmark.of(info)
 
     def filmstrip(clip_id: str) -> list[bytes]:
         return [(root / row_of[clip_id]["filmstrip"]).read_bytes()]

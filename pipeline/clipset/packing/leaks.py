@@ -15,7 +15,7 @@ from clipset.packing.contents import Contents
 from clipset.packing.documents import ORIGIN_WORDS
 from clipset.records import CLIP_ID, names
 from clipset.release import examples
-from clipset.release.manifest import MEDIA_FIELDS, media_of
+from clipset.release.manifest import MEDIA_FIELDS
 
 SHORTEST_NOTE = 4
 ROWS_A_BATCH = 5000
@@ -132,7 +132,7 @@ class LeakFinder:
             *strings_in([terms.model_dump() for terms in contents.terms]),
             *(row[column] for row in contents.rows for column in dataset.context),
             # A source may be called video.mp4, like every clip.
-            *{path.rpartition("/")[2] for row in contents.rows for path, _ in media_of(row)},
+            *{path.rpartition("/")[2] for row in contents.rows for path, _ in row.media()},
             "preview.jpg",
             *(making.model for making in contents.authorship),
             *(result.model for result in contents.results),

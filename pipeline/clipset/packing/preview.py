@@ -13,8 +13,8 @@ from PIL import Image, ImageOps
 from clipset.base.tiles import encoded
 from clipset.errors import SettingsError
 from clipset.evaluate.lineup import clip_name
-from clipset.records import SPLITS, Question, Row
-from clipset.release.manifest import rows_in, tested_rows
+from clipset.records import SPLITS, Question
+from clipset.release.manifest import ManifestRow, rows_in, tested_rows
 from clipset.release.reader import Release
 
 PREVIEW = "preview.jpg"
@@ -25,7 +25,7 @@ CELL_WIDTH, MARGIN, LINE, FONT_SIZE = 420, 14, 20, 15
 BACKGROUND, INK = (246, 246, 244), (40, 40, 40)
 
 
-def card_preview(rows: list[Row], root: Path) -> bytes:
+def card_preview(rows: list[ManifestRow], root: Path) -> bytes:
     """A JPEG of some items for the card, without their answers."""
     cells = [((root / picture_of(row)).read_bytes(), "") for row in varied(rows, CARD_ITEMS)]
     return encoded(contact_sheet(cells, columns=3), "JPEG", quality=85)
@@ -35,35 +35,33 @@ def card_preview(rows: list[Row], root: Path) -> bytes:
 class Previewed:
     """The clips to choose from, and what to say about them."""
 
-    rows: list[Row]
+    rows: list[ManifestRow]
     questions: Sequence[Question]
     tasks: list[str]
     withheld: Sequence[str]
-    is_generated: bool
-    pictures: Callable[[list[Row]], dict[str, bytes]]
+    pictures: Callable[[list[ManifestRow]], dict[str, bytes]]
     """Gives the picture of each of these rows, by its clip's id."""
     unanswered: str = "not asked"
 
     @classmethod
     def of(cls, release: Release) -> Self:
-        def pictures(rows: list[Row]) -> dict[str, bytes]:
+        def pictures(rows: list[ManifestRow]) -> dict[str, bytes]:
             field = next(name for name in ("image", "filmstrip", "frames") if rows[0].get(name))
             stored = release.with_media(rows, [field])
-            return {row["clip_id"]: media[picture_of(row)] for row, media in stored}
+            return {row.clip_id: media[picture_of(row)] for row, media in stored}
 
         info = release.info
-        tasks, is_generated = list(info.tasks), bool(info.generator)
-        return cls(release.rows, release.questions, tasks, info.withheld, is_generated, pictures)
+        return cls(release.rows, release.questions, list(info.tasks), info.withheld, pictures)
 
     def drawn(self, split: str | None, index: int | None) -> bytes:
         """One item, or a contact sheet of varied ones, with their answers, as a PNG."""
         rows = rows_in(self.rows, split) if split else tested_rows(self.rows)
-        places = {row["clip_id"]: row.get("index", place) for place, row in enumerate(rows)}
+        places = {row.clip_id: row.get("index", place) for place, row in enumerate(rows)}
         if index is None:
             chosen, most = varied(rows, SHEET_ITEMS), QUESTIONS_SHOWN
-            columns, width = (5 if self.is_generated else 4), CELL_WIDTH
+            columns, width = (5 if rows[0].image else 4), CELL_WIDTH
         else:
-            chosen = [row for row in rows if places[row["clip_id"]] == index][:1]
+            chosen = [row for row in rows if places[row.clip_id] == index][:1]
             columns, width, most = 1, SINGLE_WIDTH, QUESTIONS_SHOWN_SINGLY
             if not chosen:
                 last = max(places.values())
@@ -72,7 +70,9 @@ class Previewed:
                 )
         questions_of = defaultdict(list)
         for question in self.questions:
-            for clip_id in dict.fromkeys(question.clip_ids) if question.is_own else ():
+            for clip_id in (
+                dict.fromkeys(question.clip_ids) if question.task not in self.tasks else ()
+            ):
                 questions_of[clip_id].append(question)
         pictures = self.pictures(chosen)
         cells = [
@@ -81,17 +81,17 @@ class Previewed:
                 self._caption(row, places[clip]) + self._asked(questions_of[clip], clip, most),
             )
             for row in chosen
-            for clip in [row["clip_id"]]
+            for clip in [row.clip_id]
         ]
         return encoded(contact_sheet(cells, columns, width), "PNG")
 
-    def _caption(self, row: Row, index: int) -> str:
-        absent = self._absent(row["split"])
-        if self.is_generated:
-            heading = f"{row['split']} {index}: {row['family']}, tier {row['tier']}"
-            return f"{heading}\n{row['question']}\nAnswer: {row['answer'] or absent}"
+    def _caption(self, row: ManifestRow, index: int) -> str:
+        absent = self._absent(row.split)
+        if row.image:
+            heading = f"{row.split} {index}: {row['family']}, tier {row['tier']}"
+            return f"{heading}\n{row['question']}\nAnswer: {row.answer or absent}"
         labels = ", ".join(f"{task}: {row[task] or absent}" for task in self.tasks)
-        return f"{index}. {row['clip_id']}\n{labels}".strip()
+        return f"{index}. {row.clip_id}\n{labels}".strip()
 
     def _asked(self, questions: list[Question], clip_id: str, most: int) -> str:
         lines = [
@@ -107,18 +107,18 @@ class Previewed:
         return "withheld" if split in self.withheld else self.unanswered
 
 
-def picture_of(row: Row) -> str:
-    return str(row.get("image") or row.get("filmstrip") or row["frames"][0])
+def picture_of(row: ManifestRow) -> str:
+    return str(row.image or row.filmstrip or row.frames[0])
 
 
-def varied(rows: list[Row], most: int) -> list[Row]:
+def varied(rows: list[ManifestRow], most: int) -> list[ManifestRow]:
     """Up to `most` rows, taking each kind in turn."""
     if "index" in rows[0]:
         # A generator takes its kinds in turn already.
-        return sorted(rows, key=lambda row: (SPLITS.index(row["split"]), row["index"]))[:most]
+        return sorted(rows, key=lambda row: (SPLITS.index(row.split), row["index"]))[:most]
     kinds = defaultdict(list)
     for row in rows:
-        kinds[row.get("source"), row["answer"]].append(row)
+        kinds[row.source, row.answer].append(row)
     return [row for row in chain.from_iterable(zip_longest(*kinds.values())) if row][:most]
 
 

@@ -1,36 +1,40 @@
 """Writing the public row of a clip."""
 
+from pathlib import Path
 from statistics import mode
 
 from clipset.config import Dataset
 from clipset.records import LabelledClip, LedgerEntry, Row, Terms, names
+from clipset.release.manifest import ManifestRow
 
 EDIT_NOTICES = {"mirror": "some clips mirrored", "reverse": "some clips reversed"}
 
 
-def manifest_row(item: LabelledClip, dataset: Dataset, canary: str) -> Row:
+def manifest_row(item: LabelledClip, dataset: Dataset, canary: str) -> ManifestRow:
     entry, terms, own_question = item.entry, item.terms, item.video.own_question
     duration = None if own_question else entry.duration
     values = {task: item.labels[task].value if item.labels else None for task in dataset.tasks}
-    row = {
-        "clip_id": entry.clip_id,
-        "split": item.split,
-        "group": item.group or entry.group,
-        "answer": values.get(dataset.first_task),
-        **values,
-        **item.context,
-        **media_fields(entry),
-        **(own_question.model_dump() if own_question else {}),
-        "duration_sec": duration and round(duration, 6),
-        "source": entry.source,
-        "source_license": terms.license,
-        "source_url": terms.url,
-        "source_doi": terms.doi,
-        "source_revision": terms.revision,
-        "attribution": attribution(terms),
-        "changes": _changes(item),
-        "canary": canary,
-    }
+    row = ManifestRow(
+        {
+            "clip_id": entry.clip_id,
+            "split": item.split,
+            "group": item.group or entry.group,
+            "answer": values.get(dataset.first_task),
+            **values,
+            **item.context,
+            **_media_fields(entry, f"media/{entry.clip_id}"),
+            **(own_question.model_dump() if own_question else {}),
+            "duration_sec": duration and round(duration, 6),
+            "source": entry.source,
+            "source_license": terms.license,
+            "source_url": terms.url,
+            "source_doi": terms.doi,
+            "source_revision": terms.revision,
+            "attribution": attribution(terms),
+            "changes": _changes(item),
+            "canary": canary,
+        }
+    )
     for task in dataset.tasks:
         origin = item.labels[task].origin if item.labels else None
         set_per_task(row, dataset, task, label_origin=origin, difficulty=None, unstable=None)
@@ -41,8 +45,14 @@ def manifest_row(item: LabelledClip, dataset: Dataset, canary: str) -> Row:
     return row
 
 
-def media_fields(entry: LedgerEntry) -> Row:
-    paths = {name: f"media/{entry.clip_id}/{name}" for name in entry.files}
+def media_row(entry: LedgerEntry, folder: Path) -> ManifestRow:
+    """As much of a row as a prompt needs, for a clip that was cut into `folder`."""
+    named = {"clip_id": entry.clip_id, "duration_sec": entry.duration}
+    return ManifestRow(named | _media_fields(entry, str(folder)))
+
+
+def _media_fields(entry: LedgerEntry, folder: str) -> Row:
+    paths = {name: f"{folder}/{name}" for name in entry.files}
     frames = names.frames_among(entry.files)
     fields = {
         "video": paths.get(names.VIDEO),
@@ -57,7 +67,7 @@ def media_fields(entry: LedgerEntry) -> Row:
     return fields
 
 
-def set_per_task(row: Row, dataset: Dataset, task: str, **fields: object) -> None:
+def set_per_task(row: ManifestRow, dataset: Dataset, task: str, **fields: object) -> None:
     """Set a task's fields in a row. The first task's fields are also set without a prefix."""
     if task == dataset.first_task:
         row |= fields

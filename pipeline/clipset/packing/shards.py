@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from clipset.base.versions import tool_versions
 from clipset.errors import ClipsetError
 from clipset.records import Row
 from clipset.release import schema
-from clipset.release.manifest import MEDIA_FIELDS, media_of
+from clipset.release.manifest import MEDIA_FIELDS, ManifestRow
 
 SHARD_BYTES, SHARD_ROWS = 200_000_000, 2000
 GROUP_BYTES, GROUP_ROWS = 32_000_000, 100
@@ -40,7 +40,7 @@ class Shard(NamedTuple):
 
 def pack_shards(
     configs: dict[str, Features],
-    rows: list[Row],
+    rows: Sequence[Row],
     folder: Path,
     *,
     root: Path,
@@ -102,12 +102,12 @@ def read_media(media: Media, root: Path) -> dict[str, bytes]:
     return stored
 
 
-def _clip_shards(configs: dict[str, Features], rows: list[Row], root: Path) -> Iterator[Shard]:
+def _clip_shards(configs: dict[str, Features], rows: Sequence[Row], root: Path) -> Iterator[Shard]:
     for config, columns in configs.items():
         by_split: dict[str, Weighed] = defaultdict(list)
         for row in rows:
-            kept = {name: row[name] for name in columns}
-            by_split[row["split"]].append((kept, size_of(media_of(kept), root)))
+            kept = ManifestRow({name: row[name] for name in columns})
+            by_split[row["split"]].append((kept, size_of(kept.media(), root)))
         for name, members in by_ranges(config, by_split):
             write = partial(_write, rows=members, columns=columns, root=root)
             yield Shard(name, len(members), files.digest([row for row, _ in members]), write)
@@ -171,7 +171,7 @@ def _groups(rows: Weighed) -> Iterator[list[Row]]:
 
 
 def _embedded(row: Row, root: Path) -> Row:
-    stored = read_media(media_of(row), root)
+    stored = read_media(ManifestRow(row).media(), root)
     media = {path: {"bytes": data, "path": path} for path, data in stored.items()}
     embedded = dict(row)
     for field in set(MEDIA_FIELDS).intersection(row):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from clipset.answers import type_of
 from clipset.config import Dataset
-from clipset.labels.annotation import Annotation, hold_back_incomplete
+from clipset.labels.annotation import Annotation
 from clipset.labels.sheets.join import TimelineOf
 from clipset.licenses import Catalogue
 from clipset.media.playback import Playback
@@ -13,18 +13,7 @@ from clipset.project import Workspace
 from clipset.records import LabelledClip, LedgerEntry, Plan, Question, Terms
 
 
-def labelled_clips(
-    workspace: Workspace, plan: Plan, entries: list[LedgerEntry], annotations: dict[str, Annotation]
-) -> list[LabelledClip]:
-    """The clips that go into the release."""
-    hold_back_incomplete(annotations, {entry.clip_id for entry in entries})
-    released = (
-        e for e in entries if e.clip_id in annotations and annotations[e.clip_id].is_released()
-    )
-    return _with_groups_joined(joined(workspace, plan, released, annotations))
-
-
-def _with_groups_joined(items: list[LabelledClip]) -> list[LabelledClip]:
+def with_groups_joined(items: list[LabelledClip]) -> list[LabelledClip]:
     """Make one group of the groups that a question links, as their results are not independent."""
     group_of = {item.clip_id: item.group for item in items}
     links = [
@@ -46,7 +35,7 @@ def _with_groups_joined(items: list[LabelledClip]) -> list[LabelledClip]:
     def regrouped(item: LabelledClip) -> LabelledClip:
         group = joined_group[item.group]
         asked = [replace(question, group=group) for question in item.asked]
-        return replace(item, group=group, asked=asked, questions=[q for q in asked if q.is_own])
+        return replace(item, group=group, asked=asked)
 
     return list(map(regrouped, items))
 
@@ -84,7 +73,7 @@ def joined(
         ]
         # Written questions go in the order of their ids, as the file's order can give answers away.
         asked.sort(key=lambda question: question.question_id if question.is_own else "")
-        has_tasks = any(not question.is_own for question in asked)
+        has_tasks = any(question.task in annotation.labels for question in asked)
         items.append(
             LabelledClip(
                 entry,
@@ -95,7 +84,6 @@ def joined(
                 group,
                 split,
                 source.tags,
-                [question for question in asked if question.is_own],
                 asked,
             )
         )
@@ -106,25 +94,15 @@ def split_of(dataset: Dataset, source: str, annotation: Annotation) -> str:
     return annotation.cells.get("split") or dataset.sources[source].split or dataset.split
 
 
-def questions_of(items: list[LabelledClip], timeline_of: TimelineOf) -> list[Question]:
-    """Every question of the release, clip by clip."""
-    entries = {item.clip_id: item.entry for item in items}
-    return [
-        with_picture_size(with_times(question, item.entry, timeline_of), entries)
-        for item in items
-        for question in item.asked
-    ]
-
-
-def with_picture_size(question: Question, entries: Mapping[str, LedgerEntry]) -> Question:
-    if not type_of(question).needs_frame:
-        return question
-    frame = entries[question.clip_ids[-1]]
-    return replace(question, picture_size=(frame.width, frame.height))
-
-
-def with_times(question: Question, entry: LedgerEntry, timeline_of: TimelineOf) -> Question:
-    if not type_of(question).needs_time:
+def posed(
+    question: Question, entries: Mapping[str, LedgerEntry], timeline_of: TimelineOf
+) -> Question:
+    """The question with what its answer type needs to know of its clips: times, or a size."""
+    kind, entry = type_of(question), entries[question.clip_id]
+    if kind.needs_frame:
+        frame = entries[question.clip_ids[-1]]
+        question = replace(question, picture_size=(frame.width, frame.height))
+    if not kind.needs_time:
         return question
     playback = Playback.of_entry(entry, timeline_of(entry.video_key).part(entry.span))
 

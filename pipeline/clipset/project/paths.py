@@ -260,6 +260,15 @@ class Workspace:
         path = self.project.resolve(typed) if typed else None
         return None if path == self.written else path
 
+    def require_footage(self, command: str) -> None:
+        """Refuse a command that makes no sense for generated puzzles."""
+        if source := self.dataset.question_source:
+            raise SettingsError(
+                f"{self.name} generates its own questions, and their answers are known by "
+                f"construction. So it has no footage for `{command}`. To look at the "
+                f"{source.noun}s, run `clipset preview {self.name} --out FILE.png`."
+            )
+
     def wrong_setting(self, keys: tuple[str, ...], problem: str) -> SettingsError:
         return wrong_setting(self.project.params, ("datasets", self.name, *keys), problem)
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 Row = dict[str, Any]
-"""One line of the public manifest."""
+"""A line of a JSON Lines or Parquet file."""
 MANIFEST_FIELDS = (
     "clip_id", "split", "group", "answer", "video", "frames", "filmstrip", "video_sha256",
     "frames_sha256", "filmstrip_sha256", "duration_sec", "source", "source_license", "source_url",

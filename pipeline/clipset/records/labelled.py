@@ -22,11 +22,14 @@ class LabelledClip:
     group: str = ""
     split: str = "test"
     tags: Mapping[str, str] = field(default_factory=dict)
-    questions: Sequence[Question] = ()
-    """The questions that were written for this clip."""
     asked: Sequence[Question] = ()
     """Every released question about this clip: those of the tasks, then the others."""
 
     @property
     def clip_id(self) -> str:
         return self.entry.clip_id
+
+    @property
+    def questions(self) -> list[Question]:
+        """The questions that were written for this clip."""
+        return [question for question in self.asked if question.task not in self.labels]

@@ -58,13 +58,13 @@ class Question(Posed):
 
     @property
     def key(self) -> str:
-        """What results call this question within its task."""
+        """What reports call this question: a task's question goes by its clip's id."""
         return self.question_id if self.is_own else self.clip_id
 
     @property
-    def step(self) -> str:
-        """What grades call this question within its clip."""
-        return self.question_id if self.is_own else self.task
+    def name(self) -> str:
+        """What a message calls this question."""
+        return f"'{self.question}'" if self.is_own else self.task
 
     @property
     def identity(self) -> str:

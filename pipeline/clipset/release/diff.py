@@ -6,9 +6,9 @@ from pydantic import Field
 
 from clipset.base import files
 from clipset.base.text import count, some
-from clipset.records import OWN_TASK, Question, Record, Row
+from clipset.records import OWN_TASK, Question, Record
 from clipset.release.info import ReleaseInfo
-from clipset.release.manifest import media_of
+from clipset.release.manifest import ManifestRow
 from clipset.release.reader import Release
 
 
@@ -17,7 +17,7 @@ class Unwritten:
     """The records of a release whose files are not written yet."""
 
     info: ReleaseInfo
-    rows: list[Row]
+    rows: list[ManifestRow]
     questions: list[Question]
 
 
@@ -63,7 +63,7 @@ class Diff(Record):
 
 
 def compare(old: Comparable, new: Comparable) -> Diff:
-    before, after = ({row["clip_id"]: row for row in release.rows} for release in (old, new))
+    before, after = ({row.clip_id: row for row in release.rows} for release in (old, new))
     shared = sorted(before.keys() & after.keys())
     tasks = list(new.info.tasks | old.info.tasks)
     context = old.info.context != new.info.context or any(
@@ -117,7 +117,7 @@ def content_digest(release: Comparable) -> str:
     """
     info = release.info
     clips = [
-        [row["clip_id"], row["split"], row["group"], _sums(row), [row[c] for c in info.context]]
+        [row.clip_id, row.split, row.group, _sums(row), [row[c] for c in info.context]]
         for row in release.rows
     ]
     questions = [
@@ -132,5 +132,5 @@ def _wording(question: Question) -> tuple[object, ...]:
     return tuple(getattr(question, part) for part in parts)
 
 
-def _sums(row: Row) -> list[str | None]:
-    return [sha256 for _, sha256 in media_of(row)]
+def _sums(row: ManifestRow) -> list[str | None]:
+    return [sha256 for _, sha256 in row.media()]

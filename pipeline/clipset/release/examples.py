@@ -15,7 +15,7 @@ from clipset.records import Row
 from clipset.records.columns import TAG_PREFIX
 from clipset.records.question import Showable
 from clipset.release.info import QUESTIONS, ReleaseInfo
-from clipset.release.manifest import is_one_picture, media_of
+from clipset.release.manifest import ManifestRow
 from clipset.release.questions import clip_ids_in, question_of
 from clipset.release.reader import Release, read_shard
 
@@ -95,32 +95,32 @@ class _Pictures:
 
     def __init__(self, release: Release) -> None:
         self._release, self._modality = release, modality_of(release.info)
-        self._row_of = {row["clip_id"]: row for row in release.rows}
+        self._row_of = {row.clip_id: row for row in release.rows}
 
     def show(self, images: list[bytes], clip_ids: list[str]) -> bool:
         """Whether these are the pictures of these clips, in order."""
         wanted = [one for clip_id in clip_ids for one in self._of_clip(self._row_of[clip_id])]
         return len(images) == len(wanted) and all(map(_matches, images, wanted))
 
-    def _of_clip(self, row: Row) -> list[str | bytes]:
+    def _of_clip(self, row: ManifestRow) -> list[str | bytes]:
         """The SHA-256 of each stored picture, or the thumbnail of each tile."""
-        if is_one_picture(row):
-            field = "image" if row.get("image") else "filmstrip"
+        if row.is_one_picture:
+            field = "image" if row.image else "filmstrip"
         elif self._modality == "tiles":
-            return list(self._thumbnails[row["clip_id"]])
+            return list(self._thumbnails[row.clip_id])
         else:
             field = self._modality
-        return [str(sha256) for _, sha256 in media_of(row, [field])]
+        return [str(sha256) for _, sha256 in row.media([field])]
 
     @cached_property
     def _thumbnails(self) -> dict[str, list[bytes]]:
         """A tile is encoded anew, so its bytes differ between versions of the JPEG library."""
         release, thumbnails = self._release, {}
-        videos = [row for row in release.rows if not is_one_picture(row)]
+        videos = [row for row in release.rows if not row.is_one_picture]
         for row, media in release.with_media(videos, ["filmstrip"]):
-            strip = Image.open(io.BytesIO(media[row["filmstrip"]]))
+            strip = Image.open(io.BytesIO(media[str(row.filmstrip)]))
             tiles = tiles_of(strip, release.info.media.grid, release.info.media.tile_style)
-            thumbnails[row["clip_id"]] = list(map(_thumbnail, tiles))
+            thumbnails[row.clip_id] = list(map(_thumbnail, tiles))
         return thumbnails
 
 

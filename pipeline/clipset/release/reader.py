@@ -7,9 +7,9 @@ from pathlib import Path
 
 from clipset.base import files
 from clipset.errors import ClipsetError
-from clipset.records import Question, Row
+from clipset.records import Question
 from clipset.release.info import INFO, MANIFEST, QUESTIONS, MediaInfo, ReleaseInfo, TaskInfo
-from clipset.release.manifest import MEDIA_FIELDS, media_of, rows_in, task_questions
+from clipset.release.manifest import MEDIA_FIELDS, ManifestRow, rows_in, task_questions
 from clipset.release.questions import question_of
 
 BARE_TASK = "answer"
@@ -41,18 +41,18 @@ class Release:
         return path
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[ManifestRow]:
         if not self.is_bare:
-            return list(files.read_jsonl(self.file(MANIFEST)))
-        rows = list(files.read_jsonl(self.root / MANIFEST))
+            return list(map(ManifestRow, files.read_jsonl(self.file(MANIFEST))))
+        rows = list(map(ManifestRow, files.read_jsonl(self.root / MANIFEST)))
         for number, row in enumerate(rows, 1):
-            if not {"clip_id", "answer"} <= row.keys() or not isinstance(row.get("frames"), list):
+            if not {"clip_id", "answer"} <= row.keys() or not isinstance(row.frames, list):
                 raise ClipsetError(
                     f"{self.root / MANIFEST}, row {number}: it needs `clip_id`, "
                     "`answer` and a list of `frames`."
                 )
-            row |= {"clip_id": str(row["clip_id"]), "answer": str(row["answer"])}
-            row.update({"split": "test", "group": row["clip_id"]} | row)
+            row |= {"clip_id": str(row.clip_id), "answer": str(row.answer)}
+            row.update({"split": "test", "group": row.clip_id} | row)
         return rows
 
     @cached_property
@@ -67,7 +67,7 @@ class Release:
                 f"{QUESTIONS} in {self.root} is not clipset's. Get the release again."
             ) from None
 
-    def rows_of(self, split: str) -> list[Row]:
+    def rows_of(self, split: str) -> list[ManifestRow]:
         """The rows of one split, or every row if `split` is "all"."""
         return rows_in(self.rows, split)
 
@@ -83,18 +83,18 @@ class Release:
         return [name for name in self.info.files if name.startswith(prefixes)]
 
     def with_media(
-        self, rows: list[Row], fields: Iterable[str] = MEDIA_FIELDS
-    ) -> Iterator[tuple[Row, MediaBytes]]:
+        self, rows: list[ManifestRow], fields: Iterable[str] = MEDIA_FIELDS
+    ) -> Iterator[tuple[ManifestRow, MediaBytes]]:
         """Yield each row with the media of its `fields`, by path. Only needed shards are read."""
         fields = [field for field in fields if any(row.get(field) for row in rows)]
         if self.is_exported or not fields:
-            found: Iterator[tuple[Row, MediaBytes]] = (
+            found: Iterator[tuple[ManifestRow, MediaBytes]] = (
                 (row, self._loose_media(row, fields)) for row in rows
             )
         else:
             found = self._packed_media(rows, fields)
         for row, media in found:
-            for path, sha256 in media_of(row, fields):
+            for path, sha256 in row.media(fields):
                 if path not in media or sha256 not in (
                     None,
                     hashlib.sha256(media[path]).hexdigest(),
@@ -103,20 +103,22 @@ class Release:
                         f"{path} in {self.root} is missing, or is not the file that the manifest "
                         "describes. Build or download the release again."
                     )
-            yield row, media
+            yield ManifestRow(row), media
 
-    def _loose_media(self, row: Row, fields: list[str]) -> MediaBytes:
-        paths = {name: files.inside(self.root, name) for name, _ in media_of(row, fields)}
+    def _loose_media(self, row: ManifestRow, fields: list[str]) -> MediaBytes:
+        paths = {name: files.inside(self.root, name) for name, _ in row.media(fields)}
         return {name: path.read_bytes() for name, path in paths.items() if path.is_file()}
 
-    def _packed_media(self, rows: list[Row], fields: list[str]) -> Iterator[tuple[Row, MediaBytes]]:
+    def _packed_media(
+        self, rows: list[ManifestRow], fields: list[str]
+    ) -> Iterator[tuple[ManifestRow, MediaBytes]]:
         folder = "filmstrip" if fields == ["filmstrip"] else "data"
-        waiting = {row["clip_id"]: row for row in rows}
-        needed = {_shard_of(row, self.shards(folder, [row["split"]])) for row in rows}
+        waiting = {row.clip_id: row for row in rows}
+        needed = {_shard_of(row, self.shards(folder, [row.split])) for row in rows}
         for name in sorted(filter(None, needed)):
             for packed, media in read_shard(self.file(name), ["clip_id", *fields]):
                 if row := waiting.pop(packed["clip_id"], None):
-                    yield row, media
+                    yield ManifestRow(row), media
         yield from ((row, {}) for row in waiting.values())
 
     def _fault(self, name: str) -> str | None:
@@ -128,7 +130,7 @@ class Release:
         )
 
     def _guess_info(self) -> ReleaseInfo:
-        choices = sorted({row["answer"] for row in self.rows})
+        choices = sorted({str(row.answer) for row in self.rows})
         choices = ["yes", "no"] if set(choices) <= {"yes", "no"} else choices
         task = TaskInfo(question="", choices=choices)
         return ReleaseInfo(
@@ -140,7 +142,7 @@ class Release:
 
 def read_shard(
     path: Path, columns: list[str] | None = None, fields: Iterable[str] = MEDIA_FIELDS
-) -> Iterator[tuple[Row, MediaBytes]]:
+) -> Iterator[tuple[ManifestRow, MediaBytes]]:
     """Each row as the manifest has it, with the bytes that were embedded in it."""
     import pyarrow.parquet
 
@@ -154,11 +156,9 @@ def read_shard(
                 media |= {value["path"]: value["bytes"] or b"" for value in values}
                 paths = [value["path"] for value in values]
                 row[field] = paths if listed else next(iter(paths), None)
-            yield row, media
+            yield ManifestRow(row), media
 
 
-def _shard_of(row: Row, names: list[str]) -> str | None:
+def _shard_of(row: ManifestRow, names: list[str]) -> str | None:
     """The shard that holds a row. A shard is named after the lowest id that it may hold."""
-    return max(
-        (name for name in names if Path(name).stem[-4:] <= row["clip_id"][1:5]), default=None
-    )
+    return max((name for name in names if Path(name).stem[-4:] <= row.clip_id[1:5]), default=None)

@@ -16,7 +16,7 @@ from clipset.media.inspect import read_back
 from clipset.records import MANIFEST_FIELDS, OWN_QUESTION_FIELDS, QUESTION_FIELDS, Finding, Row
 from clipset.release import examples, schema
 from clipset.release.info import INFO, MANIFEST, PAGES, QUESTIONS, ReleaseInfo
-from clipset.release.manifest import is_photo, media_of
+from clipset.release.manifest import ManifestRow
 from clipset.release.questions import clip_ids_in, format_for, question_of
 from clipset.release.reader import MediaBytes, Release, read_shard
 from clipset.release.remote import RemoteRelease
@@ -118,7 +118,7 @@ def _files(release: Release) -> Iterator[Fault]:
     )
     if release.is_exported:
         rows = release.rows if MANIFEST in intact else []
-        listed |= {path for row in rows for path, _ in media_of(row)} if rows else present
+        listed |= {path for row in rows for path, _ in row.media()} if rows else present
     for name in sorted(present - listed - {INFO, ".gitattributes"}):
         yield "checksums", "Not part of the release", name
 
@@ -202,7 +202,7 @@ def _clips_fault(line: Row, rows: Mapping[Any, Row], info: ReleaseInfo) -> str |
         return f"A question needs a newer format than {INFO} states"
     kind = ANSWER_TYPES.get(line["answer_type"])
     if kind and kind.needs_frame:
-        if not is_photo(rows.get(clip_ids[-1], {})):
+        if not ManifestRow(rows.get(clip_ids[-1], {})).is_photo:
             return "A question asks for a place, but its last clip is not one frame"
         if not line.get("picture_size"):
             return "A question asks for a place, but has no `picture_size`"
@@ -211,7 +211,7 @@ def _clips_fault(line: Row, rows: Mapping[Any, Row], info: ReleaseInfo) -> str |
     return None
 
 
-def _question_fault(line: Row, row: Row | None, info: ReleaseInfo) -> str | None:
+def _question_fault(line: Row, row: ManifestRow | None, info: ReleaseInfo) -> str | None:
     answer, task = line["answer"], line["task"]
     if row is None or task not in info.task_names or line["answer_type"] not in ANSWER_TYPES:
         return "A question's clip, task or answer type is unknown"
@@ -227,7 +227,7 @@ def _question_fault(line: Row, row: Row | None, info: ReleaseInfo) -> str | None
         question = question_of(line, info)
         kind = type_of(question)
         label = kind.label(answer, question)
-        kind.in_clip(label, 0, row["duration_sec"] or math.inf, 0.001)
+        kind.in_clip(label, 0, row.duration_sec or math.inf, 0.001)
         kind.in_picture(label, _inside_picture)
     except (ValueError, TypeError):
         return "An answer does not fit its question or its clip"
@@ -258,7 +258,7 @@ def _media(release: Release, broken: set[str]) -> Iterator[Fault]:
     rows = {str(row.get("clip_id")): row for row in release.rows}
     if release.is_exported:
         for row in rows.values():
-            paths = {name: files.inside(release.root, name) for name, _ in media_of(row)}
+            paths = {name: files.inside(release.root, name) for name, _ in row.media()}
             yield from _row_media(
                 row, {name: p.read_bytes() for name, p in paths.items() if p.is_file()}, True
             )
@@ -273,7 +273,8 @@ def _media(release: Release, broken: set[str]) -> Iterator[Fault]:
                         clip_id = str(packed.get("clip_id"))
                         times_seen[clip_id] += 1
                         if packed != {
-                            column: rows.get(clip_id, {}).get(column) for column in columns
+                            column: rows.get(clip_id, ManifestRow()).get(column)
+                            for column in columns
                         }:
                             yield (
                                 "rows",
@@ -289,9 +290,9 @@ def _media(release: Release, broken: set[str]) -> Iterator[Fault]:
                 yield "rows", f"Not exactly once in the {config} Parquet files", clip_id
 
 
-def _row_media(row: Row, media: MediaBytes, decode: bool) -> Iterator[Fault]:
+def _row_media(row: ManifestRow, media: MediaBytes, decode: bool) -> Iterator[Fault]:
     clip_id = str(row.get("clip_id"))
-    for path, sha256 in media_of(row):
+    for path, sha256 in row.media():
         if path not in media or hashlib.sha256(media[path]).hexdigest() != sha256:
             yield "rows", "A medium is missing, or does not match its checksum", clip_id
         if decode and path in media:

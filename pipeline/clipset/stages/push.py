@@ -216,7 +216,7 @@ def _clips(release: Release) -> Iterator[tuple[list[str], bool]]:
     withheld = {clip_id for q in release.questions if q.answer is None for clip_id in q.clip_ids}
     for row in release.rows:
         picture = row.get("filmstrip_sha256") or row["image_sha256"]
-        yield [row["clip_id"], picture], row["clip_id"] in withheld
+        yield [row.clip_id, picture], row.clip_id in withheld
 
 
 def _rehearse_offline(workspace: Workspace, release: Release) -> Receipt:

@@ -17,11 +17,10 @@ from clipset.evaluate.setup import Setup
 from clipset.models.client import Outcome
 from clipset.models.media import check_media
 from clipset.models.server import Server
+from clipset.outputs.prepared import PreparedDataset
 from clipset.records import Question
 from clipset.records.vetting import Fault
-from clipset.release.manifest import is_one_picture
 from clipset.vetting.luck import Series
-from clipset.vetting.subject import Subject
 
 SERVER_FIELDS = ("model", "temperature", "provider", "request_fields", "fps")
 
@@ -52,8 +51,8 @@ class Attempt:
 class Replies:
     """What every model has replied in vetting. A reply holds while its prompt and media do."""
 
-    def __init__(self, subject: Subject, folder: Path) -> None:
-        self._subject, self._folder = subject, folder
+    def __init__(self, prepared: PreparedDataset, folder: Path) -> None:
+        self._prepared, self._folder = prepared, folder
         self._of_model: dict[str, dict[tuple[object, ...], str]] = {}
         self._variant: dict[str, str] = {}
         """A model counts once, with the request settings that it was last asked with."""
@@ -69,7 +68,13 @@ class Replies:
     def attempt(self, model: str, trial: Trial) -> Attempt:
         given, setup, first_answer = self._of_model.get(model, {}), trial.setup, None
         for hits, question in enumerate(trial.series.tries):
-            key = question.question_id, setup.ablation, *self._subject.digests(question, setup)
+            key = (
+                question.question_id,
+                setup.ablation,
+                *self._prepared.benchmark.digests(
+                    question, self._prepared.rows_of(question), setup
+                ),
+            )
             if (reply := given.get((self._variant[model], *key))) is None:
                 return Attempt(hits, first_answer, due=question)
             kind, shown = type_of(question), as_shown(question, setup)
@@ -102,7 +107,7 @@ class Replies:
                 trial = waiting.popleft()
                 question = self.attempt(server.model, trial).due
                 assert question
-                example = self._subject.example(question, trial.setup)
+                example = self._prepared.example(question, trial.setup)
                 fields = asked(example) | {"question_id": question.question_id}
                 yield example, (trial, Prediction(**fields, **called))
 
@@ -126,10 +131,13 @@ class Replies:
     def _one_of_each_shape(self, trials: Iterable[Trial]) -> list[Example]:
         """An example for each test and each line-up of photos and videos."""
         shapes = {
-            (trial.test, *map(is_one_picture, self._subject.rows_of(trial.question))): trial
+            (
+                trial.test,
+                *(row.is_one_picture for row in self._prepared.rows_of(trial.question)),
+            ): trial
             for trial in trials
         }
-        return [self._subject.example(trial.question, trial.setup) for trial in shapes.values()]
+        return [self._prepared.example(trial.question, trial.setup) for trial in shapes.values()]
 
     def _note(self, reply: Prediction) -> None:
         if not reply.failed:

@@ -17,7 +17,8 @@ from clipset.evaluate.table.entries import Entry, Vote, model_entry, people_entr
 from clipset.evaluate.table.model import Column, Figure, Kind, ResultsTable, TableRow
 from clipset.evaluate.table.ranking import compare, rank_range
 from clipset.evaluate.unflagged import without_flagged
-from clipset.records import Question, Row
+from clipset.records import Question
+from clipset.release.manifest import ManifestRow
 
 CROSS = ":"
 UNTAGGED = "(none)"
@@ -26,7 +27,7 @@ GUESS_NAMES: dict[Kind, str] = {"constant": "Best constant answer", "chance": "C
 
 def results_table(
     benchmark: Benchmark,
-    rows: list[Row],
+    rows: list[ManifestRow],
     runs: list[MarkedRun],
     *,
     tasks: Sequence[str] = (),
@@ -99,8 +100,8 @@ def _covered(
                 f"It has {', '.join(known)}."
             )
         questions = [q for q in questions if not chosen or getattr(q, field) in chosen]
-    marked = {(run.task, key) for run in runs for key in run.marks}
-    begun = {(q.task, q.split) for q in questions if (q.task, q.key) in marked}
+    marked = {key for run in runs for key in run.marks}
+    begun = {(q.task, q.split) for q in questions if q.question_id in marked}
     if not begun:
         raise ClipsetError(
             "The answers are withheld. Send the replies to the owner, to score in the project."
@@ -132,13 +133,13 @@ def _as_judged(entries: list[Entry], verdicts: Verdicts | None) -> list[Entry]:
     ]
 
 
-def _tag(benchmark: Benchmark, rows: list[Row], name: str, flag: str) -> Breakdown:
+def _tag(benchmark: Benchmark, rows: list[ManifestRow], name: str, flag: str) -> Breakdown:
     value_of = breakdowns_by(benchmark, rows, [name], flag)[name]
     return lambda question: UNTAGGED if (value := value_of(question)) is None else str(value)
 
 
 def _columns(
-    benchmark: Benchmark, rows: list[Row], crossed: str, questions: list[Question]
+    benchmark: Benchmark, rows: list[ManifestRow], crossed: str, questions: list[Question]
 ) -> list[tuple[Column, list[str]]]:
     """A column for each value of a tag, or each pair of values, with the ids of its questions."""
     is_one_tag = any(crossed in question.tags for question in questions)

@@ -40,14 +40,13 @@ class Vote(NamedTuple):
 def pooled(
     runs: list[MarkedRun], questions: Iterable[Question], ablations: bool
 ) -> dict[str, MarkedRun]:
-    """Join the tasks of each model and setup. The marks are then keyed by `question_id`.
-
+    """Join the tasks of each model and setup.
     An ablation of a full run is left out, unless it is blind or `ablations` is set.
     """
-    id_of = {(question.task, question.key): question.question_id for question in questions}
+    wanted = {question.question_id for question in questions}
     joined: dict[object, MarkedRun] = {}
     for run in runs:
-        if marks := {id_of[run.task, k]: m for k, m in run.marks.items() if (run.task, k) in id_of}:
+        if marks := {key: given for key, given in run.marks.items() if key in wanted}:
             whole = joined.setdefault((run.model, run.setup), MarkedRun(run.model, "", run.setup))
             whole.marks |= marks
             whole.failed += run.failed

@@ -71,7 +71,7 @@ def ask(
             stated = row.asked.answer if claims.stated else None
             settlement = _recropped(graded, footage, question, frame, view, stated, sheet.in_pixels)
         claims = claims._replace(settlement=settlement)
-        asked = annotation.asked[question.step] = Asked.resolved(question, claims)
+        asked = annotation.asked[question.question_id] = Asked.resolved(question, claims)
         sheet.asked[row.position] = asked
         if row.is_untyped and asked.obstacle == UNLABELLED:
             asked.obstacle = UNTYPED
