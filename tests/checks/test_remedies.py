@@ -65,7 +65,7 @@ def asked(number, options):
 )
 def test_shuffling_is_advised_only_where_it_helps(options, advice):
     questions = [asked(n, [option.format(n) for option in options]) for n in range(30)]
-    finding = next(balance.check(SimpleNamespace(questions=questions)))
+    finding = next(balance.check_balance(SimpleNamespace(questions=questions)))
     assert finding.fix.startswith(advice) and len(finding.questions) == 30
 
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from clipset.commands.build import build
-from clipset.commands.init import STARTER
+from clipset.commands.upgrade import STARTER
 from clipset.packing.contents import Contents
 from clipset.project import Project
 from tests.studio import NAME

@@ -128,7 +128,8 @@ SOUNDNESS = (
     "scoring", "faces", "questions", "twins", "withheld", "blind_runs", "vetting",
 )  # fmt: skip
 CHECKS: Registry[Check] = Registry(
-    "clipset.checks", {name: f"clipset.checks.{name}:check" for name in (*INTEGRITY, *SOUNDNESS)}
+    "clipset.checks",
+    {name: f"clipset.checks.{name}:check_{name}" for name in (*INTEGRITY, *SOUNDNESS)},
 )
 OF_FOOTAGE = ("splits", "shortcuts", "blank", "withheld")
 """The checks that generated puzzles are spared. The check `puzzles` stands in for them."""

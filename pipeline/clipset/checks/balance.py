@@ -18,7 +18,7 @@ LOPSIDED = 3
 """A class may be at most this many times as common as another."""
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_balance(subject: AuditContext) -> Iterator[Finding]:
     yield from _positions(subject)
     for name, questions, has_one_wording in question_sets(subject.questions):
         if has_one_wording:

@@ -10,12 +10,17 @@ from clipset.records import Finding, LabelledClip, LedgerEntry
 COMPRESSION_NOISE = 6
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
-    findings = [*_problems(subject.seen(), False), *_problems(subject.seen(subject.waiting), True)]
+def check_blank(subject: AuditContext) -> Iterator[Finding]:
+    findings = [
+        *_blank_clips(subject.seen(), False),
+        *_blank_clips(subject.seen(subject.waiting), True),
+    ]
     yield from or_passed(findings, "blank", "No clip has black, frozen or repeated samples.")
 
 
-def _problems(seen: list[tuple[LabelledClip, PictureStats]], ungraded: bool) -> Iterator[Finding]:
+def _blank_clips(
+    seen: list[tuple[LabelledClip, PictureStats]], ungraded: bool
+) -> Iterator[Finding]:
     moving = [
         (item, looks)
         for item, looks in seen

@@ -29,7 +29,7 @@ class _Comparison(NamedTuple):
         return round(self.full - self.blind, 9)
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_blind_runs(subject: AuditContext) -> Iterator[Finding]:
     blind_runs = [run for run in subject.runs if run.setup.is_blind]
     for model, task in sorted({(run.model, run.task) for run in blind_runs}):
         runs = [run for run in subject.runs if (run.model, run.task) == (model, task)]

@@ -7,7 +7,7 @@ from clipset.packing.about import DATASHEET
 from clipset.records import Finding
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_card(subject: AuditContext) -> Iterator[Finding]:
     if unwritten := [title for title in DATASHEET if not subject.about.section(title)]:
         path = subject.workspace.project.relative(subject.workspace.about)
         yield Finding(

@@ -17,13 +17,13 @@ COLOUR_DIFFERENCE = 8
 Groups = list[list[LabelledClip]]
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_duplicates(subject: AuditContext) -> Iterator[Finding]:
     yield from or_passed(
-        _problems(subject), "duplicates", "No clip repeats, overlaps or copies another."
+        _duplicates(subject), "duplicates", "No clip repeats, overlaps or copies another."
     )
 
 
-def _problems(context: AuditContext) -> Iterator[Finding]:
+def _duplicates(context: AuditContext) -> Iterator[Finding]:
     sources, items = context.dataset.sources, [*context.items, *context.waiting]
     released = set(ids_of(context.items))
     identical = [

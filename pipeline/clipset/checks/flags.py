@@ -9,7 +9,7 @@ from clipset.grading.review import ReviewItem
 from clipset.records import Finding
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_flags(subject: AuditContext) -> Iterator[Finding]:
     for kind, verb in (("flag", "flagged"), ("note", "left notes on")):
         items = [item for item in subject.remarked if item.kind == kind]
         if not items:

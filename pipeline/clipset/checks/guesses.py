@@ -26,7 +26,7 @@ FIXES = {
 }
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_guesses(subject: AuditContext) -> Iterator[Finding]:
     of_type = defaultdict(list)
     for question in sorted(subject.questions, key=attrgetter("key")):
         if type_of(question).blind_guesses([]):

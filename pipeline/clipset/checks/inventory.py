@@ -10,7 +10,7 @@ from clipset.labels.sheets.table import read_table
 from clipset.records import Finding
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_inventory(subject: AuditContext) -> Iterator[Finding]:
     workspace = subject.workspace
     listed = {f"{entry.clip_id}/{name}" for entry in subject.entries for name in entry.files}
     present = set(files.walk(workspace.media))

@@ -15,7 +15,7 @@ from clipset.records import PROVISIONAL_ORIGINS, Finding, Question
 _warning = partial(Finding, check="labels", level="warn")
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_labels(subject: AuditContext) -> Iterator[Finding]:
     are_choices = all(q.options and q.task in subject.dataset.tasks for q in subject.questions)
     kind = "labels among the choices" if are_choices else "an answer"
     passed = f"All {count(len(subject.items), 'clip')} have {kind}."

@@ -9,7 +9,7 @@ from clipset.packing.leaks import LeakFinder, strings_in
 from clipset.records import Finding
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_leaks(subject: AuditContext) -> Iterator[Finding]:
     workspace = subject.workspace
     scanner = LeakFinder(
         workspace.name, subject.dataset, subject.contents, workspace.project.ids.key

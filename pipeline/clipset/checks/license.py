@@ -11,7 +11,7 @@ from clipset.records import Finding, Level, Terms
 Verdict = tuple[Level, str, str]
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_license(subject: AuditContext) -> Iterator[Finding]:
     dataset = subject.dataset
     catalogue = Catalogue(dataset.licenses)
     clips_of: dict[Terms, list[str]] = defaultdict(list)

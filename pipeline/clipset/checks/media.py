@@ -7,7 +7,7 @@ from clipset.checks import AuditContext, or_passed
 from clipset.records import Finding
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_media(subject: AuditContext) -> Iterator[Finding]:
     clips = count(len(subject.inspections), "clip")
     faults = {clip: found.faults for clip, found in subject.inspections.items() if found.faults}
     extras = {clip: found.extras for clip, found in subject.inspections.items() if found.extras}
@@ -25,7 +25,7 @@ def _failed(check: str, headline: str, details: dict[str, list[str]]) -> Iterato
     if details:
         kinds = some(sorted({detail for listed in details.values() for detail in listed}))
         yield Finding(
-            check=check,
+            check=check_media,
             level="fail",
             message=f"{headline} in {count(len(details), 'clip')}: {kinds}.",
             fix="Run `clipset build` to remake the files.",

@@ -25,7 +25,7 @@ def smallest_gap(items: float) -> float:
     return min(1.0, (Z95 + NormalDist().inv_cdf(POWER)) * math.sqrt(0.5 / items))
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_power(subject: AuditContext) -> Iterator[Finding]:
     dataset, of_task = subject.dataset, by_task(tested(subject.questions))
     floors = {name: blind_scores(asked)["constant"] for name, asked in of_task.items()}
     rows = max(of_task.values(), key=len)

@@ -18,7 +18,7 @@ SHARE_OVER_CHANCE, PUZZLES_OVER_CHANCE = 0.10, 3
 REMAKE = "Delete raw/{0} and run `clipset build {0}`. If it stays, the generator is at fault."
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_puzzles(subject: AuditContext) -> Iterator[Finding]:
     if not isinstance(subject.dataset.question_source, PuzzlesSource):
         return
     rows, fix = subject.rows, REMAKE.format(subject.workspace.name)

@@ -23,7 +23,7 @@ r"""Such as {object} or {0}. The braces of a formula, as in \frac{a}{b} or x^{2}
 _warning = partial(Finding, check="questions", level="warn")
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_questions(subject: AuditContext) -> Iterator[Finding]:
     findings = [*_repeats(subject), *_unseen_spans(subject), *_placeholders(subject)]
     if subject.dataset.has_own_questions:
         passed = "No question is repeated, holds a placeholder, or has a span without a picture."

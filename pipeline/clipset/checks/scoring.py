@@ -23,7 +23,7 @@ GARBAGE = (
 MOST_FOR_GARBAGE = 0.02
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_scoring(subject: AuditContext) -> Iterator[Finding]:
     passed = "The answer sheet scores 100%, and garbage or a list of the choices about 0."
     yield from or_passed(_parser_faults(subject), "scoring", passed)
     yield from _saved_results(subject)

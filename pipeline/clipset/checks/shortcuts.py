@@ -56,7 +56,7 @@ class Target:
         return replace(self, questions=sorted(self.questions, key=order)[:most])
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_shortcuts(subject: AuditContext) -> Iterator[Finding]:
     targets = [target.sample() for target in targets_of(subject)]
     prober = Prober(subject)
     for number, target in enumerate(targets):

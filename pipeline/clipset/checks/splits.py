@@ -10,16 +10,16 @@ from clipset.checks import AuditContext, concerning, or_passed
 from clipset.records import Finding, Question
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_splits(subject: AuditContext) -> Iterator[Finding]:
     present = {question.split for question in subject.questions}
     present |= {item.split for item in subject.items}
     if len(present) > 1 or subject.dataset.withheld:
-        yield from or_passed(_problems(subject, present), "splits", "No group is in two splits.")
+        yield from or_passed(_crossings(subject, present), "splits", "No group is in two splits.")
     if pairs := _grouped(subject.questions, lambda question: question.pair):
         yield from or_passed(_pair_problems(pairs), "pairs", f"All {len(pairs):,} pairs are whole.")
 
 
-def _problems(context: AuditContext, present: set[str]) -> Iterator[Finding]:
+def _crossings(context: AuditContext, present: set[str]) -> Iterator[Finding]:
     for noun in ("group", "pair"):
         members = _grouped(context.questions, attrgetter(noun))
         if straddling := [

@@ -8,19 +8,19 @@ from clipset.checks import AuditContext, ids_of, or_passed
 from clipset.records import Finding, LabelledClip
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_twins(subject: AuditContext) -> Iterator[Finding]:
     by_footage = defaultdict(list)
     for item in subject.items:
         by_footage[item.entry.video_key, item.entry.span, item.entry.is_still].append(item)
     if twins := [items for items in by_footage.values() if len(items) > 1]:
         yield from or_passed(
-            _problems(twins, subject.dataset.withheld),
+            _telling_twins(twins, subject.dataset.withheld),
             "twins",
             "No row says which twin was edited.",
         )
 
 
-def _problems(twins: list[list[LabelledClip]], withheld: list[str]) -> Iterator[Finding]:
+def _telling_twins(twins: list[list[LabelledClip]], withheld: list[str]) -> Iterator[Finding]:
     told_apart = [
         item
         for first, *others in twins

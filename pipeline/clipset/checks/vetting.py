@@ -9,7 +9,7 @@ from clipset.records import Finding, Question
 from clipset.records.vetting import FAULT_WORDS, FAULTS
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_vetting(subject: AuditContext) -> Iterator[Finding]:
     yield from _suspect_labels(subject)
     for fault in FAULTS:
         found = [q for _, q, rows in subject.flagged if any(row.finding == fault for row in rows)]

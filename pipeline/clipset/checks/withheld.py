@@ -22,7 +22,7 @@ TELLING_FIELDS = (
 FEWEST_OF_A_VALUE = 3
 
 
-def check(subject: AuditContext) -> Iterator[Finding]:
+def check_withheld(subject: AuditContext) -> Iterator[Finding]:
     if withheld := subject.dataset.withheld:
         passed = "No published field tells the withheld answers."
         yield from or_passed(_tells(subject, withheld), "withheld", passed)

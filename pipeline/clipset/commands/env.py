@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from clipset.base import files
-from clipset.commands.score import owner_of
+from clipset.commands.releases import owner_of
 from clipset.release.info import INFO
 from clipset.release.reader import Release
 

@@ -14,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from clipset.base import files
 from clipset.base.text import suggest
 from clipset.base.workers import Pool
+from clipset.commands.upgrade import STARTER, WORKFLOW
 from clipset.config.fields import Encoding
 from clipset.errors import SettingsError
 from clipset.evaluate.prompts import wording
@@ -25,10 +26,8 @@ from clipset.project import Project, Workspace
 from clipset.project.git import write_attributes
 from clipset.sources.listing import list_videos
 
-STARTER = Path(__file__).with_name("starter")
 ELSEWHERE = "footage"
 """The path in params.yaml for a folder whose location is set on each machine."""
-WORKFLOW = ".github/workflows/clipset.yml"
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from clipset.base.console import notice
 from clipset.base.text import shows_withheld
-from clipset.commands.score import mark_files, owner_of, verdict_folders
+from clipset.commands.releases import owner_of
+from clipset.commands.score import mark_files, verdict_folders
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.calls import Tally, mend_last_line
 from clipset.evaluate.judge.asking import ask_judge

@@ -4,7 +4,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from clipset.errors import ClipsetError, WrongKey
+from clipset.base.console import notice
+from clipset.errors import ClipsetError, SettingsError, WrongKey
 from clipset.outputs import freshness
 from clipset.outputs.freshness import notice_if_stale, was_pulled
 from clipset.project import Project, Workspace
@@ -54,3 +55,17 @@ def release_to_send(reference: str | Path, *, may_be_stale: bool = False) -> Rel
         except ClipsetError as error:
             raise ClipsetError(f"Only a current build may be copied for others. {error}") from None
     return release
+
+
+def owner_of(release: Release) -> Workspace | None:
+    """The dataset of the current project that the release was made from, if there is one."""
+    try:
+        project = Project.find()
+        workspace = project.workspace(release.info.name)
+        is_owner = not release.is_bare and project.ids.fingerprint() == release.info.key_fingerprint
+    except WrongKey as error:
+        notice(str(error))
+        return None
+    except SettingsError:
+        return None
+    return workspace if is_owner else None

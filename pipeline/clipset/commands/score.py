@@ -9,7 +9,8 @@ from clipset.audit.results import project_verdicts
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import shows_withheld, slug
-from clipset.errors import ClipsetError, SettingsError, WrongKey
+from clipset.commands.releases import owner_of
+from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.conventions import conventions_in_doubt, read_in
 from clipset.evaluate.examples import benchmark_of
 from clipset.evaluate.figures import Scores
@@ -21,25 +22,11 @@ from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.scores import FAILURES_SHOWN, ranks_in_doubt, score
 from clipset.evaluate.unflagged import without_flagged
 from clipset.planning.planner import read_plan
-from clipset.project import Project, Workspace
+from clipset.project import Workspace
 from clipset.records import Question, Row, question_id
 from clipset.records.vetting import faults_named
 from clipset.release.info import INFO
 from clipset.release.reader import Release
-
-
-def owner_of(release: Release) -> Workspace | None:
-    """The dataset of the current project that the release was made from, if there is one."""
-    try:
-        project = Project.find()
-        workspace = project.workspace(release.info.name)
-        is_owner = not release.is_bare and project.ids.fingerprint() == release.info.key_fingerprint
-    except WrongKey as error:
-        notice(str(error))
-        return None
-    except SettingsError:
-        return None
-    return workspace if is_owner else None
 
 
 def score_files(

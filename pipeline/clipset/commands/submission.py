@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from clipset.commands.score import owner_of, read_replies, with_withheld_answers
+from clipset.commands.releases import owner_of
+from clipset.commands.score import read_replies, with_withheld_answers
 from clipset.errors import ClipsetError, problem_list
 from clipset.evaluate.examples import benchmark_of
 from clipset.evaluate.marking import mark

@@ -8,7 +8,8 @@ from typing import Any
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import count, shows_withheld, some
-from clipset.commands.score import mark_files, owner_of, verdict_folders
+from clipset.commands.releases import owner_of
+from clipset.commands.score import mark_files, verdict_folders
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.conventions import conventions_in_doubt
 from clipset.evaluate.judge.verdicts import Verdicts

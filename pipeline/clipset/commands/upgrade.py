@@ -5,10 +5,11 @@ from pathlib import Path
 
 from clipset.base import files
 from clipset.base.console import notice
-from clipset.commands.init import STARTER, WORKFLOW
 from clipset.project import Project
 from clipset.project.git import set_up_drivers, uses_drivers, write_attributes
 
+STARTER = Path(__file__).with_name("starter")
+WORKFLOW = ".github/workflows/clipset.yml"
 EARLIER_PIPELINES = {"de7afc50287ecb137b11e151c5927c37b69c091abdaf2241153b3795e8080bed"}
 """The SHA-256 of each dvc.yaml that `init` has written."""
 

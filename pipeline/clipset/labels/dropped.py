@@ -14,7 +14,7 @@ from clipset.labels.sheets.times import written
 from clipset.records import Clip, Question
 from clipset.records.columns import REVIEWER
 
-COLUMNS = ("source", "filename", "start", "end", "question", "reason", "key")
+DROPPED_COLUMNS = ("source", "filename", "start", "end", "question", "reason", "key")
 REJECTED, REWRITTEN = "rejected in review", "replaced by a rewrite"
 VETTED = "flagged by vetting as "
 """How the reason starts, in the rows that `vet --drop` writes."""
@@ -27,7 +27,9 @@ def read_dropped(path: Path) -> dict[str, dict[str, str]]:
 
 def save_dropped(path: Path, rows: Iterable[dict[str, str]]) -> None:
     rows = list(rows)
-    columns = (*COLUMNS, REVIEWER) if any(row.get(REVIEWER) for row in rows) else COLUMNS
+    columns = (
+        (*DROPPED_COLUMNS, REVIEWER) if any(row.get(REVIEWER) for row in rows) else DROPPED_COLUMNS
+    )
     lines = sorted([row.get(column, "") for column in columns] for row in rows)
     files.write(path, csv_text(columns, lines), durable=True)
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from av import VideoFrame
-from PIL.Image import Image
+from PIL import Image
 
 from clipset.base import files
 from clipset.media.clip import ClipWriter
@@ -13,7 +13,7 @@ from clipset.media.decode import Decoded
 from clipset.media.picture import BT709, Canvas, Painter
 
 
-def write_drawn(path: Path, pictures: Sequence[Image], rate: int) -> None:
+def write_drawn(path: Path, pictures: Sequence[Image.Image], rate: int) -> None:
     times = [Fraction(frame, rate) for frame in range(len(pictures))]
     painter = Painter(Canvas(pictures[0].size, BT709), crop=None)
     with files.replacing(path) as temporary:

@@ -5,13 +5,15 @@ import re
 import time
 from collections.abc import Callable
 from functools import cache
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import httpx2
 import tenacity
 
 from clipset import __version__
+from clipset.base import files
 from clipset.base.console import notice
+from clipset.base.record import Record
 from clipset.errors import NetworkError, Unreachable
 
 ATTEMPTS = 6
@@ -107,3 +109,36 @@ def _cause(error: BaseException | None) -> str:
     if isinstance(error, httpx2.TransportError) and _never_connected(error):
         return f"cannot reach {error.request.url.host} ({error or 'timed out'})"
     return str(error) or type(error).__name__
+
+
+class Member(Record):
+    """A file inside an archive."""
+
+    offset: int
+    archive_size: int
+    identity: str
+    crc: int | None = None
+    """The CRC-32 that a zip declares for it."""
+    fingerprint: str | None = None
+    """A digest by which a member is recognised in a later version of its tar."""
+
+
+class Remote(Record):
+    """A file on a server. `checksum` is `algorithm:hex`, as the host declares it."""
+
+    url: str
+    size: int
+    checksum: str | None
+    host: Literal["hub", "figshare", "web", "store"]
+    """A store is anything else that fsspec reads: a bucket, or a local archive."""
+    tag: str | None = None
+    """The ETag or version that the server gave the object when it was pinned."""
+    member: Member | None = None
+    """Set if the file lies uncompressed in the archive at `url`."""
+
+    @property
+    def identity(self) -> str | None:
+        """A name for the file's content, even if there is no checksum to verify it with."""
+        if self.member:
+            return self.member.identity
+        return self.checksum or (self.tag and f"tag:{files.digest(self.tag, self.size)[:32]}")

@@ -14,8 +14,7 @@ import httpx2
 from clipset import network
 from clipset.base import files
 from clipset.errors import ClipsetError
-from clipset.network import BadReply, stores
-from clipset.records import Remote
+from clipset.network import BadReply, Remote, stores
 
 CONNECTIONS = 6
 

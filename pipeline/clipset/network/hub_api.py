@@ -14,8 +14,7 @@ from huggingface_hub.utils._http import default_client_factory
 
 from clipset import network
 from clipset.errors import ClipsetError, Unreachable
-from clipset.network import GATED, LOG_IN, PAYMENT_DUE
-from clipset.records import Remote
+from clipset.network import GATED, LOG_IN, PAYMENT_DUE, Remote
 
 PATHS_A_REQUEST = 200
 TIMEOUT = httpx2.Timeout(60, connect=network.TIMEOUT.connect)

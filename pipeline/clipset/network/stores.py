@@ -12,7 +12,7 @@ import fsspec
 
 from clipset import network
 from clipset.errors import ClipsetError, SettingsError, Unreachable
-from clipset.records import Remote
+from clipset.network import Remote
 
 BLOCK = 8 * 1024 * 1024
 EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}

@@ -252,7 +252,7 @@ def _header(info: ReleaseInfo, rows: list[ManifestRow], hub: Hub, line: Row, has
 
     configs = features_of(info, rows[0]) | {"questions": question_features(info.tags, line)}
     configs[examples.CONFIG] = example_features(info)
-    configs |= {hub_eval.CONFIG: hub_eval.COLUMNS} if has_eval else {}
+    configs |= {hub_eval.EVAL_CONFIG: hub_eval.EVAL_COLUMNS} if has_eval else {}
     splits = _splits(rows)
     has_video = not all(row.is_one_picture for row in rows)
     fields = {
@@ -272,7 +272,7 @@ def _header(info: ReleaseInfo, rows: list[ManifestRow], hub: Hub, line: Row, has
                 **({"default": True} if config == "default" else {}),
                 "data_files": [
                     {"split": s, "path": f"{schema.FOLDERS[config]}/{s}-*.parquet"}
-                    for s in (["test"] if config == hub_eval.CONFIG else splits)
+                    for s in (["test"] if config == hub_eval.EVAL_CONFIG else splits)
                 ],
             }
             for config in configs

@@ -19,11 +19,11 @@ from clipset.release.manifest import ManifestRow
 from clipset.release.questions import clip_ids_in, question_of
 from clipset.release.schema import FOLDERS
 
-CONFIG = "eval"
-SHARD = f"{FOLDERS[CONFIG]}/test-0000.parquet"
+EVAL_CONFIG = "eval"
+SHARD = f"{FOLDERS[EVAL_CONFIG]}/test-0000.parquet"
 MOST_QUESTIONS, MOST_BYTES = 1000, 100_000_000
 """Limits on the eval config, of which Inspect loads a copy of the picture for each question."""
-COLUMNS = Features(
+EVAL_COLUMNS = Features(
     dict.fromkeys(("question_id", "input", "target", "picture"), TEXT) | {"choices": List(TEXT)}
 )
 
@@ -76,11 +76,11 @@ def write_eval(
         }
 
     (folder / SHARD).parent.mkdir()
-    write_by_clip(folder / SHARD, COLUMNS, lines, filmstrip, sample)
+    write_by_clip(folder / SHARD, EVAL_COLUMNS, lines, filmstrip, sample)
     fields = {"input": "input", "target": "target", "choices": "choices", "input_image": "picture"}
     task = {
         "id": "filmstrip",
-        "config": CONFIG,
+        "config": EVAL_CONFIG,
         "split": "test",
         "field_spec": fields | {"metadata": ["question_id"]},
         "solvers": [{"name": "multiple_choice"}],

@@ -15,8 +15,7 @@ from clipset import network
 from clipset.base import files
 from clipset.base.text import some
 from clipset.errors import ClipsetError
-from clipset.network import LOG_IN, download, hub_api
-from clipset.records import Remote
+from clipset.network import LOG_IN, Remote, download, hub_api
 from clipset.release.info import INFO, ReleaseInfo, version_key
 from clipset.release.reader import Release
 from clipset.release.remote import RemoteRelease

@@ -17,8 +17,8 @@ from datasets import Features
 from clipset.records import Row
 from clipset.release.questions import clip_ids_in
 
-GROUP_BYTES, GROUP_ROWS = 64_000_000, 100
-"""A reader expands a whole row group in memory, so `GROUP_BYTES` counts each copy of a picture."""
+EXPANDED_BYTES, EXPANDED_ROWS = 64_000_000, 100
+"""A reader expands a whole row group in memory, so this counts each copy of a picture."""
 DICTIONARY_BYTES = 2**30
 """Larger than any row group. Parquet stops sharing values when its dictionary is full."""
 CLIPS_IN_MEMORY = 16
@@ -47,7 +47,7 @@ def write_by_clip(
         write_statistics=False,
         write_page_index=True,
     ) as writer:
-        for group in _groups(_runs(lines, lru_cache(CLIPS_IN_MEMORY)(pictures_of))):
+        for group in _expanded_groups(_runs(lines, lru_cache(CLIPS_IN_MEMORY)(pictures_of))):
             writer.write_table(pa.Table.from_pylist([row_of(*pair) for pair in group], arrow))
 
 
@@ -61,7 +61,7 @@ def _runs(
         for line in of_clip:
             pictures = [one for clip_id in clip_ids_in(line) for one in pictures_of(clip_id)]
             weight = sum(map(len, pictures))
-            if run and size + weight > GROUP_BYTES:
+            if run and size + weight > EXPANDED_BYTES:
                 yield run, size
                 run, size = [], 0
             run.append((line, pictures))
@@ -69,11 +69,11 @@ def _runs(
         yield run, size
 
 
-def _groups(runs: Iterator[tuple[Pictured, int]]) -> Iterator[Pictured]:
+def _expanded_groups(runs: Iterator[tuple[Pictured, int]]) -> Iterator[Pictured]:
     group: Pictured = []
     size = 0
     for run, weight in runs:
-        if group and (len(group) + len(run) > GROUP_ROWS or size + weight > GROUP_BYTES):
+        if group and (len(group) + len(run) > EXPANDED_ROWS or size + weight > EXPANDED_BYTES):
             yield group
             group, size = [], 0
         group += run

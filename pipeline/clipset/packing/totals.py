@@ -11,7 +11,7 @@ from clipset.evaluate.figures import Gap
 from clipset.evaluate.table.model import ResultsTable, TableRow
 from clipset.packing.contents import RunDetails, TaskResults
 
-SAFE_ROW_FIELDS = (
+SAFE_RESULT_FIELDS = (
     "model", "kind", "n", "of", "partial", "groups", "setup", "method", "full_run", "usage",
     "cut_off_wrong", "drafted", "vetted",
 )  # fmt: skip
@@ -27,7 +27,7 @@ def only_totals(results: TaskResults, chance: float | None) -> TaskResults:
     totals = {row.model: _total(row) for row in table.all_rows if row.interval}
     references = [_with_gap(totals[row.model], totals) for row in table.references if row.interval]
     references += [
-        TableRow(**_copied(row, SAFE_ROW_FIELDS), accuracy=chance, interval=None)
+        TableRow(**_copied(row, SAFE_RESULT_FIELDS), accuracy=chance, interval=None)
         for row in table.references
         if row.kind == "chance" and chance is not None
     ]
@@ -55,7 +55,7 @@ def _copied(record: object, fields: tuple[str, ...]) -> dict[str, Any]:
 def _total(row: TableRow) -> TableRow:
     accuracy, judged = round(row.accuracy, DIGITS), row.judged_accuracy
     return TableRow(
-        **_copied(row, SAFE_ROW_FIELDS),
+        **_copied(row, SAFE_RESULT_FIELDS),
         accuracy=accuracy,
         interval=wilson(accuracy, row.groups),
         judged_accuracy=None if judged is None or row.unjudged else round(judged, DIGITS),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL.Image import Image, Resampling
+from PIL import Image
 
 from clipset.base import files
 from clipset.base.tiles import PLAIN_TILES, TileStyle, encoded, tiles_of
@@ -135,7 +135,7 @@ class _InspectionJob:
         )
 
 
-def stats_of(tiles: list[Image], looks: ClipLooks, black_frames: int) -> PictureStats:
+def stats_of(tiles: list[Image.Image], looks: ClipLooks, black_frames: int) -> PictureStats:
     """Summarise the tiles with medians and quartiles, which a single object hardly affects."""
     red, green, blue = np.median(looks.scene, axis=(1, 2)).tolist()
     low, high = np.percentile(looks.scene.mean(axis=0), [25, 75])
@@ -147,14 +147,14 @@ def stats_of(tiles: list[Image], looks: ClipLooks, black_frames: int) -> Picture
     )
 
 
-def thumbnail(picture: Image, side: int, quality: int) -> str:
+def thumbnail(picture: Image.Image, side: int, quality: int) -> str:
     small = picture.convert("RGB")
     small.thumbnail((side, side))
     return base64.b64encode(encoded(small, "JPEG", quality=quality, optimize=True)).decode()
 
 
-def _grey(picture: Image, side: int) -> NDArray[np.uint8]:
-    return np.asarray(picture.convert("L").resize((side, side), Resampling.BOX)).ravel()
+def _grey(picture: Image.Image, side: int) -> NDArray[np.uint8]:
+    return np.asarray(picture.convert("L").resize((side, side), Image.Resampling.BOX)).ravel()
 
 
 def _is_black(tile: NDArray[np.uint8]) -> bool:

@@ -7,8 +7,8 @@ from pathlib import Path
 from clipset.base import files
 from clipset.config import SourceSettings
 from clipset.errors import ClipsetError
+from clipset.network import Remote
 from clipset.project import Workspace
-from clipset.records import Remote
 
 PUBLISHED = Remote(
     url="https://raw.githubusercontent.com/ShiqiYu/libfacedetection.train/0047ac24/onnx/yunet_n_640_640.onnx",

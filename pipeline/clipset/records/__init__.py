@@ -1,5 +1,6 @@
 """The records that pass from stage to stage."""
 
+from clipset.base.record import Record
 from clipset.records.agreement import Agreement
 from clipset.records.authorship import Authorship
 from clipset.records.clip import (
@@ -28,7 +29,7 @@ from clipset.records.columns import (
 from clipset.records.finding import Finding, Level
 from clipset.records.label import PROVISIONAL_ORIGINS, UNCLEAR, UNSETTLED, Claim, Label, LabelOrigin
 from clipset.records.labelled import LabelledClip
-from clipset.records.origin import Evidence, Member, Origin, Remote
+from clipset.records.origin import Evidence, Origin
 from clipset.records.plan import REJECTIONS_SHOWN, Plan, Rejection
 from clipset.records.question import (
     OWN_TASK,
@@ -40,7 +41,6 @@ from clipset.records.question import (
     Split,
     question_id,
 )
-from clipset.records.record import Record
 from clipset.records.terms import Terms
 from clipset.records.video import Download, Episode, LocalCopy, Video
 
@@ -80,7 +80,6 @@ __all__ = [
     "LedgerEntry",
     "Level",
     "LocalCopy",
-    "Member",
     "Origin",
     "OwnQuestion",
     "Plan",
@@ -88,7 +87,6 @@ __all__ = [
     "Record",
     "Region",
     "Rejection",
-    "Remote",
     "Row",
     "Span",
     "Split",

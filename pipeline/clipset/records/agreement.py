@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from clipset.records.record import Record
+from clipset.base.record import Record
 
 
 class Agreement(Record):

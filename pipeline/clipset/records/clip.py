@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, get_args
 from pydantic import Field
 
 from clipset.base import files
-from clipset.records.record import Record
+from clipset.base.record import Record
 from clipset.records.video import Download
 
 # The letter keeps a spreadsheet from reading an id such as 12e45 as a number.

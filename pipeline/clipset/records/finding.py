@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from clipset.records.record import Record
+from clipset.base.record import Record
 
 Level = Literal["pass", "warn", "fail", "unknown"]
 

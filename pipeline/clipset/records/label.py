@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from clipset.records.record import Record
+from clipset.base.record import Record
 
 LabelOrigin = Literal["human", "model", "source", "generated", "assumed", "unstated"]
 UNCLEAR, UNSETTLED = "unclear", "unsettled"

@@ -4,9 +4,9 @@ from typing import Self
 
 from pydantic import AliasChoices, Field
 
+from clipset.base.record import Record
 from clipset.errors import MediaError, TransientMediaError
 from clipset.records.clip import Clip
-from clipset.records.record import Record
 from clipset.records.video import LocalCopy, Video
 
 

@@ -8,8 +8,8 @@ from typing import Literal, get_args
 from clipset.answers import Posed
 from clipset.answers.reading import UNCLEAR
 from clipset.base import files
+from clipset.base.record import Record
 from clipset.records.authorship import Authorship
-from clipset.records.record import Record
 
 Form = Literal["choice", "number", "numbers", "code"]
 """What an answer looks like."""

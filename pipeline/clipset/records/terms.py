@@ -1,7 +1,7 @@
 """Licence and credit."""
 
+from clipset.base.record import Record
 from clipset.records.origin import Evidence
-from clipset.records.record import Record
 
 
 class Terms(Record):

@@ -5,11 +5,12 @@ from typing import Literal
 
 from pydantic import AliasChoices, Field
 
+from clipset.base.record import Record
+from clipset.network import Remote
 from clipset.records.columns import Row
 from clipset.records.label import Label
-from clipset.records.origin import Origin, Remote
+from clipset.records.origin import Origin
 from clipset.records.question import OwnQuestion
-from clipset.records.record import Record
 
 Download = Literal["local", "whole", "ranges"]
 

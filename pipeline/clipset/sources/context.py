@@ -16,9 +16,10 @@ from clipset.config import Dataset
 from clipset.config.fields import Problem
 from clipset.errors import ClipsetError, MediaError, NetworkError, SettingsError, Unreachable
 from clipset.media.footage import PHOTO_SUFFIXES, VIDEO_SUFFIXES
+from clipset.network import Remote
 from clipset.project import Project, Workspace
 from clipset.project.pins import Pin, Pins
-from clipset.records import Label, Origin, Record, Remote, Video
+from clipset.records import Label, Origin, Record, Video
 
 
 @dataclass(frozen=True)

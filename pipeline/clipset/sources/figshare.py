@@ -13,8 +13,9 @@ from clipset import network
 from clipset.base.console import notice
 from clipset.config.fields import Doi, matching
 from clipset.errors import ClipsetError
+from clipset.network import Remote
 from clipset.project.pins import Pin
-from clipset.records import Evidence, Origin, Remote, Video
+from clipset.records import Evidence, Origin, Video
 from clipset.sources.base import RemoteFilesSource
 from clipset.sources.context import SourceContext
 

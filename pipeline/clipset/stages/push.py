@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import count, some
-from clipset.checks.faces import refuse_faces
 from clipset.errors import ClipsetError, NetworkError
 from clipset.outputs import sharing
+from clipset.packing.faces import refuse_faces
 from clipset.project import Workspace
 from clipset.project.releases import pushed_versions
 from clipset.records import Record

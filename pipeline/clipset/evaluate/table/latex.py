@@ -48,11 +48,11 @@ LIGATURE = re.compile(r"([-',])(?=\1)")
 
 def as_latex(table: ResultsTable, show: Sequence[str] = ()) -> str:
     headings, lines = grid(table, show)
-    body = [" & ".join(map(escaped, line)) + r" \\" for line in lines]
+    body = [" & ".join(map(latex_text, line)) + r" \\" for line in lines]
     if table.rows and table.references:
         body.insert(len(table.rows), r"\midrule")
-    remarks = list(map(escaped, notes(table, show)))
-    caption = "\n".join(map(escaped, method(table)))
+    remarks = list(map(latex_text, notes(table, show)))
+    caption = "\n".join(map(latex_text, method(table)))
     parts = [
         r"% Needs \usepackage{booktabs}. With graphicx too, a wide table shrinks to fit.",
         r"\begin{table}",
@@ -76,7 +76,7 @@ def as_latex(table: ResultsTable, show: Sequence[str] = ()) -> str:
     return "\n".join(parts) + "\n"
 
 
-def escaped(text: str) -> str:
+def latex_text(text: str) -> str:
     """A character that pdflatex has no glyph for is written as its code, such as U+4E2D."""
     return LIGATURE.sub(r"\1{}", "".join(map(_character, nfc(" ".join(text.split())))))
 
@@ -95,5 +95,5 @@ def _character(char: str) -> str:
 def _stacked(heading: str) -> str:
     """A tag's heading takes a line for each value and one for its n, to keep the column narrow."""
     lines = re.split(r", | (?=\(n=)", heading)
-    stack = r"\strut\\".join(map(escaped, lines))
+    stack = r"\strut\\".join(map(latex_text, lines))
     return rf"\shortstack[r]{{{stack}}}" if len(lines) > 1 else stack

@@ -10,7 +10,7 @@ from clipset.labels.resolve import Settlement, label_value
 from clipset.labels.sheets.table import csv_text, read_table
 from clipset.records import Claim, Label, Question
 
-COLUMNS = (
+ANSWER_COLUMNS = (
     "source", "filename", "start", "end", "question", "answer", "label_origin", "before", "key",
     "voters", "crop",
 )  # fmt: skip
@@ -83,5 +83,7 @@ class AnswerSheet:
         self.rows[key] = place | cells | {"crop": question.crop}
 
     def save(self) -> None:
-        rows = sorted([row.get(column, "") for column in COLUMNS] for row in self.rows.values())
-        files.write(self.path, csv_text(COLUMNS, rows), durable=True)
+        rows = sorted(
+            [row.get(column, "") for column in ANSWER_COLUMNS] for row in self.rows.values()
+        )
+        files.write(self.path, csv_text(ANSWER_COLUMNS, rows), durable=True)

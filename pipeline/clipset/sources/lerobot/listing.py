@@ -11,8 +11,8 @@ from clipset.base.console import notice
 from clipset.base.decoding import read_text
 from clipset.base.text import some, suggest
 from clipset.errors import ClipsetError, MediaError
-from clipset.network import download
-from clipset.records import Episode, Origin, Remote, Video
+from clipset.network import Remote, download
+from clipset.records import Episode, Origin, Video
 from clipset.sources.context import SourceContext
 from clipset.sources.lerobot import LerobotSource
 from clipset.sources.lerobot.columns import Columns

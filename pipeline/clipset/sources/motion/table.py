@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from clipset.records import Row
 from clipset.sources.motion.scenes import FRAMES, INK, LAMPS, OVERSAMPLING, RATE
 
-WIDTH, HEIGHT, RADIUS = 384, 256, 22
+WIDTH, HEIGHT, DISC_RADIUS = 384, 256, 22
 TRAVEL = 70
 """How many pixels a disc moves, to the left or to the right."""
 MOVE_FRAMES = 12
@@ -25,11 +25,11 @@ class Table:
         lanes = rng.sample(list(LAMPS), len(LAMPS))
         self._directions = {colour: rng.choice((-1, 1)) for colour in lanes}
         # The middle of a disc's path does not depend on its direction, so its place tells little.
-        margin, height = TRAVEL / 2 + RADIUS, HEIGHT / len(lanes)
+        margin, height = TRAVEL / 2 + DISC_RADIUS, HEIGHT / len(lanes)
         self._starts = {
             colour: (
                 rng.uniform(margin, WIDTH - margin) - self._directions[colour] * TRAVEL / 2,
-                lane * height + rng.uniform(RADIUS, height - RADIUS),
+                lane * height + rng.uniform(DISC_RADIUS, height - DISC_RADIUS),
             )
             for lane, colour in enumerate(lanes)
         }
@@ -51,7 +51,9 @@ class Table:
         draw = ImageDraw.Draw(image)
         for colour, fill in LAMPS.items():
             x, y = self.centre(colour, frame)
-            draw.circle((x * OVERSAMPLING, y * OVERSAMPLING), RADIUS * OVERSAMPLING, fill, INK, 4)
+            draw.circle(
+                (x * OVERSAMPLING, y * OVERSAMPLING), DISC_RADIUS * OVERSAMPLING, fill, INK, 4
+            )
         return image.reduce(OVERSAMPLING)
 
     def questions(self, scene: str) -> list[Row]:
@@ -92,7 +94,7 @@ class Table:
 
     def _last_box(self, colour: str) -> str:
         x, y = self.centre(colour, FRAMES - 1)
-        corners = ((x + reach, y + reach) for reach in (-RADIUS, RADIUS))
+        corners = ((x + reach, y + reach) for reach in (-DISC_RADIUS, DISC_RADIUS))
         return json.dumps([round(v, 4) for x, y in corners for v in (x / WIDTH, y / HEIGHT)])
 
 

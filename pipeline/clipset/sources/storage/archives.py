@@ -20,8 +20,8 @@ from clipset.base import files
 from clipset.base.console import notice, progress
 from clipset.base.text import encodable, megabytes, nfc
 from clipset.errors import ClipsetError
-from clipset.network import download
-from clipset.records import Member, Record, Remote
+from clipset.network import Member, Remote, download
+from clipset.records import Record
 from clipset.sources.storage.tars import read_tar
 
 ARCHIVE_SUFFIXES = (".tar", ".zip", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")

@@ -7,8 +7,9 @@ from pathlib import Path
 from clipset.media.boxes import mp4_boxes
 from clipset.media.footage import PieceReader, list_pieces
 from clipset.media.index import Index
+from clipset.network import Remote
 from clipset.network.download import RangesIgnored, download_range
-from clipset.records import Remote, Span
+from clipset.records import Span
 
 Range = tuple[int, int]
 

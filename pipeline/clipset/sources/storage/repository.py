@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import yaml
 
 from clipset.base.decoding import read_text
-from clipset.network import download, hub_api
-from clipset.records import Evidence, Origin, Remote, Video
+from clipset.network import Remote, download, hub_api
+from clipset.records import Evidence, Origin, Video
 from clipset.sources.context import SourceContext
 
 NOTICE_FILES = ("NOTICE", "NOTICE.txt", "NOTICE.md")

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from clipset.base import files
 from clipset.media.footage import list_pieces
-from clipset.network import download
+from clipset.network import Remote, download
 from clipset.project.pins import Pins
-from clipset.records import Remote, Video
+from clipset.records import Video
 from clipset.sources.context import SourceContext
 from clipset.sources.storage.fetched import FetchedFiles
 

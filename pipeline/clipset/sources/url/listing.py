@@ -13,10 +13,10 @@ from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import nfc, some
 from clipset.errors import Unreachable
-from clipset.network import hub_api, stores
+from clipset.network import Remote, hub_api, stores
 from clipset.network.download import in_parallel
 from clipset.project.pins import Pin, Pins
-from clipset.records import Origin, Remote, Video
+from clipset.records import Origin, Video
 from clipset.sources.context import SourceContext, fixed_folder, path_matches, without_thumbnails
 from clipset.sources.storage.archives import ARCHIVE_SUFFIXES, SIDECAR_SUFFIXES, Archive
 from clipset.sources.storage.checksums import Checksums
