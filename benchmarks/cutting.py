@@ -10,11 +10,11 @@ from pathlib import Path
 from benchmarks.baselines import Task
 from benchmarks.inputs import SHAPES, Shape
 from benchmarks.measuring import race, table
-from clipset.config import Media
 from clipset.media.cut import cut
 from clipset.media.decode import read_frames
 from clipset.media.footage import Footage
 from clipset.media.indexing import index_file
+from clipset.records.settings import Media
 
 ROUNDS = 5
 

@@ -11,10 +11,10 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from benchmarks.measuring import table
 from clipset.base.tiles import encoded
+from clipset.checks.probes.inspection import stats_of
+from clipset.checks.probes.looks import looks_of
+from clipset.checks.probes.pictures import coarsened, picture_numbers
 from clipset.checks.shortcuts import judge
-from clipset.probes.inspection import stats_of
-from clipset.probes.looks import looks_of
-from clipset.probes.pictures import coarsened, picture_numbers
 
 FOOTAGE = Path(os.environ.get("FOOTAGE", Path(__file__).parents[2] / "shared/footage"))
 SIZE, CLIPS = (320, 180), 60

@@ -10,9 +10,7 @@ import pytest
 import typer.main
 from hypothesis import settings
 
-from clipset import network
-from clipset.base import workers
-from clipset.network import hub_api
+from clipset.base import hub_api, network, workers
 from clipset.project import weights
 from tests.standins import seaweed
 from tests.standins.chat import Chat

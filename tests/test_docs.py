@@ -14,8 +14,8 @@ from typer.main import get_command
 
 from clipset.cli import app
 from clipset.cli.overview import JOBS
-from clipset.config.fields import Settings
-from clipset.config.source import SOURCE_TYPES
+from clipset.records.settings.fields import Settings
+from clipset.records.settings.source import SOURCE_TYPES
 from tests.manual import effects
 from tests.manual.blocks import NOT_RUN, PAGES, blocks_of, excuse_for, lines_not_printed
 from tests.manual.reader import Reader

@@ -10,7 +10,7 @@ import pytest
 
 from clipset.answers import ANSWER_TYPES, Posed
 from clipset.checks import CHECKS
-from clipset.config.source import SOURCE_TYPES
+from clipset.records.settings.source import SOURCE_TYPES
 from tests.history import FORMAT_3, extract
 from tests.studio import NAME, OWN
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clipset.base import files
-from clipset.commands.build import Report
-from clipset.commands.build import build as run_stages
 from clipset.project import Project
 from clipset.records import Finding
+from clipset.stages import Report
+from clipset.stages import build as run_stages
 
 if TYPE_CHECKING:
     from clipset.evaluate.figures import Scores
@@ -79,8 +79,8 @@ def score(
     without: str | Iterable[str] = (),
 ) -> "Scores":
     """The scores of the replies in some files, by model and then by task."""
-    from clipset.commands.releases import release_of
-    from clipset.commands.score import score_files
+    from clipset.building.releases import release_of
+    from clipset.results.runs import score_files
 
     paths = [replies] if isinstance(replies, str | Path) else list(replies)
     return score_files(
@@ -98,8 +98,8 @@ def score(
 
 def verify(release: str | Path, *, sources: bool = False) -> Verified:
     """Check a release. A fault is a finding, not an error. `sources` needs its project."""
-    from clipset.audit.recheck import recheck_sources
-    from clipset.commands.releases import release_of
+    from clipset.building.releases import release_of
+    from clipset.checks.recheck import recheck_sources
     from clipset.release import verification
 
     opened = release_of(release)

@@ -5,8 +5,8 @@ from itertools import pairwise
 import pytest
 
 from clipset.authoring.clips import clips_in
-from clipset.finding.library import Library
-from clipset.labels.questions.written import Shown
+from clipset.building.footage import Library
+from clipset.questions.written import Shown
 from tests.labels.test_written import row, save
 from tests.studio import NAME, clipset
 

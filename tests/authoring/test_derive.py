@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from clipset.labels.questions.written import WrittenFile
+from clipset.questions.written import WrittenFile
 from tests.studio import NAME
 from tests.videos import write_lerobot
 

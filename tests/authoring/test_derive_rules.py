@@ -17,11 +17,11 @@ from clipset.authoring.derive.kinds import KINDS
 from clipset.authoring.derive.paraphrases import differ
 from clipset.authoring.derive.request import Request
 from clipset.authoring.derive.rows import derived_before, row_of
-from clipset.config.dataset import Media
+from clipset.checks.probes.blind import probe_blindly
+from clipset.checks.probes.words import probe_words
 from clipset.media.timeline import Timeline
-from clipset.probes.blind import probe_blindly
-from clipset.probes.words import probe_words
 from clipset.records import Origin, Question, Video
+from clipset.records.settings.dataset import Media
 from clipset.sources.lerobot.conditions import Condition
 
 LABELS = ["sits", "waves a hand", "jumps"]

@@ -7,9 +7,9 @@ from collections import Counter
 import pytest
 from PIL import Image
 
+from clipset.authoring.draft.draft import brief_from
 from clipset.authoring.draft.replies import Proposal
-from clipset.commands.draft import brief_from
-from clipset.labels.questions.written import WrittenFile
+from clipset.questions.written import WrittenFile
 from tests.standins.chat import parts_of
 from tests.standins.server import Reply
 

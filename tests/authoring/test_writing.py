@@ -11,13 +11,13 @@ from PIL import Image
 
 from clipset import load
 from clipset.answers import Posed, type_of
-from clipset.authoring.desk import Desk
 from clipset.authoring.options import in_fair_order, length_warnings
-from clipset.authoring.routes import create_app
-from clipset.authoring.units import in_videos_time
+from clipset.authoring.write import Desk
+from clipset.authoring.write.routes import create_app
+from clipset.authoring.write.units import in_videos_time
 from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
-from clipset.labels.questions.written import Shown, Written, WrittenFile
+from clipset.questions.written import Shown, Written, WrittenFile
 from tests.studio import NAME, OWN
 from tests.videos import number_of, numbered, numbers_in, write_lerobot, write_video
 

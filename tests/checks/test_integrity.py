@@ -8,8 +8,8 @@ import subprocess
 import pytest
 from PIL import Image
 
-from clipset.outputs.prepared import PreparedDataset
-from clipset.packing import documents
+from clipset.building.prepared import PreparedDataset
+from clipset.publish import card
 from clipset.records import Label
 from tests.studio import NAME
 from tests.videos import needs_ffmpeg, write_video
@@ -118,7 +118,7 @@ def test_private_text_in_the_prose(prepared, secret):
 def test_a_note_that_reaches_a_page_stops_pack(prepared, monkeypatch):
     prepared.sheet("filename,answer,note", "take0.mp4,yes,Filmed at 12 Elm Road").until()
     before = prepared.card()
-    monkeypatch.setattr(documents, "limitations", lambda _: ["filmed at 12 elm road"])
+    monkeypatch.setattr(card, "limitations", lambda _: ["filmed at 12 elm road"])
     assert "README.md would publish the private note" in prepared.run("pack", NAME, status=1).err
     assert prepared.card() == before
 

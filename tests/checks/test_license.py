@@ -1,6 +1,6 @@
 import pytest
 
-from clipset.licenses import UNKNOWN, Catalogue
+from clipset.records.licenses import UNKNOWN, Catalogue
 from tests.studio import NAME, OWN
 from tests.videos import write_video
 

@@ -9,13 +9,13 @@ import yaml
 from PIL import Image
 
 from clipset.checks import balance
-from clipset.config import Crop
+from clipset.checks.probes.cropping import cropping
+from clipset.checks.probes.looks import looks_of
+from clipset.checks.probes.pictures import Probe
+from clipset.checks.probes.remedies import rewording
 from clipset.pages.verdict import verdict_of
-from clipset.probes.cropping import cropping
-from clipset.probes.looks import looks_of
-from clipset.probes.pictures import Probe
-from clipset.probes.remedies import rewording
 from clipset.records import Finding, Question
+from clipset.records.settings import Crop
 from tests.checks.test_shortcuts import CLIPS, build, stamp
 from tests.studio import NAME
 

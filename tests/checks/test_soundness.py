@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from clipset.checks.power import smallest_gap
-from clipset.packing.about import DATASHEET
-from clipset.probes.lookalikes import candidate_pairs, lookalike_pairs, prefix_pairs
+from clipset.checks.probes.lookalikes import candidate_pairs, lookalike_pairs, prefix_pairs
+from clipset.publish.about import DATASHEET
 from tests.corpora import warns
 from tests.studio import OWN, TASKS
 from tests.videos import FOOTAGE, needs_footage, numbered, write_video

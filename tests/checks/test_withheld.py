@@ -3,7 +3,7 @@
 import pytest
 
 from clipset.grading.session import Grading
-from clipset.labels.dropped import clip_key
+from clipset.questions.decisions import clip_key
 from tests.studio import NAME, OWN, contents
 
 

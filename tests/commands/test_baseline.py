@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clipset.baselines.student import Student
-from clipset.commands import baseline
 from clipset.grading.session import Grading
+from clipset.results import baselines
+from clipset.results.student import Student
 from tests.standins.chat import parts_of
 from tests.studio import NAME, contents
 from tests.videos import number_of, write_lerobot
@@ -67,7 +67,7 @@ class Recorder:
 
 @pytest.mark.parametrize(("flags", "gap"), [([], 0), (["--cross-video", "--gap", 3], 30)])
 def test_training_frames_keep_their_distance_on_every_camera(studio, chat, monkeypatch, flags, gap):
-    monkeypatch.setattr(baseline, "Student", Recorder)
+    monkeypatch.setattr(baselines, "Student", Recorder)
     write_lerobot(studio.root / "robot", [99, 40], cameras=("top", "wrist"), fps=10)
     arm = {"type": "lerobot", "path": "robot", "license": "CC0-1.0"}
     studio.set(sources={camera: arm | {"cameras": [camera]} for camera in ("top", "wrist")})
@@ -94,7 +94,7 @@ def test_training_frames_keep_their_distance_on_every_camera(studio, chat, monke
 
 
 def test_without_a_teacher_a_sheet_is_drawn_up(studio, monkeypatch):
-    monkeypatch.setattr(baseline, "Student", Recorder)
+    monkeypatch.setattr(baselines, "Student", Recorder)
     studio.video("a.mp4", 40)
     studio.sheet("filename,start,end,answer", "a.mp4,0,1,yes").until()
     assert "label the 3 spans" in studio.run("baseline", NAME, "student", status=1).err

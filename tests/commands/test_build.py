@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from clipset.commands.build import build
-from clipset.commands.upgrade import STARTER
-from clipset.packing.contents import Contents
 from clipset.project import Project
+from clipset.project.migrations import STARTER
+from clipset.publish.contents import Contents
+from clipset.stages import build
 from tests.studio import NAME
 
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from clipset.finding.spans import free_stretches, spans_in
+from clipset.authoring.find.spans import free_stretches, spans_in
 from clipset.media import scan
 from clipset.media.timeline import Timeline
 from clipset.records import Span
@@ -42,7 +42,7 @@ def found(studio, *flags, count=99):
 
 
 def test_no_span_crosses_a_cut_or_lies_in_black_frozen_or_taken_video(studio, monkeypatch):
-    monkeypatch.setattr("clipset.finding.library.FRAMES_A_PART", 30)
+    monkeypatch.setattr("clipset.building.footage.FRAMES_A_PART", 30)
     film(
         studio,
         "a.mp4",

@@ -1,7 +1,7 @@
 import pytest
 
-from clipset.config.params import read_params
 from clipset.errors import SettingsError
+from clipset.records.settings.params import read_params
 
 PARAMS = """\
 datasets:

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from clipset import network
-from clipset.models import media as calls
+from clipset.base import network
+from clipset.evaluate.models import media as calls
 from tests.standins.server import Reply
 from tests.studio import NAME, read_lines
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from clipset.commands.grade import assign
 from clipset.grading import review
+from clipset.grading.grade import assign
 from clipset.grading.grades import Grade
 from clipset.grading.review import dismiss, drop, review_items
 from clipset.grading.session import Grading
-from clipset.labels.questions.written import Shown
+from clipset.questions.written import Shown
 from tests.grading.test_grading import MOOD, read_csv, serving
 from tests.grading.test_grading_page import at
 from tests.labels.test_written import row, save

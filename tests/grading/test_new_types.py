@@ -6,10 +6,10 @@ import re
 import httpx2
 import pytest
 
+from clipset.building.prepared import PreparedDataset
 from clipset.grading.gradable import gradable
 from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
-from clipset.outputs.prepared import PreparedDataset
 from clipset.records.question import question_id
 from tests.grading.test_grading import read_csv, serving
 from tests.studio import NAME

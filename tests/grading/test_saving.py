@@ -5,7 +5,7 @@ import pytest
 
 from clipset.grading.lock import GradeLock
 from clipset.grading.saving import SheetSaver
-from clipset.labels.sheets.table import read_table
+from clipset.questions.table import read_table
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -7,7 +7,7 @@ import pytest
 
 from clipset.grading.grades import Grade, place_of
 from clipset.grading.session import Grading
-from clipset.labels.dropped import clip_key, save_dropped
+from clipset.questions.decisions import clip_key, save_dropped
 from clipset.records import LedgerEntry
 from tests.studio import NAME, OWN, TASKS
 

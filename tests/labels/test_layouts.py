@@ -7,14 +7,14 @@ import re
 import pytest
 import yaml
 
-from clipset.config import Dataset
-from clipset.config.dataset import Questions
 from clipset.errors import SheetError
-from clipset.labels.questions.columns import propose
-from clipset.labels.questions.file import read_frame
-from clipset.labels.questions.rows import read_questions
-from clipset.labels.questions.survey import propose_settings
+from clipset.questions.annotations.columns import propose
+from clipset.questions.annotations.file import read_frame
+from clipset.questions.annotations.rows import read_questions
+from clipset.questions.questions_survey import propose_settings
 from clipset.records import Origin, Video
+from clipset.records.settings import Dataset
+from clipset.records.settings.dataset import Questions
 
 VIDEOS = [
     Video(source="own", name=name, recording=name, path=name, origin=Origin())

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clipset.commands.merge import merge
 from clipset.errors import ClipsetError
+from clipset.questions.merge import merge
 from tests.studio import TASKS
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
-from clipset.labels.resolve import Claims, Settlement, resolve
+from clipset.questions.resolve import Claims, Settlement, resolve
 from clipset.records import Claim, Label
 from tests.grading.test_grading import read_csv
 from tests.studio import NAME, OWN, TASKS, Studio

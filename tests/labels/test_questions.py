@@ -182,9 +182,9 @@ def test_a_file_name_cannot_be_published(studio):
 
 @pytest.mark.skipif(not NEXTQA.exists(), reason="needs the NExT-QA sample")
 def test_nextqa_reads_unchanged(tmp_path):
-    from clipset.config import Dataset
-    from clipset.labels.questions.rows import read_questions
+    from clipset.questions.annotations.rows import read_questions
     from clipset.records import Origin, Video
+    from clipset.records.settings import Dataset
 
     table = pd.read_csv(NEXTQA, dtype=str, keep_default_na=False)
     videos = [

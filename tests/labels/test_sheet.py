@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clipset.base import limits
-from clipset.config import Dataset
 from clipset.errors import SheetError
-from clipset.labels.sheets.sheet import read_sheet
-from clipset.labels.sheets.table import csv_text, read_table
+from clipset.questions.sheets.sheet import read_sheet
+from clipset.questions.table import csv_text, read_table
 from clipset.records import Origin, Video
+from clipset.records.settings import Dataset
 
 DATASET = Dataset.model_validate(
     {

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clipset.errors import SheetError
-from clipset.labels.questions.written import Shown, Written, WrittenFile
+from clipset.questions.written import Shown, Written, WrittenFile
 
 
 def row(question="Which?", **cells):

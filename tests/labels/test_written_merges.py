@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from clipset.labels.questions.written import Shown, WrittenFile
 from clipset.project.git import set_up_drivers, write_attributes
+from clipset.questions.written import Shown, WrittenFile
 from tests.labels.test_written import row, save
 
 DRAFT = {"made_how": "drafted", "made_by": "some-model"}

@@ -10,7 +10,6 @@ import pytest
 from PIL import Image
 
 from clipset.base.tiles import tiles_of
-from clipset.config import Media
 from clipset.errors import MediaError
 from clipset.media.cut import cut
 from clipset.media.decode import pixel_crc, read_frames
@@ -18,6 +17,7 @@ from clipset.media.footage import Footage
 from clipset.media.indexing import index_file
 from clipset.media.inspect import read_back
 from clipset.records import Span
+from clipset.records.settings import Media
 from tests.studio import contents
 from tests.videos import FOOTAGE, needs_footage, number_of, numbers_in, shown, write_video
 

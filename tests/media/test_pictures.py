@@ -11,7 +11,6 @@ import pytest
 from PIL import Image
 
 from clipset.base.tiles import tiles_of
-from clipset.config import Crop, Media
 from clipset.errors import MediaError
 from clipset.media import tonemap
 from clipset.media.cut import cut
@@ -20,6 +19,7 @@ from clipset.media.geometry import fit
 from clipset.media.indexing import index_file
 from clipset.media.inspect import read_back
 from clipset.records import Span
+from clipset.records.settings import Crop, Media
 from tests.studio import NAME, contents
 from tests.videos import FOOTAGE, needs_ffmpeg, needs_footage, numbered, write_video
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from clipset.config import Crop, Media
 from clipset.media.cut import cut
 from clipset.media.footage import Footage
 from clipset.media.indexing import index_file
 from clipset.records import Span, names
 from clipset.records.clip import Treatment
+from clipset.records.settings import Crop, Media
 from tests.videos import number_of, write_video
 
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clipset.labels.sheets.times import TimeReader, written
 from clipset.media.index import NO_TIME
 from clipset.media.indexing import mend_times
 from clipset.media.timeline import Timeline
+from clipset.questions.times import TimeReader, written
 from clipset.records import Span
 
 RATES = st.sampled_from([Fraction(r) for r in ("1", "15", "24000/1001", "30000/1001", "50", "240")])

@@ -10,7 +10,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clipset.config import Media
 from clipset.media import backwards, faces
 from clipset.media.cut import cut
 from clipset.media.footage import Footage
@@ -19,6 +18,7 @@ from clipset.media.playback import LARGEST_SHIFT, Playback, needs_steadying
 from clipset.media.timeline import Timeline
 from clipset.records import Span, names
 from clipset.records.clip import PLAIN, Treatment
+from clipset.records.settings import Media
 from tests.videos import number_of, numbered, numbers_in, write_video
 
 REVERSE, MIRROR = Treatment("reverse"), Treatment("mirror")

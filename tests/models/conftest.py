@@ -1,6 +1,6 @@
 import pytest
 
-from clipset.models.catalogue import VENDORS
+from clipset.evaluate.models.catalogue import VENDORS
 from tests.standins.providers import Providers
 
 

@@ -75,5 +75,5 @@ def test_commands_share_the_options(command):
 def test_no_sdk_is_loaded_before_a_call():
     code = "import sys, clipset.cli, clipset.evaluate.runner; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "clipset.models.client" in loaded
+    assert "clipset.evaluate.models.client" in loaded
     assert not {"openai", "anthropic", "google.genai"} & set(loaded)

@@ -3,8 +3,8 @@
 import pytest
 
 from clipset.errors import SettingsError
-from clipset.models.catalogue import OPENROUTER, PROVIDERS, VENDORS
-from clipset.models.server import Server
+from clipset.evaluate.models.catalogue import OPENROUTER, PROVIDERS, VENDORS
+from clipset.evaluate.models.server import Server
 from tests.standins.providers import ask
 from tests.standins.server import Reply
 

@@ -11,11 +11,11 @@ from PIL import Image
 from clipset.answers.reading import CUT_OFF
 from clipset.errors import SettingsError
 from clipset.evaluate.calls import Tally, ask_all
-from clipset.models.catalogue import PROVIDERS, VENDORS
-from clipset.models.faults import ErrorReply
-from clipset.models.fields import parse_fields
-from clipset.models.media import VIDEO_ADVICE, check_media
-from clipset.models.server import Server
+from clipset.evaluate.models.catalogue import PROVIDERS, VENDORS
+from clipset.evaluate.models.faults import ErrorReply
+from clipset.evaluate.models.fields import parse_fields
+from clipset.evaluate.models.media import VIDEO_ADVICE, check_media
+from clipset.evaluate.models.server import Server
 from tests.standins.providers import Asked, Providers, ask
 from tests.standins.server import Reply
 
@@ -222,8 +222,8 @@ def test_media_past_a_limit_is_never_sent(host, provider, fitting, more, fix):
 
 
 def test_a_missing_extra_is_named(host, monkeypatch):
-    monkeypatch.delitem(sys.modules, "clipset.models.anthropic", raising=False)
-    monkeypatch.delattr("clipset.models.anthropic", raising=False)
+    monkeypatch.delitem(sys.modules, "clipset.evaluate.models.anthropic", raising=False)
+    monkeypatch.delattr("clipset.evaluate.models.anthropic", raising=False)
     monkeypatch.setitem(sys.modules, "anthropic", None)
     with pytest.raises(SettingsError, match=r"pip install '.\[anthropic\]'"):
         ask(host, "anthropic")

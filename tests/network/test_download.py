@@ -3,8 +3,8 @@ import random
 
 import pytest
 
+from clipset.base import download, hub_api
 from clipset.errors import NetworkError
-from clipset.network import download, hub_api
 from tests.standins.server import Reply
 
 DATA = random.Random(0).randbytes(300_000)

@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from clipset.packing.contents import Contents
+from clipset.publish.contents import Contents
 from tests.studio import NAME, Studio, contents
 
 ODD = "a|b *c* <i>"

@@ -11,7 +11,7 @@ from datasets import load_dataset
 from PIL import Image
 
 import clipset
-from clipset.packing import repeated, shards
+from clipset.publish import repeated, shards
 from clipset.release.examples import CARD_HEADING
 from tests.evaluate.test_several_clips import QUESTIONS as NEWER_QUESTIONS
 from tests.release.test_verify import reseal

@@ -3,9 +3,9 @@
 import numpy as np
 from PIL import Image
 
-from clipset.commands.preview import previewed
-from clipset.packing import lettering
-from clipset.packing.lettering import Lettering
+from clipset.publish import lettering
+from clipset.publish.commands_preview import previewed
+from clipset.publish.lettering import Lettering
 from tests.studio import NAME
 
 

@@ -7,7 +7,8 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
-from clipset.packing import documents, shards
+from clipset.publish import card as documents
+from clipset.publish import shards
 from clipset.records import MANIFEST_FIELDS
 from tests.studio import NAME, TASKS, clipset, contents, read_lines
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from clipset.packing.gate import SAFE_QUESTION_FIELDS
+from clipset.publish.gate import SAFE_QUESTION_FIELDS
 from tests.studio import NAME, OWN, Studio, contents
 
 CLIPS = 4

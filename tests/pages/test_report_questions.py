@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from clipset.audit import report_questions
-from clipset.audit.gathering import gather
 from clipset.base.workers import Pool
+from clipset.checks import report_questions
+from clipset.checks.gathering import gather
 from tests.studio import NAME, Studio
 
 CUP, DOOR, LAMP = "Which cup falls?", "Which door opens?", "Which lamp is <b>lit</b>?"

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from clipset.labels.questions.written import WrittenFile
+from clipset.questions.written import WrittenFile
 from tests.studio import NAME
 
 HEADER = "filename,start,end,question,answer_type,answer,made_how,made_by"

@@ -189,7 +189,7 @@ def test_a_family_with_a_favourite_answer_warns(studio, monkeypatch):
 
 
 def test_verify_finds_an_answer_that_was_to_be_withheld(studio, monkeypatch):
-    monkeypatch.setattr("clipset.packing.gate.public_rows", lambda rows, dataset: rows)
+    monkeypatch.setattr("clipset.publish.gate.public_rows", lambda rows, dataset: rows)
     puzzles(studio, {"test": 1}, withhold="test").until()
     assert "to be withheld" in studio.run("verify", NAME, status=1).out
 

@@ -5,7 +5,7 @@ import time
 import httpx2
 import pytest
 
-from clipset.network import hub_api
+from clipset.base import hub_api
 from tests.standins.server import Reply
 from tests.studio import NAME
 from tests.videos import numbers_in, write_video

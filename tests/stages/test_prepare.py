@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 from clipset.base import limits
+from clipset.building import cutting
 from clipset.media import cut
-from clipset.stages import cutting
 from tests.studio import NAME, contents
 from tests.videos import number_of, numbered, numbers_in
 

@@ -1,6 +1,6 @@
 import pytest
 
-from clipset.packing import shards
+from clipset.publish import shards
 from tests.standins.hub import File
 from tests.standins.server import Reply, content_of
 from tests.studio import NAME, contents

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from clipset.evaluate.calls import Tally, ask_all
-from clipset.models import server as models
+from clipset.evaluate.models import server as models
 from tests.standins.server import Server
 
 

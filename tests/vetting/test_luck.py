@@ -7,9 +7,9 @@ import pytest
 from clipset.answers import Parsed
 from clipset.evaluate.marking import Mark, MarkedRun
 from clipset.evaluate.setup import Setup
-from clipset.evaluate.suspects import ballots
 from clipset.records import Question
-from clipset.vetting.luck import MOST_LUCK, luck_of_passes, passes_needed, series_of
+from clipset.results.luck import MOST_LUCK, luck_of_passes, passes_needed, series_of
+from clipset.results.suspects import ballots
 
 
 def question(answer, options=None, answer_type="choice", **fields):

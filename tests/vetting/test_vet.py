@@ -10,11 +10,11 @@ import zlib
 import pytest
 from PIL import Image
 
-from clipset.commands.grade import assign
 from clipset.grading import review
+from clipset.grading.grade import assign
 from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
-from clipset.labels.questions.written import WrittenFile
+from clipset.questions.written import WrittenFile
 from tests.standins.chat import parts_of
 from tests.standins.server import Reply
 from tests.studio import NAME, Studio, contents

@@ -1,6 +1,6 @@
 """The clips that an author or a drafting model goes through."""
 
-from clipset.finding.library import Library
+from clipset.building.footage import Library
 from clipset.records import Clip, Span
 
 

@@ -7,18 +7,18 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from clipset.authoring.shelf import Shelf
+from clipset.building.cutting import batch, request_for
+from clipset.building.packing_rows import media_row
+from clipset.building.prepare import ledger_entry
+from clipset.building.rows import posed
+from clipset.building.shelf import Shelf
 from clipset.errors import MediaError
 from clipset.evaluate.examples import Example
 from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.setup import Setup
 from clipset.media.playback import needs_steadying
 from clipset.media.timeline import Timeline
-from clipset.packing.rows import media_row
-from clipset.planning.labelling import posed
 from clipset.records import Clip, Edit, LedgerEntry, Question
-from clipset.stages.cutting import batch, request_for
-from clipset.stages.prepare import ledger_entry
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from clipset.answers import type_of
-from clipset.authoring.browsing import view_of
-from clipset.authoring.forms import Form
-from clipset.authoring.shelf import Shelf
+from clipset.authoring.write.browsing import view_of
+from clipset.authoring.write.forms import Form
+from clipset.building.planner import Planner
+from clipset.building.rows import split_of
+from clipset.building.shelf import Shelf
 from clipset.errors import SheetError
-from clipset.labels.questions.written import WrittenFile
-from clipset.labels.resolve import Asked
-from clipset.planning.labelling import split_of
-from clipset.planning.planner import Planner
+from clipset.questions.resolve import Asked
+from clipset.questions.written import WrittenFile
 from clipset.records import Clip, Edit, Video
 
 NOT_PLANNED = (

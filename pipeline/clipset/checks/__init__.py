@@ -9,18 +9,18 @@ from clipset.base import files
 from clipset.base.registry import Registry
 from clipset.base.versions import tool_versions
 from clipset.base.workers import Pool
-from clipset.config import Dataset
+from clipset.checks.probes.inspection import Inspection, PictureStats
 from clipset.evaluate.marking import MarkedRun
 from clipset.grading.grades import Grades
 from clipset.grading.review import ReviewItem
 from clipset.grading.vetted import Flagged
-from clipset.labels.annotation import Annotation, waiting_drafts
-from clipset.labels.questions.sheet import QuestionSheet
-from clipset.packing.about import About
-from clipset.packing.contents import Contents, TaskResults
-from clipset.probes.inspection import Inspection, PictureStats
 from clipset.project import Workspace
+from clipset.publish.about import About
+from clipset.publish.contents import Contents, TaskResults
+from clipset.questions.annotation import Annotation, waiting_drafts
+from clipset.questions.annotations.sheet import QuestionSheet
 from clipset.records import Clip, Finding, LabelledClip, LedgerEntry, Plan, Question
+from clipset.records.settings import Dataset
 from clipset.release.manifest import ManifestRow
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, or_passed
-from clipset.labels.questions.sheet import QuestionSheet
+from clipset.questions.annotations.sheet import QuestionSheet
 from clipset.records import Finding
 
 _of_annotations = partial(Finding, check="annotations", level="warn")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from clipset.base.text import count
 from clipset.checks import AuditContext, ids_of, or_passed
-from clipset.probes.inspection import PictureStats
+from clipset.checks.probes.inspection import PictureStats
 from clipset.records import Finding, LabelledClip, LedgerEntry
 
 COMPRESSION_NOISE = 6

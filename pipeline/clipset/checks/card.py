@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from clipset.checks import AuditContext
-from clipset.packing.about import DATASHEET
+from clipset.publish.about import DATASHEET
 from clipset.records import Finding
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from clipset.base.text import count
 from clipset.checks import AuditContext, ids_of, or_passed
-from clipset.probes.lookalikes import lookalike_pairs, prefix_pairs
-from clipset.probes.looks import read_looks
+from clipset.checks.probes.lookalikes import lookalike_pairs, prefix_pairs
+from clipset.checks.probes.looks import read_looks
 from clipset.records import Finding, LabelledClip, Level
 
 PAIRS_SHOWN = 200

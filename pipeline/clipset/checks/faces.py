@@ -5,8 +5,8 @@ from functools import partial
 
 from clipset.base.text import count
 from clipset.checks import AuditContext
-from clipset.packing.faces import face_choice, showing_faces, stills_of
 from clipset.project.weights import weights_at_hand
+from clipset.publish.faces import face_choice, showing_faces, stills_of
 from clipset.records import Finding
 from clipset.release.manifest import ManifestRow
 

@@ -7,8 +7,8 @@ from operator import attrgetter
 from clipset.answers import type_of
 from clipset.base.text import count
 from clipset.checks import AuditContext, concerning
-from clipset.probes.blind import probe_blindly
-from clipset.probes.words import MOST_QUESTIONS
+from clipset.checks.probes.blind import probe_blindly
+from clipset.checks.probes.words import MOST_QUESTIONS
 from clipset.records import Finding, Question
 
 FALSE_ALARMS = 0.01

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from clipset.base import files
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, or_passed
-from clipset.labels.sheets.table import read_table
+from clipset.questions.table import read_table
 from clipset.records import Finding
 
 

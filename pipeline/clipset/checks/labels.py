@@ -8,8 +8,8 @@ from clipset.answers import type_of
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, concerning, ids_of, or_passed
 from clipset.grading.settle import contested
-from clipset.labels.resolve import DROPPED, FLAGGED, UNREVIEWED, UNTYPED, untyped_questions
-from clipset.labels.sheets.bindings import replaced_footage
+from clipset.questions.bindings import replaced_footage
+from clipset.questions.resolve import DROPPED, FLAGGED, UNREVIEWED, UNTYPED, untyped_questions
 from clipset.records import PROVISIONAL_ORIGINS, Finding, Question
 
 _warning = partial(Finding, check="labels", level="warn")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from clipset.base.console import notice
 from clipset.base.text import some
 from clipset.checks import AuditContext, or_passed
-from clipset.packing.leaks import LeakFinder, strings_in
+from clipset.publish.leaks import LeakFinder, strings_in
 from clipset.records import Finding
 
 

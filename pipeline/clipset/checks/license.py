@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from clipset.base.text import suggest
 from clipset.checks import AuditContext, ids_of, or_passed
-from clipset.licenses import KNOWN, Catalogue, License, conflicts
 from clipset.records import Finding, Level, Terms
+from clipset.records.licenses import KNOWN, Catalogue, License, conflicts
 
 Verdict = tuple[Level, str, str]
 

@@ -14,8 +14,8 @@ from clipset.answers import type_of
 from clipset.answers.span import spans_of
 from clipset.base.text import count, fold, some
 from clipset.checks import AuditContext, concerning, or_passed
-from clipset.config.dataset import MOST_FRAMES
 from clipset.records import Finding, Question
+from clipset.records.settings.dataset import MOST_FRAMES
 
 PLACEHOLDER = re.compile(r"(?<![\w\\^}])\{[\w. ]*\}")
 r"""Such as {object} or {0}. The braces of a formula, as in \frac{a}{b} or x^{2}, do not match."""

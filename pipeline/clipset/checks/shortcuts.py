@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from clipset.answers import type_of
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, Concerned, concerning
-from clipset.probes.cropping import Cropping, cropping
-from clipset.probes.guessing import PERMUTATIONS
-from clipset.probes.looks import read_looks
-from clipset.probes.pictures import (
+from clipset.checks.probes.cropping import Cropping, cropping
+from clipset.checks.probes.guessing import PERMUTATIONS
+from clipset.checks.probes.looks import read_looks
+from clipset.checks.probes.pictures import (
     MOST_CLIPS,
     Probe,
     coarsened,
@@ -25,8 +25,8 @@ from clipset.probes.pictures import (
     probe_clips,
     strongest_first,
 )
-from clipset.probes.remedies import additions
-from clipset.probes.words import MOST_QUESTIONS, probe_words
+from clipset.checks.probes.remedies import additions
+from clipset.checks.probes.words import MOST_QUESTIONS, probe_words
 from clipset.records import Finding, LabelledClip, Question
 from clipset.records.sets import by_task, question_sets
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from clipset.base.text import count
 from clipset.checks import AuditContext, concerning
-from clipset.evaluate.suspects import ballots
 from clipset.records import Finding, Question
 from clipset.records.vetting import FAULT_WORDS, FAULTS
+from clipset.results.suspects import ballots
 
 
 def check_vetting(subject: AuditContext) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from clipset.base.text import count, one_line
 from clipset.cli.common import print_json, print_table
 
 if TYPE_CHECKING:
-    from clipset.commands.agree import Comparison
+    from clipset.grading.agree import Comparison
     from clipset.grading.review import ReviewItem
     from clipset.records import LedgerEntry
 

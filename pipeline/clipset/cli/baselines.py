@@ -61,7 +61,7 @@ def baseline(
 ) -> None:
     """Answer with a small trained model, or with any program. `score` takes the replies."""
     from clipset.cli.scoreboard import print_scores
-    from clipset.commands.baseline import Lesson, label_by_student, run_program, train_student
+    from clipset.results.baselines import Lesson, label_by_student, run_program, train_student
 
     if gap is None:
         gap = 60 if cross_video else 0

@@ -69,7 +69,7 @@ def workspace_of(name: str) -> "Workspace":
 
 
 def release_of(reference: str) -> "Release":
-    from clipset.commands import releases
+    from clipset.building import releases
 
     return releases.release_of(reference)
 

@@ -13,7 +13,7 @@ from clipset.cli.common import AsJson, Jobs, Name, print_json, print_table, work
 from clipset.errors import SettingsError
 
 if TYPE_CHECKING:
-    from clipset.audit.repairing import Proposal
+    from clipset.checks.repair import Proposal
 
 commands = typer.Typer()
 
@@ -49,8 +49,8 @@ def find(
     as_json: AsJson = False,
 ) -> None:
     """Find clips in your footage. Label them with `grade`, or ask about them with `write`."""
-    from clipset.commands.find import find
-    from clipset.finding.search import Query
+    from clipset.authoring.find.find import find
+    from clipset.authoring.find.search import Query
     from clipset.project.beginning import ways_to_ask
 
     if math.isnan(seconds):
@@ -92,7 +92,7 @@ def repair(
     as_json: AsJson = False,
 ) -> None:
     """Propose how to close a shortcut. It may be a crop, or the fewest clips to drop or add."""
-    from clipset.commands.repair import repair
+    from clipset.checks.commands_repair import repair
 
     workspace = workspace_of(name)
     proposals = repair(workspace, workspace.pool(jobs), write=write)

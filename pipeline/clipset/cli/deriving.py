@@ -13,7 +13,7 @@ from clipset.cli.common import AsJson, Jobs, Name, print_json, workspace_of
 from clipset.errors import ClipsetError, SettingsError
 
 if TYPE_CHECKING:
-    from clipset.commands.derive import Derived
+    from clipset.authoring.derive.command import Derived
 
 commands = typer.Typer()
 LONGEST_SECONDS = 100_000
@@ -64,9 +64,9 @@ def derive(
     as_json: AsJson = False,
 ) -> None:
     """Make questions from labelled spans, or from a robot's columns."""
+    from clipset.authoring.derive.command import Known, derive
     from clipset.authoring.derive.recorded import Signals
     from clipset.authoring.derive.request import Request
-    from clipset.commands.derive import Known, derive
 
     request = Request(
         kind,

@@ -45,7 +45,7 @@ def draft(
     calling: ModelOptions,
 ) -> None:
     """Have a vision model propose questions, which wait for review. Run it again to resume."""
-    from clipset.commands.draft import brief_from, draft_questions
+    from clipset.authoring.draft.draft import brief_from, draft_questions
 
     workspace = workspace_of(name)
     server = calling.server(model, temperature, seed)

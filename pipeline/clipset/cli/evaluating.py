@@ -57,7 +57,7 @@ def evaluate(
 ) -> None:
     """Run a model on a release. Run it again to resume."""
     from clipset.cli.scoreboard import print_scores
-    from clipset.commands.evaluate import evaluate_model
+    from clipset.results.evaluate import evaluate_model
 
     server = calling.server(model, temperature, options.seed)
     done = evaluate_model(
@@ -179,7 +179,7 @@ def _refuse_unfinished(scores: "Scores") -> None:
 def _print_total(
     release: str, replies: list[Path], coordinates: str | None, cut_off_wrong: bool, as_json: bool
 ) -> None:
-    from clipset.commands.submission import score_total
+    from clipset.results.submission import score_total
 
     total = score_total(release_of(release), replies, coordinates, cut_off_wrong)
     if as_json:
@@ -203,7 +203,7 @@ def env(
     options: Options,
 ) -> None:
     """Write a task for verifiers, Inspect or lmms-eval. It is pinned to one release."""
-    from clipset.commands.env import pinned_reference
+    from clipset.building.env import pinned_reference
     from clipset.evaluate.environment import write_environment
 
     opened = release_of(release)

@@ -20,7 +20,7 @@ from clipset.cli.models import ModelOptions, with_model_options
 from clipset.errors import ClipsetError, SettingsError
 
 if TYPE_CHECKING:
-    from clipset.models.server import Server
+    from clipset.evaluate.models.server import Server
 
 commands = typer.Typer()
 
@@ -68,7 +68,7 @@ def grade(
     calling: ModelOptions,
 ) -> None:
     """Grade clips blind in your browser, or have a model label them."""
-    from clipset.commands.grade import assign, begin_round
+    from clipset.grading.grade import assign, begin_round
     from clipset.grading.page import create_app
     from clipset.grading.session import Grading
     from clipset.pages.server import serve
@@ -137,7 +137,7 @@ def agree(
     as_json: AsJson = False,
 ) -> None:
     """Measure how far the graders agree. The exit status is 1 below the gate."""
-    from clipset.commands.agree import TooFewGraders, compare_graders
+    from clipset.grading.agree import TooFewGraders, compare_graders
     from clipset.grading.session import Gate
 
     gate = Gate(min_agreement, min_kappa)
@@ -195,9 +195,9 @@ def agree(
 
 
 def _label_by_model(name: str, server: "Server", modality: str | None) -> None:
-    from clipset.commands.grade import label_by_model
     from clipset.evaluate.options import Options
     from clipset.evaluate.setup import Setup
+    from clipset.grading.grade import label_by_model
     from clipset.grading.session import Grading
 
     workspace, chosen = workspace_of(name), Options.parse(modality=modality).modality

@@ -43,8 +43,8 @@ def judge(
 ) -> None:
     """Have a model judge the replies that the rule does not accept. Run it again to resume."""
     from clipset.cli.scoreboard import print_scores
-    from clipset.commands.judge import Docket
-    from clipset.commands.score import score_files
+    from clipset.results.judge import Docket
+    from clipset.results.runs import score_files
 
     if bool(model) != calling.names_a_server or bool(model) == bool(grader):
         raise SettingsError(

@@ -8,10 +8,10 @@ import typer
 
 from clipset.cli.common import ApiKeyVar, Concurrency, MaxTokens, Timeout, with_flags
 from clipset.errors import SettingsError
-from clipset.models.catalogue import DEFAULT_PROVIDER, ProviderName
+from clipset.evaluate.models.catalogue import DEFAULT_PROVIDER, ProviderName
 
 if TYPE_CHECKING:
-    from clipset.models.server import Server
+    from clipset.evaluate.models.server import Server
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,8 @@ class ModelOptions:
         return bool(self.base_url or self.provider)
 
     def server(self, model: str, temperature: float = 0, seed: int | None = None) -> "Server":
-        from clipset.models.fields import parse_fields
-        from clipset.models.server import Server
+        from clipset.evaluate.models.fields import parse_fields
+        from clipset.evaluate.models.server import Server
 
         # Footage must not go to a vendor because an option was forgotten.
         if not self.names_a_server or self.base_url == "":

@@ -3,11 +3,11 @@
 from textwrap import indent
 
 from clipset.base.console import notice
-from clipset.commands.init import read_as_the_build_will
-from clipset.config.dataset import Questions
+from clipset.cli.init import read_as_the_build_will
 from clipset.errors import ClipsetError
-from clipset.labels.questions.survey import TO_FILL_IN
 from clipset.project import Workspace
+from clipset.questions.questions_survey import TO_FILL_IN
+from clipset.records.settings.dataset import Questions
 from clipset.sources.lerobot import LerobotSource
 
 

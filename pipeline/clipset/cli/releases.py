@@ -24,8 +24,8 @@ commands = typer.Typer()
 @commands.command()
 def export(release: Reference, to: Annotated[Path, typer.Option(help="A new folder.")]) -> None:
     """Write the folder form: manifest.jsonl beside the media files."""
-    from clipset.commands.releases import release_to_send
-    from clipset.packing.export import export
+    from clipset.building.releases import release_to_send
+    from clipset.publish.export import export
 
     rows = export(release_to_send(release, may_be_stale=True), to)
     print(f"Exported {count(rows, 'row')} to {to}.")
@@ -40,7 +40,7 @@ def preview(
 ) -> None:
     """Draw one item, or a contact sheet, with the answers. It also works before a release."""
     from clipset.base import files
-    from clipset.commands.preview import previewed
+    from clipset.publish.commands_preview import previewed
 
     if out.suffix.lower() != ".png" or out.is_dir():
         raise SettingsError(f"--out: {out} is not the name of a PNG. Name a file such as look.png.")
@@ -54,8 +54,8 @@ def report(
     out: Annotated[Path, typer.Option(metavar="FILE.html", help="Where to write it.")],
 ) -> None:
     """Write a one-page report for a reviewer. It holds nothing that the release does not."""
-    from clipset.audit.reviewer_copy import write_reviewer_copy
-    from clipset.commands.releases import release_to_send
+    from clipset.building.releases import release_to_send
+    from clipset.checks.reviewer_copy import write_reviewer_copy
 
     if out.suffix.lower() != ".html" or out.is_dir():
         raise SettingsError(f"--out: {out} is not the name of a page. Name one such as look.html.")
@@ -106,7 +106,7 @@ def verify(
 def _verify_replies(
     release: str, paths: list[Path], coordinates: str | None, cut_off_wrong: bool, as_json: bool
 ) -> None:
-    from clipset.commands.submission import check_replies
+    from clipset.results.submission import check_replies
 
     submission = check_replies(release_of(release), paths, coordinates, cut_off_wrong)
     findings = submission.findings()
@@ -125,8 +125,8 @@ def provenance(
     as_json: AsJson = False,
 ) -> None:
     """Count a release's rows by source, licence and label origin."""
-    from clipset.labels.sheets.table import csv_text
-    from clipset.release.provenance import COLUMNS, tabulate
+    from clipset.publish.provenance import COLUMNS, tabulate
+    from clipset.questions.table import csv_text
 
     rows = tabulate(release_of(release))
     if as_json:
@@ -170,8 +170,8 @@ def diff(
 @commands.command()
 def trace(clip_id: str, as_json: AsJson = False) -> None:
     """Show where a clip or a question came from. That is its file, frames, revision and labels."""
-    from clipset.commands.trace import trace
     from clipset.project import Project
+    from clipset.publish.trace import trace
 
     found = trace(Project.find(), clip_id.strip().lower())
     if as_json:
@@ -203,7 +203,7 @@ def _provenance(clip: dict[str, Any]) -> str:
 
 
 def _explained(reason: dict[str, Any]) -> str:
-    from clipset.labels.resolve import RULE_WORDS
+    from clipset.questions.resolve import RULE_WORDS
 
     if not reason["rule"]:
         return "It has no label."

@@ -23,7 +23,7 @@ def space(
     as_json: AsJson = False,
 ) -> None:
     """Show what takes disk space, and free some."""
-    from clipset.commands import space
+    from clipset.building import space
     from clipset.project import Project
 
     project = Project.find()

@@ -21,7 +21,7 @@ from clipset.cli.progress import print_attention, print_stage, summary
 from clipset.errors import SettingsError
 
 if TYPE_CHECKING:
-    from clipset.stages.push import Receipt
+    from clipset.publish.push import Receipt
 
 
 commands = typer.Typer()
@@ -49,7 +49,7 @@ def init(
     """Make a project: the demo, or one for your own footage."""
     import shlex
 
-    from clipset.commands import init as stage
+    from clipset.cli import init as stage
     from clipset.project.beginning import asks_only_written, ways_to_ask
 
     footage_options = (
@@ -91,8 +91,8 @@ def build(
 ) -> None:
     """Cut, audit and pack a release. Only the stages that are due run, and DVC records them."""
     from clipset import api
+    from clipset.checks.audit import AuditFailed
     from clipset.project import Project
-    from clipset.stages.audit import AuditFailed
 
     project = Project.find()
     try:
@@ -120,7 +120,7 @@ def accept(
     videos: Annotated[list[str] | None, typer.Argument(help="[default: all]")] = None,
 ) -> None:
     """Keep the labels after a question or a video has changed."""
-    from clipset.commands.accept import accept, accept_wordings
+    from clipset.grading.accept import accept, accept_wordings
 
     workspace = workspace_of(name)
     # One change at a time, so that accepting a wording does not also accept unseen footage.
@@ -135,7 +135,7 @@ def accept(
 @commands.command()
 def locate(name: Name, source: str, folder: Path) -> None:
     """Set where a source's footage is on this machine. The path stays out of git."""
-    from clipset.commands.locate import locate
+    from clipset.building.locate import locate
 
     locate(workspace_of(name), source, folder)
     print(f"On this machine, '{source}' is read from {folder.resolve()}.")
@@ -144,7 +144,7 @@ def locate(name: Name, source: str, folder: Path) -> None:
 @commands.command(hidden=True)
 def merge(base: Path, ours: Path, theirs: Path, name: str) -> None:
     """Merge two edits of a sheet. Git calls this."""
-    from clipset.commands.merge import merge
+    from clipset.questions.merge import merge
 
     merge(base, ours, theirs, name)
 
@@ -166,7 +166,7 @@ def key(
 @commands.command()
 def plan(name: Name, as_json: AsJson = False, jobs: Jobs = None) -> None:
     """Show each source's clips, labels and megabytes. No video is fetched."""
-    from clipset.commands.plan import estimate
+    from clipset.building.plan import estimate
 
     workspace = workspace_of(name)
     sources = estimate(workspace, workspace.pool(jobs))
@@ -197,7 +197,7 @@ def fetch(
     scheduler: Scheduler = None,
 ) -> None:
     """Pin the sources, list the clips and download what they need."""
-    from clipset.stages.fetch import fetch
+    from clipset.building.fetch import fetch
 
     workspace = workspace_of(name)
     done = fetch(workspace, workspace.pool(jobs, scheduler), update=update)
@@ -207,7 +207,7 @@ def fetch(
 @commands.command()
 def prepare(name: Name, jobs: Jobs = None, scheduler: Scheduler = None) -> None:
     """Cut, mute, strip and sample the clips."""
-    from clipset.stages.prepare import prepare
+    from clipset.building.prepare import prepare
 
     workspace = workspace_of(name)
     done = prepare(workspace, workspace.pool(jobs, scheduler))
@@ -223,7 +223,7 @@ def audit(
     scheduler: Scheduler = None,
 ) -> None:
     """Join the labels, and check licences, media and shortcuts."""
-    from clipset.stages.audit import AuditFailed, audit, audit_json
+    from clipset.checks.audit import AuditFailed, audit, audit_json
 
     workspace = workspace_of(name)
     findings = []
@@ -242,7 +242,7 @@ def audit(
 @commands.command()
 def pack(name: Name) -> None:
     """Write exactly what will be uploaded, and scan it for leaks."""
-    from clipset.stages.pack import pack
+    from clipset.publish.pack import pack
 
     workspace = workspace_of(name)
     print(f"{name}: {summary(workspace, 'pack', pack(workspace))}.")
@@ -267,7 +267,7 @@ def push(
     ] = False,
 ) -> None:
     """Publish the release as one commit and one tag."""
-    from clipset.stages.push import push
+    from clipset.publish.push import push
 
     workspace = workspace_of(name)
     receipt = push(
@@ -279,7 +279,7 @@ def push(
         publish_withheld=publish_withheld,
     )
     if receipt.status == "pushed" and not auto and (workspace.project.root / "dvc.lock").exists():
-        from clipset.commands.build import record
+        from clipset.stages import record
 
         if workspace.fingerprints.exists():
             record(workspace.project, [f"push@{name}"])

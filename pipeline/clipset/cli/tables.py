@@ -67,10 +67,10 @@ def table(
     as_json: AsJson = False,
 ) -> None:
     """Print a table of models, with intervals, ranks and baselines."""
-    from clipset.commands.table import figure_format, save_figure, table_of_files
     from clipset.evaluate.table.formats import as_csv, as_markdown
     from clipset.evaluate.table.latex import as_latex
     from clipset.records.vetting import faults_named
+    from clipset.results.table import figure_format, save_figure, table_of_files
 
     extras = _extras(comma_separated(show))
     if figure:

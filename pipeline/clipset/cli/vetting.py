@@ -22,9 +22,9 @@ from clipset.errors import SettingsError
 from clipset.evaluate.options import DEFAULT_COORDINATES, Coordinates, Options
 
 if TYPE_CHECKING:
-    from clipset.commands.vet import Vetting
     from clipset.records import Question
-    from clipset.vetting.verdicts import Verdict
+    from clipset.results.verdicts import Verdict
+    from clipset.results.vet import Vetting
 
 commands = typer.Typer()
 SHOWN = 10
@@ -66,8 +66,8 @@ def vet(
     calling: ModelOptions,
 ) -> None:
     """Find suspect labels, and questions that need no video. Run it again to resume."""
-    from clipset.commands import vet as command
     from clipset.records.vetting import TESTS, faults_named
+    from clipset.results import vet as command
 
     if bool(model) != calling.names_a_server:
         raise SettingsError("Give --model together with --base-url or --provider.")

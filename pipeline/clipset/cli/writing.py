@@ -17,7 +17,7 @@ def write(
     jobs: Jobs = None,
 ) -> None:
     """Write and review questions in your browser. You can also mark clips there."""
-    from clipset.commands.write import write
+    from clipset.authoring.write.write import write
 
     workspace = workspace_of(name)
     saved_in = (

@@ -9,10 +9,10 @@ from typing import TypeVar
 
 from clipset.base.text import count
 from clipset.errors import SettingsError
-from clipset.models.client import Chat, Outcome
-from clipset.models.media import check_media
-from clipset.models.messages import Request
-from clipset.models.server import Server
+from clipset.evaluate.models.client import Chat, Outcome
+from clipset.evaluate.models.media import check_media
+from clipset.evaluate.models.messages import Request
+from clipset.evaluate.models.server import Server
 
 FAILURES_BEFORE_GIVING_UP = 8
 Call = TypeVar("Call")

@@ -14,13 +14,13 @@ from clipset.base import files
 from clipset.base.text import suggest
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.lineup import clip_name
+from clipset.evaluate.models.messages import Medium as Medium
+from clipset.evaluate.models.messages import chat_part
 from clipset.evaluate.options import Ablation, Modality, Options
 from clipset.evaluate.prompts import Benchmark, as_shown, fields_for
 from clipset.evaluate.setup import Setup
 from clipset.evaluate.swapping import Swaps
 from clipset.evaluate.thinning import for_each_clip
-from clipset.models.messages import Medium as Medium
-from clipset.models.messages import chat_part
 from clipset.project.releases import open_release
 from clipset.records import Question
 from clipset.release.manifest import ManifestRow, task_questions

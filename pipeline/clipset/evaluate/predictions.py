@@ -12,9 +12,9 @@ from clipset.answers.reading import CUT_OFF, failure
 from clipset.base import files
 from clipset.errors import ClipsetError
 from clipset.evaluate.logs import logged_replies
+from clipset.evaluate.models.messages import text_of
+from clipset.evaluate.models.server import variant_of
 from clipset.evaluate.setup import Setup
-from clipset.models.messages import text_of
-from clipset.models.server import variant_of
 
 HUB_ID = re.compile(r"\w[\w.-]*/(?!.*\.(gguf|safetensors|bin|pth?|onnx)$)[^/\\]+")
 

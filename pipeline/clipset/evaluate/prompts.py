@@ -14,9 +14,9 @@ from clipset.answers import ANSWER_TYPES, type_of
 from clipset.base import files
 from clipset.base.tiles import PLAIN_TILES, TileStyle, encoded, filmstrip, tiles_of
 from clipset.evaluate.lineup import Showing, clip_name, introduce, introduce_unseen
+from clipset.evaluate.models.messages import Medium as Medium
 from clipset.evaluate.setup import Setup
 from clipset.evaluate.thinning import for_each_clip, thinned
-from clipset.models.messages import Medium as Medium
 from clipset.records import UNCLEAR, Question
 from clipset.release.info import Filter, Making, ReleaseInfo, TaskInfo
 from clipset.release.manifest import (
@@ -27,7 +27,7 @@ from clipset.release.manifest import (
 from clipset.release.reader import MediaBytes
 
 if TYPE_CHECKING:
-    from clipset.config import Dataset
+    from clipset.records.settings import Dataset
 
 TILE_QUALITY = 95
 POSITIONAL = re.compile(r"\b(?:all|none|both|neither|any) of (?:the above|these|them)\b", re.I)

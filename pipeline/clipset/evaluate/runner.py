@@ -13,11 +13,11 @@ from clipset.errors import ClipsetError
 from clipset.evaluate.calls import Tally, ask_all, mend_last_line
 from clipset.evaluate.examples import Example
 from clipset.evaluate.marking import naming
+from clipset.evaluate.models.client import Outcome
+from clipset.evaluate.models.server import Server
 from clipset.evaluate.predictions import USAGE_FIELDS, Prediction, read_predictions
 from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.setup import Setup
-from clipset.models.client import Outcome
-from clipset.models.server import Server
 from clipset.records import Question
 from clipset.release.manifest import ManifestRow
 

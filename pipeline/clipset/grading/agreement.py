@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from clipset.answers import type_of
 from clipset.base.stats import Interval, wilson
 from clipset.grading.consensus import alike as alike
-from clipset.labels.resolve import no_answer_in
+from clipset.questions.resolve import no_answer_in
 from clipset.records import Agreement, Question
 from clipset.records.sets import by_task, question_sets, share_options
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from clipset.answers import Posed, regions, type_of
-from clipset.labels.resolve import Asked, no_answer_in
+from clipset.questions.resolve import Asked, no_answer_in
 from clipset.records import UNCLEAR, UNSETTLED, Question
 
 LARGEST_TAP = 0.02

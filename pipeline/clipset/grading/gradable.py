@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Literal, NamedTuple, get_args
 
 from clipset.base.text import fold, slug
-from clipset.config import Dataset
-from clipset.labels.resolve import INCOMPLETE, UNREVIEWED, Asked, no_answer_in
-from clipset.labels.sheets.join import rows_by_clip
-from clipset.labels.sheets.sheet import Sheet, SheetRow
-from clipset.labels.sheets.times import written
-from clipset.outputs.prepared import PreparedDataset
+from clipset.building.prepared import PreparedDataset
+from clipset.questions.resolve import INCOMPLETE, UNREVIEWED, Asked, no_answer_in
+from clipset.questions.sheets.join import rows_by_clip
+from clipset.questions.sheets.sheet import Sheet, SheetRow
+from clipset.questions.times import written
 from clipset.records import EDITS, LedgerEntry, Question
+from clipset.records.settings import Dataset
 
 OTHER_CLIPS, OTHER_FOOTAGE = "other_clips", "other_footage"
 JOINER = " | "

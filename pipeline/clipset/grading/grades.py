@@ -15,7 +15,7 @@ from clipset.answers import Posed, type_of
 from clipset.answers.regions import shapes_of
 from clipset.base import files
 from clipset.base.text import fold
-from clipset.config import Dataset
+from clipset.building.prepared import PreparedDataset
 from clipset.grading.gradable import (
     DISMISSED,
     FLAGS,
@@ -31,15 +31,15 @@ from clipset.grading.gradable import (
 )
 from clipset.grading.lock import GradeLock
 from clipset.grading.saving import SheetSaver
-from clipset.labels.questions.answers import AnswerSheet
-from clipset.labels.resolve import label_value, no_answer_in
-from clipset.labels.sheets.header import meant_columns
-from clipset.labels.sheets.join import is_general, is_outdated, merge
-from clipset.labels.sheets.sheet import Sheet, SheetRow, sheet_of
-from clipset.labels.sheets.table import Table, read_table
-from clipset.labels.sheets.times import ROUNDED_END, written
-from clipset.outputs.prepared import PreparedDataset
+from clipset.questions.answers import AnswerSheet
+from clipset.questions.resolve import label_value, no_answer_in
+from clipset.questions.sheets.header import meant_columns
+from clipset.questions.sheets.join import is_general, is_outdated, merge
+from clipset.questions.sheets.sheet import Sheet, SheetRow, sheet_of
+from clipset.questions.table import Table, read_table
+from clipset.questions.times import ROUNDED_END, written
 from clipset.records import GRADE_COLUMNS, OWN_TASK, Clip, LedgerEntry, Question
+from clipset.records.settings import Dataset
 
 MODEL = "model"
 QUESTION_KEY = "question_key"

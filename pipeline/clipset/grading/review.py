@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from clipset.base.text import fold
+from clipset.building.freshness import expire_report
+from clipset.building.prepared import PreparedDataset
 from clipset.grading.gradable import DISMISSED, Remark
 from clipset.grading.grades import Grade, Grades, grade_files, place_of
 from clipset.grading.session import Grading
 from clipset.grading.vetted import flagged_questions, set_kept
-from clipset.labels.annotation import Annotation
-from clipset.labels.dropped import REJECTED, clip_key, drop_keys, read_dropped, save_dropped
-from clipset.labels.questions.written import Written, WrittenFile
-from clipset.labels.resolve import DROPPED, FLAGGED
-from clipset.labels.vetted import Vetted, read_vetted
-from clipset.outputs.freshness import expire_report
-from clipset.outputs.prepared import PreparedDataset
 from clipset.project import Workspace
+from clipset.questions.annotation import Annotation
+from clipset.questions.decisions import REJECTED, clip_key, drop_keys, read_dropped, save_dropped
+from clipset.questions.resolve import DROPPED, FLAGGED
+from clipset.questions.vetted import Vetted, read_vetted
+from clipset.questions.written import Written, WrittenFile
 from clipset.records import LedgerEntry, Question, Video
 from clipset.records.columns import REVIEWER
 from clipset.records.vetting import FAULT_WORDS

@@ -1,7 +1,7 @@
 """Saving a sheet after every grade, without working through all of its rows each time."""
 
 from clipset.base import files
-from clipset.labels.sheets.table import Table
+from clipset.questions.table import Table
 
 
 class SheetSaver:

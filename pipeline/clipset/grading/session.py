@@ -9,16 +9,16 @@ from functools import cached_property
 from clipset.answers import type_of
 from clipset.base.console import notice
 from clipset.base.text import count, fold, nfc, slug, some, suggest
+from clipset.building import freshness
+from clipset.building.prepared import PreparedDataset
 from clipset.errors import SettingsError
 from clipset.grading.agreement import measure_all
 from clipset.grading.consensus import as_meant, consensus, is_click, with_stated_region
 from clipset.grading.gradable import FLAGS, gradable
 from clipset.grading.grades import Grade, Grades, grade_files
 from clipset.grading.settle import Change, changes, write_into_sheet, write_settlements
-from clipset.labels.resolve import UNTYPED, Asked, untyped_questions
-from clipset.outputs import freshness
-from clipset.outputs.prepared import PreparedDataset
 from clipset.project import Workspace
+from clipset.questions.resolve import UNTYPED, Asked, untyped_questions
 from clipset.records import PROVISIONAL_ORIGINS, UNSETTLED, Agreement, Question
 
 GRADER_NAME = re.compile(r"\w[\w.-]{0,63}")

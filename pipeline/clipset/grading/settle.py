@@ -6,18 +6,18 @@ from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
-from clipset.config import Dataset
+from clipset.building.prepared import PreparedDataset
 from clipset.grading.consensus import alike, consensus, is_click, same_label, with_stated_region
 from clipset.grading.gradable import gradable
 from clipset.grading.grades import Grades, place_of, put_cells
-from clipset.labels.questions.answers import AnswerSheet
-from clipset.labels.resolve import Asked
-from clipset.labels.sheets.bindings import mark_replaced
-from clipset.labels.sheets.join import is_general, is_outdated, rows_by_clip
-from clipset.labels.sheets.sheet import QuestionRow, Sheet, SheetRow, sheet_of, table_of
-from clipset.labels.sheets.table import Table
-from clipset.outputs.prepared import PreparedDataset
+from clipset.questions.answers import AnswerSheet
+from clipset.questions.bindings import mark_replaced
+from clipset.questions.resolve import Asked
+from clipset.questions.sheets.join import is_general, is_outdated, rows_by_clip
+from clipset.questions.sheets.sheet import QuestionRow, Sheet, SheetRow, sheet_of, table_of
+from clipset.questions.table import Table
 from clipset.records import UNSETTLED, Label, LedgerEntry, Question
+from clipset.records.settings import Dataset
 
 HISTORY_JOINER = "; "
 

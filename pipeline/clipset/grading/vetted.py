@@ -5,14 +5,14 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from clipset.base import files
+from clipset.building.freshness import expire_report
+from clipset.building.prepared import PreparedDataset
 from clipset.evaluate.predictions import public_name
 from clipset.grading.gradable import gradable
 from clipset.grading.grades import place_of
-from clipset.labels.resolve import DROPPED
-from clipset.labels.vetted import MODEL_JOINER, Vetted, read_vetted, save_vetted
-from clipset.outputs.freshness import expire_report
-from clipset.outputs.prepared import PreparedDataset
 from clipset.project import Workspace
+from clipset.questions.resolve import DROPPED
+from clipset.questions.vetted import MODEL_JOINER, Vetted, read_vetted, save_vetted
 from clipset.records import LedgerEntry, Question
 from clipset.records.vetting import FAULTS, Fault
 

@@ -9,7 +9,6 @@ from av import VideoFrame
 from PIL import Image
 
 from clipset.base import files
-from clipset.config import Crop, Media
 from clipset.media import stills
 from clipset.media.backwards import Pictures, backwards
 from clipset.media.clip import ClipWriter
@@ -24,6 +23,7 @@ from clipset.media.playback import Playback
 from clipset.media.timeline import Timeline
 from clipset.records import Cut, Region, Span, names
 from clipset.records.clip import FACES_BLURRED, PLAIN, Treatment
+from clipset.records.settings import Crop, Media
 
 
 def cut(

@@ -12,13 +12,13 @@ import numpy as np
 from av import VideoFrame
 from numpy.typing import NDArray
 
-from clipset.config import Crop
 from clipset.errors import ClipsetError
 from clipset.media.decode import read_frames
 from clipset.media.footage import Footage
 from clipset.media.index import Index
 from clipset.media.picture import Canvas, Painter
 from clipset.records import Region, Span
+from clipset.records.settings import Crop
 
 TILE, OVERLAP = 640, 96
 CONFIDENCE = 0.55

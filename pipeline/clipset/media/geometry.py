@@ -6,9 +6,9 @@ from fractions import Fraction
 
 from av import VideoFrame
 
-from clipset.config import Crop
 from clipset.errors import MediaError
 from clipset.records import View
+from clipset.records.settings import Crop
 
 Size = tuple[int, int]
 Edges = tuple[Fraction, Fraction]

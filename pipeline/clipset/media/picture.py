@@ -10,7 +10,6 @@ import av
 import av.filter
 from av import VideoFrame
 
-from clipset.config import Crop
 from clipset.errors import MediaError
 from clipset.media import tonemap
 from clipset.media.decode import Decoded, read_frames
@@ -18,6 +17,7 @@ from clipset.media.footage import Footage
 from clipset.media.geometry import Geometry, Orientation, Size, fit
 from clipset.media.index import Index
 from clipset.records import Region, View
+from clipset.records.settings import Crop
 
 BT709, BT601 = 1, 6
 UNTAGGED_OR_BT601 = (2, 5, 6)

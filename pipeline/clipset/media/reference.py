@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
-from clipset.config import Crop
 from clipset.errors import MediaError
 from clipset.media.footage import ALPHA_SUFFIXES, Footage, alpha_decoder, list_pieces, open_video
 from clipset.media.index import Index
 from clipset.records import Span
+from clipset.records.settings import Crop
 
 SIDE = 96
 Grey = NDArray[np.uint8]

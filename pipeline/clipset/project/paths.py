@@ -13,14 +13,14 @@ from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import suggest
 from clipset.base.workers import Pool
-from clipset.config import Dataset
-from clipset.config.dataset import Questions
-from clipset.config.params import read_params, wrong_setting
 from clipset.errors import SettingsError, WrongKey
 from clipset.project.git import set_up_drivers
 from clipset.project.ids import KEY_VARIABLE, Ids
 from clipset.project.lockfile import ProjectLock
 from clipset.records import CLIP_ID
+from clipset.records.settings import Dataset
+from clipset.records.settings.dataset import Questions
+from clipset.records.settings.params import read_params, wrong_setting
 
 RESTORE_KEY = (
     f"Restore .clipset/id.key, or set {KEY_VARIABLE} to it. With another key every clip id "

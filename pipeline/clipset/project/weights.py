@@ -5,10 +5,10 @@ from functools import cache
 from pathlib import Path
 
 from clipset.base import files
-from clipset.config import SourceSettings
+from clipset.base.network import Remote
 from clipset.errors import ClipsetError
-from clipset.network import Remote
 from clipset.project import Workspace
+from clipset.records.settings import SourceSettings
 
 PUBLISHED = Remote(
     url="https://raw.githubusercontent.com/ShiqiYu/libfacedetection.train/0047ac24/onnx/yunet_n_640_640.onnx",
@@ -35,7 +35,7 @@ def face_weights(workspace: Workspace, source: str) -> Path | None:
 
 def published_weights() -> Path:
     """The publisher's weights, which are downloaded on first use."""
-    from clipset.network.download import ensure
+    from clipset.base.download import ensure
 
     try:
         return ensure(PUBLISHED, _cache_path())

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import AliasChoices, Field
 
+from clipset.base.network import Remote
 from clipset.base.record import Record
-from clipset.network import Remote
 from clipset.records.columns import Row
 from clipset.records.label import Label
 from clipset.records.origin import Origin

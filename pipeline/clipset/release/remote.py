@@ -6,10 +6,9 @@ from pathlib import Path
 from filelock import FileLock
 from huggingface_hub import constants
 
-from clipset.base import files
+from clipset.base import download, files, hub_api
 from clipset.base.console import notice, progress
 from clipset.errors import ClipsetError, NetworkError
-from clipset.network import download, hub_api
 from clipset.release.info import INFO
 from clipset.release.reader import Release
 

@@ -11,9 +11,9 @@ from clipset.base import files
 from clipset.base.console import progress
 from clipset.base.text import count, some
 from clipset.errors import ClipsetError, NetworkError
-from clipset.licenses import UNKNOWN, Catalogue
 from clipset.media.inspect import read_back
 from clipset.records import MANIFEST_FIELDS, OWN_QUESTION_FIELDS, QUESTION_FIELDS, Finding, Row
+from clipset.records.licenses import UNKNOWN, Catalogue
 from clipset.release import examples, schema
 from clipset.release.info import INFO, MANIFEST, PAGES, QUESTIONS, ReleaseInfo
 from clipset.release.manifest import ManifestRow

@@ -4,10 +4,10 @@ from abc import abstractmethod
 from fractions import Fraction
 from typing import Literal, cast
 
-from clipset.config import Dataset, SourceSettings
-from clipset.config.fields import Patterns, Rate
 from clipset.project.ids import Ids
 from clipset.records import Generator, Video
+from clipset.records.settings import Dataset, SourceSettings
+from clipset.records.settings.fields import Patterns, Rate
 from clipset.sources.context import SourceContext
 
 

@@ -10,16 +10,16 @@ from pathlib import Path, PurePosixPath
 
 from clipset.base import files
 from clipset.base.console import notice
+from clipset.base.network import Remote
 from clipset.base.text import count, fold, nfc, some, suggest
 from clipset.base.workers import Job, Pool
-from clipset.config import Dataset
-from clipset.config.fields import Problem
 from clipset.errors import ClipsetError, MediaError, NetworkError, SettingsError, Unreachable
 from clipset.media.footage import PHOTO_SUFFIXES, VIDEO_SUFFIXES
-from clipset.network import Remote
 from clipset.project import Project, Workspace
 from clipset.project.pins import Pin, Pins
 from clipset.records import Label, Origin, Record, Video
+from clipset.records.settings import Dataset
+from clipset.records.settings.fields import Problem
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Literal
 
 from clipset.base import files
 from clipset.base.text import nfc
-from clipset.config.fields import Rate, Text
 from clipset.errors import SheetError, problem_list
 from clipset.records import Evidence, Label, Origin, Video
+from clipset.records.settings.fields import Rate, Text
 from clipset.sources.base import Source
 from clipset.sources.context import SourceContext
 

@@ -9,13 +9,13 @@ from contextlib import contextmanager
 from itertools import count
 from typing import Annotated, Any, Literal
 
-from clipset import network
+from clipset.base import network
 from clipset.base.console import notice
-from clipset.config.fields import Doi, matching
+from clipset.base.network import Remote
 from clipset.errors import ClipsetError
-from clipset.network import Remote
 from clipset.project.pins import Pin
 from clipset.records import Evidence, Origin, Video
+from clipset.records.settings.fields import Doi, matching
 from clipset.sources.base import RemoteFilesSource
 from clipset.sources.context import SourceContext
 

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from clipset.config.fields import Repo, Text
 from clipset.records import Video
+from clipset.records.settings.fields import Repo, Text
 from clipset.sources.base import RemoteFilesSource
 from clipset.sources.context import SourceContext, fixed_folder
 

@@ -7,9 +7,9 @@ from typing import Literal
 
 from clipset.base.console import notice
 from clipset.base.text import natural_order, some
-from clipset.config.fields import Patterns, Rate, Text
 from clipset.errors import ClipsetError
 from clipset.records import Origin, Video
+from clipset.records.settings.fields import Patterns, Rate, Text
 from clipset.sources.base import Source
 from clipset.sources.context import SourceContext, is_photo, without_thumbnails
 

@@ -8,13 +8,13 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 
 from clipset.base import files, limits
-from clipset.config import Dataset, Task
-from clipset.config.fields import Problem
 from clipset.project import Workspace
 from clipset.project.ids import Ids
 from clipset.puzzles import REVISION
 from clipset.puzzles.dealing import Dealt, commitment, deal
 from clipset.records import SPLITS, Generator, Label, Origin, OwnQuestion, Split, Video
+from clipset.records.settings import Dataset, Task
+from clipset.records.settings.fields import Problem
 from clipset.sources.base import Source
 from clipset.sources.context import SourceContext
 

@@ -12,9 +12,9 @@ from clipset.authoring.derive.events import Event, Skip, Track, clash
 from clipset.authoring.derive.paraphrases import differ
 from clipset.authoring.derive.placing import Idea, Placed, Placer
 from clipset.authoring.derive.request import Request
-from clipset.config.dataset import Media
-from clipset.labels.sheets.times import written
+from clipset.questions.times import written
 from clipset.records import Span
+from clipset.records.settings.dataset import Media
 
 LABEL = "{label}"
 SECONDS = (4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100, 120, 150, 200, 250, 300)

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from clipset.authoring.derive.events import Event, Track, milliseconds
 from clipset.base.text import fold
-from clipset.config import Dataset
+from clipset.building.spans import row_span_problem
 from clipset.errors import SheetError
-from clipset.labels.sheets.bindings import VideoKey
-from clipset.labels.sheets.sheet import ORIGINS, SheetRow, sheet_of
-from clipset.labels.sheets.table import read_table
 from clipset.media.timeline import Timeline
-from clipset.planning.spans import row_span_problem
+from clipset.questions.bindings import VideoKey
+from clipset.questions.sheets.sheet import ORIGINS, SheetRow, sheet_of
+from clipset.questions.table import read_table
 from clipset.records import Video
+from clipset.records.settings import Dataset
 
 AS_A_PARAMETER = "give the dataset this line:\n    columns: "
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from clipset.authoring.derive.events import Event, Interval, Skip, Track
 from clipset.authoring.derive.request import Request
-from clipset.config.dataset import Media
 from clipset.records import Span
+from clipset.records.settings.dataset import Media
 
 STARTS_TRIED = 16
 

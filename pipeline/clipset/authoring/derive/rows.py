@@ -7,9 +7,9 @@ from clipset.authoring.derive.balancing import Identity
 from clipset.authoring.derive.kinds import Kind
 from clipset.authoring.derive.placing import Placed
 from clipset.base.text import fold
-from clipset.labels.questions.written import Shown, Written
-from clipset.labels.sheets.finder import Finder
-from clipset.labels.sheets.times import written
+from clipset.questions.finder import Finder
+from clipset.questions.times import written
+from clipset.questions.written import Shown, Written
 from clipset.records import Video
 
 MAKER, TAG = "clipset derive", "derived"

@@ -14,11 +14,11 @@ from clipset.authoring.pictures import Pictures
 from clipset.base.console import notice, progress
 from clipset.errors import MediaError
 from clipset.evaluate.calls import FAILURES_BEFORE_GIVING_UP, Tally, ask_all
+from clipset.evaluate.models.client import Outcome
+from clipset.evaluate.models.messages import Request
+from clipset.evaluate.models.server import Server
 from clipset.evaluate.setup import Setup
 from clipset.grading.vetted import Flagged
-from clipset.models.client import Outcome
-from clipset.models.messages import Request
-from clipset.models.server import Server
 from clipset.records import OWN_TASK, Clip, Question
 
 UNUSABLE_BEFORE_GIVING_UP = 15

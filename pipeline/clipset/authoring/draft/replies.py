@@ -12,8 +12,8 @@ from clipset.answers.text import normalised
 from clipset.authoring.draft.prompt import REPLY_FORM, RULES
 from clipset.base.text import fold, nfc
 from clipset.evaluate.prompts import NAMES_LETTERS, POSITIONAL
-from clipset.labels.questions.cells import option_meant, without_letters
-from clipset.labels.resolve import no_answer_in
+from clipset.questions.annotations.cells import option_meant, without_letters
+from clipset.questions.resolve import no_answer_in
 
 LONGEST_REPLY, LONGEST_QUESTION, LONGEST_OPTION = 50_000, 500, 200
 """In characters. A reply's reasoning is not counted."""

@@ -12,11 +12,11 @@ from clipset.authoring.draft.turns import TRIES_A_TURN
 from clipset.authoring.pictures import Pictures
 from clipset.base.console import progress
 from clipset.evaluate.calls import ask_all
+from clipset.evaluate.models.client import Outcome
+from clipset.evaluate.models.messages import Request
+from clipset.evaluate.models.server import Server
 from clipset.evaluate.setup import Setup
 from clipset.grading.vetted import Flagged
-from clipset.models.client import Outcome
-from clipset.models.messages import Request
-from clipset.models.server import Server
 from clipset.records import Clip
 
 

@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 from clipset.answers.text import normalised
 from clipset.authoring.draft.replies import Proposal, Unusable
-from clipset.authoring.forms import Form, Marks
-from clipset.authoring.history import History
-from clipset.authoring.shelf import Shelf
 from clipset.authoring.trial import Trial
-from clipset.authoring.units import Units
+from clipset.authoring.write.forms import Form, Marks
+from clipset.authoring.write.history import History
+from clipset.authoring.write.units import Units
 from clipset.base.text import fold
+from clipset.building.footage import Library
+from clipset.building.shelf import Shelf
 from clipset.errors import SheetError
-from clipset.finding.library import Library
 from clipset.grading.vetted import Flagged
-from clipset.labels.questions.rows import read_written
-from clipset.labels.questions.written import WrittenFile
-from clipset.labels.sheets.bindings import VideoKey
-from clipset.labels.sheets.sheet import QuestionRow
+from clipset.questions.annotations.rows import read_written
+from clipset.questions.bindings import VideoKey
+from clipset.questions.sheets.sheet import QuestionRow
+from clipset.questions.written import WrittenFile
 from clipset.records import Clip, Question, Span
 
 MISREAD = "a build would have refused or misread it"

@@ -6,8 +6,8 @@ from clipset.base.console import progress
 from clipset.evaluate.calls import Tally, ask_all, mend_last_line
 from clipset.evaluate.judge.cases import PROMPTS, Case
 from clipset.evaluate.judge.verdicts import Judge, Verdict, VerdictFolder, append
-from clipset.models.client import Outcome
-from clipset.models.server import Server
+from clipset.evaluate.models.client import Outcome
+from clipset.evaluate.models.server import Server
 
 
 def ask_judge(

@@ -9,9 +9,9 @@ from clipset.answers import type_of
 from clipset.answers.reading import DECORATION, TAG, UNCLEAR, Statement, spoken
 from clipset.base import files
 from clipset.evaluate.marking import Mark
+from clipset.evaluate.models.messages import Medium as Medium
 from clipset.evaluate.prompts import as_shown
 from clipset.evaluate.setup import Setup
-from clipset.models.messages import Medium as Medium
 from clipset.records import Question
 
 Job = Literal["compare", "read"]

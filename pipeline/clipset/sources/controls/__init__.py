@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from clipset.base import limits
-from clipset.config import Dataset
-from clipset.config.fields import Problem
 from clipset.records import Label, Origin, Video
+from clipset.records.settings import Dataset
+from clipset.records.settings.fields import Problem
 from clipset.sources.base import Source
 from clipset.sources.context import SourceContext
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from clipset.config import Dataset
-from clipset.config.fields import Problem, Repo, Settings, Text, Texts, as_list
 from clipset.records import Video
+from clipset.records.settings import Dataset
+from clipset.records.settings.fields import Problem, Repo, Settings, Text, Texts, as_list
 from clipset.sources.base import RemoteSource
 from clipset.sources.context import SourceContext, field_problems
 from clipset.sources.lerobot.conditions import Condition, Expression

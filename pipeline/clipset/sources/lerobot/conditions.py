@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Annotated, Any, NamedTuple
 
 from clipset.base.text import fold
-from clipset.config.fields import rule
+from clipset.records.settings.fields import rule
 
 SYNTAX = re.compile(
     r"(?P<column>[\w./-]+)(?:\[(?P<part>[^\]]+)\])?"

@@ -6,12 +6,12 @@ from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
-from clipset.base import files
+from clipset.base import download, files
 from clipset.base.console import notice
 from clipset.base.decoding import read_text
+from clipset.base.network import Remote
 from clipset.base.text import some, suggest
 from clipset.errors import ClipsetError, MediaError
-from clipset.network import Remote, download
 from clipset.records import Episode, Origin, Video
 from clipset.sources.context import SourceContext
 from clipset.sources.lerobot import LerobotSource

@@ -16,11 +16,11 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from clipset.base import files
+from clipset.base import download, files
 from clipset.base.console import notice, progress
+from clipset.base.network import Member, Remote
 from clipset.base.text import encodable, megabytes, nfc
 from clipset.errors import ClipsetError
-from clipset.network import Member, Remote, download
 from clipset.records import Record
 from clipset.sources.storage.tars import read_tar
 

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
 
+from clipset.base.download import RangesIgnored, download_range
+from clipset.base.network import Remote
 from clipset.media.boxes import mp4_boxes
 from clipset.media.footage import PieceReader, list_pieces
 from clipset.media.index import Index
-from clipset.network import Remote
-from clipset.network.download import RangesIgnored, download_range
 from clipset.records import Span
 
 Range = tuple[int, int]

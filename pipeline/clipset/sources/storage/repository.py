@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import yaml
 
+from clipset.base import download, hub_api
 from clipset.base.decoding import read_text
-from clipset.network import Remote, download, hub_api
+from clipset.base.network import Remote
 from clipset.records import Evidence, Origin, Video
 from clipset.sources.context import SourceContext
 

@@ -8,13 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from clipset.base import files
+from clipset.base import download, files
 from clipset.base.console import progress
 from clipset.base.workers import Pool
 from clipset.errors import MediaError, TransientMediaError
 from clipset.media.footage import MP4_SUFFIXES, Footage, list_pieces
 from clipset.media.index import Index
-from clipset.network import download
 from clipset.project import Workspace
 from clipset.records import Clip, LocalCopy, Span, Video
 from clipset.sources.storage import ranges

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from clipset.config import Dataset
-from clipset.config.fields import Problem, Text, Texts
 from clipset.records import Video
+from clipset.records.settings import Dataset
+from clipset.records.settings.fields import Problem, Text, Texts
 from clipset.sources.base import RemoteFilesSource
 from clipset.sources.context import SourceContext, field_problems
 from clipset.sources.url import braces

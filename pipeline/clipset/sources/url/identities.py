@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from clipset.base import files
+from clipset.base import download, files
+from clipset.base.network import Remote
 from clipset.media.footage import list_pieces
-from clipset.network import Remote, download
 from clipset.project.pins import Pins
 from clipset.records import Video
 from clipset.sources.context import SourceContext

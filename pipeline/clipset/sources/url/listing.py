@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from clipset import network
-from clipset.base import files
+from clipset.base import files, hub_api, network, stores
 from clipset.base.console import notice
+from clipset.base.download import in_parallel
+from clipset.base.network import Remote
 from clipset.base.text import nfc, some
 from clipset.errors import Unreachable
-from clipset.network import Remote, hub_api, stores
-from clipset.network.download import in_parallel
 from clipset.project.pins import Pin, Pins
 from clipset.records import Origin, Video
 from clipset.sources.context import SourceContext, fixed_folder, path_matches, without_thumbnails

@@ -1,0 +1,147 @@
+"""`clipset derive`: adding questions whose answers follow from what is already known."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from clipset.authoring.derive.balancing import choose
+from clipset.authoring.derive.events import Skip, Track
+from clipset.authoring.derive.kinds import KINDS, LABEL
+from clipset.authoring.derive.labelled import EventSheet
+from clipset.authoring.derive.recorded import Signals, recorded_tracks
+from clipset.authoring.derive.request import Request
+from clipset.authoring.derive.rows import derived_before, row_of
+from clipset.base.console import notice
+from clipset.base.text import some, suggest
+from clipset.base.workers import Pool
+from clipset.building.footage import Library
+from clipset.building.freshness import expire_report
+from clipset.building.planner import Planner
+from clipset.errors import ClipsetError, SettingsError
+from clipset.media.timeline import Timeline
+from clipset.project import Workspace
+from clipset.questions.bindings import VideoKey
+from clipset.questions.written import Written, WrittenFile
+from clipset.records import Video
+from clipset.sources.base import sources_of
+from clipset.sources.context import SourceContext
+from clipset.sources.lerobot import LerobotSource
+from clipset.sources.listing import list_videos
+
+
+@dataclass(frozen=True)
+class Known:
+    """Where the answers come from."""
+
+    events: Path | None
+    columns: Mapping[str, str]
+    signals: Signals
+    sources: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Derived:
+    added: list[Written]
+    earlier: int
+    skipped: Counter[Skip]
+
+
+def derive(workspace: Workspace, pool: Pool, request: Request, known: Known) -> Derived:
+    dataset = workspace.dataset
+    _check_request(request)
+    _check_known(workspace, request, known)
+    kind = KINDS[request.kind](request, dataset.media)
+    with workspace.locked():
+        videos = list_videos(workspace, pool)
+        contents: dict[VideoKey, str] = {}
+        tracks = _tracks(workspace, pool, videos, known, contents)
+        if not tracks:
+            raise ClipsetError("None of the videos can be used. Check --source and `exclude`.")
+        with workspace.project.lock(f"{workspace.name}-written"):
+            file = WrittenFile(workspace.written, dataset.encoding, videos)
+            made = derived_before(file.rows().values(), request.kind, videos)
+            choice = choose(kind, tracks, made)
+            names_source = len(dataset.sources) > 1
+            added = [row_of(kind, *question, names_source) for question in choice.questions]
+            numbers = {file.add(row) for row in added}
+            if added:
+                planner = Planner(workspace, videos, written=file.table)
+                planner.check_sheets()
+                planner.note_footage((track.video, contents[track.video.key]) for track in tracks)
+                planner.bind_answers(numbers)
+                file.save()
+                expire_report(workspace, "Questions have been added since.")
+    return Derived(added, choice.earlier, choice.skipped)
+
+
+def _tracks(
+    workspace: Workspace,
+    pool: Pool,
+    videos: list[Video],
+    known: Known,
+    contents: dict[VideoKey, str],
+) -> list[Track]:
+    """`contents` gets the checksum of each video that is opened."""
+
+    def opened(wanted: Callable[[Video], bool]) -> list[tuple[Video, Timeline]]:
+        sources = known.sources or workspace.dataset.sources
+        library = Library(
+            workspace, pool, lambda v: v.source in sources and wanted(v), whole=False, listed=videos
+        )
+        if truncated := library.planner.truncated:
+            notice(f"Passed over what is truncated: {some(sorted(n for _, n in truncated))}.")
+        contents.update((reel.video.key, reel.content) for reel in library.reels)
+        reels = (reel for reel in library.reels if reel.video.key not in truncated)
+        return sorted(((reel.video, reel.timeline) for reel in reels), key=lambda pair: pair[0].key)
+
+    if known.events:
+        sheet = EventSheet(known.events, known.columns, workspace.dataset, videos)
+        return sheet.tracks(opened(lambda video: video.key in sheet.rows))
+    robots, tracks = _robots(workspace, known), list[Track]()
+    episodes = opened(lambda video: video.source in robots)
+    for name, source in robots.items():
+        if own := [pair for pair in episodes if pair[0].source == name]:
+            context = SourceContext(workspace, name, pool)
+            tracks += recorded_tracks(context, source, own, known.signals)
+    return tracks
+
+
+def _robots(workspace: Workspace, known: Known) -> dict[str, LerobotSource]:
+    return {
+        name: source
+        for name, source in sources_of(workspace.dataset).items()
+        if isinstance(source, LerobotSource) and name in (known.sources or [name])
+    }
+
+
+def _check_request(request: Request) -> None:
+    name = request.kind
+    if not (kind := KINDS.get(name)):
+        raise SettingsError(f"'{name}' is no kind.{suggest(name, KINDS)} Use {', '.join(KINDS)}.")
+    if request.options and request.options > kind.most_options:
+        most = f"at most {kind.most_options}" if kind.most_options else "no"
+        raise SettingsError(f"--options: `{name}` has {most} options. Leave the flag out.")
+    if LABEL in (request.wording or "") and LABEL not in kind.wording:
+        raise SettingsError(f"--wording: in `{name}`, {LABEL} would be the answer. Remove it.")
+
+
+def _check_known(workspace: Workspace, request: Request, known: Known) -> None:
+    dataset, has_events = workspace.dataset, bool(known.events or known.signals)
+    workspace.require_footage("derive")
+    for name in set(known.sources).difference(dataset.sources):
+        raise SettingsError(f"--source: there is no '{name}'. It has {', '.join(dataset.sources)}.")
+    if known.events and known.signals:
+        raise SettingsError("Take the events from --events, or from --gripper and --event.")
+    if request.kind == "instruction" and has_events:
+        raise SettingsError("`instruction` takes no events. Remove --events, --gripper or --event.")
+    if request.kind != "instruction" and not has_events:
+        raise SettingsError(
+            f"`{request.kind}` needs events. Give --events a file of filename,start,end,label. "
+            "For a LeRobot source, you can give --gripper or --event."
+        )
+    if not known.events and not _robots(workspace, known):
+        raise SettingsError(
+            "Only a source with `type: lerobot` has instructions and columns. For other footage, "
+            "give --events a file of filename,start,end,label."
+        )

@@ -1,0 +1,92 @@
+"""What the writing page is told, as JSON."""
+
+from typing import Any
+
+from clipset.answers import ANSWER_TYPES, PUZZLE_FAMILIES
+from clipset.authoring.pictures import CutClip
+from clipset.authoring.write import Desk
+from clipset.authoring.write.forms import Marks, video_id
+from clipset.authoring.write.preview import modalities_of, samples_of
+from clipset.authoring.write.tally import tally
+from clipset.base.text import fold
+from clipset.media.playback import player_times
+from clipset.questions.annotations.types import YES_OR_NO
+from clipset.questions.finder import Finder
+from clipset.questions.written import Shown, Written
+from clipset.records import names
+from clipset.records.settings import Media
+
+Json = dict[str, Any]
+FOR_PUZZLES = ("numbers", "code", *PUZZLE_FAMILIES)
+
+
+def session(desk: Desk) -> Json:
+    dataset = desk.workspace.dataset
+    widgets = {"choice": "choice", YES_OR_NO: "choice"}
+    widgets |= {name: ANSWER_TYPES[name].widget for name in ANSWER_TYPES if name not in FOR_PUZZLES}
+    return state(desk) | {
+        "title": f"{desk.workspace.name}: {desk.author}",
+        "author": desk.author,
+        "rules": dataset.questions.rules if dataset.questions else "",
+        "modalities": modalities_of(dataset.media, dataset.default_modality),
+        "types": [{"name": name, "widget": widget} for name, widget in widgets.items()],
+        "videos": [
+            {"id": video_id(key), "source": key[0], "name": key[1]} for key in desk.shelf.videos
+        ],
+        "found": [
+            Marks.of(clip).model_dump() | clip.model_dump(include={"start_sec", "end_sec"})
+            for clip in desk.found
+        ],
+    }
+
+
+def state(desk: Desk) -> Json:
+    saved = desk.editor.history.read().rows()
+    rows = {handle: row for handle, row in saved.items() if fold(row.review_status) != "rejected"}
+    return {
+        "rows": listed(desk, rows),
+        "counts": tally(rows.values()),
+        "review": [
+            {
+                "key": item.key,
+                "kind": item.kind,
+                "reasons": item.reasons,
+                "question": item.text,
+                "handle": item.handle,
+                "editable": bool(item.handle),
+            }
+            for item in desk.reviewing.items()
+        ],
+        "undo": desk.editor.history.latest,
+    }
+
+
+def listed(desk: Desk, rows: dict[str, Written]) -> list[Json]:
+    finder = Finder(desk.shelf.videos.values())
+
+    def described(clip: Shown) -> Json:
+        try:
+            video = video_id(finder.find(clip.filename, fold(clip.source)).key)
+        except ValueError:
+            video = None
+        times = clip.model_dump(include={"start", "end", "edit"})
+        return times | {"video": video, "name": clip.filename}
+
+    return [
+        row.model_dump() | {"handle": handle, "clips": list(map(described, row.clips))}
+        for handle, row in rows.items()
+    ]
+
+
+def cut(clip: CutClip, served_as: str, media: Media) -> Json:
+    entry = clip.entry
+    return {
+        "id": served_as,
+        "video": names.VIDEO if names.VIDEO in entry.files else None,
+        "stills": names.frames_among(entry.files) or [names.FILMSTRIP],
+        "duration": entry.duration,
+        "width": entry.width,
+        "height": entry.height,
+        "times": player_times(entry, clip.timeline, media.fps),
+        "source_frames": [frame for frame, _ in samples_of(clip, "video", media)],
+    }

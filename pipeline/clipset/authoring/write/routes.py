@@ -1,0 +1,244 @@
+"""The writing page's server."""
+
+import hashlib
+import io
+import threading
+from typing import Literal, TypeVar
+
+import flask
+from flask.typing import ResponseReturnValue
+from pydantic import BaseModel, Field, ValidationError
+from werkzeug.exceptions import HTTPException
+
+from clipset.authoring.pictures import CutClip
+from clipset.authoring.write import Desk, browsing, replies
+from clipset.authoring.write.editor import Change
+from clipset.authoring.write.forms import Form, Text
+from clipset.authoring.write.preview import MISSING, cut_clips, modalities_of, preview
+from clipset.base import files
+from clipset.errors import ClipsetError
+from clipset.evaluate.models.messages import Medium as Medium
+from clipset.evaluate.options import Modality
+from clipset.pages.guards import guarded_app
+from clipset.questions.bindings import VideoKey
+from clipset.records import Span
+
+Body = TypeVar("Body", bound=BaseModel)
+FRAME_SIDE, SMALLEST_SIDE, LARGEST_SIDE = 960, 16, 4096
+PREVIEWED_MEDIA_KEPT = 64 * 2**20
+"""How many bytes of the latest previews' pictures stay in memory for the page to fetch."""
+BROWSER_CACHE_SECONDS = 300
+
+
+class _Previewing(Change):
+    modality: Modality = "filmstrip"
+
+
+class _Tagging(BaseModel):
+    handles: list[str] = Field(min_length=1)
+    name: Text
+    value: Text = ""
+
+
+class _Deleting(BaseModel):
+    handle: str
+
+
+class _Verdict(BaseModel):
+    key: str
+    verdict: Literal["accept", "reject"]
+
+
+def create_app(desk: Desk) -> flask.Flask:
+    app, token = guarded_app("write.html")
+    _explain_errors(app)
+    _serve_videos(app, desk)
+    _serve_previews(app, desk)
+    _serve_questions(app, desk)
+
+    @app.get("/api/session")
+    def session() -> ResponseReturnValue:
+        return replies.session(desk) | {"token": token}, {"Cache-Control": "no-store"}
+
+    return app
+
+
+def _body(model: type[Body]) -> Body:
+    return model.model_validate_json(flask.request.get_data())
+
+
+def _explain_errors(app: flask.Flask) -> None:
+    @app.errorhandler(ClipsetError)
+    def refused(error: ClipsetError) -> ResponseReturnValue:
+        return {"error": str(error)}, 400
+
+    @app.errorhandler(ValidationError)
+    def malformed(error: ValidationError) -> ResponseReturnValue:
+        first = error.errors()[0]
+        field = next((part for part in reversed(first["loc"]) if isinstance(part, str)), "request")
+        is_pattern = first["type"] == "string_pattern_mismatch"
+        cause = "It holds an invisible control character" if is_pattern else first["msg"]
+        return {"error": f"Correct the {field}. {cause}."}, 400
+
+    @app.errorhandler(OSError)
+    def unwritable(error: OSError) -> ResponseReturnValue:
+        place = error.filename or "A file"
+        return {"error": f"{place}: {error.strerror}. Close it elsewhere, or check the disk."}, 500
+
+    @app.errorhandler(HTTPException)
+    def unanswered(error: HTTPException) -> ResponseReturnValue:
+        return {"error": error.description}, error.code or 500
+
+
+def _send(mime: str, data: bytes) -> flask.Response:
+    return flask.send_file(io.BytesIO(data), mime, max_age=BROWSER_CACHE_SECONDS)
+
+
+def _serve_videos(app: flask.Flask, desk: Desk) -> None:
+    shelf = desk.shelf
+
+    def key_of(video: str, last_frame: int = 0) -> VideoKey:
+        key = desk.editor.units.keys.get(video)
+        if not key or last_frame >= len(shelf.reel(key).timeline):
+            flask.abort(404, "There is no such video or frame.")
+        return key
+
+    @app.get("/api/videos/<video>")
+    def times(video: str) -> ResponseReturnValue:
+        timeline = shelf.reel(key_of(video)).timeline
+        return {
+            "frames": len(timeline),
+            "duration": float(timeline.duration),
+            "times": ((timeline.ticks - timeline.ticks[0]) * float(timeline.tick))
+            .round(6)
+            .tolist(),
+            "piece_frames": browsing.piece_frames(timeline),
+        }
+
+    @app.get("/media/videos/<video>/frames/<int:number>.jpg")
+    def frame(video: str, number: int) -> ResponseReturnValue:
+        side = min(
+            max(flask.request.args.get("side", FRAME_SIDE, int), SMALLEST_SIDE), LARGEST_SIDE
+        )
+        return _send("image/jpeg", browsing.frame(shelf, key_of(video, number), number, side))
+
+    @app.get("/media/videos/<video>/thumbs/<int:number>.jpg")
+    def thumbnail(video: str, number: int) -> ResponseReturnValue:
+        return _send("image/jpeg", browsing.thumbnail(shelf, key_of(video, number), number))
+
+    @app.get("/media/videos/<video>/play/<int:start>-<int:end>.mp4")
+    def piece(video: str, start: int, end: int) -> ResponseReturnValue:
+        key = key_of(video, end - 1)
+        most = browsing.MOST_PIECES * browsing.piece_frames(shelf.reel(key).timeline)
+        if len(shelf.videos[key].stills) == 1:
+            flask.abort(404, "A photo cannot be played.")
+        if not 0 < end - start <= most:
+            flask.abort(400, f"A piece has from 1 to {most} frames. Ask for a shorter one.")
+        return _send("video/mp4", browsing.playable(shelf, key, Span(start, end)))
+
+
+def _serve_previews(app: flask.Flask, desk: Desk) -> None:
+    media, keeping = desk.workspace.dataset.media, threading.Lock()
+    clips: dict[str, CutClip] = {}
+    previewed: dict[str, Medium] = {}
+
+    def served(clip: CutClip) -> replies.Json:
+        clips[name := "c" + files.digest(clip.entry.files)[:16]] = clip
+        return replies.cut(clip, name, media)
+
+    def part(given: str | Medium) -> replies.Json:
+        if isinstance(given, str):
+            return {"text": given}
+        previewed.pop(name := hashlib.sha256(given[1]).hexdigest(), None)
+        previewed[name] = given
+        return {"url": f"/media/previewed/{name}", "mime": given[0]}
+
+    @app.post("/api/shown")
+    def shown() -> ResponseReturnValue:
+        marked = _body(Form)
+        answer_type = "text" if marked.at is None else "box"
+        form = Form(clips=marked.clips, at=marked.at, question=MISSING, answer_type=answer_type)
+        _, cut, _ = cut_clips(desk.editor, desk.pictures, Change(question=form))
+        return {
+            "clips": list(map(served, cut[: len(form.clips)])),
+            "frame": None if form.at is None else served(cut[-1]),
+        }
+
+    @app.post("/api/preview")
+    def for_model() -> ResponseReturnValue:
+        body = _body(_Previewing)
+        if body.modality not in modalities_of(media):
+            flask.abort(400, f"The dataset has no {body.modality}. Choose another modality.")
+        made = preview(desk.editor, desk.pictures, body, body.modality, media)
+        with keeping:
+            while sum(len(data) for _, data in previewed.values()) > PREVIEWED_MEDIA_KEPT:
+                del previewed[next(iter(previewed))]
+            parts = list(map(part, made.example.parts))
+        return {
+            "modality": body.modality,
+            "parts": parts,
+            "samples": [[{"frame": n, "time": time} for n, time in clip] for clip in made.samples],
+            "longest_gap": made.longest_gap,
+            "options": made.example.choices,
+            "warnings": made.warnings,
+            "problem": made.problem,
+        }
+
+    @app.get("/media/previewed/<name>")
+    def previewed_medium(name: str) -> ResponseReturnValue:
+        return _send(*previewed.get(name) or flask.abort(404))
+
+    @app.get("/media/<clip>/<name>")
+    def medium(clip: str, name: str) -> ResponseReturnValue:
+        if clip not in clips or name not in clips[clip].entry.files:
+            flask.abort(404)
+        return flask.send_from_directory(clips[clip].folder, name)
+
+
+def _serve_questions(app: flask.Flask, desk: Desk) -> None:
+    editor, reviewing, changing = desk.editor, desk.reviewing, threading.Lock()
+
+    @app.get("/api/state")
+    def state() -> ResponseReturnValue:
+        return replies.state(desk), {"Cache-Control": "no-store"}
+
+    @app.get("/api/questions/<key>")
+    def question(key: str) -> ResponseReturnValue:
+        rows = editor.history.read().rows()
+        item = None if key in rows else reviewing.item(key)
+        form, handle = (reviewing.form(item), item.handle) if item else (editor.form(key), key)
+        row = replies.listed(desk, {handle: rows[handle]})[0] if handle else None
+        return {"question": form.model_dump(), "row": row}, {"Cache-Control": "no-store"}
+
+    @app.post("/api/save")
+    def save() -> ResponseReturnValue:
+        with changing:
+            handle, warnings = reviewing.save(_body(Change))
+            return replies.state(desk) | {"handle": handle, "warnings": warnings}
+
+    @app.post("/api/tag")
+    def tag() -> ResponseReturnValue:
+        body = _body(_Tagging)
+        with changing:
+            handles = editor.tag(body.handles, body.name, body.value)
+            return replies.state(desk) | {"handles": handles}
+
+    @app.post("/api/delete")
+    def delete() -> ResponseReturnValue:
+        with changing:
+            editor.delete(_body(_Deleting).handle)
+            return replies.state(desk)
+
+    @app.post("/api/undo")
+    def undo() -> ResponseReturnValue:
+        with changing:
+            editor.history.undo()
+            return replies.state(desk)
+
+    @app.post("/api/review")
+    def review() -> ResponseReturnValue:
+        body = _body(_Verdict)
+        with changing:
+            decide = reviewing.accept if body.verdict == "accept" else reviewing.reject
+            decide(reviewing.item(body.key))
+            return replies.state(desk)

@@ -1,0 +1,144 @@
+"""Keeping DVC's cache small: large outputs are linked into it, and replaced builds leave it."""
+
+import json
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from clipset.base import files
+from clipset.building.references import named_objects
+from clipset.errors import ClipsetError
+from clipset.project import Project
+from clipset.release.info import INFO, MANIFEST
+
+LINKED = (".parquet", ".tar", ".html")
+"""The large outputs. Files that someone might edit in place are copied, to keep the cache safe."""
+READ_ONLY = 0o444
+SHARED_MARK = "shared-by-clipset-projects"
+"""A project leaves this file in a cache outside itself, to tell the project that owns it."""
+Build = frozenset[str]
+"""The names of the objects that one build put into the cache."""
+
+
+@contextmanager
+def locked_repo(project: Project, purpose: str) -> Iterator[Any]:
+    """DVC's view of the project, once no other DVC command is using it."""
+    os.environ.setdefault("DVC_NO_ANALYTICS", "1")
+    from dvc.exceptions import DvcException
+    from dvc.repo import Repo
+
+    logging.getLogger("dvc").setLevel(logging.ERROR)
+    try:
+        with Repo(str(project.root), _wait_for_lock=True) as repo, repo.lock:
+            yield repo
+    except DvcException as error:
+        raise ClipsetError(
+            f"DVC cannot {purpose}: {error}. Correct dvc.yaml or dvc.lock."
+        ) from None
+
+
+class DvcCache:
+    """Use it inside `locked_repo`. A cache outside the project may be shared, and is left alone."""
+
+    def __init__(self, project: Project, repo: Any) -> None:
+        self._project = project
+        self._objects = Path(repo.cache.local.path)
+        mark = self._objects.parent / SHARED_MARK
+        if not self._objects.resolve().is_relative_to(project.dvc_cache):
+            files.write(mark, "")
+        self._is_private = not mark.exists()
+        # Windows can neither replace nor delete a read-only file.
+        allowed = os.name == "posix" and "hardlink" in repo.config["cache"].get("type", "hardlink")
+        self._may_link = self._is_private and allowed
+
+    def link(self, outputs: Iterable[Any]) -> None:
+        """Make each large file of these saved outputs the cache's object, by a hard link.
+
+        DVC's own relinking goes the other way, and puts the cached file in the output's place.
+        That would change the output's time, by which we know that it is fresh.
+        """
+        if not self._may_link:
+            return
+        for path, name in (file for output in outputs for file in _files_of(output)):
+            cached = self._path(name)
+            if path.suffix not in LINKED or path.is_symlink():
+                continue
+            if not (cached.exists() and cached.samefile(path)):
+                # Where the file system has no hard links, DVC makes its copy.
+                with suppress(OSError), files.replacing(cached) as temporary:
+                    temporary.hardlink_to(path)
+                    temporary.chmod(READ_ONLY)
+
+    def note_build(self, outputs: Iterable[Any]) -> None:
+        """Remember the objects of these committed outputs, and free the builds they replace."""
+        build = frozenset(self._with_members(output.hash_info.value for output in outputs))
+        earlier = self._noted()
+        if build not in earlier:
+            self._note(earlier | {build})
+            if earlier:
+                self._free(earlier | {build})
+
+    def free(self) -> None:
+        """Free replaced builds, and also the releases that `dvc repro` cached for this project."""
+        packed = self._project.packed.read_text().split() if self._project.packed.exists() else []
+        ours = (name for name in self._releases() if self._members(name)[INFO] in packed)
+        self._free(self._noted() | {frozenset(self._with_members([name])) for name in ours})
+
+    def _free(self, builds: set[Build]) -> None:
+        """Delete the objects that no lock file names and no published version was built with."""
+        named = named_objects(self._project.root) if self._is_private else None
+        if named is None:
+            return
+        infos = {files.checksum(info, "md5") for info in self._project.pushed.glob(f"*/*/{INFO}")}
+        published = {name for name in self._releases() if self._members(name)[INFO] in infos}
+        # A folder that this project did not put here may be another project's.
+        needed = self._with_members(named | published | set(self._folders()).difference(*builds))
+        needed.update(*(build for build in builds if build & published))
+        unneeded = set[str]().union(*builds) - needed
+        # DVC takes a folder's listing to mean that its files are there, so listings go first.
+        for name in sorted(unneeded, key=lambda name: not name.endswith(".dir")):
+            self._path(name).unlink(missing_ok=True)
+        left = {build & needed for build in builds}
+        self._note({build for build in left if not any(build < other for other in left)})
+
+    def _folders(self) -> list[str]:
+        return [path.parent.name + path.name for path in self._objects.glob("*/*.dir")]
+
+    def _releases(self) -> list[str]:
+        return [name for name in self._folders() if {INFO, MANIFEST} <= self._members(name).keys()]
+
+    def _noted(self) -> set[Build]:
+        noted = files.read_cached_json(self._project.cached_builds)
+        return set(map(frozenset, noted.get("builds", [])))
+
+    def _note(self, builds: set[Build]) -> None:
+        files.write_json(self._project.cached_builds, {"builds": sorted(map(sorted, builds))})
+
+    def _with_members(self, names: Iterable[str]) -> set[str]:
+        return {member for name in names for member in (name, *self._members(name).values())}
+
+    def _members(self, name: str) -> dict[str, str]:
+        """The object of each file in a cached folder, by the file's path."""
+        if not (name.endswith(".dir") and self._path(name).is_file()):
+            return {}
+        try:
+            return {
+                file["relpath"]: file["md5"] for file in json.loads(self._path(name).read_bytes())
+            }
+        except (ValueError, KeyError):
+            raise ClipsetError(
+                f"{self._path(name)} in DVC's cache is damaged. Delete it, and run `dvc fetch`."
+            ) from None
+
+    def _path(self, name: str) -> Path:
+        return self._objects / name[:2] / name[2:]
+
+
+def _files_of(output: Any) -> list[tuple[Path, str]]:
+    """Each file of a saved output, with the name of its object."""
+    if output.hash_info.isdir:
+        return [(Path(output.fs_path, *parts), found.value) for parts, _, found in output.obj]
+    return [(Path(output.fs_path), output.hash_info.value)]

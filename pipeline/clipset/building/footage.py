@@ -1,0 +1,170 @@
+"""A dataset's whole videos, opened for searching."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+
+from clipset.base import files
+from clipset.base.console import notice
+from clipset.base.text import count, megabytes
+from clipset.base.versions import decoder_versions
+from clipset.base.workers import Pool
+from clipset.building.cutting import PIXELS_A_TIMEOUT, index_of
+from clipset.building.planner import Planner
+from clipset.building.spans import planned_clip, window_spans
+from clipset.errors import MediaError
+from clipset.media.footage import Footage
+from clipset.media.scan import REVISION, Scan, scan
+from clipset.media.timeline import Timeline
+from clipset.project import Workspace
+from clipset.records import REJECTIONS_SHOWN, Clip, LocalCopy, Span, Video
+from clipset.sources.listing import list_videos
+from clipset.sources.storage.store import Store
+
+FRAMES_A_PART = 3000
+
+
+@dataclass(frozen=True)
+class Reel:
+    """One whole video, and the file that it lies in."""
+
+    video: Video
+    footage: Footage
+    index: Path | Fraction
+    copy: LocalCopy
+    timeline: Timeline
+    offset: int
+    pixels: int
+
+    @classmethod
+    def of(cls, store: Store, video: Video) -> "Reel":
+        """The reel of a video that the store has opened."""
+        copy, fetched = store.copy(video), store.fetched
+        assert copy
+        index = video.still_rate if video.stills else fetched.index_path(copy, video)
+        return cls(
+            video,
+            fetched.footage(video, copy),
+            index,
+            copy,
+            *fetched.locate(video, copy),
+            fetched.index(video, copy).pixels,
+        )
+
+    @property
+    def content(self) -> str:
+        return self.copy.content
+
+    @property
+    def span_in_file(self) -> Span:
+        """The frames of the file that belong to this video."""
+        return Span(self.offset, self.offset + len(self.timeline))
+
+    def parts(self) -> list[Span]:
+        """The video's frames in parts. Each is scanned and cached alone, to limit memory."""
+        start, end = self.span_in_file
+        return [Span(at, min(at + FRAMES_A_PART, end)) for at in range(start, end, FRAMES_A_PART)]
+
+    def cache(self, folder: Path, part: Span, *recipe: object) -> Path:
+        key = files.digest(self.content, self.span_in_file, part, self.video.stream_rate, *recipe)
+        return folder / f"{key[:32]}.npz"
+
+
+class Library:
+    def __init__(
+        self,
+        workspace: Workspace,
+        pool: Pool,
+        wanted: Callable[[Video], bool] = lambda _: True,
+        *,
+        whole: bool = True,
+        listed: list[Video] | None = None,
+    ) -> None:
+        """Download and index the videos. No stage has to run first. Hold the dataset's lock.
+
+        Without `whole`, only the index of a remote file is fetched, where the server allows that.
+        `listed` are the dataset's videos, if the caller has listed them already.
+        """
+        self.workspace, self.pool = workspace, pool
+        self.planner = planner = Planner(workspace, listed or list_videos(workspace, pool))
+        planner.check_sheets()
+        videos = [video for video in planner.available if wanted(video)]
+        store = Store(workspace, pool, videos, () if whole else {video.key for video in videos})
+        absent = {
+            v.path: v.remote.size for v in videos if v.remote and not store.fetched.path(v).exists()
+        }
+        if absent and whole:
+            most = megabytes(sum(absent.values()))
+            notice(
+                f"Searching takes whole videos: up to {most} will be downloaded, from "
+                f"{count(len(absent), 'file')}."
+            )
+        complete = False
+        while not complete:
+            store.open(videos)
+            planner.plan(videos, store.copy, store.error)
+            self.reels = [
+                Reel.of(store, video) for video in videos if video.key in planner.timelines
+            ]
+            complete = not whole or store.fetch_clips(
+                videos, [self.clip(reel, Span(0, len(reel.timeline))) for reel in self.reels]
+            )
+        planner.check_sheets()
+        for rejection in planner.rejections[:REJECTIONS_SHOWN]:
+            notice(f"Passed over {rejection.source}/{rejection.filename}: {rejection.reason}.")
+
+    def clip(self, reel: Reel, span: Span) -> Clip:
+        return planned_clip(
+            self.workspace.project.ids, reel.video, reel.timeline, reel.offset, span
+        )
+
+    def chosen_clips(self) -> list[Clip]:
+        """The spans in the sheet and the sources' windows, even if nothing is asked of them."""
+        found, clips = self.planner.found_spans(), []
+        for reel in self.reels:
+            window = self.workspace.dataset.sources[reel.video.source].window
+            windows = window_spans(window, reel.video, reel.timeline) if window else []
+            clips += [self.clip(reel, span) for span in found[reel.video.key].union(windows)]
+        return clips
+
+    def scans(self, reels: list[Reel]) -> Iterator[tuple[Reel, Callable[[], Iterator[Scan]]]]:
+        """Each reel that can be read, with a function that yields the scans of its parts."""
+
+        def path(reel: Reel, part: Span) -> Path:
+            return reel.cache(self.workspace.scans, part, REVISION, decoder_versions())
+
+        def read(reel: Reel) -> Iterator[Scan]:
+            return (Scan.read(path(reel, part)) for part in reel.parts())
+
+        jobs = [
+            _Scanning(reel, part, path(reel, part))
+            for reel in reels
+            for part in reel.parts()
+            if not path(reel, part).exists()
+        ]
+        failed = {}
+        for position, outcome in self.pool.run("Looking through the videos", jobs):
+            if isinstance(outcome, MediaError):
+                failed[jobs[position].reel.video.key] = outcome
+        for (source, name), error in failed.items():
+            notice(f"Passed over {source}/{name}: {error}.")
+        return ((reel, partial(read, reel)) for reel in reels if reel.video.key not in failed)
+
+
+@dataclass(frozen=True)
+class _Scanning:
+    reel: Reel
+    part: Span
+    path: Path
+
+    @property
+    def patience(self) -> float:
+        return 1 + self.reel.pixels * (self.part.end - self.part.start) / PIXELS_A_TIMEOUT
+
+    def __call__(self) -> None:
+        footage = self.reel.footage
+        scan(footage, index_of(footage, self.reel.index), self.part, self.reel.span_in_file).save(
+            self.path
+        )

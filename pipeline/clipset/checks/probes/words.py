@@ -1,0 +1,123 @@
+"""The probes that answer questions from their text alone."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import NormalDist, fmean
+
+import numpy as np
+
+from clipset.answers import type_of
+from clipset.base.stats import clustered_error
+from clipset.checks.probes.guessing import encode
+from clipset.checks.probes.pictures import Probe
+from clipset.records import Question
+
+FOLDS = 5
+MOST_QUESTIONS = 10_000
+FEWEST_TO_FIT = 30
+OPEN_CANDIDATES = 8
+HASHED_FEATURES = 2**20
+
+
+def probe_words(questions: Sequence[Question]) -> list[Probe]:
+    """Run the text probes. A question without options gets its type's commonest answers."""
+    answers: dict[str, Counter[str]] = defaultdict(Counter)
+    for question in questions:
+        answers[question.answer_type][str(question.answer)] += 1
+    usual = {
+        name: [answer for answer, _ in counts.most_common(OPEN_CANDIDATES)]
+        for name, counts in answers.items()
+    }
+    offered = {
+        n: list(question.options or usual[question.answer_type])
+        for n, question in enumerate(questions)
+    }
+    closed = {n: options for n, options in offered.items() if questions[n].options}
+    picks = {
+        "the longest option": {n: max(options, key=len) for n, options in closed.items()},
+        "the shortest option": {n: min(options, key=len) for n, options in closed.items()},
+        "the option most like the question": {
+            n: _nearest(options, [questions[n].question]) for n, options in closed.items()
+        },
+        "the option most like the others": {
+            n: _nearest(options, options) for n, options in closed.items()
+        },
+    }
+    for place in range(max(map(len, closed.values()), default=0)):
+        picks[f"option {place + 1}"] = {
+            n: options[min(place, len(options) - 1)] for n, options in closed.items()
+        }
+    if len(questions) >= FEWEST_TO_FIT and len({question.group for question in questions}) > 1:
+        picks["a blind model of the words"] = _blind_model(questions, offered)
+    return [
+        _judged(name, picked, questions, usual, 1 / len(picks))
+        for name, picked in picks.items()
+        if picked
+    ]
+
+
+def _judged(
+    name: str,
+    picks: dict[int, str],
+    questions: Sequence[Question],
+    usual: dict[str, list[str]],
+    share: float,
+) -> Probe:
+    """Compare the picks with chance or, for a question without options, the commonest answer."""
+    asked = [questions[n] for n in picks]
+    right = [pick == question.answer for pick, question in zip(picks.values(), asked, strict=True)]
+    floor = [
+        type_of(question).chance(question)
+        if question.options
+        else float(question.answer == usual[question.answer_type][0])
+        for question in asked
+    ]
+    gains = [correct - baseline for correct, baseline in zip(right, floor, strict=True)]
+    # Use at least the error of independent guesses. A run of luck can shrink the clustered error.
+    independent = math.sqrt(sum(p * (1 - p) for p in floor) + 1) / len(asked)
+    clustered = clustered_error(gains, [question.group for question in asked])
+    error = max(independent, 1 if clustered is None else clustered)
+    return Probe(
+        name, picks, sum(right), round(sum(floor)), NormalDist().cdf(-fmean(gains) / error), share
+    )
+
+
+def _words(text: str) -> list[str]:
+    return sorted(set(re.findall(r"\w+", text.casefold())))
+
+
+def _nearest(options: list[str], texts: list[str]) -> str:
+    def shared(option: str) -> int:
+        return sum(len(set(_words(option)) & set(_words(text))) for text in texts if text != option)
+
+    return max(options, key=shared)
+
+
+def _blind_model(questions: Sequence[Question], offered: dict[int, list[str]]) -> dict[int, str]:
+    """Logistic regression on an option's words, alone and paired with the question's words."""
+    from sklearn.feature_extraction import FeatureHasher
+    from sklearn.feature_extraction.text import TfidfTransformer
+    from sklearn.linear_model import LogisticRegression
+
+    def features(question: Question, option: str) -> list[str]:
+        words = _words(option)[:20]
+        return [*words, *(f"{a} {b}" for a in _words(question.question)[:30] for b in words)]
+
+    rows = [(n, option) for n, options in offered.items() for option in options]
+    hasher = FeatureHasher(HASHED_FEATURES, input_type="string", alternate_sign=False)
+    table = hasher.transform(features(questions[n], option) for n, option in rows)
+    table = (
+        TfidfTransformer().fit_transform(table[:, np.unique(table.indices)]) if table.nnz else table
+    )
+    truth = np.array([option == questions[n].answer for n, option in rows])
+    folds = (encode([question.group for question in questions]) % FOLDS)[[n for n, _ in rows]]
+    scores = np.zeros(len(rows))
+    for fold in np.unique(folds):
+        if len(set(truth[folds != fold])) == 2:
+            model = LogisticRegression(solver="newton-cg")
+            scores[folds == fold] = model.fit(
+                table[folds != fold], truth[folds != fold]
+            ).decision_function(table[folds == fold])
+    return dict(rows[row] for row in np.argsort(scores, kind="stable"))

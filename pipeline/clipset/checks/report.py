@@ -1,0 +1,140 @@
+"""report.html: one private page with the verdict, the evidence, the models and the lists."""
+
+import datetime
+import json
+import re
+from collections import Counter, defaultdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup, escape
+
+from clipset import pages
+from clipset.base import files
+from clipset.base.versions import tool_versions
+from clipset.building.media_marker import mark_media
+from clipset.checks import AuditContext
+from clipset.checks.report_data import marked_pictures, report_data
+from clipset.pages.verdict import verdict_of
+from clipset.publish.sections import sections
+from clipset.records import Finding
+from clipset.records.vetting import FAULT_WORDS
+
+STATIC = Path(pages.__file__).with_name("static")
+PARTS = (
+    "data",
+    "address",
+    "matching",
+    "playing",
+    "media",
+    "cards",
+    "evidence",
+    "detail",
+    "filters",
+    "main",
+)
+SCRIPTS = ("dom.js", "shapes.js", "keys.js", "playbar.js", *(f"report/{name}.js" for name in PARTS))
+STYLES = ("page.css", "report.css")
+MOST_REMARKS_LISTED = 10
+MOST_LABELS_PLOTTED = 12
+COLOURS = 8
+FINDING_FIELDS = {"check", "message", "clips", "questions", "evidence"}
+
+
+def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool = False) -> None:
+    workspace, plots = subject.workspace, _plots(subject)
+    levels = Counter(finding.level for finding in findings)
+    labels = sorted({label for plot in plots.values() for label in plot["labels"]})
+    colours = {label: number % COLOURS for number, label in enumerate(labels)}
+    data = report_data(subject) | {
+        "findings": [
+            finding.model_dump(include=FINDING_FIELDS) | marked_pictures(subject, finding)
+            for finding in findings
+        ],
+        "colours": colours,
+        "marker": mark_media(workspace.media, subject.entries),
+    }
+    inputs = (workspace.project.params, workspace.sheet, workspace.questions, workspace.written)
+    page = template("report.html").stream(
+        name=workspace.name,
+        dataset=subject.dataset,
+        released=len(subject.items),
+        prepared=len(subject.entries),
+        findings=findings,
+        levels=levels,
+        verdict=verdict_of(findings, strict=strict),
+        made=f"{datetime.datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
+        inputs={
+            workspace.project.relative(path): files.checksum(path)[:8]
+            for path in inputs
+            if path and path.exists()
+        },
+        version=tool_versions()["clipset"],
+        plots=plots,
+        colours=colours,
+        results={results.task: sections(results) for results in subject.results},
+        remarked=subject.remarked,
+        flagged=subject.flagged,
+        fault_words=FAULT_WORDS,
+        most_remarks=MOST_REMARKS_LISTED,
+        has_runs=bool(data["runs"]),
+        **embedded(data),
+    )
+    with files.replacing(workspace.report) as temporary:
+        page.dump(str(temporary), encoding="utf-8")
+
+
+@cache
+def template(name: str) -> jinja2.Template:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("clipset.pages"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.filters["coded"] = _with_code_tags
+    return templates.get_template(name)
+
+
+def embedded(data: dict[str, Any]) -> dict[str, Markup]:
+    """The style, script and data. The page is one file, so that it opens when it is copied."""
+    scripts = "".join((STATIC / name).read_text(encoding="utf-8") for name in SCRIPTS)
+    return {
+        "style": Markup("".join((STATIC / name).read_text(encoding="utf-8") for name in STYLES)),
+        "script": Markup(re.sub(r"^import .*\n", "", scripts, flags=re.MULTILINE)),
+        "data": Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")),
+    }
+
+
+def _with_code_tags(text: str) -> Markup:
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _plots(context: AuditContext) -> dict[str, dict[str, Any]]:
+    if context.dataset.question_source:
+        return {"families by split": _plot([(row.split, row["family"]) for row in context.rows])}
+    source_of = {row.clip_id: row.source for row in context.rows}
+    return {
+        task: _plot(
+            [
+                (source_of[q.clip_id], q.answer_type if q.is_own else str(q.answer))
+                for q in context.of_task(task)
+            ]
+        )
+        for task in context.dataset.task_names
+    }
+
+
+def _plot(pairs: list[tuple[str, str]]) -> dict[str, Any]:
+    """Data for a stacked bar chart. Each pair is the name of a bar and a value in that bar."""
+    totals = Counter(value for _, value in pairs)
+    labels = sorted(label for label, _ in totals.most_common(MOST_LABELS_PLOTTED))
+    bars: dict[str, Counter[str]] = defaultdict(Counter)
+    for bar, value in pairs:
+        bars[bar][value if value in labels else "(others)"] += 1
+    return {
+        "labels": [*labels, "(others)"] if len(totals) > len(labels) else labels,
+        "sources": dict(sorted(bars.items())),
+        "widest": max((counts.total() for counts in bars.values()), default=1),
+    }

@@ -1,0 +1,189 @@
+"""Making a new project: the demo, or one for the user's own footage."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+from pydantic import TypeAdapter, ValidationError
+
+from clipset.base import files
+from clipset.base.text import suggest
+from clipset.base.workers import Pool
+from clipset.errors import SettingsError
+from clipset.evaluate.prompts import wording
+from clipset.project import Project, Workspace
+from clipset.project.git import write_attributes
+from clipset.project.migrations import STARTER, WORKFLOW
+from clipset.questions.annotations.rows import read_questions
+from clipset.questions.sheets.sheet import QuestionRow, Sheet
+from clipset.questions.survey import Survey
+from clipset.records.licenses import KNOWN, Catalogue
+from clipset.records.settings.fields import Encoding
+from clipset.sources.listing import list_videos
+
+ELSEWHERE = "footage"
+"""The path in params.yaml for a folder whose location is set on each machine."""
+DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
+
+
+@dataclass(frozen=True)
+class OwnFootage:
+    videos: Path
+    labels: Path | None = None
+    license: str | None = None
+    credit: str | None = None
+    question: str | None = None
+    choices: str | None = None
+    name: str | None = None
+    answer: str | None = None
+    encoding: str | None = None
+    questions: Path | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the build will read a project's annotation file."""
+
+    sheet: Sheet
+    """The rows that can be read, and the problems of the other rows."""
+    first_prompt: str | None
+    """The first question as a model gets it, without the line that introduces the pictures."""
+    answer_types: Counter[str]
+
+
+def init(folder: Path, own: OwnFootage | None = None) -> Project:
+    """Make a project. Everything is checked before the first write, and nothing is overwritten."""
+    folder = folder.resolve()
+    if folder.is_file():
+        raise SettingsError(f"{folder} is a file. Name a folder for the project.")
+    planned = _own_project(folder, own) if own else _demo_project()
+    planned["dvc.yaml"] = (STARTER / "dvc.yaml").read_bytes()
+    for name, content in planned.items():
+        path = folder / name
+        if path.exists() and (name == "params.yaml" or path.read_bytes() != content):
+            raise SettingsError(f"{path} already exists. Choose another folder.")
+
+    folder.mkdir(parents=True, exist_ok=True)
+    ignore = folder / ".gitignore"
+    ignored = ignore.read_bytes().rstrip() + b"\n\n" if ignore.exists() else b""
+    planned[".gitignore"] = ignored + (STARTER / "gitignore").read_bytes()
+    for built in ("raw", "prepared"):
+        if not (folder / built).exists():
+            planned[f"{built}/README.md"] = (STARTER / f"{built}.md").read_bytes()
+    if not (folder / WORKFLOW).exists():
+        planned[WORKFLOW] = (STARTER / "workflow.yml").read_bytes()
+    if not (folder / ".dvc").exists():
+        planned[".dvc/config"] = (
+            DVC_CONFIG + ("" if _start_git(folder) else "    no_scm = true\n")
+        ).encode()
+        planned[".dvc/.gitignore"] = b"/config.local\n/tmp\n/cache\n"
+    for name in sorted(planned, key=lambda name: name == "params.yaml"):
+        files.write(folder / name, planned[name])
+    write_attributes(folder)
+    project = Project.find(folder)
+    if own and _path_in_params(folder, own.videos) == ELSEWHERE:
+        project.locate(ELSEWHERE, own.videos)
+    return project
+
+
+def read_as_the_build_will(workspace: Workspace) -> Reading:
+    """Read the annotation file, without opening a video. Raises what would stop the build."""
+    sheet = read_questions(workspace.questions, workspace.dataset, list_videos(workspace, Pool()))
+    rows = [row for row in sheet.rows if isinstance(row, QuestionRow)]
+    return Reading(
+        sheet,
+        first_prompt=wording(rows[0].asked) if rows else None,
+        answer_types=Counter(
+            "not yet known" if row.is_untyped else row.asked.answer_type for row in rows
+        ),
+    )
+
+
+def _path_in_params(folder: Path, videos: Path) -> str:
+    """The videos' path for params.yaml. It is never absolute, so that it works on any machine."""
+    videos = videos.resolve()
+    near = videos.is_relative_to(folder.parent)
+    return Path(os.path.relpath(videos, folder)).as_posix() if near else ELSEWHERE
+
+
+def _start_git(folder: Path) -> bool:
+    if (folder / ".git").exists():
+        return True
+    return (
+        bool(shutil.which("git"))
+        and not subprocess.run(["git", "init", "-q"], cwd=folder, check=False).returncode
+    )
+
+
+def _demo_project() -> dict[str, bytes]:
+    return {
+        "params.yaml": (STARTER / "params.yaml").read_bytes(),
+        "cards/demo/about.md": (STARTER / "demo.md").read_bytes(),
+    }
+
+
+def _own_project(folder: Path, own: OwnFootage) -> dict[str, bytes]:
+    videos = own.videos.resolve()
+    if not videos.is_dir():
+        raise SettingsError(f"--videos: {own.videos} is not a folder. Correct the path.")
+    name = (
+        re.sub(r"[^a-z0-9_]+", "-", (own.name or folder.name).lower()).strip("-")[:80] or "my-eval"
+    )
+    # DVC would read such a name as a number.
+    name = name if re.match(r"[a-z_]", name) else f"eval-{name}"[:80]
+    source = {
+        "type": "lerobot" if (videos / "meta" / "info.json").is_file() else "local",
+        "path": _path_in_params(folder, videos),
+        "license": _license(own.license),
+        "credit": own.credit,
+    }
+    sheet = f"labels/{name}/labels{own.labels.suffix.lower() if own.labels else '.csv'}"
+    try:
+        encoding = TypeAdapter(Encoding | None).validate_python(own.encoding)
+    except ValidationError:
+        raise SettingsError(
+            f"--encoding: '{own.encoding}' is not a known encoding. Name one such as cp1251."
+        ) from None
+    asking: dict[str, object] = {}
+    copies = {}
+    if own.labels or own.question or own.choices:
+        survey = Survey(own.labels, videos, encoding)
+        tasks = survey.tasks(own.question, own.choices, own.answer)
+        asking |= {"tasks": tasks, "sheet": sheet, "columns": survey.mapping}
+        copies[sheet] = own.labels.read_bytes() if own.labels else b"filename,answer\n"
+    if own.questions:
+        from clipset.questions.questions_survey import propose_settings
+
+        copy = f"labels/{name}/questions{own.questions.suffix.lower()}"
+        asking["questions"] = {"file": copy} | propose_settings(own.questions, videos, encoding)
+        copies[copy] = own.questions.read_bytes()
+    dataset = {
+        "version": "1.0.0",
+        "use": "commercial",
+        **{key: value for key, value in (asking | {"encoding": encoding}).items() if value},
+        "label_origin": "unstated",
+        "sources": {"footage": {key: value for key, value in source.items() if value}},
+    }
+    body = yaml.safe_dump(
+        {"datasets": {name: dataset}}, sort_keys=False, allow_unicode=True, width=100
+    )
+    return {
+        "params.yaml": (STARTER / "own-header.yaml").read_bytes() + body.encode(),
+        **copies,
+        f"cards/{name}/about.md": (STARTER / "about.md").read_bytes(),
+    }
+
+
+def _license(typed: str | None) -> str | None:
+    if typed is None or typed.startswith("LicenseRef-"):
+        return typed
+    licenses = Catalogue().identify(typed)
+    if not all(license.known for license in licenses):
+        hint = suggest(typed, KNOWN) or " Use an SPDX id, such as CC-BY-4.0."
+        raise SettingsError(f"--license: clipset does not know the terms of '{typed}'.{hint}")
+    return licenses[0].id if len(licenses) == 1 else typed

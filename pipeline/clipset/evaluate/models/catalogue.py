@@ -1,0 +1,73 @@
+"""What is known of each provider without loading its SDK: address, key and limits on media."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+ProviderName = Literal["openai", "openai-responses", "anthropic", "gemini"]
+DEFAULT_PROVIDER: ProviderName = "openai"
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The most that one request may hold. None means that no limit is known."""
+
+    videos: int | None = None
+    images: int | None = None
+    megabytes: int | None = None
+    sides: tuple[tuple[int, int], ...] = ()
+    """Pairs of a number of images, and the longest side allowed from that number on."""
+
+
+@dataclass(frozen=True)
+class Vendor:
+    url: str
+    key_var: str
+    limits: Limits
+    """What it takes through OpenAI's chat API."""
+
+
+OPENAI = Vendor(
+    "https://api.openai.com/v1", "OPENAI_API_KEY", Limits(videos=0, images=1500, megabytes=512)
+)
+ANTHROPIC = Vendor(
+    "https://api.anthropic.com",
+    "ANTHROPIC_API_KEY",
+    Limits(videos=0, images=100, megabytes=32, sides=((1, 8000), (21, 2000))),
+)
+GOOGLE = Vendor(
+    "https://generativelanguage.googleapis.com",
+    "GEMINI_API_KEY",
+    Limits(videos=0, images=3600, megabytes=100),
+)
+OPENROUTER = Vendor("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", Limits())
+VENDORS = (OPENAI, ANTHROPIC, GOOGLE, OPENROUTER)
+
+
+@dataclass(frozen=True)
+class Provider:
+    """An API. Servers other than its vendor's may speak it too."""
+
+    api: str
+    """The module and class that speak it."""
+    vendor: Vendor
+    limits: Limits | None
+    """None if they depend on whose server it is."""
+    fps: float | None = None
+    """The frame rate that is asked for if the user states none."""
+
+
+PROVIDERS: dict[str, Provider] = {
+    "openai": Provider("clipset.evaluate.models.openai:OpenAIChat", OPENAI, None),
+    "openai-responses": Provider(
+        "clipset.evaluate.models.openai_responses:OpenAIResponses", OPENAI, OPENAI.limits
+    ),
+    "anthropic": Provider(
+        "clipset.evaluate.models.anthropic:Anthropic", ANTHROPIC, ANTHROPIC.limits
+    ),
+    "gemini": Provider(
+        "clipset.evaluate.models.gemini:Gemini",
+        GOOGLE,
+        Limits(videos=10, images=3600, megabytes=100),
+        fps=1,
+    ),
+}

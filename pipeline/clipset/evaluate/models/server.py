@@ -1,0 +1,160 @@
+"""Which model is called, where, and with which settings."""
+
+import json
+import os
+from dataclasses import dataclass, field, replace
+from urllib.parse import urlsplit
+
+from clipset.base import files
+from clipset.base.text import slug, suggest
+from clipset.errors import SettingsError
+from clipset.evaluate.models.catalogue import (
+    DEFAULT_PROVIDER,
+    OPENROUTER,
+    PROVIDERS,
+    VENDORS,
+    Limits,
+    Vendor,
+)
+from clipset.evaluate.models.fields import Fields, check_fields
+from clipset.evaluate.models.messages import Request, has_video
+
+SHORTEST_SECRET = 8
+"""A shorter key is a placeholder, such as `none`, and may stand in any text by chance."""
+
+
+def variant_of(provider: str | None, fps: float | None, request_fields: Fields) -> str:
+    """A short name that tells apart runs of one model. Empty if all three have their defaults."""
+    words = [
+        provider != DEFAULT_PROVIDER and provider,
+        fps and f"{fps:g}fps",
+        request_fields and files.digest(json.dumps(request_fields, sort_keys=True))[:6],
+    ]
+    return "-".join(str(word) for word in words if word)
+
+
+@dataclass(frozen=True)
+class Server:
+    model: str
+    base_url: str = ""
+    """If empty, the address of the provider's vendor."""
+    api_key_var: str = ""
+    """If empty, the usual variable of the vendor that owns the host. Other hosts get no key."""
+    temperature: float = 0
+    max_tokens: int | None = None
+    concurrency: int = 4
+    timeout: float = 300
+    provider: str = DEFAULT_PROVIDER
+    request_fields: Fields = field(default_factory=dict, hash=False)
+    """Further fields for the body of each request."""
+    fps: float | None = None
+    """How many frames of each second of a video the model is to see."""
+    seed: int | None = None
+    max_images: int | None = None
+    """The most images in a request, in place of the provider's usual limit."""
+    input_price: float | None = None
+    output_price: float | None = None
+    """The prices are for a million tokens."""
+
+    def __post_init__(self) -> None:
+        if self.provider not in PROVIDERS:
+            raise SettingsError(
+                f"There is no provider `{self.provider}`.{suggest(self.provider, PROVIDERS)}"
+            )
+        usual = PROVIDERS[self.provider].vendor
+        object.__setattr__(self, "base_url", self.base_url or usual.url)
+        if self.vendor and not self.api_key_var:
+            object.__setattr__(self, "api_key_var", self.vendor.key_var)
+        if self.fps is None:
+            object.__setattr__(self, "fps", PROVIDERS[self.provider].fps)
+
+    @property
+    def host(self) -> str:
+        """Empty if `base_url` is not a URL."""
+        try:
+            url = urlsplit(self.base_url)
+            is_sound = url.scheme in ("http", "https") and url.port != 0
+        except ValueError:
+            return ""
+        return (url.hostname or "").rstrip(".") if is_sound else ""
+
+    @property
+    def vendor(self) -> Vendor | None:
+        """The vendor that owns the host, if it is a known one."""
+        return next((one for one in VENDORS if urlsplit(one.url).hostname == self.host), None)
+
+    @property
+    def key(self) -> str:
+        return os.environ.get(self.api_key_var, "").strip()
+
+    @property
+    def limits(self) -> Limits:
+        limits = PROVIDERS[self.provider].limits or (self.vendor and self.vendor.limits) or Limits()
+        return replace(limits, images=self.max_images or limits.images)
+
+    @property
+    def variant(self) -> str:
+        return variant_of(self.provider, self.fps, self.request_fields)
+
+    @property
+    def file_stem(self) -> str:
+        return "-".join(filter(None, [slug(self.model), self.variant]))
+
+    def fps_for(self, request: Request) -> float | None:
+        """None if the request has no video, or if the server chooses the rate."""
+        return self.fps if has_video(request) else None
+
+    def cost_of(self, input_tokens: int | None, output_tokens: int | None) -> float | None:
+        if self.input_price is None or self.output_price is None or not input_tokens:
+            return None
+        return (input_tokens * self.input_price + (output_tokens or 0) * self.output_price) / 1e6
+
+    def without_key(self, text: str) -> str:
+        return text.replace(self.key, "[key]") if len(self.key) >= SHORTEST_SECRET else text
+
+    def check(self) -> None:
+        if not self.host:
+            raise SettingsError(
+                f"--base-url: '{self.base_url}' is not a URL. "
+                "Write it as http://127.0.0.1:11434/v1."
+            )
+        if not self.model.strip():
+            raise SettingsError("--model is empty. Give the model's name on the server.")
+        if (self.input_price is None) != (self.output_price is None):
+            raise SettingsError("Give both --input-price and --output-price, or neither.")
+        if self.fps is not None and not 0 < self.fps <= 24 and self.provider == "gemini":
+            raise SettingsError("--fps: Gemini takes a rate above 0 and up to 24.")
+        if self.fps is not None and not 0 < self.fps < float("inf"):
+            raise SettingsError("--fps must be a number above 0.")
+        if self.fps and self.vendor is OPENROUTER:
+            raise SettingsError(
+                "OpenRouter has no setting for the frame rate. Leave out --fps, or choose the "
+                "pictures yourself with --modality frames."
+            )
+        check_fields(self.request_fields)
+        self._check_key()
+
+    def _check_key(self) -> None:
+        name, owner = self.api_key_var, self.vendor
+        if owner and urlsplit(self.base_url).scheme != "https":
+            raise SettingsError(
+                f"--base-url: over http, others could read your key. Write {owner.url}."
+            )
+        if name and not name.isidentifier():
+            raise SettingsError("--api-key-var takes the name of a variable, not the key itself.")
+        if owner and any(name == other.key_var for other in VENDORS if other is not owner):
+            raise SettingsError(
+                f"{name} is for another provider, so it is not sent to {self.host}. "
+                f"Put the key in {owner.key_var}, and leave out --api-key-var."
+            )
+        if owner and not self.key:
+            raise SettingsError(
+                f"{self.host} needs a key. Set {name}, or name another variable with --api-key-var."
+            )
+        if not (self.key.isascii() and self.key.isprintable()):
+            raise SettingsError(f"{name} holds a character that no key has. Copy the key again.")
+        if self.without_key(fields := json.dumps(self.request_fields)) != fields:
+            raise SettingsError(
+                f"--set holds the key in {name}, and its values are saved with the replies. "
+                "Leave that setting out."
+            )

@@ -1,0 +1,295 @@
+"""The pages of a release: its card, task card, attribution and licence texts."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from clipset.answers import ANSWER_TYPES
+from clipset.building.packing_rows import attribution
+from clipset.evaluate.submission import rounding_step
+from clipset.publish import markdown
+from clipset.publish.about import About
+from clipset.publish.commits import Commit
+from clipset.publish.contents import PublicRecord
+from clipset.publish.sections import sections
+from clipset.publish.versions import Change
+from clipset.records import PROVISIONAL_ORIGINS, SPLITS, Row, Terms
+from clipset.records.licenses import Catalogue, License, governing, strictest
+from clipset.records.settings import Dataset
+from clipset.records.settings.dataset import Hub
+from clipset.release import examples, schema
+from clipset.release.info import PAGES, ReleaseInfo
+from clipset.release.manifest import ManifestRow
+from clipset.release.questions import clip_ids_in
+
+HUB_LICENSE = re.compile(
+    r"cc0-1\.0|pddl|mit|apache-2\.0|bsd-[23]-clause|cdla-permissive-2\.0|cc-by-(2\.[05]|[34]\.0)"
+    r"|cc-by-(nc|nc-sa)-[234]\.0|cc-by-(sa|nc-nd)-[34]\.0|cc-by-nd-4\.0"
+)
+LICENSE = "LICENSE"
+"""The Hub takes only this file, LICENSE.md or an address for `license_link`."""
+ORIGIN_WORDS = {
+    "human": "given by people",
+    "model": "model-labelled",
+    "source": "taken from the source",
+    "generated": "known by construction",
+    "assumed": "assumed from the source",
+    "unstated": "of unstated origin",
+    "withheld": "whose origin is withheld with the answer, and may be assumed or model-labelled",
+}
+GATE_TERMS = (
+    "This dataset is for evaluation only. You agree not to train on it, and not to post its "
+    "questions, pictures or answers where a crawler can read them."
+)
+SIZE_CATEGORIES = {1000: "n<1K", 10_000: "1K<n<10K", 100_000: "10K<n<100K", 1_000_000: "100K<n<1M"}
+NOT_LIMITATIONS = ("card", "license", "labels", "drafts")
+"""Checks not listed as limitations: `card` is for the author; the rest have their own sections."""
+
+
+@dataclass
+class SourceSummary:
+    """The rows of one source under one licence."""
+
+    name: str
+    license: License
+    terms: list[Terms]
+    clips: int
+    changes: str
+
+    def each(self, field: str) -> list[str]:
+        return list(dict.fromkeys(filter(None, (getattr(terms, field) for terms in self.terms))))
+
+
+def release_license(licenses: list[License]) -> License:
+    hardest = strictest(licenses)
+    return (governing(licenses) if hardest.clips_shareable else None) or hardest
+
+
+def render_pages(
+    dataset: Dataset,
+    info: ReleaseInfo,
+    contents: PublicRecord,
+    about: About,
+    has_eval: bool = False,
+    versions: Sequence[Change] = (),
+) -> dict[str, str]:
+    """The text of each page, by its path in the release."""
+    rows, catalogue = contents.rows, Catalogue(dataset.licenses)
+    license_texts = _license_texts(catalogue, contents)
+    values = {
+        "header": _header(info, rows, dataset.hub, contents.questions[0], has_eval),
+        "info": info,
+        "dataset": dataset,
+        "contents": contents,
+        "about": about,
+        "rows": rows,
+        "repo": dataset.hub.repo,
+        "media": info.media,
+        "splits": _splits(rows),
+        "answer_types": ANSWER_TYPES,
+        "recordings": len({row.group for row in rows}),
+        "photos": sum(row.is_photo for row in rows),
+        "seconds": sum(row.duration_sec or 0 for row in rows),
+        "labels": {task: _label_summary(task, contents.questions) for task in info.task_names},
+        "own": _own_questions(info, contents.questions),
+        "submitting": _submitting(contents.questions),
+        "examples": _examples_summary(contents.questions),
+        "sections": {results.task: sections(results) for results in contents.tables},
+        "versions": versions,
+        "origin_words": ORIGIN_WORDS,
+        "sources": _source_summaries(catalogue, contents),
+        "catalogue": catalogue,
+        "license": catalogue[info.license],
+        "license_texts": license_texts,
+        "limitations": limitations(contents),
+        "shown_split": "test" if "test" in _splits(rows) else next(iter(_splits(rows))),
+    }
+    templates = markdown.environment(
+        source.templates if (source := dataset.question_source) else None
+    )
+    texts = {name: templates.get_template(f"{name}.jinja").render(values) for name in PAGES}
+    texts |= license_texts
+    if "license_link" in _hub_license(info.license):
+        license_text = license_texts.get(f"LICENSES/{info.license}.txt", "")
+        texts[LICENSE] = f"{license_text}\n\n{texts['ATTRIBUTION.md']}".lstrip()
+    return texts
+
+
+def commit_section(commit: Commit) -> str:
+    """The card's last section. It is added after the rest, because the rest decides the commit."""
+    return markdown.environment().get_template("commit.md.jinja").render(commit=commit)
+
+
+def limitations(contents: PublicRecord) -> list[str]:
+    return [
+        finding.message
+        for finding in contents.findings
+        if finding.level in ("warn", "unknown") and finding.check not in NOT_LIMITATIONS
+    ]
+
+
+def _splits(rows: list[ManifestRow]) -> dict[str, int]:
+    counts = Counter(row.split for row in rows)
+    return {split: counts[split] for split in SPLITS if counts[split]}
+
+
+def _label_summary(task: str, questions: list[Row]) -> dict[str, Any]:
+    asked = [line for line in questions if line["task"] == task]
+    origins = Counter(line["label_origin"] for line in asked)
+    return {
+        "total": len(asked),
+        "counts": Counter(line["answer"] for line in asked if line["answer"] is not None),
+        "origins": origins.most_common(),
+        "provisional": sum(origins[origin] for origin in PROVISIONAL_ORIGINS),
+    }
+
+
+def _own_questions(info: ReleaseInfo, questions: list[Row]) -> dict[str, Any]:
+    own = [line for line in questions if line["task"] not in info.tasks]
+    first_of_type = {line["answer_type"]: line for line in reversed(own)}
+    tags = {tag: Counter(line[tag] for line in questions if line[tag]) for tag in info.tags}
+    return {
+        "clips": len({clip_id for line in own for clip_id in clip_ids_in(line)}),
+        "with_several_clips": sum(len(clip_ids_in(line)) > 1 for line in own),
+        "has_places": any(ANSWER_TYPES[name].needs_frame for name in first_of_type),
+        "types": dict(sorted(Counter(line["answer_type"] for line in own).items())),
+        "examples": [first_of_type[name] for name in sorted(first_of_type)],
+        "pairs": len({line["pair"] for line in own if line["pair"]}),
+        "tags": {tag: values.most_common() for tag, values in tags.items()},
+    }
+
+
+def _submitting(questions: list[Row]) -> dict[str, Any] | None:
+    withheld = [line for line in questions if line["answer"] is None]
+    if not withheld:
+        return None
+    splits = {line["split"] for line in withheld}
+    return {
+        "questions": len(withheld),
+        "split": splits.pop() if len(splits) == 1 else "all",
+        "example": withheld[0]["question_id"],
+        "step": rounding_step(len(withheld)),
+    }
+
+
+def _examples_summary(questions: list[Row]) -> dict[str, Any]:
+    """The split that the card's loop marks, and its answer types that the loop cannot mark."""
+    answered = {line["split"] for line in questions if line["answer"] is not None}
+    split = next((name for name in ("test", "validation", *SPLITS) if name in answered), None)
+    types = (line["answer_type"] for line in questions if line["split"] == split)
+    inexact = Counter(name for name in types if ANSWER_TYPES[name].accepts_near)
+    return {"marked_split": split, "inexact": inexact}
+
+
+def _source_summaries(catalogue: Catalogue, contents: PublicRecord) -> list[SourceSummary]:
+    by_source, rows = defaultdict(list), defaultdict(list)
+    for terms in sorted(
+        contents.terms, key=lambda terms: (attribution(terms), terms.model_dump_json())
+    ):
+        by_source[terms.source, terms.license].append(terms)
+    for row in contents.rows:
+        rows[row.source, row["source_license"]].append(row["changes"])
+    return [
+        SourceSummary(key[0], catalogue[key[1]], by_source[key], len(rows[key]), _merged(rows[key]))
+        for key in sorted(by_source)
+    ]
+
+
+def _merged(changes: list[str]) -> str:
+    """One sentence for the `changes` of many rows."""
+    lists = [text.split(", ") for text in sorted(set(changes), key=lambda text: (-len(text), text))]
+    steps = dict.fromkeys(step for steps in lists for step in steps)
+    return ", ".join(s if all(s in steps for steps in lists) else f"{s} (some)" for s in steps)
+
+
+def _license_texts(catalogue: Catalogue, contents: PublicRecord) -> dict[str, str]:
+    texts = {}
+    for license in catalogue.applying(contents.terms):
+        text = contents.custom_licenses.get(license.id) or license.standard_text
+        if text and license.needs_copyright:
+            holders = [terms for terms in contents.terms if license.id in terms.licenses]
+            notices = sorted(
+                {
+                    terms.copyright or f"Copyright (c) {terms.credit or terms.source}"
+                    for terms in holders
+                }
+            )
+            text = text.replace(
+                re.findall(r"Copyright \(c\) <year>.*", text)[0], "\n".join(notices)
+            )
+        if text:
+            texts[f"LICENSES/{license.id}.txt"] = text
+    return texts
+
+
+def _hub_license(spdx: str) -> dict[str, str]:
+    name = {"PDDL-1.0": "pddl"}.get(spdx, spdx.lower())
+    if HUB_LICENSE.fullmatch(name):
+        return {"license": name}
+    name = re.sub(r"[^a-z0-9.-]", "-", name)
+    return {"license": "other", "license_name": name, "license_link": LICENSE}
+
+
+def _gate_form(hub: Hub) -> dict[str, object]:
+    if not hub.gated:
+        return {}
+    return {
+        "extra_gated_prompt": hub.terms or GATE_TERMS,
+        "extra_gated_fields": {"I accept these terms": "checkbox"},
+    }
+
+
+def _header(info: ReleaseInfo, rows: list[ManifestRow], hub: Hub, line: Row, has_eval: bool) -> str:
+    # Imported here, so that the audit can use this module without loading `datasets`.
+    from datasets import DatasetInfo
+
+    from clipset.publish import hub_eval
+    from clipset.publish.features import example_features, features_of, question_features
+
+    configs = features_of(info, rows[0]) | {"questions": question_features(info.tags, line)}
+    configs[examples.CONFIG] = example_features(info)
+    configs |= {hub_eval.EVAL_CONFIG: hub_eval.EVAL_COLUMNS} if has_eval else {}
+    splits = _splits(rows)
+    has_video = not all(row.is_one_picture for row in rows)
+    fields = {
+        "pretty_name": info.title,
+        **_hub_license(info.license),
+        **_gate_form(hub),
+        "task_categories": ["video-classification", "video-text-to-text"]
+        if has_video
+        else ["visual-question-answering"],
+        "tags": ["video" if has_video else "image", "benchmark", "evaluation", "clipset"],
+        "size_categories": [
+            next(words for top, words in SIZE_CATEGORIES.items() if len(rows) < top)
+        ],
+        "configs": [
+            {
+                "config_name": config,
+                **({"default": True} if config == "default" else {}),
+                "data_files": [
+                    {"split": s, "path": f"{schema.FOLDERS[config]}/{s}-*.parquet"}
+                    for s in (["test"] if config == hub_eval.EVAL_CONFIG else splits)
+                ],
+            }
+            for config in configs
+        ],
+        "dataset_info": [
+            {
+                "config_name": config,
+                "features": DatasetInfo(features=columns)._to_yaml_dict()["features"],
+            }
+            for config, columns in configs.items()
+        ],
+    }
+    return yaml.dump(
+        fields, Dumper=_WithoutAnchors, sort_keys=False, allow_unicode=True, width=1000
+    ).strip()
+
+
+class _WithoutAnchors(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True

@@ -1,0 +1,175 @@
+"""Write exactly what will be uploaded, and scan it for leaks."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from clipset.base import files
+from clipset.base.tiles import PLAIN_TILES
+from clipset.base.versions import tool_versions
+from clipset.building import digests, freshness, sharing
+from clipset.errors import ClipsetError, problem_list
+from clipset.project import Workspace
+from clipset.project.releases import earlier_versions
+from clipset.publish import card as documents
+from clipset.publish import croissant, hub_eval, shards
+from clipset.publish.about import read_about
+from clipset.publish.commits import built_from
+from clipset.publish.contents import Contents, PublicRecord
+from clipset.publish.examples import Examples
+from clipset.publish.features import features_of, question_features
+from clipset.publish.leaks import LeakFinder
+from clipset.publish.plot import PLOT, plot
+from clipset.publish.preview import PREVIEW, card_preview
+from clipset.publish.versions import Change, list_changes
+from clipset.records.licenses import Catalogue
+from clipset.release.diff import Unwritten
+from clipset.release.info import (
+    INFO,
+    MANIFEST,
+    NEWEST_FORMAT,
+    PAGES,
+    QUESTIONS,
+    MediaInfo,
+    QuestionsInfo,
+    ReleaseInfo,
+    TaskInfo,
+)
+from clipset.release.questions import format_for, question_of, tags_in
+from clipset.sources.base import sources_of
+
+
+@dataclass(frozen=True)
+class Packed:
+    clips: int
+    size: int
+
+
+def pack(workspace: Workspace) -> Packed:
+    with workspace.locked():
+        freshness.require(workspace, "audit")
+        with freshness.stamping(workspace, "pack"):
+            inputs = digests.made_from(workspace, "pack")
+            contents = Contents.cached(workspace.audited)
+            if contents is None:
+                raise ClipsetError(
+                    f"The audit's result is damaged. Run `clipset build {workspace.name}`."
+                )
+            with files.replacing(workspace.release) as folder:
+                _write_release(workspace, contents.public(), folder)
+                key = workspace.project.ids.key
+                finder = LeakFinder(workspace.name, workspace.dataset, contents, key)
+                _refuse_leaks(workspace.name, finder, folder)
+            _copy_card(workspace.release, workspace.cards)
+            files.write_json(
+                workspace.withheld, {row["question_id"]: row for row in contents.withheld}
+            )
+            sharing.note_packed(workspace, inputs)
+        size = sum(
+            (workspace.release / name).stat().st_size for name in files.walk(workspace.release)
+        )
+        return Packed(len(contents.rows), size)
+
+
+def _copy_card(release: Path, cards: Path) -> None:
+    """Copy the card and the files that it links to."""
+    files.remove(cards / "LICENSES")
+    for name in (
+        *PAGES,
+        PREVIEW,
+        PLOT,
+        *(f"LICENSES/{text}" for text in files.walk(release / "LICENSES")),
+    ):
+        if (release / name).is_file():
+            files.write(cards / name, (release / name).read_bytes())
+        else:
+            files.remove(cards / name)
+
+
+def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -> None:
+    dataset, ids = workspace.dataset, workspace.project.ids
+    licenses = Catalogue(dataset.licenses).applying(contents.terms)
+    source_name = next(iter(dataset.sources))
+    info = ReleaseInfo(
+        # An older reader would cut a filmstrip with gaps in the wrong places.
+        format=format_for(contents.questions)
+        if dataset.media.tile_style == PLAIN_TILES
+        else NEWEST_FORMAT,
+        name=workspace.name,
+        version=dataset.version,
+        title=dataset.title or workspace.name,
+        use=dataset.use,
+        tasks={name: TaskInfo.model_validate(task) for name, task in dataset.tasks.items()},
+        questions=QuestionsInfo(rules=dataset.questions.rules if dataset.questions else "")
+        if dataset.has_own_questions
+        else None,
+        authorship=contents.authorship,
+        filters=contents.filters,
+        tags=tags_in(contents.questions),
+        withheld=dataset.withheld,
+        context=dataset.context,
+        media=MediaInfo.model_validate(dataset.media),
+        modality=dataset.modality,
+        license=documents.release_license(licenses).id,
+        licenses=[license.id for license in licenses],
+        canary=ids.canary(workspace.name),
+        key_fingerprint=ids.fingerprint(),
+        tools=tool_versions(),
+        generator=sources_of(workspace.dataset)[source_name].generator(
+            ids, workspace.name, source_name
+        ),
+    )
+    files.write_jsonl(folder / MANIFEST, contents.rows)
+    shard_sums = shards.pack_shards(
+        features_of(info, contents.rows[0]),
+        contents.rows,
+        folder,
+        root=workspace.prepared,
+        last=workspace.release,
+        cache=workspace.shards,
+        others=Examples(info, contents, workspace.prepared).shards(),
+    )
+    files.write_jsonl(folder / QUESTIONS, contents.questions)
+    columns = question_features(info.tags, contents.questions[0])
+    shard_sums |= shards.pack_questions(columns, contents.questions, folder)
+    if evaluated := hub_eval.suited(info, contents, workspace.prepared):
+        hub_eval.write_eval(info, evaluated, contents.rows, workspace.prepared, folder)
+    files.write(folder / PREVIEW, card_preview(contents.rows, workspace.prepared))
+    if models := [result for result in contents.results if result.wilson]:
+        files.write(folder / PLOT, plot(models))
+    versions = _versions(workspace, info, contents)
+    about = read_about(workspace.about, dataset.encoding)
+    published = str(dataset.published or workspace.project.first_packed(info.name, info.version))
+    for name, text in documents.render_pages(
+        dataset, info, contents, about, bool(evaluated), versions=versions
+    ).items():
+        files.write(folder / name, text)
+    files.write_json(
+        folder / "croissant.json",
+        croissant.describe(info, dataset, contents, about, shard_sums, published),
+    )
+    sums = {
+        name: shard_sums.get(name) or files.checksum(folder / name) for name in files.walk(folder)
+    }
+    if commit := built_from(workspace, files.digest(sorted(sums.items()))):
+        card = folder / workspace.card.name
+        files.write(card, card.read_bytes() + documents.commit_section(commit).encode())
+        sums[card.name] = files.checksum(card)
+    files.write_json(folder / INFO, info.model_copy(update={"files": sums}).model_dump(mode="json"))
+
+
+def _versions(workspace: Workspace, info: ReleaseInfo, contents: PublicRecord) -> list[Change]:
+    earlier = [workspace.pushed / version for version in earlier_versions(workspace)]
+    if not (earlier or workspace.versions.exists()):
+        return []
+    questions = [question_of(line, info) for line in contents.questions]
+    return list_changes(Unwritten(info, contents.rows, questions), earlier, workspace.versions)
+
+
+def _refuse_leaks(dataset: str, scanner: LeakFinder, folder: Path) -> None:
+    problems = [
+        f"{name} would publish {leak}. Remove it from the text that it comes from."
+        for name in files.walk(folder)
+        for leak in scanner.in_file(folder / name)
+    ]
+    if problems:
+        raise ClipsetError(problem_list(f"The release of {dataset}", problems))

@@ -1,0 +1,102 @@
+"""`clipset trace`: the private source and label history of a published clip or question."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from clipset.base import files
+from clipset.base.console import notice
+from clipset.base.text import shows_withheld
+from clipset.building.planner import read_plan, replan
+from clipset.building.releases import take_up_pulled
+from clipset.building.rows import split_of
+from clipset.errors import ClipsetError
+from clipset.project import Project, Workspace
+from clipset.records import Question, Row
+from clipset.release.info import INFO, version_key
+from clipset.release.reader import Release
+
+
+def trace(project: Project, clip_id: str) -> dict[str, Any]:
+    """The clip's latest ledger line, with its labels in each version that had it.
+
+    For a question's id, return that question's first clip, with only that question's answer.
+    The ledger lines of its further clips are then under `other_clips`.
+    """
+    latest, history, wanted = None, [], clip_id
+    for dataset, version, ledger, release in _versions(project):
+        asked = Release(release).questions if (release / INFO).is_file() else []
+        asked = [q for q in asked if wanted in (*q.clip_ids, q.question_id)]
+        clip_ids = next((q.clip_ids for q in asked if q.question_id == wanted), [wanted])
+        lines = files.read_jsonl(ledger) if ledger.is_file() else ()
+        found = {line["clip_id"]: line for line in lines if line["clip_id"] in clip_ids}
+        if entry := found.get(clip_ids[0]):
+            others = [found[other] for other in clip_ids[1:] if other in found]
+            latest = entry | ({"other_clips": others} if others else {})
+            kept = ("source_revision", "source_checksum", "sampled_frames")
+            step = {"dataset": dataset, "version": version, "labels": _labels(asked)}
+            history.append(step | {key: entry[key] for key in kept})
+    if latest is None:
+        raise ClipsetError(
+            f"No ledger here has the clip or question {wanted}. Check the id, and that "
+            ".clipset/pushed is from the project that pushed it."
+        )
+    current = (str(step["dataset"]) for step in history if step["version"] == "current")
+    reasons = [r for name in current for r in _reasons(project.workspace(name), latest, wanted)]
+    return latest | {"history": history, "reasons": reasons}
+
+
+def _reasons(workspace: Workspace, entry: Row, wanted: str) -> list[Row]:
+    """The label that each of the clip's questions has now, with its rule, file and row."""
+    clip_id, dataset = entry["clip_id"], workspace.dataset
+    try:
+        annotation = replan(workspace, read_plan(workspace)).annotations.get(clip_id)
+    except ClipsetError as error:
+        notice(f"Where the labels come from cannot be shown. {error}")
+        return []
+    if annotation is None:
+        return []
+    if (split := split_of(dataset, entry["source"], annotation)) in dataset.withheld:
+        notice(shows_withheld([split], "These lines"))
+    reasons = []
+    every = (*annotation.asked.values(), *annotation.shown_by)
+    for asked in {asked.question.question_id: asked for asked in every}.values():
+        question, claim = asked.question, asked.winner
+        if wanted in (clip_id, question.question_id):
+            reasons.append(
+                {
+                    "question_id": question.question_id,
+                    "question": question.question,
+                    "label": claim and claim.label.value,
+                    "origin": claim and claim.label.origin,
+                    "rule": claim and claim.rule,
+                    "file": workspace.project.relative(claim.path)
+                    if claim and claim.path
+                    else None,
+                    "row": claim and claim.row,
+                    "left_out": asked.obstacle,
+                }
+            )
+    return reasons
+
+
+def _versions(project: Project) -> Iterator[tuple[str, str, Path, Path]]:
+    """Each version's dataset, number, ledger and folder: all pushed versions, then current ones.
+
+    This includes datasets that are no longer in params.yaml.
+    """
+    for name in project.datasets:
+        take_up_pulled(project.workspace(name))
+    pushed = (info.parent for info in project.pushed.glob(f"*/[0-9]*/{INFO}"))
+    for folder in sorted(pushed, key=lambda folder: (folder.parent.name, version_key(folder.name))):
+        yield folder.parent.name, folder.name, folder / "ledger.jsonl", folder
+    for workspace in map(project.workspace, project.datasets):
+        yield workspace.name, "current", workspace.ledger, workspace.release
+
+
+def _labels(questions: list[Question]) -> dict[str, dict[str, str | None]]:
+    return {
+        (q.question_id if q.is_own else q.task): {"label": q.answer, "origin": q.label_origin}
+        | ({"question": q.question} if q.is_own else {})
+        for q in questions
+    }

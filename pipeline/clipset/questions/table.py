@@ -1,0 +1,265 @@
+"""The one reader and writer of sheets, however a person or a spreadsheet saved them."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from clipset.base import files, limits
+from clipset.base.console import notice
+from clipset.base.decoding import read_text
+from clipset.base.limits import refuse_overlong
+from clipset.base.text import FORMULA_START, as_text, fold, nfc
+from clipset.errors import ClipsetError, SheetError
+from clipset.records import SPAN_COLUMNS
+
+DELIMITERS = ",;\t|"
+ROWS_SEARCHED_FOR_HEADER = 50
+FILENAME_HEADERS = ("filename", "file_name", "file", "video", "clip_id")
+
+
+@dataclass
+class Table:
+    """Every cell of a sheet, and enough about its form to write it back the same way."""
+
+    path: Path
+    grid: list[list[str]]
+    header_row: int = 0
+    delimiter: str = ","
+    encoding: str = "utf-8"
+    preamble: str = ""
+    newline: str = "\n"
+    worksheet: str | None = None
+    edits: set[tuple[int, int]] = field(default_factory=set)
+    mapping: Mapping[str, str] = field(default_factory=dict)
+    """The `columns` mapping from params.yaml."""
+
+    @property
+    def headings(self) -> list[str]:
+        return [_typed_text(cell) for cell in self.grid[self.header_row]]
+
+    @property
+    def columns(self) -> list[str]:
+        """The header in clipset's names. Any form of a span's ends is `start` and `end`."""
+        names = [column_name(cell) for cell in self.grid[self.header_row]]
+        ours = {
+            column_name(theirs): plain_column(name)
+            for name, theirs in self.mapping.items()
+            if theirs
+        }
+        if "filename" not in self.mapping:
+            free = (name for name in FILENAME_HEADERS if name in names and name not in ours)
+            ours[next(free, "filename")] = "filename"
+        return [
+            ours.get(name) or (f"{name} (unused)" if name in self.mapped else name)
+            for name in names
+        ]
+
+    @property
+    def mapped(self) -> set[str]:
+        return set(map(plain_column, self.mapping))
+
+    @property
+    def unit(self) -> str:
+        """The unit of `start` and `end`: `s`, `ms` or `frame`."""
+        return next((unit for unit in ("ms", "frame") if f"start_{unit}" in self.mapping), "s")
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """The rows that hold anything, each with the number that a spreadsheet shows."""
+        header = self.grid[self.header_row]
+        for position in range(self.header_row + 1, len(self.grid)):
+            cells = [_typed_text(cell) for cell in self.grid[position]]
+            if any(cells) and self.grid[position] != header:
+                yield position + 1, cells
+
+    def cell(self, number: int, column: str) -> str:
+        row = self.grid[number - 1] if number <= len(self.grid) else []
+        return dict(zip(self.columns, row, strict=False)).get(column, "")
+
+    def put(self, number: int, column: str, text: str) -> None:
+        """Set a cell, adding the row or the column if there is none."""
+        if column not in self.columns:
+            if column in self.mapped:
+                raise SheetError(
+                    f"{self.path} needs a column for `{column}`. Add one, and name it in `columns`."
+                )
+            used = (n for row in self.grid[self.header_row :] for n, cell in enumerate(row) if cell)
+            self.set_cell(self.header_row, max(used, default=-1) + 1, column)
+        self.set_cell(number - 1, self.columns.index(column), as_text(text))
+
+    def remove(self, numbers: Iterable[int]) -> None:
+        """In a workbook the rows are emptied, so that its formatting stays in place."""
+        for number in sorted(numbers, reverse=True):
+            if self.worksheet is None:
+                del self.grid[number - 1]
+            else:
+                for column in range(len(self.grid[number - 1])):
+                    self.set_cell(number - 1, column, "")
+
+    def set_cell(self, row: int, column: int, text: str) -> None:
+        """Set a cell by its position. Both count from 0."""
+        self.grid += [[] for _ in range(row + 1 - len(self.grid))]
+        self.grid[row] += [""] * (column + 1 - len(self.grid[row]))
+        self.grid[row][column] = text
+        self.edits.add((row, column))
+
+    def line(self, row: int) -> str:
+        """A row as it is saved in a text file. Row 0 begins with the preamble."""
+        cells = self.grid[row]
+        if cells and row > self.header_row:
+            cells = cells + [""] * (len(self.grid[self.header_row]) - len(cells))
+        return ("" if row else self.preamble) + _csv([cells], self.delimiter, self.newline)
+
+    def save(self) -> None:
+        path = self.path.resolve()  # A link stays a link.
+        if self.worksheet is not None:
+            from clipset.questions.workbook import save_cells
+
+            save_cells(path, self.worksheet, {(r, c): self.grid[r][c] for r, c in self.edits})
+            return
+        text = "".join(map(self.line, range(len(self.grid))))
+        try:
+            content = text.encode(self.encoding)
+        except UnicodeEncodeError:
+            content = text.encode("utf-8-sig")
+            notice(
+                f"{self.path} is now saved as UTF-8, because {self.encoding} cannot hold the text "
+                "that was added to it."
+            )
+        files.write(path, content, durable=True)
+
+
+def read_table(
+    path: Path,
+    mapping: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    *,
+    any_header: bool = False,
+) -> Table:
+    """The header is the row that names the videos' column, or with `any_header` the fullest."""
+    if not path.is_file():
+        raise SheetError(f"{path}: there is no such sheet. Create it, or correct its path.")
+    refuse_oversize_file(path)
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start == b"\xd0\xcf\x11\xe0":
+        raise SheetError(f"{path} is an old or encrypted Excel file. Save it as .xlsx or CSV.")
+    named = (mapping or {}).get("filename")
+    keys = [column_name(named)] if named else FILENAME_HEADERS
+    table = _worksheet(path, keys) if start == b"PK\3\4" else _delimited(path, keys, encoding)
+    header = _find_header(table.grid, keys)
+    if header is None and not (any_header and any(map(any, table.grid))):
+        raise SheetError(
+            f"{path}: no header row has a `filename` column. Start the sheet with filename,answer."
+        )
+    table.header_row = _fullest(table.grid)[1] if header is None else header
+    table.mapping = mapping or {}
+    return table
+
+
+def refuse_oversize_file(path: Path) -> None:
+    if path.stat().st_size > limits.SHEET_BYTES:
+        raise SheetError(f"{path} is past the limit of {limits.SHEET_BYTES // 10**6} MB. Split it.")
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """CSV in which no cell is a formula."""
+    cells = ([as_text("" if cell is None else str(cell)) for cell in row] for row in rows)
+    return _csv([header, *cells], ",", "\n")
+
+
+def column_name(header: str) -> str:
+    return fold(header.strip("\ufeff")).replace(" ", "_")
+
+
+def plain_column(column: str) -> str:
+    if column in SPAN_COLUMNS:
+        return "start" if column.startswith("start") else "end"
+    return column
+
+
+def _typed_text(cell: str) -> str:
+    cell = nfc(cell).strip().strip("\u200b\ufeff\x1a")
+    return cell[1:] if cell.startswith("'") and FORMULA_START.match(cell) else cell
+
+
+def _csv(rows: Iterable[Sequence[str]], delimiter: str, newline: str) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, lineterminator=newline)
+    for row in rows:
+        # The csv module quotes a lone carriage return only if that is how its lines end.
+        writer.writerow([re.sub(r"\r\n?", "\n", cell) for cell in row])
+    return text.getvalue()
+
+
+def _find_header(grid: list[list[str]], keys: Collection[str]) -> int | None:
+    """The first row with a filename column and another; failing that, with that one alone."""
+    rows = [
+        [column_name(cell) for cell in row if cell.strip()]
+        for row in grid[:ROWS_SEARCHED_FOR_HEADER]
+    ]
+    headers = [n for n, names in enumerate(rows) if set(names) & set(keys)]
+    return min(headers, key=lambda n: ("filename" not in rows[n], len(rows[n]) < 2), default=None)
+
+
+def _fullest(grid: list[list[str]]) -> tuple[int, int]:
+    """The most cells that an opening row has filled, and the first row that has so many."""
+    # The first cell always counts, because pandas gives its index column no heading.
+    filled = [
+        1 + sum(bool(cell.strip()) for cell in row[1:]) if any(row) else 0
+        for row in grid[:ROWS_SEARCHED_FOR_HEADER]
+    ]
+    return (max(filled), filled.index(max(filled))) if filled else (0, 0)
+
+
+def _worksheet(path: Path, keys: Collection[str]) -> Table:
+    from clipset.questions.workbook import read_worksheets
+
+    tables = [Table(path, grid, worksheet=title) for title, grid in read_worksheets(path)]
+    headed = [table for table in tables if _find_header(table.grid, keys) is not None]
+    titles = [str(table.worksheet) for table in headed]
+    if len(titles) > 1:
+        raise SheetError(
+            f"{path}: the worksheets {', '.join(titles)} all have a `filename` column. "
+            "Keep the labels on one, and hide or remove the others."
+        )
+    return max(headed or tables, key=lambda table: len(table.grid), default=Table(path, []))
+
+
+def _delimited(path: Path, keys: Collection[str], stated_encoding: str | None) -> Table:
+    try:
+        text, encoding = read_text(path, stated_encoding)
+    except ClipsetError as error:
+        raise SheetError(str(error)) from None
+    refuse_overlong(path, max(text.count("\n"), text.count("\r")))
+    declared = re.match(r'"?sep=(.)"?[,;\t]*(\r\n|\r|\n)', text, re.IGNORECASE)
+    preamble = declared[0] if declared else ""
+    text = text.removeprefix(preamble)
+    opening = text.splitlines()[:ROWS_SEARCHED_FOR_HEADER]
+    rough = {
+        delimiter: [[cell.strip(' "') for cell in line.split(delimiter)] for line in opening]
+        for delimiter in (declared[1] if declared else DELIMITERS)
+    }
+    headed = (mark for mark, grid in rough.items() if _find_header(grid, keys) is not None)
+    delimiter = next(headed, None) or max(rough, key=lambda mark: _fullest(rough[mark][:5])[0])
+    newline = "\r\n" if "\r\n" in text else "\n"
+    return Table(path, _parse(path, text, delimiter), 0, delimiter, encoding, preamble, newline)
+
+
+def _parse(path: Path, text: str, delimiter: str) -> list[list[str]]:
+    csv.field_size_limit(limits.SHEET_BYTES)
+    # A space between a closing quote and the delimiter is harmless, but strict mode refuses it.
+    text = re.sub(rf'(?<=[^"])" +(?={re.escape(delimiter)}|\r|\n|$)', '"', text)
+    lines = io.StringIO(text, newline="")
+    grid: list[list[str]] = []
+    try:
+        grid.extend(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error as error:
+        raise SheetError(
+            f"{path}: row {len(grid) + 1}: "
+            f"a quotation mark is left open or out of place ({error}). "
+            'Close it, and write a quotation mark inside a quoted cell as "".'
+        ) from None
+    return grid

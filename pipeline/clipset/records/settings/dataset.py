@@ -1,0 +1,248 @@
+"""What a dataset in params.yaml may say. docs/params.md explains each key."""
+
+import datetime
+from operator import not_
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from clipset.base.text import fold
+from clipset.base.tiles import TileStyle
+from clipset.records import OWN_TASK, SPLITS, UNCLEAR, UNSETTLED, LabelOrigin, Split
+from clipset.records.question import Showable
+from clipset.records.settings.fields import (
+    Column,
+    Encoding,
+    Inside,
+    Name,
+    Rate,
+    Repo,
+    Settings,
+    Splits,
+    Tag,
+    Text,
+    Texts,
+    Version,
+    as_list,
+    matching,
+)
+from clipset.records.settings.source import AnySource, SourceSettings, source_type
+
+
+class Task(Settings):
+    question: Text
+    unclear_is_answer: bool = False
+    """Whether `unclear` is one more choice. Otherwise it keeps a clip out of the release."""
+    choices: list[Text]
+    """The possible labels. Empty only if each picture has its own question, as puzzles do."""
+    rules: str = ""
+    first_asked: Text | None = None
+    """The question before its wording was mended. Grades that were given to it still count."""
+
+    @field_validator("choices")
+    @classmethod
+    def _distinct(cls, choices: list[str], info: ValidationInfo) -> list[str]:
+        folded = {fold(choice) for choice in choices}
+        if len(folded) < len(choices):
+            raise ValueError("two choices differ only in case or spacing. Remove one.")
+        if UNSETTLED in folded:
+            raise ValueError(f"'{UNSETTLED}' marks a clip that has no label. Rename the choice.")
+        if info.data.get("unclear_is_answer") and choices:
+            return [*(choice for choice in choices if fold(choice) != UNCLEAR), UNCLEAR]
+        if UNCLEAR in folded:
+            raise ValueError(
+                f"'{UNCLEAR}' marks a clip that has no label. Rename the choice, or make it a "
+                "right answer with `unclear_is_answer: true`."
+            )
+        return choices
+
+    def choice(self, typed: str) -> str | None:
+        """The choice that equals `typed`, ignoring letter case and spacing."""
+        wanted = fold(typed)
+        return next((choice for choice in self.choices if fold(choice) == wanted), None)
+
+
+SHARED_KEYS = {"rules", "tolerance", "publish_drafts"}
+"""The keys under `questions` that are not about the annotation file alone."""
+
+
+class Questions(Settings):
+    file: Text | None = None
+    """An annotation file. Questions that are made with clipset have a file of their own."""
+    columns: dict[str, str | list[Text]] = {}
+    answers: Literal["text", "letter", "index0", "index1"] | None = None
+    answer_type: Text | None = None
+    """The type of each question that has no options, and whose row names no type."""
+    tags: Annotated[list[Tag], BeforeValidator(as_list)] = []
+    pair_suffix: Text | None = None
+    """A pair's name ends before the last of these, as in scene7_a and scene7_b."""
+    rules: str = ""
+    prefix: str = ""
+    """What the videos' file names start with and the file's names lack, or the reverse."""
+    padding: Texts = ["N/A", "n/a", "NA", "nan", "NaN", "null"]
+    """What fills the last option columns of a question that has fewer options than others."""
+    no_answer: Texts = []
+    """What the file writes in place of an answer that it keeps back."""
+    tolerance: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    """How many seconds a reply to a `moment` may be off, where the row does not say."""
+    coordinates: Literal["fractions", "pixels"] = "fractions"
+    """The unit of the file's points and boxes."""
+    bad_rows: Literal["refuse", "skip"] = "refuse"
+    long_spans: Literal["refuse", "trim"] = "refuse"
+    publish_drafts: bool = False
+    """Whether a model's drafts are released before a person has accepted them."""
+
+    def for_written(self) -> "Questions":
+        """The settings by which written.csv is read. The annotation file's do not apply to it."""
+        shared = self.model_dump(include=SHARED_KEYS)
+        return Questions(answers="text", padding=[], **shared)
+
+
+Side = Annotated[int, Field(ge=16, le=4096)]
+MOST_FRAMES = 256
+
+
+class Media(Settings):
+    video: bool = True
+    frames: Annotated[int, Field(ge=0, le=MOST_FRAMES)] = 12
+    filmstrip: Annotated[
+        str, matching(r"[1-8]x[1-8]", "Write columns x rows, each up to 8, such as 3x3.")
+    ] = "3x3"
+    max_side: Side = 854
+    tile_side: Annotated[Side, Field(le=1024)] = 426
+    # These two are left out of a dump while they are off, so that older digests still hold.
+    tile_gap: Annotated[int, Field(ge=0, le=64, multiple_of=2, exclude_if=not_)] = 0
+    """Even, because a JPEG stores one colour for two pixels."""
+    tile_numbers: Annotated[bool, Field(exclude_if=not_)] = False
+    crf: Annotated[int, Field(ge=0, le=51)] = 23
+    preset: Literal[
+        "ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower",
+        "veryslow",
+    ] = "veryfast"  # fmt: skip
+    fps: Rate | None = None
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        columns, rows = self.filmstrip.split("x")
+        return int(columns), int(rows)
+
+    @property
+    def tile_style(self) -> TileStyle:
+        return TileStyle(self.tile_gap, self.tile_numbers)
+
+
+def _gate(typed: object) -> object:
+    """The Hub's name for a kind of gate. `true` is `auto`, and `false` is no gate."""
+    word = str(typed).lower()
+    names = {"true": "auto", "yes": "auto", "false": None, "no": None, "none": None}
+    if word not in (*names, "auto", "manual"):
+        raise ValueError(f"'{typed}' is not a kind of gate. Write true, manual or false.")
+    return names.get(word, word)
+
+
+class Hub(Settings):
+    repo: Repo | None = None
+    private: bool = True
+    auto_push: bool = False
+    gated: Annotated[Literal["auto", "manual"] | None, BeforeValidator(_gate)] = None
+    """Whether users must accept terms. With `manual`, the owner also approves each of them."""
+    terms: Text | None = None
+    """What users of a gated repository accept, in place of the usual terms."""
+
+    @model_validator(mode="after")
+    def _has_target(self) -> Self:
+        if self.auto_push and not self.repo:
+            raise ValueError("`auto_push` needs `repo`. Add repo: owner/name.")
+        if self.terms and not self.gated:
+            raise ValueError("`terms` are shown only by a gated repository. Add gated: true.")
+        return self
+
+
+class CustomLicense(Settings):
+    text: Inside
+    permits: list[Literal["share", "adapt", "commercial"]]
+    share_alike: bool = False
+
+
+class Dataset(Settings):
+    version: Version
+    title: Text | None = None
+    use: Literal["commercial", "non-commercial", "private"] = "commercial"
+    tasks: dict[Column, Task] = {}
+    questions: Questions | None = None
+    split: Split = "test"
+    withhold: Splits = []
+    submit_to: Text | None = None
+    """Where others send their replies to withheld questions. The card shows it."""
+    creator: Text | None = None
+    published: datetime.date | None = None
+    sheet: Text | None = None
+    columns: dict[str, str] = {}
+    """The sheet's heading for each of clipset's columns. "" means that the sheet lacks it."""
+    encoding: Encoding | None = None
+    label_origin: LabelOrigin = "unstated"
+    label_credit: Text | None = None
+    context: Annotated[list[Column], BeforeValidator(as_list)] = []
+    sources: Annotated[dict[Name, AnySource], Field(min_length=1)]
+    licenses: dict[
+        Annotated[str, matching(r"LicenseRef-[\w.-]+", "Name it LicenseRef-Something.")],
+        CustomLicense,
+    ] = {}
+    model_graders: Texts = []
+    exclude: Texts = []
+    media: Media = Field(default_factory=Media)
+    modality: Showable | None = None
+    """How a model is shown the clips, unless a run chooses otherwise."""
+    skip_bad: bool = False
+    jobs: Annotated[int, Field(ge=1, le=1024)] | None = None
+    scheduler: Text | None = None
+    timeout: Annotated[float, Field(gt=0, le=1_000_000)] = 120
+    hub: Hub = Field(default_factory=Hub)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_own_tasks(cls, values: Any) -> Any:
+        sources = values.get("sources") if isinstance(values, dict) else None
+        for kind in map(source_type, sources.values() if isinstance(sources, dict) else ()):
+            if kind and kind.own_tasks:
+                return {"tasks": kind.own_tasks} | values
+        return values
+
+    @property
+    def question_source(self) -> SourceSettings | None:
+        """The source that generates a question for each picture, if the dataset has one."""
+        return next((source for source in self.sources.values() if source.own_tasks), None)
+
+    @property
+    def withheld(self) -> list[str]:
+        """The splits that are published without answers."""
+        named = {
+            *self.withhold,
+            *(split for source in self.sources.values() for split in source.withheld),
+        }
+        return [split for split in SPLITS if split in named]
+
+    @property
+    def sheet_context(self) -> list[str]:
+        """The context columns that only a sheet can give."""
+        sources = self.sources.values()
+        return [
+            name for name in self.context if not any(source.supplies(name) for source in sources)
+        ]
+
+    @property
+    def has_own_questions(self) -> bool:
+        is_asked = any(source.asks for source in self.sources.values())
+        return bool(self.questions) or is_asked or not self.tasks
+
+    @property
+    def task_names(self) -> list[str]:
+        return [*self.tasks, OWN_TASK] if self.has_own_questions else list(self.tasks)
+
+    @property
+    def default_modality(self) -> Showable:
+        return self.modality or "filmstrip"
+
+    @property
+    def first_task(self) -> str:
+        return next(iter(self.tasks), OWN_TASK)

@@ -1,0 +1,219 @@
+"""`clipset baseline`: the replies of a student or of a program, and a student's labels."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+
+from clipset.base import files
+from clipset.base.console import notice, progress
+from clipset.base.text import count, slug
+from clipset.base.workers import Pool
+from clipset.building import sharing
+from clipset.building.footage import Library
+from clipset.errors import ClipsetError, SettingsError
+from clipset.evaluate.calls import Tally
+from clipset.evaluate.examples import Example, Selection
+from clipset.evaluate.models.server import Server
+from clipset.evaluate.options import Options
+from clipset.evaluate.predictions import Prediction, public_name
+from clipset.evaluate.prompts import Benchmark, fields_for
+from clipset.evaluate.runner import answers_of, asked
+from clipset.evaluate.setup import Setup
+from clipset.grading.grades import Grade, place_of
+from clipset.grading.session import Grading
+from clipset.project import Workspace
+from clipset.questions.table import csv_text
+from clipset.records import Clip
+from clipset.records.settings import Dataset
+from clipset.release.manifest import ManifestRow, question_in
+from clipset.release.reader import Release
+from clipset.results import training_set
+from clipset.results.evaluate import Evaluation
+from clipset.results.program import ask_program
+from clipset.results.runs import score_files
+from clipset.results.student import Student, StudentInfo
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """The settings for training a student model, and the source of its labels."""
+
+    name: str
+    architecture: str
+    weights: Path | None = None
+    teacher: Server | None = None
+    sheet: Path | None = None
+    task: str | None = None
+    count: int = 300
+    gap: Fraction = Fraction(0)
+    epochs: int = 6
+    seed: int = 0
+
+
+def run_program(
+    release: Release, command: str, name: str, task: str | None, timeout: float
+) -> Evaluation:
+    replies = ask_program(command, name, _test_examples(release, task), timeout)
+    return _evaluation(release, name, replies)
+
+
+def train_student(workspace: Workspace, release: Release, pool: Pool, lesson: Lesson) -> Evaluation:
+    dataset = workspace.dataset
+    task = lesson.task or dataset.first_task
+    if task not in dataset.tasks or not dataset.tasks[task].choices:
+        raise SettingsError(
+            f"A student learns one task with fixed choices. {workspace.name} has "
+            f"{', '.join(dataset.tasks) or 'none'}."
+        )
+    folder = workspace.runs / "training"
+    with workspace.locked():
+        # Only the spans of the test clips are read here. Their labels never reach the student.
+        sharing.require(workspace, "pack")
+        library = Library(workspace, pool)
+        separation = training_set.Separation(library)
+        labels, rows = _training_labels(library, separation, lesson, task, folder)
+    if len(set(labels.values())) < 2:
+        raise ClipsetError(
+            f"The student has {count(len(labels), 'labelled span')} to learn from, and needs two "
+            "labels among them. Add footage beside the test clips, or lower --gap."
+        )
+    reels = {reel.video.key: reel for reel in library.reels}
+    distances = [
+        d for clip in labels if (d := separation.of(reels[clip.video_key], clip.span)) is not None
+    ]
+    info = StudentInfo(
+        name=lesson.name,
+        architecture=lesson.architecture,
+        task=task,
+        choices=dataset.tasks[task].choices,
+        teacher=public_name(lesson.teacher.model) if lesson.teacher else "a sheet",
+        seed=lesson.seed,
+        epochs=lesson.epochs,
+        spans=Counter(labels.values()),
+        least_gap_seconds=float(lesson.gap),
+        smallest_distance_seconds=float(min(distances)) if distances else None,
+    )
+    student, home = Student(info, lesson.weights), workspace.runs / slug(lesson.name)
+    student.train(
+        [
+            (partial(_frames, dataset, rows[clip.clip_id], folder), label)
+            for clip, label in labels.items()
+        ]
+    )
+    student.save(home)
+    _write_spans(home / "training.csv", task, labels)
+    notice(f"{info.method} It is saved in {workspace.project.relative(home)}.")
+    replies = [
+        Prediction(
+            **asked(example), model=lesson.name, kind="student", method=info.method,
+            response=f"<answer>{student.answer([data for _, data in example.media])[0]}</answer>",
+        )
+        for example in _test_examples(release, task)
+    ]  # fmt: skip
+    return _evaluation(release, lesson.name, replies, workspace.runs)
+
+
+def label_by_student(workspace: Workspace, name: str) -> Counter[str]:
+    """Have a saved student give unlabelled clips a provisional label, with its confidence."""
+    student, grading = Student.load(workspace.runs / slug(name)), Grading.open(workspace)
+    task = workspace.dataset.tasks.get(student.info.task)
+    if not task or task.choices != student.info.choices:
+        raise SettingsError(
+            f"The task '{student.info.task}' has changed since {name} was trained. Train it again."
+        )
+    due, grade = [q for q in grading.unanswered() if q.task == student.info.task], Grade()
+    with progress("Labelling", len(due)) as advance:
+        for question in due:
+            frames = _frames(workspace.dataset, grading.prepared.rows_of(question)[0], Path())
+            answer, certainty = student.answer(frames)
+            grade.answers[question.question_id], grade.certainty[question.clip_id] = (
+                answer,
+                certainty,
+            )
+            advance(1)
+    return grading.take_models_labels(name, grade)
+
+
+def _training_labels(
+    library: Library, separation: training_set.Separation, lesson: Lesson, task: str, folder: Path
+) -> tuple[dict[Clip, str], dict[str, ManifestRow]]:
+    workspace = library.workspace
+    sheet = lesson.sheet or workspace.default_sheet.with_name("training.csv")
+    if not lesson.teacher and (lesson.sheet or sheet.exists()):
+        labels = training_set.from_sheet(library, separation, sheet, task, lesson.gap)
+        rows = training_set.cut_stills(library, list(labels), folder)
+        return {clip: label for clip, label in labels.items() if clip.clip_id in rows}, rows
+    clips = training_set.draw(library, separation, lesson.count, lesson.gap)
+    rows = training_set.cut_stills(library, clips, folder)
+    if lesson.teacher:
+        return _teacher_labels(
+            workspace, lesson.teacher, [c for c in clips if c.clip_id in rows], rows, task, folder
+        ), rows
+    if clips:
+        _write_spans(sheet, task, dict.fromkeys(clips, ""))
+        raise ClipsetError(
+            f"The student has no teacher. Name one with --teacher and --base-url, or label the "
+            f"{count(len(clips), 'span')} in {workspace.project.relative(sheet)} and run "
+            "this again. "
+            f"Their pictures are in {workspace.project.relative(folder)}."
+        )
+    return {}, rows
+
+
+def _teacher_labels(
+    workspace: Workspace,
+    teacher: Server,
+    clips: list[Clip],
+    rows: dict[str, ManifestRow],
+    task: str,
+    folder: Path,
+) -> dict[Clip, str]:
+    modality = workspace.dataset.default_modality
+    # Training spans are cut without their video.
+    setup = Setup(modality="filmstrip" if modality == "video" else modality)
+    benchmark = Benchmark.of(workspace.dataset)
+    asked = {clip: question_in(rows[clip.clip_id], task, benchmark.tasks[task]) for clip in clips}
+    examples = (
+        Example.on_disk(benchmark, question, [rows[question.clip_id]], setup, folder)
+        for question in asked.values()
+    )
+    answers, tally = answers_of(
+        teacher, examples, len(clips), folder / f"teacher-{teacher.file_stem}.jsonl"
+    )
+    if tally.failed:
+        raise ClipsetError(
+            f"{count(tally.failed, 'call')} to the teacher failed ({tally.last_error}). "
+            "Run the command again to retry them."
+        )
+    labels = {clip: answers.get(asked[clip].question_id) for clip in clips}
+    choices = workspace.dataset.tasks[task].choices
+    return {clip: label for clip, label in labels.items() if label and label in choices}
+
+
+def _frames(dataset: Dataset, row: ManifestRow, folder: Path) -> list[bytes]:
+    setup = Setup(modality="frames" if row.frames else "tiles")
+    stored = {path: (folder / path).read_bytes() for path, _ in row.media(fields_for(row, setup))}
+    return [data for _, data in Benchmark.of(dataset).media(row, stored, setup)]
+
+
+def _test_examples(release: Release, task: str | None) -> Iterator[Example]:
+    modality = "frames" if release.rows[0].frames else "tiles"
+    return Selection(release, Options.parse(task=task, modality=modality)).examples()
+
+
+def _write_spans(path: Path, task: str, labels: Mapping[Clip, str]) -> None:
+    rows = ([*place_of(clip).values(), label, clip.clip_id] for clip, label in labels.items())
+    files.write(path, csv_text(["source", "filename", "start", "end", task, "pictures"], rows))
+
+
+def _evaluation(
+    release: Release, name: str, replies: list[Prediction], folder: Path | None = None
+) -> Evaluation:
+    out = (folder or Path("runs", slug(release.info.name))) / f"{slug(name)}.jsonl"
+    files.write(out, "".join(reply.line() for reply in replies))
+    errors = [str(reply.error) for reply in replies if reply.failed]
+    tally = Tally(len(replies) - len(errors), failed=len(errors), last_error="".join(errors[-1:]))
+    return Evaluation(out, tally, score_files(release, [out]) if tally.answered else {})
