@@ -11,9 +11,8 @@ from PIL import Image
 
 from benchmarks.inputs import Shape
 from clipset.base.tiles import tiles_of
-from clipset.media.geometry import fit
-from clipset.media.picture import BT601, Canvas
-from clipset.media.stills import Still, StillMaker
+from clipset.media.encode import Still, StillMaker
+from clipset.media.picture import BT601, Canvas, fit
 from clipset.media.timeline import Timeline
 from clipset.records import Span
 from clipset.records.settings import Media

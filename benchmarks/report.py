@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.measuring import table, wall_seconds
 from clipset.checks.report import embedded, template
-from clipset.checks.report_questions import REVIEW_KINDS, columns
+from clipset.checks.report_data import REVIEW_KINDS, columns
 
 CLIPS, QUESTIONS, RUNS, ROUNDS = 10_000, 100_000, 3, 3
 OPEN, INDEX = "open", "search index, after opening"

@@ -11,7 +11,7 @@ import ffmpeg
 from benchmarks.baselines import Task
 from benchmarks.inputs import SHAPES, Shape
 from benchmarks.measuring import command, race, table, wall_seconds
-from clipset.media.boxes import mp4_boxes
+from clipset.media.containers import mp4_boxes
 from clipset.records import Span
 from tests.standins.hub import Hub
 from tests.standins.server import Storage

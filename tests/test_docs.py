@@ -12,8 +12,7 @@ from itertools import product
 import pytest
 from typer.main import get_command
 
-from clipset.cli import app
-from clipset.cli.overview import JOBS
+from clipset.cli import JOBS, app
 from clipset.records.settings.fields import Settings
 from clipset.records.settings.source import SOURCE_TYPES
 from tests.manual import effects

@@ -4,7 +4,7 @@ import pytest
 
 from clipset.answers import Posed
 from clipset.answers.listed import ORDER, SEVERAL
-from clipset.answers.moment import MOMENT
+from clipset.answers.times import MOMENT
 
 OPTIONS = ["pour the milk", "open the fridge", "stir"]
 

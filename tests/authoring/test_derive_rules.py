@@ -10,19 +10,17 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from clipset.authoring.derive import Request
 from clipset.authoring.derive.balancing import choose
+from clipset.authoring.derive.command import derived_before, row_of
 from clipset.authoring.derive.events import Event, Skip, Track
-from clipset.authoring.derive.gripper import CLOSES, OPENS, closedness, gripper_events
-from clipset.authoring.derive.kinds import KINDS
-from clipset.authoring.derive.paraphrases import differ
-from clipset.authoring.derive.request import Request
-from clipset.authoring.derive.rows import derived_before, row_of
-from clipset.checks.probes.blind import probe_blindly
-from clipset.checks.probes.words import probe_words
+from clipset.authoring.derive.kinds import KINDS, differ
+from clipset.authoring.derive.recorded import CLOSES, OPENS, closedness, gripper_events
+from clipset.checks.probes.words import probe_blindly, probe_words
 from clipset.media.timeline import Timeline
 from clipset.records import Origin, Question, Video
 from clipset.records.settings.dataset import Media
-from clipset.sources.lerobot.conditions import Condition
+from clipset.sources.lerobot import Condition
 
 LABELS = ["sits", "waves a hand", "jumps"]
 

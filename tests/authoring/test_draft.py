@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 from PIL import Image
 
-from clipset.authoring.draft.draft import brief_from
-from clipset.authoring.draft.replies import Proposal
+from clipset.authoring.draft import brief_from
+from clipset.authoring.draft.prompt import Proposal
 from clipset.questions.written import WrittenFile
 from tests.standins.chat import parts_of
 from tests.standins.server import Reply

@@ -8,8 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clipset.authoring.draft.prompt import DEFAULT_BRIEF, drafting_prompt
-from clipset.authoring.draft.replies import Proposal, Unusable, objects_in
+from clipset.authoring.draft.prompt import (
+    DEFAULT_BRIEF,
+    Proposal,
+    Unusable,
+    drafting_prompt,
+    objects_in,
+)
 
 GOOD = Proposal("What falls?", ["a cup", "a pen", "a box"], "a pen")
 

@@ -11,10 +11,10 @@ from PIL import Image
 
 from clipset import load
 from clipset.answers import Posed, type_of
-from clipset.authoring.options import in_fair_order, length_warnings
+from clipset.authoring.forms import in_videos_time
+from clipset.authoring.trial import in_fair_order, length_warnings
 from clipset.authoring.write import Desk
 from clipset.authoring.write.routes import create_app
-from clipset.authoring.write.units import in_videos_time
 from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
 from clipset.questions.written import Shown, Written, WrittenFile

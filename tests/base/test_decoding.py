@@ -1,6 +1,6 @@
 import pytest
 
-from clipset.base.decoding import read_text
+from clipset.base.files import read_text
 
 WINDOWS_CHARACTERS = bytes(range(128, 256)).decode("cp1252", "ignore")
 

@@ -9,11 +9,10 @@ import yaml
 from PIL import Image
 
 from clipset.checks import balance
-from clipset.checks.probes.cropping import cropping
 from clipset.checks.probes.looks import looks_of
 from clipset.checks.probes.pictures import Probe
-from clipset.checks.probes.remedies import rewording
-from clipset.pages.verdict import verdict_of
+from clipset.checks.probes.remedies import cropping, rewording
+from clipset.pages import verdict_of
 from clipset.records import Finding, Question
 from clipset.records.settings import Crop
 from tests.checks.test_shortcuts import CLIPS, build, stamp

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from clipset.checks.probes.balancing import label_mixes, surplus
 from clipset.checks.probes.pictures import Probe
+from clipset.checks.probes.remedies import label_mixes, surplus
 from clipset.checks.probes.words import probe_words
 from clipset.checks.shortcuts import Target, judge, verdict
 from clipset.records import Question

@@ -5,9 +5,9 @@ import av
 import numpy as np
 import pytest
 
-from clipset.checks.power import smallest_gap
-from clipset.checks.probes.lookalikes import candidate_pairs, lookalike_pairs, prefix_pairs
-from clipset.publish.about import DATASHEET
+from clipset.checks.balance import smallest_gap
+from clipset.checks.probes.looks import candidate_pairs, lookalike_pairs, prefix_pairs
+from clipset.publish.card import DATASHEET
 from tests.corpora import warns
 from tests.studio import OWN, TASKS
 from tests.videos import FOOTAGE, needs_footage, numbered, write_video

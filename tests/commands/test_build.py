@@ -6,7 +6,7 @@ import pytest
 
 from clipset.project import Project
 from clipset.project.migrations import STARTER
-from clipset.publish.contents import Contents
+from clipset.publish.gate import Contents
 from clipset.stages import build
 from tests.studio import NAME
 

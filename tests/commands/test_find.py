@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from clipset.authoring.find.spans import free_stretches, spans_in
+from clipset.building.free_spans import free_stretches, spans_in
 from clipset.media import scan
 from clipset.media.timeline import Timeline
 from clipset.records import Span

@@ -3,7 +3,7 @@ from textwrap import indent
 import pytest
 
 from clipset.project import Project
-from clipset.questions.questions_survey import TO_FILL_IN
+from clipset.questions.survey import TO_FILL_IN
 from tests.studio import NAME, STAGES, clipset, contents, read_lines
 from tests.videos import write_lerobot
 

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from clipset.base import network
-from clipset.evaluate.models import media as calls
+from clipset.evaluate.models import client
 from tests.standins.server import Reply
 from tests.studio import NAME, read_lines
 
@@ -105,7 +105,7 @@ def test_a_server_that_goes_away_stops_the_run(evaluate, chat, studio):
 @pytest.mark.parametrize(("tokens", "warns"), [(4096, True), (90, True), (3100, False)])
 def test_dropped_images_are_noticed(evaluate, chat, tokens, warns):
     chat.fail("POST", "", completion("yes", tokens=tokens))
-    assert (calls.CONTEXT_ADVICE in evaluate("--modality", "frames").err) == warns
+    assert (client.CONTEXT_ADVICE in evaluate("--modality", "frames").err) == warns
 
 
 def test_the_cards_table_and_the_list_of_failures(studio):

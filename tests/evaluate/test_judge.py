@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from clipset.evaluate.judge.cases import Case
+from clipset.evaluate.judge import Case
 from clipset.records import Question
 from tests.standins.chat import parts_of
 from tests.studio import NAME, Studio, clipset

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from clipset.evaluate.examples import Selection
-from clipset.evaluate.options import Options
+from clipset.evaluate.setup import Options
 from clipset.release.reader import Release
 from tests.studio import NAME, read_lines
 from tests.videos import number_of, numbered

@@ -13,10 +13,10 @@ from clipset.answers import Posed, type_of
 from clipset.answers.reading import CUT_OFF, failure
 from clipset.errors import SettingsError
 from clipset.evaluate.examples import Selection
-from clipset.evaluate.options import Options
 from clipset.evaluate.predictions import read_predictions
+from clipset.evaluate.prompts import thinned
 from clipset.evaluate.runner import fields_of
-from clipset.evaluate.thinning import thinned
+from clipset.evaluate.setup import Options
 from clipset.release.reader import Release
 from tests.evaluate.test_runs import evaluate
 from tests.standins.chat import parts_of

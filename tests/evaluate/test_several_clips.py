@@ -15,9 +15,9 @@ import clipset
 from clipset.answers import type_of
 from clipset.building.prepared import PreparedDataset
 from clipset.evaluate.examples import Selection
-from clipset.evaluate.options import Options
 from clipset.evaluate.prompts import as_shown
 from clipset.evaluate.runner import asked
+from clipset.evaluate.setup import Options
 from clipset.release.manifest import ManifestRow
 from clipset.release.reader import Release
 from tests.evaluate.test_harnesses import environment, run

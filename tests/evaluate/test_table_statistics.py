@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from clipset.evaluate.table.averaging import Averaging
-from clipset.evaluate.table.ranking import compare, holm, rank_range, sign_flip_p
+from clipset.evaluate.table.statistics import Averaging, compare, holm, rank_range, sign_flip_p
 from clipset.records import Question
 
 

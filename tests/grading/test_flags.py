@@ -3,8 +3,8 @@
 import pytest
 
 from clipset.grading import review
-from clipset.grading.grade import assign
 from clipset.grading.grades import Grade
+from clipset.grading.page import assign
 from clipset.grading.review import dismiss, drop, review_items
 from clipset.grading.session import Grading
 from clipset.questions.written import Shown

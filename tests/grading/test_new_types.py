@@ -7,9 +7,9 @@ import httpx2
 import pytest
 
 from clipset.building.prepared import PreparedDataset
-from clipset.grading.gradable import gradable
 from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
+from clipset.grading.sheet import gradable
 from clipset.records.question import question_id
 from tests.grading.test_grading import read_csv, serving
 from tests.studio import NAME

@@ -3,8 +3,7 @@ import random
 
 import pytest
 
-from clipset.grading.lock import GradeLock
-from clipset.grading.saving import SheetSaver
+from clipset.grading.sheet import GradeLock, SheetSaver
 from clipset.questions.table import read_table
 
 

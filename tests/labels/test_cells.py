@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clipset.base.text import nfc
-from clipset.questions.annotations.cells import as_items
+from clipset.questions.cells import as_items
 from clipset.questions.written import Shown, Written, WrittenFile
 
 PIECES = [*"[]|,;\"'\\\n\r=@ aé\u200b", "A. ", "B. ", "0, 5", "None"]

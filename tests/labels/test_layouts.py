@@ -11,7 +11,7 @@ from clipset.errors import SheetError
 from clipset.questions.annotations.columns import propose
 from clipset.questions.annotations.file import read_frame
 from clipset.questions.annotations.rows import read_questions
-from clipset.questions.questions_survey import propose_settings
+from clipset.questions.survey import propose_settings
 from clipset.records import Origin, Video
 from clipset.records.settings import Dataset
 from clipset.records.settings.dataset import Questions

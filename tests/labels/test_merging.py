@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clipset.errors import ClipsetError
-from clipset.questions.merge import merge
+from clipset.questions.merging import merge
 from tests.studio import TASKS
 
 

@@ -12,12 +12,12 @@ from PIL import Image
 
 from clipset.base.tiles import tiles_of
 from clipset.errors import MediaError
-from clipset.media import tonemap
+from clipset.media import colour
 from clipset.media.cut import cut
 from clipset.media.footage import Footage
-from clipset.media.geometry import fit
 from clipset.media.indexing import index_file
 from clipset.media.inspect import read_back
+from clipset.media.picture import fit
 from clipset.records import Span
 from clipset.records.settings import Crop, Media
 from tests.studio import NAME, contents
@@ -173,11 +173,11 @@ def test_a_change_of_shape_midway_gets_bars(tmp_path):
 @pytest.mark.parametrize(
     ("transfer", "signals"),
     # Black, 18% grey, reference white and two highlights, from ITU-R BT.2408.
-    [(tonemap.PQ, [0, 0.38, 0.58, 0.65, 0.75]), (tonemap.HLG, [0, 0.38, 0.75, 0.88, 1])],
+    [(colour.PQ, [0, 0.38, 0.58, 0.65, 0.75]), (colour.HLG, [0, 0.38, 0.75, 0.88, 1])],
 )
 def test_hdr_keeps_its_midtones_and_its_highlights_apart(transfer, signals):
     greys = (np.array(signals)[None, :, None] * 65535).repeat(3, axis=2).astype(np.uint16)
-    sdr = tonemap.to_sdr(greys, transfer, tonemap.BT2020_PRIMARIES)[0].astype(int)
+    sdr = colour.to_sdr(greys, transfer, colour.BT2020_PRIMARIES)[0].astype(int)
     black, grey, white, bright, brightest = sdr[:, 1]
     assert np.ptp(sdr, axis=1).max() <= 1
     assert (black, grey) == (0, pytest.approx(109, abs=3))

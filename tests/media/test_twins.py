@@ -10,12 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clipset.media import backwards, faces
+from clipset.media import faces
 from clipset.media.cut import cut
 from clipset.media.footage import Footage
 from clipset.media.indexing import index_file
-from clipset.media.playback import LARGEST_SHIFT, Playback, needs_steadying
-from clipset.media.timeline import Timeline
+from clipset.media.timeline import LARGEST_SHIFT, Playback, Timeline, needs_steadying
 from clipset.records import Span, names
 from clipset.records.clip import PLAIN, Treatment
 from clipset.records.settings import Media
@@ -35,7 +34,7 @@ def made_of(path, span, treatment=PLAIN, weights=None, **media):
 
 @pytest.fixture
 def short_stretches(monkeypatch):
-    monkeypatch.setattr(backwards, "SPOOL_BYTES", 7 * 128 * 96 * 3 // 2)
+    monkeypatch.setattr("clipset.media.cut.SPOOL_BYTES", 7 * 128 * 96 * 3 // 2)
 
 
 @pytest.mark.parametrize("treatment", [REVERSE, MIRROR])
@@ -75,7 +74,7 @@ def test_stretches_do_not_show_in_deinterlaced_footage(tmp_path, monkeypatch):
     options = {"x264-params": "tff=1", "flags": "+ildct+ilme"}
     source = write_video(tmp_path / "a.mp4", 20, pictures=combed, options=options)
     at_once, _ = made_of(source, Span(2, 18), REVERSE)
-    monkeypatch.setattr(backwards, "SPOOL_BYTES", 1)
+    monkeypatch.setattr("clipset.media.cut.SPOOL_BYTES", 1)
     assert "deinterlaced" in at_once.corrections
     assert made_of(source, Span(2, 18), REVERSE)[0] == at_once
 

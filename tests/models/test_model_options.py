@@ -53,7 +53,7 @@ def test_a_run_is_refused_or_priced(evaluate, host, studio):
 
 
 def test_a_server_must_be_named():
-    from clipset.cli.models import ModelOptions
+    from clipset.cli.common import ModelOptions
     from clipset.errors import SettingsError
 
     with pytest.raises(SettingsError, match="--base-url for a server"):

@@ -10,12 +10,11 @@ from PIL import Image
 
 from clipset.answers.reading import CUT_OFF
 from clipset.errors import SettingsError
-from clipset.evaluate.calls import Tally, ask_all
+from clipset.evaluate.models.api import ErrorReply
 from clipset.evaluate.models.catalogue import PROVIDERS, VENDORS
-from clipset.evaluate.models.faults import ErrorReply
-from clipset.evaluate.models.fields import parse_fields
-from clipset.evaluate.models.media import VIDEO_ADVICE, check_media
-from clipset.evaluate.models.server import Server
+from clipset.evaluate.models.client import VIDEO_ADVICE, check_media
+from clipset.evaluate.models.server import Server, parse_fields
+from clipset.evaluate.runner import Tally, ask_all
 from tests.standins.providers import Asked, Providers, ask
 from tests.standins.server import Reply
 

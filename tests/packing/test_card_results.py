@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from clipset.publish.contents import Contents
+from clipset.publish.gate import Contents
 from tests.studio import NAME, Studio, contents
 
 ODD = "a|b *c* <i>"

@@ -11,7 +11,7 @@ from datasets import load_dataset
 from PIL import Image
 
 import clipset
-from clipset.publish import repeated, shards
+from clipset.publish import shards
 from clipset.release.examples import CARD_HEADING
 from tests.evaluate.test_several_clips import QUESTIONS as NEWER_QUESTIONS
 from tests.release.test_verify import reseal
@@ -194,7 +194,7 @@ def test_an_export_does_not_offer_the_config(built, tmp_path):
 
 
 def test_more_questions_store_no_more_pictures(studio, monkeypatch):
-    monkeypatch.setattr(repeated, "GROUP_ROWS", 7)
+    monkeypatch.setattr(shards, "GROUP_ROWS", 7)
     (studio.root / "videos").mkdir()
     for number in range(3):
         noise = Image.frombytes("RGB", (854, 854), random.Random(number).randbytes(854 * 854 * 3))
@@ -217,7 +217,7 @@ def size_of(studio, folder):
 def test_a_row_group_stays_small_however_many_questions_a_clip_has(copied, monkeypatch):
     largest = max(sum(len(one["bytes"]) for one in row["images"]) for row in rows_in(copied))
     expected = rows_in(copied)
-    monkeypatch.setattr(repeated, "GROUP_BYTES", largest)
+    monkeypatch.setattr(shards, "EXPANDED_BYTES", largest)
     shutil.rmtree(copied.release)
     copied.until()
     assert rows_in(copied) == expected

@@ -4,8 +4,8 @@ import numpy as np
 from PIL import Image
 
 from clipset.publish import lettering
-from clipset.publish.commands_preview import previewed
 from clipset.publish.lettering import Lettering
+from clipset.publish.preview import previewed
 from tests.studio import NAME
 
 

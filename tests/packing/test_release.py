@@ -7,8 +7,7 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
-from clipset.publish import card as documents
-from clipset.publish import shards
+from clipset.publish import card, shards
 from clipset.records import MANIFEST_FIELDS
 from tests.studio import NAME, TASKS, clipset, contents, read_lines
 
@@ -77,7 +76,7 @@ def test_users_text_stays_text_in_every_page(studio):
     ).until()
     _, header, body = studio.card().split("---\n", 2)
     assert yaml.safe_load(header)["pretty_name"] == HOSTILE
-    for text in (body, *((studio.release / name).read_text() for name in documents.PAGES[1:])):
+    for text in (body, *((studio.release / name).read_text() for name in card.PAGES[1:])):
         html = MarkdownIt("commonmark").enable("table").render(text)
         assert "&lt;img src=x&gt; | [a](http://b) *c* `d` {{ 7*7 }}" in html
         assert "<img src=x" not in html

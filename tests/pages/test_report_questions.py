@@ -5,8 +5,8 @@ import json
 import pytest
 
 from clipset.base.workers import Pool
-from clipset.checks import report_questions
-from clipset.checks.gathering import gather
+from clipset.checks import report_data
+from clipset.checks.audit import gather
 from tests.studio import NAME, Studio
 
 CUP, DOOR, LAMP = "Which cup falls?", "Which door opens?", "Which lamp is <b>lit</b>?"
@@ -123,7 +123,7 @@ def test_a_warning_shows_its_questions_and_a_long_reply_opens_whole(built, page)
 
 
 def test_replies_that_outgrow_the_page_keep_their_end_and_say_so(built, monkeypatch):
-    monkeypatch.setattr(report_questions, "ROOM_FOR_REPLIES", 1000)
-    data = report_questions.question_data(gather(built.workspace, Pool()))
-    cut = report_questions.CUT_SHORT + LONG[-400:]
+    monkeypatch.setattr(report_data, "ROOM_FOR_REPLIES", 1000)
+    data = report_data.question_data(gather(built.workspace, Pool()))
+    cut = report_data.CUT_SHORT + LONG[-400:]
     assert set(data["replies"]["said"]["values"]) == {RIGHT, WRONG, cut}

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from clipset.grading.session import Grading
-from clipset.sources.url import braces
+from clipset.sources import url
 from tests.sources.test_url import Web, archive
 from tests.studio import NAME, Studio
 from tests.videos import numbers_in, write_video
@@ -257,8 +257,8 @@ def test_a_class_number_is_never_guessed(studio, takes):
 
 
 def test_braces(studio, takes):
-    assert braces.expand("{a,b}/{08..10}") == ["a/08", "a/09", "a/10", "b/08", "b/09", "b/10"]
-    assert braces.expand("http://h/{9..10}{x}?{a,b}") == [
+    assert url.expand("{a,b}/{08..10}") == ["a/08", "a/09", "a/10", "b/08", "b/09", "b/10"]
+    assert url.expand("http://h/{9..10}{x}?{a,b}") == [
         f"http://h/{n}{{x}}?{{a,b}}" for n in (9, 10)
     ]
     with Web() as web:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from clipset.sources.motion.scenes import KINDS, LAMPS
+from clipset.sources.motion import KINDS, LAMPS
 
 
 def disc_in(picture):

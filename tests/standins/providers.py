@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from clipset.evaluate.calls import Tally, ask_all
 from clipset.evaluate.models import server as models
+from clipset.evaluate.runner import Tally, ask_all
 from tests.standins.server import Server
 
 

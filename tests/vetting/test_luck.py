@@ -8,8 +8,8 @@ from clipset.answers import Parsed
 from clipset.evaluate.marking import Mark, MarkedRun
 from clipset.evaluate.setup import Setup
 from clipset.records import Question
-from clipset.results.luck import MOST_LUCK, luck_of_passes, passes_needed, series_of
-from clipset.results.suspects import ballots
+from clipset.results.difficulty import ballots
+from clipset.results.vetting import MOST_LUCK, luck_of_passes, passes_needed, series_of
 
 
 def question(answer, options=None, answer_type="choice", **fields):

@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 
 from clipset.grading import review
-from clipset.grading.grade import assign
 from clipset.grading.grades import Grade
+from clipset.grading.page import assign
 from clipset.grading.session import Grading
 from clipset.questions.written import WrittenFile
 from tests.standins.chat import parts_of

@@ -12,15 +12,15 @@ ANSWER_TYPES: Registry[AnswerType] = Registry(
     {
         "choice": "clipset.answers.choice:CHOICE",
         "number": "clipset.answers.number:NUMBER",
-        "span": "clipset.answers.span:SPAN",
+        "span": "clipset.answers.times:SPAN",
         "text": "clipset.answers.text:TEXT",
         "point": "clipset.answers.place:POINT",
         "box": "clipset.answers.place:BOX",
         "order": "clipset.answers.listed:ORDER",
         "several": "clipset.answers.listed:SEVERAL",
-        "moment": "clipset.answers.moment:MOMENT",
+        "moment": "clipset.answers.times:MOMENT",
         "numbers": "clipset.answers.number:NUMBERS",
-        "code": "clipset.answers.code:CODE",
+        "code": "clipset.answers.text:CODE",
         **{family: f"clipset.puzzles.answers:{family.upper()}" for family in PUZZLE_FAMILIES},
     },
 )

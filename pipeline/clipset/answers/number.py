@@ -5,18 +5,23 @@ from decimal import Decimal
 from fractions import Fraction
 
 from .base import AnswerType, Marked, Posed
-from .numerals import (
+from .reading import (
     ADVERBS,
+    ASIDE,
     CLOCK,
+    CONCLUDES,
     DECIMAL,
+    DECORATION,
+    SECOND_THOUGHTS,
     SECONDS,
     TIME,
+    UNCLEAR,
+    Statement,
     in_digits,
     numbers_in,
     seconds_in,
     spelt_plainly,
 )
-from .reading import ASIDE, CONCLUDES, DECORATION, SECOND_THOUGHTS, UNCLEAR, Statement
 
 TOLERANCES = [Fraction(percent, 100) for percent in range(5, 55, 5)]
 TYPED = re.compile(rf"[-+]?{DECIMAL}(?:e[-+]?\d\d?)?", re.I | re.ASCII)

@@ -1,11 +1,10 @@
-"""A few words, which must match the answer or one of its alternatives once normalised."""
+"""Answers that are text: a few words, or a code of letters and digits."""
 
 import re
 import unicodedata
 
 from .base import AnswerType, Marked, Posed
-from .numerals import in_digits
-from .reading import ASIDE, GIVES_UP, UNCLEAR, Statement
+from .reading import ASIDE, GIVES_UP, UNCLEAR, Statement, in_digits
 
 ARTICLES = ("a", "an", "the")
 # "a" is an article only before a word. In "a, b, c", "a then b" and "plan a" it is a name.
@@ -67,3 +66,16 @@ def normalised(text: str) -> str:
 
 def _accepted(question: Posed) -> set[str]:
     return {normalised(answer) for answer in (question.answer, *question.alternatives) if answer}
+
+
+class Code(AnswerType):
+    def read(self, statement: Statement, question: Posed) -> str | None:
+        line = statement.line()
+        if line == UNCLEAR:
+            return UNCLEAR
+        words = re.findall(r"[^\W_]+", line)
+        whole = statement.marked or all(len(word) == 1 for word in words)
+        return ("".join(words) if whole else words[-1]).upper() or None
+
+
+CODE = Code()

@@ -1,4 +1,4 @@
-"""Comparing and wording text."""
+"""Comparing and wording text, and keeping it plain in Markdown."""
 
 import difflib
 import re
@@ -6,6 +6,9 @@ import unicodedata
 from collections.abc import Callable, Iterable
 
 FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
+SPECIAL = re.compile(
+    r"[\\`*\[\]<>|~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^[#=+-]|(?<=^\d)[.)](?= )"
+)
 
 
 def nfc(text: str) -> str:
@@ -65,3 +68,13 @@ def shows_withheld(splits: Iterable[str], what: str) -> str:
 def one_line(text: str) -> str:
     """The text on one line, without control characters, which could steer a terminal."""
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
+class Verbatim(str):
+    """Markdown that a template inserts without escaping it."""
+
+
+def escaped(value: object) -> str:
+    if isinstance(value, Verbatim):
+        return value
+    return SPECIAL.sub(r"\\\g<0>", " ".join(str(value).split()))

@@ -1,1 +1,1 @@
-"""Which clips a dataset has, and which questions about them are released."""
+"""Building a dataset: planning, fetching and cutting its clips, and keeping the outputs fresh."""

@@ -8,8 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from clipset.base import files
+from clipset.base.libraries import media_versions
 from clipset.base.tiles import PLAIN_TILES
-from clipset.base.versions import media_versions
 from clipset.errors import ClipsetError
 from clipset.media.footage import ALPHA_SUFFIXES, Footage
 from clipset.media.index import Index
@@ -18,7 +18,7 @@ from clipset.project.weights import face_weights, weights_checksum
 from clipset.records import Clip, Cut, LocalCopy, Record, Span, Video
 from clipset.records.clip import PLAIN, Treatment
 from clipset.records.settings import Crop, Media
-from clipset.sources.storage.fetched import FetchedFiles, stills_index
+from clipset.sources.storage.store import FetchedFiles, stills_index
 
 PIXELS_A_TIMEOUT, BLURRED_FRAMES_A_TIMEOUT = 300_000_000, 100
 BLUR_REVISION = 1

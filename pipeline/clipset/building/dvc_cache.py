@@ -1,19 +1,25 @@
-"""Keeping DVC's cache small: large outputs are linked into it, and replaced builds leave it."""
+"""Keeping DVC's cache small, and telling what takes a project's disk space."""
 
 import json
 import logging
 import os
+import re
+import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from clipset.base import files
-from clipset.building.references import named_objects
 from clipset.errors import ClipsetError
-from clipset.project import Project
+from clipset.project import Project, Workspace
 from clipset.release.info import INFO, MANIFEST
 
+OBJECT_NAME = re.compile(rb"\b[0-9a-f]{32}\b(?:\.dir)?")
+LOCK_FILES = ("*dvc.lock", "*.dvc")
+CHANGED_BLOB = re.compile(rb"^:\d+ \d+ \w+ (\w+) ", re.MULTILINE)
+STAGED_BLOB = re.compile(rb"^\d+ (\w+) ", re.MULTILINE)
 LINKED = (".parquet", ".tar", ".html")
 """The large outputs. Files that someone might edit in place are copied, to keep the cache safe."""
 READ_ONLY = 0o444
@@ -21,6 +27,36 @@ SHARED_MARK = "shared-by-clipset-projects"
 """A project leaves this file in a cache outside itself, to tell the project that owns it."""
 Build = frozenset[str]
 """The names of the objects that one build put into the cache."""
+
+
+def named_objects(root: Path) -> set[str] | None:
+    """None if git cannot be asked, so that any object may be needed."""
+    try:
+        if any((folder / ".git").exists() for folder in (root, *root.parents)):
+            listed = _git(root, "ls-files", "-z", "-co", "--exclude-standard", "--", *LOCK_FILES)
+            paths = [root / os.fsdecode(name) for name in listed.split(b"\0")]
+            texts = [_every_version_in_git(root)]
+        else:
+            paths, texts = [path for name in LOCK_FILES for path in root.rglob(name)], []
+        texts += [path.read_bytes() for path in (root / "dvc.lock", *paths) if path.is_file()]
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return {name.decode() for text in texts for name in OBJECT_NAME.findall(text)}
+
+
+def _every_version_in_git(root: Path) -> bytes:
+    """The lock files of the index and of all commits. The reflog has the stashes, too."""
+    anywhere = [f":(top){pattern}" for pattern in LOCK_FILES]
+    commits = _git(root, "rev-list", "--all", "--reflog")
+    changes = _git(root, "diff-tree", "--stdin", "-r", "-m", "--root", "--", *anywhere, fed=commits)
+    staged = _git(root, "ls-files", "--stage", "--", *anywhere)
+    blobs = {*CHANGED_BLOB.findall(changes), *STAGED_BLOB.findall(staged)}
+    return _git(root, "cat-file", "--batch", fed=b"".join(blob + b"\n" for blob in blobs))
+
+
+def _git(root: Path, *arguments: str, fed: bytes = b"") -> bytes:
+    command = ["git", "--no-optional-locks", *arguments]
+    return subprocess.run(command, cwd=root, input=fed, capture_output=True, check=True).stdout
 
 
 @contextmanager
@@ -142,3 +178,79 @@ def _files_of(output: Any) -> list[tuple[Path, str]]:
     if output.hash_info.isdir:
         return [(Path(output.fs_path, *parts), found.value) for parts, _, found in output.obj]
     return [(Path(output.fs_path), output.hash_info.value)]
+
+
+@dataclass(frozen=True)
+class Place:
+    path: str
+    holds: str
+    bytes: int
+
+
+def measure(project: Project) -> list[Place]:
+    """The places that clipset fills. A file counts once, in the first place that has it."""
+    seen: set[object] = set()
+    places = []
+    for path, holds in _places(project):
+        size = 0
+        for status in map(os.lstat, _files_at(path)):
+            if (identity := (status.st_dev, status.st_ino)) not in seen:
+                seen.add(identity)
+                size += _bytes_stored(status)
+        if size:
+            places.append(Place(path.relative_to(project.root).as_posix(), holds, size))
+    return places
+
+
+def free(project: Project) -> None:
+    """Downloads and clips stay: their source may be gone, or on someone else's machine."""
+    with project.lock("dvc.build"):
+        for workspace in map(project.workspace, project.datasets):
+            with workspace.locked():
+                for path in _remade_when_needed(workspace):
+                    files.remove(path)
+        if project.dvc_cache.is_dir():
+            with locked_repo(project, "open its cache") as repo:
+                DvcCache(project, repo).free()
+
+
+def _remade_when_needed(workspace: Workspace) -> tuple[Path, ...]:
+    return workspace.inspections, workspace.looks, workspace.probes, workspace.scans
+
+
+def _places(project: Project) -> Iterator[tuple[Path, str]]:
+    """A folder comes after the places inside it, and so counts only what they leave."""
+    for workspace in map(project.workspace, project.datasets):
+        yield workspace.downloads, "downloaded footage"
+        yield workspace.media, "clips, frames and filmstrips"
+        yield workspace.release, "the release"
+        yield workspace.bundles, "the clips again, if there is a DVC remote"
+        yield workspace.prepared, "the rest: the ledger, the report and what the audit saw"
+        yield workspace.raw, "the rest: the plan, indexes and searches"
+        yield workspace.runs, "models' replies"
+    for folder in ("raw", "prepared", "runs"):
+        yield project.root / folder, "other files, such as those of removed datasets"
+    yield project.private, "the id key and the ledgers of published versions"
+    yield project.dvc_cache, "earlier builds, and DVC's copies"
+
+
+def _files_at(folder: Path) -> Iterator[str]:
+    for here, _, names in os.walk(folder):
+        yield from (os.path.join(here, name) for name in names)
+
+
+def _bytes_stored(status: os.stat_result) -> int:
+    """A file with holes, such as a partial download, takes less than its length."""
+    return min(status.st_size, getattr(status, "st_blocks", status.st_size) * 512)
+
+
+def has_remote(project: Project) -> bool:
+    folder = project.root / ".dvc"
+    if not folder.is_dir():
+        return False
+    from dvc.config import Config, ConfigError  # Slow to load.
+
+    try:
+        return bool(Config(str(folder), validate=False).get("remote"))
+    except ConfigError:
+        return True  # DVC reports the damaged file. Until it is mended, the bundles stay.

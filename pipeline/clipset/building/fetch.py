@@ -1,26 +1,32 @@
-"""Pin each source, record its licence evidence, list the clips, and download what they need."""
+"""`fetch`: pin each source, record its licence evidence, list the clips and get their footage."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
 
 from clipset.base import files
 from clipset.base.console import notice
-from clipset.base.text import count, some
+from clipset.base.text import count, some, suggest
 from clipset.base.workers import Pool
 from clipset.building import freshness, sharing
 from clipset.building.planner import Planner, plan_from_copies, read_plan
-from clipset.errors import ClipsetError, Unreachable
+from clipset.errors import ClipsetError, SettingsError, Unreachable
+from clipset.media.timeline import Timeline
 from clipset.project import Workspace
 from clipset.project.beginning import no_questions_yet, require_questions
 from clipset.questions.bindings import Bindings, replaced_footage
+from clipset.questions.resolve import waiting_drafts
 from clipset.records import REJECTIONS_SHOWN, LocalCopy, Plan, Video
 from clipset.records.licenses import Catalogue
 from clipset.sources.listing import list_videos
-from clipset.sources.storage.episodes import discrepancies
-from clipset.sources.storage.fetched import FetchedFiles
-from clipset.sources.storage.store import Store
+from clipset.sources.storage.jobs import discrepancies
+from clipset.sources.storage.store import FetchedFiles, Store
+
+A_DAY_OF_FRAMES, USUAL_RATE = 24 * 3600 * 30, Fraction(30)
 
 
 @dataclass(frozen=True)
@@ -197,3 +203,88 @@ def _offline_advice(workspace: Workspace) -> str:
         if not any(source.needs_network for source in dataset.sources.values()):
             return f"`clipset build {name}` works offline, as does `dvc repro push@{name}`."
     return "Only local and generated sources, and what was fetched before, build offline."
+
+
+@dataclass
+class SourceEstimate:
+    videos: int
+    clips: int
+    labelled: int
+    labels: dict[str, int]
+    """The number of clips with each label of the first task."""
+    megabytes: float
+
+
+def estimate(workspace: Workspace, pool: Pool) -> dict[str, SourceEstimate]:
+    dataset = workspace.dataset
+    with workspace.locked():
+        planner = Planner(workspace, list_videos(workspace, pool))
+        videos = planner.videos
+        store = Store(workspace, pool, videos, {v.key for v in videos if planner.is_cut(v)})
+        store.open((v for v in videos if not (v.remote and v.episode)), whole_downloads=False)
+
+        planner.plan(
+            videos, store.copy, lambda video: store.error(video) or _assumed_timeline(video)
+        )
+        planner.check_sheets()
+        sizes = store.bytes_to_fetch(videos, planner.clips)
+
+    if planner.has_nothing_to_ask:
+        videos = planner.available
+        notice(no_questions_yet(workspace.name))
+    elif waiting := len(waiting_drafts(planner.annotations.values())):
+        notice(
+            f"{count(waiting, 'draft')} will not be released without a review. "
+            f"Run `clipset write {workspace.name} --author YOU`."
+        )
+    for rejection in planner.rejections[:REJECTIONS_SHOWN]:
+        notice(f"Cannot read {rejection.source}/{rejection.filename}: {rejection.reason}.")
+    estimates = {
+        name: SourceEstimate(
+            sum(v.source == name for v in videos), 0, 0, {}, sizes.get(name, 0) / 1e6
+        )
+        for name in dataset.sources
+    }
+    for clip in planner.clips:
+        source, annotation = estimates[clip.source], planner.annotations[clip.clip_id]
+        source.clips += 1
+        source.labelled += annotation.is_released()
+        label = annotation.labels.get(dataset.first_task)
+        if (
+            label
+            and label.is_answer(dataset.tasks[dataset.first_task].choices)
+            and not dataset.question_source
+        ):
+            source.labels[label.value] = source.labels.get(label.value, 0) + 1
+    return estimates
+
+
+def _assumed_timeline(video: Video) -> Timeline:
+    if episode := video.episode:
+        return Timeline.steady(episode.length, Fraction(episode.fps).limit_denominator(1001))
+    return _unknown_length()
+
+
+@cache
+def _unknown_length() -> Timeline:
+    """A placeholder timeline for a file whose length is known only after a full download."""
+    return Timeline.steady(A_DAY_OF_FRAMES, USUAL_RATE)
+
+
+def locate(workspace: Workspace, source: str, folder: Path) -> None:
+    folders = {
+        name: settings.folder
+        for name, settings in workspace.dataset.sources.items()
+        if settings.folder
+    }
+    if source not in folders:
+        hint = (
+            suggest(source, folders) or f" Sources with a folder: {', '.join(folders) or 'none'}."
+        )
+        raise SettingsError(f"{workspace.name} has no source '{source}' that reads a folder.{hint}")
+    if not folder.is_dir():
+        raise SettingsError(f"{folder} is not a folder. Correct the path.")
+    workspace.project.locate(folders[source], folder)
+    if workspace.plan.exists() or workspace.made_from.exists():
+        # Fetch checks the files. If they are unchanged, the later stages stay up to date.
+        fetch(workspace, workspace.pool())

@@ -1,4 +1,4 @@
-"""Whether a stage's outputs still follow from its inputs.
+"""What each stage reads and writes, and whether its outputs still follow from its inputs.
 
 A stage that succeeds leaves a stamp. `fetch` always runs, and turns the stamps into the small
 fingerprint files on which DVC's stages depend.
@@ -8,16 +8,141 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
 
 from clipset.base import files
 from clipset.base.console import notice
-from clipset.building import digests
-from clipset.building.digests import Stage
-from clipset.building.remotes import has_remote
+from clipset.base.libraries import media_versions, tool_versions
+from clipset.building.dvc_cache import has_remote
 from clipset.errors import ClipsetError
-from clipset.pages.verdict import mark_stale
+from clipset.media.footage import ALPHA_SUFFIXES
+from clipset.pages import mark_stale
 from clipset.project import Workspace
 from clipset.project.beginning import require_questions
+from clipset.project.pins import Pins
+from clipset.project.releases import earlier_versions
+from clipset.project.weights import weights_checksum
+
+Stage = Literal["fetch", "prepare", "audit", "pack"]
+
+
+def of_inputs(workspace: Workspace, stage: Stage) -> str:
+    """All that a stage reads on this machine, with the versions of the tools."""
+    if stage == "fetch":
+        return files.digest(
+            of_sources(workspace), _of_params_and_sheets(workspace), tool_versions()
+        )
+    dataset = workspace.dataset
+    cutting = files.digest(
+        of_file(workspace.plan),
+        dataset.media.model_dump(mode="json"),
+        {name: source.crop for name, source in dataset.sources.items()},
+        dataset.skip_bad,
+        [weights_checksum(workspace, source) for source in dataset.sources.values()],
+        media_versions(),
+        *(["alpha"] if _may_have_alpha(workspace.plan) else []),
+        # A question may point at a photo that an older version prepared without its view.
+        *(["views"] if dataset.questions else []),
+    )
+    if stage == "prepare":
+        return cutting
+    # The card lists what changed since each of these.
+    earlier = earlier_versions(workspace) if stage == "pack" else []
+    return files.digest(cutting, *_of_labelling(workspace), tool_versions(), *earlier)
+
+
+def made_from(workspace: Workspace, stage: Stage) -> str:
+    """The part of a stage's inputs that is the same on a colleague's machine."""
+    dataset = workspace.dataset
+    sources = {
+        name: [s.planning_settings(), s.crop and s.crop.model_dump(), s.blurs_faces]
+        for name, s in dataset.sources.items()
+    }
+    media = dataset.media.model_dump(mode="json", exclude_defaults=True)
+    key = workspace.project.ids.fingerprint()
+    cutting = [sources, dataset.exclude, media, of_pins(workspace), key]
+    if stage == "prepare":
+        return files.digest(cutting)
+    return files.digest(cutting, of_file(workspace.ledger), *_of_labelling(workspace))
+
+
+def of_outputs(workspace: Workspace, stage: Stage) -> str:
+    pins = Pins(workspace).all() if stage == "fetch" else None
+    paths = {
+        "fetch": [workspace.plan, workspace.downloads, workspace.indexes],
+        "prepare": [workspace.ledger, workspace.rejected, workspace.media, workspace.bundles],
+        "audit": [
+            workspace.audit,
+            workspace.findings,
+            workspace.metrics,
+            workspace.audited,
+            workspace.report,
+        ],
+        "pack": [workspace.card, workspace.release, workspace.withheld, workspace.packed_from],
+    }[stage]
+    outside_dvc = (workspace.downloads, workspace.indexes, workspace.media)
+    return files.digest(
+        pins, [files.folder_state(p) if p in outside_dvc else files.output_state(p) for p in paths]
+    )
+
+
+def of_sources(workspace: Workspace) -> str:
+    """All that decides which footage there is, and its ids."""
+    project = workspace.project
+    seen: list[object] = []
+    for name, source in workspace.dataset.sources.items():
+        seen.append([name, source.planning_settings()])
+        if source.stream_rate:
+            seen.append([str(source.stream_rate)])
+        seen += [(path.name, files.state(path)) for path in source.local_files(project.resolve)]
+        if source.folder:
+            folder = project.resolve(source.folder)
+            watched = source.watched(list(project.user_files(folder)))
+            seen.append([(file, files.state(f"{folder}/{file}")) for file in watched])
+    return files.digest(seen, workspace.dataset.exclude, project.ids.fingerprint())
+
+
+def of_pins(workspace: Workspace) -> str:
+    return files.digest(Pins(workspace).all())
+
+
+def of_file(path: Path) -> str | None:
+    return files.checksum(path) if path.is_file() else None
+
+
+def _of_labelling(workspace: Workspace) -> tuple[str, list[tuple[str, str | None]]]:
+    """All that `audit` and `pack` read besides the clips."""
+    paths = [
+        workspace.about,
+        workspace.settled,
+        workspace.graded_answers,
+        workspace.dropped,
+        workspace.bindings,
+        workspace.wordings,
+        *([workspace.vetted] if workspace.vetted.exists() else []),
+        *_files_below(workspace.grades),
+        *_files_below(workspace.scores),
+        *(workspace.project.resolve(custom.text) for custom in workspace.dataset.licenses.values()),
+    ]
+    return _of_params_and_sheets(workspace), [(path.name, of_file(path)) for path in paths]
+
+
+def _of_params_and_sheets(workspace: Workspace) -> str:
+    how_to_run = {"jobs": True, "scheduler": True, "timeout": True, "hub": {"auto_push", "private"}}
+    params = workspace.dataset.model_dump(mode="json", exclude=how_to_run, exclude_defaults=True)  # type: ignore[arg-type]
+    written = workspace.written if workspace.written.exists() else None
+    sheets = filter(None, (workspace.sheet, workspace.questions, written))
+    return files.digest(params, list(map(of_file, sheets)))
+
+
+def _may_have_alpha(plan: Path) -> bool:
+    text = plan.read_bytes().lower() if plan.exists() else b""
+    return any(suffix.encode() in text for suffix in ALPHA_SUFFIXES)
+
+
+def _files_below(folder: Path) -> list[Path]:
+    return [folder / name for name in files.walk(folder)]
 
 
 @dataclass
@@ -30,8 +155,8 @@ def is_fresh(workspace: Workspace, stage: Stage) -> bool:
     stamp = _stamp(workspace, stage)
     return (
         not stamp.get("retry")
-        and stamp.get("inputs") == digests.of_inputs(workspace, stage)
-        and stamp.get("outputs") == digests.of_outputs(workspace, stage)
+        and stamp.get("inputs") == of_inputs(workspace, stage)
+        and stamp.get("outputs") == of_outputs(workspace, stage)
         and (stage != "prepare" or is_bundled(workspace) == has_remote(workspace.project))
     )
 
@@ -43,9 +168,9 @@ def is_bundled(workspace: Workspace) -> bool:
 @contextmanager
 def stamping(workspace: Workspace, stage: Stage) -> Iterator[Stamp]:
     """Inputs are noted first, so that an edit made while the stage runs leaves it stale."""
-    noted: dict[str, object] = {"inputs": digests.of_inputs(workspace, stage)}
+    noted: dict[str, object] = {"inputs": of_inputs(workspace, stage)}
     if stage == "fetch":
-        noted["sources"] = digests.of_sources(workspace)
+        noted["sources"] = of_sources(workspace)
     forget(workspace, stage)
     try:
         yield (stamp := Stamp())
@@ -53,17 +178,17 @@ def stamping(workspace: Workspace, stage: Stage) -> Iterator[Stamp]:
         if stage != "audit":
             expire_report(workspace, f"The stage {stage} has failed since.")
         raise
-    noted |= {"outputs": digests.of_outputs(workspace, stage), "retry": stamp.retry}
+    noted |= {"outputs": of_outputs(workspace, stage), "retry": stamp.retry}
     noted["shared"] = shared_state(workspace, stage)
     if stage == "fetch":
-        noted["pins"] = digests.of_pins(workspace)
+        noted["pins"] = of_pins(workspace)
     files.write_json(workspace.stamps / f"{stage}.json", noted)
 
 
 def shared_state(workspace: Workspace, stage: Stage) -> str | None:
     """A digest that changes when `dvc pull` brings another build's outputs of this stage."""
     path = {"prepare": workspace.made_from, "pack": workspace.packed_from}.get(stage)
-    return digests.of_file(path) if path else None
+    return of_file(path) if path else None
 
 
 def was_pulled(workspace: Workspace, stage: Stage) -> bool:
@@ -83,13 +208,13 @@ def require(workspace: Workspace, stage: Stage) -> None:
     if not fetched or not stamp:
         missing = stage if fetched else "fetch"
         raise ClipsetError(f"`{missing}` has not succeeded for {name}. Run `clipset build {name}`.")
-    if fetched.get("sources") != digests.of_sources(workspace):
+    if fetched.get("sources") != of_sources(workspace):
         stale = "its sources or the id key have changed since `fetch`"
-    elif fetched.get("pins") not in (None, digests.of_pins(workspace)):
+    elif fetched.get("pins") not in (None, of_pins(workspace)):
         stale = "sources.lock has changed since `fetch`"
-    elif stage == "fetch" and stamp["outputs"] != digests.of_outputs(workspace, stage):
+    elif stage == "fetch" and stamp["outputs"] != of_outputs(workspace, stage):
         stale = f"raw/{name} or sources.lock has changed since `fetch`"
-    elif stage != "fetch" and stamp["inputs"] != digests.of_inputs(workspace, stage):
+    elif stage != "fetch" and stamp["inputs"] != of_inputs(workspace, stage):
         stale = f"its sheet, params or other inputs have changed since `{stage}`"
     else:
         return
@@ -122,7 +247,7 @@ def write_fingerprints(workspace: Workspace) -> None:
         path = workspace.fingerprints / f"{stage}.json"
         due = due or not is_fresh(workspace, stage)
         times_due = files.read_cached_json(path).get("times_due", 0) + due
-        noted = {"inputs": digests.of_inputs(workspace, stage), "times_due": times_due}
+        noted = {"inputs": of_inputs(workspace, stage), "times_due": times_due}
         files.write_json(path, noted)
         first = first or (stage if due else None)
     files.write_json(workspace.stamps / "due.json", {"stage": first})

@@ -19,18 +19,22 @@ from clipset.errors import ClipsetError, MediaError, SheetError
 from clipset.media.timeline import Timeline
 from clipset.project import Workspace
 from clipset.project.beginning import asks_only_written, require_questions
-from clipset.questions.annotation import Annotation
-from clipset.questions.annotations.rows import read_questions, read_written
-from clipset.questions.annotations.sheet import QuestionSheet
-from clipset.questions.answers import AnswerSheet
-from clipset.questions.bindings import Bindings, Usage, VideoKey, footage_id, mark_replaced
+from clipset.questions.annotations.rows import QuestionSheet, read_questions, read_written
+from clipset.questions.bindings import (
+    Bindings,
+    Usage,
+    VideoKey,
+    Wordings,
+    footage_id,
+    mark_replaced,
+)
 from clipset.questions.collect import collect
-from clipset.questions.decisions import apply_drops, drop_rewritten, read_dropped
+from clipset.questions.decisions import AnswerSheet, apply_drops, drop_rewritten, read_dropped
 from clipset.questions.finder import Finder
+from clipset.questions.resolve import Annotation
 from clipset.questions.sheets.join import TimelineOf
 from clipset.questions.sheets.sheet import QuestionRow, Sheet, SheetRow, read_sheet
 from clipset.questions.table import Table
-from clipset.questions.wordings import Wordings
 from clipset.questions.written import written_table
 from clipset.records import (
     CLIP_ID,
@@ -45,7 +49,7 @@ from clipset.records import (
     Video,
     View,
 )
-from clipset.sources.storage.fetched import FetchedFiles
+from clipset.sources.storage.store import FetchedFiles
 
 CopyOf = Callable[[Video], LocalCopy | None]
 

@@ -10,12 +10,12 @@ from clipset.building import freshness, sharing
 from clipset.building.cutting import CutJob, batch, request_for
 from clipset.building.planner import read_plan
 from clipset.errors import ClipsetError, MediaError
-from clipset.media.playback import needs_steadying
+from clipset.media.timeline import needs_steadying
 from clipset.project import Workspace
 from clipset.questions.table import csv_text
 from clipset.records import REJECTIONS_SHOWN, Clip, Cut, LedgerEntry, LocalCopy, Rejection, Video
 from clipset.records.clip import Edit
-from clipset.sources.storage.fetched import FetchedFiles
+from clipset.sources.storage.store import FetchedFiles
 
 REJECTED_COLUMNS = ("source", "filename", "clip_id", "reason")
 

@@ -5,14 +5,13 @@ from functools import cached_property
 from typing import Self
 
 from clipset.building import sharing
-from clipset.building.packing_rows import manifest_row, media_row
 from clipset.building.planner import Planner, plan_on_held, read_plan, replan
-from clipset.building.rows import joined, posed, with_groups_joined
+from clipset.building.rows import joined, manifest_row, media_row, posed, with_groups_joined
 from clipset.evaluate.examples import Example
 from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.setup import Setup
 from clipset.project import Workspace
-from clipset.questions.annotation import hold_back_incomplete
+from clipset.questions.resolve import hold_back_incomplete
 from clipset.records import LabelledClip, LedgerEntry, Plan, Question, Video
 from clipset.release.manifest import ManifestRow
 

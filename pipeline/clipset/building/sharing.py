@@ -1,4 +1,7 @@
-"""What DVC carries between machines, and how it is unpacked after `dvc pull`.
+"""What DVC carries between machines, and how it is unpacked afterwards.
+
+`dvc pull` brings a new report at once, but its clips are unpacked later. A page on disk can only
+test whether a picture loads, so the report shows no file until its own marker does.
 
 The clips travel in a few tar files, as DVC is slow with many small ones.
 """
@@ -13,11 +16,10 @@ from pathlib import Path
 
 from clipset.base import files
 from clipset.base.console import notice, progress
-from clipset.building import digests, freshness
-from clipset.building.digests import Stage
-from clipset.building.media_marker import mark_media
+from clipset.building import freshness
+from clipset.building.dvc_cache import has_remote
+from clipset.building.freshness import Stage
 from clipset.building.planner import read_plan
-from clipset.building.remotes import has_remote
 from clipset.errors import ClipsetError
 from clipset.project import Workspace
 from clipset.records import Clip, LedgerEntry
@@ -29,11 +31,19 @@ CLIPS_A_BUNDLE, BUNDLE_BYTES = 1000, 200_000_000
 PLAN_BUNDLE = "plan.tar"
 
 
+def mark_media(folder: Path, entries: Iterable[LedgerEntry]) -> str:
+    """Note that `folder` holds exactly these clips. Returns the marker's file name."""
+    contents = [(entry.files, entry.corrections) for entry in entries]
+    name = f".holds-{files.digest(contents)[:16]}.svg"
+    files.write(folder / name, '<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>')
+    return name
+
+
 def bundle(workspace: Workspace, entries: list[LedgerEntry]) -> None:
     """Bundle the clips if there is a DVC remote to carry them to, and note what made them."""
     recipes = _write_bundles(workspace, entries) if has_remote(workspace.project) else {}
     files.keep_only(workspace.bundles, [*recipes, workspace.made_from.name])
-    made = {"inputs": digests.made_from(workspace, "prepare"), "bundles": recipes}
+    made = {"inputs": freshness.made_from(workspace, "prepare"), "bundles": recipes}
     files.write_json(workspace.made_from, made)
 
 
@@ -161,7 +171,7 @@ def _is_current(workspace: Workspace, stage: Stage) -> bool:
         info = workspace.release / INFO
         if not info.is_file() or files.checksum(info) != noted.get("release"):
             return False
-    return noted.get("inputs") == digests.made_from(workspace, stage)
+    return noted.get("inputs") == freshness.made_from(workspace, stage)
 
 
 def _same_footage(workspace: Workspace) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from clipset.media.timeline import Timeline
 from clipset.project.ids import Ids
-from clipset.questions.annotations.sheet import QuestionSheet
+from clipset.questions.annotations.rows import QuestionSheet
 from clipset.questions.sheets.sheet import QuestionRow, SheetRow
 from clipset.questions.times import span_problem
 from clipset.records import Clip, Excerpt, Span, Video

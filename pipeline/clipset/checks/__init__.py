@@ -1,4 +1,4 @@
-"""The audit's checks, one in each file. A `fail` means that a release is wrong or unlawful."""
+"""The audit's checks. A `fail` means that a release is wrong or unlawful."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -6,19 +6,18 @@ from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
 from clipset.base import files
+from clipset.base.libraries import tool_versions
 from clipset.base.registry import Registry
-from clipset.base.versions import tool_versions
 from clipset.base.workers import Pool
 from clipset.checks.probes.inspection import Inspection, PictureStats
 from clipset.evaluate.marking import MarkedRun
 from clipset.grading.grades import Grades
-from clipset.grading.review import ReviewItem
-from clipset.grading.vetted import Flagged
+from clipset.grading.review import Flagged, ReviewItem
 from clipset.project import Workspace
-from clipset.publish.about import About
-from clipset.publish.contents import Contents, TaskResults
-from clipset.questions.annotation import Annotation, waiting_drafts
-from clipset.questions.annotations.sheet import QuestionSheet
+from clipset.publish.card import About
+from clipset.publish.gate import Contents, TaskResults
+from clipset.questions.annotations.rows import QuestionSheet
+from clipset.questions.resolve import Annotation, waiting_drafts
 from clipset.records import Clip, Finding, LabelledClip, LedgerEntry, Plan, Question
 from clipset.records.settings import Dataset
 from clipset.release.manifest import ManifestRow
@@ -119,17 +118,21 @@ def concerning(questions: Iterable[Question]) -> Concerned:
 
 
 Check = Callable[[AuditContext], Iterable[Finding]]
-INTEGRITY = (
-    "license", "media", "inventory", "labels", "drafts", "flags", "annotations", "leaks", "card",
-)  # fmt: skip
-"""The checks that run even when there is nothing to release."""
-SOUNDNESS = (
-    "puzzles", "splits", "shortcuts", "guesses", "blank", "balance", "duplicates", "power",
-    "scoring", "faces", "questions", "twins", "withheld", "blind_runs", "vetting",
-)  # fmt: skip
+INTEGRITY = {
+    "license": "license", "media": "media", "inventory": "media", "labels": "labels",
+    "drafts": "reviews", "flags": "reviews", "annotations": "reviews", "leaks": "media",
+    "card": "reviews",
+}  # fmt: skip
+"""The checks that run even when there is nothing to release, each with the file that has it."""
+SOUNDNESS = {
+    "puzzles": "puzzles", "splits": "splits", "shortcuts": "shortcuts", "guesses": "guesses",
+    "blank": "media", "balance": "balance", "duplicates": "splits", "power": "balance",
+    "scoring": "questions", "faces": "media", "questions": "questions", "twins": "media",
+    "withheld": "withheld", "blind_runs": "guesses", "vetting": "reviews",
+}  # fmt: skip
 CHECKS: Registry[Check] = Registry(
     "clipset.checks",
-    {name: f"clipset.checks.{name}:check_{name}" for name in (*INTEGRITY, *SOUNDNESS)},
+    {name: f"clipset.checks.{file}:check_{name}" for name, file in (INTEGRITY | SOUNDNESS).items()},
 )
 OF_FOOTAGE = ("splits", "shortcuts", "blank", "withheld")
 """The checks that generated puzzles are spared. The check `puzzles` stands in for them."""

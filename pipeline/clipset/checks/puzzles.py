@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from clipset.answers import type_of
-from clipset.answers.numerals import numbers_in
+from clipset.answers.reading import numbers_in
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, or_passed
 from clipset.puzzles.solver import solve

@@ -9,15 +9,15 @@ from clipset.base.console import progress
 from clipset.base.text import count
 from clipset.building import sharing
 from clipset.building.planner import read_plan
-from clipset.checks.probes import likeness
+from clipset.checks.probes import inspection
 from clipset.errors import ClipsetError, MediaError
-from clipset.media.playback import Playback
-from clipset.media.reference import reference_frames
+from clipset.media.inspect import reference_frames
+from clipset.media.timeline import Playback
 from clipset.project import Project, Workspace
 from clipset.records import Finding, LedgerEntry, Level, LocalCopy, Video
 from clipset.release.manifest import ManifestRow
 from clipset.release.reader import Release
-from clipset.sources.storage.fetched import FetchedFiles
+from clipset.sources.storage.store import FetchedFiles
 
 CLIPS_AT_ONCE = 100
 """How many clips' published pictures are held in memory at the same time."""
@@ -106,7 +106,7 @@ def _compare(
         played = Playback.of_entry(entry, timeline).video(settings.fps)
         shown = [entry.start_frame + frame for frame, _ in played]
         try:
-            pictures[entry.clip_id] = likeness.published(row, media, entry, settings, shown)
+            pictures[entry.clip_id] = inspection.published(row, media, entry, settings, shown)
             of_file[video.source, video.path, video.stills].append(entry)
         except ValueError:
             yield entry.clip_id, ("fail", "the number of pictures is not the span's")
@@ -122,11 +122,11 @@ def _compare(
                 footage, index, list(waiting), workspace.dataset.sources[source].crop
             ):
                 for entry in waiting.pop(span):
-                    wrong = likeness.mismatch(
+                    wrong = inspection.mismatch(
                         pictures[entry.clip_id],
-                        likeness.mirrored(frames) if entry.edit == "mirror" else frames,
+                        inspection.mirrored(frames) if entry.edit == "mirror" else frames,
                         "converted to SDR" in entry.corrections,
-                        likeness.unblurred(entry),
+                        inspection.unblurred(entry),
                     )
                     yield entry.clip_id, ("fail", wrong) if wrong else AGREES
         except MediaError as error:

@@ -1,18 +1,27 @@
-"""The smallest change that closes a shortcut: which clips to drop, or which to add."""
+"""`clipset repair`: the smallest change that closes a shortcut, and recording it."""
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from statistics import fmean
 
 from clipset.base.stats import independent_count
+from clipset.base.workers import Pool
+from clipset.building import sharing
+from clipset.building.freshness import expire_report
 from clipset.checks import AuditContext
-from clipset.checks.power import smallest_gap
-from clipset.checks.probes.balancing import label_mixes, surplus
-from clipset.checks.probes.cropping import Cropping
+from clipset.checks.audit import gather
+from clipset.checks.balance import smallest_gap
 from clipset.checks.probes.pictures import Probe, strongest_first
-from clipset.checks.probes.remedies import Addition, additions, rewording
+from clipset.checks.probes.remedies import (
+    Addition,
+    Cropping,
+    additions,
+    label_mixes,
+    rewording,
+    surplus,
+)
 from clipset.checks.shortcuts import (
     FALSE_ALARMS,
     Prober,
@@ -21,6 +30,9 @@ from clipset.checks.shortcuts import (
     is_shortcut,
     targets_of,
 )
+from clipset.grading.grades import place_of
+from clipset.project import Workspace
+from clipset.questions.decisions import clip_key, drop_keys, read_dropped, save_dropped
 from clipset.records import Question, Record
 
 STEP = 0.04
@@ -261,3 +273,33 @@ def _gap(target: Target) -> float:
     return smallest_gap(
         independent_count(list(Counter(question.group for question in target.questions).values()))
     )
+
+
+def repair(workspace: Workspace, pool: Pool, *, write: bool = False) -> list[Proposal]:
+    workspace.require_footage("repair")
+    with workspace.locked():
+        sharing.require(workspace, "prepare")
+        context = gather(workspace, pool)
+        proposals = propose(context)
+        if write and any(proposal.drop for proposal in proposals):
+            rows = read_dropped(workspace.dropped)
+            rows |= {row["key"]: row for proposal in proposals for row in _rows(context, proposal)}
+            save_dropped(workspace.dropped, rows.values())
+            expire_report(workspace, "A repair has dropped clips since.")
+    return proposals
+
+
+def _rows(context: AuditContext, proposal: Proposal) -> Iterator[dict[str, str]]:
+    dropped = set(proposal.drop)
+    for item in context.items:
+        entry = item.entry
+        row = place_of(entry) | {"reason": proposal.reason}
+        if item.clip_id in dropped:
+            yield row | {"key": clip_key(entry.footage, entry)}
+        for question in (
+            question for question in item.questions if question.question_id in dropped
+        ):
+            yield row | {
+                "question": question.question,
+                "key": drop_keys(entry.footage, question)[0],
+            }

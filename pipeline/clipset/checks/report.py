@@ -1,26 +1,37 @@
-"""report.html: one private page with the verdict, the evidence, the models and the lists."""
+"""report.html: one private page with the verdict and the evidence, and its copy for a reviewer.
+
+The copy's only input is a release, so it can hold nothing private.
+"""
 
 import datetime
+import io
 import json
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
+from PIL import Image
 
 from clipset import pages
 from clipset.base import files
-from clipset.base.versions import tool_versions
-from clipset.building.media_marker import mark_media
+from clipset.base.console import progress
+from clipset.base.libraries import tool_versions
+from clipset.building.sharing import mark_media
 from clipset.checks import AuditContext
-from clipset.checks.report_data import marked_pictures, report_data
-from clipset.pages.verdict import verdict_of
+from clipset.checks.probes.inspection import thumbnail
+from clipset.checks.report_data import columns, marked_pictures, question_row, report_data
+from clipset.errors import ClipsetError
+from clipset.pages import verdict_of
 from clipset.publish.sections import sections
-from clipset.records import Finding
-from clipset.records.vetting import FAULT_WORDS
+from clipset.records import Finding, Row
+from clipset.records.finding import FAULT_WORDS
+from clipset.release.reader import Release
 
 STATIC = Path(pages.__file__).with_name("static")
 PARTS = (
@@ -41,6 +52,9 @@ MOST_REMARKS_LISTED = 10
 MOST_LABELS_PLOTTED = 12
 COLOURS = 8
 FINDING_FIELDS = {"check", "message", "clips", "questions", "evidence"}
+STILLS = ("image", "filmstrip")
+LARGEST_SIDE, SMALLEST_SIDE, MOST_AT_LARGEST = 1280, 240, 100
+"""With more clips the pictures shrink, so that the page stays small enough to send."""
 
 
 def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool = False) -> None:
@@ -138,3 +152,55 @@ def _plot(pairs: list[tuple[str, str]]) -> dict[str, Any]:
         "sources": dict(sorted(bars.items())),
         "widest": max((counts.total() for counts in bars.values()), default=1),
     }
+
+
+def write_reviewer_copy(release: Release, out: Path) -> None:
+    if release.is_bare:
+        raise ClipsetError(f"{release.root} has no release.json. Name a release of clipset's.")
+    questions = (
+        question_row(question, None, release.info.withheld) | {"remarks": ()}
+        for question in release.questions
+    )
+    data = {
+        "clips": list(_clips(release)),
+        "questions": columns(list(questions)),
+        **{name: [] for name in ("runs", "left", "findings")},
+        **{name: {} for name in ("replies", "reviewKinds", "colours")},
+        "marker": None,
+    }
+    page = template("reviewer_copy.html").render(
+        info=release.info, card=_card(release), is_public=True, **embedded(data)
+    )
+    files.write(out, page)
+
+
+def _clips(release: Release) -> Iterator[Row]:
+    shrinking = min(1, MOST_AT_LARGEST / max(1, len(release.rows))) ** 0.5
+    side = max(SMALLEST_SIDE, round(LARGEST_SIDE * shrinking))
+    with progress("Drawing the clips", len(release.rows)) as advance:
+        for row, media in release.with_media(release.rows, STILLS):
+            name = next(filter(None, map(row.get, STILLS)))
+            with Image.open(io.BytesIO(media[name])) as picture:
+                yield {
+                    "id": row.clip_id,
+                    "source": row.source or "",
+                    "name": "",
+                    "span": [0, row.get("duration_sec") or 0],
+                    "size": picture.size if row.is_one_picture else None,
+                    "picture": thumbnail(picture, side, quality=70),
+                    "credit": row.get("attribution"),
+                }
+            advance(1)
+
+
+def _card(release: Release) -> Markup:
+    """The card as HTML, without the pictures and links that lead to the release's other files."""
+    *_, body = release.file("README.md").read_text(encoding="utf-8").split("---\n", 2)
+    markdown = MarkdownIt("js-default")  # This preset escapes any HTML in the text.
+    tokens = markdown.parse(body)
+    for token in tokens:
+        for child in token.children or ():
+            if child.type == "link_open" and not str(child.attrs["href"]).startswith("http"):
+                child.attrs = {}
+        token.children = token.children and [c for c in token.children if c.type != "image"]
+    return Markup(markdown.renderer.render(tokens, markdown.options, {}))

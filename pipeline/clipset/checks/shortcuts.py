@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 from clipset.answers import type_of
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, Concerned, concerning
-from clipset.checks.probes.cropping import Cropping, cropping
-from clipset.checks.probes.guessing import PERMUTATIONS
+from clipset.checks.probes import PERMUTATIONS
 from clipset.checks.probes.looks import read_looks
 from clipset.checks.probes.pictures import (
     MOST_CLIPS,
@@ -25,10 +24,10 @@ from clipset.checks.probes.pictures import (
     probe_clips,
     strongest_first,
 )
-from clipset.checks.probes.remedies import additions
+from clipset.checks.probes.remedies import Cropping, additions, cropping
 from clipset.checks.probes.words import MOST_QUESTIONS, probe_words
 from clipset.records import Finding, LabelledClip, Question
-from clipset.records.sets import by_task, question_sets
+from clipset.records.question import by_task, question_sets
 
 FALSE_ALARMS = 0.04
 """The significance level of all tests together. It is safely below the documented 5%."""

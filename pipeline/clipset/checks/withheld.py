@@ -8,11 +8,11 @@ from typing import cast
 from clipset.answers import type_of
 from clipset.base.text import count, fold
 from clipset.checks import AuditContext, concerning, or_passed
-from clipset.checks.probes.guessing import encode
+from clipset.checks.probes import encode
 from clipset.checks.probes.pictures import MOST_CLIPS, Probe, probe_clips, strongest_first
 from clipset.checks.shortcuts import FALSE_ALARMS, SUSPICIOUS_GAIN, is_shortcut
 from clipset.records import Finding, Question
-from clipset.records.sets import question_sets
+from clipset.records.question import question_sets
 from clipset.release.manifest import ManifestRow
 
 TELLING_FIELDS = (

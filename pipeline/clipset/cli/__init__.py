@@ -5,28 +5,26 @@ import errno
 import gc
 import os
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from clipset import __version__
-from clipset.cli import (
-    baselines,
-    curating,
-    deriving,
-    drafting,
-    evaluating,
-    grading,
-    judging,
-    releases,
-    space,
-    stages,
-    tables,
-    vetting,
-    writing,
-)
-from clipset.cli.overview import CommandsByJob
+from clipset.cli import authoring, evaluating, grading, releases, results, stages
 from clipset.errors import ClipsetError
 
+JOBS = {
+    "Start a project": ("init", "plan"),
+    "Choose clips and make questions": ("find", "write", "draft", "derive"),
+    "Build a release": ("build", "preview", "report"),
+    "Review the labels": ("grade", "agree", "repair"),
+    "Run and compare models": ("eval", "score", "judge", "baseline", "vet", "table"),
+    "Publish": ("push", "export", "env"),
+    "Inspect a release": ("verify", "diff", "provenance", "trace"),
+    "Look after a project": ("space", "accept", "locate", "key"),
+    "Run one stage of a build": ("fetch", "prepare", "audit", "pack"),
+}
 QUIET_AND_PLAIN = {
     "DVC_NO_ANALYTICS": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
@@ -40,6 +38,25 @@ INTERRUPTED = 130
 OBJECTS_A_COLLECTION = 100_000
 """The garbage collector's threshold. At the default of 700, it runs too often and slows us."""
 
+
+class CommandsByJob(TyperGroup):
+    # Typer keeps the classes of these two arguments private.
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for job, names in JOBS.items():
+            rows = [
+                (name.ljust(width), _first_sentence(self.commands[name].help or ""))
+                for name in names
+                if name in self.commands
+            ]
+            with formatter.section(job):
+                formatter.write_dl(rows)
+
+
+def _first_sentence(text: str) -> str:
+    return " ".join(text.split()).partition(". ")[0].removesuffix(".") + "."
+
+
 app = typer.Typer(
     cls=CommandsByJob,
     help="Turn video into benchmarks for vision-language models, and publish them.",
@@ -52,21 +69,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for module in (
-    stages,
-    curating,
-    deriving,
-    writing,
-    drafting,
-    grading,
-    releases,
-    evaluating,
-    judging,
-    tables,
-    vetting,
-    baselines,
-    space,
-):
+for module in (stages, authoring, grading, releases, evaluating, results):
     app.add_typer(module.commands)
 
 

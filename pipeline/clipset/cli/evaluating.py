@@ -1,4 +1,4 @@
-"""Running models on a release, and scoring them."""
+"""The commands that run models on a release, score them and make a table."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -6,28 +6,29 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from clipset.answers.reading import CUT_OFF
-from clipset.base.text import count, some
+from clipset.base.text import count, some, suggest
 from clipset.cli.common import (
     AsJson,
     CutOffWrong,
+    ModelOptions,
     ReadIn,
     Reference,
     comma_separated,
     print_json,
     release_of,
+    with_model_options,
     with_options,
 )
-from clipset.cli.models import ModelOptions, with_model_options
 from clipset.errors import ClipsetError, SettingsError
-from clipset.evaluate.options import Options
+from clipset.evaluate.setup import Options
 
 if TYPE_CHECKING:
-    from clipset.evaluate.calls import Tally
     from clipset.evaluate.figures import Scores
+    from clipset.evaluate.runner import Tally
 
 commands = typer.Typer()
-
-Question = Annotated[str | None, typer.Option(help="What to ask about a bare manifest.")]
+QuestionText = Annotated[str | None, typer.Option(help="What to ask about a bare manifest.")]
+ABLATIONS = "ablations"
 
 
 @commands.command("eval")
@@ -57,7 +58,7 @@ def evaluate(
 ) -> None:
     """Run a model on a release. Run it again to resume."""
     from clipset.cli.scoreboard import print_scores
-    from clipset.results.evaluate import evaluate_model
+    from clipset.results.runs import evaluate_model
 
     server = calling.server(model, temperature, options.seed)
     done = evaluate_model(
@@ -99,7 +100,7 @@ def score(
     save: Annotated[
         bool, typer.Option("--save", help="Keep the results for the next build.")
     ] = False,
-    question: Question = None,
+    question: QuestionText = None,
     by: Annotated[
         list[str] | None, typer.Option(metavar="TAG", help="Break the results down by this tag.")
     ] = None,
@@ -179,7 +180,7 @@ def _refuse_unfinished(scores: "Scores") -> None:
 def _print_total(
     release: str, replies: list[Path], coordinates: str | None, cut_off_wrong: bool, as_json: bool
 ) -> None:
-    from clipset.results.submission import score_total
+    from clipset.results.runs import score_total
 
     total = score_total(release_of(release), replies, coordinates, cut_off_wrong)
     if as_json:
@@ -203,7 +204,7 @@ def env(
     options: Options,
 ) -> None:
     """Write a task for verifiers, Inspect or lmms-eval. It is pinned to one release."""
-    from clipset.building.env import pinned_reference
+    from clipset.building.releases import pinned_reference
     from clipset.evaluate.environment import write_environment
 
     opened = release_of(release)
@@ -218,3 +219,89 @@ def env(
     reference = pinned_reference(opened, release)
     name = write_environment(opened, reference, to, options.coordinates, options.frames)
     print(f"Wrote {name}, pinned to {reference}. {to / 'README.md'} has the command to run it.")
+
+
+@commands.command()
+def table(
+    release: Reference,
+    replies: Annotated[
+        list[Path], typer.Argument(metavar="RUNS...", help="JSON lines, or a harness's logs.")
+    ],
+    form: Annotated[Literal["md", "csv", "latex"], typer.Option("--format")] = "md",
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TAG", help="Add a column for each value. A:B crosses two tags."),
+    ] = None,
+    mean_over: Annotated[
+        str | None,
+        typer.Option(metavar="TAG", help="Count each value equally, and not each question."),
+    ] = None,
+    show: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="EXTRAS", help="Add abstained, unread, time, tokens, cost, ablations or all."
+        ),
+    ] = None,
+    figure: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also draw it, as .pdf, .svg or .png.")
+    ] = None,
+    task: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this task.")] = None,
+    split: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this split.")
+    ] = None,
+    common: Annotated[
+        bool, typer.Option("--common", help="Only the questions that every model answered.")
+    ] = False,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FINDINGS", help="Leave out what `vet --write` tagged."),
+    ] = None,
+    judged: Annotated[
+        bool, typer.Option("--judged", help="Score and rank with the judge's saved verdicts.")
+    ] = False,
+    question: QuestionText = None,
+    coordinates: ReadIn = None,
+    cut_off_wrong: CutOffWrong = False,
+    as_json: AsJson = False,
+) -> None:
+    """Print a table of models, with intervals, ranks and baselines."""
+    from clipset.evaluate.table.formats import as_csv, as_latex, as_markdown
+    from clipset.records.finding import faults_named
+    from clipset.results.table import figure_format, save_figure, table_of_files
+
+    extras = _extras(comma_separated(show))
+    if figure:
+        figure_format(figure)
+    results = table_of_files(
+        release_of(release),
+        replies,
+        question=question,
+        coordinates=coordinates,
+        cut_off_wrong=cut_off_wrong,
+        tasks=comma_separated(task),
+        splits=comma_separated(split),
+        by=comma_separated(by),
+        mean_over=mean_over,
+        judged=judged,
+        without=faults_named(without or (), "--without"),
+        common=common,
+        ablations=ABLATIONS in extras,
+    )
+    if figure:
+        save_figure(results, figure)
+    if as_json:
+        print_json(results.model_dump())
+    else:
+        render = {"md": as_markdown, "csv": as_csv, "latex": as_latex}[form]
+        print(render(results, [name for name in extras if name != ABLATIONS]), end="")
+
+
+def _extras(names: list[str]) -> list[str]:
+    from clipset.evaluate.table.wording import EXTRAS
+
+    known = [*EXTRAS, ABLATIONS]
+    for name in set(names).difference(known, ["all"]):
+        raise SettingsError(
+            f"--show: there is no '{name}'.{suggest(name, known)} Use {', '.join(known)} or all."
+        )
+    return known if "all" in names else names

@@ -1,4 +1,4 @@
-"""Making a new project: the demo, or one for the user's own footage."""
+"""`clipset init`: making a project, and showing how its dataset will be read."""
 
 import os
 import re
@@ -7,23 +7,27 @@ import subprocess
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import indent
 
 import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from clipset.base import files
+from clipset.base.console import notice
 from clipset.base.text import suggest
 from clipset.base.workers import Pool
-from clipset.errors import SettingsError
+from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.prompts import wording
 from clipset.project import Project, Workspace
 from clipset.project.git import write_attributes
 from clipset.project.migrations import STARTER, WORKFLOW
 from clipset.questions.annotations.rows import read_questions
 from clipset.questions.sheets.sheet import QuestionRow, Sheet
-from clipset.questions.survey import Survey
+from clipset.questions.survey import TO_FILL_IN, Survey
 from clipset.records.licenses import KNOWN, Catalogue
+from clipset.records.settings.dataset import Questions
 from clipset.records.settings.fields import Encoding
+from clipset.sources.lerobot import LerobotSource
 from clipset.sources.listing import list_videos
 
 ELSEWHERE = "footage"
@@ -157,7 +161,7 @@ def _own_project(folder: Path, own: OwnFootage) -> dict[str, bytes]:
         asking |= {"tasks": tasks, "sheet": sheet, "columns": survey.mapping}
         copies[sheet] = own.labels.read_bytes() if own.labels else b"filename,answer\n"
     if own.questions:
-        from clipset.questions.questions_survey import propose_settings
+        from clipset.questions.survey import propose_settings
 
         copy = f"labels/{name}/questions{own.questions.suffix.lower()}"
         asking["questions"] = {"file": copy} | propose_settings(own.questions, videos, encoding)
@@ -187,3 +191,57 @@ def _license(typed: str | None) -> str | None:
         hint = suggest(typed, KNOWN) or " Use an SPDX id, such as CC-BY-4.0."
         raise SettingsError(f"--license: clipset does not know the terms of '{typed}'.{hint}")
     return licenses[0].id if len(licenses) == 1 else typed
+
+
+def print_new_dataset(workspace: Workspace) -> None:
+    dataset, questions = workspace.dataset, workspace.dataset.questions
+    if any(isinstance(source, LerobotSource) for source in dataset.sources.values()):
+        print("  The footage is a LeRobot dataset. A video is named like episode_000003/CAMERA.")
+    for name, task in dataset.tasks.items():
+        print(f"  Task '{name}': {task.question} ({', '.join(task.choices)})")
+    for ours, theirs in dataset.columns.items():
+        print(f"  The column {theirs!r} is read as `{ours}`.")
+    if questions:
+        _print_settings(questions)
+    copies = " and ".join(filter(None, (dataset.sheet, questions.file if questions else None)))
+    if copies:
+        print(f"  Edit that in params.yaml. The project's own sheet is {copies}.")
+    else:
+        print("  It has no task. To ask one question of every clip, add `tasks` in params.yaml.")
+    if questions:
+        try:
+            _print_reading(workspace)
+        except ClipsetError as error:
+            notice(f"The build stops until you correct this:\n{error}")
+
+
+def _print_settings(questions: Questions) -> None:
+    for ours, theirs in questions.columns.items():
+        if not theirs:
+            print(f"  The column '{ours}' is not read, as it holds no `{ours}` that clipset knows.")
+        elif ours == "frame_rate":
+            print(f"  Times are read as frame numbers, at the rate in the column {theirs!r}.")
+        elif theirs != TO_FILL_IN.get(ours):
+            print(f"  The column {theirs!r} is read as `{ours}`.")
+        else:
+            print(f"  No column looks like the `{ours}`. Name one under `questions.columns`.")
+    if questions.columns.get("answer") == TO_FILL_IN["answer"]:
+        print("  If the file has no answers yet, write `answer: ''` there.")
+    if questions.prefix:
+        print(
+            f"  The file's names and the videos' names differ by the prefix {questions.prefix!r}."
+        )
+    if questions.answers:
+        print(f"  Answers are read as `{questions.answers}`.")
+    if questions.tags:
+        print(f"  Published as tags: {', '.join(questions.tags)}.")
+
+
+def _print_reading(workspace: Workspace) -> None:
+    reading = read_as_the_build_will(workspace)
+    if reading.first_prompt:
+        counts = (f"{number:,} {name}" for name, number in reading.answer_types.most_common())
+        print(f"  Questions by answer type: {', '.join(counts)}.")
+        print("  After the pictures are introduced, a model gets the first question as:")
+        print(f"\n{indent(reading.first_prompt, '    ')}\n")
+    reading.sheet.check()

@@ -40,7 +40,7 @@ def preview(
 ) -> None:
     """Draw one item, or a contact sheet, with the answers. It also works before a release."""
     from clipset.base import files
-    from clipset.publish.commands_preview import previewed
+    from clipset.publish.preview import previewed
 
     if out.suffix.lower() != ".png" or out.is_dir():
         raise SettingsError(f"--out: {out} is not the name of a PNG. Name a file such as look.png.")
@@ -55,7 +55,7 @@ def report(
 ) -> None:
     """Write a one-page report for a reviewer. It holds nothing that the release does not."""
     from clipset.building.releases import release_to_send
-    from clipset.checks.reviewer_copy import write_reviewer_copy
+    from clipset.checks.report import write_reviewer_copy
 
     if out.suffix.lower() != ".html" or out.is_dir():
         raise SettingsError(f"--out: {out} is not the name of a page. Name one such as look.html.")
@@ -106,7 +106,7 @@ def verify(
 def _verify_replies(
     release: str, paths: list[Path], coordinates: str | None, cut_off_wrong: bool, as_json: bool
 ) -> None:
-    from clipset.results.submission import check_replies
+    from clipset.results.runs import check_replies
 
     submission = check_replies(release_of(release), paths, coordinates, cut_off_wrong)
     findings = submission.findings()
@@ -125,7 +125,7 @@ def provenance(
     as_json: AsJson = False,
 ) -> None:
     """Count a release's rows by source, licence and label origin."""
-    from clipset.publish.provenance import COLUMNS, tabulate
+    from clipset.publish.trace import COLUMNS, tabulate
     from clipset.questions.table import csv_text
 
     rows = tabulate(release_of(release))

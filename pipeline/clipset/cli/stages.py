@@ -1,12 +1,14 @@
 """Making a project, and building its datasets."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from clipset.base.text import count
+from clipset.base.text import count, megabytes
 from clipset.cli.common import (
     AsJson,
     Jobs,
@@ -17,14 +19,62 @@ from clipset.cli.common import (
     print_table,
     workspace_of,
 )
-from clipset.cli.progress import print_attention, print_stage, summary
 from clipset.errors import SettingsError
 
 if TYPE_CHECKING:
+    from clipset.project import Workspace
     from clipset.publish.push import Receipt
-
+    from clipset.records import Finding
 
 commands = typer.Typer()
+SMALLEST_SHOWN = 50_000
+"""Fewer bytes would be printed as 0.0 MB."""
+
+
+def summary(workspace: "Workspace", stage: str, done: Any) -> str:
+    if done is None:
+        return "nothing new to fetch" if stage == "fetch" else "up to date"
+    relative = workspace.project.relative
+    match stage:
+        case "fetch":
+            source = workspace.dataset.question_source
+            clips = f"{count(done.clips, 'clip')} from {count(done.videos, 'video')}"
+            found = count(done.clips, source.noun) if source else clips
+            line = f"{found}, {done.labelled:,} labelled"
+            if done.questions:
+                line += f", with {count(done.questions, 'question')}"
+            if done.unreadable:
+                line += f". {count(done.unreadable, 'video')} cannot be read"
+            return line
+        case "prepare":
+            left_out = f". {done.rejected:,} left out: see {relative(workspace.rejected)}"
+            cut = f"({done.cut:,} cut, {done.clips - done.cut:,} cached)"
+            return f"{count(done.clips, 'clip')} {cut}{left_out if done.rejected else ''}"
+        case "audit":
+            levels = Counter(finding.level for finding in done)
+            return (
+                f"{levels['pass']} passed, {count(levels['warn'], 'warning')}, "
+                f"{levels['unknown']} undecided"
+            )
+        case "pack":
+            return (
+                f"{count(done.clips, 'row')}, {megabytes(done.size)}, in "
+                f"{relative(workspace.release)}"
+            )
+    verb = {"pushed": "pushed to", "unchanged": "already on"}.get(done.status)
+    return f"{verb} {done.repo} as {done.tag}" if verb else "nothing is uploaded until you ask"
+
+
+def print_stage(workspace: "Workspace", stage: str, done: object) -> None:
+    if stage == "fetch":
+        print(workspace.name)
+    print(f"  {stage:<9}{summary(workspace, stage, done)}", flush=True)
+
+
+def print_attention(findings: Iterable["Finding"]) -> None:
+    if worrying := [finding for finding in findings if finding.level != "pass"]:
+        print("\nNeeds attention:")
+        print_findings(worrying)
 
 
 @commands.command()
@@ -69,7 +119,7 @@ def init(
     for dataset_name in project.datasets:
         print(f"Made the dataset '{dataset_name}' in {folder}.")
         if videos:
-            from clipset.cli.new_dataset import print_new_dataset
+            from clipset.cli.init import print_new_dataset
 
             print_new_dataset(project.workspace(dataset_name))
     if videos and not license:
@@ -135,7 +185,7 @@ def accept(
 @commands.command()
 def locate(name: Name, source: str, folder: Path) -> None:
     """Set where a source's footage is on this machine. The path stays out of git."""
-    from clipset.building.locate import locate
+    from clipset.building.fetch import locate
 
     locate(workspace_of(name), source, folder)
     print(f"On this machine, '{source}' is read from {folder.resolve()}.")
@@ -144,7 +194,7 @@ def locate(name: Name, source: str, folder: Path) -> None:
 @commands.command(hidden=True)
 def merge(base: Path, ours: Path, theirs: Path, name: str) -> None:
     """Merge two edits of a sheet. Git calls this."""
-    from clipset.questions.merge import merge
+    from clipset.questions.merging import merge
 
     merge(base, ours, theirs, name)
 
@@ -166,7 +216,7 @@ def key(
 @commands.command()
 def plan(name: Name, as_json: AsJson = False, jobs: Jobs = None) -> None:
     """Show each source's clips, labels and megabytes. No video is fetched."""
-    from clipset.building.plan import estimate
+    from clipset.building.fetch import estimate
 
     workspace = workspace_of(name)
     sources = estimate(workspace, workspace.pool(jobs))
@@ -308,3 +358,34 @@ def _print_receipt(name: str, receipt: "Receipt", list_files: bool) -> None:
         print(f"Since {receipt.compared_with}: {receipt.changes.summary()}.")
     unasked = "" if receipt.asked_hub else " The Hub was not asked."
     print(f"Dry run: `clipset push {name}` would go to {target} ({amount}).{unasked}")
+
+
+@commands.command()
+def space(
+    free: Annotated[
+        bool,
+        typer.Option("--free", help="Delete working files, and builds that nothing refers to."),
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show what takes disk space, and free some."""
+    from clipset.building import dvc_cache
+    from clipset.project import Project
+
+    project = Project.find()
+    places = dvc_cache.measure(project)
+    before = sum(place.bytes for place in places)
+    if free:
+        dvc_cache.free(project)
+        places = dvc_cache.measure(project)
+    total = sum(place.bytes for place in places)
+    freed = max(0, before - total)
+    if as_json:
+        print_json({"places": list(map(asdict, places)), "bytes": total, "freed_bytes": freed})
+        return
+    rows = [(p.path, megabytes(p.bytes), p.holds) for p in places if p.bytes >= SMALLEST_SHOWN]
+    print_table(("Path", "Size", "Holds"), [*rows, ("In all", megabytes(total), "")])
+    if free:
+        print(f"\nFreed {megabytes(freed)}. Committed and published builds are kept.")
+    else:
+        print("\nTo delete what can be made again: clipset space --free")

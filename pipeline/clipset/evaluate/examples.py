@@ -1,9 +1,10 @@
 """Choosing a release's rows, and turning them into examples for a model."""
 
 import dataclasses
+import random
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,20 +14,48 @@ from clipset.answers import Parsed, Posed, type_of
 from clipset.base import files
 from clipset.base.text import suggest
 from clipset.errors import ClipsetError, SettingsError
-from clipset.evaluate.lineup import clip_name
-from clipset.evaluate.models.messages import Medium as Medium
-from clipset.evaluate.models.messages import chat_part
-from clipset.evaluate.options import Ablation, Modality, Options
-from clipset.evaluate.prompts import Benchmark, as_shown, fields_for
-from clipset.evaluate.setup import Setup
-from clipset.evaluate.swapping import Swaps
-from clipset.evaluate.thinning import for_each_clip
+from clipset.evaluate.models import Medium, chat_part
+from clipset.evaluate.prompts import Benchmark, as_shown, clip_name, fields_for, for_each_clip
+from clipset.evaluate.setup import Ablation, Modality, Options, Setup
 from clipset.project.releases import open_release
 from clipset.records import Question
 from clipset.release.manifest import ManifestRow, task_questions
 from clipset.release.reader import MediaBytes, Release
 
 DEFAULT_QUESTION = "Which label fits this clip?"
+
+
+class Swaps:
+    """Finds, for a clip, a clip of another group that fits the same prompt.
+
+    The choice depends only on the clip and its split, so every model is shown the same pictures.
+    """
+
+    def __init__(self, rows: Iterable[ManifestRow]) -> None:
+        alike: dict[object, dict[str, list[ManifestRow]]] = defaultdict(lambda: defaultdict(list))
+        for row in sorted(rows, key=lambda row: row.clip_id):
+            alike[_kind(row)][_group(row)].append(row)
+        self._groups = {kind: list(groups.values()) for kind, groups in alike.items()}
+
+    def for_clips(self, rows: Sequence[ManifestRow]) -> list[ManifestRow]:
+        """A replacement for each of a question's clips. Empty if one of them has none."""
+        own_groups, chosen = set(map(_group, rows)), []
+        for row in rows:
+            groups, rng = self._groups[_kind(row)], random.Random(row.clip_id)
+            drawn = rng.sample(groups, min(len(groups), len(own_groups) + 1))
+            others = [clips for clips in drawn if _group(clips[0]) not in own_groups]
+            if not others:
+                return []
+            chosen.append(rng.choice(others[0]))
+        return chosen
+
+
+def _kind(row: ManifestRow) -> object:
+    return row.split, row.is_one_picture, len(row.frames or ())
+
+
+def _group(row: ManifestRow) -> str:
+    return str(row.group or row.clip_id)
 
 
 @dataclass(frozen=True)

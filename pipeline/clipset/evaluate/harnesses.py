@@ -11,12 +11,11 @@ from clipset.answers import samples, type_of
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.errors import ClipsetError
-from clipset.evaluate.environment import module_name, render
+from clipset.evaluate.environment import module_name, render, task_folder
 from clipset.evaluate.examples import Example, Selection, typical_row
-from clipset.evaluate.options import Modality, Options
 from clipset.evaluate.prompts import as_shown
 from clipset.evaluate.runner import asked
-from clipset.evaluate.task_folder import task_folder
+from clipset.evaluate.setup import Modality, Options
 from clipset.records import Row
 from clipset.release.reader import Release
 

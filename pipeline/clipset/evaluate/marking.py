@@ -1,18 +1,23 @@
 """Matching replies with questions, and marking them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from clipset.answers import Parsed, type_of
-from clipset.base.text import suggest
+from clipset.answers.coordinates import CONVENTIONS
+from clipset.base.text import count, suggest
 from clipset.errors import ClipsetError
 from clipset.evaluate.predictions import USAGE_FIELDS, Prediction, with_variants_apart
 from clipset.evaluate.prompts import Benchmark, as_shown
-from clipset.evaluate.setup import Setup
+from clipset.evaluate.setup import DEFAULT_COORDINATES, Setup
 from clipset.records import Question
+from clipset.records.finding import JOINER, TAG
 from clipset.release.manifest import ManifestRow
+
+FAR_HIGHER, TIMES_HIGHER = 0.15, 1.5
+"""Another convention is named if it adds this much accuracy, and multiplies it by this much."""
 
 
 @dataclass(frozen=True)
@@ -200,3 +205,66 @@ def _mark_question(run: MarkedRun, question: Question, given: list[Prediction]) 
         parsed = kind.parse(reply, question, explained=explained)
         marked = Mark(prediction, parsed, *kind.mark(parsed.value, question))
         run.marks.setdefault(question.question_id, []).append(marked)
+
+
+def read_in(prediction: Prediction, coordinates: str | None) -> Prediction:
+    """The reply, to be read in `coordinates`. Without them, it keeps the convention it records."""
+    asked = prediction.as_asked.coordinates
+    read = coordinates or prediction.coordinates or DEFAULT_COORDINATES
+    return prediction.model_copy(
+        update={"coordinates": read, "asked_coordinates": None if asked == read else asked}
+    )
+
+
+def conventions_in_doubt(questions: Iterable[Question], runs: list[MarkedRun]) -> Iterator[str]:
+    """A warning for each run that would score far higher in another convention."""
+    places = {q.question_id: q for q in questions if type_of(q).needs_frame}
+    for run in (run for run in runs if run.saw_clip):
+        answered = [(places[key], marks) for key, marks in run.marks.items() if key in places]
+        if not answered:
+            continue
+        accuracy = {
+            name: fmean(_share_right(replace(q, coordinates=name), marks) for q, marks in answered)
+            for name in CONVENTIONS
+        }
+        used = run.setup.coordinates or DEFAULT_COORDINATES
+        best = max(accuracy, key=accuracy.__getitem__)
+        # Among several questions, one more right answer could be luck.
+        least_gain = max(FAR_HIGHER, min(1.0, 1.5 / len(answered)))
+        if accuracy[best] >= max(accuracy[used] + least_gain, accuracy[used] * TIMES_HIGHER):
+            yield (
+                f"{run.model} scores {accuracy[used]:.0%} on {count(len(answered), 'question')} "
+                f"about a point or a box, read as {used}. Read as {best}, it would score "
+                f"{accuracy[best]:.0%}. Nothing was switched. If the model uses that convention, "
+                f"run `clipset eval` or `clipset score` again with --coordinates {best}."
+            )
+
+
+def _share_right(question: Question, marks: list[Mark]) -> float:
+    kind = type_of(question)
+    values = (kind.parse(str(mark.prediction.response), question).value for mark in marks)
+    return fmean(kind.mark(value, question).right for value in values)
+
+
+def without_flagged(
+    benchmark: Benchmark, runs: list[MarkedRun], faults: Collection[str]
+) -> tuple[Benchmark, list[MarkedRun]]:
+    """The benchmark and its runs, as if it had no question that is tagged with one of `faults`."""
+    questions = benchmark.listed
+    if not any(TAG in question.tags for question in questions):
+        raise ClipsetError(
+            "--without: no question of this release has the tag `vetting`. Its owner adds it with "
+            "`clipset vet NAME --write` and a build. In a withheld split, only the owner has it."
+        )
+    gone = {
+        question.question_id
+        for question in questions
+        if any(fault in faults for fault in question.tags.get(TAG, "").split(JOINER))
+    }
+    left = [question for question in questions if question.question_id not in gone]
+    if not left:
+        raise ClipsetError("--without: every question is flagged, so none is left. Name fewer.")
+    return replace(benchmark, listed=left), [
+        replace(run, marks={k: marks for k, marks in run.marks.items() if k not in gone})
+        for run in runs
+    ]

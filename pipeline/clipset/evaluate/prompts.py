@@ -3,20 +3,19 @@
 import io
 import random
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from PIL import Image
 
 from clipset.answers import ANSWER_TYPES, type_of
 from clipset.base import files
 from clipset.base.tiles import PLAIN_TILES, TileStyle, encoded, filmstrip, tiles_of
-from clipset.evaluate.lineup import Showing, clip_name, introduce, introduce_unseen
-from clipset.evaluate.models.messages import Medium as Medium
+from clipset.evaluate.models import Medium
 from clipset.evaluate.setup import Setup
-from clipset.evaluate.thinning import for_each_clip, thinned
 from clipset.records import UNCLEAR, Question
 from clipset.release.info import Filter, Making, ReleaseInfo, TaskInfo
 from clipset.release.manifest import (
@@ -29,10 +28,62 @@ from clipset.release.reader import MediaBytes
 if TYPE_CHECKING:
     from clipset.records.settings import Dataset
 
+Item = TypeVar("Item")
 TILE_QUALITY = 95
 POSITIONAL = re.compile(r"\b(?:all|none|both|neither|any) of (?:the above|these|them)\b", re.I)
 NAMES_LETTERS = re.compile(r"\b[A-H] (?:and|or|nor|&) [A-H]\b")
-Item = TypeVar("Item")
+
+
+class Showing(NamedTuple):
+    """How one clip is shown."""
+
+    medium: Literal["image", "video"]
+    number: int
+    description: str
+    """It completes the sentence "Clip 1 is ..."."""
+
+
+def clip_name(place: int) -> str:
+    """The name of the clip at this place of `clip_ids`."""
+    return f"Clip {place + 1}"
+
+
+def introduce(showings: Sequence[Showing]) -> str:
+    """Say which media show which clip, so that the text is clear also without headings."""
+    lines, before = [f"This question is about {len(showings)} clips."], Counter[str]()
+    for place, (medium, number, description) in enumerate(showings):
+        first, last = before[medium] + 1, before[medium] + number
+        where = f"{medium} {first}" if number == 1 else f"{medium}s {first} to {last}"
+        lines.append(f"{clip_name(place)} ({where}) is {description}.")
+        before[medium] = last
+    return "\n".join(lines)
+
+
+def introduce_unseen(clips: int) -> str:
+    *names, last = map(clip_name, range(clips))
+    return (
+        f"This question is about {', '.join(names)} and {last}, which you cannot see. "
+        "Make your best guess."
+    )
+
+
+def thinned(items: list[Item], most: int | None) -> list[Item]:
+    """The items at the centres of `most` equal parts of the list, or all if there are no more."""
+    if most is None or len(items) <= most:
+        return items
+    return [items[(2 * part + 1) * len(items) // (2 * most)] for part in range(most)]
+
+
+def for_each_clip(setup: Setup, rows: Sequence[ManifestRow]) -> Setup:
+    """The setup for each of a question's clips, with that clip's share of `max_frames`.
+
+    A photo, or the frame of a point or a box, always stays. The videos share the rest equally.
+    """
+    stills = sum(row.is_one_picture for row in rows)
+    if setup.max_frames is None or len(rows) in (1, stills):
+        return setup
+    share = (setup.max_frames - stills) // (len(rows) - stills)
+    return setup.model_copy(update={"max_frames": max(1, share)})
 
 
 @dataclass(frozen=True)

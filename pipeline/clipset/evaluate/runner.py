@@ -1,19 +1,22 @@
 """Asking a model many questions at once, in a run that can resume."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import asyncio
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
 from clipset.answers import type_of
 from clipset.base.console import notice, progress
 from clipset.base.text import count
-from clipset.errors import ClipsetError
-from clipset.evaluate.calls import Tally, ask_all, mend_last_line
+from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.examples import Example
 from clipset.evaluate.marking import naming
-from clipset.evaluate.models.client import Outcome
+from clipset.evaluate.models import Request
+from clipset.evaluate.models.client import Chat, Outcome, check_media
 from clipset.evaluate.models.server import Server
 from clipset.evaluate.predictions import USAGE_FIELDS, Prediction, read_predictions
 from clipset.evaluate.prompts import Benchmark
@@ -21,11 +24,94 @@ from clipset.evaluate.setup import Setup
 from clipset.records import Question
 from clipset.release.manifest import ManifestRow
 
+FAILURES_BEFORE_GIVING_UP = 8
+Call = TypeVar("Call")
 OUTCOME_FIELDS = {
     "response", "error", "seconds", "input_tokens", "output_tokens", "max_tokens",
     "max_completion_tokens", "refused", "request_seed", "reasoning_tokens", "cost", "finish",
     "served_by",
 }  # fmt: skip
+
+
+@dataclass
+class Tally:
+    answered: int = 0
+    resumed: int = 0
+    failed: int = 0
+    tokens: int = 0
+    last_error: str = ""
+    stopped: bool = False
+    """Whether the run was given up before its end."""
+    reasoning_tokens: int = 0
+    cost: float | None = None
+    """None if no call had a known cost."""
+
+    def spend(self, outcome: Outcome) -> None:
+        self.tokens += (outcome.get("input_tokens") or 0) + (outcome.get("output_tokens") or 0)
+        self.reasoning_tokens += outcome.get("reasoning_tokens") or 0
+        if outcome.get("cost") is not None:
+            self.cost = (self.cost or 0) + outcome["cost"]
+
+    @property
+    def spending(self) -> str:
+        reasoning = f" ({self.reasoning_tokens:,} for reasoning)" if self.reasoning_tokens else ""
+        cost = "" if self.cost is None else f", at a cost of {self.cost:,.4f}"
+        return count(self.tokens, "token") + reasoning + cost
+
+
+def ask_all(
+    calls: Iterator[tuple[Request, Call]],
+    server: Server,
+    keep: Callable[[Call, Outcome], str | None],
+    tally: Tally,
+    repeat_of: Callable[[Call], int] = lambda call: 0,
+) -> None:
+    """Send each request. `keep` saves its outcome, and returns the error if the call failed.
+
+    `repeat_of` tells apart calls with the same request, so that each gets a seed of its own.
+    """
+    chat, failures_in_a_row = Chat(server), 0
+    refusals: list[SettingsError] = []
+
+    async def work() -> None:
+        nonlocal failures_in_a_row
+        for request, call in calls:
+            try:
+                check_media(server, [request])
+            except SettingsError as refusal:
+                # It is raised at the end, so that the calls under way are kept.
+                refusals.append(refusal)
+                tally.stopped = True
+                return
+            outcome = await chat.ask(request, repeat_of(call))
+            error = keep(call, outcome)
+            tally.spend(outcome)
+            tally.answered += not error
+            tally.failed += bool(error)
+            tally.last_error = error or tally.last_error
+            # A reply that was cut off or filtered shows that the server works.
+            failures_in_a_row = 0 if "response" in outcome else failures_in_a_row + 1
+            tally.stopped |= chat.is_gone or failures_in_a_row >= FAILURES_BEFORE_GIVING_UP
+            if tally.stopped:
+                return
+
+    async def work_side_by_side() -> None:
+        async with aclosing(chat):
+            await asyncio.gather(*(work() for _ in range(server.concurrency)))
+
+    asyncio.run(work_side_by_side())
+    if refusals:
+        raise refusals[0]
+
+
+def mend_last_line(path: Path) -> None:
+    """Drop the half line that a killed run may leave. A whole line only needs its newline."""
+    with path.open("rb+") as file:
+        data = file.read()
+        if data.endswith(b"}"):
+            file.write(b"\n")
+        elif data[(start := data.rfind(b"\n") + 1) :].startswith(b"{"):
+            file.truncate(start)
 
 
 def asked(example: Example) -> dict[str, Any]:
@@ -41,7 +127,7 @@ def fields_of(
     return naming(question) | setup.model_dump() | {"media_digest": media, "prompt_digest": prompt}
 
 
-def run(
+def run_model(
     examples: Iterable[Example],
     total: int,
     server: Server,
@@ -161,7 +247,7 @@ def answers_of(
             current[_about(call)] = example.question
             yield example
 
-    tally = run(noted(), total, server, out)
+    tally = run_model(noted(), total, server, out)
     answers: dict[str, str] = {}
     for reply in read_predictions(out):
         question = current.get(_about(reply))

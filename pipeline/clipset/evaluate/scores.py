@@ -12,10 +12,8 @@ from clipset.answers.base import Guess
 from clipset.base.stats import clustered_difference, clustered_wilson, wilson
 from clipset.base.text import suggest
 from clipset.errors import SettingsError
-from clipset.evaluate.drafters import drafted_by, vetted_by
-from clipset.evaluate.figures import Failure, Gap, Score, Scores, Slice
-from clipset.evaluate.judge.scoring import agreement_with_people, cases_of, judged_figures
-from clipset.evaluate.judge.verdicts import Verdicts
+from clipset.evaluate.figures import Failure, Gap, Score, Scores, Slice, drafted_by, vetted_by
+from clipset.evaluate.judge import Verdicts, agreement_with_people, cases_of, judged_figures
 from clipset.evaluate.marking import Mark, MarkedRun
 from clipset.evaluate.prompts import Benchmark, as_shown
 from clipset.evaluate.setup import Setup

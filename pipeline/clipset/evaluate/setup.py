@@ -1,11 +1,86 @@
-"""How a question is put to a model."""
+"""How a question is put to a model, and the options with which a user chooses that.
 
-from typing import Self
+They are declared without pydantic, so that `clipset --help` does not have to load it.
+"""
 
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Any, Literal, Self
+
+from annotated_types import Ge, Le
 from pydantic import BaseModel, ConfigDict, Field
 
-from clipset.base.text import count
-from clipset.evaluate.options import Ablation, Coordinates, Modality
+from clipset.base.text import count, suggest
+from clipset.errors import SettingsError
+
+Modality = Literal["filmstrip", "frames", "tiles", "video", "text"]
+Ablation = Literal[
+    "text_only", "single_frame", "shuffled_frames", "shuffled_options", "blank_pictures",
+    "other_clip",
+]  # fmt: skip
+Coordinates = Literal["xy1", "xy100", "xy1000", "yx1000", "pixels"]
+DEFAULT_COORDINATES: Coordinates = "xy1"
+Share = Annotated[float, Ge(0), Le(1)]
+
+
+def _option(default: Any, description: str) -> Any:
+    return field(default=default, metadata={"description": description})
+
+
+@dataclass(frozen=True)
+class Options:
+    task: list[str] | None = _option(
+        None, "One, several, or all [default: the first, and questions]."
+    )
+    split: str = _option("test", "A split, or all.")
+    modality: Modality | None = _option(
+        None, "What the model is shown [default: the dataset's, or filmstrip]."
+    )
+    max_examples: Annotated[int, Ge(-1)] | None = _option(
+        None, "Ask a sample of this many questions. -1 means all."
+    )
+    seed: int = _option(0, "Chooses the sample, and the order of shuffled options.")
+    min_difficulty: Share | None = _option(None, "Only questions at least this hard.")
+    max_difficulty: Share | None = _option(None, "Only questions at most this hard.")
+    include_context: bool = _option(False, "Put the context columns in the prompt.")
+    require_explanation: bool = _option(False, "Ask for a reason before the answer.")
+    format_reward_weight: Annotated[float, Ge(0)] = _option(0, "The reward for keeping the format.")
+    question: str | None = _option(None, "What to ask about a bare manifest.")
+    shuffle_options: bool = _option(False, "Put each question's options in another order.")
+    coordinates: Coordinates = _option(
+        DEFAULT_COORDINATES, "The convention in which points and boxes are asked for and read."
+    )
+    frames: Annotated[int, Ge(1)] | None = _option(
+        None, "Show at most this many pictures for each question, evenly spaced."
+    )
+
+    def __post_init__(self) -> None:
+        if self.max_examples == 0:
+            raise SettingsError("`max_examples`: give 1 or more, or -1 for all, not 0.")
+        if self.max_examples == -1:
+            object.__setattr__(self, "max_examples", None)
+        if self.frames and self.modality not in (None, "frames", "tiles"):
+            raise SettingsError(
+                f"`frames` thins separate pictures, and the modality '{self.modality}' has none. "
+                "Choose the modality frames or tiles, or leave `frames` out."
+            )
+
+    @classmethod
+    def parse(cls, **values: Any) -> Self:
+        from pydantic import TypeAdapter, ValidationError
+
+        known = [option.name for option in fields(cls)]
+        for name in values.keys() - known:
+            raise SettingsError(f"There is no option `{name}`.{suggest(name, known)}")
+        if isinstance(tasks := values.get("task"), str | list | tuple):
+            listed = tasks if isinstance(tasks, str) else ",".join(map(str, tasks))
+            values["task"] = [name.strip() for name in listed.split(",")] if listed else None
+        try:
+            return TypeAdapter(cls).validate_python(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise SettingsError(
+                f"`{first['loc'][0]}`: {first['msg']}, not {first['input']!r}."
+            ) from None
 
 
 class Setup(BaseModel):

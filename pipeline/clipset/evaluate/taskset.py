@@ -16,8 +16,8 @@ from clipset.base import files
 from clipset.base.console import notice
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.examples import Selection
-from clipset.evaluate.options import Options
 from clipset.evaluate.runner import asked
+from clipset.evaluate.setup import Options
 from clipset.project.releases import open_release
 from clipset.release.diff import content_digest
 from clipset.release.info import INFO

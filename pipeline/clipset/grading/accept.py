@@ -12,17 +12,16 @@ from clipset.building.planner import plan_on_held, read_plan
 from clipset.building.prepare import prepare
 from clipset.building.prepared import PreparedDataset
 from clipset.errors import SettingsError
-from clipset.grading.gradable import gradable
 from clipset.grading.grades import Grades, grade_files
 from clipset.grading.session import Grading
+from clipset.grading.sheet import gradable
 from clipset.project import Workspace
-from clipset.questions.bindings import Binding, Bindings, VideoKey
+from clipset.questions.bindings import Binding, Bindings, VideoKey, Wordings
 from clipset.questions.decisions import clip_key
 from clipset.questions.finder import Finder
 from clipset.questions.sheets.join import is_outdated, rows_by_clip
 from clipset.questions.sheets.sheet import sheet_of, table_of
 from clipset.questions.table import Table, read_table
-from clipset.questions.wordings import Wordings
 from clipset.questions.written import written_table
 from clipset.records import Plan
 

@@ -16,10 +16,12 @@ from clipset.answers.regions import shapes_of
 from clipset.base import files
 from clipset.base.text import fold
 from clipset.building.prepared import PreparedDataset
-from clipset.grading.gradable import (
+from clipset.grading.sheet import (
     DISMISSED,
     FLAGS,
+    GradeLock,
     Remark,
+    SheetSaver,
     as_graded,
     flag_column,
     further_cells,
@@ -29,9 +31,7 @@ from clipset.grading.gradable import (
     note_column,
     other_footage_in,
 )
-from clipset.grading.lock import GradeLock
-from clipset.grading.saving import SheetSaver
-from clipset.questions.answers import AnswerSheet
+from clipset.questions.decisions import AnswerSheet
 from clipset.questions.resolve import label_value, no_answer_in
 from clipset.questions.sheets.header import meant_columns
 from clipset.questions.sheets.join import is_general, is_outdated, merge

@@ -12,11 +12,10 @@ from clipset.base.text import count, fold, nfc, slug, some, suggest
 from clipset.building import freshness
 from clipset.building.prepared import PreparedDataset
 from clipset.errors import SettingsError
-from clipset.grading.agreement import measure_all
-from clipset.grading.consensus import as_meant, consensus, is_click, with_stated_region
-from clipset.grading.gradable import FLAGS, gradable
+from clipset.grading.agreement import as_meant, consensus, is_click, measure_all, with_stated_region
 from clipset.grading.grades import Grade, Grades, grade_files
 from clipset.grading.settle import Change, changes, write_into_sheet, write_settlements
+from clipset.grading.sheet import FLAGS, gradable
 from clipset.project import Workspace
 from clipset.questions.resolve import UNTYPED, Asked, untyped_questions
 from clipset.records import PROVISIONAL_ORIGINS, UNSETTLED, Agreement, Question

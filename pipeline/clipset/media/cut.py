@@ -1,29 +1,59 @@
-"""One decode gives the clip, the frames and the filmstrip of every span that it passes."""
+"""One decode gives the clip, the frames and the filmstrip of every span, forwards or backwards."""
 
+import tempfile
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+import numpy as np
 from av import VideoFrame
 from PIL import Image
 
 from clipset.base import files
-from clipset.media import stills
-from clipset.media.backwards import Pictures, backwards
-from clipset.media.clip import ClipWriter
+from clipset.media import encode
+from clipset.media.colour import refuse_measurements
 from clipset.media.decode import Decoded, read_frames
+from clipset.media.encode import ClipWriter
 from clipset.media.faces import Tracks, wiped
 from clipset.media.footage import Footage
-from clipset.media.geometry import fit
 from clipset.media.index import Index
-from clipset.media.levels import refuse_measurements
-from clipset.media.picture import Canvas, Mirror, Painter, deinterlace
-from clipset.media.playback import Playback
-from clipset.media.timeline import Timeline
+from clipset.media.picture import LIMITED_RANGE, Canvas, Mirror, Painter, deinterlace, fit
+from clipset.media.timeline import Playback, Timeline
 from clipset.records import Cut, Region, Span, names
 from clipset.records.clip import FACES_BLURRED, PLAIN, Treatment
 from clipset.records.settings import Crop, Media
+
+SPOOL_BYTES = 500_000_000
+"""The most disk space that one clip takes while it is being reversed."""
+Pictures = Iterator[tuple[int, VideoFrame]]
+"""Painted pictures, each with its frame number."""
+
+
+def backwards(
+    paint: Callable[[list[int]], Pictures], numbers: list[int], canvas: Canvas, folder: Path
+) -> Pictures:
+    """Yield what `paint(numbers)` would, in the opposite order.
+
+    Video decodes only forwards. So each stretch, from the last to the first, is painted into a
+    file in `folder` and read back. The system's temporary folder may be held in memory.
+    """
+    width, height = canvas.size
+    picture_bytes = width * height * 3 // 2
+    stretch = max(1, SPOOL_BYTES // picture_bytes)
+    with tempfile.TemporaryFile(dir=folder) as spool:
+        for end in range(len(numbers), 0, -stretch):
+            offsets = {}
+            spool.seek(0)
+            for number, picture in paint(numbers[max(0, end - stretch) : end]):
+                offsets[number] = spool.tell()
+                spool.write(picture.to_ndarray().tobytes())
+            for number, offset in reversed(offsets.items()):
+                spool.seek(offset)
+                planes = np.frombuffer(spool.read(picture_bytes), np.uint8).reshape(-1, width)
+                picture = VideoFrame.from_ndarray(planes, format="yuv420p")
+                picture.colorspace, picture.color_range = canvas.matrix, LIMITED_RANGE
+                yield number, picture
 
 
 def cut(
@@ -167,7 +197,7 @@ class _Output:
         self.middle = span.start + self._tile_samples[len(self._tile_samples) // 2]
         self._last = min(self.wanted) if playback.is_reversed else max(self.wanted)
         self._mirror = Mirror() if treatment.edit == "mirror" else None
-        self._tiles: list[stills.Still] = []
+        self._tiles: list[encode.Still] = []
         self._writer: ClipWriter | None = None
         self.painter: Painter | None = None
         self.tracks: Tracks | None = None
@@ -176,8 +206,8 @@ class _Output:
     def start(self, painter: Painter) -> None:
         self.painter, canvas, media = painter, painter.canvas, self._media
         tile_size = fit(canvas.size, (media.tile_side, media.tile_side))
-        self._make_frame = stills.StillMaker(canvas, canvas.size)
-        self._make_tile = stills.StillMaker(canvas, tile_size)
+        self._make_frame = encode.StillMaker(canvas, canvas.size)
+        self._make_tile = encode.StillMaker(canvas, tile_size)
         if media.video:
             self._writer = ClipWriter(
                 self.folder / names.VIDEO,
@@ -210,7 +240,7 @@ class _Output:
             self._finish()
 
     def _finish(self) -> None:
-        strip = stills.Still.tiled(self._tiles, self._media.grid[0], self._media.tile_style)
+        strip = encode.Still.tiled(self._tiles, self._media.grid[0], self._media.tile_style)
         (self.folder / names.FILMSTRIP).write_bytes(strip.jpeg())
         if self._writer:
             self._writer.finish()

@@ -12,9 +12,8 @@ from av import VideoFrame, VideoStream
 from av.container import InputContainer
 
 from clipset.errors import MediaError
-from clipset.media.footage import Footage, decoder_of, open_video
+from clipset.media.footage import Footage, decoder_of, open_video, read_photo
 from clipset.media.index import NO_TIME, Index, Run
-from clipset.media.photos import read_photo
 
 
 class Decoded(NamedTuple):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from clipset.base import limits
 from clipset.errors import MediaError
-from clipset.media.boxes import is_cut_short
+from clipset.media.containers import is_cut_short
 from clipset.media.decode import pixel_crc, read_frames
 from clipset.media.footage import Footage, decoder_of, open_video
 from clipset.media.index import FRAME, NO_TIME, PACKET, Index

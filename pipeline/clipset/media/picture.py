@@ -1,5 +1,6 @@
-"""From a decoded frame to a picture: upright, square-pixelled, progressive and SDR."""
+"""From a decoded frame to a picture: cropped, upright, square-pixelled and scaled."""
 
+import struct
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,14 +12,16 @@ import av.filter
 from av import VideoFrame
 
 from clipset.errors import MediaError
-from clipset.media import tonemap
+from clipset.media.colour import BT2020_PRIMARIES, HLG, PQ, to_sdr
 from clipset.media.decode import Decoded, read_frames
 from clipset.media.footage import Footage
-from clipset.media.geometry import Geometry, Orientation, Size, fit
 from clipset.media.index import Index
 from clipset.records import Region, View
 from clipset.records.settings import Crop
 
+Size = tuple[int, int]
+Edges = tuple[Fraction, Fraction]
+"""Two opposite edges of a box, as fractions of the picture."""
 BT709, BT601 = 1, 6
 UNTAGGED_OR_BT601 = (2, 5, 6)
 LIMITED_RANGE = 1
@@ -26,7 +29,6 @@ MATRIX_NAMES = {BT709: "bt709", BT601: "smpte170m"}
 # Without `full_chroma_int` a change of matrix darkens the picture, and without the last two its
 # pixels depend on the processor.
 SCALER = "bicubic+full_chroma_int+accurate_rnd+bitexact"
-
 Filter = tuple[str, str]
 # What lies under transparent pixels was never meant to be seen. Premultiplying puts black there.
 ON_WHITE: list[Filter] = [
@@ -36,6 +38,95 @@ ON_WHITE: list[Filter] = [
     ("premultiply", "inplace=1"),
     ("negate", ""),
 ]
+
+
+@dataclass(frozen=True)
+class Orientation:
+    """To stand a frame upright: swap its axes, then flip it."""
+
+    swap: bool = False
+    flip_x: bool = False
+    flip_y: bool = False
+
+    @classmethod
+    def of(cls, frame: VideoFrame) -> "Orientation":
+        # frame.rotation cannot tell a mirror from a half turn; the matrix can.
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        if matrix is None:
+            return cls()
+        a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))
+        if abs(b) > abs(a):
+            return cls(swap=True, flip_x=c < 0, flip_y=b < 0)
+        return cls(flip_x=a < 0, flip_y=d < 0)
+
+    def turn(self, size: Size) -> Size:
+        return (size[1], size[0]) if self.swap else size
+
+    def turn_box(self, across: Edges, down: Edges) -> tuple[float, float, float, float]:
+        """Left, top, right and bottom of a box of the stored frame, once that stands upright."""
+        across, down = (down, across) if self.swap else (across, down)
+        left, right = (1 - across[1], 1 - across[0]) if self.flip_x else across
+        top, bottom = (1 - down[1], 1 - down[0]) if self.flip_y else down
+        return float(left), float(top), float(right), float(bottom)
+
+
+@dataclass(frozen=True)
+class Geometry:
+    orientation: Orientation
+    region: tuple[int, int, int, int]
+    """Width, height, left and top of what is kept, in the stored frame."""
+    full_size: Size
+    """That region upright and in square pixels."""
+    view: View
+    """Where that region lies in the upright picture."""
+
+    @classmethod
+    def of(cls, frame: VideoFrame, pixel_aspect: Fraction, crop: Crop | None) -> "Geometry":
+        orientation = Orientation.of(frame)
+        shown = orientation.turn((round(frame.width * pixel_aspect), frame.height))
+        left, right, top, bottom = _stored_margins(crop or Crop(), shown, orientation)
+        x, width = _kept(frame.width, left, right)
+        y, height = _kept(frame.height, top, bottom)
+        if min(width, height) < 2:
+            raise MediaError(
+                f"nothing is left of its {shown[0]}x{shown[1]} picture. Make `crop` smaller"
+                if crop
+                else f"its {shown[0]}x{shown[1]} picture is too small. Remove the file"
+            )
+        full_size = orientation.turn((max(2, round(width * pixel_aspect)), height))
+        across = Fraction(x, frame.width), Fraction(x + width, frame.width)
+        down = Fraction(y, frame.height), Fraction(y + height, frame.height)
+        view = View(source_size=shown, kept=orientation.turn_box(across, down))
+        return cls(orientation, (width, height, x, y), full_size, view)
+
+
+def fit(size: Size, box: Size) -> Size:
+    """Shrink `size` into `box`, to the even sides that H.264 needs. Nothing is enlarged."""
+    scale = min(Fraction(1), Fraction(box[0], size[0]), Fraction(box[1], size[1]))
+    width, height = (
+        max(2, min(2 * round(side * scale / 2), side // 2 * 2, most // 2 * 2))
+        for side, most in zip(size, box, strict=True)
+    )
+    return width, height
+
+
+def _stored_margins(crop: Crop, shown: Size, orientation: Orientation) -> list[Fraction]:
+    """The shares to cut from the stored frame's left, right, top and bottom."""
+
+    def share(margin: str, side: int) -> Fraction:
+        return Fraction(margin.rstrip(" %")) / (100 if margin.endswith("%") else side)
+
+    across = [share(crop.left, shown[0]), share(crop.right, shown[0])]
+    down = [share(crop.top, shown[1]), share(crop.bottom, shown[1])]
+    across = across[::-1] if orientation.flip_x else across
+    down = down[::-1] if orientation.flip_y else down
+    return down + across if orientation.swap else across + down
+
+
+def _kept(side: int, before: Fraction, after: Fraction) -> tuple[int, int]:
+    """Offset and length. Margins round up to whole colour samples, so no trace of them stays."""
+    start, cut = (-2 * (-margin * side // 2) for margin in (before, after))
+    return start, side - start - cut
 
 
 class Chain:
@@ -123,7 +214,7 @@ class Painter:
         picture = self._chain(frame) if self._chain else frame
         if _needs_tone_map(frame):
             rgb = picture.to_ndarray().astype("uint16", copy=False)
-            sdr = tonemap.to_sdr(rgb, frame.color_trc, frame.color_primaries)
+            sdr = to_sdr(rgb, frame.color_trc, frame.color_primaries)
             picture = VideoFrame.from_ndarray(sdr, format="rgb24")
             self._after_tone_map = self._after_tone_map or Chain(
                 picture, self._to_yuv(self.canvas.size)
@@ -209,8 +300,8 @@ def _has_alpha(frame: VideoFrame) -> bool:
 
 
 def _needs_tone_map(frame: VideoFrame) -> bool:
-    hdr = frame.color_trc in (tonemap.PQ, tonemap.HLG)
-    return hdr or frame.color_primaries == tonemap.BT2020_PRIMARIES
+    hdr = frame.color_trc in (PQ, HLG)
+    return hdr or frame.color_primaries == BT2020_PRIMARIES
 
 
 def deinterlace(frames: Iterable[Decoded]) -> Iterator[Decoded]:

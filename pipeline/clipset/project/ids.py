@@ -1,4 +1,7 @@
-"""Opaque, stable ids. They hide names and order from anyone who lacks the key."""
+"""Opaque, stable ids, which hide names and order from anyone who lacks the key.
+
+clipset.lock records which key made them. It holds no secret.
+"""
 
 import hmac
 import json
@@ -15,7 +18,7 @@ from filelock import FileLock
 from clipset.base import files
 from clipset.base.text import fold, nfc
 from clipset.errors import SettingsError
-from clipset.records import Span
+from clipset.records import Record, Span
 
 KEY_VARIABLE = "CLIPSET_ID_KEY"
 
@@ -84,3 +87,19 @@ def _create_key(key_file: Path) -> None:
         if not key_file.exists():
             files.write(key_file, secrets.token_hex(32) + "\n", durable=True)
             key_file.chmod(0o600)
+
+
+class ProjectLock(Record):
+    format: int = 1
+    key_fingerprint: str | None = None
+    first_packed: dict[str, str] = {}
+    """The day when each version was first packed, by NAME@VERSION."""
+
+    @classmethod
+    def read(cls, path: Path) -> "ProjectLock":
+        if lock := cls.cached(path) if path.exists() else cls():
+            return lock
+        raise SettingsError(f"{path.name} is damaged. Restore it from git.")
+
+    def save(self, path: Path) -> None:
+        files.write(path, self.model_dump_json(indent=2) + "\n", durable=True)

@@ -15,8 +15,7 @@ from clipset.base.text import suggest
 from clipset.base.workers import Pool
 from clipset.errors import SettingsError, WrongKey
 from clipset.project.git import set_up_drivers
-from clipset.project.ids import KEY_VARIABLE, Ids
-from clipset.project.lockfile import ProjectLock
+from clipset.project.ids import KEY_VARIABLE, Ids, ProjectLock
 from clipset.records import CLIP_ID
 from clipset.records.settings import Dataset
 from clipset.records.settings.dataset import Questions

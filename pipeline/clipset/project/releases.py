@@ -24,7 +24,7 @@ def open_release(reference: str | Path) -> Release:
             f"'{reference}' names no version. Write three numbers, as in {name}@1.0.0."
         )
     if version and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
-        from clipset.release.remote import RemoteRelease
+        from clipset.release.reader import RemoteRelease
 
         return RemoteRelease(name, version)
     if not re.fullmatch(r"[\w-]+", name):

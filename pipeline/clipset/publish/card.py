@@ -1,31 +1,45 @@
-"""The pages of a release: its card, task card, attribution and licence texts."""
+"""The pages of a release: its card, task card, attribution and licence.
+
+A release keeps the commit at which its content was first packed. So a later commit that changes
+nothing in it, such as the commit of its card or of a withheld answer, does not change its bytes.
+"""
 
 import re
+import shutil
+import subprocess
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 from typing import Any
 
+import jinja2
 import yaml
 
 from clipset.answers import ANSWER_TYPES
-from clipset.building.packing_rows import attribution
+from clipset.base import files, text
+from clipset.base.files import read_text
+from clipset.base.text import Verbatim, escaped, fold
+from clipset.building.rows import attribution
 from clipset.evaluate.submission import rounding_step
-from clipset.publish import markdown
-from clipset.publish.about import About
-from clipset.publish.commits import Commit
-from clipset.publish.contents import PublicRecord
-from clipset.publish.sections import sections
-from clipset.publish.versions import Change
-from clipset.records import PROVISIONAL_ORIGINS, SPLITS, Row, Terms
+from clipset.project import Workspace
+from clipset.publish.gate import PublicRecord
+from clipset.publish.sections import Change, sections
+from clipset.records import PROVISIONAL_ORIGINS, SPLITS, Record, Row, Terms
 from clipset.records.licenses import Catalogue, License, governing, strictest
 from clipset.records.settings import Dataset
 from clipset.records.settings.dataset import Hub
-from clipset.release import examples, schema
+from clipset.release import examples, manifest
 from clipset.release.info import PAGES, ReleaseInfo
 from clipset.release.manifest import ManifestRow
 from clipset.release.questions import clip_ids_in
 
+WRITTEN_BY_A_BUILD = ("raw", "prepared", "runs", "cards", "dvc.lock", "clipset.lock")
+DATASHEET = (
+    "Motivation", "Collection", "Uses", "Biases", "Sensitive content", "Social impact",
+    "Maintenance",
+)  # fmt: skip
 HUB_LICENSE = re.compile(
     r"cc0-1\.0|pddl|mit|apache-2\.0|bsd-[23]-clause|cdla-permissive-2\.0|cc-by-(2\.[05]|[34]\.0)"
     r"|cc-by-(nc|nc-sa)-[234]\.0|cc-by-(sa|nc-nd)-[34]\.0|cc-by-nd-4\.0"
@@ -48,6 +62,129 @@ GATE_TERMS = (
 SIZE_CATEGORIES = {1000: "n<1K", 10_000: "1K<n<10K", 100_000: "10K<n<100K", 1_000_000: "100K<n<1M"}
 NOT_LIMITATIONS = ("card", "license", "labels", "drafts")
 """Checks not listed as limitations: `card` is for the author; the rest have their own sections."""
+
+
+class Commit(Record):
+    id: str
+    has_uncommitted_changes: bool
+
+
+class FirstBuilds(Record):
+    """cards/NAME/commits.json. It goes into git, so that a clone builds the same card."""
+
+    version: str
+    commits: dict[str, Commit] = {}
+    """By the digest of a release. Earlier ones stay, so that undoing an edit restores the card."""
+
+
+def built_from(workspace: Workspace, release_digest: str) -> Commit | None:
+    """The commit to name for this content. None if the project has no commit."""
+    saved, version = FirstBuilds.cached(workspace.commits), workspace.dataset.version
+    commits = saved.commits if saved and saved.version == version else {}
+    if release_digest not in commits and (commit := _current_commit(workspace)):
+        commits = commits | {release_digest: commit}
+        builds = FirstBuilds(version=version, commits=commits)
+        files.write_json(workspace.commits, builds.model_dump())
+    return commits.get(release_digest)
+
+
+def _current_commit(workspace: Workspace) -> Commit | None:
+    root = workspace.project.root
+    head = _git(root, "rev-parse", "--verify", "HEAD")
+    # The project may lie, untracked, inside another repository. That one's commit says nothing.
+    if not head or not _git(root, "ls-files", "--", workspace.project.params.name):
+        return None
+    outputs = (f":(exclude){name}" for name in WRITTEN_BY_A_BUILD)
+    edited = _git(root, "status", "--porcelain", "--untracked-files=no", "--", ".", *outputs)
+    # Of new files, only those that people write count. Footage is seldom kept in git.
+    written = (workspace.sheet, workspace.questions, workspace.about, workspace.scores)
+    inputs = [
+        f":(literal){path}"
+        for path in (*written, workspace.default_sheet.parent)
+        if path and path.resolve().is_relative_to(root)
+    ]
+    added = _git(root, "status", "--porcelain", "--untracked-files=all", "--", *inputs)
+    return Commit(id=head, has_uncommitted_changes=edited != "" or added != "")
+
+
+def _git(root: Path, *arguments: str) -> str | None:
+    """What git prints. None if it fails, or is not installed."""
+    if not shutil.which("git"):
+        return None
+    command = ["git", "--no-optional-locks", *arguments]
+    done = subprocess.run(command, cwd=root, capture_output=True, check=False)
+    return None if done.returncode else done.stdout.decode(errors="replace").strip()
+
+
+@dataclass(frozen=True)
+class About:
+    """The text of about.md, without its comments and its empty sections."""
+
+    introduction: str = ""
+    sections: dict[str, str] = field(default_factory=dict)
+
+    def section(self, title: str) -> str | None:
+        return next(
+            (text for name, text in self.sections.items() if fold(name) == fold(title)), None
+        )
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join([self.introduction, *(f"{t}\n\n{b}" for t, b in self.sections.items())])
+
+
+def read_about(path: Path, encoding: str | None = None) -> About:
+    if not path.is_file():
+        return About()
+    text = read_text(path, encoding).content
+    text = re.sub(r"<!--.*?-->", "", re.sub(r"\r\n?", "\n", text), flags=re.DOTALL)
+    introduction, *rest = re.split(r"^## +(.+?)[ #]*$", text, flags=re.MULTILINE)
+    sections: dict[str, str] = {}
+    for title, body in zip(rest[::2], rest[1::2], strict=True):
+        if body.strip():
+            sections[title] = f"{sections.get(title, '')}\n\n{body}".strip()
+    return About(introduction.strip(), sections)
+
+
+def _link(label: str, url: str | None) -> str:
+    if not url or not re.fullmatch(r"https?://[^\s<>]+", url):
+        return label
+    target = url.translate({ord(char): f"%{ord(char):02X}" for char in "()|\\"})
+    return Verbatim(f"[{escaped(label)}]({target})")
+
+
+def _fenced(body: str) -> Verbatim:
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", body)))
+    return Verbatim(f"{fence}\n{body.strip()}\n{fence}")
+
+
+def _lines(body: str) -> Verbatim:
+    """Text whose line breaks are kept."""
+    return Verbatim("\\\n".join(escaped(line) for line in body.splitlines() if line.strip()))
+
+
+@cache
+def environment(overriding: str | None = None) -> jinja2.Environment:
+    """The templates of the package `overriding` come first, and may extend those in `base/`."""
+    ours = jinja2.PackageLoader("clipset.publish")
+    theirs = [jinja2.PackageLoader(overriding)] if overriding else []
+    templates = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([*theirs, ours, jinja2.PrefixLoader({"base": ours})]),
+        finalize=escaped,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {
+        "verbatim": Verbatim,
+        "link": _link,
+        "fenced": _fenced,
+        "lines": _lines,
+        "counted": text.count,
+        "percent": lambda share: f"{share:.1%}",
+    }
+    return templates
 
 
 @dataclass
@@ -108,9 +245,7 @@ def render_pages(
         "limitations": limitations(contents),
         "shown_split": "test" if "test" in _splits(rows) else next(iter(_splits(rows))),
     }
-    templates = markdown.environment(
-        source.templates if (source := dataset.question_source) else None
-    )
+    templates = environment(source.templates if (source := dataset.question_source) else None)
     texts = {name: templates.get_template(f"{name}.jinja").render(values) for name in PAGES}
     texts |= license_texts
     if "license_link" in _hub_license(info.license):
@@ -121,7 +256,7 @@ def render_pages(
 
 def commit_section(commit: Commit) -> str:
     """The card's last section. It is added after the rest, because the rest decides the commit."""
-    return markdown.environment().get_template("commit.md.jinja").render(commit=commit)
+    return environment().get_template("commit.md.jinja").render(commit=commit)
 
 
 def limitations(contents: PublicRecord) -> list[str]:
@@ -247,8 +382,8 @@ def _header(info: ReleaseInfo, rows: list[ManifestRow], hub: Hub, line: Row, has
     # Imported here, so that the audit can use this module without loading `datasets`.
     from datasets import DatasetInfo
 
-    from clipset.publish import hub_eval
-    from clipset.publish.features import example_features, features_of, question_features
+    from clipset.publish import examples as hub_eval
+    from clipset.publish.shards import example_features, features_of, question_features
 
     configs = features_of(info, rows[0]) | {"questions": question_features(info.tags, line)}
     configs[examples.CONFIG] = example_features(info)
@@ -271,7 +406,7 @@ def _header(info: ReleaseInfo, rows: list[ManifestRow], hub: Hub, line: Row, has
                 "config_name": config,
                 **({"default": True} if config == "default" else {}),
                 "data_files": [
-                    {"split": s, "path": f"{schema.FOLDERS[config]}/{s}-*.parquet"}
+                    {"split": s, "path": f"{manifest.FOLDERS[config]}/{s}-*.parquet"}
                     for s in (["test"] if config == hub_eval.EVAL_CONFIG else splits)
                 ],
             }

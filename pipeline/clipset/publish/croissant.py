@@ -6,11 +6,20 @@ from urllib.parse import quote
 
 from datasets import Features, List
 
-from clipset.building.packing_rows import attribution
-from clipset.publish import features
-from clipset.publish.about import About
-from clipset.publish.card import limitations
-from clipset.publish.contents import PublicRecord
+from clipset.building.rows import attribution
+from clipset.publish.card import About, limitations
+from clipset.publish.gate import PublicRecord
+from clipset.publish.shards import (
+    FIELDS,
+    FLAG,
+    IMAGE,
+    NUMBER,
+    TEXT,
+    VIDEO,
+    WHOLE_NUMBER,
+    features_of,
+    question_features,
+)
 from clipset.records import Row
 from clipset.records.licenses import Catalogue
 from clipset.records.settings import Dataset
@@ -45,16 +54,16 @@ RESPONSIBLE_AI = {
     "rai:dataReleaseMaintenancePlan": "Maintenance",
 }
 DATA_TYPES = [
-    (features.TEXT, "sc:Text"),
-    (features.NUMBER, "sc:Float"),
-    (features.WHOLE_NUMBER, "sc:Integer"),
-    (features.FLAG, "sc:Boolean"),
-    (features.IMAGE, "sc:ImageObject"),
-    (features.FIELDS["frames"], "sc:ImageObject"),
-    (features.VIDEO, "sc:VideoObject"),
-    (List(features.TEXT), "sc:Text"),
-    (List(features.NUMBER), "sc:Float"),
-    (List(features.WHOLE_NUMBER), "sc:Integer"),
+    (TEXT, "sc:Text"),
+    (NUMBER, "sc:Float"),
+    (WHOLE_NUMBER, "sc:Integer"),
+    (FLAG, "sc:Boolean"),
+    (IMAGE, "sc:ImageObject"),
+    (FIELDS["frames"], "sc:ImageObject"),
+    (VIDEO, "sc:VideoObject"),
+    (List(TEXT), "sc:Text"),
+    (List(NUMBER), "sc:Float"),
+    (List(WHOLE_NUMBER), "sc:Integer"),
 ]
 UNSTATED = "Not stated by the author."
 PARQUET = "application/x-parquet"
@@ -73,11 +82,11 @@ def describe(
     home = f"https://huggingface.co/datasets/{repo}/resolve/v{info.version}/" if repo else ""
     all_terms = sorted(contents.terms, key=attribution)
     tables: list[tuple[str, str, Features, Sequence[Row]]] = [
-        ("clips", "data", features.features_of(info, contents.rows[0])["default"], contents.rows),
+        ("clips", "data", features_of(info, contents.rows[0])["default"], contents.rows),
         (
             "questions",
             "questions",
-            features.question_features(info.tags, contents.questions[0]),
+            question_features(info.tags, contents.questions[0]),
             contents.questions,
         ),
     ]

@@ -1,30 +1,46 @@
-"""The one gate between a project and what others get.
+"""The one gate between a project and what others get, and the record that passes through it.
 
 Of a withheld split, only the fields that are listed here are copied. So nothing that is published
 changes when a withheld answer does, apart from the total scores of saved models.
+
+A rank, a clustered interval, a recall or a score by tag follows from which questions a model
+got right. Even whether a reply abstains can follow from the answer. So none of them is copied.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import ConfigDict, PlainValidator, SkipValidation
+from pydantic_core import from_json, to_json
 
 from clipset.answers import ANSWER_TYPES, type_of
+from clipset.base import files
+from clipset.base.stats import wilson
+from clipset.base.text import fold
+from clipset.evaluate.figures import Gap, Judged
+from clipset.evaluate.predictions import public_name
 from clipset.evaluate.prompts import wording
 from clipset.evaluate.scores import blind_scores
-from clipset.publish.authorship import makings
+from clipset.evaluate.table import ResultsTable, TableRow
 from clipset.questions.decisions import REJECTED, REWRITTEN, VETTED
-from clipset.records import Finding, Question, Row
-from clipset.records.sets import by_task
+from clipset.records import Agreement, Finding, Question, Record, Row, Terms
+from clipset.records.finding import TAG
+from clipset.records.question import Authorship, How, by_task
 from clipset.records.settings import Dataset
-from clipset.records.vetting import TAG
-from clipset.release.info import Making
+from clipset.release.info import Filter, Making
 from clipset.release.manifest import MEDIA_FIELDS, ManifestRow
 from clipset.release.questions import added_fields, answer_line, line_of, tested
 
+DERIVED_KINDS = ("first", "order", "when", "count", "instruction", "next")
+"""The values that `derive` gives to the tag `derived`."""
+UNNAMED = "an unnamed model"
+Way = tuple[How, str, str, bool]
+"""How a question was made, by which model, as which kind, and whether a person accepted it."""
 WITHHELD = "withheld"
 """The `label_origin` of a withheld answer. The real origin can tell the answer."""
-
 SAFE_QUESTION_FIELDS = (
     "question_id", "clip_id", "group", "split", "task", "question", "rules", "is_own", "options",
     "lettered", "answer_type", "pair", "frame_times", "tile_times", "tags", "other_clip_ids",
@@ -40,6 +56,46 @@ SAFE_CHECKS = (
     "results", "solver",
 )  # fmt: skip
 """The checks whose findings never depend on a withheld answer."""
+SAFE_RESULT_FIELDS = (
+    "model", "kind", "n", "of", "partial", "groups", "setup", "method", "full_run", "usage",
+    "cut_off_wrong", "drafted", "vetted",
+)  # fmt: skip
+SAFE_TABLE_FIELDS = ("n", "groups", "tasks", "splits", "judge", "filter_models")
+SAFE_DETAILS = ("kind", "providers", "fps")
+DIGITS = 9
+"""Rounding hides the order in which the marks were added up."""
+
+
+def makings(questions: Sequence[Question], models: Collection[str]) -> list[Making]:
+    """Count the questions by how they were made. `models` are the authors that are not people."""
+    made = [(q, q.authorship) for q in questions if q.authorship]
+    authors = {fold(authorship.by) for _, authorship in made if authorship.how == "written"}
+    reviewers = {fold(authorship.reviewer) for _, authorship in made}
+    people = (authors | reviewers).difference(map(fold, models))
+    ids: dict[Way, list[str]] = defaultdict(list)
+    for question, authorship in made:
+        ids[_way(authorship, question.tags.get("derived", ""), people)].append(question.question_id)
+    return [
+        Making(
+            how=how,
+            questions=len(of_way),
+            model=model,
+            accepted=accepted,
+            kind=kind,
+            question_ids=sorted(of_way) if model else [],
+        )
+        for (how, model, kind, accepted), of_way in sorted(ids.items(), reverse=True)
+    ]
+
+
+def _way(authorship: Authorship, kind: str, people: Collection[str]) -> Way:
+    how, maker = authorship.how, fold(authorship.by)
+    if how == "derived":
+        return how, "", kind if kind in DERIVED_KINDS else "", False
+    if how == "written" and maker in people:
+        return how, "", "", False
+    model = public_name(authorship.by) if maker not in people else ""
+    return how, model or UNNAMED, "", authorship.status == "accepted"
 
 
 class Published(NamedTuple):
@@ -173,3 +229,168 @@ def _without_answer(question: Question, origin: str) -> Question:
 def _withheld_origin(dataset: Dataset) -> str:
     """Every answer to a puzzle is generated, so saying that gives nothing away."""
     return "generated" if dataset.question_source else WITHHELD
+
+
+class PrivateText(Record):
+    names: list[str]
+    """File names and paths."""
+    notes: list[str]
+    """Cells of the sheet's unpublished columns."""
+
+
+class Result(Record):
+    """One accuracy of a results table, as the plot draws it. Only a model's has an interval."""
+
+    task: str
+    model: str
+    setup: str = ""
+    n: int
+    of: int = 0
+    """How many questions a whole run has."""
+    accuracy: float
+    wilson: tuple[float, float] | None = None
+    guesses: dict[str, float] = {}
+    """What `chance` and the best `constant` answer score on the same `n` questions."""
+    recall: dict[str, float] = {}
+    metrics: dict[str, float] = {}
+    kind: str | None = None
+    method: str | None = None
+    partial: bool = False
+
+
+class RunDetails(Record):
+    """What the card says of a run, beside its row of the results table."""
+
+    kind: str | None = None
+    """`student` or `program`. None for a vision-language model."""
+    providers: list[str] = []
+    fps: list[float] = []
+    recall: dict[str, float] = {}
+    metrics: dict[str, float] = {}
+    judge: Judged | None = None
+
+
+class TaskResults(Record):
+    task: str
+    table: ResultsTable
+    details: dict[str, RunDetails] = {}
+    """By the name of a row. Ablations and baselines have none."""
+    is_withheld: bool = False
+
+
+class QuotedFailure(Record):
+    """A wrong reply to a question whose answer is public."""
+
+    model: str
+    question_id: str
+    question: str
+    options: list[str]
+    answer: str
+    reply: str
+
+
+class PublicRecord(Record):
+    """All that goes into a release. The code that writes a release is given nothing else."""
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    rows: list[Annotated[ManifestRow, PlainValidator(ManifestRow)]]
+    questions: SkipValidation[list[Row]] = []
+    """The lines of questions.jsonl. Validating would only copy them."""
+    authorship: list[Making] = []
+    filters: list[Filter] = []
+    terms: list[Terms]
+    left_out: dict[str, int]
+    dropped: dict[str, int] = {}
+    """How many clips or questions a repair dropped, by its reason."""
+    trimmed: int = 0
+    """How many spans ran past the end of their video or clip, and were cut short."""
+    agreement: dict[str, Agreement]
+    results: list[Result]
+    """The accuracies of `tables`, as a flat list."""
+    tables: list[TaskResults] = []
+    failures: list[QuotedFailure] = []
+    blind: dict[str, dict[str, float]] = {}
+    """The baselines of each answer type."""
+    custom_licenses: dict[str, str] = {}
+    """The text of each licence that the dataset defines."""
+    findings: list[Finding] = []
+
+
+class Contents(PublicRecord):
+    """The public record, with what `pack` must keep out of the release."""
+
+    withheld: list[Row] = []
+    """The answers of withheld splits. They stay in the project."""
+    private: PrivateText
+
+    def public(self) -> PublicRecord:
+        fields = {name: getattr(self, name) for name in PublicRecord.model_fields}
+        fields["findings"] = public_findings(self.findings, bool(self.withheld))
+        return PublicRecord.model_construct(**fields)
+
+    def save(self, path: Path) -> None:
+        """Write one JSON line for the other fields, then one for each question, to save memory."""
+        with files.replacing(path) as temporary, temporary.open("wb") as file:
+            file.write(to_json(self, exclude={"questions"}) + b"\n")
+            file.writelines(to_json(line) + b"\n" for line in self.questions)
+
+    @classmethod
+    def cached(cls, path: Path) -> Self | None:
+        try:
+            with path.open("rb") as lines:
+                rest = cls.model_validate_json(lines.readline())
+                return rest.model_copy(update={"questions": list(map(from_json, lines))})
+        except (FileNotFoundError, ValueError):
+            return None
+
+
+def only_totals(results: TaskResults, chance: float | None) -> TaskResults:
+    """`chance` is what a random answer scores, if that is known without the answers."""
+    table = results.table
+    totals = {row.model: _total(row) for row in table.all_rows if row.interval}
+    references = [_with_gap(totals[row.model], totals) for row in table.references if row.interval]
+    references += [
+        TableRow(**_copied(row, SAFE_RESULT_FIELDS), accuracy=chance, interval=None)
+        for row in table.references
+        if row.kind == "chance" and chance is not None
+    ]
+    rows = [totals[row.model] for row in table.rows]
+    return TaskResults(
+        task=results.task,
+        table=ResultsTable(
+            **_copied(table, SAFE_TABLE_FIELDS),
+            rows=sorted(rows, key=lambda row: (row.partial, -row.accuracy, row.model)),
+            references=references,
+            pairs=[],
+        ),
+        details={
+            name: RunDetails(**_copied(details, SAFE_DETAILS))
+            for name, details in results.details.items()
+        },
+        is_withheld=True,
+    )
+
+
+def _copied(record: object, fields: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in fields}
+
+
+def _total(row: TableRow) -> TableRow:
+    accuracy, judged = round(row.accuracy, DIGITS), row.judged_accuracy
+    return TableRow(
+        **_copied(row, SAFE_RESULT_FIELDS),
+        accuracy=accuracy,
+        interval=wilson(accuracy, row.groups),
+        judged_accuracy=None if judged is None or row.unjudged else round(judged, DIGITS),
+    )
+
+
+def _with_gap(row: TableRow, totals: dict[str, TableRow]) -> TableRow:
+    """An ablation's gap, if it is the difference of two totals on the same questions."""
+    full = totals.get(row.full_run or "")
+    if not full or full.partial or row.partial:
+        return row
+    gap = full.accuracy - row.accuracy
+    paired = Gap(n=row.n, accuracy=row.accuracy, own_accuracy=full.accuracy, gap=gap, interval=None)
+    return row.model_copy(update={"gap": paired})

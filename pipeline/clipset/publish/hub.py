@@ -16,8 +16,7 @@ from clipset.base.network import LOG_IN, Remote
 from clipset.base.text import some
 from clipset.errors import ClipsetError
 from clipset.release.info import INFO, ReleaseInfo, version_key
-from clipset.release.reader import Release
-from clipset.release.remote import RemoteRelease
+from clipset.release.reader import Release, RemoteRelease
 
 KEPT_BY_THE_HUB = ".gitattributes"
 CONFLICT, PARENT_MOVED = 409, 412

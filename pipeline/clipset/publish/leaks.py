@@ -10,7 +10,7 @@ from pathlib import Path
 
 from clipset.base.text import fold
 from clipset.publish.card import ORIGIN_WORDS
-from clipset.publish.contents import Contents
+from clipset.publish.gate import Contents
 from clipset.records import CLIP_ID, names
 from clipset.records.licenses import TEXTS
 from clipset.records.settings import Dataset

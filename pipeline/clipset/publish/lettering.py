@@ -1,4 +1,4 @@
-"""Lines of text in any mix of scripts. Matplotlib shapes them, and orders right-to-left text."""
+"""Drawing lines of text in any mix of scripts."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ import numpy as np
 from fontTools.unicodedata import script, script_name
 from matplotlib.font_manager import findSystemFonts, get_font
 from matplotlib.ft2font import FT2Font
-from PIL import Image
+from PIL import Image, ImageFont
 
 from clipset.base.console import notice
 
@@ -19,6 +19,7 @@ NOTO_NAMES = dict.fromkeys(("Han", "Hiragana", "Katakana", "Hangul", "Bopomofo")
     "Common": "Symbols 2"
 }
 SUBPIXELS = 64
+Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 
 class Lettering:
@@ -108,3 +109,10 @@ def _letters(word: str) -> list[str]:
 def _is_right_to_left(line: str) -> bool:
     kinds = map(unicodedata.bidirectional, line)
     return next((kind for kind in kinds if kind in ("L", "R", "AL")), "L") != "L"
+
+
+def drawable(text: str, font: Font) -> str:
+    """Replace each character that the font lacks by its code, such as <U+4E2D>."""
+    box = list(font.getmask("\uffff"))
+    lacking = {char for char in text if not char.isascii() and list(font.getmask(char)) == box}
+    return "".join(f"<U+{ord(char):04X}>" if char in lacking else char for char in text)

@@ -4,23 +4,27 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clipset.base import files
+from clipset.base.libraries import tool_versions
 from clipset.base.tiles import PLAIN_TILES
-from clipset.base.versions import tool_versions
-from clipset.building import digests, freshness, sharing
+from clipset.building import freshness, sharing
 from clipset.errors import ClipsetError, problem_list
 from clipset.project import Workspace
 from clipset.project.releases import earlier_versions
-from clipset.publish import card as documents
-from clipset.publish import croissant, hub_eval, shards
-from clipset.publish.about import read_about
-from clipset.publish.commits import built_from
-from clipset.publish.contents import Contents, PublicRecord
+from clipset.publish import croissant, examples, shards
+from clipset.publish.card import (
+    built_from,
+    commit_section,
+    read_about,
+    release_license,
+    render_pages,
+)
 from clipset.publish.examples import Examples
-from clipset.publish.features import features_of, question_features
+from clipset.publish.gate import Contents, PublicRecord
 from clipset.publish.leaks import LeakFinder
 from clipset.publish.plot import PLOT, plot
 from clipset.publish.preview import PREVIEW, card_preview
-from clipset.publish.versions import Change, list_changes
+from clipset.publish.sections import Change, list_changes
+from clipset.publish.shards import features_of, question_features
 from clipset.records.licenses import Catalogue
 from clipset.release.diff import Unwritten
 from clipset.release.info import (
@@ -48,7 +52,7 @@ def pack(workspace: Workspace) -> Packed:
     with workspace.locked():
         freshness.require(workspace, "audit")
         with freshness.stamping(workspace, "pack"):
-            inputs = digests.made_from(workspace, "pack")
+            inputs = freshness.made_from(workspace, "pack")
             contents = Contents.cached(workspace.audited)
             if contents is None:
                 raise ClipsetError(
@@ -109,7 +113,7 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
         context=dataset.context,
         media=MediaInfo.model_validate(dataset.media),
         modality=dataset.modality,
-        license=documents.release_license(licenses).id,
+        license=release_license(licenses).id,
         licenses=[license.id for license in licenses],
         canary=ids.canary(workspace.name),
         key_fingerprint=ids.fingerprint(),
@@ -131,15 +135,15 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
     files.write_jsonl(folder / QUESTIONS, contents.questions)
     columns = question_features(info.tags, contents.questions[0])
     shard_sums |= shards.pack_questions(columns, contents.questions, folder)
-    if evaluated := hub_eval.suited(info, contents, workspace.prepared):
-        hub_eval.write_eval(info, evaluated, contents.rows, workspace.prepared, folder)
+    if evaluated := examples.suited(info, contents, workspace.prepared):
+        examples.write_eval(info, evaluated, contents.rows, workspace.prepared, folder)
     files.write(folder / PREVIEW, card_preview(contents.rows, workspace.prepared))
     if models := [result for result in contents.results if result.wilson]:
         files.write(folder / PLOT, plot(models))
     versions = _versions(workspace, info, contents)
     about = read_about(workspace.about, dataset.encoding)
     published = str(dataset.published or workspace.project.first_packed(info.name, info.version))
-    for name, text in documents.render_pages(
+    for name, text in render_pages(
         dataset, info, contents, about, bool(evaluated), versions=versions
     ).items():
         files.write(folder / name, text)
@@ -152,7 +156,7 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
     }
     if commit := built_from(workspace, files.digest(sorted(sums.items()))):
         card = folder / workspace.card.name
-        files.write(card, card.read_bytes() + documents.commit_section(commit).encode())
+        files.write(card, card.read_bytes() + commit_section(commit).encode())
         sums[card.name] = files.checksum(card)
     files.write_json(folder / INFO, info.model_copy(update={"files": sums}).model_dump(mode="json"))
 

@@ -3,8 +3,8 @@
 from PIL import Image, ImageDraw, ImageFont
 
 from clipset.base.tiles import encoded
-from clipset.publish.contents import Result
-from clipset.publish.fonts import drawable
+from clipset.publish.gate import Result
+from clipset.publish.lettering import drawable
 
 PLOT = "results.png"
 SCALE = 2

@@ -1,19 +1,26 @@
-"""Contact sheets."""
+"""`clipset preview`: contact sheets of a release, or of the prepared clips."""
 
 import io
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Self
 
 from PIL import Image, ImageOps
 
+from clipset.base.console import notice
 from clipset.base.tiles import encoded
-from clipset.errors import SettingsError
-from clipset.evaluate.lineup import clip_name
+from clipset.building.prepared import PreparedDataset
+from clipset.building.releases import dataset_named, release_of, take_up_pulled
+from clipset.building.rows import manifest_row
+from clipset.errors import ClipsetError, SettingsError
+from clipset.evaluate.prompts import clip_name
+from clipset.project import Workspace
+from clipset.publish.gate import public_rows
 from clipset.records import SPLITS, Question
+from clipset.release.info import INFO
 from clipset.release.manifest import ManifestRow, rows_in, tested_rows
 from clipset.release.reader import Release
 
@@ -152,3 +159,36 @@ def contact_sheet(
         for line_number, line in enumerate(lines, 1):
             lettering.draw(sheet, line, left, left + width, top + height + LINE * line_number, INK)
     return sheet
+
+
+def previewed(reference: str) -> Previewed:
+    if "@" not in reference and (workspace := dataset_named(reference)):
+        take_up_pulled(workspace)
+        if not (workspace.release / INFO).is_file():
+            return _prepared(workspace)
+    return Previewed.of(release_of(reference))
+
+
+def _prepared(workspace: Workspace) -> Previewed:
+    """Every prepared clip, labelled or not. Withheld answers stay out, as in a release."""
+    dataset, prepared = workspace.dataset, PreparedDataset.open(workspace)
+    if not (items := prepared.labelled(prepared.entries)):
+        raise ClipsetError(f"{workspace.name} has no clips yet. Add videos, and build again.")
+    notice(f"{workspace.name} has no release yet, so these are its prepared clips.")
+    questions = [
+        replace(asked.question, split=asked.question.split or item.split)
+        for item in items
+        for asked in prepared.annotations[item.clip_id].asked.values()
+    ]
+    return Previewed(
+        rows=public_rows([manifest_row(item, dataset, canary="") for item in items], dataset),
+        questions=[
+            replace(q, answer=None) if q.split in dataset.withheld else q for q in questions
+        ],
+        tasks=list(dataset.tasks),
+        withheld=dataset.withheld,
+        pictures=lambda rows: {
+            row.clip_id: (workspace.prepared / picture_of(row)).read_bytes() for row in rows
+        },
+        unanswered="no label yet",
+    )

@@ -1,8 +1,11 @@
-"""`clipset trace`: the private source and label history of a published clip or question."""
+"""Where a release's clips come from: counted from the manifest, or traced in the private ledger."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from clipset.base import files
 from clipset.base.console import notice
@@ -15,6 +18,11 @@ from clipset.project import Project, Workspace
 from clipset.records import Question, Row
 from clipset.release.info import INFO, version_key
 from clipset.release.reader import Release
+
+COLUMNS = (
+    "source", "source_license", "label_origin", "source_revision", "source_url", "source_doi",
+    "attribution",
+)  # fmt: skip
 
 
 def trace(project: Project, clip_id: str) -> dict[str, Any]:
@@ -100,3 +108,9 @@ def _labels(questions: list[Question]) -> dict[str, dict[str, str | None]]:
         | ({"question": q.question} if q.is_own else {})
         for q in questions
     }
+
+
+def tabulate(release: Release) -> list[Row]:
+    table = pd.DataFrame(release.rows, columns=COLUMNS)
+    counted = table.groupby(list(COLUMNS), dropna=False).size().reset_index(name="rows")
+    return list(json.loads(counted.to_json(orient="records")))

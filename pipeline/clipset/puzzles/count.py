@@ -6,8 +6,7 @@ from typing import NamedTuple
 from PIL.Image import Image
 
 from clipset.puzzles.canvas import MARGIN, canvas_for, centre_of
-from clipset.puzzles.kinds import Kind
-from clipset.puzzles.scene import Grid, Look, Scene
+from clipset.puzzles.scene import Grid, Kind, Look, Scene
 from clipset.records import Form
 
 FORM: Form = "number"

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from PIL.Image import Image
 
 from clipset.puzzles.canvas import MARGIN, canvas_for
-from clipset.puzzles.kinds import Kind
-from clipset.puzzles.scene import Grid, Look, Scene
+from clipset.puzzles.scene import Grid, Kind, Look, Scene
 from clipset.records import Form
 
 FORM: Form = "numbers"

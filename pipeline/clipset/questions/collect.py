@@ -3,11 +3,10 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from clipset.questions.annotation import Annotation
 from clipset.questions.annotations.join import ask
-from clipset.questions.annotations.sheet import QuestionSheet
-from clipset.questions.answers import AnswerSheet
-from clipset.questions.resolve import Asked, Claims
+from clipset.questions.annotations.rows import QuestionSheet
+from clipset.questions.decisions import AnswerSheet
+from clipset.questions.resolve import Annotation, Asked, Claims
 from clipset.questions.sheets.join import (
     TERMS_COLUMNS,
     FootageOf,

@@ -1,23 +1,157 @@
-"""dropped.csv: the clips and questions that a repair took out. Delete a row to put one back."""
+"""The sheets in which commands record a decision about a question: answers, dropped and vetted."""
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from clipset.base import files
-from clipset.questions.annotation import Annotation
-from clipset.questions.answers import AnswerSheet
-from clipset.questions.resolve import DROPPED
+from clipset.base.text import fold
+from clipset.errors import SheetError
+from clipset.questions.resolve import DROPPED, Annotation, Settlement, label_value
 from clipset.questions.sheets.join import FootageOf
-from clipset.questions.table import csv_text
+from clipset.questions.table import csv_text, read_table
 from clipset.questions.times import written
-from clipset.records import Clip, Question
-from clipset.records.columns import REVIEWER
+from clipset.records import Claim, Clip, Label, Question
+from clipset.records.finding import FAULTS
+from clipset.records.names import REVIEWER
 
+MODEL_JOINER = " | "
+YES, NO = ("yes", "y", "true", "1", "x"), ("", "no", "n", "false", "0")
+ANSWER_COLUMNS = (
+    "source", "filename", "start", "end", "question", "answer", "label_origin", "before", "key",
+    "voters", "crop",
+)  # fmt: skip
+VOTER_JOINER = "; "
 DROPPED_COLUMNS = ("source", "filename", "start", "end", "question", "reason", "key")
 REJECTED, REWRITTEN = "rejected in review", "replaced by a rewrite"
 VETTED = "flagged by vetting as "
 """How the reason starts, in the rows that `vet --drop` writes."""
+
+
+class Vetted(NamedTuple):
+    source: str
+    filename: str
+    start: str
+    end: str
+    question: str
+    finding: str
+    evidence: str
+    models: str
+    tagged: bool
+    """Whether the release tags the question with this finding."""
+    kept: bool
+    """Whether the owner has looked at the question, and found it sound."""
+    key: str
+    """The question's key, as in dropped.csv."""
+    vetted_as: str
+    """A digest of the question, its answer and its clips. The row lapses when that changes."""
+
+
+def read_vetted(path: Path) -> list[Vetted]:
+    if not path.exists() or not path.stat().st_size:
+        return []
+    table = read_table(path)
+    if lacking := [column for column in Vetted._fields if column not in table.columns]:
+        raise SheetError(
+            f"{path} has lost its `{lacking[0]}` column. Restore it from git, or delete the file "
+            "and run `clipset vet` again."
+        )
+    return [
+        _row(dict(zip(table.columns, cells, strict=False)), f"{path}: row {number}")
+        for number, cells in table.rows()
+    ]
+
+
+def _row(cells: dict[str, str], where: str) -> Vetted:
+    def is_ticked(column: str) -> bool:
+        if (typed := fold(cells.get(column, ""))) not in (*YES, *NO):
+            raise SheetError(f"{where}: `{column}` is '{typed}'. Write yes, or leave it empty.")
+        return typed in YES
+
+    finding = fold(cells.get("finding", "")).replace("-", "_")
+    if finding not in FAULTS:
+        raise SheetError(f"{where}: `finding` is '{finding}'. Use one of {', '.join(FAULTS)}.")
+    row = Vetted._make(cells.get(column, "") for column in Vetted._fields)
+    return row._replace(finding=finding, tagged=is_ticked("tagged"), kept=is_ticked("kept"))
+
+
+def save_vetted(path: Path, rows: Iterable[Vetted]) -> None:
+    lines = [["yes" if cell is True else cell or "" for cell in row] for row in rows]
+    files.write(path, csv_text(Vetted._fields, lines), durable=True)
+
+
+def key_of(footage: str, question: Question) -> str:
+    """The key under which a question's grades, settlement and drop are stored."""
+    return question.grade_keys(footage)[0]
+
+
+class AnswerSheet:
+    """A sheet whose rows are found by their `key`."""
+
+    def __init__(self, path: Path, needed: str = "answer") -> None:
+        self.path = path
+        self.rows: dict[str, dict[str, str]] = {}
+        self._numbers: dict[str, int] = {}
+        if path.exists():
+            table = read_table(path)
+            if lacking := {"key", needed}.difference(columns := table.columns):
+                raise SheetError(
+                    f"{path} has lost its `{min(lacking)}` column. Restore it from git."
+                )
+            for number, cells in table.rows():
+                row = dict(zip(columns, cells, strict=False))
+                key = row.get("key") or f"row {number}"
+                self.rows[key], self._numbers[key] = row, number
+
+    def get(self, footage: str, question: Question) -> dict[str, str]:
+        keys: Iterable[str] = question.grade_keys(footage) if self.rows else ()
+        return next((self.rows[key] for key in keys if key in self.rows), {})
+
+    @cached_property
+    def crops(self) -> list[str]:
+        """The crops under which places have been settled."""
+        return sorted({"", *(row.get("crop", "") for row in self.rows.values())})
+
+    def settlement(self, footage: str, question: Question) -> Settlement | None:
+        row = self.get(footage, question)
+        if not (typed := row.get("answer")):
+            return None
+        number = self._numbers.get(row["key"])
+        try:
+            label = Label.model_validate(
+                {
+                    "value": label_value(typed, question),
+                    "origin": row.get("label_origin") or "human",
+                }
+            )
+        except ValueError as error:
+            raise SheetError(f"{self.path}: row {number}: {error}") from None
+        return Settlement(Claim(label, "settlement", self.path, number), row.get("before", ""))
+
+    def put(
+        self,
+        place: dict[str, str],
+        footage: str,
+        question: Question,
+        label: Label,
+        before: str = "",
+        voters: Iterable[str] = (),
+    ) -> None:
+        """`before` is the answer that the sheet or the questions file states."""
+        key = key_of(footage, question)
+        cells = {"question": question.question, "answer": label.value, "label_origin": label.origin}
+        cells |= {"before": before, "key": key, "voters": VOTER_JOINER.join(sorted(voters))}
+        for crop in self.crops:
+            self.rows.pop(key_of(footage, question.under_crop(crop)), None)
+        self.rows[key] = place | cells | {"crop": question.crop}
+
+    def save(self) -> None:
+        rows = sorted(
+            [row.get(column, "") for column in ANSWER_COLUMNS] for row in self.rows.values()
+        )
+        files.write(self.path, csv_text(ANSWER_COLUMNS, rows), durable=True)
 
 
 def read_dropped(path: Path) -> dict[str, dict[str, str]]:

@@ -7,11 +7,11 @@ from typing import Self
 
 from clipset.base import files
 from clipset.errors import SheetError
-from clipset.questions.annotations.cells import as_cell, as_items, as_offered, of_each_clip
+from clipset.questions.cells import as_cell, as_items, as_offered, of_each_clip
 from clipset.questions.finder import Finder
 from clipset.questions.table import Table, column_name, read_table
 from clipset.records import QUESTION_FIELDS, Record, Video
-from clipset.records.columns import TAG_PREFIX
+from clipset.records.names import TAG_PREFIX
 
 FIRST_COLUMNS = (
     "source", "filename", "start", "end", "question", "answer_type", "options", "answer",

@@ -1,21 +1,33 @@
 """The records that pass from stage to stage."""
 
 from clipset.base.record import Record
-from clipset.records.agreement import Agreement
-from clipset.records.authorship import Authorship
 from clipset.records.clip import (
     CLIP_ID,
     EDITS,
+    REJECTIONS_SHOWN,
     Clip,
     Cut,
     Edit,
     Excerpt,
+    LabelledClip,
     LedgerEntry,
+    Plan,
     Region,
+    Rejection,
     Span,
     View,
 )
-from clipset.records.columns import (
+from clipset.records.finding import Finding, Level
+from clipset.records.label import (
+    PROVISIONAL_ORIGINS,
+    UNCLEAR,
+    UNSETTLED,
+    Agreement,
+    Claim,
+    Label,
+    LabelOrigin,
+)
+from clipset.records.names import (
     GRADE_COLUMNS,
     MANIFEST_FIELDS,
     OWN_QUESTION_FIELDS,
@@ -26,14 +38,10 @@ from clipset.records.columns import (
     SPAN_COLUMNS,
     Row,
 )
-from clipset.records.finding import Finding, Level
-from clipset.records.label import PROVISIONAL_ORIGINS, UNCLEAR, UNSETTLED, Claim, Label, LabelOrigin
-from clipset.records.labelled import LabelledClip
-from clipset.records.origin import Evidence, Origin
-from clipset.records.plan import REJECTIONS_SHOWN, Plan, Rejection
 from clipset.records.question import (
     OWN_TASK,
     SPLITS,
+    Authorship,
     Form,
     Generator,
     OwnQuestion,
@@ -41,8 +49,7 @@ from clipset.records.question import (
     Split,
     question_id,
 )
-from clipset.records.terms import Terms
-from clipset.records.video import Download, Episode, LocalCopy, Video
+from clipset.records.video import Download, Episode, Evidence, LocalCopy, Origin, Terms, Video
 
 __all__ = [
     "CLIP_ID",

@@ -1,18 +1,21 @@
-"""A span of a video: as planned, as cut, and as the ledger has it."""
+"""A span of a video: as planned, as cut, as the ledger has it, and on its way into a release."""
 
 import re
-from typing import Literal, NamedTuple, get_args
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Self, get_args
 
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
 from clipset.base import files
 from clipset.base.record import Record
-from clipset.records.video import Download
+from clipset.errors import MediaError, TransientMediaError
+from clipset.records.label import Label
+from clipset.records.question import Question
+from clipset.records.video import Download, LocalCopy, Terms, Video
 
 # The letter keeps a spreadsheet from reading an id such as 12e45 as a number.
 CLIP_ID = re.compile(r"c[0-9a-f]{16}")
-
-
 FACES_BLURRED = "faces blurred"
 Region = tuple[int, int, int, int]
 """Left, top, right and bottom, in a clip's pixels."""
@@ -158,3 +161,66 @@ class LedgerEntry(Clip):
     @property
     def duration(self) -> float | None:
         return None if self.is_photo else self.end_sec - self.start_sec
+
+
+class Rejection(Record):
+    source: str
+    filename: str
+    clip_id: str | None = None
+    reason: str
+    transient: bool = False
+    """Whether the cause is temporary, such as a timeout."""
+
+    @classmethod
+    def of(cls, video: tuple[str, str], error: MediaError, clip_id: str | None = None) -> Self:
+        return cls(
+            source=video[0],
+            filename=video[1],
+            clip_id=clip_id,
+            reason=str(error),
+            transient=isinstance(error, TransientMediaError),
+        )
+
+
+class Plan(Record):
+    """What `fetch` found. It holds no label from the sheet, so a label edit leaves it alone."""
+
+    videos: list[Video]
+    copies: list[LocalCopy | None] = Field(validation_alias=AliasChoices("copies", "holdings"))
+    """The local copy of each video, or None if its file could not be read."""
+    clips: list[Clip]
+    rejections: list[Rejection]
+    bound: bool = False
+    """Whether the dataset's bindings were kept when this was planned. Version 0.1 kept none."""
+
+    def held(self) -> dict[tuple[str, str], tuple[Video, LocalCopy]]:
+        pairs = zip(self.videos, self.copies, strict=True)
+        return {video.key: (video, copy) for video, copy in pairs if copy}
+
+
+REJECTIONS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class LabelledClip:
+    """A prepared clip with a label for every task, or with answered questions of its own."""
+
+    entry: LedgerEntry
+    video: Video
+    labels: dict[str, Label]
+    context: dict[str, str]
+    terms: Terms
+    group: str = ""
+    split: str = "test"
+    tags: Mapping[str, str] = field(default_factory=dict)
+    asked: Sequence[Question] = ()
+    """Every released question about this clip: those of the tasks, then the others."""
+
+    @property
+    def clip_id(self) -> str:
+        return self.entry.clip_id
+
+    @property
+    def questions(self) -> list[Question]:
+        """The questions that were written for this clip."""
+        return [question for question in self.asked if question.task not in self.labels]

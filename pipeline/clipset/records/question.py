@@ -1,16 +1,18 @@
-"""What is asked of a clip."""
+"""What is asked of a clip, who made the question, and which questions are judged together."""
 
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
-from clipset.answers import Posed
+from clipset.answers import ANSWER_TYPES, Posed
 from clipset.answers.reading import UNCLEAR
 from clipset.base import files
 from clipset.base.record import Record
-from clipset.records.authorship import Authorship
 
+How = Literal["written", "drafted", "derived"]
+ReviewStatus = Literal["", "accepted", "rejected"]
 Form = Literal["choice", "number", "numbers", "code"]
 """What an answer looks like."""
 Split = Literal["train", "validation", "test", "ood"]
@@ -19,6 +21,27 @@ Showable = Literal["filmstrip", "frames", "tiles", "video"]
 """The modalities that a dataset can name as its default."""
 OWN_TASK = "questions"
 """The task of every question that was written for one clip."""
+FEWEST_WITH_ONE_WORDING, FEWEST_SHARING_OPTIONS = 6, 10
+
+
+class Authorship(NamedTuple):
+    how: How
+    by: str
+    """The author's name, the drafting model's name, or `clipset derive`."""
+    status: ReviewStatus = ""
+    reviewer: str = ""
+    rewrite_of: str = ""
+    """The key of the question that this one replaces, once it is accepted."""
+
+    @property
+    def saw_answer(self) -> list[str]:
+        """The names of those who gave the question's answer, or accepted it."""
+        names = ["" if self.how == "derived" else self.by, self.reviewer if self.status else ""]
+        return list(filter(None, names))
+
+    @property
+    def awaits_review(self) -> bool:
+        return self.how == "drafted" and not self.status
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,3 +158,59 @@ class Generator(Record):
     """The SHA-256 of each split's seed."""
     withheld: list[str]
     """The splits that are published without answers."""
+
+
+class QuestionSet(NamedTuple):
+    """Questions that have the same options, so that their answers are classes."""
+
+    name: str
+    questions: list[Question]
+    has_one_wording: bool
+    """Whether it is one question that is put to most of the clips, as a task is."""
+
+
+def by_task(questions: Iterable[Question]) -> dict[str, list[Question]]:
+    found = defaultdict(list)
+    for question in questions:
+        found[question.task].append(question)
+    return found
+
+
+def share_options(questions: Sequence[Question]) -> bool:
+    offered = {frozenset(question.options or ()) for question in questions}
+    return len(offered) == 1 and all(offered) and not any(map(_lists_options, questions))
+
+
+def _lists_options(question: Question) -> bool:
+    kind = ANSWER_TYPES.get(question.answer_type)
+    return bool(kind and kind.lists_options)
+
+
+def question_sets(questions: Iterable[Question], *, with_lists: bool = False) -> list[QuestionSet]:
+    """A set that is only a part of its task must have enough questions to be judged alone.
+
+    With `with_lists`, an order or a set of options counts as a class too.
+    """
+    sets = []
+    for task, members in by_task(questions).items():
+        by_wording = defaultdict(list)
+        by_options: dict[str, list[Question]] = defaultdict(list)
+        for question in members:
+            if question.options and (with_lists or not _lists_options(question)):
+                by_wording[question.question, " or ".join(sorted(question.options))].append(
+                    question
+                )
+        clips = len({question.clip_id for question in members})
+        for (wording, options), alike in by_wording.items():
+            if len(alike) == len(members):
+                sets.append(QuestionSet(task, alike, True))
+            elif len(alike) >= max(FEWEST_WITH_ONE_WORDING, clips / 2):
+                sets.append(QuestionSet(wording, alike, True))
+            else:
+                by_options[options] += alike
+        sets += [
+            QuestionSet(options, alike, False)
+            for options, alike in by_options.items()
+            if len(alike) >= FEWEST_SHARING_OPTIONS
+        ]
+    return sets

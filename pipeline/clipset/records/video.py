@@ -1,4 +1,4 @@
-"""A source's video, and the project's copy of it."""
+"""A source's video: where it comes from, under which terms, and the project's copy of it."""
 
 from fractions import Fraction
 from typing import Literal
@@ -7,12 +7,33 @@ from pydantic import AliasChoices, Field
 
 from clipset.base.network import Remote
 from clipset.base.record import Record
-from clipset.records.columns import Row
 from clipset.records.label import Label
-from clipset.records.origin import Origin
+from clipset.records.names import Row
 from clipset.records.question import OwnQuestion
 
 Download = Literal["local", "whole", "ranges"]
+
+
+class Evidence(Record):
+    """The licence that a host declared, word for word, and where."""
+
+    license: str
+    url: str | None = None
+    revision: str | None = None
+
+
+class Origin(Record):
+    """What a host says about where footage comes from."""
+
+    url: str | None = None
+    doi: str | None = None
+    revision: str | None = None
+    credit: str | None = None
+    citation: str | None = None
+    declared: Evidence | None = None
+    notice: str | None = None
+    earlier_changes: str | None = None
+    generated: bool = False
 
 
 class Episode(Record):
@@ -72,3 +93,24 @@ class LocalCopy(Record):
     download: Download
     fetched_sha256: str
     verified: bool = False
+
+
+class Terms(Record):
+    """The licence and the credit under which footage from a source is used."""
+
+    source: str
+    license: str
+    """The strictest of `licenses`."""
+    licenses: tuple[str, ...]
+    """Every licence whose duties apply."""
+    stated: str | None
+    declared: Evidence | None
+    credit: str | None
+    copyright: str | None
+    notice: str | None
+    url: str | None
+    doi: str | None
+    revision: str | None
+    paper_doi: str | None
+    citation: str | None
+    generated: bool

@@ -12,7 +12,7 @@ from clipset.answers.choice import LETTERS
 from clipset.base.tiles import tiles_of
 from clipset.media.inspect import read_back
 from clipset.records import Row
-from clipset.records.columns import TAG_PREFIX
+from clipset.records.names import TAG_PREFIX
 from clipset.records.question import Showable
 from clipset.release.info import QUESTIONS, ReleaseInfo
 from clipset.release.manifest import ManifestRow

@@ -1,4 +1,4 @@
-"""Reading the public row of a clip."""
+"""Reading the public row of a clip, and which of its columns each config holds."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,9 @@ from clipset.records.question import question_id
 from clipset.release.info import TaskInfo
 
 MEDIA_FIELDS = ("video", "frames", "filmstrip", "image")
+FOLDERS = {"default": "data"} | {
+    name: name for name in ("filmstrip", "questions", "examples", "eval")
+}
 
 
 class ManifestRow(dict[str, Any]):
@@ -109,3 +112,11 @@ def question_in(row: ManifestRow, task: str, asked: TaskInfo) -> Question:
 def media_digest(checksums: list[str]) -> str:
     """What a reply records of the media that it was made on."""
     return files.digest(checksums)[:16]
+
+
+def configs(row: ManifestRow) -> dict[str, list[str]]:
+    """The columns of each config of clips, for rows like `row`."""
+    if not row.filmstrip:
+        return {"default": list(row)}
+    heavy = set(MEDIA_FIELDS) - {"filmstrip"}
+    return {"default": list(row), "filmstrip": [name for name in row if name not in heavy]}

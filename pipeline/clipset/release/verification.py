@@ -14,12 +14,11 @@ from clipset.errors import ClipsetError, NetworkError
 from clipset.media.inspect import read_back
 from clipset.records import MANIFEST_FIELDS, OWN_QUESTION_FIELDS, QUESTION_FIELDS, Finding, Row
 from clipset.records.licenses import UNKNOWN, Catalogue
-from clipset.release import examples, schema
+from clipset.release import examples, manifest
 from clipset.release.info import INFO, MANIFEST, PAGES, QUESTIONS, ReleaseInfo
 from clipset.release.manifest import ManifestRow
 from clipset.release.questions import clip_ids_in, format_for, question_of
-from clipset.release.reader import MediaBytes, Release, read_shard
-from clipset.release.remote import RemoteRelease
+from clipset.release.reader import MediaBytes, Release, RemoteRelease, read_shard
 
 NEVER_EMPTY = (
     "clip_id",
@@ -167,7 +166,7 @@ def _questions(release: Release, broken: set[str]) -> Iterator[Fault]:
             line, rows.get(line["clip_id"]), release.info
         ):
             yield "rows", fault, name
-    shards = release.shards(schema.FOLDERS["questions"])
+    shards = release.shards(manifest.FOLDERS["questions"])
     if release.is_exported or broken.intersection(shards):
         return
     waiting = {line.get("question_id"): line for line in lines}
@@ -263,8 +262,8 @@ def _media(release: Release, broken: set[str]) -> Iterator[Fault]:
                 row, {name: p.read_bytes() for name, p in paths.items() if p.is_file()}, True
             )
         return
-    for config, columns in schema.configs(release.rows[0]).items() if rows else ():
-        shards = release.shards(schema.FOLDERS[config])
+    for config, columns in manifest.configs(release.rows[0]).items() if rows else ():
+        shards = release.shards(manifest.FOLDERS[config])
         times_seen: Counter[str] = Counter()
         with progress(f"Verifying {count(len(rows), 'row')}", len(rows)) as advance:
             for name in [name for name in shards if name not in broken]:

@@ -1,1 +1,1 @@
-"""Finding the questions that a model answers without the pictures, or without time."""
+"""The owner's work with models: saved runs, tables, judges, vetting and baselines."""

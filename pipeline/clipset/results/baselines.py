@@ -1,10 +1,20 @@
-"""`clipset baseline`: the replies of a student or of a program, and a student's labels."""
+"""`clipset baseline`: the replies of a student, or of any program, as a model's.
 
+A program reads questions and writes answers, one JSON line each.
+"""
+
+import json
+import shlex
+import subprocess
+import tempfile
+import threading
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from clipset.base import files
@@ -14,27 +24,102 @@ from clipset.base.workers import Pool
 from clipset.building import sharing
 from clipset.building.footage import Library
 from clipset.errors import ClipsetError, SettingsError
-from clipset.evaluate.calls import Tally
 from clipset.evaluate.examples import Example, Selection
+from clipset.evaluate.harnesses import SUFFIXES
+from clipset.evaluate.models import Medium, text_of
 from clipset.evaluate.models.server import Server
-from clipset.evaluate.options import Options
 from clipset.evaluate.predictions import Prediction, public_name
 from clipset.evaluate.prompts import Benchmark, fields_for
-from clipset.evaluate.runner import answers_of, asked
-from clipset.evaluate.setup import Setup
+from clipset.evaluate.runner import Tally, answers_of, asked
+from clipset.evaluate.setup import Options, Setup
 from clipset.grading.grades import Grade, place_of
 from clipset.grading.session import Grading
 from clipset.project import Workspace
 from clipset.questions.table import csv_text
-from clipset.records import Clip
+from clipset.records import Clip, Row
 from clipset.records.settings import Dataset
 from clipset.release.manifest import ManifestRow, question_in
 from clipset.release.reader import Release
-from clipset.results import training_set
-from clipset.results.evaluate import Evaluation
-from clipset.results.program import ask_program
-from clipset.results.runs import score_files
-from clipset.results.student import Student, StudentInfo
+from clipset.results.runs import Evaluation, score_files
+from clipset.results.student import Separation, Student, StudentInfo, cut_stills, draw, from_sheet
+
+
+def ask_program(
+    command: str, name: str, examples: Iterable[Example], timeout: float
+) -> list[Prediction]:
+    """Ask a program every question, with a `timeout` for each. No answer is a failed call."""
+    calls = {}
+    with tempfile.TemporaryDirectory() as folder:
+        requests = Path(folder, "requests.jsonl")
+        with requests.open("w", encoding="utf-8") as file:
+            for example in examples:
+                calls[example.question_id] = Prediction(
+                    **asked(example), model=name, kind="program"
+                )
+                print(json.dumps(_request(example, Path(folder))), file=file)
+        answers, fault = _run(command, requests, len(calls), timeout)
+    return [
+        call.model_copy(update={"response": answers[key]} if key in answers else {"error": fault})
+        for key, call in calls.items()
+    ]
+
+
+def _request(example: Example, folder: Path) -> Row:
+    starts = [*(example.headings or [0]), len(example.media)]
+    clips = [
+        _saved(example.media[start:end], folder / clip_id)
+        for clip_id, (start, end) in zip(example.clip_ids, pairwise(starts), strict=True)
+    ]
+    return {
+        "id": example.question_id,
+        "question": example.question.question,
+        "options": example.choices,
+        "frames": [path for paths in clips for path in paths],
+    } | ({"clips": clips} if len(clips) > 1 else {})
+
+
+def _saved(media: list[Medium], stem: Path) -> list[str]:
+    paths = [f"{stem}-{n:03d}{SUFFIXES[mime]}" for n, (mime, _) in enumerate(media)]
+    for path, (_, data) in zip(paths, media, strict=True):
+        Path(path).write_bytes(data)
+    return paths
+
+
+def _run(command: str, requests: Path, total: int, timeout: float) -> tuple[dict[str, str], str]:
+    answers = {}
+    with requests.open("rb") as given, progress("Asking", total) as advance:
+        try:
+            process = subprocess.Popen(
+                shlex.split(command) or [""], stdin=given, stdout=subprocess.PIPE
+            )
+        except (OSError, ValueError) as error:
+            raise SettingsError(
+                f"--run: '{command}' cannot be started ({error}). Correct it."
+            ) from None
+        with process:
+            assert process.stdout
+            while True:
+                watchdog = threading.Timer(timeout, process.kill)
+                watchdog.start()
+                try:
+                    line = process.stdout.readline()
+                finally:
+                    watchdog.cancel()
+                if not line:
+                    break
+                # Libraries print too, so only a line of the right shape counts.
+                with suppress(ValueError, KeyError, TypeError):
+                    reply = json.loads(line)
+                    answer = reply["answer"]
+                    answers[reply["id"]] = text_of(
+                        answer if isinstance(answer, str) else json.dumps(answer)
+                    )
+                    advance(1)
+    return (
+        answers,
+        f"the program ended with status {process.returncode}, or passed --timeout, "
+        "without an answer",
+    )
 
 
 @dataclass(frozen=True)
@@ -73,7 +158,7 @@ def train_student(workspace: Workspace, release: Release, pool: Pool, lesson: Le
         # Only the spans of the test clips are read here. Their labels never reach the student.
         sharing.require(workspace, "pack")
         library = Library(workspace, pool)
-        separation = training_set.Separation(library)
+        separation = Separation(library)
         labels, rows = _training_labels(library, separation, lesson, task, folder)
     if len(set(labels.values())) < 2:
         raise ClipsetError(
@@ -138,16 +223,16 @@ def label_by_student(workspace: Workspace, name: str) -> Counter[str]:
 
 
 def _training_labels(
-    library: Library, separation: training_set.Separation, lesson: Lesson, task: str, folder: Path
+    library: Library, separation: Separation, lesson: Lesson, task: str, folder: Path
 ) -> tuple[dict[Clip, str], dict[str, ManifestRow]]:
     workspace = library.workspace
     sheet = lesson.sheet or workspace.default_sheet.with_name("training.csv")
     if not lesson.teacher and (lesson.sheet or sheet.exists()):
-        labels = training_set.from_sheet(library, separation, sheet, task, lesson.gap)
-        rows = training_set.cut_stills(library, list(labels), folder)
+        labels = from_sheet(library, separation, sheet, task, lesson.gap)
+        rows = cut_stills(library, list(labels), folder)
         return {clip: label for clip, label in labels.items() if clip.clip_id in rows}, rows
-    clips = training_set.draw(library, separation, lesson.count, lesson.gap)
-    rows = training_set.cut_stills(library, clips, folder)
+    clips = draw(library, separation, lesson.count, lesson.gap)
+    rows = cut_stills(library, clips, folder)
     if lesson.teacher:
         return _teacher_labels(
             workspace, lesson.teacher, [c for c in clips if c.clip_id in rows], rows, task, folder

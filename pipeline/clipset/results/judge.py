@@ -8,12 +8,17 @@ from clipset.base.console import notice
 from clipset.base.text import shows_withheld
 from clipset.building.releases import owner_of
 from clipset.errors import ClipsetError, SettingsError
-from clipset.evaluate.calls import Tally, mend_last_line
-from clipset.evaluate.judge.asking import ask_judge
-from clipset.evaluate.judge.cases import Case
-from clipset.evaluate.judge.scoring import cases_of
-from clipset.evaluate.judge.verdicts import SpotCheck, VerdictFolder, Verdicts, append
+from clipset.evaluate.judge import (
+    Case,
+    SpotCheck,
+    VerdictFolder,
+    Verdicts,
+    append,
+    ask_judge,
+    cases_of,
+)
 from clipset.evaluate.models.server import Server
+from clipset.evaluate.runner import Tally, mend_last_line
 from clipset.evaluate.scores import by_task
 from clipset.grading.session import GRADER_NAME
 from clipset.release.reader import Release

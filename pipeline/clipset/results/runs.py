@@ -1,8 +1,8 @@
-"""`clipset score`: marking replies, and keeping them in the project."""
+"""`clipset eval` and `clipset score`: marking runs and submissions, and saving the results."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clipset.base import files
@@ -10,20 +10,29 @@ from clipset.base.console import notice
 from clipset.base.text import shows_withheld, slug
 from clipset.building.planner import read_plan
 from clipset.building.releases import owner_of
-from clipset.errors import ClipsetError, SettingsError
-from clipset.evaluate.conventions import conventions_in_doubt, read_in
-from clipset.evaluate.examples import benchmark_of
+from clipset.errors import ClipsetError, SettingsError, problem_list
+from clipset.evaluate.examples import Selection, benchmark_of
 from clipset.evaluate.figures import Scores
-from clipset.evaluate.judge.verdicts import FOLDER, VerdictFolder, Verdicts
-from clipset.evaluate.marking import MarkedRun, mark, name_in
-from clipset.evaluate.options import DEFAULT_COORDINATES, Options
+from clipset.evaluate.judge import FOLDER, VerdictFolder, Verdicts
+from clipset.evaluate.marking import (
+    MarkedRun,
+    conventions_in_doubt,
+    mark,
+    name_in,
+    read_in,
+    without_flagged,
+)
+from clipset.evaluate.models.client import check_media
+from clipset.evaluate.models.server import Server
 from clipset.evaluate.predictions import Prediction, read_predictions
 from clipset.evaluate.prompts import Benchmark
+from clipset.evaluate.runner import Tally, fields_of, run_model
 from clipset.evaluate.scores import FAILURES_SHOWN, ranks_in_doubt, score
-from clipset.evaluate.unflagged import without_flagged
+from clipset.evaluate.setup import DEFAULT_COORDINATES, Options
+from clipset.evaluate.submission import Submission, Total, read_submission, total_of
 from clipset.project import Workspace
 from clipset.records import Question, Row, question_id
-from clipset.records.vetting import faults_named
+from clipset.records.finding import faults_named
 from clipset.release.info import INFO
 from clipset.release.reader import Release
 from clipset.results.summary import project_verdicts
@@ -154,7 +163,10 @@ def _save(workspace: Workspace, runs: list[MarkedRun]) -> None:
         for run in (run for run in runs if run.marks):
             # Replies that are read again in another convention replace their earlier reading.
             asked = run.setup.as_asked.coordinates
-            unlisted = (run.setup.option_seed, None if asked == DEFAULT_COORDINATES else asked)
+            unlisted = (
+                run.setup.option_seed,
+                None if asked == DEFAULT_COORDINATES else asked,
+            )
             given: list[object] = [part for part in unlisted if part is not None]
             given += [f"frames {run.setup.max_frames}"] if run.setup.max_frames else []
             # A blind run with the earlier prompt keeps its file, and a new one takes another.
@@ -168,3 +180,82 @@ def _save(workspace: Workspace, runs: list[MarkedRun]) -> None:
             kept = [reply for reply in earlier if name_in(reply) not in replaced] + new
             kept.sort(key=lambda reply: (str(reply.clip_id), str(reply.question_id)))
             files.write(path, "".join(reply.line() for reply in kept), durable=True)
+
+
+def check_replies(
+    release: Release,
+    paths: Sequence[Path],
+    coordinates: str | None = None,
+    cut_off_wrong: bool = False,
+) -> Submission:
+    benchmark = benchmark_of(release)
+    replies = read_replies(benchmark, paths, coordinates, cut_off_wrong)
+    return read_submission(benchmark, release.rows, replies)
+
+
+def score_total(
+    release: Release,
+    paths: Sequence[Path],
+    coordinates: str | None = None,
+    cut_off_wrong: bool = False,
+) -> Total:
+    """The rounded accuracy of a complete submission. No judge is used, and nothing is saved."""
+    submission = check_replies(release, paths, coordinates, cut_off_wrong)
+    if faults := [f"{f.message} {f.fix}" for f in submission.findings() if f.level == "fail"]:
+        raise ClipsetError(problem_list("The submission", faults))
+    if submission.required == 1:
+        raise ClipsetError("The total of one question would tell its answer. Withhold more.")
+    benchmark = benchmark_of(release)
+    if any(question.answer is None for question in release.questions):
+        if not (workspace := owner_of(release)):
+            raise ClipsetError(
+                "The answers are withheld. Send the replies to the owner, to score in the project."
+            )
+        benchmark = replace(benchmark, listed=with_withheld_answers(workspace, release))
+    runs = mark(benchmark, release.rows, submission.replies)
+    right = [marks[0].right for run in runs for marks in run.marks.values()]
+    if len(right) < submission.required:
+        raise ClipsetError(
+            f"This project lacks some answers of version {release.info.version}. "
+            "Run `dvc pull`, or score in the clone that pushed it."
+        )
+    return total_of(right)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    replies: Path
+    calls: Tally
+    scores: Scores
+    """The scores of the replies. Empty if no call succeeded."""
+
+
+def evaluate_model(
+    release: Release,
+    server: Server,
+    options: Options,
+    *,
+    repeats: int = 1,
+    ablate: bool = False,
+    out: Path | None = None,
+    cut_off_wrong: bool = False,
+) -> Evaluation:
+    selection = Selection(release, options)
+    check_media(server, selection.examples())
+    ablations = selection.ablations() if ablate else []
+    name = f"{server.file_stem}-t{server.temperature:g}.jsonl"
+    out = out or Path("runs", slug(release.info.name), name)
+    calls = run_model(
+        selection.examples(ablations),
+        selection.calls(ablations),
+        server,
+        out,
+        repeats,
+        seed=options.seed,
+        cut_off_wrong=cut_off_wrong,
+        samples=selection.samples(),
+        plan=(fields_of(selection.benchmark, *call) for call in selection.planned(ablations)),
+    )
+    replied = calls.answered or calls.resumed
+    scores = score_files(release, [out], question=options.question) if replied else {}
+    return Evaluation(out, calls, scores)

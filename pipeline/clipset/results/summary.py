@@ -1,25 +1,39 @@
-"""What the saved results of models add to a release."""
+"""What saved results and vetting add to a release."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import chain, zip_longest
 
 from clipset.base import files
-from clipset.building.packing_rows import set_per_task
+from clipset.base.text import one_line
+from clipset.building.prepared import PreparedDataset
+from clipset.building.rows import set_per_task
+from clipset.errors import SettingsError
 from clipset.evaluate.figures import Score
-from clipset.evaluate.judge.verdicts import VerdictFolder, Verdicts
+from clipset.evaluate.judge import VerdictFolder, Verdicts
 from clipset.evaluate.marking import MarkedRun, mark
 from clipset.evaluate.predictions import public_names, read_predictions
-from clipset.evaluate.prompts import Benchmark
+from clipset.evaluate.prompts import Benchmark, as_shown
 from clipset.evaluate.scores import blind_scores, score
-from clipset.evaluate.table.building import GUESS_NAMES, results_table
-from clipset.evaluate.table.entries import Vote, pooled
-from clipset.evaluate.table.model import Figure, ResultsTable, TableRow
+from clipset.evaluate.table import Figure, ResultsTable, TableRow
+from clipset.evaluate.table.building import GUESS_NAMES, Vote, pooled, results_table
+from clipset.grading.review import Flagged
 from clipset.project import Workspace
-from clipset.publish.contents import Result, RunDetails, TaskResults
-from clipset.publish.gate import public_chances
-from clipset.publish.totals import only_totals
+from clipset.publish.gate import (
+    QuotedFailure,
+    Result,
+    RunDetails,
+    TaskResults,
+    only_totals,
+    public_chances,
+)
+from clipset.publish.leaks import LeakFinder
+from clipset.questions.decisions import MODEL_JOINER, Vetted
 from clipset.records import Question
+from clipset.records.finding import FAULTS, JOINER, TAG, UNFLAGGED
 from clipset.records.settings import Dataset
+from clipset.release.info import Filter
 from clipset.release.manifest import ManifestRow, tested_rows
 from clipset.release.questions import tested
 from clipset.results.difficulty import rate
@@ -27,6 +41,7 @@ from clipset.results.difficulty import rate
 MOST_TAG_VALUES = 24
 BLIND_KEYS = {"constant": "constant", "chance": "random"}
 """What `blind_scores` calls each kind of baseline row."""
+MOST_QUOTED, LONGEST_REPLY = 5, 300
 
 
 def saved_runs(
@@ -197,3 +212,79 @@ def _flat(results: TaskResults, row: TableRow) -> Result:
         wilson=row.interval,
         guesses=row.guesses or alike,
     )
+
+
+def quoted_failures(
+    runs: list[MarkedRun], questions: list[Question], leaks: LeakFinder
+) -> list[QuotedFailure]:
+    """A few failures on `questions`, from each model in turn. Pass no withheld question."""
+    names = public_names({run.model for run in runs})
+    by_key = {question.question_id: question for question in questions}
+    seeing = sorted(
+        (run for run in runs if run.saw_clip),
+        key=lambda run: (names[run.model], run.task, run.setup.describe()),
+    )
+    turns = zip_longest(*(_failures(run, names[run.model], by_key, leaks) for run in seeing))
+    quoted: dict[str, QuotedFailure] = {}
+    for failure in filter(None, chain.from_iterable(turns)):
+        quoted.setdefault(failure.question_id, failure)
+        if len(quoted) == MOST_QUOTED:
+            break
+    return list(quoted.values())
+
+
+def _failures(
+    run: MarkedRun, model: str, questions: Mapping[str, Question], leaks: LeakFinder
+) -> Iterator[QuotedFailure]:
+    for key, marks in run.marks.items():
+        question = questions.get(key)
+        wrong = next((mark.prediction for mark in marks if not mark.right), None)
+        if not question or not wrong or wrong.kind or wrong.is_cut_off:
+            continue
+        whole = one_line(str(wrong.response))
+        reply = whole if len(whole) <= LONGEST_REPLY else f"… {whole[-LONGEST_REPLY:]}"
+        # A model may read a private name off the picture. `pack` scans without backslashes.
+        if not reply or leaks.in_texts([whole, reply, reply.replace("\\", "")]):
+            continue
+        yield QuotedFailure(
+            model=model,
+            question_id=question.question_id,
+            question=question.question,
+            options=list(as_shown(question, run.setup).options or ()),
+            answer=str(question.answer),
+            reply=reply,
+        )
+
+
+def vetting_tags(
+    rows: Sequence[Vetted], flagged: Sequence[Flagged], questions: Sequence[Question]
+) -> dict[str, str]:
+    """Each question's tag, by its id. It is empty until `vet --write` has tagged something."""
+    # Lapsed rows count here, or editing a withheld answer could remove a published column.
+    if not any(row.tagged for row in rows):
+        return {}
+    if any(TAG in question.tags for question in questions):
+        raise SettingsError(
+            f"`vet --write` has taken the tag '{TAG}', which your questions use too. Rename yours."
+        )
+    tags = dict.fromkeys((question.question_id for question in questions), UNFLAGGED)
+    for _, question, findings in flagged:
+        if tagged := {row.finding for row in findings if row.tagged}:
+            tags[question.question_id] = JOINER.join(name for name in FAULTS if name in tagged)
+    return tags
+
+
+def filter_models(
+    rows: Sequence[Vetted], prepared: PreparedDataset, questions: Sequence[Question]
+) -> list[Filter]:
+    """The models behind findings that were tagged, or whose question has left the release."""
+    released = set(map(prepared.key_of, questions)) if rows else set()
+    tests = defaultdict(set)
+    for row in rows:
+        if row.tagged or row.key not in released:
+            for model in filter(None, row.models.split(MODEL_JOINER)):
+                tests[model].add(row.finding)
+    return [
+        Filter(model=model, tests=[name for name in FAULTS if name in tests[model]])
+        for model in sorted(tests)
+    ]

@@ -8,25 +8,21 @@ from clipset.base.console import notice
 from clipset.base.text import count, shows_withheld, some
 from clipset.building.prepared import PreparedDataset
 from clipset.errors import ClipsetError, SettingsError
-from clipset.evaluate.calls import Tally
-from clipset.evaluate.conventions import read_in
 from clipset.evaluate.examples import setup_for
-from clipset.evaluate.marking import MarkedRun, mark
+from clipset.evaluate.marking import MarkedRun, mark, read_in
 from clipset.evaluate.models.server import Server
-from clipset.evaluate.options import Ablation, Options
 from clipset.evaluate.predictions import public_name, read_predictions
+from clipset.evaluate.runner import Tally
+from clipset.evaluate.setup import Ablation, Options
 from clipset.grading import review
-from clipset.grading.vetted import flagged_questions, record, row_for
+from clipset.grading.review import flagged_questions, record, row_for
 from clipset.project import Workspace
-from clipset.questions.decisions import VETTED, read_dropped
-from clipset.questions.vetted import Vetted
+from clipset.questions.decisions import VETTED, Vetted, read_dropped
 from clipset.records import Question
-from clipset.records.vetting import FAULT_WORDS, TAG, TESTS, Fault
-from clipset.results.luck import series_of
+from clipset.records.finding import FAULT_WORDS, TAG, TESTS, Fault
+from clipset.results.difficulty import Ballot, ballots
 from clipset.results.summary import saved_runs
-from clipset.results.suspects import Ballot, ballots
-from clipset.results.verdicts import Verdict, verdicts_on
-from clipset.results.vetting import Replies, Trial
+from clipset.results.vetting import Replies, Trial, Verdict, series_of, verdicts_on
 
 ABLATIONS: dict[Fault, Ablation] = {
     "blind": "text_only",

@@ -1,19 +1,19 @@
-"""`clipset derive`: adding questions whose answers follow from what is already known."""
+"""`clipset derive`: adding questions whose answers follow from what is known of the videos."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from clipset.authoring.derive.balancing import choose
-from clipset.authoring.derive.events import Skip, Track
-from clipset.authoring.derive.kinds import KINDS, LABEL
-from clipset.authoring.derive.labelled import EventSheet
+from clipset.authoring.derive import Request
+from clipset.authoring.derive.balancing import Identity, choose
+from clipset.authoring.derive.events import EventSheet, Skip, Track
+from clipset.authoring.derive.kinds import KINDS, LABEL, Kind
+from clipset.authoring.derive.placing import Placed
 from clipset.authoring.derive.recorded import Signals, recorded_tracks
-from clipset.authoring.derive.request import Request
-from clipset.authoring.derive.rows import derived_before, row_of
 from clipset.base.console import notice
-from clipset.base.text import some, suggest
+from clipset.base.text import fold, some, suggest
 from clipset.base.workers import Pool
 from clipset.building.footage import Library
 from clipset.building.freshness import expire_report
@@ -22,12 +22,49 @@ from clipset.errors import ClipsetError, SettingsError
 from clipset.media.timeline import Timeline
 from clipset.project import Workspace
 from clipset.questions.bindings import VideoKey
-from clipset.questions.written import Written, WrittenFile
+from clipset.questions.finder import Finder
+from clipset.questions.times import written
+from clipset.questions.written import Shown, Written, WrittenFile
 from clipset.records import Video
 from clipset.sources.base import sources_of
 from clipset.sources.context import SourceContext
 from clipset.sources.lerobot import LerobotSource
 from clipset.sources.listing import list_videos
+
+MAKER, TAG = "clipset derive", "derived"
+WEAKEST_FIRST = ("assumed", "model", "unstated", "", "source", "generated", "human")
+"""An answer is only as sure as the least sure event that it rests on."""
+
+
+def row_of(kind: Kind, placed: Placed, options: list[str], names_source: bool) -> Written:
+    idea, name = placed.idea, kind.request.kind
+    video, timeline = idea.track.video, idea.track.timeline
+    start, end = (written(float(timeline.time(frame))) for frame in placed.span)
+    source = video.source if names_source else ""
+    origins = (event.origin for event in idea.events)
+    return Written(
+        clips=[Shown(source=source, filename=video.name, start=start, end=end)],
+        question=kind.question(idea),
+        options=options,
+        label_origin=min(origins, key=WEAKEST_FIRST.index, default="source"),
+        made_how="derived",
+        made_by=MAKER,
+        note=f"{name}: {idea.note}",
+        tags={TAG: name},
+        **kind.cells(placed),
+    )
+
+
+def derived_before(rows: Iterable[Written], kind: str, videos: list[Video]) -> dict[Identity, bool]:
+    """What the rows of this kind are about, with False for those that are rejected."""
+    made, finder = {}, Finder(videos)
+    for row in rows:
+        if row.note.startswith(prefix := f"{kind}: "):
+            with suppress(ValueError):
+                video = finder.find(row.clips[0].filename, fold(row.clips[0].source))
+                identity = video.source, video.recording, row.note.removeprefix(prefix)
+                made[identity] = fold(row.review_status) != "rejected"
+    return made
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,37 @@
-"""The kinds of question: what could be asked of a video, of which clip, and in what words."""
+"""The kinds of question: what could be asked of a video, and with which answer."""
 
 import json
 import math
+import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import combinations, pairwise
 from typing import Any, ClassVar
 
+from clipset.authoring.derive import Request
 from clipset.authoring.derive.events import Event, Skip, Track, clash
-from clipset.authoring.derive.paraphrases import differ
 from clipset.authoring.derive.placing import Idea, Placed, Placer
-from clipset.authoring.derive.request import Request
+from clipset.base.text import fold
 from clipset.questions.times import written
 from clipset.records import Span
 from clipset.records.settings.dataset import Media
 
+FILLER = frozenset(
+    """a an the it its them this that these those some one and then please now from of to at with
+    for in into inside on onto top over up down is are be your you robot arm gripper use using
+    object item thing pick take grab grasp get lift raise hold put place set drop move bring
+    transfer carry lay leave position insert stack remove out away""".split()  # noqa: SIM905
+)
+"""Words by which two instructions can differ and still mean the same."""
+SYNONYMS = (
+    "cup mug glass", "block cube brick", "close shut", "wipe clean scrub", "push slide shove press",
+    "pull drag", "turn rotate twist switch flip", "cloth towel rag napkin", "bin trash garbage",
+    "table counter countertop desk surface", "pot pan saucepan", "plate dish", "marker pen",
+    "box container carton", "lid cap cover", "fridge refrigerator", "cabinet cupboard",
+    "sofa couch", "big large", "small little", "grey gray", "pour empty", "tap faucet",
+)  # fmt: skip
 LABEL = "{label}"
 SECONDS = (4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100, 120, 150, 200, 250, 300)
 """The usual lengths of a clip."""
@@ -23,6 +39,29 @@ SHORT_SECONDS = (3, 2)
 NEIGHBOURS = 5
 """An event is compared with this many of those that follow it."""
 MOST_COUNTED = 8
+
+
+def _stem(word: str) -> str:
+    """Enough of a stem for cup and cups, or close and closing, to be equal."""
+    stem = re.sub(r"(?<=\w{3})(ing|ed|es|e|(?<!s)s)$", "", word)
+    return re.sub(r"([a-z])\1$", r"\1", stem)
+
+
+_MEANING = {_stem(word): line for line in SYNONYMS for word in line.split()}
+_FILLER = frozenset(map(_stem, FILLER))
+_UNSPACED = "\u3040-\u30ff\u4e00-\u9fff"
+
+
+@cache
+def _content(instruction: str) -> frozenset[str]:
+    stems = map(_stem, re.findall(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+", fold(instruction)))
+    return frozenset(_MEANING.get(stem, stem) for stem in stems if stem not in _FILLER)
+
+
+def differ(one: str, other: str) -> bool:
+    """Whether each names something that the other does not, so that neither includes the other."""
+    first, second = _content(one), _content(other)
+    return bool(first - second and second - first)
 
 
 class Kind(ABC):

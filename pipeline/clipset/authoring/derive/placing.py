@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from clipset.authoring.derive import Request
 from clipset.authoring.derive.events import Event, Interval, Skip, Track
-from clipset.authoring.derive.request import Request
 from clipset.records import Span
 from clipset.records.settings.dataset import Media
 

@@ -5,16 +5,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clipset.answers.text import normalised
-from clipset.authoring.draft.replies import Proposal, Unusable
+from clipset.authoring.draft.prompt import Proposal, Unusable
+from clipset.authoring.forms import Form, Marks, Units
 from clipset.authoring.trial import Trial
-from clipset.authoring.write.forms import Form, Marks
-from clipset.authoring.write.history import History
-from clipset.authoring.write.units import Units
+from clipset.authoring.write.editor import History
 from clipset.base.text import fold
-from clipset.building.footage import Library
-from clipset.building.shelf import Shelf
+from clipset.building.footage import Library, Shelf
 from clipset.errors import SheetError
-from clipset.grading.vetted import Flagged
+from clipset.grading.review import Flagged
 from clipset.questions.annotations.rows import read_written
 from clipset.questions.bindings import VideoKey
 from clipset.questions.sheets.sheet import QuestionRow

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from clipset.answers import type_of
-from clipset.authoring.options import length_warnings
-from clipset.authoring.pictures import CutClip, Pictures
+from clipset.authoring.clips import CutClip, Pictures
+from clipset.authoring.forms import Form
+from clipset.authoring.trial import length_warnings
 from clipset.authoring.write.editor import Change, Editor
-from clipset.authoring.write.forms import Form
 from clipset.errors import SheetError
 from clipset.evaluate.examples import Example
-from clipset.evaluate.options import DEFAULT_COORDINATES, Modality
-from clipset.evaluate.setup import Setup
-from clipset.media.playback import Playback
+from clipset.evaluate.setup import DEFAULT_COORDINATES, Modality, Setup
+from clipset.media.timeline import Playback
 from clipset.questions.resolve import no_answer_in
 from clipset.records import Question
 from clipset.records.settings import Media

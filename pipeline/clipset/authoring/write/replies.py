@@ -1,23 +1,57 @@
 """What the writing page is told, as JSON."""
 
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from typing import Any
 
 from clipset.answers import ANSWER_TYPES, PUZZLE_FAMILIES
-from clipset.authoring.pictures import CutClip
+from clipset.answers.choice import LETTERS
+from clipset.authoring.clips import CutClip
+from clipset.authoring.forms import Marks, video_id
 from clipset.authoring.write import Desk
-from clipset.authoring.write.forms import Marks, video_id
 from clipset.authoring.write.preview import modalities_of, samples_of
-from clipset.authoring.write.tally import tally
 from clipset.base.text import fold
-from clipset.media.playback import player_times
-from clipset.questions.annotations.types import YES_OR_NO
+from clipset.media.timeline import player_times
+from clipset.questions.annotations.asking import YES_OR_NO
 from clipset.questions.finder import Finder
 from clipset.questions.written import Shown, Written
 from clipset.records import names
 from clipset.records.settings import Media
 
+COUNTED_TYPES = ("choice", "yes_no", "number", "text")
+"""The types whose answers repeat. Times and places do not."""
 Json = dict[str, Any]
 FOR_PUZZLES = ("numbers", "code", *PUZZLE_FAMILIES)
+
+
+def tally(rows: Collection[Written]) -> dict[str, Any]:
+    tags: dict[str, Counter[str]] = defaultdict(Counter)
+    answers: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        for name, value in row.tags.items():
+            tags[name][value] += 1
+        if row.answer and _type_of(row) in COUNTED_TYPES:
+            answers[_type_of(row)][row.answer] += 1
+    choices = [row for row in rows if _type_of(row) == "choice" and row.answer in row.options]
+    places = Counter(row.options.index(row.answer) for row in choices)
+    most_options = max((len(row.options) for row in choices), default=0)
+    return {
+        "total": len(rows),
+        "types": Counter(map(_type_of, rows)),
+        "tags": tags,
+        "answers": answers,
+        "letters": {letter: places[place] for place, letter in enumerate(LETTERS[:most_options])},
+        "choices": len(choices),
+        "longest_is_right": sum(map(_longest_is_right, choices)),
+    }
+
+
+def _type_of(row: Written) -> str:
+    return row.answer_type or ("choice" if row.options else "unstated")
+
+
+def _longest_is_right(row: Written) -> bool:
+    return all(len(row.answer) > len(option) for option in row.options if option != row.answer)
 
 
 def session(desk: Desk) -> Json:

@@ -1,8 +1,9 @@
-"""The writing page's server."""
+"""`clipset write`: the writing page's server."""
 
 import hashlib
 import io
 import threading
+from collections.abc import Callable
 from typing import Literal, TypeVar
 
 import flask
@@ -10,16 +11,20 @@ from flask.typing import ResponseReturnValue
 from pydantic import BaseModel, Field, ValidationError
 from werkzeug.exceptions import HTTPException
 
-from clipset.authoring.pictures import CutClip
-from clipset.authoring.write import Desk, browsing, replies
+from clipset.authoring import browsing
+from clipset.authoring.clips import CutClip
+from clipset.authoring.forms import Form, Text
+from clipset.authoring.write import Desk, replies
 from clipset.authoring.write.editor import Change
-from clipset.authoring.write.forms import Form, Text
 from clipset.authoring.write.preview import MISSING, cut_clips, modalities_of, preview
 from clipset.base import files
+from clipset.base.text import count
+from clipset.base.workers import Pool
 from clipset.errors import ClipsetError
-from clipset.evaluate.models.messages import Medium as Medium
-from clipset.evaluate.options import Modality
-from clipset.pages.guards import guarded_app
+from clipset.evaluate.models import Medium
+from clipset.evaluate.setup import Modality
+from clipset.pages.server import guarded_app, serve
+from clipset.project import Workspace
 from clipset.questions.bindings import VideoKey
 from clipset.records import Span
 
@@ -242,3 +247,18 @@ def _serve_questions(app: flask.Flask, desk: Desk) -> None:
             decide = reviewing.accept if body.verdict == "accept" else reviewing.reject
             decide(reviewing.item(body.key))
             return replies.state(desk)
+
+
+def write(
+    workspace: Workspace, pool: Pool, author: str, port: int, announce: Callable[[str], None]
+) -> None:
+    """Serve the page until interrupted. With the port 0, it is this author's last one."""
+    desk = Desk(workspace, pool, author)
+    videos = count(len(desk.shelf.videos), "video")
+    serve(
+        create_app(desk),
+        f"{workspace.name}: {desk.author} writing",
+        port,
+        workspace.project.private / "ports.json",
+        lambda address: announce(f"Write questions about {videos} at {address}"),
+    )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clipset.checks.probes.guessing import Feature, Floats, Guess, Trial, encode, standardised
+from clipset.checks.probes import Feature, Floats, Guess, Trial, encode, standardised
 from clipset.checks.probes.inspection import PictureStats
 from clipset.checks.probes.looks import GRID, MAPS
 

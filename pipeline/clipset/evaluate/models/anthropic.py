@@ -4,10 +4,9 @@ from typing import Any
 
 import anthropic
 
+from clipset.evaluate.models import Part, Request, base64_of, text_of
 from clipset.evaluate.models.api import Api, Completion, faults_of, tokens_in
-from clipset.evaluate.models.fields import Fields
-from clipset.evaluate.models.messages import Part, Request, base64_of, text_of
-from clipset.evaluate.models.server import Server
+from clipset.evaluate.models.server import Fields, Server
 
 UNBLOCKED = ("end_turn", "stop_sequence", "max_tokens", "model_context_window_exceeded")
 

@@ -59,7 +59,7 @@ class Provider:
 PROVIDERS: dict[str, Provider] = {
     "openai": Provider("clipset.evaluate.models.openai:OpenAIChat", OPENAI, None),
     "openai-responses": Provider(
-        "clipset.evaluate.models.openai_responses:OpenAIResponses", OPENAI, OPENAI.limits
+        "clipset.evaluate.models.openai:OpenAIResponses", OPENAI, OPENAI.limits
     ),
     "anthropic": Provider(
         "clipset.evaluate.models.anthropic:Anthropic", ANTHROPIC, ANTHROPIC.limits

@@ -3,11 +3,17 @@
 import httpx2
 from google.genai import Client, errors, types
 
-from clipset.evaluate.models.api import Api, Completion, tokens_in
-from clipset.evaluate.models.faults import ErrorReply, Hopeless, NoConnection, TimedOut
-from clipset.evaluate.models.fields import Fields
-from clipset.evaluate.models.messages import Part, Request, is_video, text_of
-from clipset.evaluate.models.server import Server
+from clipset.evaluate.models import Part, Request, is_video, text_of
+from clipset.evaluate.models.api import (
+    Api,
+    Completion,
+    ErrorReply,
+    Hopeless,
+    NoConnection,
+    TimedOut,
+    tokens_in,
+)
+from clipset.evaluate.models.server import Fields, Server
 
 
 class Gemini(Api):

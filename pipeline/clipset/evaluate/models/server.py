@@ -1,13 +1,17 @@
-"""Which model is called, where, and with which settings."""
+"""Which model is called, where, and with which settings and further fields."""
 
 import json
 import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 from urllib.parse import urlsplit
 
 from clipset.base import files
 from clipset.base.text import slug, suggest
 from clipset.errors import SettingsError
+from clipset.evaluate.models import Request, has_video
 from clipset.evaluate.models.catalogue import (
     DEFAULT_PROVIDER,
     OPENROUTER,
@@ -16,11 +20,76 @@ from clipset.evaluate.models.catalogue import (
     Limits,
     Vendor,
 )
-from clipset.evaluate.models.fields import Fields, check_fields
-from clipset.evaluate.models.messages import Request, has_video
 
+Fields = dict[str, Any]
+TAKEN = {
+    "model": "Use --model.",
+    "temperature": "Use --temperature, where the command has it.",
+    "seed": "Use --seed, where the command has it.",
+    "max(completion|output)?tokens": "Use --max-tokens.",
+    "n|candidatecount": "Only one reply to a call is read. Use --repeats.",
+    "messages|input|contents": "It holds the question.",
+    "stream|background": "Replies are read whole.",
+    "apikey|authorization": "The fields are saved with the replies. Use --api-key-var.",
+}
+"""The fields that cannot be set, in lower case and without underscores, each with advice."""
 SHORTEST_SECRET = 8
 """A shorter key is a placeholder, such as `none`, and may stand in any text by chance."""
+
+
+def parse_fields(settings: Iterable[str]) -> Fields:
+    """A dot in a key nests it. A value is JSON if it parses as JSON, and otherwise text."""
+    fields: Fields = {}
+    for setting in settings:
+        key, equals, text = (piece.strip() for piece in setting.partition("="))
+        if not (equals and text and all(key.split("."))):
+            raise SettingsError(
+                f"--set {key}: write KEY=VALUE, such as --set reasoning_effort=low."
+            )
+        value = _value(key, text)
+        for name in reversed(key.split(".")):
+            value = {name: value}
+        fields = merged(fields, value)
+    return fields
+
+
+def _value(key: str, text: str) -> Any:
+    try:
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False)
+    except ValueError:
+        if text.startswith(("{", "[")):
+            raise SettingsError(
+                f"--set {key}: the value is not valid JSON. Put the setting in single quotes, so "
+                "that the shell keeps its double quotes."
+            ) from None
+        return text
+    return value
+
+
+def merged(fields: Mapping[str, Any], more: Mapping[str, Any]) -> Fields:
+    both = dict(fields)
+    for name, value in more.items():
+        nested = isinstance(value, dict) and isinstance(both.get(name), dict)
+        both[name] = merged(both[name], value) if nested else value
+    return both
+
+
+def flattened(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value with its dotted key, in the order of the keys."""
+    for name, value in sorted(fields.items()):
+        if isinstance(value, dict) and value:
+            yield from flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def check_fields(fields: Mapping[str, Any]) -> None:
+    for key, _ in flattened(fields):
+        plain = re.sub("[_-]", "", key.lower()).removeprefix("generationconfig.")
+        for pattern, advice in TAKEN.items():
+            if re.fullmatch(pattern, plain.partition(".")[0]):
+                raise SettingsError(f"--set cannot change `{key}`. {advice}")
 
 
 def variant_of(provider: str | None, fps: float | None, request_fields: Fields) -> str:

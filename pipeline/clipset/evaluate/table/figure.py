@@ -12,7 +12,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
-from clipset.evaluate.table.model import Figure, ResultsTable
+from clipset.evaluate.table import Figure, ResultsTable
 from clipset.evaluate.table.wording import heading, label
 
 FONT = "DejaVu Sans"

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from clipset.base.text import count
-from clipset.evaluate.table.model import Column, Figure, ResultsTable, TableRow
-from clipset.evaluate.table.ranking import ALPHA
+from clipset.evaluate.table import Column, Figure, ResultsTable, TableRow
+from clipset.evaluate.table.statistics import ALPHA
 
 EMPTY = "\N{EN DASH}"
 DRAFTED, VETTED = "\N{DAGGER}", "\N{DOUBLE DAGGER}"

@@ -1,24 +1,81 @@
-"""From an entry of an annotation file to a question with a checked answer."""
+"""From an entry of an annotation file to a question with a type, an author and a checked answer."""
 
 import json
 import math
 import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import get_args
 
 from clipset.answers import ANSWER_TYPES
 from clipset.answers.choice import LETTERS
 from clipset.answers.reading import DECORATION
 from clipset.base.text import fold
-from clipset.questions.annotations.cells import FORM_WORDS, NUMBER, AnswerForm, option_meant
 from clipset.questions.annotations.entries import Entry
-from clipset.questions.annotations.types import YES_NO, YES_OR_NO
+from clipset.questions.cells import FORM_WORDS, NUMBER, AnswerForm, option_meant, type_shown_by
 from clipset.questions.resolve import label_value
 from clipset.questions.sheets.sheet import ORIGINS
 from clipset.records import OWN_TASK, Question
+from clipset.records.question import Authorship, How, ReviewStatus
 from clipset.records.settings.dataset import Questions
 
+YES_NO = ["yes", "no"]
+YES_OR_NO = "yes_no"
+"""As an `answer_type` in a file, it is short for a choice between yes and no."""
+LETTER_ANSWER = re.compile(r"\(?[A-H](?:[.)](?: .*)?)?", re.DOTALL)
+ASKS_FOR_A_NUMBER = re.compile(r"\b(how|count|number)\b", re.IGNORECASE)
 KEPT_BACK = re.compile(r"n/?a|nan|null|none|hidden|withheld|tbd|-1?|\?+", re.IGNORECASE)
 SEVERAL_LETTERS = re.compile(r"[A-Z]([,;&/ ]*[A-Z])+")
+
+
+def name_types(entries: list[Entry], default: str | None) -> None:
+    """Give each entry its `answer_type`. No row changes the type of a row that has an answer.
+
+    An unanswered row takes the type of the answered rows with its wording, or else of all the
+    answered rows without options, if they have one type and it is not `text`.
+    """
+    by_wording, unanswered = defaultdict(set), []
+    for entry in entries:
+        if stated := entry.answer_type or ("choice" if entry.slots else default):
+            entry.answer_type = stated
+        elif entry.is_answered:
+            entry.answer_type = _type_shown_by(entry)
+            by_wording[entry.question].add(entry.answer_type)
+        else:
+            unanswered.append(entry)
+    in_file = set().union(*by_wording.values())
+    for entry in unanswered:
+        candidates = by_wording.get(entry.question) or (set() if "text" in in_file else in_file)
+        entry.is_untyped = len(candidates) != 1
+        entry.answer_type = "text" if entry.is_untyped else min(candidates)
+
+
+def _type_shown_by(entry: Entry) -> str:
+    is_yes_no = fold(entry.answer).strip(DECORATION) in YES_NO and not entry.alternatives
+    return YES_OR_NO if is_yes_no else type_shown_by(entry.answer)
+
+
+def without_options(entries: list[Entry]) -> list[Entry]:
+    """The answered entries that have neither options nor a stated type."""
+    return [e for e in entries if e.is_answered and not e.slots and not e.answer_type]
+
+
+def lost_their_options(entries: list[Entry], form: AnswerForm) -> Iterator[Entry]:
+    """The entries without options whose answer names an option, in the way that others do."""
+    bare, choices = without_options(entries), [entry for entry in entries if entry.slots]
+    answers = [entry.text("answer") for entry in choices or bare]
+    uses_letters = 2 * sum(bool(LETTER_ANSWER.fullmatch(text)) for text in answers) > len(answers)
+    indexes: list[str] = []
+    if form.startswith("index") and len(choices) > len(bare):
+        first, most = int(form[-1]), max(len(entry.slots) for entry in choices)
+        indexes = [str(index) for index in range(first, first + most)]
+    for entry in bare:
+        is_index = entry.answer in indexes and not ASKS_FOR_A_NUMBER.search(entry.question)
+        if is_index or (
+            (uses_letters or form == "letter") and LETTER_ANSWER.fullmatch(entry.answer)
+        ):
+            yield entry
 
 
 def question_in(entry: Entry, form: AnswerForm, settings: Questions, origin: str) -> Question:
@@ -106,3 +163,31 @@ def _option_named(answer: str, entry: Entry, form: AnswerForm) -> str:
         f"as {FORM_WORDS[form]}, its answer '{answer}' is none of its {len(entry.options)} "
         f"options. {fix} under `questions` in params.yaml."
     )
+
+
+def authorship_in(entry: Entry, models: Collection[str]) -> Authorship | None:
+    """None if the row does not say how it was made. `models` are names that are not people."""
+    typed_how, typed_status = fold(entry.text("made_how")), fold(entry.text("review_status"))
+    how: How | None = next((how for how in get_args(How) if how == typed_how), None)
+    statuses: tuple[ReviewStatus, ...] = get_args(ReviewStatus)
+    status = next((word for word in statuses if word == typed_status), None)
+    if not typed_how and not typed_status:
+        return None
+    if status is None:
+        raise ValueError(
+            f"'{typed_status}' is no `review_status`. Use accepted or rejected, or leave it empty."
+        )
+    if how is None:
+        raise ValueError(f"its `made_how` is '{typed_how}'. Use {', '.join(get_args(How))}.")
+    reviewer = entry.text("reviewed_by")
+    if status == "accepted" and fold(reviewer) in map(fold, models):
+        status = ""  # Only a person can accept a draft.
+    return Authorship(how, entry.text("made_by"), status, reviewer, entry.text("rewrite_of"))
+
+
+def label_origin_of(authorship: Authorship | None, models: Collection[str]) -> str | None:
+    """Who gave the answer, if the way in which the question was made tells that."""
+    if not authorship or authorship.how == "derived":
+        return None
+    is_by_model = authorship.how == "written" and fold(authorship.by) in map(fold, models)
+    return "model" if is_by_model or authorship.awaits_review else "human"

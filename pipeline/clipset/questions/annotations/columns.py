@@ -8,10 +8,9 @@ from typing import Any
 import pandas as pd
 
 from clipset.base.text import some, suggest
-from clipset.questions.annotations.cells import NUMBER
-from clipset.questions.annotations.frames import propose_frame_rate
-from clipset.questions.annotations.usual import USUAL
-from clipset.questions.sheets.headings import (
+from clipset.questions.annotations.entries import propose_frame_rate
+from clipset.questions.cells import NUMBER
+from clipset.questions.sheets.header import (
     columns_line,
     is_only_about_time,
     propose_span,
@@ -21,10 +20,27 @@ from clipset.questions.sheets.headings import (
 from clipset.questions.table import FILENAME_HEADERS, column_name, plain_column
 from clipset.questions.times import TIME
 from clipset.records import QUESTION_COLUMNS, QUESTION_FIELDS
-from clipset.records.columns import TAG_PREFIX
+from clipset.records.names import TAG_PREFIX
 from clipset.records.settings.dataset import Questions
 from clipset.records.settings.fields import as_list
 
+USUAL = {
+    "filename": ("filename", "file_name", "videoid", "video_path", "video", "video_name",
+                 "video_id", "vid", "vid_name", "vid_filename", "video_uid", "video_filename",
+                 "clip_name", "scene_name", "file", "key"),
+    "question": ("question", "query", "caption", "sentence", "prompt", "q", "questions",
+                 "sentences", "queries", "captions", "question_text", "question_content", "q_body",
+                 "que", "desc"),
+    "answer": ("answer", "ground_truth", "timestamp", "relevant_windows", "answer_idx", "label",
+               "correct_answer", "correct", "target", "gt", "a", "answers", "answer_id",
+               "answer_index", "correct_choice", "correct_option", "correct_idx",
+               "correct_index", "correct_answer_id", "right_answer", "answer_key", "gt_answer",
+               "ans", "anser", "truth", "solution", "timestamps", "ts", "segment", "tgt"),
+    "options": ("options", "candidates", "choices", "option", "choices.choice", "choices.text",
+                "options.text"),
+    "wrong_answers": ("wrong_answers", "incorrect_answers", "distractors", "wrong_options",
+                      "wrong_choices"),
+}  # fmt: skip
 Headings = dict[str, list[str]]
 """The headings in the file, by the name of clipset's column."""
 NUMBERED = re.compile(r"(.*?)[_.]?(\d\d?|(?<![a-z])[a-j]|(?<=option)[a-j]|(?<=choice)[a-j])")

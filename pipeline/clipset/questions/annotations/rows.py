@@ -1,25 +1,30 @@
 """An annotation file's rows as questions about videos and spans, with all their problems."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from clipset.base.text import count, fold, some
 from clipset.errors import SettingsError, SheetError, problem_list
-from clipset.questions.annotations.asking import question_in
-from clipset.questions.annotations.authorship import authorship_in, label_origin_of
-from clipset.questions.annotations.cells import FORM_WORDS, AnswerForm, as_items, forms_that_fit
-from clipset.questions.annotations.entries import Entry, entries_in, tidied
-from clipset.questions.annotations.places import PlaceReader
-from clipset.questions.annotations.sheet import BAD_ROW, MISSING_VIDEO, LeftOut, QuestionSheet
-from clipset.questions.annotations.types import lost_their_options, name_types, without_options
-from clipset.questions.finder import Finder
-from clipset.questions.prefix import prefix_between
-from clipset.questions.sheets.sheet import QuestionRow
+from clipset.questions.annotations.asking import (
+    authorship_in,
+    label_origin_of,
+    lost_their_options,
+    name_types,
+    question_in,
+    without_options,
+)
+from clipset.questions.annotations.entries import CLIP_COLUMNS, Entry, entries_in, tidied
+from clipset.questions.cells import FORM_WORDS, AnswerForm, as_items, forms_that_fit, of_each_clip
+from clipset.questions.finder import Finder, prefix_between, with_prefix
+from clipset.questions.resolve import Asked
+from clipset.questions.sheets.sheet import QuestionRow, RowReader, Sheet, SheetRow
 from clipset.questions.table import Table
+from clipset.questions.times import TimeReader
 from clipset.questions.written import tags_of, written_rows
-from clipset.records import QUESTION_COLUMNS, Label, Video
-from clipset.records.columns import TAG_PREFIX
+from clipset.records import EDITS, QUESTION_COLUMNS, Label, Video
+from clipset.records.names import TAG_PREFIX
 from clipset.records.settings import Dataset
 from clipset.records.settings.dataset import Questions
 from clipset.records.settings.fields import as_list
@@ -27,8 +32,171 @@ from clipset.records.settings.fields import as_list
 if TYPE_CHECKING:
     import pandas as pd
 
+MOST_CLIPS = 26
+NOTHING = ("null", "None", "nan")
+"""How JSON and Python write an empty place in a list."""
+BAD_ROW, MISSING_VIDEO = "questions with a fault", "questions about missing footage"
+"""Why a question is left out, in the words of the card."""
+TRIM = "To cut such spans short, add `long_spans: trim` under `questions` in params.yaml."
+SKIP = "To leave such rows out, add `bad_rows: skip` under `questions` in params.yaml."
 RARE = 0.1
 """A text question is suspect if such questions are fewer than this share of a file's choices."""
+
+
+class PlaceReader:
+    def __init__(
+        self,
+        dataset: Dataset,
+        finder: Finder,
+        entries: Iterable[Entry],
+        delimiter: str,
+        columns: list[str],
+    ) -> None:
+        """`columns` are those of clipset's columns that the file has."""
+        self._dataset, self._finder = dataset, finder
+        self._prefix = dataset.questions.prefix if dataset.questions else ""
+        self._end_is_duration = "duration" in columns
+        unit = next((unit for unit in ("ms", "frame") if f"start_{unit}" in columns), "s")
+        times = [
+            text
+            for entry in entries
+            for column in ("start", "end", "asked_at", "at")
+            for text in self._items(entry, column)
+        ]
+        self._read_time = TimeReader(times, delimiter, unit)
+        self._read_seconds = TimeReader(times, delimiter)
+
+    def read(self, entry: Entry, needs_frame: bool) -> tuple[list[SheetRow], list[str]]:
+        """A row for each of the entry's clips, and what is wrong with them."""
+        found = Sheet()
+        try:
+            places = self._places(entry)
+            may_be_still = needs_frame or len(places) > 1
+            rows = [self._row(entry, place, found, may_be_still) for place in places]
+            if found.problems:
+                return [], [problem for _, problem in found.problems]
+            clips = [row for row in rows if row]
+            return [*clips, self._frame(entry, clips[-1])] if needs_frame else clips, []
+        except ValueError as error:
+            return [], [str(error)]
+
+    def _items(self, entry: Entry, column: str) -> list[str]:
+        items = of_each_clip(
+            entry.cells.get(column, ""),
+            lambda cell: column == "filename" and self._finder.has(cell),
+        )
+        return ["" if item in NOTHING and column != "filename" else item for item in items]
+
+    def _places(self, entry: Entry) -> list[dict[str, str]]:
+        """The cells of each clip. A single value holds for all of them."""
+        lists = {column: self._items(entry, column) for column in CLIP_COLUMNS}
+        clips = max(map(len, lists.values()))
+        if clips > MOST_CLIPS:
+            raise ValueError(f"it has {clips} clips, past the limit of {MOST_CLIPS}. Use fewer.")
+        for column, items in lists.items():
+            if len(items) != clips and (len(items) > 1 or (column == "edit" and any(items))):
+                raise ValueError(
+                    f"it is about {clips} clips, but its `{column}` lists {len(items)}. "
+                    "Give one value for each clip."
+                )
+        shared = {column: entry.text(column) for column in ("group", "split")}
+        return [
+            shared | {column: items[place % len(items)] for column, items in lists.items()}
+            for place in range(clips)
+        ]
+
+    def _row(
+        self, entry: Entry, cells: dict[str, str], found: Sheet, may_be_still: bool
+    ) -> SheetRow | None:
+        cells["filename"] = with_prefix(cells["filename"], self._prefix, self._finder.has)
+        if moment := entry.text("asked_at"):
+            cells |= {"start": cells["start"] or "0", "end": moment}
+        if (edit := fold(cells["edit"])) not in ("", "none", *EDITS):
+            raise ValueError(
+                f"'{cells['edit']}' is no edit. Use {' or '.join(EDITS)}, or map `edit` to '' "
+                "under `columns` if the column is about something else."
+            )
+        is_duration = self._end_is_duration and not moment
+        reader = RowReader(
+            self._dataset, self._finder, self._read_time, found, is_duration, may_be_still
+        )
+        row = reader.row(entry.number, cells)
+        if row and edit in EDITS:
+            if not row.video:
+                raise ValueError("a clip id cannot be edited. Name the video and its span.")
+            return replace(row, edit=edit)
+        return row
+
+    def _frame(self, entry: Entry, clip: SheetRow) -> SheetRow:
+        """The frame that a point or a box refers to. Without `at`, the clip must be one frame."""
+        if not clip.video:
+            raise ValueError("a clip id does not name a frame. Name the video, and give `at`.")
+        if not (typed := entry.text("at")):
+            return replace(clip, cells=dict(clip.cells), is_frame=True)
+        moment = self._read_seconds(typed)
+        if clip.times and not clip.in_frames and not clip.times[0] <= moment <= clip.times[1]:
+            raise ValueError(f"its `at`, {typed}, is not between its start and end. Correct it.")
+        cells = clip.cells | {"start": typed, "end": typed}
+        return replace(clip, times=(moment, moment), cells=cells, in_frames=False, is_frame=True)
+
+
+class LeftOut(NamedTuple):
+    number: int
+    question: str
+    problem: str
+    kind: str = BAD_ROW
+
+
+@dataclass
+class QuestionSheet(Sheet):
+    skips_bad_rows: bool = False
+    trims_long_spans: bool = False
+    publishes_drafts: bool = False
+    in_pixels: bool = False
+    """Whether the file gives its points and boxes in pixels."""
+    left_out: dict[int, LeftOut] = field(default_factory=dict)
+    """The bad rows, by their question's position in the file."""
+    trimmed: dict[int, QuestionRow] = field(default_factory=dict)
+    """The rows with a span that was cut short, by their question's position in the file."""
+    doubts: list[tuple[str, str]] = field(default_factory=list)
+    """Where the file may have been misread: what was done, and how to change that."""
+    asked: dict[int, Asked] = field(default_factory=dict)
+    """What each planned row became, by its question's position in the file."""
+    can_skip: bool = True
+    """Whether `bad_rows` and `long_spans` apply to this file."""
+    _advice: set[str] = field(default_factory=set)
+
+    def taken(self) -> list[QuestionRow]:
+        """The rows that are not left out."""
+        rows = (row for row in self.rows if isinstance(row, QuestionRow))
+        return [row for row in rows if row.position not in self.left_out]
+
+    def refuse(self, position: int, row: LeftOut) -> None:
+        """Leave a bad row out if the owner allows that. Otherwise it stops the build."""
+        if self.skips_bad_rows and row.number:
+            self.left_out.setdefault(position, row)
+        else:
+            self.problems.append((row.number, row.problem))
+            self._advice.add(SKIP)
+
+    def refuse_row(self, row: QuestionRow, problem: str) -> None:
+        self.refuse(row.position, LeftOut(row.number, row.asked.question, problem))
+
+    def may_trim(self, row: QuestionRow, problem: str) -> bool:
+        """Whether the owner allows the row's span to be cut short. If not, the row is refused."""
+        if self.trims_long_spans:
+            self.trimmed[row.position] = row
+        else:
+            self.refuse_row(row, problem)
+            self._advice.add(TRIM)
+        return self.trims_long_spans
+
+    def check(self) -> None:
+        try:
+            super().check()
+        except SheetError as error:
+            advice = sorted(self._advice) if self.can_skip else []
+            raise SheetError("\n".join([str(error), *advice])) from None
 
 
 def read_questions(path: Path | None, dataset: Dataset, videos: list[Video]) -> QuestionSheet:
@@ -105,7 +273,7 @@ def _entries(
 ) -> tuple[list[Entry], list[str]]:
     """The table's questions, and which of clipset's columns it has."""
     from clipset.questions.annotations.columns import resolve, unread_questions
-    from clipset.questions.annotations.frames import in_seconds
+    from clipset.questions.annotations.entries import in_seconds
 
     if frame.empty:
         raise SheetError(f"{sheet.path} has no questions. Add some, or remove `questions`.")

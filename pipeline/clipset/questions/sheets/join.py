@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from clipset.media.timeline import Timeline
-from clipset.questions.annotation import Annotation
+from clipset.questions.resolve import Annotation
 from clipset.questions.sheets.sheet import Sheet, SheetRow
 from clipset.records import Claim, Clip, Label
 

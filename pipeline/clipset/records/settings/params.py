@@ -12,8 +12,7 @@ from pydantic_core import ErrorDetails
 from clipset.base import limits
 from clipset.base.text import suggest
 from clipset.errors import SettingsError, problem_list
-from clipset.records.settings.contradictions import contradictions
-from clipset.records.settings.dataset import Dataset
+from clipset.records.settings.dataset import Dataset, contradictions
 from clipset.records.settings.fields import NAME_PATTERN, KeyPath, Problem
 from clipset.records.settings.source import source_type
 

@@ -11,8 +11,7 @@ from clipset.base.text import some, suggest
 from clipset.errors import ClipsetError
 from clipset.records import Video
 from clipset.sources.context import SourceContext
-from clipset.sources.lerobot import LerobotSource
-from clipset.sources.lerobot.conditions import Condition, stretches
+from clipset.sources.lerobot import Condition, LerobotSource, stretches
 from clipset.sources.lerobot.metadata import Metadata
 
 TASK = "task"

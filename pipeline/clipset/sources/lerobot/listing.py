@@ -1,33 +1,71 @@
 """From a LeRobot dataset's metadata to its videos."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
 from clipset.base import download, files
 from clipset.base.console import notice
-from clipset.base.decoding import read_text
+from clipset.base.files import read_text
 from clipset.base.network import Remote
 from clipset.base.text import some, suggest
 from clipset.errors import ClipsetError, MediaError
 from clipset.records import Episode, Origin, Video
 from clipset.sources.context import SourceContext
+from clipset.sources.hub import Repository, card_license
 from clipset.sources.lerobot import LerobotSource
 from clipset.sources.lerobot.columns import Columns
-from clipset.sources.lerobot.frames import unpack
 from clipset.sources.lerobot.metadata import Camera, Metadata, Track
-from clipset.sources.storage.repository import Repository, card_license
 
+ROWS_A_BATCH = 64
+JPEG_START = b"\xff\xd8"
 CONVERSION = "converted to the LeRobot format"
-
-
 NO_FILE = "the metadata does not say which file holds it, or where. Leave the episode out"
-
-
 Find = Callable[[list[str]], dict[str, Remote | None]]
 """Takes file names, and returns those that the dataset has."""
+
+
+def unpack(table: Path, track: Track, target: Path) -> tuple[str, ...]:
+    """Write the track's frames into `target`, and return their names in order."""
+    import pyarrow
+
+    names, numbers = [], []
+    try:
+        for number, picture in _pictures(table, track):
+            numbers.append(number)
+            names.append(f"{number:06d}.{'jpg' if picture.startswith(JPEG_START) else 'png'}")
+            # Unchanged files are left alone, so their checksums stay cached.
+            files.write(target / names[-1], picture)
+    except (pyarrow.ArrowException, KeyError, TypeError, FileNotFoundError) as error:
+        raise MediaError(
+            f"its frames cannot be read from {track.file} ({error}). Restore the file"
+        ) from None
+    if not names or sorted(numbers) != list(range(track.length)):
+        raise MediaError(
+            f"the metadata gives it {track.length} frames, but {track.file} holds {len(numbers)}, "
+            "or numbers them otherwise. Leave the episode out"
+        )
+    return tuple(sorted(names))
+
+
+def _pictures(table: Path, track: Track) -> Iterator[tuple[int, bytes]]:
+    import pyarrow.dataset
+
+    key = track.camera.key
+    # Feature names hold dots, which a plain column name would read as nesting.
+    columns = {"number": pyarrow.dataset.field("frame_index"), "image": pyarrow.dataset.field(key)}
+    batches = pyarrow.dataset.dataset(table, format="parquet").to_batches(
+        columns=columns,
+        filter=pyarrow.dataset.field("episode_index") == track.episode,
+        batch_size=ROWS_A_BATCH,
+    )
+    for batch in batches:
+        for row in batch.to_pylist():
+            if not row["image"]["bytes"]:
+                raise KeyError(f"frame {row['number']} has a path but no picture")
+            yield int(row["number"]), row["image"]["bytes"]
 
 
 def list_folder(context: SourceContext, source: LerobotSource) -> list[Video]:

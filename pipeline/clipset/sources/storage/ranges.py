@@ -6,7 +6,7 @@ from pathlib import Path
 
 from clipset.base.download import RangesIgnored, download_range
 from clipset.base.network import Remote
-from clipset.media.boxes import mp4_boxes
+from clipset.media.containers import mp4_boxes
 from clipset.media.footage import PieceReader, list_pieces
 from clipset.media.index import Index
 from clipset.records import Span

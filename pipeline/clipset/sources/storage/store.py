@@ -1,31 +1,98 @@
-"""Getting as much of each video's file as the clips need, and an index of it."""
+"""Getting as much of each video's file as the clips need, and finding it again."""
 
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from functools import partial
+from fractions import Fraction
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from clipset.base import download, files
 from clipset.base.console import progress
+from clipset.base.libraries import decoder_versions
 from clipset.base.workers import Pool
-from clipset.errors import MediaError, TransientMediaError
-from clipset.media.footage import MP4_SUFFIXES, Footage, list_pieces
-from clipset.media.index import Index
+from clipset.errors import ClipsetError, MediaError, TransientMediaError
+from clipset.media.footage import ALPHA_SUFFIXES, BARE_SUFFIXES, MP4_SUFFIXES, Footage, list_pieces
+from clipset.media.index import FRAME, Index
+from clipset.media.timeline import Timeline
 from clipset.project import Workspace
 from clipset.records import Clip, LocalCopy, Span, Video
-from clipset.sources.storage import ranges
-from clipset.sources.storage.checksums import Checksums
-from clipset.sources.storage.fetched import FetchedFiles
+from clipset.sources.storage import jobs, ranges
 from clipset.sources.storage.jobs import Confirming, Indexing
 
+TYPICAL_PHOTO_PIXELS = 12_000_000
 SMALL_FILE_BYTES = 1_000_000
 SMALL_MEMBER_BYTES = 100_000_000
 """Up to this size a zip's member is read whole, because its CRC covers only the whole."""
 MOST_OF_A_FILE = 0.85
 INDEXED_BYTES_A_TIMEOUT = 10_000_000
+
+
+class Checksums:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._known = files.read_cached_json(workspace.checksums)
+
+    def of(self, path: Path, algorithm: str = "sha256") -> str:
+        key = f"{algorithm}:{self._workspace.project.relative(path)}"
+        state = files.state(path)
+        if self._known.get(key, [None])[0] != state:
+            self._known[key] = [state, files.checksum(path, algorithm)]
+        return str(self._known[key][1])
+
+    def save(self) -> None:
+        files.write_json(self._workspace.checksums, dict(sorted(self._known.items())))
+
+
+class FetchedFiles:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._read_index = lru_cache(maxsize=8)(Index.cached)
+
+    def path(self, video: Video) -> Path:
+        return self._workspace.project.resolve(video.path)
+
+    def pieces(self, video: Video) -> Path:
+        assert video.remote
+        path = self.path(video)
+        return path.with_name(f"{path.name}.{files.digest(video.remote.identity)[:8]}.pieces")
+
+    def footage(self, video: Video, copy: LocalCopy) -> Footage:
+        if copy.download == "ranges" and video.remote:
+            return Footage(self.pieces(video), whole_size=video.remote.size)
+        return Footage(self.path(video), stills=video.stills, rate=video.stream_rate)
+
+    def index_path(self, copy: LocalCopy, video: Video | None = None) -> Path:
+        # Pieces are indexed from the header alone, so the whole file's index may differ.
+        key = files.digest(copy.content, copy.download == "ranges", decoder_versions())
+        if video and (video.stream_rate or video.path.lower().endswith(BARE_SUFFIXES)):
+            key = files.digest(key, video.stream_rate)
+        if video and video.path.lower().endswith(ALPHA_SUFFIXES):
+            key = files.digest(key, "alpha")
+        return self._workspace.indexes / f"{key[:32]}.index"
+
+    def index(self, video: Video, copy: LocalCopy) -> Index:
+        if video.stills:
+            return stills_index(len(video.stills), video.still_rate)
+        if index := self._read_index(self.index_path(copy, video)):
+            return index
+        raise ClipsetError(
+            f"The index of {video.name} is missing. Run `clipset fetch {self._workspace.name}`."
+        )
+
+    def locate(self, video: Video, copy: LocalCopy) -> tuple[Timeline, int]:
+        """The video's own timeline, and the frame of its file at which it starts."""
+        timeline = self.index(video, copy).timeline
+        span = jobs.span_in(timeline, video.episode) if video.episode else None
+        return (timeline.part(span), span.start) if span else (timeline, 0)
+
+
+def stills_index(count: int, rate: Fraction) -> Index:
+    return Index(Timeline.steady(count, rate), np.empty(0, FRAME), TYPICAL_PHOTO_PIXELS)
 
 
 @dataclass(eq=False)

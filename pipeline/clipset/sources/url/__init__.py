@@ -1,8 +1,11 @@
-"""Files and archives at any address: the web, a bucket, the Hub or a local path."""
+"""Files and archives at any address: the web, a bucket, the Hub or a disk."""
 
 import glob
 import os
+import re
 from collections.abc import Callable, Iterator
+from itertools import product
+from math import prod
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,7 +16,34 @@ from clipset.records.settings import Dataset
 from clipset.records.settings.fields import Problem, Text, Texts
 from clipset.sources.base import RemoteFilesSource
 from clipset.sources.context import SourceContext, field_problems
-from clipset.sources.url import braces
+
+MOST_ADDRESSES = 100_000
+GROUP = re.compile(r"(?<!\$)\{(\d{1,18}\.\.\d{1,18}|[^{}]*,[^{}]*)\}")
+
+
+def expand(address: str) -> list[str]:
+    """Expand the braces in an address. A link's query, after `?`, stays as it is."""
+    path, mark, query = address.partition("?") if "://" in address else (address, "", "")
+    parts = GROUP.split(path)
+    options = [_options(part) if at % 2 else [part] for at, part in enumerate(parts)]
+    _refuse_too_many(prod(map(len, options)))
+    return ["".join(chosen) + mark + query for chosen in product(*options)]
+
+
+def _options(group: str) -> list[str]:
+    if "," in group:
+        return group.split(",")
+    ends = group.split("..")
+    low, high = sorted(map(int, ends))
+    _refuse_too_many(high - low + 1)
+    padded = any(len(end) > 1 and end.startswith("0") for end in ends)
+    width = max(map(len, ends)) if padded else 0
+    return [str(number).zfill(width) for number in range(low, high + 1)]
+
+
+def _refuse_too_many(total: int) -> None:
+    if total > MOST_ADDRESSES:
+        raise ValueError(f"its braces stand for over {MOST_ADDRESSES:,} addresses. Name fewer.")
 
 
 class UrlSource(RemoteFilesSource):
@@ -30,12 +60,12 @@ class UrlSource(RemoteFilesSource):
     @classmethod
     def _braces_expand(cls, urls: list[str]) -> list[str]:
         for url in urls:
-            braces.expand(os.path.expandvars(url))
+            expand(os.path.expandvars(url))
         return urls
 
     @property
     def addresses(self) -> list[str]:
-        return [address for pattern in self.patterns for address in braces.expand(pattern)]
+        return [address for pattern in self.patterns for address in expand(pattern)]
 
     @property
     def patterns(self) -> list[str]:

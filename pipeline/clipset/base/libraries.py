@@ -1,0 +1,45 @@
+"""The libraries that only some commands need, and those on which the output's bytes depend."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from importlib.metadata import version
+
+from clipset import __version__
+from clipset.errors import SettingsError
+
+MEDIA_REVISION = 1
+"""Raise it when a change to clipset alters indexes or media, so that caches are made again."""
+
+
+@contextmanager
+def needing(extra: str, what: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise SettingsError(
+            f"{what} needs {error.name or 'more libraries'}. In a clone of clipset, run `pip "
+            f"install '.[{extra}]'`."
+        ) from None
+
+
+def needing_vision(what: str) -> AbstractContextManager[None]:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    return needing("vision", what)
+
+
+@cache
+def decoder_versions() -> dict[str, str]:
+    # A PyAV wheel holds FFmpeg and x264, so its version stands for theirs.
+    return {"media": str(MEDIA_REVISION), "av": version("av")}
+
+
+@cache
+def media_versions() -> dict[str, str]:
+    return decoder_versions() | {"pillow": version("pillow")}
+
+
+@cache
+def tool_versions() -> dict[str, str]:
+    return {"clipset": __version__} | media_versions() | {"pyarrow": version("pyarrow")}

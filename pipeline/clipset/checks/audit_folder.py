@@ -1,1 +1,0 @@
-"""The audit: its inputs, its report, the repair of shortcuts, and the recheck with ffmpeg."""

@@ -1,1 +1,0 @@
-"""A judge model's verdicts on the replies that the rule does not accept."""

@@ -1,1 +1,0 @@
-"""The five stages: fetch, prepare, audit, pack and push."""

@@ -1,1 +1,0 @@
-"""The commands that are not stages. Each returns its result, and the CLI prints it."""
