@@ -43,7 +43,7 @@ lmms-eval: .venv/installed-dev
 
 student: .venv/installed-dev
 	$(call install,$(STUDENT_ENV),-c constraints.txt -e '.[vision]' hypothesis pytest)
-	$(STUDENT_ENV)/bin/pytest -q tests/commands/test_baseline.py -k real_student
+	$(STUDENT_ENV)/bin/pytest -q tests/results/test_baseline.py -k real_student
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)

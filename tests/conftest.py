@@ -17,7 +17,7 @@ from tests.standins.chat import Chat
 from tests.standins.figshare import Figshare
 from tests.standins.hub import Hub
 from tests.standins.server import Storage
-from tests.studio import Studio, clipset
+from tests.studio import NAME, Studio, clipset
 
 # The Hub's libraries read these on import. Port 9 on loopback refuses at once.
 for name in ("HF_TOKEN", "HF_HUB_OFFLINE", "CLIPSET_ID_KEY", "OPENAI_API_KEY"):
@@ -170,3 +170,22 @@ def s3(s3_server, monkeypatch):
 def chat():
     with Chat() as server:
         yield server
+
+
+@pytest.fixture
+def owner(tmp_path):
+    home = Studio(tmp_path / "drive").labelled(4)
+    home.video("unlabelled.mp4")
+    project = tmp_path / "owner" / NAME
+    clipset(
+        "init",
+        project,
+        "--videos",
+        "videos",
+        "--labels",
+        "labels.csv",
+        "--license",
+        "CC0-1.0",
+        cwd=home.root,
+    )
+    return project

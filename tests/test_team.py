@@ -1,8 +1,6 @@
 """A colleague with git, a DVC remote and the key, and no footage."""
 
-import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,53 +8,10 @@ import pytest
 from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
 from clipset.project import Project
-from tests.studio import NAME, Studio, clipset, contents, read_lines
+from tests.studio import NAME, clipset, contents, read_lines
+from tests.team import clone, commit, run
 
 WEIGHTS = Path(__file__).parents[2] / "shared/models/yunet_n_640_640.onnx"
-SOMEONE = {
-    f"GIT_{who}_{what}": "t@example.org"
-    for who in ("AUTHOR", "COMMITTER")
-    for what in ("NAME", "EMAIL")
-}
-
-
-def run(folder, *command, status=0):
-    done = subprocess.run(
-        command, cwd=folder, env=os.environ | SOMEONE, capture_output=True, text=True
-    )
-    assert done.returncode == status, done.stdout + done.stderr
-    return done.stdout + done.stderr
-
-
-def commit(folder):
-    run(folder, "git", "add", "-A")
-    run(folder, "git", "commit", "-qm", "Work")
-
-
-@pytest.fixture
-def owner(tmp_path):
-    home = Studio(tmp_path / "drive").labelled(4)
-    home.video("unlabelled.mp4")
-    project = tmp_path / "owner" / NAME
-    clipset(
-        "init",
-        project,
-        "--videos",
-        "videos",
-        "--labels",
-        "labels.csv",
-        "--license",
-        "CC0-1.0",
-        cwd=home.root,
-    )
-    return project
-
-
-def clone(owner, name):
-    run(owner.parents[1], "git", "clone", "-q", owner, name)
-    (owner.parents[1] / name / ".clipset").mkdir()
-    shutil.copy(owner / ".clipset/id.key", owner.parents[1] / name / ".clipset")
-    return owner.parents[1] / name
 
 
 def test_joining_without_footage(owner, tmp_path, hub, chat, request):

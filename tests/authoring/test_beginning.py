@@ -7,7 +7,7 @@ import pytest
 from clipset.authoring.clips import clips_in
 from clipset.building.footage import Library
 from clipset.questions.written import Shown
-from tests.labels.test_written import row, save
+from tests.questions.rows import row, save
 from tests.studio import NAME, clipset
 
 DRAFT = {"made_how": "drafted", "made_by": "some-model"}

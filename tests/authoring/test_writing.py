@@ -13,57 +13,14 @@ from clipset import load
 from clipset.answers import Posed, type_of
 from clipset.authoring.forms import in_videos_time
 from clipset.authoring.trial import in_fair_order, length_warnings
-from clipset.authoring.write import Desk
-from clipset.authoring.write.routes import create_app
 from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
 from clipset.questions.written import Shown, Written, WrittenFile
+from tests.authoring.page import CHOICE, Page
 from tests.studio import NAME, OWN
 from tests.videos import number_of, numbered, numbers_in, write_lerobot, write_video
 
 UNEVEN = {"stamps": [n * 67 + n % 3 * 21 for n in range(30)], "tick": Fraction(1, 1000)}
-CHOICE = {"answer_type": "choice", "options": ["cup", "pen", "key"], "answer": "cup"}
-
-
-class Page:
-    def __init__(self, studio, author="ana"):
-        workspace = studio.workspace
-        self.client = create_app(Desk(workspace, workspace.pool(), author)).test_client()
-        self.session = self.get("/api/session").json
-        self.video = self.session["videos"][0]["id"]
-
-    def get(self, url, status=200):
-        reply = self.client.get(url)
-        assert reply.status_code == status, reply.text
-        reply.get_data()
-        reply.close()
-        return reply
-
-    def post(self, route, status=200, **body):
-        headers = {"X-Page-Token": self.session["token"]}
-        reply = self.client.post(f"/api/{route}", json=body, headers=headers)
-        assert reply.status_code == status, reply.text
-        return reply.json
-
-    def clip(self, start=5, end=25, edit=""):
-        return {"video": self.video, "start": start, "end": end, "edit": edit}
-
-    def form(self, **fields):
-        return {"clips": [self.clip()], "question": "What is picked up?"} | (
-            fields if "answer_type" in fields else CHOICE | fields
-        )
-
-    def add(self, **fields):
-        return self.post("save", question=self.form(**fields))["handle"]
-
-    def open(self, key):
-        return self.get(f"/api/questions/{key}").json["question"]
-
-    def parts(self, preview):
-        return [
-            part.get("text") or (part["mime"], self.get(part["url"]).data)
-            for part in preview["parts"]
-        ]
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from clipset.checks.probes.remedies import cropping, rewording
 from clipset.pages import verdict_of
 from clipset.records import Finding, Question
 from clipset.records.settings import Crop
-from tests.checks.test_shortcuts import CLIPS, build, stamp
+from tests.checks.planted import CLIPS, build, stamp
 from tests.studio import NAME
 
 

@@ -1,16 +1,14 @@
 """Exported tasks mark as clipset does. The real harnesses run under `make harnesses`."""
 
 import json
-import os
-import subprocess
 import sys
 import zlib
-from pathlib import Path
 
 import pytest
 import yaml
 from datasets import load_dataset
 
+from tests.evaluate.harness import environment, run
 from tests.standins.chat import parts_of
 from tests.studio import NAME, read_lines
 
@@ -21,12 +19,6 @@ REPLIES = {
     "When": ["0 to 3", "from 0:03 to 0:05.5", "1-2.5 s"],
 }
 METRICS = ("accuracy", "paired_accuracy", "mra", "mean_iou")
-
-
-def environment(name):
-    if not os.environ.get(name):
-        pytest.skip("run `make harnesses`")
-    return Path(os.environ[name]) / "bin"
 
 
 def scripted(request):
@@ -42,14 +34,6 @@ def motion(studio, chat):
         tasks={}, sources={"drawn": {"type": "motion", "count": 6}}, media={"frames": 2}
     ).until()
     return studio
-
-
-def run(*command, cwd, **variables):
-    done = subprocess.run(
-        command, cwd=cwd, env=os.environ | variables, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout + done.stderr
 
 
 def ours(studio, logs):

@@ -18,7 +18,7 @@ from clipset.evaluate.prompts import thinned
 from clipset.evaluate.runner import fields_of
 from clipset.evaluate.setup import Options
 from clipset.release.reader import Release
-from tests.evaluate.test_runs import evaluate
+from tests.evaluate.running import evaluate
 from tests.standins.chat import parts_of
 from tests.studio import NAME, TASKS, Studio, read_lines
 from tests.videos import number_of

@@ -1,7 +1,6 @@
 """Running and scoring. The replies come from scripts in these tests, not from models."""
 
 import io
-import json
 import os
 import shlex
 import subprocess
@@ -14,6 +13,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from clipset.base import stats
 from clipset.base.tiles import tiles_of
+from tests.evaluate.running import evaluate, replies
 from tests.standins.chat import parts_of
 from tests.standins.server import Reply
 from tests.studio import NAME, TASKS, read_lines
@@ -24,34 +24,6 @@ from tests.videos import number_of, numbers_in
 def built(studio):
     studio.labelled(4).until()
     return studio
-
-
-def replies(studio, model, *answers, name=None):
-    """Each of `answers` is one clip's replies, in the order of the files: yes, no, yes, no."""
-    ids = [row["clip_id"] for _, row in sorted(studio.by_file().items())]
-    lines = [
-        {"clip_id": clip, "model": model, "task": "hands", "response": one}
-        for clip, given in zip(ids, answers, strict=False)
-        for one in given
-    ]
-    return studio.write(
-        name or f"{model}.jsonl", "".join(json.dumps(line) + "\n" for line in lines)
-    )
-
-
-def evaluate(studio, chat, *options, status=0):
-    return studio.run(
-        "eval",
-        NAME,
-        "--model",
-        "script",
-        "--base-url",
-        chat.base_url,
-        "--out",
-        "out.jsonl",
-        *options,
-        status=status,
-    )
 
 
 def test_scores(built):

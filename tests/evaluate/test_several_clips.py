@@ -20,30 +20,15 @@ from clipset.evaluate.runner import asked
 from clipset.evaluate.setup import Options
 from clipset.release.manifest import ManifestRow
 from clipset.release.reader import Release
-from tests.evaluate.test_harnesses import environment, run
+from tests.evaluate.harness import environment, run
+from tests.evaluate.several_clips import QUESTIONS
 from tests.history import FORMAT_2, extract
-from tests.release.test_verify import reseal
+from tests.release.tampering import reseal
 from tests.standins.chat import parts_of
 from tests.studio import NAME, Studio, read_lines
 from tests.videos import number_of
 
 # A frame's number is its place in the video, plus 100 in b.mp4 and 200 in c.mp4.
-QUESTIONS = (
-    {"filename": ["a.mp4", "b.mp4"], "question": "Faster?", "options": ["Clip 1", "Clip 2"],
-     "answer": "Clip 2"},
-    {"filename": ["a.mp4", "c.mp4"], "start": [1, 0], "end": [1, 3], "question": "Same?",
-     "answer": "no"},
-    {"filename": "a.mp4", "at": 2, "question": "Point.", "answer_type": "point",
-     "answer": [0.1, 0.6, 0.3, 0.9]},
-    {"filename": "a.mp4", "at": 2, "question": "Box.", "answer_type": "box",
-     "answer": [0.1, 0.6, 0.3, 0.9]},
-    {"filename": "a.mp4", "question": "Order.", "answer_type": "order",
-     "options": ["cut", "stir", "pour"], "answer": ["stir", "cut", "pour"]},
-    {"filename": "a.mp4", "question": "Several.", "answer_type": "several",
-     "options": ["cup", "pen", "key"], "answer": ["cup", "key"]},
-    {"filename": ["a.mp4", "b.mp4"], "question": "Moment.", "answer_type": "moment", "answer": 1.5,
-     "tolerance": 0.5},
-)  # fmt: skip
 
 
 @pytest.fixture(scope="module")

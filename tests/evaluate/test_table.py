@@ -18,7 +18,7 @@ from clipset.evaluate.table.building import results_table
 from clipset.evaluate.table.formats import as_markdown
 from clipset.release.info import Filter, Making
 from clipset.release.reader import Release
-from tests.evaluate.test_runs import replies as replies_to_task
+from tests.evaluate.running import replies as replies_to_task
 from tests.studio import NAME, Studio
 
 HOSTILE = [

@@ -1,6 +1,6 @@
 """The warning that unreadable replies could change a model's rank."""
 
-from tests.evaluate.test_runs import replies
+from tests.evaluate.running import replies
 from tests.studio import NAME
 
 

@@ -8,9 +8,8 @@ from clipset.grading.page import assign
 from clipset.grading.review import dismiss, drop, review_items
 from clipset.grading.session import Grading
 from clipset.questions.written import Shown
-from tests.grading.test_grading import MOOD, read_csv, serving
-from tests.grading.test_grading_page import at
-from tests.labels.test_written import row, save
+from tests.grading.serving import MOOD, at, read_csv, serving
+from tests.questions.rows import row, save
 from tests.studio import NAME, TASKS, contents
 
 DRAFT = {"made_how": "drafted", "made_by": "some-model"}

@@ -1,9 +1,6 @@
 """The graders here are scripts in a test; their names stand for people."""
 
-import csv
 import re
-import signal
-from contextlib import contextmanager
 from unittest.mock import ANY
 
 import httpx2
@@ -14,11 +11,8 @@ from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
 from clipset.records import LedgerEntry
 from clipset.records.question import question_id
+from tests.grading.serving import MOOD, read_csv, serving
 from tests.studio import NAME, TASKS
-
-MOOD = {
-    "mood": {"question": "What mood?", "choices": ["calm", "cross"], "rules": "<b>Tails</b> count."}
-}
 
 
 def grades(studio, grader, *answers, header="filename,answer"):
@@ -29,11 +23,6 @@ def grades(studio, grader, *answers, header="filename,answer"):
 def released(studio):
     studio.until()
     return {name: (row["answer"], row["label_origin"]) for name, row in studio.by_file().items()}
-
-
-def read_csv(path):
-    with path.open() as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.fixture
@@ -155,17 +144,6 @@ def test_grades_outlive_the_key_and_the_settings_but_not_their_footage(unlabelle
         if question_id(e.clip_id, "hands") in kept.answers
     ) == ["take2.mp4", "take3.mp4"]
     assert len(kept.unused_rows) == 2
-
-
-@contextmanager
-def serving(studio, *options):
-    with studio.start("grade", NAME, *options) as server:
-        try:
-            address = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())
-            assert address, server.stderr.read()
-            yield address[0]
-        finally:
-            server.send_signal(signal.SIGKILL)
 
 
 def test_the_server_is_blind_and_answers_only_its_own_page(studio):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.grading.test_grading import read_csv, serving
+from tests.grading.serving import at, read_csv, serving
 from tests.studio import NAME, TASKS
 
 
@@ -16,10 +16,6 @@ def three(studio):
 
 def grades(studio, name="a"):
     return read_csv(studio.root / f"labels/set/grades/{name}.csv")
-
-
-def at(page, words):
-    page.locator("#step", has_text=words).wait_for()
 
 
 def too_small_to_tap(page):

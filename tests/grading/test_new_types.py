@@ -11,7 +11,7 @@ from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
 from clipset.grading.sheet import gradable
 from clipset.records.question import question_id
-from tests.grading.test_grading import read_csv, serving
+from tests.grading.serving import read_csv, serving
 from tests.studio import NAME
 
 REGION = "[0.2, 0.2, 0.6, 0.6]"

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import yaml
 
 from clipset.project import Project
-from tests.authoring.test_writing import Page
+from tests.authoring.page import Page
 from tests.manual.blocks import fenced
 from tests.studio import OWN, Studio, clipset
 

@@ -5,6 +5,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from clipset.media import cut
+from tests.release.tampering import reseal
 from tests.studio import NAME, clipset, read_lines
 from tests.videos import FOOTAGE, needs_ffmpeg, needs_footage, numbered, write_video
 
@@ -13,16 +14,6 @@ from tests.videos import FOOTAGE, needs_ffmpeg, needs_footage, numbered, write_v
 def built(studio):
     studio.labelled().source(license="MIT").until()
     return studio
-
-
-def reseal(folder):
-    """Make release.json agree with the files again, as someone who tampers would."""
-    info = json.loads((folder / "release.json").read_text())
-    present = {name: folder / name for name in info["files"] if (folder / name).exists()}
-    info["files"] = {
-        name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in present.items()
-    }
-    (folder / "release.json").write_text(json.dumps(info))
 
 
 def edit_first_row(folder, **fields):

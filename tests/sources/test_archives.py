@@ -17,7 +17,7 @@ import pytest
 
 from clipset.grading.session import Grading
 from clipset.sources import url
-from tests.sources.test_url import Web, archive
+from tests.standins.web import Web, archive
 from tests.studio import NAME, Studio
 from tests.videos import numbers_in, write_video
 

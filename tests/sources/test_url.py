@@ -1,42 +1,15 @@
 """Footage at any address, and inside archives, of which only the needed bytes are fetched."""
 
 import dataclasses
-import io
 import json
-import tarfile
 import zipfile
-import zlib
 
 import pytest
 
 from tests.standins.seaweed import SECRET, Relay
-from tests.standins.server import Reply, Server
+from tests.standins.web import Web, archive
 from tests.studio import NAME, contents
 from tests.videos import numbers_in, write_video
-
-
-class Web(Server):
-    routes = (("GET|HEAD", r"/(.*)", "get"),)
-
-    def __init__(self):
-        super().__init__()
-        self.files = {}
-
-    def get(self, request, name):
-        if name in self.files:
-            return self.file(
-                request, self.files[name], {"ETag": f'"{zlib.crc32(self.files[name])}"'}
-            )
-        links = "".join(
-            f'<a href="{self.url}/{one}">x</a>' for one in self.files if one.startswith(name)
-        )
-        return Reply(links.encode(), 200 if links else 404, {"Content-Type": "text/html"})
-
-
-@pytest.fixture
-def web():
-    with Web() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")
@@ -54,19 +27,10 @@ def members(tmp_path_factory):
     }
 
 
-def archive(name, members, compression=zipfile.ZIP_STORED):
-    data = io.BytesIO()
-    if name.endswith(".zip"):
-        with zipfile.ZipFile(data, "w", compression) as packed:
-            for member, content in members.items():
-                packed.writestr(member, content)
-    else:
-        with tarfile.open(fileobj=data, mode="w:gz" if name.endswith("gz") else "w") as packed:
-            for member, content in members.items():
-                info = tarfile.TarInfo(member)
-                info.size = len(content)
-                packed.addfile(info, io.BytesIO(content))
-    return data.getvalue()
+@pytest.fixture
+def web():
+    with Web() as server:
+        yield server
 
 
 def source(studio, *urls, **settings):

@@ -6,7 +6,7 @@ from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
 from clipset.questions.resolve import Claims, Settlement, resolve
 from clipset.records import Claim, Label
-from tests.grading.test_grading import read_csv
+from tests.grading.serving import read_csv
 from tests.studio import NAME, OWN, TASKS, Studio
 
 HAND = TASKS["hands"]["question"]

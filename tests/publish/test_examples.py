@@ -13,8 +13,8 @@ from PIL import Image
 import clipset
 from clipset.publish import shards
 from clipset.release.examples import CARD_HEADING
-from tests.evaluate.test_several_clips import QUESTIONS as NEWER_QUESTIONS
-from tests.release.test_verify import reseal
+from tests.evaluate.several_clips import QUESTIONS as NEWER_QUESTIONS
+from tests.release.tampering import reseal
 from tests.studio import NAME, Studio, contents, read_lines
 from tests.videos import numbered
 

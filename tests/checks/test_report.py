@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 from PIL import Image
 
-from tests.checks.test_shortcuts import build, stamp
+from tests.checks.planted import build, stamp
 from tests.studio import NAME
 from tests.videos import write_lerobot
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.history import FORMAT_2, extract
-from tests.labels.test_written import row, save
+from tests.questions.rows import row, save
 from tests.studio import NAME, Studio, contents
 
 DRAFT = {"made_how": "drafted", "made_by": "Lab/Drafter-2B"}

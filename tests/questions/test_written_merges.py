@@ -6,7 +6,7 @@ import pytest
 
 from clipset.project.git import set_up_drivers, write_attributes
 from clipset.questions.written import Shown, WrittenFile
-from tests.labels.test_written import row, save
+from tests.questions.rows import row, save
 
 DRAFT = {"made_how": "drafted", "made_by": "some-model"}
 ACCEPTED = {"review_status": "accepted", "reviewed_by": "ana"}

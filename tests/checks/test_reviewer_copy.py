@@ -7,7 +7,7 @@ import pytest
 
 from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
-from tests.checks.test_shortcuts import build, stamp
+from tests.checks.planted import build, stamp
 from tests.studio import NAME, clipset
 
 SECRETS = ("zq-file", "zq-answer", "zq-note", "zq-grader", "zq-folder")

@@ -9,7 +9,7 @@ import yaml
 
 from tests import history
 from tests.studio import NAME, clipset
-from tests.test_team import commit, owner, run  # noqa: F401
+from tests.team import commit, run
 
 WORKFLOW = ".github/workflows/clipset.yml"
 
@@ -36,7 +36,7 @@ def checked(project, folder, key):
     return done.returncode, log
 
 
-def test_it_needs_the_key_and_no_footage_and_fails_with_the_audit(owner, tmp_path):  # noqa: F811
+def test_it_needs_the_key_and_no_footage_and_fails_with_the_audit(owner, tmp_path):
     run(owner, "dvc", "remote", "add", "-d", "team", tmp_path / "remote")
     commit(owner)
     clipset("build", cwd=owner)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.studio import NAME, Studio, clipset, contents
-from tests.test_team import clone, commit, run
+from tests.team import clone, commit, run
 
 
 @pytest.fixture
