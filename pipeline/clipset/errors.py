@@ -21,6 +21,13 @@ class WrongKey(SettingsError):
     """The project's id key is absent, or is not the one that it has had."""
 
 
+class AnswersWithheld(ClipsetError):
+    """Only the dataset's owner can mark these replies."""
+
+    def __str__(self) -> str:
+        return "The answers are withheld. Send the replies to the owner, to score in the project."
+
+
 class SheetError(ClipsetError):
     """A sheet cannot be used as it stands."""
 

@@ -94,8 +94,9 @@ def test_only_like_is_compared_with_like(built):
     ablation = table_with(card, "Ablated")[ODD]
     assert ablation["Ablated"] == "50.0% (partial: 2 of 8)"
     assert ablation["Full run"] == "100.0% (partial: 2 of 8)"
-    plotted = {r.model: r for r in Contents.cached(built.workspace.audited).results if r.wilson}
-    assert {name: r.guesses["constant"] for name, r in plotted.items()} == {ODD: 5 / 8, "few": 1}
+    (plotted,) = Contents.cached(built.workspace.audited).model_tables
+    assert {row.model: row.guesses.get("constant") for row in plotted.rows} == {ODD: None, "few": 1}
+    assert 5 / 8 in [row.accuracy for row in plotted.references if row.kind == "constant"]
 
 
 def test_a_quoted_reply_stays_text_and_names_no_file(built):

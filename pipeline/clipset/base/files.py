@@ -221,30 +221,34 @@ def inside(folder: Path, name: str) -> Path:
     return folder / PurePosixPath(name)
 
 
-class Text(NamedTuple):
+class FileText(NamedTuple):
     content: str
     encoding: str
 
 
-def read_text(path: Path, stated: str | None = None) -> Text:
-    """Read a text file. `stated` is the encoding to use if the file is not Unicode."""
+def read_text(path: Path, encoding: str | None = None) -> FileText:
+    """Read a text file. `encoding` is the user's word for files that are not Unicode."""
     import chardet
 
-    data = path.read_bytes()
-    found = chardet.detect(data, include_encodings=[*UNICODE, USUAL_OTHER], max_bytes=len(data) + 1)
-    detected = (found["encoding"] or "ascii").lower().replace("ascii", "utf-8")
-    encoding = detected if detected in UNICODE else stated or USUAL_OTHER
+    data, other = path.read_bytes(), encoding or USUAL_OTHER
     try:
-        content = data.decode(encoding)
-    except UnicodeError:
+        found = chardet.detect(
+            data,
+            include_encodings=[*UNICODE, other],
+            no_match_encoding=other,
+            max_bytes=len(data) + 1,
+        )
+        name = (found["encoding"] or "ascii").lower().replace("ascii", "utf-8")
+        content = data.decode(name)
+    except ValueError:
         raise ClipsetError(
-            f"{path} is not text in UTF-8, UTF-16 or {stated or USUAL_OTHER}. "
+            f"{path} cannot be read as text in UTF-8, UTF-16 or {other}. "
             "Save it as UTF-8, or state its `encoding` in params.yaml."
         ) from None
-    if detected not in UNICODE and not stated:
+    if name not in UNICODE and not encoding:
         accented = (word for word in re.split(r"[\s,;|\"]+", content) if not word.isascii())
         _say_guess(path, some(dict.fromkeys(accented), 3))
-    return Text(content, encoding)
+    return FileText(content, name)
 
 
 @cache

@@ -1,8 +1,9 @@
-"""Intervals for proportions."""
+"""Intervals, tails and agreement for proportions."""
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import reduce
 from statistics import NormalDist, fmean
 
 Z95 = NormalDist().inv_cdf(0.975)
@@ -68,3 +69,16 @@ def clustered_difference(differences: Sequence[float], groups: Sequence[str]) ->
 def independent_count(sizes: Sequence[float]) -> float:
     """The effective sample size of groups of these sizes, if all values in a group are equal."""
     return sum(sizes) ** 2 / sum(size**2 for size in sizes)
+
+
+def at_least(chances: Iterable[float]) -> list[float]:
+    """Item k is the probability that k or more of these independent chances come true."""
+    import numpy as np
+
+    exactly = reduce(np.convolve, ([1 - chance, chance] for chance in chances), np.ones(1))
+    return [float(tail) for tail in np.cumsum(exactly[::-1])[::-1]]
+
+
+def kappa(agreement: float, by_chance: float) -> float | None:
+    """How much of the way from chance to full agreement is covered. None if chance is 1."""
+    return (agreement - by_chance) / (1 - by_chance) if by_chance < 1 else None

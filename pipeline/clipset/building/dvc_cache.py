@@ -4,7 +4,6 @@ import json
 import logging
 import os
 import re
-import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from typing import Any
 from clipset.base import files
 from clipset.errors import ClipsetError
 from clipset.project import Project, Workspace
+from clipset.project.git import git
 from clipset.release.info import INFO, MANIFEST
 
 OBJECT_NAME = re.compile(rb"\b[0-9a-f]{32}\b(?:\.dir)?")
@@ -39,7 +39,7 @@ def named_objects(root: Path) -> set[str] | None:
         else:
             paths, texts = [path for name in LOCK_FILES for path in root.rglob(name)], []
         texts += [path.read_bytes() for path in (root / "dvc.lock", *paths) if path.is_file()]
-    except (OSError, subprocess.CalledProcessError):
+    except OSError:
         return None
     return {name.decode() for text in texts for name in OBJECT_NAME.findall(text)}
 
@@ -55,8 +55,9 @@ def _every_version_in_git(root: Path) -> bytes:
 
 
 def _git(root: Path, *arguments: str, fed: bytes = b"") -> bytes:
-    command = ["git", "--no-optional-locks", *arguments]
-    return subprocess.run(command, cwd=root, input=fed, capture_output=True, check=True).stdout
+    if (printed := git(root, *arguments, fed=fed)) is None:
+        raise OSError(f"git {arguments[0]} failed")
+    return printed
 
 
 @contextmanager

@@ -20,7 +20,7 @@ from clipset.project import Workspace
 from clipset.project.beginning import no_questions_yet, require_questions
 from clipset.questions.bindings import Bindings, replaced_footage
 from clipset.questions.resolve import waiting_drafts
-from clipset.records import REJECTIONS_SHOWN, LocalCopy, Plan, Video
+from clipset.records import REJECTIONS_SHOWN, Clip, LocalCopy, Plan, Video
 from clipset.records.licenses import Catalogue
 from clipset.sources.listing import list_videos
 from clipset.sources.storage.jobs import discrepancies
@@ -95,7 +95,8 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
             # Report them before any video is downloaded, with the times that are cheap to check.
             rows = (*(row for row in planner.sheet.rows if row.times), *planner.question_rows)
             timed = {part.video for row in rows for part in row.parts}
-            _plan(planner, store, [v for v in videos if v.key in timed], whole_downloads=False)
+            store.open(cheap := [v for v in videos if v.key in timed], whole_downloads=False)
+            planner.plan(cheap, store.copy, store.error)
             planner.check_sheets()
         for sheet, name in ((planner.sheet, "sheet"), (planner.questions, "questions file")):
             if unused := ", ".join(sheet.private_columns):
@@ -103,11 +104,13 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
         for doubt in (*planner.questions.doubts, *planner.written.doubts):
             notice(" ".join(doubt))
         _warn_of_licenses(workspace, videos)
-        complete = False
-        while not complete:
-            _plan(planner, store, videos)
+
+        def checked_clips() -> list[Clip]:
+            planner.plan(videos, store.copy, store.error)
             planner.check()
-            complete = store.fetch_clips(videos, planner.clips)
+            return planner.clips
+
+        store.get(videos, checked_clips)
     except Unreachable as error:
         raise Unreachable(f"{error} {_offline_advice(workspace)}") from None
 
@@ -176,13 +179,6 @@ def _report_discrepancies(fetched: FetchedFiles, held: Iterable[tuple[Video, Loc
                 videos_of[video.source, text].append(video.name)
     for (source, text), names in videos_of.items():
         notice(f"Source '{source}', {some(names, 3)}: {text}.")
-
-
-def _plan(
-    planner: Planner, store: Store, videos: list[Video], whole_downloads: bool = True
-) -> None:
-    store.open(videos, whole_downloads=whole_downloads)
-    planner.plan(videos, store.copy, store.error)
 
 
 def _warn_of_licenses(workspace: Workspace, videos: list[Video]) -> None:

@@ -65,6 +65,9 @@ class Reel:
         """The frames of the file that belong to this video."""
         return Span(self.offset, self.offset + len(self.timeline))
 
+    def clip(self, workspace: Workspace, span: Span) -> Clip:
+        return planned_clip(workspace.project.ids, self.video, self.timeline, self.offset, span)
+
     def parts(self) -> list[Span]:
         """The video's frames in parts. Each is scanned and cached alone, to limit memory."""
         start, end = self.span_in_file
@@ -76,6 +79,8 @@ class Reel:
 
 
 class Library:
+    """Many videos that are opened at once, with the planner that has read the sheets for them."""
+
     def __init__(
         self,
         workspace: Workspace,
@@ -104,24 +109,19 @@ class Library:
                 f"Searching takes whole videos: up to {most} will be downloaded, from "
                 f"{count(len(absent), 'file')}."
             )
-        complete = False
-        while not complete:
-            store.open(videos)
+
+        def needed() -> list[Clip]:
             planner.plan(videos, store.copy, store.error)
-            self.reels = [
-                Reel.of(store, video) for video in videos if video.key in planner.timelines
-            ]
-            complete = not whole or store.fetch_clips(
-                videos, [self.clip(reel, Span(0, len(reel.timeline))) for reel in self.reels]
-            )
+            self.reels = [Reel.of(store, v) for v in videos if v.key in planner.timelines]
+            return [self.clip(reel, Span(0, len(reel.timeline))) for reel in self.reels if whole]
+
+        store.get(videos, needed)
         planner.check_sheets()
         for rejection in planner.rejections[:REJECTIONS_SHOWN]:
             notice(f"Passed over {rejection.source}/{rejection.filename}: {rejection.reason}.")
 
     def clip(self, reel: Reel, span: Span) -> Clip:
-        return planned_clip(
-            self.workspace.project.ids, reel.video, reel.timeline, reel.offset, span
-        )
+        return reel.clip(self.workspace, span)
 
     def chosen_clips(self) -> list[Clip]:
         """The spans in the sheet and the sources' windows, even if nothing is asked of them."""
@@ -186,7 +186,10 @@ class _Opened(NamedTuple):
 
 
 class Shelf:
-    """Threads may share it. Do not hold the dataset's lock, which it takes to open a video."""
+    """Videos that are opened one at a time, when they are first asked for.
+
+    Threads may share it. Do not hold the dataset's lock, which it takes to open a video.
+    """
 
     def __init__(self, workspace: Workspace, pool: Pool, videos: Iterable[Video]) -> None:
         self.workspace, self._pool = workspace, pool
@@ -212,14 +215,12 @@ class Shelf:
             store = opened.store
         else:
             store = Store(workspace, self._pool, [video], {video.key})
-        while True:
-            store.open([video])
+
+        def needed() -> list[Clip]:
             if error := store.error(video):
                 raise error
-            reel = Reel.of(store, video)
-            clips = [
-                planned_clip(workspace.project.ids, video, reel.timeline, reel.offset, span)
-                for span in spans
-            ]
-            if store.fetch_clips([video], clips):
-                return _Opened(store, reel, reel.footage.state())
+            return [Reel.of(store, video).clip(workspace, span) for span in spans]
+
+        store.get([video], needed)
+        reel = Reel.of(store, video)
+        return _Opened(store, reel, reel.footage.state())

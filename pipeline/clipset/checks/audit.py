@@ -54,7 +54,6 @@ from clipset.release.info import version_key
 from clipset.release.reader import Release
 from clipset.results.summary import (
     filter_models,
-    flat_results,
     project_verdicts,
     public_results,
     quoted_failures,
@@ -149,7 +148,6 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
             dataset, rows, questions, canary, vetting_tags(vetted, flagged, questions)
         )._asdict(),
         filters=filters,
-        results=flat_results(tables),
         tables=tables,
         custom_licenses=_custom_licenses(workspace),
         terms=list(dict.fromkeys(item.terms for item in items)),

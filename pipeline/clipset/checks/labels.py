@@ -165,22 +165,17 @@ def _problems(context: AuditContext) -> Iterator[Finding]:
             fix=f"Add them to the sheet, or run {grade}.",
             clips=waiting,
         )
-    left_out = context.contents.left_out.items()
-    if unanswered := sum(
-        n
-        for reason, n in left_out
-        if reason.endswith("questions") and not reason.startswith((DROPPED, UNREVIEWED, FLAGGED))
-    ):
+    if unanswered := [
+        clip.asked[question_id].question
+        for clip in filter(None, (context.annotations.get(e.clip_id) for e in context.entries))
+        for question_id, obstacle in clip.obstacles.items()
+        if obstacle not in (DROPPED, UNREVIEWED, FLAGGED)
+    ]:
         yield _warning(
-            message=f"{count(unanswered, 'question')} without a settled answer will not be "
+            message=f"{count(len(unanswered), 'question')} without a settled answer will not be "
             "released.",
             fix=f"Answer them in the file, or run {grade}.",
-            **concerning(
-                clip.asked[question_id].question
-                for clip in context.annotations.values()
-                for question_id, obstacle in clip.obstacles.items()
-                if obstacle not in (DROPPED, UNREVIEWED, FLAGGED)
-            ),
+            **concerning(unanswered),
         )
     for name in context.dataset.task_names:
         asked = context.of_task(name)

@@ -258,7 +258,7 @@ def _without(target: Target, keys: set[str]) -> Target:
 
 def _kind(probe: Probe) -> str:
     """A name that survives refitting. A search may pick another place or pair each time."""
-    return "mark" if probe.place else "pair" if " with " in probe.name else probe.name
+    return probe.family if probe.family in ("mark", "pair") else probe.name
 
 
 def _accuracy(probe: Probe) -> float:

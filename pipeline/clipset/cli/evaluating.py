@@ -19,7 +19,7 @@ from clipset.cli.common import (
     with_model_options,
     with_options,
 )
-from clipset.errors import ClipsetError, SettingsError
+from clipset.errors import AnswersWithheld, ClipsetError, SettingsError
 from clipset.evaluate.setup import Options
 
 if TYPE_CHECKING:
@@ -152,11 +152,9 @@ def score(
     print_scores(scores, as_json, by=tags)
     results = [result for tasks in scores.values() for result in tasks.values()]
     if not any(result.n for result in results):
-        raise ClipsetError(
-            "The answers are withheld. Send the replies to the owner, to score in the project."
-            if any(result.withheld for result in results)
-            else "No reply could be scored. Check that they were made on this release."
-        )
+        if any(result.withheld for result in results):
+            raise AnswersWithheld
+        raise ClipsetError("No reply could be scored. Check that they were made on this release.")
     if save:
         typer.echo("Saved under scores/. Next: clipset build", err=True)
     if not partial:

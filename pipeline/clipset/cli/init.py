@@ -2,8 +2,6 @@
 
 import os
 import re
-import shutil
-import subprocess
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +17,7 @@ from clipset.base.workers import Pool
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.prompts import wording
 from clipset.project import Project, Workspace
-from clipset.project.git import write_attributes
+from clipset.project.git import git, write_attributes
 from clipset.project.migrations import STARTER, WORKFLOW
 from clipset.questions.annotations.rows import read_questions
 from clipset.questions.sheets.sheet import QuestionRow, Sheet
@@ -116,12 +114,7 @@ def _path_in_params(folder: Path, videos: Path) -> str:
 
 
 def _start_git(folder: Path) -> bool:
-    if (folder / ".git").exists():
-        return True
-    return (
-        bool(shutil.which("git"))
-        and not subprocess.run(["git", "init", "-q"], cwd=folder, check=False).returncode
-    )
+    return (folder / ".git").exists() or git(folder, "init", "-q") is not None
 
 
 def _demo_project() -> dict[str, bytes]:

@@ -16,7 +16,7 @@ from clipset.answers import type_of
 from clipset.answers.reading import DECORATION, TAG, UNCLEAR, Statement, spoken
 from clipset.base import files
 from clipset.base.console import progress
-from clipset.base.stats import clustered_wilson, wilson
+from clipset.base.stats import clustered_wilson, kappa, wilson
 from clipset.base.text import slug
 from clipset.errors import ClipsetError
 from clipset.evaluate.figures import JudgeAgreement, Judged
@@ -380,7 +380,7 @@ def agreement_with_people(cases: Mapping[str, Case], verdicts: Verdicts) -> Judg
         graders=len(set(graders)),
         share=share,
         wilson=wilson(share, len(set(keys))),
-        kappa=(share - by_chance) / (1 - by_chance) if by_chance < 1 else None,
+        kappa=kappa(share, by_chance),
     )
 
 

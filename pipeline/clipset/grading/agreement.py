@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clipset.answers import Posed, regions, type_of
-from clipset.base.stats import Interval, wilson
+from clipset.base.stats import Interval, kappa, wilson
 from clipset.questions.resolve import Asked, no_answer_in
 from clipset.records import UNCLEAR, UNSETTLED, Agreement, Question
 from clipset.records.question import by_task, question_sets, share_options
@@ -205,7 +205,7 @@ def measure_own(answers: Answers, questions: Mapping[str, Question]) -> Agreemen
         agreement=raw,
         agreement_interval=(low, high),
         statistic="brennan_prediger_kappa",
-        kappa=(raw - chance) / room if room > 0 else None,
+        kappa=kappa(raw, chance),
         interval=((low - chance) / room, (high - chance) / room) if room > 0 else None,
         disagreements=disagreements,
         by_type={name: fmean(own) for name, own in sorted(shares.items())},

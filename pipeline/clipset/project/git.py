@@ -22,6 +22,15 @@ cards/*/about.md merge
 """
 
 
+def git(root: Path, *arguments: str, fed: bytes = b"") -> bytes | None:
+    """What git prints in the folder `root`. None if it fails, or is not installed."""
+    if not shutil.which("git"):
+        return None
+    command = ["git", "--no-optional-locks", *arguments]
+    done = subprocess.run(command, cwd=root, input=fed, capture_output=True, check=False)
+    return None if done.returncode else done.stdout
+
+
 def write_attributes(root: Path) -> None:
     path = root / ".gitattributes"
     present = path.read_bytes() if path.exists() else b""
@@ -40,13 +49,9 @@ def uses_drivers(root: Path) -> bool:
 def set_up_drivers(root: Path) -> None:
     """Add clipset's merge drivers to .git/config, which a clone does not copy."""
     config = root / ".git" / "config"
-    if not (config.is_file() and uses_drivers(root) and shutil.which("git")):
+    if not (config.is_file() and uses_drivers(root)):
         return
     command = f"{shlex.quote(sys.executable)} -m clipset merge %O %A %B %P"
     if config.read_bytes().count(command.encode()) < len(DRIVERS):
         for name in DRIVERS:
-            subprocess.run(
-                ["git", "config", "--file", config, f"merge.{name}.driver", command],
-                check=False,
-                capture_output=True,
-            )
+            git(root, "config", "--file", str(config), f"merge.{name}.driver", command)

@@ -5,8 +5,6 @@ nothing in it, such as the commit of its card or of a withheld answer, does not 
 """
 
 import re
-import shutil
-import subprocess
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -24,6 +22,7 @@ from clipset.base.text import Verbatim, escaped, fold
 from clipset.building.rows import attribution
 from clipset.evaluate.submission import rounding_step
 from clipset.project import Workspace
+from clipset.project.git import git
 from clipset.publish.gate import PublicRecord
 from clipset.publish.sections import Change, sections
 from clipset.records import PROVISIONAL_ORIGINS, SPLITS, Record, Row, Terms
@@ -90,12 +89,12 @@ def built_from(workspace: Workspace, release_digest: str) -> Commit | None:
 
 def _current_commit(workspace: Workspace) -> Commit | None:
     root = workspace.project.root
-    head = _git(root, "rev-parse", "--verify", "HEAD")
+    head = git(root, "rev-parse", "--verify", "HEAD")
     # The project may lie, untracked, inside another repository. That one's commit says nothing.
-    if not head or not _git(root, "ls-files", "--", workspace.project.params.name):
+    if not head or not git(root, "ls-files", "--", workspace.project.params.name):
         return None
     outputs = (f":(exclude){name}" for name in WRITTEN_BY_A_BUILD)
-    edited = _git(root, "status", "--porcelain", "--untracked-files=no", "--", ".", *outputs)
+    edited = git(root, "status", "--porcelain", "--untracked-files=no", "--", ".", *outputs)
     # Of new files, only those that people write count. Footage is seldom kept in git.
     written = (workspace.sheet, workspace.questions, workspace.about, workspace.scores)
     inputs = [
@@ -103,17 +102,8 @@ def _current_commit(workspace: Workspace) -> Commit | None:
         for path in (*written, workspace.default_sheet.parent)
         if path and path.resolve().is_relative_to(root)
     ]
-    added = _git(root, "status", "--porcelain", "--untracked-files=all", "--", *inputs)
-    return Commit(id=head, has_uncommitted_changes=edited != "" or added != "")
-
-
-def _git(root: Path, *arguments: str) -> str | None:
-    """What git prints. None if it fails, or is not installed."""
-    if not shutil.which("git"):
-        return None
-    command = ["git", "--no-optional-locks", *arguments]
-    done = subprocess.run(command, cwd=root, capture_output=True, check=False)
-    return None if done.returncode else done.stdout.decode(errors="replace").strip()
+    added = git(root, "status", "--porcelain", "--untracked-files=all", "--", *inputs)
+    return Commit(id=head.decode().strip(), has_uncommitted_changes=(edited, added) != (b"", b""))
 
 
 @dataclass(frozen=True)
@@ -380,14 +370,12 @@ def _gate_form(hub: Hub) -> dict[str, object]:
 
 def _header(info: ReleaseInfo, rows: list[ManifestRow], hub: Hub, line: Row, has_eval: bool) -> str:
     # Imported here, so that the audit can use this module without loading `datasets`.
-    from datasets import DatasetInfo
-
-    from clipset.publish import examples as hub_eval
+    from clipset.publish.examples import EVAL_COLUMNS, EVAL_CONFIG
     from clipset.publish.shards import example_features, features_of, question_features
 
     configs = features_of(info, rows[0]) | {"questions": question_features(info.tags, line)}
     configs[examples.CONFIG] = example_features(info)
-    configs |= {hub_eval.EVAL_CONFIG: hub_eval.EVAL_COLUMNS} if has_eval else {}
+    configs |= {EVAL_CONFIG: EVAL_COLUMNS} if has_eval else {}
     splits = _splits(rows)
     has_video = not all(row.is_one_picture for row in rows)
     fields = {
@@ -407,7 +395,7 @@ def _header(info: ReleaseInfo, rows: list[ManifestRow], hub: Hub, line: Row, has
                 **({"default": True} if config == "default" else {}),
                 "data_files": [
                     {"split": s, "path": f"{manifest.FOLDERS[config]}/{s}-*.parquet"}
-                    for s in (["test"] if config == hub_eval.EVAL_CONFIG else splits)
+                    for s in (["test"] if config == EVAL_CONFIG else splits)
                 ],
             }
             for config in configs
@@ -415,7 +403,7 @@ def _header(info: ReleaseInfo, rows: list[ManifestRow], hub: Hub, line: Row, has
         "dataset_info": [
             {
                 "config_name": config,
-                "features": DatasetInfo(features=columns)._to_yaml_dict()["features"],
+                "features": _declared(columns),
             }
             for config, columns in configs.items()
         ],
@@ -428,3 +416,13 @@ def _header(info: ReleaseInfo, rows: list[ManifestRow], hub: Hub, line: Row, has
 class _WithoutAnchors(yaml.SafeDumper):
     def ignore_aliases(self, data: object) -> bool:
         return True
+
+
+def _declared(columns: Any) -> object:
+    """The types of a `datasets.Features`, as a card's header states them."""
+    from datasets.info import DatasetInfo, DatasetInfosDict
+    from huggingface_hub import DatasetCardData
+
+    header = DatasetCardData()
+    DatasetInfosDict(default=DatasetInfo(features=columns)).to_dataset_card_data(header)
+    return header["dataset_info"]["features"]

@@ -238,26 +238,6 @@ class PrivateText(Record):
     """Cells of the sheet's unpublished columns."""
 
 
-class Result(Record):
-    """One accuracy of a results table, as the plot draws it. Only a model's has an interval."""
-
-    task: str
-    model: str
-    setup: str = ""
-    n: int
-    of: int = 0
-    """How many questions a whole run has."""
-    accuracy: float
-    wilson: tuple[float, float] | None = None
-    guesses: dict[str, float] = {}
-    """What `chance` and the best `constant` answer score on the same `n` questions."""
-    recall: dict[str, float] = {}
-    metrics: dict[str, float] = {}
-    kind: str | None = None
-    method: str | None = None
-    partial: bool = False
-
-
 class RunDetails(Record):
     """What the card says of a run, beside its row of the results table."""
 
@@ -306,8 +286,6 @@ class PublicRecord(Record):
     trimmed: int = 0
     """How many spans ran past the end of their video or clip, and were cut short."""
     agreement: dict[str, Agreement]
-    results: list[Result]
-    """The accuracies of `tables`, as a flat list."""
     tables: list[TaskResults] = []
     failures: list[QuotedFailure] = []
     blind: dict[str, dict[str, float]] = {}
@@ -315,6 +293,11 @@ class PublicRecord(Record):
     custom_licenses: dict[str, str] = {}
     """The text of each licence that the dataset defines."""
     findings: list[Finding] = []
+
+    @property
+    def model_tables(self) -> list[ResultsTable]:
+        """The tables of the tasks for which some model has a result."""
+        return [results.table for results in self.tables if results.table.rows]
 
 
 class Contents(PublicRecord):

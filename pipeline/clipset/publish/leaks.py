@@ -135,7 +135,7 @@ class LeakFinder:
             *{path.rpartition("/")[2] for row in contents.rows for path, _ in row.media()},
             "preview.jpg",
             *(making.model for making in contents.authorship),
-            *(result.model for result in contents.results),
+            *(row.model for results in contents.tables for row in results.table.all_rows),
             *(results.table.judge or "" for results in contents.tables),
             *(failure.model for failure in contents.failures),
         ]

@@ -109,10 +109,3 @@ def _letters(word: str) -> list[str]:
 def _is_right_to_left(line: str) -> bool:
     kinds = map(unicodedata.bidirectional, line)
     return next((kind for kind in kinds if kind in ("L", "R", "AL")), "L") != "L"
-
-
-def drawable(text: str, font: Font) -> str:
-    """Replace each character that the font lacks by its code, such as <U+4E2D>."""
-    box = list(font.getmask("\uffff"))
-    lacking = {char for char in text if not char.isascii() and list(font.getmask(char)) == box}
-    return "".join(f"<U+{ord(char):04X}>" if char in lacking else char for char in text)

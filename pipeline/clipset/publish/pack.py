@@ -21,7 +21,6 @@ from clipset.publish.card import (
 from clipset.publish.examples import Examples
 from clipset.publish.gate import Contents, PublicRecord
 from clipset.publish.leaks import LeakFinder
-from clipset.publish.plot import PLOT, plot
 from clipset.publish.preview import PREVIEW, card_preview
 from clipset.publish.sections import Change, list_changes
 from clipset.publish.shards import features_of, question_features
@@ -40,6 +39,8 @@ from clipset.release.info import (
 )
 from clipset.release.questions import format_for, question_of, tags_in
 from clipset.sources.base import sources_of
+
+PLOT = "results.png"
 
 
 @dataclass(frozen=True)
@@ -138,8 +139,10 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
     if evaluated := examples.suited(info, contents, workspace.prepared):
         examples.write_eval(info, evaluated, contents.rows, workspace.prepared, folder)
     files.write(folder / PREVIEW, card_preview(contents.rows, workspace.prepared))
-    if models := [result for result in contents.results if result.wilson]:
-        files.write(folder / PLOT, plot(models))
+    if tables := contents.model_tables:
+        from clipset.evaluate.table.figure import totals_figure  # Slow to load.
+
+        files.write(folder / PLOT, totals_figure(tables))
     versions = _versions(workspace, info, contents)
     about = read_about(workspace.about, dataset.encoding)
     published = str(dataset.published or workspace.project.first_packed(info.name, info.version))

@@ -13,12 +13,12 @@ from clipset.errors import ClipsetError, NetworkError
 from clipset.project import Workspace
 from clipset.project.releases import pushed_versions
 from clipset.publish.faces import refuse_faces
+from clipset.publish.gate import Contents
 from clipset.records import Record
 from clipset.release.diff import Diff, compare
 from clipset.release.info import INFO, MANIFEST, PAGES, QUESTIONS, version_key
 from clipset.release.reader import Release
 
-FAILURES_HEADING = "### Some failures"
 KEPT_OF_A_RELEASE = (INFO, MANIFEST, QUESTIONS)
 
 
@@ -102,9 +102,8 @@ def _publish(
     approval = dataset.hub.gated
     gate = approval if approval != publication.approval else None
     if publication.approval and not approval:
-        if not publication.is_tagged and FAILURES_HEADING in release.file(PAGES[0]).read_text(
-            "utf-8"
-        ):
+        audited = Contents.cached(workspace.audited)
+        if not publication.is_tagged and (not audited or audited.failures):
             raise ClipsetError(
                 f"{repo} is gated, but its card would show true answers to everyone. "
                 "Set `hub.gated`, and build again."

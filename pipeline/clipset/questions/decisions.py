@@ -1,7 +1,7 @@
 """The sheets in which commands record a decision about a question: answers, dropped and vetted."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -30,6 +30,24 @@ VETTED = "flagged by vetting as "
 """How the reason starts, in the rows that `vet --drop` writes."""
 
 
+Cells = dict[str, str]
+
+
+def _read(path: Path, needed: Sequence[str]) -> list[tuple[int, Cells]]:
+    """The number and the cells of each row. A file that is absent or empty has none."""
+    if not path.exists() or not path.stat().st_size:
+        return []
+    table = read_table(path)
+    if lacking := [column for column in needed if column not in table.columns]:
+        raise SheetError(f"{path} has lost its `{lacking[0]}` column. Restore it from git.")
+    return [(n, dict(zip(table.columns, cells, strict=False))) for n, cells in table.rows()]
+
+
+def _save(path: Path, columns: Sequence[str], rows: Iterable[Cells]) -> None:
+    lines = sorted([row.get(column, "") for column in columns] for row in rows)
+    files.write(path, csv_text(columns, lines), durable=True)
+
+
 class Vetted(NamedTuple):
     source: str
     filename: str
@@ -50,18 +68,7 @@ class Vetted(NamedTuple):
 
 
 def read_vetted(path: Path) -> list[Vetted]:
-    if not path.exists() or not path.stat().st_size:
-        return []
-    table = read_table(path)
-    if lacking := [column for column in Vetted._fields if column not in table.columns]:
-        raise SheetError(
-            f"{path} has lost its `{lacking[0]}` column. Restore it from git, or delete the file "
-            "and run `clipset vet` again."
-        )
-    return [
-        _row(dict(zip(table.columns, cells, strict=False)), f"{path}: row {number}")
-        for number, cells in table.rows()
-    ]
+    return [_row(cells, f"{path}: row {number}") for number, cells in _read(path, Vetted._fields)]
 
 
 def _row(cells: dict[str, str], where: str) -> Vetted:
@@ -88,22 +95,15 @@ def key_of(footage: str, question: Question) -> str:
 
 
 class AnswerSheet:
-    """A sheet whose rows are found by their `key`."""
+    """answers.csv: what `agree --write` has settled, with a row for each question."""
 
-    def __init__(self, path: Path, needed: str = "answer") -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self.rows: dict[str, dict[str, str]] = {}
+        self.rows: dict[str, Cells] = {}
         self._numbers: dict[str, int] = {}
-        if path.exists():
-            table = read_table(path)
-            if lacking := {"key", needed}.difference(columns := table.columns):
-                raise SheetError(
-                    f"{path} has lost its `{min(lacking)}` column. Restore it from git."
-                )
-            for number, cells in table.rows():
-                row = dict(zip(columns, cells, strict=False))
-                key = row.get("key") or f"row {number}"
-                self.rows[key], self._numbers[key] = row, number
+        for number, row in _read(path, ("answer", "key")):
+            key = row.get("key") or f"row {number}"
+            self.rows[key], self._numbers[key] = row, number
 
     def get(self, footage: str, question: Question) -> dict[str, str]:
         keys: Iterable[str] = question.grade_keys(footage) if self.rows else ()
@@ -148,24 +148,18 @@ class AnswerSheet:
         self.rows[key] = place | cells | {"crop": question.crop}
 
     def save(self) -> None:
-        rows = sorted(
-            [row.get(column, "") for column in ANSWER_COLUMNS] for row in self.rows.values()
-        )
-        files.write(self.path, csv_text(ANSWER_COLUMNS, rows), durable=True)
+        _save(self.path, ANSWER_COLUMNS, self.rows.values())
 
 
 def read_dropped(path: Path) -> dict[str, dict[str, str]]:
-    """The rows by their key, which is a clip's or a question's."""
-    return AnswerSheet(path, needed="reason").rows
+    """What dropped.csv takes out of the release, by the key of the clip or the question."""
+    return {row.get("key") or f"row {n}": row for n, row in _read(path, ("key", "reason"))}
 
 
 def save_dropped(path: Path, rows: Iterable[dict[str, str]]) -> None:
     rows = list(rows)
-    columns = (
-        (*DROPPED_COLUMNS, REVIEWER) if any(row.get(REVIEWER) for row in rows) else DROPPED_COLUMNS
-    )
-    lines = sorted([row.get(column, "") for column in columns] for row in rows)
-    files.write(path, csv_text(columns, lines), durable=True)
+    reviewer = [REVIEWER] if any(row.get(REVIEWER) for row in rows) else []
+    _save(path, [*DROPPED_COLUMNS, *reviewer], rows)
 
 
 def apply_drops(

@@ -53,6 +53,7 @@ class Written(Record):
     review_status: str = ""
     reviewed_by: str = ""
     rewrite_of: str = ""
+    derived_from: str = ""
     note: str = ""
     """A remark on the question by its author or reviewer. It is never published."""
     tags: dict[str, str] = {}

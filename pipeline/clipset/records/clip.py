@@ -109,25 +109,34 @@ class Clip(Record):
         return "f" + files.digest(content, self.file_span, *self.excerpt.variant)[:15]
 
 
-class Cut(Record):
-    """What cutting one span made. Frame numbers count from the start of the span."""
+class CutMedia(Record):
+    """What cutting one span made."""
 
     files: dict[str, str]
     """SHA-256 by file name."""
-    frame_samples: list[int]
-    tile_samples: list[int]
     video_frames: int
     width: int
     height: int
     corrections: list[str]
     """What was done to the picture, in words for the manifest."""
     faces: dict[int, list[Region]] = Field(default={}, exclude_if=lambda found: not found)
-    """The regions that were blurred, by frame."""
+    """The regions that were blurred, by frame. These frames count from the start of the span, in
+    the source's order even if the clip is reversed.
+    """
     is_photo: bool = Field(default=False, exclude_if=lambda is_photo: not is_photo)
+    """A photo has no video. Its filmstrip, and its only frame, are the photo itself."""
     view: View | None = Field(default=None, exclude_if=lambda view: not view)
+    """Only photos and stills have one, as only they are pointed at."""
 
 
-class LedgerEntry(Clip):
+class Cut(CutMedia):
+    """A line of the clip cache. Frame numbers count from the start of the span."""
+
+    frame_samples: list[int]
+    tile_samples: list[int]
+
+
+class LedgerEntry(CutMedia, Clip):
     """A line of the private ledger. Frame numbers count from the start of the video."""
 
     source_revision: str | None
@@ -138,21 +147,12 @@ class LedgerEntry(Clip):
     checksum_verified: bool
     sampled_frames: list[int]
     filmstrip_frames: list[int]
-    video_frames: int
-    width: int
-    height: int
-    corrections: list[str]
-    files: dict[str, str]
-    faces: dict[int, list[Region]] = Field(default={}, exclude_if=lambda found: not found)
-    """The regions that were blurred, by frame. These frames count from `start_frame`, in the
-    source's order even if the clip is reversed.
-    """
-    is_photo: bool = Field(default=False, exclude_if=lambda is_photo: not is_photo)
-    """A photo has no video. Its filmstrip, and its only frame, are the photo itself."""
-    view: View | None = Field(default=None, exclude_if=lambda view: not view)
-    """Only photos and stills have one, as only they are pointed at."""
     source_edits: list[Edit] = Field(default=[], exclude_if=lambda edits: not edits)
     """The edits that any clip of this clip's source has."""
+
+    @property
+    def clip(self) -> Clip:
+        return Clip(**{name: getattr(self, name) for name in Clip.model_fields})
 
     @property
     def footage(self) -> str:

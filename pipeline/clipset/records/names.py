@@ -33,6 +33,7 @@ QUESTION_COLUMNS = (
     "alternatives", "pair", "group", "split", "label_origin", "first_asked", "wrong_answers",
     "asked_at", "edit", "at", "tolerance", "made_how", "made_by", "review_status", "reviewed_by",
     "rewrite_of",
+    "derived_from",
 )  # fmt: skip
 """The columns of a questions file."""
 TAG_PREFIX = "tag:"

@@ -7,7 +7,7 @@ from pathlib import Path
 from clipset.base.console import notice
 from clipset.base.text import shows_withheld
 from clipset.building.releases import owner_of
-from clipset.errors import ClipsetError, SettingsError
+from clipset.errors import AnswersWithheld, ClipsetError, SettingsError
 from clipset.evaluate.judge import (
     Case,
     SpotCheck,
@@ -46,10 +46,10 @@ class Docket:
             cases[folder] = cases_of(marked, by_task(benchmark, release.rows), folder.secret)
             runs += marked
         if not any(run.marks for run in runs):
+            if any(run.withheld for run in runs):
+                raise AnswersWithheld
             raise ClipsetError(
-                "The answers are withheld. Send the replies to the owner, to judge in the project."
-                if any(run.withheld for run in runs)
-                else "No reply could be judged. Check that they were made on this release."
+                "No reply could be judged. Check that they were made on this release."
             )
         hidden = {asked.split for asked in release.questions if asked.answer is None}
         splits = {case.question.split for found in cases.values() for case in found.values()}

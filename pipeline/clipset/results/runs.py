@@ -10,7 +10,7 @@ from clipset.base.console import notice
 from clipset.base.text import shows_withheld, slug
 from clipset.building.planner import read_plan
 from clipset.building.releases import owner_of
-from clipset.errors import ClipsetError, SettingsError, problem_list
+from clipset.errors import AnswersWithheld, ClipsetError, SettingsError, problem_list
 from clipset.evaluate.examples import Selection, benchmark_of
 from clipset.evaluate.figures import Scores
 from clipset.evaluate.judge import FOLDER, VerdictFolder, Verdicts
@@ -208,9 +208,7 @@ def score_total(
     benchmark = benchmark_of(release)
     if any(question.answer is None for question in release.questions):
         if not (workspace := owner_of(release)):
-            raise ClipsetError(
-                "The answers are withheld. Send the replies to the owner, to score in the project."
-            )
+            raise AnswersWithheld
         benchmark = replace(benchmark, listed=with_withheld_answers(workspace, release))
     runs = mark(benchmark, release.rows, submission.replies)
     right = [marks[0].right for run in runs for marks in run.marks.values()]

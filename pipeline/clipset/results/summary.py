@@ -20,14 +20,7 @@ from clipset.evaluate.table import Figure, ResultsTable, TableRow
 from clipset.evaluate.table.building import GUESS_NAMES, Vote, pooled, results_table
 from clipset.grading.review import Flagged
 from clipset.project import Workspace
-from clipset.publish.gate import (
-    QuotedFailure,
-    Result,
-    RunDetails,
-    TaskResults,
-    only_totals,
-    public_chances,
-)
+from clipset.publish.gate import QuotedFailure, RunDetails, TaskResults, only_totals, public_chances
 from clipset.publish.leaks import LeakFinder
 from clipset.questions.decisions import MODEL_JOINER, Vetted
 from clipset.records import Question
@@ -190,28 +183,6 @@ def public_results(
         else:
             public.append(found)
     return public
-
-
-def flat_results(results: list[TaskResults]) -> list[Result]:
-    """For each task: whole runs (best first), partial runs, then the baselines."""
-    return [
-        _flat(found, row) for found in results for row in found.table.all_rows if not row.full_run
-    ]
-
-
-def _flat(results: TaskResults, row: TableRow) -> Result:
-    references, details = results.table.references, results.details.get(row.model, RunDetails())
-    # A row on other questions than the baselines' has its own, unless the answers are withheld.
-    alike = {r.kind: r.accuracy for r in references if r.kind in BLIND_KEYS and r.n == row.n}
-    return Result(
-        **row.model_dump(include={"n", "of", "partial", "accuracy", "method"}),
-        **details.model_dump(include={"kind", "recall", "metrics"}),
-        task=results.task,
-        model=f"{BLIND_KEYS[row.kind]} answer" if row.kind in BLIND_KEYS else row.model,
-        setup=row.setup or "blind",
-        wilson=row.interval,
-        guesses=row.guesses or alike,
-    )
 
 
 def quoted_failures(

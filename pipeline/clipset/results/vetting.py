@@ -3,15 +3,13 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, reduce
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
 from clipset.answers import type_of
 from clipset.base.console import notice, progress
-from clipset.base.stats import wilson
+from clipset.base.stats import at_least, wilson
 from clipset.base.text import count, slug
 from clipset.building.prepared import PreparedDataset
 from clipset.evaluate.examples import Example
@@ -113,8 +111,7 @@ def lookalikes(questions: Iterable[Question]) -> list[list[Question]]:
 @lru_cache(maxsize=4096)
 def luck_of_passes(lucks: tuple[float, ...]) -> list[float]:
     """Item k is how often k or more independent guessers pass, if each passes with its luck."""
-    exactly = reduce(np.convolve, ([1 - luck, luck] for luck in lucks), np.ones(1))
-    return [float(exactly[passes:].sum()) for passes in range(len(exactly))]
+    return at_least(lucks)
 
 
 def passes_needed(lucks: tuple[float, ...], tries: int) -> int | None:

@@ -50,6 +50,7 @@ def row_of(kind: Kind, placed: Placed, options: list[str], names_source: bool) -
         made_how="derived",
         made_by=MAKER,
         note=f"{name}: {idea.note}",
+        derived_from=f"{name}: {idea.note}",
         tags={TAG: name},
         **kind.cells(placed),
     )
@@ -59,10 +60,11 @@ def derived_before(rows: Iterable[Written], kind: str, videos: list[Video]) -> d
     """What the rows of this kind are about, with False for those that are rejected."""
     made, finder = {}, Finder(videos)
     for row in rows:
-        if row.note.startswith(prefix := f"{kind}: "):
+        made_as, _, events = (row.derived_from or row.note).partition(": ")  # Format 3 used `note`.
+        if made_as == kind:
             with suppress(ValueError):
                 video = finder.find(row.clips[0].filename, fold(row.clips[0].source))
-                identity = video.source, video.recording, row.note.removeprefix(prefix)
+                identity = video.source, video.recording, events
                 made[identity] = fold(row.review_status) != "rejected"
     return made
 

@@ -1,7 +1,7 @@
 """`clipset draft`: a vision model proposes or rewrites questions, which then wait for review."""
 
 import random
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -46,11 +46,15 @@ BLANK = Question(
 """With it, an example holds a clip's pictures as any question would get them."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Turn:
+    """A clip's place in the queue of calls."""
+
     clip: Clip
-    drafts: int
-    other_questions: int
+    drafts: int = 0
+    other_questions: int = 0
+    old: Flagged | None = None
+    """The question to rewrite. Such a turn ends with its draft, or after too many misses."""
     misses: int = 0
     fault: str = ""
     """What was wrong with the last reply about the clip."""
@@ -59,6 +63,10 @@ class Turn:
     @property
     def rounds(self) -> int:
         return self.drafts + self.misses // TRIES_A_TURN
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.old and self.rounds)
 
     @property
     def wait(self) -> tuple[int, int, int]:
@@ -85,7 +93,7 @@ def turns_of(clips: Sequence[Clip], earlier: Iterable[Earlier], seed: int) -> li
 class Drafting:
     """What a run has done."""
 
-    earlier: int
+    earlier: int = 0
     """How many drafts the model had made before, also if they were reviewed since."""
     drafted: int = 0
     clip_ids: set[str] = field(default_factory=set)
@@ -101,16 +109,35 @@ class Drafter:
     ) -> None:
         self._rows, self._pictures, self._setup = rows, pictures, setup
         self._brief, self._seed = brief, seed
-        self._done = Drafting(rows.count_at_start)
+        self._done = Drafting()
         self._turns: list[Turn] = []
         self._failed_in_a_row = self._unusable_in_a_row = 0
 
-    def run(self, clips: list[Clip], server: Server, count: int) -> Drafting:
+    def draft(self, clips: list[Clip], server: Server, count: int) -> Drafting:
         """Go on until the model has made `count` drafts in all. Each is saved as it comes."""
         done = self._done
-        self._turns, due = turns_of(clips, self._rows.earlier, self._seed), count - done.earlier
+        done.earlier = self._rows.count_at_start
+        turns, due = turns_of(clips, self._rows.earlier, self._seed), count - done.earlier
+        if not self._run(turns, server, due) and not done.stopped_because:
+            done.stopped_because = "No clip could be cut. See the causes above."
+        return done
+
+    def rewrite(self, flagged: Sequence[Flagged], server: Server) -> Drafting:
+        """Add one draft for each of these questions."""
+        done = self._done
+        if not self._run([Turn(old.entry.clip, old=old) for old in flagged], server, len(flagged)):
+            cause = done.calls.last_error or "the replies could not be used"
+            done.stopped_because = (
+                f"{len(flagged) - done.drafted:,} of {len(flagged):,} got no rewrite ({cause}). "
+                "Run the command again, or try another --model."
+            )
+        return done
+
+    def _run(self, turns: list[Turn], server: Server, due: int) -> bool:
+        """Ask until `due` drafts are saved, and say whether they are."""
+        done, self._turns = self._done, turns
         with progress("Drafting", max(due, 0)) as advance:
-            while done.drafted < due and not done.stopped_because:
+            while done.drafted < due and self._turns and not done.stopped_because:
                 keep = partial(self._keep, advance)
                 ask_all(self._calls(due), server, keep, done.calls, lambda turn: turn.misses)
                 if done.calls.stopped:
@@ -118,15 +145,14 @@ class Drafter:
                         f"The calls keep failing ({done.calls.last_error}), so the run was "
                         "stopped. Check the server, --base-url and --model, then run it again."
                     )
-                if not self._turns:
-                    done.stopped_because = "No clip could be cut. See the causes above."
         if done.drafted >= due:
             done.stopped_because = ""  # Calls that were under way have made up the number.
-        return done
+        return done.drafted >= due
 
     def _calls(self, due: int) -> Iterator[tuple[Request, Turn]]:
         """Calls for as long as one is needed. They are never about the same clip at once."""
         while not self._done.stopped_because:
+            self._turns = [turn for turn in self._turns if not turn.is_over]
             free = [turn for turn in self._turns if not turn.is_being_asked]
             if not free or self._done.drafted + len(self._turns) - len(free) >= due:
                 return
@@ -145,13 +171,15 @@ class Drafter:
     def _request(self, turn: Turn) -> Request:
         example = self._pictures.example(BLANK, [self._pictures.cut(turn.clip)], self._setup)
         introduction = example.benchmark.introduction(example.row, self._setup)
-        # What people wrote is not released yet, so the model is only told of other drafts.
-        drafts = [question for question in self._rows.earlier if question.is_draft]
+        if turn.old:
+            findings = [row.finding for row in turn.old.rows]
+            brief, drafts = rewriting_brief(turn.old.question, findings, self._brief), []
+        else:
+            # What people wrote is not released yet, so the model is only told of other drafts.
+            brief, drafts = self._brief, [q for q in self._rows.earlier if q.is_draft]
         drafts.sort(key=lambda question: question.overlaps(turn.clip))
         wordings = [question.asked.wordings[0] for question in drafts]
-        return replace(
-            example, prompt=drafting_prompt(introduction, self._brief, wordings, turn.fault)
-        )
+        return replace(example, prompt=drafting_prompt(introduction, brief, wordings, turn.fault))
 
     def _keep(self, advance: Callable[[int], None], turn: Turn, outcome: Outcome) -> str | None:
         """Save the draft in a call's outcome. Return the error if the server gave no reply."""
@@ -162,7 +190,7 @@ class Drafter:
             done.calls.stopped |= self._failed_in_a_row >= FAILURES_BEFORE_GIVING_UP
             return str(outcome["error"])
         try:
-            save_first_usable(outcome["response"], self._rows, turn.clip, self._brief, self._seed)
+            self._save_first_usable(outcome["response"], turn)
         except Unusable as fault:
             turn.misses, turn.fault = turn.misses + 1, str(fault)
             self._count_unusable(outcome.get("error") or turn.fault, outcome["response"])
@@ -184,26 +212,17 @@ class Drafter:
                 "another --brief, or more clips."
             )
 
-
-def save_first_usable(
-    reply: str, rows: DraftRows, clip: Clip, brief: str, seed: int, old: Flagged | None = None
-) -> None:
-    """Save one draft of a reply, which keeps the drafts spread over the clips."""
-    fault = Unusable("it held no whole JSON object with a question")
-    for fields in islice(objects_in(reply), QUESTIONS_TRIED):
-        try:
-            proposal = Proposal.of(fields, brief).shuffled(f"{seed} {clip.clip_id}")
-            return rows.add(proposal, clip, old)
-        except Unusable as error:
-            fault = error
-    raise fault
-
-
-@dataclass
-class _Job:
-    old: Flagged
-    misses: int = 0
-    fault: str = ""
+    def _save_first_usable(self, reply: str, turn: Turn) -> None:
+        """Save one draft of a reply, which keeps the drafts spread over the clips."""
+        fault = Unusable("it held no whole JSON object with a question")
+        for fields in islice(objects_in(reply), QUESTIONS_TRIED):
+            try:
+                proposal = Proposal.of(fields, self._brief)
+                shuffled = proposal.shuffled(f"{self._seed} {turn.clip.clip_id}")
+                return self._rows.add(shuffled, turn.clip, turn.old)
+            except Unusable as error:
+                fault = error
+        raise fault
 
 
 def can_be_rewritten(flagged: Flagged) -> bool:
@@ -211,57 +230,6 @@ def can_be_rewritten(flagged: Flagged) -> bool:
     question = flagged.question
     is_alone = not (question.other_clip_ids or question.pair)
     return question.is_own and is_alone and question.answer_type in ("choice", "yes_no")
-
-
-def rewrite(
-    flagged: Sequence[Flagged],
-    rows: DraftRows,
-    pictures: Pictures,
-    setup: Setup,
-    server: Server,
-    brief: str,
-    seed: int,
-) -> Drafting:
-    """Add one draft for each of these questions. Each is saved as it comes."""
-    done, waiting = Drafting(earlier=0), deque(map(_Job, flagged))
-
-    def calls() -> Iterator[tuple[Request, _Job]]:
-        while waiting:
-            job = waiting.popleft()
-            entry, question, findings = job.old
-            clip = Clip(**{name: getattr(entry, name) for name in Clip.model_fields})
-            example = pictures.example(BLANK, [pictures.cut(clip)], setup)
-            introduction = example.benchmark.introduction(example.row, setup)
-            task = rewriting_brief(question, [row.finding for row in findings], brief)
-            yield replace(example, prompt=drafting_prompt(introduction, task, [], job.fault)), job
-
-    with progress("Rewriting", len(waiting)) as advance:
-
-        def keep(job: _Job, outcome: Outcome) -> str | None:
-            if "response" not in outcome:
-                return str(outcome["error"])
-            try:
-                save_first_usable(outcome["response"], rows, job.old.entry, brief, seed, job.old)
-            except Unusable as fault:
-                job.misses, job.fault = job.misses + 1, str(fault)
-                done.unusable[outcome.get("error") or job.fault] += 1
-                if job.misses < TRIES_A_TURN:
-                    waiting.append(job)
-            else:
-                done.drafted += 1
-                done.clip_ids.add(job.old.entry.clip_id)
-                advance(1)
-            return None
-
-        while waiting and not done.calls.stopped:
-            ask_all(calls(), server, keep, done.calls, lambda job: job.misses)
-    if left := len(flagged) - done.drafted:
-        cause = done.calls.last_error or "the replies could not be used"
-        done.stopped_because = (
-            f"{left:,} of {len(flagged):,} got no rewrite ({cause}). Run the command again, "
-            "or try another --model."
-        )
-    return done
 
 
 def brief_from(typed: str | None, path: Path | None, encoding: str | None = None) -> str:
@@ -322,10 +290,10 @@ def draft_questions(
             )
         shelf = Shelf(workspace, pool, library.planner.available)
         rows = DraftRows(library, shelf, server.model)
+        drafter = Drafter(rows, Pictures(shelf), setup, brief, seed)
         if rewrites:
-            due = _to_rewrite(workspace, rows)[:count]
-            return rewrite(due, rows, Pictures(shelf), setup, server, brief, seed)
-        return Drafter(rows, Pictures(shelf), setup, brief, seed).run(clips, server, count or 0)
+            return drafter.rewrite(_to_rewrite(workspace, rows)[:count], server)
+        return drafter.draft(clips, server, count or 0)
 
 
 def _to_rewrite(workspace: Workspace, rows: DraftRows) -> list[Flagged]:

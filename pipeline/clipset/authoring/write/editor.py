@@ -192,7 +192,7 @@ class Editor:
                 "With other clips or options it is another question, so its id and grades cannot "
                 "be kept. Save it without saying that it is only mended."
             )
-        kept = {"made_how", "made_by", "review_status", "reviewed_by", "rewrite_of"}
+        kept = {"made_how", "made_by", "review_status", "reviewed_by", "rewrite_of", "derived_from"}
         kept |= {"clips", "at"} if same_clips else set()
         kept |= {"answer", "label_origin"} if same_answer else set()
         cells = {name: getattr(row, name) for name in kept}

@@ -42,6 +42,8 @@ class Probe:
     """The feature's value for each item, if the probe uses a single feature."""
     place: tuple[float, float] | None = None
     """Where the probe looks: x and y in the picture, each from 0 to 1."""
+    family: str = "alone"
+    """The kind of rule, such as `pair` for one that combines two features."""
 
     @property
     def gain(self) -> float:
@@ -80,6 +82,7 @@ def probe_clips(
             found.p,
             SHARES[family],
             dict(enumerate(values)),
+            family=family,
             **more,
         )
 

@@ -76,7 +76,7 @@ def rewording(probe: Probe, questions: list[Question]) -> str:
     answered = [questions[n] for n, pick in probe.answers.items() if pick == questions[n].answer]
     if 2 * sum(bool(question.options) for question in answered) < len(answered):
         return "Reword the questions, or add some with the same wording and other answers."
-    if probe.name.startswith("option "):
+    if probe.family == "position":
         return "Reorder the options, so that the right one is in each place equally often."
     return "Reword the options, so that the right one does not stand out."
 

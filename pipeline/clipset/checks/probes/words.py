@@ -14,7 +14,7 @@ from clipset.answers import Posed, type_of
 from clipset.answers.base import Guess
 from clipset.answers.listed import Order
 from clipset.answers.reading import fold
-from clipset.base.stats import clustered_error
+from clipset.base.stats import at_least, clustered_error
 from clipset.checks.probes import encode
 from clipset.checks.probes.pictures import Probe
 from clipset.records import Question
@@ -50,14 +50,16 @@ def probe_words(questions: Sequence[Question]) -> list[Probe]:
             n: _nearest(options, options) for n, options in closed.items()
         },
     }
-    for place in range(max(map(len, closed.values()), default=0)):
-        picks[f"option {place + 1}"] = {
-            n: options[min(place, len(options) - 1)] for n, options in closed.items()
-        }
+    positions = {
+        f"option {place + 1}": {n: own[min(place, len(own) - 1)] for n, own in closed.items()}
+        for place in range(max(map(len, closed.values()), default=0))
+    }
+    picks |= positions
     if len(questions) >= FEWEST_TO_FIT and len({question.group for question in questions}) > 1:
         picks["a blind model of the words"] = _blind_model(questions, offered)
+    share = 1 / len(picks)
     return [
-        _judged(name, picked, questions, usual, 1 / len(picks))
+        _judged(name, "position" if name in positions else "words", picked, questions, usual, share)
         for name, picked in picks.items()
         if picked
     ]
@@ -65,6 +67,7 @@ def probe_words(questions: Sequence[Question]) -> list[Probe]:
 
 def _judged(
     name: str,
+    family: str,
     picks: dict[int, str],
     questions: Sequence[Question],
     usual: dict[str, list[str]],
@@ -84,9 +87,8 @@ def _judged(
     independent = math.sqrt(sum(p * (1 - p) for p in floor) + 1) / len(asked)
     clustered = clustered_error(gains, [question.group for question in asked])
     error = max(independent, 1 if clustered is None else clustered)
-    return Probe(
-        name, picks, sum(right), round(sum(floor)), NormalDist().cdf(-fmean(gains) / error), share
-    )
+    p = NormalDist().cdf(-fmean(gains) / error)
+    return Probe(name, picks, sum(right), round(sum(floor)), p, share, family=family)
 
 
 def _words(text: str) -> list[str]:
@@ -149,17 +151,9 @@ def probe_blindly(questions: Sequence[Question]) -> list[Outcome]:
         for name, guess in guesses.items():
             tried = (questions[n] for n in np.flatnonzero(folds == part).tolist())
             right[name] += [q for q in tried if kind.mark(guess(q), q).right]
-    luck = _at_least([kind.chance(question) for question in questions])
+    luck = at_least([kind.chance(question) for question in questions])
     outcomes = [Outcome(name, hits, luck[len(hits)]) for name, hits in right.items()]
     return sorted(outcomes, key=lambda outcome: -len(outcome.right))
-
-
-def _at_least(chances: list[float]) -> list[float]:
-    """For each number, the probability that at least so many of these chances come true."""
-    exactly = np.ones(1)
-    for chance in chances:
-        exactly = np.convolve(exactly, [1 - chance, chance])
-    return [float(tail) for tail in np.cumsum(exactly[::-1])[::-1]]
 
 
 def _by_words(example: Question, known: Sequence[Question]) -> dict[str, Guess]:

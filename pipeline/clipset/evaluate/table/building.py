@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from clipset.answers import type_of
 from clipset.base.text import count, natural_order, suggest
-from clipset.errors import ClipsetError, SettingsError
+from clipset.errors import AnswersWithheld, ClipsetError, SettingsError
 from clipset.evaluate.figures import drafted_by, vetted_by
 from clipset.evaluate.judge import Verdicts, rulings_on
 from clipset.evaluate.marking import Mark, MarkedRun, without_flagged
@@ -213,10 +213,10 @@ def _covered(
     marked = {key for run in runs for key in run.marks}
     begun = {(q.task, q.split) for q in questions if q.question_id in marked}
     if not begun:
+        if any(run.withheld for run in runs):
+            raise AnswersWithheld
         raise ClipsetError(
-            "The answers are withheld. Send the replies to the owner, to score in the project."
-            if any(run.withheld for run in runs)
-            else "No reply could be scored. Check that they were made on these questions."
+            "No reply could be scored. Check that they were made on these questions."
         )
     return [q for q in questions if (q.task, q.split) in begun and q.answer is not None]
 

@@ -173,7 +173,16 @@ class Store:
             sizes[file.video.source] += remote.size if size > MOST_OF_A_FILE * remote.size else size
         return sizes
 
-    def fetch_clips(self, videos: list[Video], clips: list[Clip]) -> bool:
+    def get(self, videos: list[Video], plan: Callable[[], list[Clip]]) -> None:
+        """Open the videos, and fetch the frames of the clips that `plan` then gives.
+
+        `plan` is called again whenever a file has to be downloaded whole after all.
+        """
+        self.open(videos)
+        while not self._fetch_clips(videos, plan()):
+            self.open(videos)
+
+    def _fetch_clips(self, videos: list[Video], clips: list[Clip]) -> bool:
         """Fetch the clips' ranges. False if a file must be downloaded whole and planned again."""
         spans = self._spans_by_file(videos, clips)
         partial_files = [
