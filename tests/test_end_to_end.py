@@ -13,7 +13,7 @@ import pytest
 import yaml
 from ruamel.yaml import YAML
 
-from clipset.project.migrations import STARTER
+from clipset.project.paths import STARTER
 from tests.studio import NAME, clipset, contents, read_lines
 from tests.videos import (
     FOOTAGE,

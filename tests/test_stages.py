@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from clipset.project import Project
-from clipset.project.migrations import STARTER
+from clipset.project.paths import STARTER
 from clipset.publish.gate import Contents
 from clipset.stages import build
 from tests.studio import NAME

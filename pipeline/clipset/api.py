@@ -46,7 +46,19 @@ def build(
     scheduler: str | None = None,
     report: Report = lambda *_: None,
 ) -> list[Built]:
-    """Run the stages that are due, for one dataset or all. `project` is a folder in the project."""
+    """Run the stages that are due, as `clipset build` does.
+
+    Args:
+        name: The dataset to build. By default, every dataset in params.yaml.
+        project: Any folder inside the project. By default, the working directory.
+        jobs: How many clips to cut at once. By default, one for each core.
+        scheduler: The address of a Dask scheduler, to cut clips on a cluster.
+        report: Called after each stage, with the dataset's workspace, the stage and its result.
+
+    Example:
+        >>> (built,) = clipset.build("demo")
+        >>> print(built.card.read_text())
+    """
     found = Project.find(project)
     built = map(
         found.workspace, run_stages(found, name, jobs=jobs, scheduler=scheduler, report=report)
@@ -78,7 +90,26 @@ def score(
     cut_off_wrong: bool = False,
     without: str | Iterable[str] = (),
 ) -> "Scores":
-    """The scores of the replies in some files, by model and then by task."""
+    """Score files of replies, as `clipset score` does. The result is by model, then by task.
+
+    A run that lacks replies is scored too, so check each score's `partial`.
+
+    Args:
+        release: A dataset's name, a release's folder, or "owner/name@VERSION".
+        replies: One file or several: JSON lines, or the log of a harness.
+        more: Further files of replies.
+        save: Keep the replies in the project, so that the next card shows their results.
+        question: What was asked, if the release is a bare manifest.
+        by: The tags by which to break each score down.
+        all_failures: List every wrong reply, not only the first few.
+        coordinates: The convention in which to read points and boxes, if the replies name none.
+        cut_off_wrong: Count a reply that was cut off as a wrong answer.
+        without: Leave out the questions that vetting has tagged with these findings.
+
+    Example:
+        >>> scores = clipset.score("demo", "replies.jsonl", by="source")
+        >>> scores["my-model"]["hands"].accuracy
+    """
     from clipset.building.releases import release_of
     from clipset.results.runs import score_files
 
@@ -97,7 +128,15 @@ def score(
 
 
 def verify(release: str | Path, *, sources: bool = False) -> Verified:
-    """Check a release. A fault is a finding, not an error. `sources` needs its project."""
+    """Check a release, as `clipset verify` does. A fault is a finding, so check the result's `ok`.
+
+    Args:
+        release: A dataset's name, a release's folder, or "owner/name@VERSION".
+        sources: Also decode each clip's source again, and compare. This needs the project.
+
+    Example:
+        >>> assert clipset.verify("me/my-eval@1.0.0").ok
+    """
     from clipset.building.releases import release_of
     from clipset.checks.recheck import recheck_sources
     from clipset.release import verification

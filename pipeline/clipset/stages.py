@@ -10,11 +10,11 @@ from clipset.base.workers import Pool
 from clipset.building import freshness
 from clipset.building.dvc_cache import DvcCache, locked_repo
 from clipset.building.fetch import fetch
+from clipset.building.migrations import is_standard, upgrade
 from clipset.building.prepare import prepare
 from clipset.checks.audit import audit
 from clipset.errors import ClipsetError, SettingsError
 from clipset.project import Project, Workspace
-from clipset.project.migrations import is_standard, upgrade
 from clipset.publish.push import push
 
 Report = Callable[[Workspace, str, object], None]

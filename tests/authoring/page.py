@@ -1,6 +1,6 @@
 """The writing page's server, called as the page calls it."""
 
-from clipset.authoring.write import Desk
+from clipset.authoring.write import Writing
 from clipset.authoring.write.routes import create_app
 
 CHOICE = {"answer_type": "choice", "options": ["cup", "pen", "key"], "answer": "cup"}
@@ -9,7 +9,7 @@ CHOICE = {"answer_type": "choice", "options": ["cup", "pen", "key"], "answer": "
 class Page:
     def __init__(self, studio, author="ana"):
         workspace = studio.workspace
-        self.client = create_app(Desk(workspace, workspace.pool(), author)).test_client()
+        self.client = create_app(Writing(workspace, workspace.pool(), author)).test_client()
         self.session = self.get("/api/session").json
         self.video = self.session["videos"][0]["id"]
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from clipset.authoring.derive import Request
+from clipset.authoring.derive import Derivation
 from clipset.authoring.derive.balancing import choose
 from clipset.authoring.derive.command import derived_before, row_of
 from clipset.authoring.derive.events import Event, Skip, Track
@@ -47,7 +47,7 @@ def skewed(seed, videos=30):
 
 
 def derived(name, tracks, count=1000, before=(), **request):
-    kind = KINDS[name](Request(name, count, **request), Media())
+    kind = KINDS[name](Derivation(name, count, **request), Media())
     choice = choose(kind, tracks, derived_before(before, name, [t.video for t in tracks]))
     return [row_of(kind, *question, False) for question in choice.questions], choice.skipped
 

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from clipset.authoring.draft import brief_from
-from clipset.authoring.draft.prompt import Proposal
+from clipset.authoring.draft.prompt import Draft
 from clipset.questions.written import WrittenFile
 from tests.standins.chat import parts_of
 from tests.standins.server import Reply
@@ -124,7 +124,7 @@ def test_initials_in_a_drafts_options_are_kept(studio, chat, draft, monkeypatch)
     twice_lettered = {"question": "Who?", "options": ["A. A. Li", "B. B. Wu"], "answer": "A"}
     chat.script = replying(json.dumps(twice_lettered))
     # In their first order, a reader could take the initials for letters.
-    monkeypatch.setattr(Proposal, "shuffled", lambda proposal, seed: proposal)
+    monkeypatch.setattr(Draft, "shuffled", lambda proposal, seed: proposal)
     draft(1)
     assert [(row.options, row.answer) for row in rows(studio)] == [(["A. Li", "B. Wu"], "A. Li")]
 

@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 
 from clipset.authoring.draft.prompt import (
     DEFAULT_BRIEF,
-    Proposal,
+    Draft,
     Unusable,
     drafting_prompt,
     objects_in,
 )
 
-GOOD = Proposal("What falls?", ["a cup", "a pen", "a box"], "a pen")
+GOOD = Draft("What falls?", ["a cup", "a pen", "a box"], "a pen")
 
 
 def reply(**changes):
@@ -24,7 +24,7 @@ def reply(**changes):
 
 
 def proposals(text):
-    return [Proposal.of(fields, DEFAULT_BRIEF) for fields in objects_in(text)]
+    return [Draft.of(fields, DEFAULT_BRIEF) for fields in objects_in(text)]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_an_untidy_reply_is_read(text):
 
 def test_numbers_stay_as_they_were_written():
     text = '{"question": "How far?", "options": [-1, 2.50, 1], "answer": 1}'
-    assert proposals(text) == [Proposal("How far?", ["-1", "2.50", "1"], "1")]
+    assert proposals(text) == [Draft("How far?", ["-1", "2.50", "1"], "1")]
 
 
 @pytest.mark.parametrize(
@@ -111,5 +111,5 @@ def test_any_json_gives_a_sound_question_or_a_cause(question, options, answer):
 def test_the_place_of_the_answer_says_nothing():
     orders = [GOOD.shuffled(str(seed)).options for seed in range(300)]
     assert min(Counter(order.index("a pen") for order in orders)[n] for n in range(3)) > 75
-    other = Proposal(GOOD.question, GOOD.options[::-1], "a cup")
+    other = Draft(GOOD.question, GOOD.options[::-1], "a cup")
     assert [other.shuffled(str(seed)).options for seed in range(300)] == orders

@@ -11,8 +11,8 @@ from PIL import Image
 
 from clipset import load
 from clipset.answers import Posed, type_of
+from clipset.authoring.dry_run import in_fair_order, length_warnings
 from clipset.authoring.forms import in_videos_time
-from clipset.authoring.trial import in_fair_order, length_warnings
 from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
 from clipset.questions.written import Shown, Written, WrittenFile

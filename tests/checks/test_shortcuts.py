@@ -28,7 +28,7 @@ def test_a_mark_is_placed_and_dropping_cannot_help(studio):
 
 
 def test_a_repair_drops_what_gives_the_label_away_and_can_be_undone(studio, monkeypatch):
-    monkeypatch.setitem(globals(), "CLIPS", 100)
+    monkeypatch.setattr("tests.checks.planted.CLIPS", 100)
     finding = build(studio, stamp(lambda number: (number % 2 == 0) != (number < 20)))
     sheet = (studio.root / "labels.csv").read_bytes()
     (proposal,) = studio.run("repair", NAME, "--write", "--json").json()["proposals"]

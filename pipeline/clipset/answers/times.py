@@ -35,7 +35,7 @@ MILLISECONDS = re.compile(r"(\d{1,9}) ?(?:ms|milliseconds?)\b")
 CLIP_NUMBER = re.compile(r"\b(?:clip|video|camera) \d+\b(?![.:]\d)")
 
 
-class Span(AnswerType):
+class TimeSpan(AnswerType):
     needs_time = True
     accepts_near = True
     widget = "span"
@@ -100,7 +100,7 @@ class Span(AnswerType):
         return overlap(one, other) >= RIGHT_FROM
 
 
-SPAN = Span()
+SPAN = TimeSpan()
 
 
 def written(spans: Iterable[tuple[Fraction | float, Fraction | float]]) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from clipset.base.tiles import encoded
 from clipset.building.cutting import index_of
-from clipset.building.footage import Shelf
+from clipset.building.footage import StreamCache
 from clipset.media.cut import cut
 from clipset.media.decode import read_frames
 from clipset.media.footage import Footage
@@ -30,22 +30,24 @@ QUICK_VIDEO = Media().model_copy(
 )
 
 
-def frame(shelf: Shelf, key: VideoKey, number: int, side: int) -> bytes:
+def frame(stream_cache: StreamCache, key: VideoKey, number: int, side: int) -> bytes:
     """One exact frame as a JPEG. It is cropped as its source says, but not blurred."""
-    reel = shelf.reel(key, [Span(number, number + 1)])
-    index, wanted = index_of(reel.footage, reel.index), [reel.offset + number]
-    (picture,) = upright_pictures(reel.footage, index, wanted, side, _crop(shelf, key))
+    stream = stream_cache.stream(key, [Span(number, number + 1)])
+    index, wanted = index_of(stream.footage, stream.index), [stream.offset + number]
+    (picture,) = upright_pictures(stream.footage, index, wanted, side, _crop(stream_cache, key))
     return encoded(picture, "JPEG", quality=JPEG_QUALITY)
 
 
-def thumbnail(shelf: Shelf, key: VideoKey, number: int) -> bytes:
+def thumbnail(stream_cache: StreamCache, key: VideoKey, number: int) -> bytes:
     """A small picture. A keyframe just before `number` is taken, as it is quick to decode."""
-    reel = shelf.reel(key)
-    index = index_of(reel.footage, reel.index)
+    stream = stream_cache.stream(key)
+    index = index_of(stream.footage, stream.index)
     is_key = index.table["key"][index.packet_of_frame] if index.by_packet else index.table["key"]
-    earliest = max(0, number - int(len(reel.timeline) * THUMBNAIL_SLACK))
-    near = np.flatnonzero(is_key[reel.offset + earliest : reel.offset + number + 1])
-    return frame(shelf, key, earliest + int(near[-1]) if len(near) else number, THUMBNAIL_SIDE)
+    earliest = max(0, number - int(len(stream.timeline) * THUMBNAIL_SLACK))
+    near = np.flatnonzero(is_key[stream.offset + earliest : stream.offset + number + 1])
+    return frame(
+        stream_cache, key, earliest + int(near[-1]) if len(near) else number, THUMBNAIL_SIDE
+    )
 
 
 def piece_frames(timeline: Timeline) -> int:
@@ -53,11 +55,13 @@ def piece_frames(timeline: Timeline) -> int:
     return math.ceil(len(timeline) * PIECE_SECONDS / max(timeline.duration, Fraction(1)))
 
 
-def playable(shelf: Shelf, key: VideoKey, span: Span) -> bytes:
+def playable(stream_cache: StreamCache, key: VideoKey, span: Span) -> bytes:
     """These frames as an MP4 that any browser plays. They keep their times."""
-    reel = shelf.reel(key, [span])
-    in_file = Span(reel.offset + span.start, reel.offset + span.end)
-    return _converted(reel.footage, reel.index, reel.content, in_file, _crop(shelf, key))
+    stream = stream_cache.stream(key, [span])
+    in_file = Span(stream.offset + span.start, stream.offset + span.end)
+    return _converted(
+        stream.footage, stream.index, stream.content, in_file, _crop(stream_cache, key)
+    )
 
 
 @lru_cache(maxsize=32)
@@ -70,10 +74,16 @@ def _converted(
         return (folder / names.VIDEO).read_bytes()
 
 
-def view_of(shelf: Shelf, key: VideoKey, number: int) -> View:
+def view_of(stream_cache: StreamCache, key: VideoKey, number: int) -> View:
     """Which part of this frame's picture is published."""
-    reel = shelf.reel(key, [Span(number, number + 1)])
-    return _view(reel.footage, reel.index, reel.content, reel.offset + number, _crop(shelf, key))
+    stream = stream_cache.stream(key, [Span(number, number + 1)])
+    return _view(
+        stream.footage,
+        stream.index,
+        stream.content,
+        stream.offset + number,
+        _crop(stream_cache, key),
+    )
 
 
 @lru_cache(maxsize=256)
@@ -84,5 +94,5 @@ def _view(
     return Geometry.of(decoded.frame, decoded.pixel_aspect, crop).view
 
 
-def _crop(shelf: Shelf, key: VideoKey) -> Crop | None:
-    return shelf.workspace.dataset.sources[key[0]].crop
+def _crop(stream_cache: StreamCache, key: VideoKey) -> Crop | None:
+    return stream_cache.workspace.dataset.sources[key[0]].crop

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clipset.building.cutting import batch, request_for
-from clipset.building.footage import Library, Shelf
+from clipset.building.footage import Library, StreamCache
 from clipset.building.prepare import ledger_entry
 from clipset.building.rows import media_row, posed
 from clipset.errors import MediaError
@@ -26,19 +26,19 @@ def clips_in(library: Library) -> list[Clip]:
     does not hide the other videos. Excluded clips are left out. The order is by video and time.
     """
     planner, dataset = library.planner, library.workspace.dataset
-    spans = {reel.video.key: set[Span]() for reel in library.reels}
+    spans = {stream.video.key: set[Span]() for stream in library.streams}
     for clip in library.chosen_clips():
         spans[clip.video_key].add(clip.span)
     if not (any(spans.values()) or dataset.tasks or planner.questions.rows):
-        spans = {reel.video.key: {Span(0, len(reel.timeline))} for reel in library.reels}
+        spans = {stream.video.key: {Span(0, len(stream.timeline))} for stream in library.streams}
     for clip in planner.clips:
         # A single frame of a video is only there to be pointed at.
         if clip.end_frame - clip.start_frame > 1 or len(planner.timelines[clip.video_key]) == 1:
             spans[clip.video_key].add(clip.span)
     clips = [
-        library.clip(reel, span)
-        for reel in sorted(library.reels, key=lambda reel: reel.video.key)
-        for span in sorted(spans[reel.video.key])
+        library.clip(stream, span)
+        for stream in sorted(library.streams, key=lambda stream: stream.video.key)
+        for span in sorted(spans[stream.video.key])
     ]
     return [clip for clip in clips if not planner.excluding_ids(clip)]
 
@@ -58,29 +58,29 @@ class Pictures:
     Threads may share it.
     """
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf, self._workspace = shelf, shelf.workspace
+    def __init__(self, stream_cache: StreamCache) -> None:
+        self._stream_cache, self._workspace = stream_cache, stream_cache.workspace
         self._temporary = tempfile.TemporaryDirectory(prefix="clipset-")
         self._cutting: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def cut(self, clip: Clip, source_edits: Collection[Edit] = ()) -> CutClip:
         """`source_edits` are the edits of its source's other clips, as they can steady its rate."""
         workspace, edits = self._workspace, {*source_edits, *filter(None, [clip.edit])}
-        reel = self._shelf.reel(clip.video_key, [clip.span])
-        timeline = reel.timeline.part(clip.span)
+        stream = self._stream_cache.stream(clip.video_key, [clip.span])
+        timeline = stream.timeline.part(clip.span)
         is_steady = "reverse" in edits and needs_steadying(timeline, workspace.dataset.media.fps)
-        request = request_for(workspace, clip, reel.video, reel.copy, is_steady)
+        request = request_for(workspace, clip, stream.video, stream.copy, is_steady)
         if not (made := request.done()):
             folder = Path(self._temporary.name, request.recipe)
             request = replace(request, folder=folder, record=folder.with_suffix(".json"))
             with self._cutting[request.recipe]:
                 if not (made := request.done()):
-                    (job,) = batch(workspace, [(request, reel.video, reel.copy)], 1)
+                    (job,) = batch(workspace, [(request, stream.video, stream.copy)], 1)
                     try:
                         made = job()[clip.clip_id]
                     except MediaError as error:
                         raise MediaError(f"{clip.filename}: {error}.") from None
-        entry = ledger_entry(clip, made, reel.video, reel.copy, edits)
+        entry = ledger_entry(clip, made, stream.video, stream.copy, edits)
         return CutClip(entry, request.folder, timeline)
 
     def example(self, question: Question, clips: Sequence[CutClip], setup: Setup) -> Example:
@@ -90,6 +90,6 @@ class Pictures:
             question, clip_id=first.clip_id, other_clip_ids=[other.clip_id for other in others]
         )
         by_id = {entry.clip_id: entry for entry in entries}
-        question = posed(question, by_id, lambda key: self._shelf.reel(key).timeline)
+        question = posed(question, by_id, lambda key: self._stream_cache.stream(key).timeline)
         rows = [media_row(clip.entry, clip.folder) for clip in clips]
         return Example.on_disk(Benchmark.of(self._workspace.dataset), question, rows, setup)

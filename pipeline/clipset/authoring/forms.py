@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, StringConstraints
 from clipset.answers import ANSWER_TYPES, AnswerType, Posed, type_of
 from clipset.authoring.browsing import view_of
 from clipset.base import files
-from clipset.building.footage import Shelf
+from clipset.building.footage import StreamCache
 from clipset.errors import SheetError
 from clipset.questions.annotations.asking import YES_NO, YES_OR_NO
 from clipset.questions.annotations.join import in_sources_picture
@@ -107,9 +107,9 @@ def _lies_in(frame: Clip, clip: Clip) -> bool:
 
 
 class Units:
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
-        self.keys = {video_id(key): key for key in shelf.videos}
+    def __init__(self, stream_cache: StreamCache) -> None:
+        self._stream_cache = stream_cache
+        self.keys = {video_id(key): key for key in stream_cache.videos}
 
     def row(self, form: Form) -> Written:
         return Written(
@@ -128,7 +128,7 @@ class Units:
 
     def _seconds(self, marks: Marks) -> tuple[float, float]:
         key, (start, end) = self._key(marks), marks.span
-        timeline = self._shelf.reel(key).timeline
+        timeline = self._stream_cache.stream(key).timeline
         if not start < end <= len(timeline):
             raise SheetError(
                 f"Frames {start} to {end} are no clip of {key[1]}, which has {len(timeline)} "
@@ -138,7 +138,7 @@ class Units:
 
     def _shown(self, marks: Marks) -> Shown:
         (source, name), (start, end) = self._key(marks), map(written, self._seconds(marks))
-        if len(self._shelf.videos[source, name].stills) == 1:
+        if len(self._stream_cache.videos[source, name].stills) == 1:
             start = end = ""
         return Shown(source=source, filename=name, start=start, end=end, edit=marks.edit)
 
@@ -148,7 +148,7 @@ class Units:
             return ""
         if frame is None or frame not in range(*last.span):
             raise SheetError("A point or a box refers to one frame. Choose one in the last clip.")
-        return written(float(self._shelf.reel(self._key(last)).timeline.time(frame)))
+        return written(float(self._stream_cache.stream(self._key(last)).timeline.time(frame)))
 
     def _answer(self, form: Form) -> str:
         kind, first, last = form.kind, form.clips[0], form.clips[-1]
@@ -157,7 +157,7 @@ class Units:
         posed = Posed(answer_type=form.answer_type, answer=form.answer)
         try:
             if (frame := form.pointed_at) is not None:
-                view = view_of(self._shelf, self._key(last), frame)
+                view = view_of(self._stream_cache, self._key(last), frame)
                 return in_sources_picture(posed, view, is_mirrored=last.edit == "mirror")
             if kind.needs_time:
                 start, end = self._seconds(first)

@@ -242,7 +242,7 @@ def read_text(path: Path, encoding: str | None = None) -> FileText:
         content = data.decode(name)
     except ValueError:
         raise ClipsetError(
-            f"{path} cannot be read as text in UTF-8, UTF-16 or {other}. "
+            f"{path} is not text in UTF-8, UTF-16 or {other}. "
             "Save it as UTF-8, or state its `encoding` in params.yaml."
         ) from None
     if name not in UNICODE and not encoding:

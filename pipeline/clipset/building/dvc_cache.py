@@ -182,13 +182,13 @@ def _files_of(output: Any) -> list[tuple[Path, str]]:
 
 
 @dataclass(frozen=True)
-class Place:
+class DiskUse:
     path: str
     holds: str
     bytes: int
 
 
-def measure(project: Project) -> list[Place]:
+def measure(project: Project) -> list[DiskUse]:
     """The places that clipset fills. A file counts once, in the first place that has it."""
     seen: set[object] = set()
     places = []
@@ -199,7 +199,7 @@ def measure(project: Project) -> list[Place]:
                 seen.add(identity)
                 size += _bytes_stored(status)
         if size:
-            places.append(Place(path.relative_to(project.root).as_posix(), holds, size))
+            places.append(DiskUse(path.relative_to(project.root).as_posix(), holds, size))
     return places
 
 

@@ -13,12 +13,13 @@ from clipset.base.console import notice
 from clipset.base.text import count, some, suggest
 from clipset.base.workers import Pool
 from clipset.building import freshness, sharing
+from clipset.building.migrations import bindings_of_format_1
 from clipset.building.planner import Planner, plan_from_copies, read_plan
 from clipset.errors import ClipsetError, SettingsError, Unreachable
 from clipset.media.timeline import Timeline
 from clipset.project import Workspace
 from clipset.project.beginning import no_questions_yet, require_questions
-from clipset.questions.bindings import Bindings, replaced_footage
+from clipset.questions.bindings import replaced_footage
 from clipset.questions.resolve import waiting_drafts
 from clipset.records import REJECTIONS_SHOWN, Clip, LocalCopy, Plan, Video
 from clipset.records.licenses import Catalogue
@@ -83,7 +84,7 @@ def _fetch(workspace: Workspace, pool: Pool, update: bool) -> Fetched:
         if planner.has_nothing_to_ask:
             raise ClipsetError(no_questions_yet(workspace.name))
         if not workspace.bindings.exists():
-            planner.bindings = _bindings_before_upgrade(workspace)
+            planner.bindings = bindings_of_format_1(workspace)
         if earlier := Plan.cached(workspace.plan):
             for video, copy in earlier.held().values():
                 if not video.origin.generated:
@@ -158,17 +159,6 @@ def _excluded_contents(planner: Planner, store: Store) -> Iterator[tuple[Video, 
         elif not video.remote:
             with suppress(OSError):
                 yield video, store.local(video).content
-
-
-def _bindings_before_upgrade(workspace: Workspace) -> Bindings:
-    """Rebuild the bindings from the last plan, if an older clipset made it without them."""
-    earlier = Plan.cached(workspace.plan)
-    if earlier and not earlier.bound:
-        with suppress(ClipsetError):
-            planner = Planner(workspace, earlier.videos)
-            planner.note_footage((video, copy.content) for video, copy in earlier.held().values())
-            return Bindings().updated(planner.usage())
-    return Bindings()
 
 
 def _report_discrepancies(fetched: FetchedFiles, held: Iterable[tuple[Video, LocalCopy]]) -> None:

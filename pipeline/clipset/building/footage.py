@@ -30,7 +30,7 @@ FRAMES_A_PART = 3000
 
 
 @dataclass(frozen=True)
-class Reel:
+class Stream:
     """One whole video, and the file that it lies in."""
 
     video: Video
@@ -42,8 +42,8 @@ class Reel:
     pixels: int
 
     @classmethod
-    def of(cls, store: Store, video: Video) -> "Reel":
-        """The reel of a video that the store has opened."""
+    def of(cls, store: Store, video: Video) -> "Stream":
+        """The stream of a video that the store has opened."""
         copy, fetched = store.copy(video), store.fetched
         assert copy
         index = video.still_rate if video.stills else fetched.index_path(copy, video)
@@ -112,80 +112,84 @@ class Library:
 
         def needed() -> list[Clip]:
             planner.plan(videos, store.copy, store.error)
-            self.reels = [Reel.of(store, v) for v in videos if v.key in planner.timelines]
-            return [self.clip(reel, Span(0, len(reel.timeline))) for reel in self.reels if whole]
+            self.streams = [Stream.of(store, v) for v in videos if v.key in planner.timelines]
+            return [
+                self.clip(stream, Span(0, len(stream.timeline))) for stream in self.streams if whole
+            ]
 
         store.get(videos, needed)
         planner.check_sheets()
         for rejection in planner.rejections[:REJECTIONS_SHOWN]:
             notice(f"Passed over {rejection.source}/{rejection.filename}: {rejection.reason}.")
 
-    def clip(self, reel: Reel, span: Span) -> Clip:
-        return reel.clip(self.workspace, span)
+    def clip(self, stream: Stream, span: Span) -> Clip:
+        return stream.clip(self.workspace, span)
 
     def chosen_clips(self) -> list[Clip]:
         """The spans in the sheet and the sources' windows, even if nothing is asked of them."""
         found, clips = self.planner.found_spans(), []
-        for reel in self.reels:
-            window = self.workspace.dataset.sources[reel.video.source].window
-            windows = window_spans(window, reel.video, reel.timeline) if window else []
-            clips += [self.clip(reel, span) for span in found[reel.video.key].union(windows)]
+        for stream in self.streams:
+            window = self.workspace.dataset.sources[stream.video.source].window
+            windows = window_spans(window, stream.video, stream.timeline) if window else []
+            clips += [self.clip(stream, span) for span in found[stream.video.key].union(windows)]
         return clips
 
-    def scans(self, reels: list[Reel]) -> Iterator[tuple[Reel, Callable[[], Iterator[Scan]]]]:
-        """Each reel that can be read, with a function that yields the scans of its parts."""
+    def scans(self, streams: list[Stream]) -> Iterator[tuple[Stream, Callable[[], Iterator[Scan]]]]:
+        """Each stream that can be read, with a function that yields the scans of its parts."""
 
-        def path(reel: Reel, part: Span) -> Path:
-            return reel.cache(self.workspace.scans, part, REVISION, decoder_versions())
+        def path(stream: Stream, part: Span) -> Path:
+            return stream.cache(self.workspace.scans, part, REVISION, decoder_versions())
 
-        def read(reel: Reel) -> Iterator[Scan]:
-            return (Scan.read(path(reel, part)) for part in reel.parts())
+        def read(stream: Stream) -> Iterator[Scan]:
+            return (Scan.read(path(stream, part)) for part in stream.parts())
 
         jobs = [
-            _Scanning(reel, part, path(reel, part))
-            for reel in reels
-            for part in reel.parts()
-            if not path(reel, part).exists()
+            _Scanning(stream, part, path(stream, part))
+            for stream in streams
+            for part in stream.parts()
+            if not path(stream, part).exists()
         ]
         failed = {}
         for position, outcome in self.pool.run("Looking through the videos", jobs):
             if isinstance(outcome, MediaError):
-                failed[jobs[position].reel.video.key] = outcome
+                failed[jobs[position].stream.video.key] = outcome
         for (source, name), error in failed.items():
             notice(f"Passed over {source}/{name}: {error}.")
-        return ((reel, partial(read, reel)) for reel in reels if reel.video.key not in failed)
+        return (
+            (stream, partial(read, stream)) for stream in streams if stream.video.key not in failed
+        )
 
 
 @dataclass(frozen=True)
 class _Scanning:
-    reel: Reel
+    stream: Stream
     part: Span
     path: Path
 
     @property
     def patience(self) -> float:
-        return 1 + self.reel.pixels * (self.part.end - self.part.start) / PIXELS_A_TIMEOUT
+        return 1 + self.stream.pixels * (self.part.end - self.part.start) / PIXELS_A_TIMEOUT
 
     def __call__(self) -> None:
-        footage = self.reel.footage
-        scan(footage, index_of(footage, self.reel.index), self.part, self.reel.span_in_file).save(
-            self.path
-        )
+        footage = self.stream.footage
+        scan(
+            footage, index_of(footage, self.stream.index), self.part, self.stream.span_in_file
+        ).save(self.path)
 
 
 class _Opened(NamedTuple):
     store: Store
-    reel: Reel
+    stream: Stream
     state: str
 
     def is_current(self) -> bool:
         """A build deletes the indexes that it does not use, and a user may replace a file."""
-        footage, index = self.reel.footage, self.reel.index
+        footage, index = self.stream.footage, self.stream.index
         has_index = not isinstance(index, Path) or index.exists()
         return has_index and footage.path.exists() and footage.state() == self.state
 
 
-class Shelf:
+class StreamCache:
     """Videos that are opened one at a time, when they are first asked for.
 
     Threads may share it. Do not hold the dataset's lock, which it takes to open a video.
@@ -197,17 +201,21 @@ class Shelf:
         self._opened: dict[VideoKey, _Opened] = {}
         self._opening = threading.Lock()
 
-    def reel(self, key: VideoKey, spans: Sequence[Span] = ()) -> Reel:
+    def stream(self, key: VideoKey, spans: Sequence[Span] = ()) -> Stream:
         """The video, ready for decoding the frames of `spans`."""
         opened = self._opened.get(key)
-        if opened and opened.is_current() and not (spans and opened.reel.copy.download == "ranges"):
-            return opened.reel
+        if (
+            opened
+            and opened.is_current()
+            and not (spans and opened.stream.copy.download == "ranges")
+        ):
+            return opened.stream
         with self._opening, self.workspace.locked():
             try:
                 self._opened[key] = self._open(self.videos[key], spans)
             except MediaError as error:
                 raise MediaError(f"{key[1]}: {error}.") from None
-            return self._opened[key].reel
+            return self._opened[key].stream
 
     def _open(self, video: Video, spans: Sequence[Span]) -> _Opened:
         workspace, opened = self.workspace, self._opened.get(video.key)
@@ -219,8 +227,8 @@ class Shelf:
         def needed() -> list[Clip]:
             if error := store.error(video):
                 raise error
-            return [Reel.of(store, video).clip(workspace, span) for span in spans]
+            return [Stream.of(store, video).clip(workspace, span) for span in spans]
 
         store.get([video], needed)
-        reel = Reel.of(store, video)
-        return _Opened(store, reel, reel.footage.state())
+        stream = Stream.of(store, video)
+        return _Opened(store, stream, stream.footage.state())

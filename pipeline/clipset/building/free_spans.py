@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clipset.base import files
-from clipset.building.footage import Reel
+from clipset.building.footage import Stream
 from clipset.media.scan import BLACK, CUT, REPEAT
 from clipset.media.timeline import TOLERANCE, Timeline
 from clipset.questions.bindings import VideoKey
@@ -24,7 +24,7 @@ SCENE_PENALTY = 0.9
 
 @dataclass
 class Candidate:
-    reel: Reel
+    stream: Stream
     span: Span
     scene: int
     score: float = 0
@@ -71,7 +71,7 @@ def by_rank(candidates: list[Candidate], count: int, penalty: float = 1) -> list
     while heap and len(chosen) < count:
         _, n, seen = heapq.heappop(heap)
         candidate = candidates[n]
-        rivals = taken[candidate.reel.video.key, candidate.scene]
+        rivals = taken[candidate.stream.video.key, candidate.scene]
         if any(candidate.span.start < end and start < candidate.span.end for start, end in rivals):
             continue
         if seen < len(rivals) and penalty < 1:
@@ -91,7 +91,7 @@ def spread(
     """
     of_video = defaultdict(list)
     for candidate in candidates:
-        of_video[candidate.reel.video.key].append(candidate)
+        of_video[candidate.stream.video.key].append(candidate)
     taken = {key: list(had.get(key, ())) for key in of_video}
     heap = [(len(taken[key]), files.digest(key), key) for key in of_video]
     heapq.heapify(heap)

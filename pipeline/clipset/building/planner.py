@@ -22,7 +22,7 @@ from clipset.project.beginning import asks_only_written, require_questions
 from clipset.questions.annotations.rows import QuestionSheet, read_questions, read_written
 from clipset.questions.bindings import (
     Bindings,
-    Usage,
+    References,
     VideoKey,
     Wordings,
     footage_id,
@@ -247,7 +247,7 @@ class Planner:
                 self.footage[video.key] = footage_id(video, content)
                 self.contents[video.key].add(content)
 
-    def usage(self, *sheets: Sheet) -> Usage:
+    def usage(self, *sheets: Sheet) -> References:
         of_id = self._video_of_id
         rows = (
             (row, row.video or of_id.get(row.cells["filename"].lower()))
@@ -258,7 +258,7 @@ class Planner:
         excluded = self._excluded_names | {i: of_id[i] for i in self._excluded_ids if i in of_id}
         choices = {name: task.choices for name, task in self._dataset.tasks.items()}
         named = [(row, video) for row, video in rows if video]
-        return Usage(named, excluded, self.footage, choices, self.contents)
+        return References(named, excluded, self.footage, choices, self.contents)
 
     def bind_answers(self, numbers: Collection[int]) -> None:
         """Tie these rows of written.csv to the footage on which they were just answered."""

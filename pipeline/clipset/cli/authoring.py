@@ -77,11 +77,11 @@ def derive(
     as_json: AsJson = False,
 ) -> None:
     """Make questions from labelled spans, or from a robot's columns."""
-    from clipset.authoring.derive import Request
+    from clipset.authoring.derive import Derivation
     from clipset.authoring.derive.command import Known, derive
     from clipset.authoring.derive.recorded import Signals
 
-    request = Request(
+    request = Derivation(
         kind,
         number,
         seed,

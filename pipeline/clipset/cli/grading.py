@@ -122,7 +122,7 @@ def _start(entry: "LedgerEntry") -> str:
     return " ".join([f"{entry.start_sec:.2f} s", *entry.excerpt.variant])
 
 
-class Kind(StrEnum):
+class GraderKind(StrEnum):
     human = "human"
     model = "model"
 
@@ -134,7 +134,9 @@ def grade(
     grader: Annotated[
         str | None, typer.Option(help="Your name; it names your sheet of grades.")
     ] = None,
-    kind: Annotated[Kind, typer.Option(help="Who grades: a person or a model.")] = Kind.human,
+    kind: Annotated[
+        GraderKind, typer.Option(help="Who grades: a person or a model.")
+    ] = GraderKind.human,
     adjudicate: Annotated[
         bool, typer.Option("--adjudicate", help="Settle the disagreements.")
     ] = False,
@@ -193,7 +195,7 @@ def grade(
     assignment = assign(
         grading,
         grader,
-        is_model=kind is Kind.model,
+        is_model=kind is GraderKind.model,
         adjudicating=_names(graders) if adjudicate else None,
         unlabelled=unlabelled,
         limit=limit,

@@ -18,7 +18,7 @@ from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.prompts import wording
 from clipset.project import Project, Workspace
 from clipset.project.git import git, write_attributes
-from clipset.project.migrations import STARTER, WORKFLOW
+from clipset.project.paths import STARTER, WORKFLOW
 from clipset.questions.annotations.rows import read_questions
 from clipset.questions.sheets.sheet import QuestionRow, Sheet
 from clipset.questions.survey import TO_FILL_IN, Survey
@@ -48,7 +48,7 @@ class OwnFootage:
 
 
 @dataclass(frozen=True)
-class Reading:
+class FileReading:
     """How the build will read a project's annotation file."""
 
     sheet: Sheet
@@ -93,11 +93,11 @@ def init(folder: Path, own: OwnFootage | None = None) -> Project:
     return project
 
 
-def read_as_the_build_will(workspace: Workspace) -> Reading:
+def read_as_the_build_will(workspace: Workspace) -> FileReading:
     """Read the annotation file, without opening a video. Raises what would stop the build."""
     sheet = read_questions(workspace.questions, workspace.dataset, list_videos(workspace, Pool()))
     rows = [row for row in sheet.rows if isinstance(row, QuestionRow)]
-    return Reading(
+    return FileReading(
         sheet,
         first_prompt=wording(rows[0].asked) if rows else None,
         answer_types=Counter(

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from clipset.evaluate.judge import Case
     from clipset.records import Question
     from clipset.results.vet import Vetting
-    from clipset.results.vetting import Verdict
+    from clipset.results.vetting import TrialOutcome
 
 commands = typer.Typer()
 SHOWN = 10
@@ -117,7 +117,7 @@ def vet(
 def _print_json(done: "Vetting") -> None:
     from clipset.records.finding import TESTS
 
-    def listed(verdicts: "list[Verdict]", outcome: str) -> list[dict[str, object]]:
+    def listed(verdicts: "list[TrialOutcome]", outcome: str) -> list[dict[str, object]]:
         return [
             _named(verdict.trial.question)
             | {"orders": len(verdict.trial.series.tries), "luck": verdict.luck}
@@ -185,7 +185,7 @@ def _print_text(done: "Vetting") -> None:
         print("No question was tested. That needs --model and --base-url.")
 
 
-def _summary(test: str, verdicts: "list[Verdict]") -> str:
+def _summary(test: str, verdicts: "list[TrialOutcome]") -> str:
     from clipset.records.finding import FAULT_WORDS
 
     outcomes = [verdict.outcome for verdict in verdicts]
@@ -236,7 +236,7 @@ def judge(
 ) -> None:
     """Have a model judge the replies that the rule does not accept. Run it again to resume."""
     from clipset.cli.scoreboard import print_scores
-    from clipset.results.judge import Docket
+    from clipset.results.judge import JudgeQueue
     from clipset.results.runs import score_files
 
     if bool(model) != calling.names_a_server or bool(model) == bool(grader):
@@ -245,16 +245,16 @@ def judge(
             "or only --grader to check its verdicts."
         )
     opened, tally = release_of(release), None
-    docket = Docket.of(opened, replies, question, coordinates)
+    queue = JudgeQueue.of(opened, replies, question, coordinates)
     if grader:
         with suppress(EOFError):
-            docket.grade(grader, sample, _ask_person)
+            queue.grade(grader, sample, _ask_person)
     else:
         server = calling.server(str(model))
-        tally = docket.judge(server)
+        tally = queue.judge(server)
     print_scores(score_files(opened, replies, question=question, coordinates=coordinates), as_json)
     if tally:
-        folders = ", ".join(str(folder.path) for folder in docket.cases)
+        folders = ", ".join(str(folder.path) for folder in queue.cases)
         report_calls(tally, f"The verdicts are in {folders}.")
 
 
@@ -320,7 +320,7 @@ def baseline(
 ) -> None:
     """Answer with a small trained model, or with any program. `score` takes the replies."""
     from clipset.cli.scoreboard import print_scores
-    from clipset.results.baselines import Lesson, label_by_student, run_program, train_student
+    from clipset.results.baselines import Training, label_by_student, run_program, train_student
 
     if gap is None:
         gap = 60 if cross_video else 0
@@ -347,11 +347,11 @@ def baseline(
         done = run_program(release_of(name), command, title, task, calling.timeout)
     else:
         server = calling.server(teacher, seed=seed) if teacher else None
-        lesson = Lesson(
+        training = Training(
             title, model, weights, server, sheet, task, spans, Fraction(str(gap)), epochs, seed
         )
         workspace = workspace_of(name)
-        done = train_student(workspace, release_of(name), workspace.pool(jobs), lesson)
+        done = train_student(workspace, release_of(name), workspace.pool(jobs), training)
     if done.scores:
         print_scores(done.scores, as_json)
     if done.calls.failed:

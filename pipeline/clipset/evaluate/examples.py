@@ -185,8 +185,16 @@ def load(
 ) -> list[Example]:
     """Load exactly the version asked for and verify its checksums, or raise a ClipsetError.
 
-    `release` is a dataset's name, a folder or "owner/name@VERSION". `data_dir` is a folder too,
-    which may hold just a manifest.jsonl and its frames. For `options`, see `Options`.
+    Args:
+        release: A dataset's name, a release's folder, or "owner/name@VERSION".
+        version: The version that the release must have.
+        data_dir: In place of `release`, a folder that may hold just a manifest and its frames.
+        options: The options of `clipset eval` that choose questions and what is shown, such as
+            `task`, `split`, `modality`, `frames`, `max_examples` and `seed`.
+
+    Example:
+        >>> for example in clipset.load("me/my-eval@1.0.0", modality="frames"):
+        ...     reply = my_model(example.prompt, example.media)
     """
     chosen = Options.parse(**options)
     if (release is None) == (data_dir is None):

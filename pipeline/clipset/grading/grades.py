@@ -15,6 +15,7 @@ from clipset.answers import Posed, type_of
 from clipset.answers.regions import shapes_of
 from clipset.base import files
 from clipset.base.text import fold
+from clipset.building.migrations import format_2_answers, take_in_format_2_answers
 from clipset.building.prepared import PreparedDataset
 from clipset.grading.sheet import (
     DISMISSED,
@@ -31,18 +32,16 @@ from clipset.grading.sheet import (
     note_column,
     other_footage_in,
 )
-from clipset.questions.decisions import AnswerSheet
 from clipset.questions.resolve import label_value, no_answer_in
-from clipset.questions.sheets.header import meant_columns
+from clipset.questions.sheets.header import put_cells
 from clipset.questions.sheets.join import is_general, is_outdated, merge
 from clipset.questions.sheets.sheet import Sheet, SheetRow, sheet_of
 from clipset.questions.table import Table, read_table
 from clipset.questions.times import ROUNDED_END, written
-from clipset.records import GRADE_COLUMNS, OWN_TASK, Clip, LedgerEntry, Question
-from clipset.records.settings import Dataset
+from clipset.records import GRADE_COLUMNS, Clip, LedgerEntry, Question
+from clipset.records.names import QUESTION_KEY
 
 MODEL = "model"
-QUESTION_KEY = "question_key"
 
 
 @dataclass
@@ -388,23 +387,6 @@ class Grades(Grade):
         put_cells(self._table, self._dataset, number, place_of(entry) | cells)
 
 
-def format_2_answers(grades: Path) -> Path:
-    return grades.parent / OWN_TASK / f"{grades.stem}.csv"
-
-
-def take_in_format_2_answers(table: Table, dataset: Dataset) -> None:
-    """Format 2 kept the answers to questions in a second file. The next save ends that."""
-    if not (answers := AnswerSheet(format_2_answers(table.path)).rows):
-        return
-    rows = ((n, dict(zip(table.columns, cells, strict=False))) for n, cells in table.rows())
-    numbers = {cells.get(QUESTION_KEY): number for number, cells in rows}
-    for key, row in answers.items():
-        kept = ("source", "filename", "start", "end", "question", "answer")
-        cells = {column: row.get(column, "") for column in kept}
-        cells |= {QUESTION_KEY: key, "grader_kind": row.get("label_origin", "")}
-        put_cells(table, dataset, numbers.get(key, len(table.grid) + 1), cells)
-
-
 def checked_answer(typed: str, question: Posed, entry: LedgerEntry) -> str:
     """A grader's answer as a label, or a ValueError that says what is wrong."""
     value, seconds = label_value(typed, question), entry.end_sec - entry.start_sec
@@ -433,21 +415,6 @@ def place_of(entry: Clip, table: Table | None = None) -> dict[str, str]:
     end -= start if table and "duration" in table.mapping else 0
     times = {"start": written(start), "end": written(end)}
     return {"source": entry.source, "filename": entry.filename, **times}
-
-
-def put_cells(table: Table, dataset: Dataset, number: int, cells: dict[str, str]) -> None:
-    """Write each cell under whichever heading the sheet uses for it."""
-    headings = dict(zip(meant_columns(table, dataset), table.columns, strict=True))
-    for column, text in cells.items():
-        names = [column]
-        # The first task may be headed `answer`. With both headings, the two must not differ.
-        if column == dataset.first_task and "answer" in headings:
-            if column not in headings:
-                names = ["answer"]
-            elif table.cell(number, headings["answer"]):
-                names.append("answer")
-        for name in names:
-            table.put(number, headings.get(name, name), text)
 
 
 def grade_files(folder: Path) -> dict[str, Path]:

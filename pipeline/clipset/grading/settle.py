@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from clipset.building.prepared import PreparedDataset
 from clipset.grading.agreement import alike, consensus, is_click, same_label, with_stated_region
-from clipset.grading.grades import Grades, place_of, put_cells
+from clipset.grading.grades import Grades, place_of
 from clipset.grading.sheet import gradable
 from clipset.questions.bindings import mark_replaced
 from clipset.questions.decisions import AnswerSheet
 from clipset.questions.resolve import Asked
+from clipset.questions.sheets.header import put_cells
 from clipset.questions.sheets.join import is_general, is_outdated, rows_by_clip
 from clipset.questions.sheets.sheet import QuestionRow, Sheet, SheetRow, sheet_of, table_of
 from clipset.questions.table import Table

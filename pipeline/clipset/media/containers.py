@@ -10,14 +10,14 @@ ReadAt = Callable[[int, int], bytes]
 """Takes an offset and a size, and returns those bytes of a file."""
 
 
-class Box(NamedTuple):
+class Atom(NamedTuple):
     kind: bytes
     start: int
     body: int
     end: int
 
 
-def mp4_boxes(read: ReadAt, start: int, end: int) -> Iterator[Box]:
+def mp4_boxes(read: ReadAt, start: int, end: int) -> Iterator[Atom]:
     """The boxes that lie side by side in [start, end), up to anything that is not a box."""
     while start + 8 <= end:
         header = read(start, min(16, end - start))
@@ -28,7 +28,7 @@ def mp4_boxes(read: ReadAt, start: int, end: int) -> Iterator[Box]:
         size = size or end - start
         if size < body - start or not all(32 <= byte < 127 or byte == 0xA9 for byte in kind):
             return
-        yield Box(kind, start, body, start + size)
+        yield Atom(kind, start, body, start + size)
         start += size
 
 

@@ -13,23 +13,23 @@ OPENING_BYTES = 50_000
 VERDICT, STALE = b'<p id="verdict"', b'<p id="verdict" class="stale">'
 
 
-class Verdict(NamedTuple):
+class Banner(NamedTuple):
     level: str
     text: str
 
 
-def verdict_of(findings: Sequence[Finding], *, strict: bool = False) -> Verdict:
+def verdict_of(findings: Sequence[Finding], *, strict: bool = False) -> Banner:
     """Only an audit without a warning passes. A shortcut is quoted, as it undoes every score."""
     warnings = [finding for finding in findings if finding.level == "warn"]
     if any(finding.level == "fail" for finding in findings):
-        return Verdict("fail", "The audit failed.")
+        return Banner("fail", "The audit failed.")
     if strict and warnings:
-        return Verdict("fail", "--strict stopped this release at its warnings.")
+        return Banner("fail", "--strict stopped this release at its warnings.")
     if not warnings:
-        return Verdict("pass", "Nothing stops this release, as it stood when this page was made.")
+        return Banner("pass", "Nothing stops this release, as it stood when this page was made.")
     text = f"Nothing stops this release, but read its {count(len(warnings), 'warning')} first."
     shortcuts = [found.message for found in warnings if found.check in ("shortcuts", "guesses")]
-    return Verdict("warn", " ".join([text, *shortcuts[:1]]))
+    return Banner("warn", " ".join([text, *shortcuts[:1]]))
 
 
 def mark_stale(report: Path, why: str) -> None:

@@ -26,6 +26,8 @@ RESTORE_KEY = (
     "changes, and saved results and excluded ids no longer apply; to do that on purpose, run "
     "`clipset key --replace`."
 )
+STARTER = Path(__file__).with_name("starter")
+WORKFLOW = ".github/workflows/clipset.yml"
 
 
 class Project:

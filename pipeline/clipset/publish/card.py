@@ -24,7 +24,7 @@ from clipset.evaluate.submission import rounding_step
 from clipset.project import Workspace
 from clipset.project.git import git
 from clipset.publish.gate import PublicRecord
-from clipset.publish.sections import Change, sections
+from clipset.publish.sections import VersionChange, sections
 from clipset.records import PROVISIONAL_ORIGINS, SPLITS, Record, Row, Terms
 from clipset.records.licenses import Catalogue, License, governing, strictest
 from clipset.records.settings import Dataset
@@ -202,7 +202,7 @@ def render_pages(
     contents: PublicRecord,
     about: About,
     has_eval: bool = False,
-    versions: Sequence[Change] = (),
+    versions: Sequence[VersionChange] = (),
 ) -> dict[str, str]:
     """The text of each page, by its path in the release."""
     rows, catalogue = contents.rows, Catalogue(dataset.licenses)

@@ -22,7 +22,7 @@ from clipset.publish.examples import Examples
 from clipset.publish.gate import Contents, PublicRecord
 from clipset.publish.leaks import LeakFinder
 from clipset.publish.preview import PREVIEW, card_preview
-from clipset.publish.sections import Change, list_changes
+from clipset.publish.sections import VersionChange, list_changes
 from clipset.publish.shards import features_of, question_features
 from clipset.records.licenses import Catalogue
 from clipset.release.diff import Unwritten
@@ -164,7 +164,9 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
     files.write_json(folder / INFO, info.model_copy(update={"files": sums}).model_dump(mode="json"))
 
 
-def _versions(workspace: Workspace, info: ReleaseInfo, contents: PublicRecord) -> list[Change]:
+def _versions(
+    workspace: Workspace, info: ReleaseInfo, contents: PublicRecord
+) -> list[VersionChange]:
     earlier = [workspace.pushed / version for version in earlier_versions(workspace)]
     if not (earlier or workspace.versions.exists()):
         return []

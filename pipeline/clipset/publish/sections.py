@@ -150,7 +150,7 @@ def _by_tag(table: ResultsTable) -> Iterator[Section]:
             )
 
 
-class Change(Record):
+class VersionChange(Record):
     version: str
     since: str
     changes: list[str]
@@ -160,11 +160,13 @@ class Change(Record):
 
 
 class Versions(Record):
-    versions: list[Change] = []
+    versions: list[VersionChange] = []
     """The newest first."""
 
 
-def list_changes(current: Comparable, earlier: Sequence[Path], saved_in: Path) -> list[Change]:
+def list_changes(
+    current: Comparable, earlier: Sequence[Path], saved_in: Path
+) -> list[VersionChange]:
     """`earlier` has the folders of the versions before `current`, named by their version."""
     saved = {
         change.version: change for change in (Versions.cached(saved_in) or Versions()).versions
@@ -172,7 +174,7 @@ def list_changes(current: Comparable, earlier: Sequence[Path], saved_in: Path) -
     folders = {folder.name: folder for folder in earlier}
     kept: Callable[[str], Comparable] = lru_cache(2)(lambda version: Release(folders[version]))
     version = current.info.version
-    listed: list[Change] = []
+    listed: list[VersionChange] = []
     while True:
         before = (other for other in folders if version_key(other) < version_key(version))
         since, copy = max(before, key=version_key, default=None), saved.get(version)
@@ -195,12 +197,12 @@ def list_changes(current: Comparable, earlier: Sequence[Path], saved_in: Path) -
     return listed
 
 
-def _follows(version: str, saved: dict[str, Change]) -> bool:
+def _follows(version: str, saved: dict[str, VersionChange]) -> bool:
     """Whether some version before this one is known to have been pushed."""
     return any(version_key(change.since) < version_key(version) for change in saved.values())
 
 
-def _change(old: Comparable, new: Comparable) -> Change:
+def _change(old: Comparable, new: Comparable) -> VersionChange:
     diff = compare(old, new)
     had, has = ({q.question_id: q.answer is not None for q in r.questions} for r in (old, new))
     # An answer that is withheld on either side must not count as changed, nor as unchanged.
@@ -223,7 +225,7 @@ def _change(old: Comparable, new: Comparable) -> Change:
     changes = [f"{count(number, noun)} {verb}" for number, noun, verb in numbers if number]
     if diff.reworded:
         changes.append(f"wording, options or context changed in {some(diff.reworded)}")
-    return Change(
+    return VersionChange(
         version=new.info.version,
         since=old.info.version,
         changes=changes,

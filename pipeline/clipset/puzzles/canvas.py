@@ -56,7 +56,7 @@ def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(size)
 
 
-class Canvas:
+class Drawing:
     def __init__(self, width: int, height: int, look: Look) -> None:
         self._look = look
         self.image = Image.new("RGB", (width * SCALE, height * SCALE), look.paper)
@@ -98,8 +98,8 @@ class Canvas:
         return self.image.reduce(SCALE)
 
 
-def canvas_for(grid: Grid, side: int, look: Look) -> Canvas:
-    return Canvas(grid[0] * side + 2 * MARGIN, grid[1] * side + 2 * MARGIN, look)
+def canvas_for(grid: Grid, side: int, look: Look) -> Drawing:
+    return Drawing(grid[0] * side + 2 * MARGIN, grid[1] * side + 2 * MARGIN, look)
 
 
 def centre_of(cell: int, corner: Point, grid: Grid, side: int) -> Point:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from PIL.Image import Image
 
-from clipset.puzzles.canvas import MARGIN, Canvas
+from clipset.puzzles.canvas import MARGIN, Drawing
 from clipset.puzzles.scene import Grid, Look, Scene
 from clipset.records import Form
 
@@ -15,7 +15,7 @@ QUESTION = "The grids are the same but for a single cell. What is that cell's nu
 SIDE, GAP = 84, 44
 
 
-class Tier(NamedTuple):
+class ChangeTier(NamedTuple):
     grid: Grid
     changes: tuple[tuple[str, ...], ...]
     """The ways in which the cell may change."""
@@ -27,10 +27,10 @@ class Tier(NamedTuple):
 
 
 TIERS = {
-    1: Tier((2, 4), (("shape", "colour"),)),
-    2: Tier((3, 4), (("colour",),)),
-    3: Tier((4, 5), (("shape",),)),
-    4: Tier((5, 6), (("shape",), ("size",)), sized=True),
+    1: ChangeTier((2, 4), (("shape", "colour"),)),
+    2: ChangeTier((3, 4), (("colour",),)),
+    3: ChangeTier((4, 5), (("shape",),)),
+    4: ChangeTier((5, 6), (("shape",), ("size",)), sized=True),
 }
 
 
@@ -54,7 +54,7 @@ def compose(rng: Random, tier: int, look: Look, answer: str) -> Scene:
 def draw(rng: Random, tier: int, look: Look, scene: Scene) -> Image:
     width, height = (cells * SIDE for cells in scene.grid)
     across, down = (0, height + GAP) if look.upright else (width + GAP, 0)
-    canvas = Canvas(width + across + 2 * MARGIN, height + down + 2 * MARGIN, look)
+    canvas = Drawing(width + across + 2 * MARGIN, height + down + 2 * MARGIN, look)
     canvas.numbered((MARGIN, MARGIN), scene.grid, SIDE, scene.things)
     canvas.numbered((MARGIN + across, MARGIN + down), scene.grid, SIDE, scene.after)
     return canvas.finish()

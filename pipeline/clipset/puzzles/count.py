@@ -6,7 +6,7 @@ from typing import NamedTuple
 from PIL.Image import Image
 
 from clipset.puzzles.canvas import MARGIN, canvas_for, centre_of
-from clipset.puzzles.scene import Grid, Kind, Look, Scene
+from clipset.puzzles.scene import Grid, Look, Scene, ThingKind
 from clipset.records import Form
 
 FORM: Form = "number"
@@ -17,7 +17,7 @@ RADIUS, JITTER = 0.33, 0.13
 """Shares of a cell. They sum to less than a half, so no two things touch."""
 
 
-class Tier(NamedTuple):
+class CountTier(NamedTuple):
     grid: Grid
     things: int
     """The number of things. It does not depend on the answer, so it gives no hint."""
@@ -25,10 +25,10 @@ class Tier(NamedTuple):
 
 
 TIERS = {
-    1: Tier((6, 4), 12, ("colour",)),
-    2: Tier((7, 5), 19, ("shape",)),
-    3: Tier((8, 6), 28, ("colour", "shape")),
-    4: Tier((9, 7), 40, ("size", "colour", "shape")),
+    1: CountTier((6, 4), 12, ("colour",)),
+    2: CountTier((7, 5), 19, ("shape",)),
+    3: CountTier((8, 6), 28, ("colour", "shape")),
+    4: CountTier((9, 7), 40, ("size", "colour", "shape")),
 }
 
 
@@ -42,7 +42,10 @@ def chance(tier: int) -> float:
 
 def compose(rng: Random, tier: int, look: Look, answer: str) -> Scene:
     wide, things, attributes = TIERS[tier]
-    kind, cells = Kind.chosen(rng, look, attributes), rng.sample(range(wide[0] * wide[1]), things)
+    kind, cells = (
+        ThingKind.chosen(rng, look, attributes),
+        rng.sample(range(wide[0] * wide[1]), things),
+    )
     placed = kind.fill(rng, cells[: int(answer)], cells[int(answer) :])
     return Scene(f"How many {kind.words()} are there?", look.grid(wide), placed)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
-from clipset.puzzles.canvas import SCALE, Canvas, font
+from clipset.puzzles.canvas import SCALE, Drawing, font
 from clipset.puzzles.scene import Look, Scene, Thing
 from clipset.records import Form
 
@@ -19,7 +19,7 @@ ALPHABET = "CFHKMNPRWXY39"
 PITCH, HEIGHT, FONT_SIZE, ARCH = 92, 260, 84, 70
 
 
-class Tier(NamedTuple):
+class GlyphsTier(NamedTuple):
     length: int
     tilt: int
     """In degrees."""
@@ -29,7 +29,12 @@ class Tier(NamedTuple):
     """Thin coloured lines behind the glyphs."""
 
 
-TIERS = {1: Tier(4, 8, 0, 0), 2: Tier(5, 16, 2, 4), 3: Tier(6, 22, 3, 9), 4: Tier(7, 27, 4, 16)}
+TIERS = {
+    1: GlyphsTier(4, 8, 0, 0),
+    2: GlyphsTier(5, 16, 2, 4),
+    3: GlyphsTier(6, 22, 3, 9),
+    4: GlyphsTier(7, 27, 4, 16),
+}
 
 
 def pick(rng: Random, tier: int) -> str:
@@ -47,7 +52,7 @@ def compose(rng: Random, tier: int, look: Look, answer: str) -> Scene:
 
 def draw(rng: Random, tier: int, look: Look, scene: Scene) -> Image.Image:
     level, width = TIERS[tier], (len(scene.things) + 1) * PITCH
-    canvas = Canvas(width, HEIGHT, look)
+    canvas = Drawing(width, HEIGHT, look)
     # A strand in the colour of the ink could turn a P into an R.
     colours = [look.faint, *list(look.colours.values())[1:3]]
     for _ in range(level.strands):

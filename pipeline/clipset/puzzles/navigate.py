@@ -18,7 +18,7 @@ QUESTION = (
 WIDTH = 660
 
 
-class Tier(NamedTuple):
+class NavigateTier(NamedTuple):
     grid: Grid
     moves: range
     walled: float
@@ -27,10 +27,10 @@ class Tier(NamedTuple):
 
 
 TIERS = {
-    1: Tier((7, 5), range(2, 10), 0.15, 0),
-    2: Tier((8, 6), range(5, 13), 0.25, 2),
-    3: Tier((10, 7), range(9, 17), 0.30, 4),
-    4: Tier((12, 9), range(14, 22), 0.33, 6),
+    1: NavigateTier((7, 5), range(2, 10), 0.15, 0),
+    2: NavigateTier((8, 6), range(5, 13), 0.25, 2),
+    3: NavigateTier((10, 7), range(9, 17), 0.30, 4),
+    4: NavigateTier((12, 9), range(14, 22), 0.33, 6),
 }
 
 

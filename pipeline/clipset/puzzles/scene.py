@@ -89,7 +89,7 @@ SHIFTED = Look(
 
 
 @dataclass(frozen=True)
-class Kind:
+class ThingKind:
     look: Look
     wanted: dict[str, str]
     but_not: str = ""
@@ -98,7 +98,7 @@ class Kind:
     @classmethod
     def chosen(
         cls, rng: Random, look: Look, attributes: tuple[str, ...], *, negated: bool = False
-    ) -> "Kind":
+    ) -> "ThingKind":
         wanted = {attribute: rng.choice(look.values(attribute)) for attribute in attributes}
         return cls(look, wanted, rng.choice(look.shapes) if negated else "")
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from PIL.Image import Image
 
 from clipset.puzzles.canvas import MARGIN, canvas_for
-from clipset.puzzles.scene import Grid, Kind, Look, Scene
+from clipset.puzzles.scene import Grid, Look, Scene, ThingKind
 from clipset.records import Form
 
 FORM: Form = "numbers"
@@ -15,7 +15,7 @@ SKILL = "select numbered cells by attributes"
 SIDE = 116
 
 
-class Tier(NamedTuple):
+class SelectTier(NamedTuple):
     grid: Grid
     selected: range
     attributes: tuple[str, ...]
@@ -27,10 +27,10 @@ class Tier(NamedTuple):
 
 
 TIERS = {
-    1: Tier((4, 2), range(2, 5), ("shape",)),
-    2: Tier((4, 3), range(2, 5), ("colour", "shape")),
-    3: Tier((5, 4), range(2, 6), ("size", "colour", "shape")),
-    4: Tier((6, 5), range(3, 8), ("size", "colour"), negated=True),
+    1: SelectTier((4, 2), range(2, 5), ("shape",)),
+    2: SelectTier((4, 3), range(2, 5), ("colour", "shape")),
+    3: SelectTier((5, 4), range(2, 6), ("size", "colour", "shape")),
+    4: SelectTier((6, 5), range(3, 8), ("size", "colour"), negated=True),
 }
 
 
@@ -46,7 +46,7 @@ def chance(tier: int) -> float:
 
 def compose(rng: Random, tier: int, look: Look, answer: str) -> Scene:
     level = TIERS[tier]
-    kind = Kind.chosen(rng, look, level.attributes, negated=level.negated)
+    kind = ThingKind.chosen(rng, look, level.attributes, negated=level.negated)
     members = [int(number) - 1 for number in answer.split(",")]
     things = kind.fill(rng, members, [cell for cell in level.cells if cell not in members])
     question = f"Which cells hold {kind.words()}? List all their numbers, with commas between."

@@ -53,7 +53,7 @@ class Binding(Record):
 
 
 @dataclass(frozen=True)
-class Usage:
+class References:
     """What the sheet and `exclude` refer to today."""
 
     rows: list[tuple[SheetRow, VideoKey]]
@@ -103,7 +103,7 @@ class Bindings:
             )
             files.write(path, text, durable=True)
 
-    def following(self, usage: Usage, listed: Collection[VideoKey]) -> "Bindings":
+    def following(self, usage: References, listed: Collection[VideoKey]) -> "Bindings":
         """Move the lines of each video that is gone to the name that it has now.
 
         That is a new video with the same footage, or with the same name in a renamed source.
@@ -127,7 +127,9 @@ class Bindings:
             for source, name in sorted(successors.get(line.key) or [line.key])
         )
 
-    def moved_rows(self, usage: Usage, listed: Collection[VideoKey]) -> Iterator[tuple[int, str]]:
+    def moved_rows(
+        self, usage: References, listed: Collection[VideoKey]
+    ) -> Iterator[tuple[int, str]]:
         """The rows whose name now means other footage, each with its problem."""
         respelt = {video for row, video in usage.rows if _name(row) not in self._of_name}
         for row, video in usage.rows:
@@ -147,7 +149,7 @@ class Bindings:
                     "Remove the row, or write that whole name.",
                 )
 
-    def replaced_rows(self, usage: Usage) -> list[tuple[SheetRow, VideoKey]]:
+    def replaced_rows(self, usage: References) -> list[tuple[SheetRow, VideoKey]]:
         """The rows with a label that was given when their video had other content."""
         replaced = {
             id(row): (row, video)
@@ -156,7 +158,7 @@ class Bindings:
         }
         return list(replaced.values())
 
-    def escapes(self, usage: Usage, listed: Collection[VideoKey]) -> Iterator[str]:
+    def escapes(self, usage: References, listed: Collection[VideoKey]) -> Iterator[str]:
         """A message for each way in which excluded footage would be released again."""
         covered = set(usage.excluded.values())
         free = {footage: video for video, footage in usage.footage.items() if video not in covered}
@@ -172,7 +174,7 @@ class Bindings:
                 name = free[meant.footage][1]
                 yield f"the footage that '{entry}' kept out is now in {name}. Exclude that too."
 
-    def updated(self, usage: Usage) -> "Bindings":
+    def updated(self, usage: References) -> "Bindings":
         """A label stays bound to its first footage for as long as the sheet repeats it."""
         lines: dict[tuple[VideoKey, str | None], dict[str, set[str]]] = defaultdict(
             lambda: defaultdict(set)
@@ -204,7 +206,7 @@ class Bindings:
             for (source, video), footage in sorted(lines, key=str)
         )
 
-    def with_answers(self, usage: Usage) -> "Bindings":
+    def with_answers(self, usage: References) -> "Bindings":
         """Bind the labels of these rows to today's footage, on which they were just given."""
         given = Bindings().updated(usage).lines
         return Bindings([*(line for line in self.lines if line not in given), *given])
@@ -216,7 +218,7 @@ class Bindings:
         return found
 
     def _bound_labels(
-        self, usage: Usage
+        self, usage: References
     ) -> Iterator[tuple[SheetRow, VideoKey, _Fingerprints, str | None]]:
         """Each label in use, with the footage that it was given to.
 

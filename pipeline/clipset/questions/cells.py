@@ -114,7 +114,7 @@ def as_offered(options: list[str], made_how: str) -> list[str]:
     return options if made_how else without_letters(options)
 
 
-class Listed(NamedTuple):
+class InlineOptions(NamedTuple):
     question: str
     """The text without its options."""
     options: list[str]
@@ -122,7 +122,7 @@ class Listed(NamedTuple):
     """The option that the answer names by its mark, as "Line B" or "Line B: text" does."""
 
 
-def listed_options(question: str, answer: str = "") -> Listed:
+def listed_options(question: str, answer: str = "") -> InlineOptions:
     """Split a question that lists its options as A, B, C or as 1, 2, 3.
 
     Lettered lines that end a question are always options. Any other list could be a part of the
@@ -148,12 +148,12 @@ def listed_options(question: str, answer: str = "") -> Listed:
         stem = "\n".join(filter(None, map(str.strip, f"{before}\n{after}".splitlines())))
         is_plain = is_lettered and not marks[0]["word"]
         if is_plain and pattern is AT_LINE_START and not after:
-            return Listed(stem, options)
+            return InlineOptions(stem, options)
         is_spelt_out = fold(answer) in map(fold, options)
         is_unanswered = not answer and is_lettered and (pattern is AT_LINE_START or len(marks) > 2)
         if right or is_spelt_out or is_unanswered:
-            return Listed(stem, options, right or (answer if is_spelt_out else None))
-    return Listed(question, [])
+            return InlineOptions(stem, options, right or (answer if is_spelt_out else None))
+    return InlineOptions(question, [])
 
 
 def options_within(question: str) -> tuple[str, list[str]]:

@@ -36,6 +36,8 @@ QUESTION_COLUMNS = (
     "derived_from",
 )  # fmt: skip
 """The columns of a questions file."""
+QUESTION_KEY = "question_key"
+"""The column of a sheet of grades that names a question."""
 TAG_PREFIX = "tag:"
 """In written.csv, a column such as tag:skill holds the tag `skill`."""
 QUESTION_FIELDS = (

@@ -123,7 +123,7 @@ def _run(command: str, requests: Path, total: int, timeout: float) -> tuple[dict
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Training:
     """The settings for training a student model, and the source of its labels."""
 
     name: str
@@ -145,9 +145,11 @@ def run_program(
     return _evaluation(release, name, replies)
 
 
-def train_student(workspace: Workspace, release: Release, pool: Pool, lesson: Lesson) -> Evaluation:
+def train_student(
+    workspace: Workspace, release: Release, pool: Pool, training: Training
+) -> Evaluation:
     dataset = workspace.dataset
-    task = lesson.task or dataset.first_task
+    task = training.task or dataset.first_task
     if task not in dataset.tasks or not dataset.tasks[task].choices:
         raise SettingsError(
             f"A student learns one task with fixed choices. {workspace.name} has "
@@ -159,29 +161,29 @@ def train_student(workspace: Workspace, release: Release, pool: Pool, lesson: Le
         sharing.require(workspace, "pack")
         library = Library(workspace, pool)
         separation = Separation(library)
-        labels, rows = _training_labels(library, separation, lesson, task, folder)
+        labels, rows = _training_labels(library, separation, training, task, folder)
     if len(set(labels.values())) < 2:
         raise ClipsetError(
             f"The student has {count(len(labels), 'labelled span')} to learn from, and needs two "
             "labels among them. Add footage beside the test clips, or lower --gap."
         )
-    reels = {reel.video.key: reel for reel in library.reels}
+    streams = {stream.video.key: stream for stream in library.streams}
     distances = [
-        d for clip in labels if (d := separation.of(reels[clip.video_key], clip.span)) is not None
+        d for clip in labels if (d := separation.of(streams[clip.video_key], clip.span)) is not None
     ]
     info = StudentInfo(
-        name=lesson.name,
-        architecture=lesson.architecture,
+        name=training.name,
+        architecture=training.architecture,
         task=task,
         choices=dataset.tasks[task].choices,
-        teacher=public_name(lesson.teacher.model) if lesson.teacher else "a sheet",
-        seed=lesson.seed,
-        epochs=lesson.epochs,
+        teacher=public_name(training.teacher.model) if training.teacher else "a sheet",
+        seed=training.seed,
+        epochs=training.epochs,
         spans=Counter(labels.values()),
-        least_gap_seconds=float(lesson.gap),
+        least_gap_seconds=float(training.gap),
         smallest_distance_seconds=float(min(distances)) if distances else None,
     )
-    student, home = Student(info, lesson.weights), workspace.runs / slug(lesson.name)
+    student, home = Student(info, training.weights), workspace.runs / slug(training.name)
     student.train(
         [
             (partial(_frames, dataset, rows[clip.clip_id], folder), label)
@@ -193,12 +195,12 @@ def train_student(workspace: Workspace, release: Release, pool: Pool, lesson: Le
     notice(f"{info.method} It is saved in {workspace.project.relative(home)}.")
     replies = [
         Prediction(
-            **asked(example), model=lesson.name, kind="student", method=info.method,
+            **asked(example), model=training.name, kind="student", method=info.method,
             response=f"<answer>{student.answer([data for _, data in example.media])[0]}</answer>",
         )
         for example in _test_examples(release, task)
     ]  # fmt: skip
-    return _evaluation(release, lesson.name, replies, workspace.runs)
+    return _evaluation(release, training.name, replies, workspace.runs)
 
 
 def label_by_student(workspace: Workspace, name: str) -> Counter[str]:
@@ -223,19 +225,19 @@ def label_by_student(workspace: Workspace, name: str) -> Counter[str]:
 
 
 def _training_labels(
-    library: Library, separation: Separation, lesson: Lesson, task: str, folder: Path
+    library: Library, separation: Separation, training: Training, task: str, folder: Path
 ) -> tuple[dict[Clip, str], dict[str, ManifestRow]]:
     workspace = library.workspace
-    sheet = lesson.sheet or workspace.default_sheet.with_name("training.csv")
-    if not lesson.teacher and (lesson.sheet or sheet.exists()):
-        labels = from_sheet(library, separation, sheet, task, lesson.gap)
+    sheet = training.sheet or workspace.default_sheet.with_name("training.csv")
+    if not training.teacher and (training.sheet or sheet.exists()):
+        labels = from_sheet(library, separation, sheet, task, training.gap)
         rows = cut_stills(library, list(labels), folder)
         return {clip: label for clip, label in labels.items() if clip.clip_id in rows}, rows
-    clips = draw(library, separation, lesson.count, lesson.gap)
+    clips = draw(library, separation, training.count, training.gap)
     rows = cut_stills(library, clips, folder)
-    if lesson.teacher:
+    if training.teacher:
         return _teacher_labels(
-            workspace, lesson.teacher, [c for c in clips if c.clip_id in rows], rows, task, folder
+            workspace, training.teacher, [c for c in clips if c.clip_id in rows], rows, task, folder
         ), rows
     if clips:
         _write_spans(sheet, task, dict.fromkeys(clips, ""))

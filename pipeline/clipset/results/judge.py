@@ -26,7 +26,7 @@ from clipset.results.runs import mark_files, verdict_folders
 
 
 @dataclass(frozen=True)
-class Docket:
+class JudgeQueue:
     """The replies that need a judge, by the folder that keeps their verdicts."""
 
     cases: dict[VerdictFolder, dict[str, Case]]
@@ -39,7 +39,7 @@ class Docket:
         paths: Sequence[Path],
         question: str | None = None,
         coordinates: str | None = None,
-    ) -> "Docket":
+    ) -> "JudgeQueue":
         workspace, cases, runs = owner_of(release), {}, []
         for folder, replies in verdict_folders(workspace, paths).items():
             benchmark, marked = mark_files(release, workspace, replies, question, coordinates)

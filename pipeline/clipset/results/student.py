@@ -21,7 +21,7 @@ from clipset.base.console import notice, progress
 from clipset.base.libraries import needing_vision
 from clipset.base.text import count, fold
 from clipset.building.cutting import batch, request_for
-from clipset.building.footage import Library, Reel
+from clipset.building.footage import Library, Stream
 from clipset.building.free_spans import Candidate, free_stretches, spans_in, spread
 from clipset.building.spans import row_span_problem
 from clipset.errors import ClipsetError, MediaError, SettingsError
@@ -197,7 +197,7 @@ class Separation:
 
     def __init__(self, library: Library) -> None:
         self._library, planner = library, library.planner
-        reels = {reel.video.key: reel for reel in library.reels}
+        streams = {stream.video.key: stream for stream in library.streams}
         self._groups = {
             clip.video_key: planner.annotations[clip.clip_id].cells.get("group")
             for clip in planner.clips
@@ -206,54 +206,54 @@ class Separation:
         self.tested = [
             clip
             for clip in planner.clips
-            if planner.is_cut(reels[clip.video_key].video)
+            if planner.is_cut(streams[clip.video_key].video)
             or planner.annotations[clip.clip_id].is_released()
         ]
         self._tests: dict[object, list[Interval]] = defaultdict(list)
         for clip in (*self.tested, *planner.withdrawn):
-            reel = reels[clip.video_key]
-            for recording in self._recordings(reel):
+            stream = streams[clip.video_key]
+            for recording in self._recordings(stream):
                 self._tests[recording].append(
-                    (reel.timeline.time(clip.start_frame), reel.timeline.time(clip.end_frame))
+                    (stream.timeline.time(clip.start_frame), stream.timeline.time(clip.end_frame))
                 )
 
-    def of(self, reel: Reel, span: Span) -> Fraction | None:
+    def of(self, stream: Stream, span: Span) -> Fraction | None:
         """Seconds to the nearest test clip: negative if they overlap, None if there is none."""
-        start, end = map(reel.timeline.time, span)
+        start, end = map(stream.timeline.time, span)
         return min(
-            (max(first - end, start - last) for first, last in self._near(reel)), default=None
+            (max(first - end, start - last) for first, last in self._near(stream)), default=None
         )
 
-    def barred(self, reel: Reel, gap: Fraction) -> list[Span]:
-        """The spans of a reel that are within `gap` seconds of a test clip."""
-        timeline, margin = reel.timeline, gap + TOLERANCE if gap else gap
+    def barred(self, stream: Stream, gap: Fraction) -> list[Span]:
+        """The spans of a stream that are within `gap` seconds of a test clip."""
+        timeline, margin = stream.timeline, gap + TOLERANCE if gap else gap
         return [
             Span(
                 timeline.on_screen(max(Fraction(0), first - gap)),
                 timeline.first_from(last + margin),
             )
-            for first, last in self._near(reel)
+            for first, last in self._near(stream)
         ]
 
-    def _near(self, reel: Reel) -> list[Interval]:
+    def _near(self, stream: Stream) -> list[Interval]:
         return [
             interval
-            for recording in self._recordings(reel)
+            for recording in self._recordings(stream)
             for interval in self._tests.get(recording, ())
         ]
 
-    def _recordings(self, reel: Reel) -> list[object]:
-        """The keys by which two reels count as the same recording.
+    def _recordings(self, stream: Stream) -> list[object]:
+        """The keys by which two streams count as the same recording.
 
         Two sources can read one dataset, two files can be copies, and a sheet can group files.
         """
-        video = reel.video
+        video = stream.video
         source = self._library.workspace.dataset.sources[video.source]
         home = getattr(source, "repo", None) or source.folder or video.source
         group = self._groups.get(video.key)
         return [
             (home, video.recording),
-            (reel.content, reel.offset),
+            (stream.content, stream.offset),
             *([fold(group)] if group else []),
         ]
 
@@ -265,25 +265,32 @@ def draw(library: Library, separation: Separation, count: int, gap: Fraction) ->
         1000
     )
     candidates = []
-    for reel, parts in library.scans(library.reels):
+    for stream, parts in library.scans(library.streams):
         flags = np.concatenate([part.flags for part in parts()])
-        for scene, stretch in free_stretches(reel.timeline, flags, separation.barred(reel, gap)):
+        for scene, stretch in free_stretches(
+            stream.timeline, flags, separation.barred(stream, gap)
+        ):
             candidates += [
-                Candidate(reel, span, scene)
-                for span in spans_in(reel.timeline, stretch, seconds, seconds)
+                Candidate(stream, span, scene)
+                for span in spans_in(stream.timeline, stretch, seconds, seconds)
             ]
     apart = [
         candidate
         for candidate in candidates
-        if is_apart(separation.of(candidate.reel, candidate.span), gap)
+        if is_apart(separation.of(candidate.stream, candidate.span), gap)
     ]
-    return [library.clip(candidate.reel, candidate.span) for candidate in spread(apart, count, {})]
+    return [
+        library.clip(candidate.stream, candidate.span) for candidate in spread(apart, count, {})
+    ]
 
 
 def from_sheet(
     library: Library, separation: Separation, path: Path, task: str, gap: Fraction
 ) -> dict[Clip, str]:
-    dataset, reels = library.workspace.dataset, {reel.video.key: reel for reel in library.reels}
+    dataset, streams = (
+        library.workspace.dataset,
+        {stream.video.key: stream for stream in library.streams},
+    )
     sheet = sheet_of(
         read_table(path, encoding=dataset.encoding), dataset, library.planner.listed, grades=True
     )
@@ -291,18 +298,18 @@ def from_sheet(
     for row in sheet.rows:
         if (
             row.video is None
-            or row.video not in reels
+            or row.video not in streams
             or task not in row.labels
             or not row.labels[task].is_answer(dataset.tasks[task].choices)
         ):
             continue
-        reel = reels[row.video]
-        if problem := row.times and row_span_problem(row, reel.timeline, reel.video.name):
+        stream = streams[row.video]
+        if problem := row.times and row_span_problem(row, stream.timeline, stream.video.name):
             sheet.problems.append((row.number, problem))
             continue
-        span = row.span_in(reel.timeline) if row.times else Span(0, len(reel.timeline))
-        if is_apart(separation.of(reel, span), gap):
-            labels[library.clip(reel, span)] = row.labels[task].value
+        span = row.span_in(stream.timeline) if row.times else Span(0, len(stream.timeline))
+        if is_apart(separation.of(stream, span), gap):
+            labels[library.clip(stream, span)] = row.labels[task].value
         else:
             too_near += 1
     sheet.problems += [
@@ -320,20 +327,20 @@ def is_apart(distance: Fraction | None, gap: Fraction) -> bool:
 
 def cut_stills(library: Library, clips: list[Clip], folder: Path) -> dict[str, ManifestRow]:
     """Cut frames as a release does. Return each clip's row by id, with paths from `folder`."""
-    workspace, reels = library.workspace, {reel.video.key: reel for reel in library.reels}
+    workspace, streams = library.workspace, {stream.video.key: stream for stream in library.streams}
     media = workspace.dataset.media.model_copy(update={"video": False})
     to_cut, made = [], {}
     for clip in clips:
-        reel = reels[clip.video_key]
+        stream = streams[clip.video_key]
         request = replace(
-            request_for(workspace, clip, reel.video, reel.copy),
+            request_for(workspace, clip, stream.video, stream.copy),
             folder=folder / clip.clip_id,
             record=folder / f"{clip.clip_id}.json",
         )
         if cut := request.done():
             made[clip.clip_id] = cut
         else:
-            to_cut.append((request, reel.video, reel.copy))
+            to_cut.append((request, stream.video, stream.copy))
     for _, outcome in library.pool.run(
         "Cutting training spans", batch(workspace, to_cut, library.pool.size, media)
     ):

@@ -22,7 +22,7 @@ from clipset.records import Question
 from clipset.records.finding import FAULT_WORDS, TAG, TESTS, Fault
 from clipset.results.difficulty import Ballot, ballots
 from clipset.results.summary import saved_runs
-from clipset.results.vetting import Replies, Trial, Verdict, series_of, verdicts_on
+from clipset.results.vetting import Replies, Trial, TrialOutcome, series_of, verdicts_on
 
 ABLATIONS: dict[Fault, Ablation] = {
     "blind": "text_only",
@@ -36,7 +36,7 @@ class Vetting:
     """What one run of `vet` has found, with the strongest evidence first."""
 
     ballots: list[Ballot]
-    verdicts: dict[Fault, list[Verdict]]
+    verdicts: dict[Fault, list[TrialOutcome]]
     calls: Tally | None
 
     @property

@@ -244,7 +244,7 @@ class Replies:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class TrialOutcome:
     trial: Trial
     models: list[str]
     """The models that have finished the trial."""
@@ -275,7 +275,7 @@ class Verdict:
         return 0 if (needed := self.needed) is None else luck_of_passes(self.lucks)[needed]
 
 
-def verdicts_on(trials: Sequence[Trial], replies: Replies) -> list[Verdict]:
+def verdicts_on(trials: Sequence[Trial], replies: Replies) -> list[TrialOutcome]:
     """A verdict for each trial of one test that some model has finished, the strongest first."""
     trial_of = {trial.question.question_id: trial for trial in trials}
     verdicts = [
@@ -286,7 +286,7 @@ def verdicts_on(trials: Sequence[Trial], replies: Replies) -> list[Verdict]:
     return sorted(verdicts, key=lambda verdict: (verdict.luck, verdict.trial.question.question_id))
 
 
-def _of_lookalikes(trials: list[Trial], replies: Replies) -> Iterator[Verdict]:
+def _of_lookalikes(trials: list[Trial], replies: Replies) -> Iterator[TrialOutcome]:
     """Moving options does not expose a model that always says "left", but look-alikes do."""
     labels = Counter(trial.question.answer for trial in trials)
     attempts = {model: [replies.attempt(model, t) for t in trials] for model in replies.models}
@@ -300,7 +300,7 @@ def _of_lookalikes(trials: list[Trial], replies: Replies) -> Iterator[Verdict]:
         if hits:
             passed = [model for model in hits if hits[model] == len(trial.series.tries)]
             lucks = tuple(max(luck, habits[model].get(label, 0)) for model in hits)
-            yield Verdict(trial, list(hits), passed, lucks)
+            yield TrialOutcome(trial, list(hits), passed, lucks)
 
 
 def _habits(trials: list[Trial], attempts: list[Attempt]) -> Mapping[str | None, float]:

@@ -63,7 +63,7 @@ class Pen:
         return x * OVERSAMPLING, y * OVERSAMPLING
 
 
-class Scene:
+class HandScene:
     """Every kind has the same table, colours and movement, so only the shape tells them apart."""
 
     def __init__(self, kind: str, seed: str) -> None:
@@ -185,13 +185,13 @@ def list_videos(context: SourceContext, source: ControlsSource) -> list[Video]:
         label = Label(value=str(dataset.tasks[task].choice(KINDS[kind])), origin="generated")
         video = context.file_video(name, path, origin)
         videos.append(video.model_copy(update={"labels": {task: label}}))
-        drawings.append(_Drawing(path, kind, f"{seed}:{number}"))
+        drawings.append(_DrawControl(path, kind, f"{seed}:{number}"))
     context.generate("Drawing controls", {drawing.path: drawing for drawing in drawings})
     return videos
 
 
 @dataclass(frozen=True)
-class _Drawing:
+class _DrawControl:
     path: Path
     kind: str
     seed: str
@@ -200,5 +200,5 @@ class _Drawing:
     def __call__(self) -> None:
         from clipset.media.encode import write_drawn
 
-        scene = Scene(self.kind, self.seed)
+        scene = HandScene(self.kind, self.seed)
         write_drawn(self.path, [scene.draw(frame / RATE) for frame in range(SECONDS * RATE)], RATE)

@@ -38,7 +38,7 @@ LAST_MOMENT = (FRAMES - 1) / RATE
 REVISION = "motion-1"
 
 
-class Asked(NamedTuple):
+class SceneQuestion(NamedTuple):
     skill: str
     question: str
     answer: str
@@ -57,7 +57,7 @@ class Asked(NamedTuple):
         }
 
 
-class Scene(ABC):
+class MovingScene(ABC):
     def __init__(self, rng: Random, turn: int) -> None:
         """`turn` counts the scenes of this kind, so that answers can come round evenly."""
         self.phase, self.sense = rng.random(), rng.choice((-1, 1))
@@ -71,7 +71,7 @@ class Scene(ABC):
         self.moving = (start, start + length)
 
     @abstractmethod
-    def questions(self, backwards: bool) -> list[Asked]: ...
+    def questions(self, backwards: bool) -> list[SceneQuestion]: ...
 
     @abstractmethod
     def disc(self, frame: int) -> tuple[float, str]:
@@ -94,39 +94,41 @@ class Scene(ABC):
         return list(options[:: -1 if self.flipped else 1])
 
 
-class Orbit(Scene):
+class Orbit(MovingScene):
     """A ball goes round a whole number of times."""
 
-    def questions(self, backwards: bool) -> list[Asked]:
+    def questions(self, backwards: bool) -> list[SceneQuestion]:
         way = "clockwise" if (self.sense > 0) != backwards else "anticlockwise"
         return [
-            Asked(
+            SceneQuestion(
                 "direction",
                 "Which way does the ball go round?",
                 way,
                 self.ordered("clockwise", "anticlockwise"),
             ),
-            Asked("count", "How many times does the ball go round?", str(self.laps), paired=False),
+            SceneQuestion(
+                "count", "How many times does the ball go round?", str(self.laps), paired=False
+            ),
         ]
 
     def disc(self, frame: int) -> tuple[float, str]:
         return self.phase + self.sense * self.laps * frame / (FRAMES - 1), self.colours[0]
 
 
-class Lamp(Scene):
+class Lamp(MovingScene):
     """One lamp goes twice through three colours."""
 
-    def questions(self, backwards: bool) -> list[Asked]:
+    def questions(self, backwards: bool) -> list[SceneQuestion]:
         first, second, third = self.colours[:3]
         after = third if backwards else second
         return [
-            Asked(
+            SceneQuestion(
                 "order",
                 f"Which colour comes straight after {first}?",
                 after,
                 self.ordered(*sorted((second, third))),
             ),
-            Asked(
+            SceneQuestion(
                 "order",
                 f"Name the colour that comes straight before {second}.",
                 third if backwards else first,
@@ -137,14 +139,16 @@ class Lamp(Scene):
         return 0, self.colours[int(3 * self.phase + 6 * frame / FRAMES) % 3]
 
 
-class Dash(Scene):
+class Dash(MovingScene):
     """A ball rests, moves along the ring, and rests again."""
 
-    def questions(self, backwards: bool) -> list[Asked]:
+    def questions(self, backwards: bool) -> list[SceneQuestion]:
         start, end = (
             (FRAMES - self.moving[1], FRAMES - self.moving[0]) if backwards else self.moving
         )
-        return [Asked("when", "When is the ball moving?", f"[{start / RATE}, {end / RATE}]")]
+        return [
+            SceneQuestion("when", "When is the ball moving?", f"[{start / RATE}, {end / RATE}]")
+        ]
 
     def disc(self, frame: int) -> tuple[float, str]:
         start, end = self.moving
@@ -152,10 +156,10 @@ class Dash(Scene):
         return self.phase + self.sense * 0.7 * done, self.colours[0]
 
 
-KINDS: list[Callable[[Random, int], Scene]] = [Orbit, Lamp, Dash]
+KINDS: list[Callable[[Random, int], MovingScene]] = [Orbit, Lamp, Dash]
 
 
-class Table:
+class Tabletop:
     def __init__(self, rng: Random, number: int) -> None:
         """`number` counts the scenes, so that answers can come round evenly."""
         self._number = number
@@ -268,14 +272,14 @@ class MotionSource(Source):
                 path = context.download_path(f"{REVISION}-seed{seed[:12]}/{name}")
                 update = {"recording": recording, "questions": tuple(take.questions)}
                 videos.append(context.file_video(name, path, origin).model_copy(update=update))
-                drawings[path] = _Drawing(path, take)
+                drawings[path] = _DrawTake(path, take)
         context.generate("Drawing motion", drawings)
         return videos
 
     def _takes(self, rng: random.Random, number: int, scene_name: str) -> Iterator[_Take]:
 
         if self.scenes == "table":
-            table = Table(rng, number)
+            table = Tabletop(rng, number)
             yield _Take("table", table.draw, table.questions(scene_name))
             return
         turn, kind = divmod(number, len(KINDS))
@@ -286,7 +290,7 @@ class MotionSource(Source):
 
 
 @dataclass(frozen=True)
-class _Drawing:
+class _DrawTake:
     path: Path
     take: _Take
     patience: float = 1

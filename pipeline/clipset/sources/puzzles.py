@@ -90,7 +90,7 @@ class PuzzlesSource(Source):
             labels = {PUZZLE_TASK: Label(value=dealt.answer, origin="generated")}
             video = context.file_video(name, path, origin)
             videos.append(video.model_copy(update={"own_question": asked, "labels": labels}))
-            drawings[path] = _Drawing(path, dealt)
+            drawings[path] = _DrawPuzzle(path, dealt)
         context.generate("Drawing puzzles", drawings)
         return videos
 
@@ -105,7 +105,7 @@ def dealt_puzzles(workspace: Workspace) -> Iterator[Dealt]:
 
 
 @dataclass(frozen=True)
-class _Drawing:
+class _DrawPuzzle:
     path: Path
     dealt: Dealt
     patience: float = 1

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Request:
+class Derivation:
     """Lengths of time are in milliseconds."""
 
     kind: str

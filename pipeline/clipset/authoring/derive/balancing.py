@@ -14,7 +14,7 @@ from functools import cache
 from itertools import combinations
 
 from clipset.authoring.derive.events import Skip, Track
-from clipset.authoring.derive.kinds import MOST_COUNTED, Count, Kind
+from clipset.authoring.derive.kinds import MOST_COUNTED, Count, QuestionKind
 from clipset.authoring.derive.placing import Idea, Placed, nearness
 from clipset.records import Span
 
@@ -25,7 +25,7 @@ LEADERS_TRIED = 8
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenQuestions:
     questions: list[tuple[Placed, list[str]]]
     """Each new question, with its options."""
     earlier: int
@@ -33,7 +33,9 @@ class Choice:
     skipped: Counter[Skip]
 
 
-def choose(kind: Kind, tracks: Sequence[Track], made: Mapping[Identity, bool]) -> Choice:
+def choose(
+    kind: QuestionKind, tracks: Sequence[Track], made: Mapping[Identity, bool]
+) -> ChosenQuestions:
     """`made` has the questions that were derived before, with False for those that are rejected."""
     request = kind.request
     sizes = (request.options,) if request.options else kind.sizes
@@ -55,7 +57,7 @@ def choose(kind: Kind, tracks: Sequence[Track], made: Mapping[Identity, bool]) -
     taken = {*made, *(placed.idea.identity for members in rounds for placed in members)}
     is_short = len(questions) < wanted
     skipped = dealer.reasons((idea for idea in possible if idea.identity not in taken), is_short)
-    return Choice(questions[:wanted], len(earlier), skipped)
+    return ChosenQuestions(questions[:wanted], len(earlier), skipped)
 
 
 def _spread(ideas: Iterable[Idea], seed: int) -> list[Idea]:
@@ -99,7 +101,7 @@ def _counts(
 
 
 class _Dealer:
-    def __init__(self, kind: Kind, tracks: Sequence[Track]) -> None:
+    def __init__(self, kind: QuestionKind, tracks: Sequence[Track]) -> None:
         self._kind, self._place = kind, cache(kind.place)
         self._lengths = [kind.request.length] if kind.request.length else kind.lengths(tracks)
 

@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from clipset.authoring.derive import Request
+from clipset.authoring.derive import Derivation
 from clipset.authoring.derive.balancing import Identity, choose
 from clipset.authoring.derive.events import EventSheet, Skip, Track
-from clipset.authoring.derive.kinds import KINDS, LABEL, Kind
+from clipset.authoring.derive.kinds import KINDS, LABEL, QuestionKind
 from clipset.authoring.derive.placing import Placed
 from clipset.authoring.derive.recorded import Signals, recorded_tracks
 from clipset.base.console import notice
@@ -36,7 +36,7 @@ WEAKEST_FIRST = ("assumed", "model", "unstated", "", "source", "generated", "hum
 """An answer is only as sure as the least sure event that it rests on."""
 
 
-def row_of(kind: Kind, placed: Placed, options: list[str], names_source: bool) -> Written:
+def row_of(kind: QuestionKind, placed: Placed, options: list[str], names_source: bool) -> Written:
     idea, name = placed.idea, kind.request.kind
     video, timeline = idea.track.video, idea.track.timeline
     start, end = (written(float(timeline.time(frame))) for frame in placed.span)
@@ -86,7 +86,7 @@ class Derived:
     skipped: Counter[Skip]
 
 
-def derive(workspace: Workspace, pool: Pool, request: Request, known: Known) -> Derived:
+def derive(workspace: Workspace, pool: Pool, request: Derivation, known: Known) -> Derived:
     dataset = workspace.dataset
     _check_request(request)
     _check_known(workspace, request, known)
@@ -130,9 +130,11 @@ def _tracks(
         )
         if truncated := library.planner.truncated:
             notice(f"Passed over what is truncated: {some(sorted(n for _, n in truncated))}.")
-        contents.update((reel.video.key, reel.content) for reel in library.reels)
-        reels = (reel for reel in library.reels if reel.video.key not in truncated)
-        return sorted(((reel.video, reel.timeline) for reel in reels), key=lambda pair: pair[0].key)
+        contents.update((stream.video.key, stream.content) for stream in library.streams)
+        streams = (stream for stream in library.streams if stream.video.key not in truncated)
+        return sorted(
+            ((stream.video, stream.timeline) for stream in streams), key=lambda pair: pair[0].key
+        )
 
     if known.events:
         sheet = EventSheet(known.events, known.columns, workspace.dataset, videos)
@@ -154,7 +156,7 @@ def _robots(workspace: Workspace, known: Known) -> dict[str, LerobotSource]:
     }
 
 
-def _check_request(request: Request) -> None:
+def _check_request(request: Derivation) -> None:
     name = request.kind
     if not (kind := KINDS.get(name)):
         raise SettingsError(f"'{name}' is no kind.{suggest(name, KINDS)} Use {', '.join(KINDS)}.")
@@ -165,7 +167,7 @@ def _check_request(request: Request) -> None:
         raise SettingsError(f"--wording: in `{name}`, {LABEL} would be the answer. Remove it.")
 
 
-def _check_known(workspace: Workspace, request: Request, known: Known) -> None:
+def _check_known(workspace: Workspace, request: Derivation, known: Known) -> None:
     dataset, has_events = workspace.dataset, bool(known.events or known.signals)
     workspace.require_footage("derive")
     for name in set(known.sources).difference(dataset.sources):

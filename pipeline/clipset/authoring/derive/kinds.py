@@ -10,7 +10,7 @@ from functools import cache
 from itertools import combinations, pairwise
 from typing import Any, ClassVar
 
-from clipset.authoring.derive import Request
+from clipset.authoring.derive import Derivation
 from clipset.authoring.derive.events import Event, Skip, Track, clash
 from clipset.authoring.derive.placing import Idea, Placed, Placer
 from clipset.base.text import fold
@@ -28,7 +28,7 @@ FILLER = frozenset(
 SYNONYMS = (
     "cup mug glass", "block cube brick", "close shut", "wipe clean scrub", "push slide shove press",
     "pull drag", "turn rotate twist switch flip", "cloth towel rag napkin", "bin trash garbage",
-    "table counter countertop desk surface", "pot pan saucepan", "plate dish", "marker pen",
+    "table counter countertop writing surface", "pot pan saucepan", "plate dish", "marker pen",
     "box container carton", "lid cap cover", "fridge refrigerator", "cabinet cupboard",
     "sofa couch", "big large", "small little", "grey gray", "pour empty", "tap faucet",
 )  # fmt: skip
@@ -64,13 +64,13 @@ def differ(one: str, other: str) -> bool:
     return bool(first - second and second - first)
 
 
-class Kind(ABC):
+class QuestionKind(ABC):
     wording: ClassVar[str]
     sizes: ClassVar[tuple[int, ...]] = (0,)
     """The numbers of options to try, the best first. 0 for a question without options."""
     most_options: ClassVar[int] = 0
 
-    def __init__(self, request: Request, media: Media) -> None:
+    def __init__(self, request: Derivation, media: Media) -> None:
         self.request, self.media, self.placer = request, media, Placer(request, media)
 
     @abstractmethod
@@ -119,7 +119,7 @@ class Kind(ABC):
         return next(filter(None, flaws + [clash(*pair, gap) for pair in pairwise(events)]), None)
 
 
-class First(Kind):
+class First(QuestionKind):
     wording = "Which of these happens first in the clip?"
     sizes, most_options = (3, 2), 4
 
@@ -139,7 +139,7 @@ class First(Kind):
         return labels[:1]
 
 
-class Order(First):
+class OrderKind(First):
     wording = "In what order do these happen in the clip, from first to last?"
 
     def round_size(self, size: int) -> int:
@@ -153,7 +153,7 @@ class Order(First):
         return {"answer_type": "order", "answer": answer}
 
 
-class When(Kind):
+class When(QuestionKind):
     """A round has one event that starts in each quarter of its clip.
 
     The starts are just over two tolerances apart. So a constant time is right once in a round,
@@ -200,7 +200,7 @@ class When(Kind):
         return max(10, int(length * self.TOLERANCE) // 10 * 10)
 
 
-class Count(Kind):
+class Count(QuestionKind):
     wording = "How many times does this happen in the clip: {label}?"
 
     def ideas(self, tracks: Sequence[Track], size: int) -> Iterator[Idea]:
@@ -224,7 +224,7 @@ class Count(Kind):
         return {"answer_type": "number", "answer": placed.idea.outcome[0]}
 
 
-class Next(Kind):
+class Next(QuestionKind):
     wording = "Which of these happens next, just after the clip ends?"
     sizes, most_options = (4, 3, 2), 8
 
@@ -252,7 +252,7 @@ class Next(Kind):
         return True
 
 
-class Instruction(Kind):
+class Instruction(QuestionKind):
     """The clips of a round have one length. Each is the end of its episode."""
 
     wording = "Which instruction is the robot carrying out?"
@@ -275,9 +275,9 @@ class Instruction(Kind):
         return differ(one.idea.outcome[0], other.idea.outcome[0])
 
 
-KINDS: dict[str, type[Kind]] = {
+KINDS: dict[str, type[QuestionKind]] = {
     "first": First,
-    "order": Order,
+    "order": OrderKind,
     "when": When,
     "count": Count,
     "next": Next,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from clipset.authoring.derive import Request
+from clipset.authoring.derive import Derivation
 from clipset.authoring.derive.events import Event, Interval, Skip, Track
 from clipset.records import Span
 from clipset.records.settings.dataset import Media
@@ -41,7 +41,7 @@ class Placed(NamedTuple):
 
 
 class Placer:
-    def __init__(self, request: Request, media: Media) -> None:
+    def __init__(self, request: Derivation, media: Media) -> None:
         self._request, self._media = request, media
 
     def around(

@@ -11,7 +11,7 @@ from pathlib import Path
 from clipset.authoring.clips import Pictures, clips_in
 from clipset.authoring.draft.prompt import (
     DEFAULT_BRIEF,
-    Proposal,
+    Draft,
     Unusable,
     drafting_prompt,
     objects_in,
@@ -22,7 +22,7 @@ from clipset.base import limits
 from clipset.base.console import notice, progress
 from clipset.base.files import read_text
 from clipset.base.text import encodable, nfc, slug
-from clipset.building.footage import Library, Shelf
+from clipset.building.footage import Library, StreamCache
 from clipset.building.prepared import PreparedDataset
 from clipset.errors import ClipsetError, MediaError, SettingsError
 from clipset.evaluate.models import Request
@@ -217,7 +217,7 @@ class Drafter:
         fault = Unusable("it held no whole JSON object with a question")
         for fields in islice(objects_in(reply), QUESTIONS_TRIED):
             try:
-                proposal = Proposal.of(fields, self._brief)
+                proposal = Draft.of(fields, self._brief)
                 shuffled = proposal.shuffled(f"{self._seed} {turn.clip.clip_id}")
                 return self._rows.add(shuffled, turn.clip, turn.old)
             except Unusable as error:
@@ -288,9 +288,9 @@ def draft_questions(
             raise ClipsetError(
                 f"{workspace.name} has no clip to ask about. Check its `sources` and `exclude`."
             )
-        shelf = Shelf(workspace, pool, library.planner.available)
-        rows = DraftRows(library, shelf, server.model)
-        drafter = Drafter(rows, Pictures(shelf), setup, brief, seed)
+        stream_cache = StreamCache(workspace, pool, library.planner.available)
+        rows = DraftRows(library, stream_cache, server.model)
+        drafter = Drafter(rows, Pictures(stream_cache), setup, brief, seed)
         if rewrites:
             return drafter.rewrite(_to_rewrite(workspace, rows)[:count], server)
         return drafter.draft(clips, server, count or 0)

@@ -81,13 +81,13 @@ class Unusable(Exception):
     """Why a reply gives no draft. It quotes no reply, so it can be counted and told to a model."""
 
 
-class Proposal(NamedTuple):
+class Draft(NamedTuple):
     question: str
     options: list[str]
     answer: str
 
     @classmethod
-    def of(cls, fields: Mapping[str, Any], brief: str) -> "Proposal":
+    def of(cls, fields: Mapping[str, Any], brief: str) -> "Draft":
         """Check and tidy one of the objects that `objects_in` gives."""
         listed = fields.get("options")
         listed = list(listed.values()) if isinstance(listed, dict) else listed
@@ -103,7 +103,7 @@ class Proposal(NamedTuple):
             raise Unusable("its answer was not one of its options")
         return cls(question, options, answer)
 
-    def shuffled(self, seed: str) -> "Proposal":
+    def shuffled(self, seed: str) -> "Draft":
         """The options in an order that depends neither on the model's order nor on the answer."""
         options = sorted(self.options)
         random.Random(json.dumps([seed, self.question, options])).shuffle(options)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clipset.answers.text import normalised
-from clipset.authoring.draft.prompt import Proposal, Unusable
+from clipset.authoring.draft.prompt import Draft, Unusable
+from clipset.authoring.dry_run import DryRun
 from clipset.authoring.forms import Form, Marks, Units
-from clipset.authoring.trial import Trial
 from clipset.authoring.write.editor import History
 from clipset.base.text import fold
-from clipset.building.footage import Library, Shelf
+from clipset.building.footage import Library, StreamCache
 from clipset.errors import SheetError
 from clipset.grading.review import Flagged
 from clipset.questions.annotations.rows import read_written
@@ -37,7 +37,7 @@ class Earlier(NamedTuple):
         start, end = self.span
         return self.video == clip.video_key and start < clip.end_frame and clip.start_frame < end
 
-    def is_repeated_by(self, proposal: Proposal, clip: Clip) -> bool:
+    def is_repeated_by(self, proposal: Draft, clip: Clip) -> bool:
         """The same wording about other footage is a new question only if its answer differs."""
         has_its_answer = normalised(self.asked.answer or "") == normalised(proposal.answer)
         return (has_its_answer or self.overlaps(clip)) and normalised(proposal.question) in map(
@@ -48,10 +48,10 @@ class Earlier(NamedTuple):
 class DraftRows:
     """One model's drafts. The file is read again for each, as people may edit it meanwhile."""
 
-    def __init__(self, library: Library, shelf: Shelf, model: str) -> None:
-        self._workspace, self._shelf, self._model = library.workspace, shelf, model
+    def __init__(self, library: Library, stream_cache: StreamCache, model: str) -> None:
+        self._workspace, self._stream_cache, self._model = library.workspace, stream_cache, model
         self._videos = library.planner.listed
-        self._reels = {reel.video.key: reel for reel in library.reels}
+        self._streams = {stream.video.key: stream for stream in library.streams}
         self._brought = list(self._placed(library.planner.questions.taken()))
         file = History(self._workspace, self._videos).read()
         self.earlier = self._earlier(file)
@@ -66,7 +66,7 @@ class DraftRows:
         }
         """The keys of the questions that have a rewrite."""
 
-    def add(self, proposal: Proposal, clip: Clip, old: Flagged | None = None) -> None:
+    def add(self, proposal: Draft, clip: Clip, old: Flagged | None = None) -> None:
         """Save a draft, or raise `Unusable`. Once accepted, it replaces the question `old`."""
         with History(self._workspace, self._videos).changing("Drafted") as file:
             self.earlier = self._earlier(file)
@@ -76,13 +76,13 @@ class DraftRows:
             question = self._put(file, proposal, clip, old)
         self.earlier.append(Earlier(clip.video_key, clip.span, question))
 
-    def _is_repeat(self, proposal: Proposal, clip: Clip) -> bool:
+    def _is_repeat(self, proposal: Draft, clip: Clip) -> bool:
         of_tasks = (normalised(task.question) for task in self._workspace.dataset.tasks.values())
         return normalised(proposal.question) in of_tasks or any(
             question.is_repeated_by(proposal, clip) for question in self.earlier
         )
 
-    def _is_copy(self, proposal: Proposal, clip: Clip) -> bool:
+    def _is_copy(self, proposal: Draft, clip: Clip) -> bool:
         options = set(map(normalised, proposal.options))
         return any(
             question.overlaps(clip)
@@ -91,9 +91,7 @@ class DraftRows:
             for question in self.earlier
         )
 
-    def _put(
-        self, file: WrittenFile, proposal: Proposal, clip: Clip, old: Flagged | None
-    ) -> Question:
+    def _put(self, file: WrittenFile, proposal: Draft, clip: Clip, old: Flagged | None) -> Question:
         """Add the row to the open file, and return its question as a build would read it."""
         form = Form(clips=[Marks.of(clip)], answer_type="choice", **proposal._asdict())
         made: dict[str, object] = {"made_how": "drafted", "made_by": self._model}
@@ -102,8 +100,8 @@ class DraftRows:
             tags = {name: value for name, value in old.question.tags.items() if name != "derived"}
             made |= {"split": old.question.split, "group": old.question.group, "tags": tags}
             made |= {"rewrite_of": old.rows[0].key}
-        number = file.add(Units(self._shelf).row(form).model_copy(update=made))
-        trial = Trial(self._shelf, self._videos, file, [number])
+        number = file.add(Units(self._stream_cache).row(form).model_copy(update=made))
+        trial = DryRun(self._stream_cache, self._videos, file, [number])
         try:
             planned = trial.planned(number)
             planned.refuse_other_frames(form)
@@ -128,8 +126,10 @@ class DraftRows:
     def _placed(self, rows: list[QuestionRow]) -> Iterator[Earlier]:
         for row in rows:
             for part in row.parts:
-                if part.video and (reel := self._reels.get(part.video)):
+                if part.video and (stream := self._streams.get(part.video)):
                     span = (
-                        part.span_in(reel.timeline) if part.times else Span(0, len(reel.timeline))
+                        part.span_in(stream.timeline)
+                        if part.times
+                        else Span(0, len(stream.timeline))
                     )
                     yield Earlier(part.video, span, row.asked)

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clipset.authoring.find import ranking
-from clipset.authoring.find.ranking import Look, Samples, TextRanker
+from clipset.authoring.find.ranking import Samples, SpanLook, TextRanker
 from clipset.base.workers import Pool
-from clipset.building.footage import Library, Reel
+from clipset.building.footage import Library, Stream
 from clipset.building.free_spans import (
     SCENE_PENALTY,
     Candidate,
@@ -24,10 +24,11 @@ from clipset.building.free_spans import (
 from clipset.building.freshness import expire_report
 from clipset.checks.probes import Floats
 from clipset.errors import ClipsetError, SettingsError
-from clipset.grading.grades import place_of, put_cells
+from clipset.grading.grades import place_of
 from clipset.media.scan import CUT, Scan
 from clipset.project import Workspace
 from clipset.questions.bindings import VideoKey
+from clipset.questions.sheets.header import put_cells
 from clipset.questions.sheets.sheet import table_of
 from clipset.questions.table import Table
 from clipset.records import UNSETTLED, Clip, Span, Video
@@ -69,24 +70,26 @@ class Search:
     def run(self) -> list[Clip]:
         query = self._query
         scanned = list(
-            self._library.scans([reel for reel in self._library.reels if len(reel.timeline) > 1])
+            self._library.scans(
+                [stream for stream in self._library.streams if len(stream.timeline) > 1]
+            )
         )
         looks = self._looks(scanned)
         candidates = []
-        for reel, parts in scanned:
-            if query.sources and reel.video.source not in query.sources:
+        for stream, parts in scanned:
+            if query.sources and stream.video.source not in query.sources:
                 continue
             flags = np.concatenate([part.flags for part in parts()])
-            stretches = free_stretches(reel.timeline, flags, self.taken[reel.video.key])
+            stretches = free_stretches(stream.timeline, flags, self.taken[stream.video.key])
             step = query.seconds / (STEPS_A_SPAN if query.is_ranked or query.motion else 1)
-            in_reel = [
-                Candidate(reel, span, scene)
+            in_stream = [
+                Candidate(stream, span, scene)
                 for scene, stretch in stretches
-                for span in spans_in(reel.timeline, stretch, query.seconds, step)
+                for span in spans_in(stream.timeline, stretch, query.seconds, step)
             ]
-            if in_reel and (query.is_ranked or query.motion):
-                in_reel = list(self._scored(in_reel, parts, flags, looks))
-            candidates += in_reel
+            if in_stream and (query.is_ranked or query.motion):
+                in_stream = list(self._scored(in_stream, parts, flags, looks))
+            candidates += in_stream
         if query.is_ranked:
             chosen = by_rank(candidates, query.count, SCENE_PENALTY if query.contrast else 1)
         else:
@@ -94,20 +97,20 @@ class Search:
             chosen = spread(
                 sorted(disjoint, key=lambda candidate: candidate.span), query.count, self.taken
             )
-        return [self._library.clip(candidate.reel, candidate.span) for candidate in chosen]
+        return [self._library.clip(candidate.stream, candidate.span) for candidate in chosen]
 
     def _scored(
         self,
         candidates: list[Candidate],
         parts: Parts,
         flags: NDArray[np.uint8],
-        looks: dict[str, Look],
+        looks: dict[str, SpanLook],
     ) -> Iterator[Candidate]:
-        query, reel, samples = self._query, candidates[0].reel, Samples(parts())
-        by_text = self._text and self._text.scores(reel)
+        query, stream, samples = self._query, candidates[0].stream, Samples(parts())
+        by_text = self._text and self._text.scores(stream)
         scenes = np.cumsum(flags & CUT, dtype=np.intp)
         backgrounds = _backgrounds(parts, scenes) if query.contrast else {}
-        here = [clip for clip in self._examples if clip.video_key == reel.video.key]
+        here = [clip for clip in self._examples if clip.video_key == stream.video.key]
         for candidate in candidates:
             seen = samples.of(candidate.span)
             candidate.score = ranking.motion(seen) if query.motion else 1
@@ -118,20 +121,20 @@ class Search:
             elif candidate.score and query.contrast:
                 scene = scenes[candidate.span.start]
                 peers = [looks[clip.clip_id] for clip in here if scenes[clip.start_frame] == scene]
-                peers = peers or list(filter(Look.of(seen).shares_scene, looks.values()))
+                peers = peers or list(filter(SpanLook.of(seen).shares_scene, looks.values()))
                 candidate.score = (
                     ranking.contrast(seen, peers, backgrounds.get(scene, seen[0])) if peers else 0
                 )
             if candidate.score:
                 yield candidate
 
-    def _looks(self, scanned: list[tuple[Reel, Parts]]) -> dict[str, Look]:
-        looks: dict[str, Look] = {}
-        for reel, parts in scanned:
-            if examples := [clip for clip in self._examples if clip.video_key == reel.video.key]:
+    def _looks(self, scanned: list[tuple[Stream, Parts]]) -> dict[str, SpanLook]:
+        looks: dict[str, SpanLook] = {}
+        for stream, parts in scanned:
+            if examples := [clip for clip in self._examples if clip.video_key == stream.video.key]:
                 samples = Samples(parts())
                 looks |= {
-                    clip.clip_id: Look.of(samples.of(clip.span))
+                    clip.clip_id: SpanLook.of(samples.of(clip.span))
                     for clip in sorted(examples, key=lambda clip: clip.span)
                 }
         if self._examples and not looks:

@@ -12,7 +12,7 @@ from clipset.base import files
 from clipset.base.console import progress
 from clipset.base.libraries import needing_vision
 from clipset.building.cutting import index_of
-from clipset.building.footage import Reel
+from clipset.building.footage import Stream
 from clipset.checks.probes import Floats
 from clipset.errors import ClipsetError
 from clipset.media.picture import upright_pictures
@@ -53,7 +53,7 @@ def motion(samples: Floats) -> float:
     return float(steps.mean()) if len(steps) and np.median(steps) > IDLE_CHANGE else 0.0
 
 
-class Look(NamedTuple):
+class SpanLook(NamedTuple):
     """A summary of a span: each pixel's mean, minimum and maximum, and a colour histogram."""
 
     usual: Floats
@@ -62,31 +62,31 @@ class Look(NamedTuple):
     colours: Floats
 
     @classmethod
-    def of(cls, samples: Floats) -> "Look":
+    def of(cls, samples: Floats) -> "SpanLook":
         bins = (samples // 64).astype(np.intp) @ np.array([16, 4, 1])
         colours = np.bincount(bins.ravel(), minlength=64).astype(np.float32) / bins.size
         return cls(samples.mean(axis=0), samples.min(axis=0), samples.max(axis=0), colours)
 
-    def apart(self, other: "Look") -> float:
+    def apart(self, other: "SpanLook") -> float:
         """How different two spans look, in units of pixel value."""
         spots = np.abs(np.array(self[:3]) - np.array(other[:3])).mean()
         return float(spots + 32 * np.abs(self.colours - other.colours).sum())
 
-    def shares_scene(self, other: "Look") -> bool:
+    def shares_scene(self, other: "SpanLook") -> bool:
         return bool(np.median(np.abs(self.usual - other.usual).mean(axis=1)) <= SAME_SCENE)
 
 
-def likeness(samples: Floats, to: Look) -> float:
-    return 1 / (1 + Look.of(samples).apart(to))
+def likeness(samples: Floats, to: SpanLook) -> float:
+    return 1 / (1 + SpanLook.of(samples).apart(to))
 
 
-def contrast(samples: Floats, labelled: list[Look], background: Floats) -> float:
+def contrast(samples: Floats, labelled: list[SpanLook], background: Floats) -> float:
     """Score a span by how different it looks from the most similar labelled span.
 
     The score is lower for an unsteady scene, because all spans of a moving camera differ. It is
     also lower for a busy span, because the thing asked about is then seldom absent.
     """
-    look = Look.of(samples)
+    look = SpanLook.of(samples)
     steady = fmean(
         (np.abs(other.usual - background).max(axis=1) < SAME_SPOT).mean() for other in labelled
     )
@@ -115,18 +115,18 @@ class TextRanker:
         )
         self._query = self._embedded(self._model.get_text_features, tokens)[0]
 
-    def scores(self, reel: Reel) -> Callable[[Span], float]:
+    def scores(self, stream: Stream) -> Callable[[Span], float]:
         frames, likeness = [], []
-        index = index_of(reel.footage, reel.index)
-        for part in reel.parts():
+        index = index_of(stream.footage, stream.index)
+        for part in stream.parts():
             numbers = sample_frames(index.timeline, part, FRAMES_A_SECOND)
-            if not (path := reel.cache(self._folder, part, self._name)).exists():
-                embeddings = self._embed(reel, numbers)
+            if not (path := stream.cache(self._folder, part, self._name)).exists():
+                embeddings = self._embed(stream, numbers)
                 with files.replacing(path) as temporary:
                     np.savez(temporary, embeddings=embeddings)
             with np.load(path) as saved:
                 likeness += (saved["embeddings"] @ self._query).tolist()
-            frames += [number - reel.offset for number in numbers]
+            frames += [number - stream.offset for number in numbers]
 
         def of(span: Span) -> float:
             start, end = np.searchsorted(frames, span)
@@ -134,12 +134,14 @@ class TextRanker:
 
         return of
 
-    def _embed(self, reel: Reel, numbers: list[int]) -> Floats:
+    def _embed(self, stream: Stream, numbers: list[int]) -> Floats:
         pictures, found = (
-            upright_pictures(reel.footage, index_of(reel.footage, reel.index), numbers, 2 * SIDE),
+            upright_pictures(
+                stream.footage, index_of(stream.footage, stream.index), numbers, 2 * SIDE
+            ),
             [],
         )
-        with progress(f"Embedding {reel.video.name}", len(numbers)) as advance:
+        with progress(f"Embedding {stream.video.name}", len(numbers)) as advance:
             while batch := list(islice(pictures, BATCH)):
                 inputs = self._processor(images=batch, return_tensors="pt")
                 found.append(self._embedded(self._model.get_image_features, inputs))

@@ -2,10 +2,10 @@
 
 from clipset.authoring.clips import Pictures, clips_in
 from clipset.authoring.forms import Form, Marks
-from clipset.authoring.write.editor import Change, Editor
+from clipset.authoring.write.editor import Editor, FormEdit
 from clipset.base.text import nfc
 from clipset.base.workers import Pool
-from clipset.building.footage import Library, Shelf
+from clipset.building.footage import Library, StreamCache
 from clipset.building.planner import Planner
 from clipset.building.prepared import PreparedDataset
 from clipset.errors import SettingsError, SheetError
@@ -56,7 +56,7 @@ class Reviewing:
             history = self._editor.history
             history.note("Dropped what was flagged", lambda: review.undrop(self._workspace, key))
 
-    def save(self, change: Change) -> tuple[str, list[str]]:
+    def save(self, change: FormEdit) -> tuple[str, list[str]]:
         """Save a question. Editing one that is flagged also settles the flag."""
         handle, warnings = self._editor.save(change)
         for item in self.items() if change.handle else ():
@@ -72,7 +72,7 @@ class Reviewing:
         return Grading(PreparedDataset.even_if_stale(self._workspace, self._listed))
 
 
-class Desk:
+class Writing:
     def __init__(self, workspace: Workspace, pool: Pool, author: str) -> None:
         """List the videos and the found clips. No stage has to run first."""
         self.workspace, self.author, dataset = workspace, nfc(author), workspace.dataset
@@ -92,7 +92,7 @@ class Desk:
                 return bool(is_used or dataset.tasks or not video.remote)
 
             self.found = clips_in(Library(workspace, pool, may_have_clips, whole=False))
-        self.shelf = Shelf(workspace, pool, planner.available)
-        self.pictures = Pictures(self.shelf)
-        self.editor = Editor(self.shelf, planner.listed, self.author)
+        self.stream_cache = StreamCache(workspace, pool, planner.available)
+        self.pictures = Pictures(self.stream_cache)
+        self.editor = Editor(self.stream_cache, planner.listed, self.author)
         self.reviewing = Reviewing(workspace, planner.listed, self.editor, self.author)

@@ -6,11 +6,11 @@ from textwrap import shorten
 
 from pydantic import BaseModel
 
+from clipset.authoring.dry_run import DryRun, Planned, in_fair_order
 from clipset.authoring.forms import Form, Text, Units
-from clipset.authoring.trial import Planned, Trial, in_fair_order
 from clipset.base import files
 from clipset.base.text import count, fold
-from clipset.building.footage import Shelf
+from clipset.building.footage import StreamCache
 from clipset.building.freshness import expire_report
 from clipset.errors import SheetError
 from clipset.project import Workspace
@@ -78,7 +78,7 @@ class Twin(BaseModel):
     answer: Text = ""
 
 
-class Change(BaseModel):
+class FormEdit(BaseModel):
     """A new question, or with a `handle` the new form of a saved one."""
 
     question: Form
@@ -90,26 +90,26 @@ class Change(BaseModel):
 
 
 class Editor:
-    def __init__(self, shelf: Shelf, listed: list[Video], author: str) -> None:
+    def __init__(self, stream_cache: StreamCache, listed: list[Video], author: str) -> None:
         """`listed` are all the sources' videos, the excluded ones too."""
-        self._shelf, self._listed, self._author = shelf, listed, author
-        self.units, self.history = Units(shelf), History(shelf.workspace, listed)
+        self._stream_cache, self._listed, self._author = stream_cache, listed, author
+        self.units, self.history = Units(stream_cache), History(stream_cache.workspace, listed)
 
     def form(self, handle: str) -> Form:
         file = self.history.read()
         number, row = file.number_of(handle), file.rows()[handle]
-        planned = Trial(self._shelf, self._listed, file, [number]).planned(number)
+        planned = DryRun(self._stream_cache, self._listed, file, [number]).planned(number)
         asked = planned.asked
         form = Form.of(asked.question, planned.clips, asked.claims.stated_answer)
         kept = row.model_dump(include={"pair", "group", "split", "note", "tolerance"})
         return form.model_copy(update=kept | {"options": row.options or form.options})
 
-    def rehearse(self, change: Change) -> tuple[Trial, Planned]:
+    def rehearse(self, change: FormEdit) -> tuple[DryRun, Planned]:
         """What saving would do. It raises what saving would raise."""
         trial, planned, _ = self._apply(self.history.read(), change)
         return trial, planned
 
-    def save(self, change: Change) -> tuple[str, list[str]]:
+    def save(self, change: FormEdit) -> tuple[str, list[str]]:
         """Return the row's new handle, and warnings about it."""
         description = _titled("Edited" if change.handle else "Added", change.question.question)
         with self.history.changing(description) as file:
@@ -135,7 +135,7 @@ class Editor:
         with self.history.changing(_titled(status.capitalize(), row.question)) as file:
             number = file.replace(handle, row.model_copy(update=verdict))
             if status == "accepted":
-                Trial(self._shelf, self._listed, file, [number]).refuse_clashes(number)
+                DryRun(self._stream_cache, self._listed, file, [number]).refuse_clashes(number)
 
     def _saved(self, handle: str) -> Written:
         file = self.history.read()
@@ -143,7 +143,7 @@ class Editor:
         return file.rows()[handle]
 
     def _verdict(self, row: Written, status: ReviewStatus) -> dict[str, str]:
-        models = map(fold, self._shelf.workspace.dataset.model_graders)
+        models = map(fold, self._stream_cache.workspace.dataset.model_graders)
         if (fold(row.made_how), status) == ("drafted", "accepted") and fold(self._author) in models:
             raise SheetError(
                 f"Only a person can accept a draft, and '{self._author}' is in `model_graders`."
@@ -151,7 +151,7 @@ class Editor:
         made_how = row.made_how or "written"
         return {"made_how": made_how, "review_status": status, "reviewed_by": self._author}
 
-    def _apply(self, file: WrittenFile, change: Change) -> tuple[Trial, Planned, int]:
+    def _apply(self, file: WrittenFile, change: FormEdit) -> tuple[DryRun, Planned, int]:
         """Put the change into the file, and check it. The results are those of its first row."""
         form, twin, handle = change.question, change.twin, change.handle
         old = self.form(handle) if handle else None
@@ -168,7 +168,7 @@ class Editor:
         if twin:
             twin_form = _twin_of(form, twin)
             forms[file.add(self._new(twin_form))] = twin_form
-        trial = Trial(self._shelf, self._listed, file, forms)
+        trial = DryRun(self._stream_cache, self._listed, file, forms)
         for each, marked in forms.items():
             trial.planned(each).refuse_other_frames(marked)
             trial.refuse_clashes(each)

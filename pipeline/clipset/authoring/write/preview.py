@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from clipset.answers import type_of
 from clipset.authoring.clips import CutClip, Pictures
+from clipset.authoring.dry_run import length_warnings
 from clipset.authoring.forms import Form
-from clipset.authoring.trial import length_warnings
-from clipset.authoring.write.editor import Change, Editor
+from clipset.authoring.write.editor import Editor, FormEdit
 from clipset.errors import SheetError
 from clipset.evaluate.examples import Example
 from clipset.evaluate.setup import DEFAULT_COORDINATES, Modality, Setup
@@ -43,7 +43,7 @@ def modalities_of(media: Media, default: Modality = "filmstrip") -> list[Modalit
 
 
 def cut_clips(
-    editor: Editor, pictures: Pictures, change: Change
+    editor: Editor, pictures: Pictures, change: FormEdit
 ) -> tuple[Question, list[CutClip], list[str]]:
     """The change's question, its clips as they would be released, and warnings about it."""
     trial, planned = editor.rehearse(change)
@@ -52,13 +52,13 @@ def cut_clips(
 
 
 def preview(
-    editor: Editor, pictures: Pictures, change: Change, modality: Modality, media: Media
+    editor: Editor, pictures: Pictures, change: FormEdit, modality: Modality, media: Media
 ) -> Preview:
     form, problem = change.question, None
     try:
         question, clips, warnings = cut_clips(editor, pictures, change)
     except SheetError as error:
-        unfinished = Change(question=_completed(form), keep_order=change.keep_order)
+        unfinished = FormEdit(question=_completed(form), keep_order=change.keep_order)
         question, clips, _ = cut_clips(editor, pictures, unfinished)
         problem, warnings = str(error), []
     example = pictures.example(

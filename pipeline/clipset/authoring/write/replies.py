@@ -8,7 +8,7 @@ from clipset.answers import ANSWER_TYPES, PUZZLE_FAMILIES
 from clipset.answers.choice import LETTERS
 from clipset.authoring.clips import CutClip
 from clipset.authoring.forms import Marks, video_id
-from clipset.authoring.write import Desk
+from clipset.authoring.write import Writing
 from clipset.authoring.write.preview import modalities_of, samples_of
 from clipset.base.text import fold
 from clipset.media.timeline import player_times
@@ -54,31 +54,32 @@ def _longest_is_right(row: Written) -> bool:
     return all(len(row.answer) > len(option) for option in row.options if option != row.answer)
 
 
-def session(desk: Desk) -> Json:
-    dataset = desk.workspace.dataset
+def session(writing: Writing) -> Json:
+    dataset = writing.workspace.dataset
     widgets = {"choice": "choice", YES_OR_NO: "choice"}
     widgets |= {name: ANSWER_TYPES[name].widget for name in ANSWER_TYPES if name not in FOR_PUZZLES}
-    return state(desk) | {
-        "title": f"{desk.workspace.name}: {desk.author}",
-        "author": desk.author,
+    return state(writing) | {
+        "title": f"{writing.workspace.name}: {writing.author}",
+        "author": writing.author,
         "rules": dataset.questions.rules if dataset.questions else "",
         "modalities": modalities_of(dataset.media, dataset.default_modality),
         "types": [{"name": name, "widget": widget} for name, widget in widgets.items()],
         "videos": [
-            {"id": video_id(key), "source": key[0], "name": key[1]} for key in desk.shelf.videos
+            {"id": video_id(key), "source": key[0], "name": key[1]}
+            for key in writing.stream_cache.videos
         ],
         "found": [
             Marks.of(clip).model_dump() | clip.model_dump(include={"start_sec", "end_sec"})
-            for clip in desk.found
+            for clip in writing.found
         ],
     }
 
 
-def state(desk: Desk) -> Json:
-    saved = desk.editor.history.read().rows()
+def state(writing: Writing) -> Json:
+    saved = writing.editor.history.read().rows()
     rows = {handle: row for handle, row in saved.items() if fold(row.review_status) != "rejected"}
     return {
-        "rows": listed(desk, rows),
+        "rows": listed(writing, rows),
         "counts": tally(rows.values()),
         "review": [
             {
@@ -89,14 +90,14 @@ def state(desk: Desk) -> Json:
                 "handle": item.handle,
                 "editable": bool(item.handle),
             }
-            for item in desk.reviewing.items()
+            for item in writing.reviewing.items()
         ],
-        "undo": desk.editor.history.latest,
+        "undo": writing.editor.history.latest,
     }
 
 
-def listed(desk: Desk, rows: dict[str, Written]) -> list[Json]:
-    finder = Finder(desk.shelf.videos.values())
+def listed(writing: Writing, rows: dict[str, Written]) -> list[Json]:
+    finder = Finder(writing.stream_cache.videos.values())
 
     def described(clip: Shown) -> Json:
         try:

@@ -14,8 +14,8 @@ from werkzeug.exceptions import HTTPException
 from clipset.authoring import browsing
 from clipset.authoring.clips import CutClip
 from clipset.authoring.forms import Form, Text
-from clipset.authoring.write import Desk, replies
-from clipset.authoring.write.editor import Change
+from clipset.authoring.write import Writing, replies
+from clipset.authoring.write.editor import FormEdit
 from clipset.authoring.write.preview import MISSING, cut_clips, modalities_of, preview
 from clipset.base import files
 from clipset.base.text import count
@@ -35,7 +35,7 @@ PREVIEWED_MEDIA_KEPT = 64 * 2**20
 BROWSER_CACHE_SECONDS = 300
 
 
-class _Previewing(Change):
+class _Previewing(FormEdit):
     modality: Modality = "filmstrip"
 
 
@@ -54,16 +54,16 @@ class _Verdict(BaseModel):
     verdict: Literal["accept", "reject"]
 
 
-def create_app(desk: Desk) -> flask.Flask:
+def create_app(writing: Writing) -> flask.Flask:
     app, token = guarded_app("write.html")
     _explain_errors(app)
-    _serve_videos(app, desk)
-    _serve_previews(app, desk)
-    _serve_questions(app, desk)
+    _serve_videos(app, writing)
+    _serve_previews(app, writing)
+    _serve_questions(app, writing)
 
     @app.get("/api/session")
     def session() -> ResponseReturnValue:
-        return replies.session(desk) | {"token": token}, {"Cache-Control": "no-store"}
+        return replies.session(writing) | {"token": token}, {"Cache-Control": "no-store"}
 
     return app
 
@@ -99,18 +99,18 @@ def _send(mime: str, data: bytes) -> flask.Response:
     return flask.send_file(io.BytesIO(data), mime, max_age=BROWSER_CACHE_SECONDS)
 
 
-def _serve_videos(app: flask.Flask, desk: Desk) -> None:
-    shelf = desk.shelf
+def _serve_videos(app: flask.Flask, writing: Writing) -> None:
+    stream_cache = writing.stream_cache
 
     def key_of(video: str, last_frame: int = 0) -> VideoKey:
-        key = desk.editor.units.keys.get(video)
-        if not key or last_frame >= len(shelf.reel(key).timeline):
+        key = writing.editor.units.keys.get(video)
+        if not key or last_frame >= len(stream_cache.stream(key).timeline):
             flask.abort(404, "There is no such video or frame.")
         return key
 
     @app.get("/api/videos/<video>")
     def times(video: str) -> ResponseReturnValue:
-        timeline = shelf.reel(key_of(video)).timeline
+        timeline = stream_cache.stream(key_of(video)).timeline
         return {
             "frames": len(timeline),
             "duration": float(timeline.duration),
@@ -125,25 +125,27 @@ def _serve_videos(app: flask.Flask, desk: Desk) -> None:
         side = min(
             max(flask.request.args.get("side", FRAME_SIDE, int), SMALLEST_SIDE), LARGEST_SIDE
         )
-        return _send("image/jpeg", browsing.frame(shelf, key_of(video, number), number, side))
+        return _send(
+            "image/jpeg", browsing.frame(stream_cache, key_of(video, number), number, side)
+        )
 
     @app.get("/media/videos/<video>/thumbs/<int:number>.jpg")
     def thumbnail(video: str, number: int) -> ResponseReturnValue:
-        return _send("image/jpeg", browsing.thumbnail(shelf, key_of(video, number), number))
+        return _send("image/jpeg", browsing.thumbnail(stream_cache, key_of(video, number), number))
 
     @app.get("/media/videos/<video>/play/<int:start>-<int:end>.mp4")
     def piece(video: str, start: int, end: int) -> ResponseReturnValue:
         key = key_of(video, end - 1)
-        most = browsing.MOST_PIECES * browsing.piece_frames(shelf.reel(key).timeline)
-        if len(shelf.videos[key].stills) == 1:
+        most = browsing.MOST_PIECES * browsing.piece_frames(stream_cache.stream(key).timeline)
+        if len(stream_cache.videos[key].stills) == 1:
             flask.abort(404, "A photo cannot be played.")
         if not 0 < end - start <= most:
             flask.abort(400, f"A piece has from 1 to {most} frames. Ask for a shorter one.")
-        return _send("video/mp4", browsing.playable(shelf, key, Span(start, end)))
+        return _send("video/mp4", browsing.playable(stream_cache, key, Span(start, end)))
 
 
-def _serve_previews(app: flask.Flask, desk: Desk) -> None:
-    media, keeping = desk.workspace.dataset.media, threading.Lock()
+def _serve_previews(app: flask.Flask, writing: Writing) -> None:
+    media, keeping = writing.workspace.dataset.media, threading.Lock()
     clips: dict[str, CutClip] = {}
     previewed: dict[str, Medium] = {}
 
@@ -163,7 +165,7 @@ def _serve_previews(app: flask.Flask, desk: Desk) -> None:
         marked = _body(Form)
         answer_type = "text" if marked.at is None else "box"
         form = Form(clips=marked.clips, at=marked.at, question=MISSING, answer_type=answer_type)
-        _, cut, _ = cut_clips(desk.editor, desk.pictures, Change(question=form))
+        _, cut, _ = cut_clips(writing.editor, writing.pictures, FormEdit(question=form))
         return {
             "clips": list(map(served, cut[: len(form.clips)])),
             "frame": None if form.at is None else served(cut[-1]),
@@ -174,7 +176,7 @@ def _serve_previews(app: flask.Flask, desk: Desk) -> None:
         body = _body(_Previewing)
         if body.modality not in modalities_of(media):
             flask.abort(400, f"The dataset has no {body.modality}. Choose another modality.")
-        made = preview(desk.editor, desk.pictures, body, body.modality, media)
+        made = preview(writing.editor, writing.pictures, body, body.modality, media)
         with keeping:
             while sum(len(data) for _, data in previewed.values()) > PREVIEWED_MEDIA_KEPT:
                 del previewed[next(iter(previewed))]
@@ -200,45 +202,45 @@ def _serve_previews(app: flask.Flask, desk: Desk) -> None:
         return flask.send_from_directory(clips[clip].folder, name)
 
 
-def _serve_questions(app: flask.Flask, desk: Desk) -> None:
-    editor, reviewing, changing = desk.editor, desk.reviewing, threading.Lock()
+def _serve_questions(app: flask.Flask, writing: Writing) -> None:
+    editor, reviewing, changing = writing.editor, writing.reviewing, threading.Lock()
 
     @app.get("/api/state")
     def state() -> ResponseReturnValue:
-        return replies.state(desk), {"Cache-Control": "no-store"}
+        return replies.state(writing), {"Cache-Control": "no-store"}
 
     @app.get("/api/questions/<key>")
     def question(key: str) -> ResponseReturnValue:
         rows = editor.history.read().rows()
         item = None if key in rows else reviewing.item(key)
         form, handle = (reviewing.form(item), item.handle) if item else (editor.form(key), key)
-        row = replies.listed(desk, {handle: rows[handle]})[0] if handle else None
+        row = replies.listed(writing, {handle: rows[handle]})[0] if handle else None
         return {"question": form.model_dump(), "row": row}, {"Cache-Control": "no-store"}
 
     @app.post("/api/save")
     def save() -> ResponseReturnValue:
         with changing:
-            handle, warnings = reviewing.save(_body(Change))
-            return replies.state(desk) | {"handle": handle, "warnings": warnings}
+            handle, warnings = reviewing.save(_body(FormEdit))
+            return replies.state(writing) | {"handle": handle, "warnings": warnings}
 
     @app.post("/api/tag")
     def tag() -> ResponseReturnValue:
         body = _body(_Tagging)
         with changing:
             handles = editor.tag(body.handles, body.name, body.value)
-            return replies.state(desk) | {"handles": handles}
+            return replies.state(writing) | {"handles": handles}
 
     @app.post("/api/delete")
     def delete() -> ResponseReturnValue:
         with changing:
             editor.delete(_body(_Deleting).handle)
-            return replies.state(desk)
+            return replies.state(writing)
 
     @app.post("/api/undo")
     def undo() -> ResponseReturnValue:
         with changing:
             editor.history.undo()
-            return replies.state(desk)
+            return replies.state(writing)
 
     @app.post("/api/review")
     def review() -> ResponseReturnValue:
@@ -246,18 +248,18 @@ def _serve_questions(app: flask.Flask, desk: Desk) -> None:
         with changing:
             decide = reviewing.accept if body.verdict == "accept" else reviewing.reject
             decide(reviewing.item(body.key))
-            return replies.state(desk)
+            return replies.state(writing)
 
 
 def write(
     workspace: Workspace, pool: Pool, author: str, port: int, announce: Callable[[str], None]
 ) -> None:
     """Serve the page until interrupted. With the port 0, it is this author's last one."""
-    desk = Desk(workspace, pool, author)
-    videos = count(len(desk.shelf.videos), "video")
+    writing = Writing(workspace, pool, author)
+    videos = count(len(writing.stream_cache.videos), "video")
     serve(
-        create_app(desk),
-        f"{workspace.name}: {desk.author} writing",
+        create_app(writing),
+        f"{workspace.name}: {writing.author} writing",
         port,
         workspace.project.private / "ports.json",
         lambda address: announce(f"Write questions about {videos} at {address}"),

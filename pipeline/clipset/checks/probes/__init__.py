@@ -61,7 +61,7 @@ def encode(values: Sequence[Hashable]) -> Codes:
     return np.array([codes[value] for value in values], dtype=np.intp)
 
 
-class Trial:
+class CrossValidation:
     """Cross-validation of guessing rules. Folds and shuffles keep each group together."""
 
     def __init__(self, labels: Codes, groups: Codes) -> None:
@@ -202,7 +202,7 @@ class Trial:
 
 
 def guess(features: Mapping[str, Feature], labels: Codes, groups: Codes) -> dict[str, Guess]:
-    return Trial(labels, groups).each(features)
+    return CrossValidation(labels, groups).each(features)
 
 
 def standardised(columns: Floats) -> Floats:

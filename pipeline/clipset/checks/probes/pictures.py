@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clipset.checks.probes import Feature, Floats, Guess, Trial, encode, standardised
+from clipset.checks.probes import CrossValidation, Feature, Floats, Guess, encode, standardised
 from clipset.checks.probes.inspection import PictureStats
 from clipset.checks.probes.looks import GRID, MAPS
 
@@ -70,7 +70,7 @@ def probe_clips(
     names, constant = list(dict.fromkeys(labels)), max(Counter(labels).values())
     if len(names) < 2 or len(set(groups)) < 2:
         return []
-    trial = Trial(encode(labels), encode(groups))
+    trial = CrossValidation(encode(labels), encode(groups))
 
     def probe(name: str, family: str, found: Guess, values: Any = (), **more: Any) -> Probe:
         answers = {n: names[code] for n, code in enumerate(found.answers)}

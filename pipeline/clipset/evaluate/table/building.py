@@ -32,7 +32,7 @@ GUESS_NAMES: dict[Kind, str] = {"constant": "Best constant answer", "chance": "C
 
 
 @dataclass
-class Entry:
+class RowMarks:
     name: str
     kind: Kind
     shares: dict[str, float]
@@ -75,7 +75,7 @@ def model_entry(
     benchmark: Benchmark,
     questions: dict[str, Question],
     verdicts: Verdicts | None,
-) -> Entry:
+) -> RowMarks:
     run = runs[name]
     marks = [mark for marks in run.marks.values() for mark in marks]
     details: dict[str, Any] = {
@@ -94,13 +94,13 @@ def model_entry(
         if same and run.setup.ablation:
             details |= {"full_run": title, "gap": paired_gap(full, run, questions, len(questions))}
     kind: Kind = "model" if run.saw_clip else "blind" if run.setup.is_blind else "ablation"
-    entry = Entry(name, kind, run.scores(), details)
+    entry = RowMarks(name, kind, run.scores(), details)
     return _with_verdicts(entry, run, questions, verdicts) if verdicts else entry
 
 
 def _with_verdicts(
-    entry: Entry, run: MarkedRun, questions: Mapping[str, Question], verdicts: Verdicts
-) -> Entry:
+    entry: RowMarks, run: MarkedRun, questions: Mapping[str, Question], verdicts: Verdicts
+) -> RowMarks:
     shares, unjudged = {}, 0
     for key, marks in run.marks.items():
         rulings = rulings_on(marks, questions[key], run.setup, verdicts)
@@ -114,7 +114,7 @@ def _mean_used(marks: list[Mark], unit: str) -> float | None:
     return None if None in amounts else fmean(amounts)
 
 
-def people_entry(votes: Sequence[Vote], questions: Mapping[str, Question]) -> Entry | None:
+def people_entry(votes: Sequence[Vote], questions: Mapping[str, Question]) -> RowMarks | None:
     """People's row. A question counts once, however many of them answered it."""
     if not (counted := [vote for vote in votes if vote.question_id in questions]):
         return None
@@ -132,7 +132,7 @@ def people_entry(votes: Sequence[Vote], questions: Mapping[str, Question]) -> En
         "page hides the label, lets the clip be replayed, and has no time limit. No answer is "
         "scored against a label that its giver wrote or voted on.",
     }
-    return Entry("People", "people", {key: fmean(own) for key, own in marks.items()}, details)
+    return RowMarks("People", "people", {key: fmean(own) for key, own in marks.items()}, details)
 
 
 def results_table(
@@ -228,7 +228,7 @@ def _common(questions: list[Question], runs: list[MarkedRun]) -> list[Question]:
     raise ClipsetError("--common: no question was answered by every model. Leave a run out.")
 
 
-def _as_judged(entries: list[Entry], verdicts: Verdicts | None) -> list[Entry]:
+def _as_judged(entries: list[RowMarks], verdicts: Verdicts | None) -> list[RowMarks]:
     if not verdicts:
         raise ClipsetError("--judged: no verdicts are saved. Run `clipset judge` on these replies.")
     if waiting := [entry.name for entry in entries if entry.details["unjudged"]]:
@@ -276,7 +276,7 @@ class _Layout:
     guessed: set[str]
     """The questions that chance and the constant answer are scored on."""
 
-    def row(self, entry: Entry) -> TableRow:
+    def row(self, entry: RowMarks) -> TableRow:
         shares, averaging = entry.shares, self.averaging
         judged = [entry.judged_shares[key] for key in shares] if entry.judged_shares else None
         return TableRow(

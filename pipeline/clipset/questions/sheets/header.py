@@ -263,3 +263,18 @@ def _proposal(table: Table, dataset: Dataset, unused: Cells, finder: Finder) -> 
 
 def _is_slip(typed: str, name: str) -> bool:
     return len(name) > 3 and difflib.SequenceMatcher(None, typed, name).ratio() >= 0.8
+
+
+def put_cells(table: Table, dataset: Dataset, number: int, cells: dict[str, str]) -> None:
+    """Write each cell under whichever heading the sheet uses for it."""
+    headings = dict(zip(meant_columns(table, dataset), table.columns, strict=True))
+    for column, text in cells.items():
+        names = [column]
+        # The first task may be headed `answer`. With both headings, the two must not differ.
+        if column == dataset.first_task and "answer" in headings:
+            if column not in headings:
+                names = ["answer"]
+            elif table.cell(number, headings["answer"]):
+                names.append("answer")
+        for name in names:
+            table.put(number, headings.get(name, name), text)

@@ -17,7 +17,7 @@ from clipset.sources.context import SourceContext
 from clipset.sources.hub import Repository, card_license
 from clipset.sources.lerobot import LerobotSource
 from clipset.sources.lerobot.columns import Columns
-from clipset.sources.lerobot.metadata import Camera, Metadata, Track
+from clipset.sources.lerobot.metadata import Camera, CameraEpisode, Metadata
 
 ROWS_A_BATCH = 64
 JPEG_START = b"\xff\xd8"
@@ -27,7 +27,7 @@ Find = Callable[[list[str]], dict[str, Remote | None]]
 """Takes file names, and returns those that the dataset has."""
 
 
-def unpack(table: Path, track: Track, target: Path) -> tuple[str, ...]:
+def unpack(table: Path, track: CameraEpisode, target: Path) -> tuple[str, ...]:
     """Write the track's frames into `target`, and return their names in order."""
     import pyarrow
 
@@ -50,7 +50,7 @@ def unpack(table: Path, track: Track, target: Path) -> tuple[str, ...]:
     return tuple(sorted(names))
 
 
-def _pictures(table: Path, track: Track) -> Iterator[tuple[int, bytes]]:
+def _pictures(table: Path, track: CameraEpisode) -> Iterator[tuple[int, bytes]]:
     import pyarrow.dataset
 
     key = track.camera.key
@@ -168,7 +168,7 @@ def _list(
         frames_in_file[track.file] += track.length
     origin = origin.model_copy(update={"earlier_changes": CONVERSION})
 
-    def video_of(track: Track) -> Video:
+    def video_of(track: CameraEpisode) -> Video:
         recording = f"episode_{track.episode:06d}"
         path = files.inside(folder, track.file) if track.file else folder
         video = Video(
@@ -196,7 +196,9 @@ def _list(
     return videos
 
 
-def _unpacked(context: SourceContext, video: Video, table: Path, track: Track, fps: float) -> Video:
+def _unpacked(
+    context: SourceContext, video: Video, table: Path, track: CameraEpisode, fps: float
+) -> Video:
     target = context.download_path(f"unpacked/{video.name}")
     try:
         stills = unpack(table, track, target)

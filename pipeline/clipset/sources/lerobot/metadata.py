@@ -27,7 +27,7 @@ class Camera:
 
 
 @dataclass(frozen=True)
-class Track:
+class CameraEpisode:
     """One camera of one episode."""
 
     episode: int
@@ -59,7 +59,7 @@ class Metadata:
             if feature["dtype"] in ("video", "image")
         ]
 
-    def tracks(self, cameras: list[Camera]) -> list[Track]:
+    def tracks(self, cameras: list[Camera]) -> list[CameraEpisode]:
         version = self._info["codebase_version"]
         if version not in ("v2.0", "v2.1", "v3.0"):
             raise ValueError(f"format {version} is not v2.0, v2.1 or v3.0")
@@ -80,7 +80,7 @@ class Metadata:
         template: str | None = self._info.get("data_path" if camera.in_table else "video_path")
         return template
 
-    def _v2_tracks(self, cameras: list[Camera]) -> Iterator[Track]:
+    def _v2_tracks(self, cameras: list[Camera]) -> Iterator[CameraEpisode]:
         for row in files.read_jsonl(self.folder / "meta" / "episodes.jsonl"):
             episode = int(row["episode_index"])
             self.episodes[episode] = row
@@ -91,9 +91,9 @@ class Metadata:
             for camera in cameras:
                 template = self._template(camera)
                 file = template and template.format(video_key=camera.key, **place)
-                yield Track(episode, camera, int(row["length"]), file)
+                yield CameraEpisode(episode, camera, int(row["length"]), file)
 
-    def _v3_tracks(self, cameras: list[Camera]) -> Iterator[Track]:
+    def _v3_tracks(self, cameras: list[Camera]) -> Iterator[CameraEpisode]:
         import pyarrow.parquet
 
         # Each camera rolls over to a new file on its own.
@@ -113,7 +113,9 @@ class Metadata:
                 for camera, prefix in prefixes.items():
                     chunk, number = (row.get(prefix + key) for key in ("chunk_index", "file_index"))
                     start = 0 if camera.in_table else row.get(prefix + "from_timestamp")
-                    track = Track(int(row["episode_index"]), camera, int(row["length"]), None)
+                    track = CameraEpisode(
+                        int(row["episode_index"]), camera, int(row["length"]), None
+                    )
                     template = self._template(camera)
                     if template and all(_is_place(value) for value in (chunk, number, start)):
                         file = template.format(
@@ -138,13 +140,13 @@ def _camera(key: str, feature: dict[str, Any]) -> Camera:
     )
 
 
-def _with_overlaps_named(tracks: list[Track], fps: float) -> list[Track]:
+def _with_overlaps_named(tracks: list[CameraEpisode], fps: float) -> list[CameraEpisode]:
     """Give a fault to tracks that claim the same frames, as a faulty merge of datasets causes."""
     of_file = defaultdict(list)
     for track in tracks:
         if track.file and not track.camera.in_table:
             of_file[track.file].append(track)
-    rivals: dict[Track, Track] = {}
+    rivals: dict[CameraEpisode, CameraEpisode] = {}
     for sharing in of_file.values():
         reaching, reach = sharing[0], -math.inf
         for track in sorted(sharing, key=lambda track: track.from_seconds):

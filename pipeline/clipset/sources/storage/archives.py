@@ -104,7 +104,7 @@ class _Index(Record):
     entries: dict[str, _Entry]
 
 
-class _Reader(io.RawIOBase):
+class _RemoteFile(io.RawIOBase):
     """Reads a remote object as a file. It reads ahead, because the next header is often near."""
 
     def __init__(self, remote: Remote) -> None:
@@ -222,7 +222,7 @@ class Archive:
                 download.download(self._remote, self._copy, advance)
 
     def _open(self) -> Any:
-        return self._copy.open("rb") if self._copy.exists() else _Reader(self._remote)
+        return self._copy.open("rb") if self._copy.exists() else _RemoteFile(self._remote)
 
     @cached_property
     def _zip(self) -> zipfile.ZipFile:

@@ -8,7 +8,7 @@ from clipset.answers import type_of
 from clipset.authoring.browsing import view_of
 from clipset.authoring.forms import Form
 from clipset.base import files
-from clipset.building.footage import Shelf
+from clipset.building.footage import StreamCache
 from clipset.building.planner import Planner
 from clipset.building.rows import split_of
 from clipset.errors import SheetError
@@ -50,21 +50,26 @@ class Planned:
                 )
 
 
-class Trial:
+class DryRun:
     """Only the videos of these rows are opened. Faults of other rows do not count against them."""
 
     def __init__(
-        self, shelf: Shelf, listed: list[Video], file: WrittenFile, numbers: Collection[int]
+        self,
+        stream_cache: StreamCache,
+        listed: list[Video],
+        file: WrittenFile,
+        numbers: Collection[int],
     ) -> None:
-        self._shelf, self._listed = shelf, listed
-        self._planner = planner = Planner(shelf.workspace, listed, written=file.table)
+        self._stream_cache, self._listed = stream_cache, listed
+        self._planner = planner = Planner(stream_cache.workspace, listed, written=file.table)
         self._rows = {row.number: row for row in planner.written.taken() if row.number in numbers}
         keys = {part.video for row in self._rows.values() for part in row.parts}
-        self._keys = sorted(key for key in keys if key and key in shelf.videos)
+        self._keys = sorted(key for key in keys if key and key in stream_cache.videos)
         self._plan(planner)
         if frames := self._frames_pointed_at():
             planner.views = {
-                clip.clip_id: view_of(shelf, clip.video_key, clip.start_frame) for clip in frames
+                clip.clip_id: view_of(stream_cache, clip.video_key, clip.start_frame)
+                for clip in frames
             }
             planner.written.asked.clear()
             self._plan(planner)
@@ -88,7 +93,7 @@ class Trial:
                     ["this question is already asked here, with another answer. Edit that one."]
                 )
         if problems := self._planner.written.problems:
-            saved = Planner(self._shelf.workspace, self._listed)
+            saved = Planner(self._stream_cache.workspace, self._listed)
             self._plan(saved)
             _refuse(
                 [text for place, text in problems if (place, text) not in saved.written.problems]
@@ -103,8 +108,10 @@ class Trial:
         return {part.edit for part in parts if part.edit and part.video and part.video[0] == source}
 
     def _plan(self, planner: Planner) -> None:
-        reels = {key: self._shelf.reel(key) for key in self._keys}
-        planner.plan([reel.video for reel in reels.values()], lambda video: reels[video.key].copy)
+        streams = {key: self._stream_cache.stream(key) for key in self._keys}
+        planner.plan(
+            [stream.video for stream in streams.values()], lambda video: streams[video.key].copy
+        )
 
     def _clips_of(self, asked: Asked) -> list[Clip]:
         by_id = {clip.clip_id: clip for clip in self._planner.clips}
@@ -125,7 +132,7 @@ class Trial:
         ]
 
     def _warnings(self, asked: Asked, clip: Clip) -> list[str]:
-        dataset, annotations = self._shelf.workspace.dataset, self._planner.annotations
+        dataset, annotations = self._stream_cache.workspace.dataset, self._planner.annotations
         splits = {
             each.question.split or split_of(dataset, clip.source, annotations[other.clip_id])
             for other in self._planner.clips
