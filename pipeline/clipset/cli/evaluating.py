@@ -295,7 +295,7 @@ def table(
 
 
 def _extras(names: list[str]) -> list[str]:
-    from clipset.evaluate.table.wording import EXTRAS
+    from clipset.evaluate.table.cells import EXTRAS
 
     known = [*EXTRAS, ABLATIONS]
     for name in set(names).difference(known, ["all"]):

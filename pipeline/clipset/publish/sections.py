@@ -1,7 +1,7 @@
 """The card's tables of results, and its list of what changed in each version.
 
-It comes from the pushed versions that this machine keeps. A copy is saved in git, so that a clone
-without them writes the same card. Only public records are compared.
+The list comes from the pushed versions that this machine keeps. A copy is saved in git, so that a
+clone without them writes the same card. Only public records are compared.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +13,7 @@ from typing import NamedTuple
 from clipset.base.console import notice
 from clipset.base.text import count, some
 from clipset.evaluate.table import Figure, ResultsTable, TableRow
-from clipset.evaluate.table.wording import EMPTY, accuracy, caption, grid, heading, label
+from clipset.evaluate.table.cells import EMPTY, accuracy, caption, grid, heading, label
 from clipset.publish.gate import TaskResults
 from clipset.records import Record
 from clipset.release.diff import Comparable, compare, content_digest

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import SubFigure
 
 from clipset.evaluate.table import Figure, ResultsTable
-from clipset.evaluate.table.wording import heading, label
+from clipset.evaluate.table.cells import heading, label
 
 FONT = "DejaVu Sans"
 STYLE: dict[Any, object] = {

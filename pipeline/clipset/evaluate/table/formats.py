@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from clipset.base.text import as_text, escaped, nfc
 from clipset.evaluate.table import Figure, ResultsTable, TableRow
-from clipset.evaluate.table.wording import DRAFTED, EMPTY, VETTED, caption, grid, method, notes
+from clipset.evaluate.table.cells import DRAFTED, EMPTY, VETTED, caption, grid, method, notes
 
 COMMANDS = {char: f"\\{char}" for char in "#$%&_{}"} | {
     # After the `\\` that ends a row, a bare bracket or star would be read as its argument.

@@ -1,4 +1,4 @@
-"""A results table as plain text: its cells and its caption. Every format prints these."""
+"""The columns of a results table, and its caption, as text. Every format prints these."""
 
 from collections.abc import Callable, Iterator, Sequence
 
