@@ -87,8 +87,9 @@ def score(
     by: str | Iterable[str] = (),
     all_failures: bool = False,
     coordinates: str | None = None,
-    cut_off_wrong: bool = False,
+    cut_off_wrong: bool = True,
     without: str | Iterable[str] = (),
+    model: str | None = None,
 ) -> "Scores":
     """Score files of replies, as `clipset score` does. The result is by model, then by task.
 
@@ -103,7 +104,8 @@ def score(
         by: The tags by which to break each score down.
         all_failures: List every wrong reply, not only the first few.
         coordinates: The convention in which to read points and boxes, if the replies name none.
-        cut_off_wrong: Count a reply that was cut off as a wrong answer.
+        cut_off_wrong: Count a reply that was cut off or refused as wrong, not as a failed call.
+        model: The name for lines that have no `model`. By default, their file's name.
         without: Leave out the questions that vetting has tagged with these findings.
 
     Example:
@@ -123,6 +125,7 @@ def score(
         all_failures=all_failures,
         coordinates=coordinates,
         cut_off_wrong=cut_off_wrong,
+        model=model,
         without=[without] if isinstance(without, str) else list(without),
     )
 

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -111,7 +112,7 @@ AT = Posed(answer_type="moment", answer="2.3", tolerance_sec=0.3, clip_seconds=6
     ],
 )
 def test_reading_a_moment(reply, read):
-    assert MOMENT.parse(reply, AT).value == read
+    assert MOMENT.parse(reply, replace(AT, clip_seconds=100)).value == read
 
 
 def test_a_moment_is_right_up_to_its_tolerance():

@@ -91,8 +91,8 @@ def test_no_reply_breaks_the_reading():
 
 def test_the_scale_is_never_taken_from_the_numbers():
     question = posed("point", "[0.2, 0.7, 0.3, 0.8]")
-    assert POINT.parse("[250, 750]", question).value == "[250.0, 750.0]"
-    assert not POINT.mark("[250.0, 750.0]", question).right
+    parsed = POINT.parse("[250, 750]", question)
+    assert (parsed.value, parsed.is_off_scale) == (None, True)
 
 
 @pytest.mark.parametrize("coordinates", CONVENTIONS)

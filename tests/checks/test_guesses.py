@@ -4,7 +4,7 @@ import random
 import pytest
 
 from clipset.checks.guesses import verdict
-from clipset.evaluate.scores import blind_scores
+from clipset.evaluate.statistics import blind_scores
 from clipset.records import Question
 
 WORDS = [f"{a}{b}" for a in "bcdfghjk" for b in ("at", "en", "ill", "ound", "u")]

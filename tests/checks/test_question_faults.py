@@ -65,9 +65,21 @@ def test_an_event_that_happens_twice_is_only_a_warning(studio):
 def test_the_setting_that_is_named_puts_a_picture_in_the_span(studio, frames):
     row = asked([3.1, 3.6], "When?")
     finding = audit(studio.set(media={"frames": frames, "filmstrip": "2x1"}), row)
-    assert finding["level"] == "warn" and "no sampled picture" in finding["message"]
+    assert finding["level"] == "warn" and "no picture of the filmstrip" in finding["message"]
     enough = int(re.search(r"`media: \{frames: (\d+)\}`", finding["fix"])[1])
-    assert audit(studio.set(media={"frames": enough}), row)["level"] == "pass"
+    assert audit(studio.set(media={"frames": enough, "filmstrip": "2x1"}), row)["level"] == "warn"
+    assert "`modality: frames`" in finding["fix"]
+    assert audit(studio.set(modality="frames"), row)["level"] == "pass"
+
+
+def test_a_moment_that_no_picture_is_near(studio):
+    row = asked(3.3, "When?") | {"answer_type": "moment", "tolerance": 0.1}
+    assert "near the moment" in audit(studio.set(media={"filmstrip": "2x1"}), row)["message"]
+
+
+def test_a_constant_span_that_is_always_right_is_a_warning(studio):
+    audit(studio, asked([0, 8], "When?"), asked([1, 9], "And when?"))
+    assert "whole clip answers 2 of 2" in studio.findings("guesses", "warn")[0]["message"]
 
 
 def test_no_number_of_frames_is_named_past_the_limit(studio):

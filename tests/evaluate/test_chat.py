@@ -30,22 +30,43 @@ def completion(content, reason="stop", tokens=500):
 @pytest.mark.parametrize(
     "reply",
     [
-        completion("It may be no, but", "length"),
-        completion("<think><answer>no</answer>", "length"),
-        completion(None, "content_filter"),
         completion("no", "error"),
-        completion(""),
+        completion("", None),
         Reply({"error": {"message": "too long", "code": 400}}),
         Reply({"choices": []}),
     ],
 )
-def test_a_failure_inside_a_200_is_asked_again(evaluate, chat, studio, reply):
+def test_a_failure_inside_a_200_is_asked_again(evaluate, chat, reply):
     chat.fail("POST", "", reply)
-    assert "1 call failed" in evaluate("--max-tokens", 5, status=1).err
-    score = evaluate("--max-tokens", 500).json()["m"]["hands"]
+    assert "1 call failed" in evaluate(status=1).err
+    score = evaluate().json()["m"]["hands"]
     assert (score["accuracy"], score["responses"], score["failed_calls"]) == (1, 1, 0)
-    assert [line["max_tokens"] for line in read_lines(studio.root / "r.jsonl")] == [5, 500]
-    assert "1 resumed" in evaluate("--max-tokens", 900).err
+    assert "1 resumed" in evaluate().err
+
+
+@pytest.mark.parametrize(
+    ("reply", "ran_out"),
+    [
+        (completion("It may be no, but", "length"), True),
+        (completion("<think><answer>yes</answer>", "length"), True),
+        (completion("<answer>yes</answer>", "content_filter"), False),
+        (completion(""), False),
+        (Reply({"error": {"code": "content_policy_violation"}}, 400), False),
+    ],
+)
+def test_a_reply_that_the_model_ended_is_wrong_until_it_gets_more_room(
+    evaluate, chat, studio, reply, ran_out
+):
+    chat.fail("POST", "", reply)
+    for _ in ("asked", "resumed"):
+        score = evaluate("--max-tokens", 5).json()["m"]["hands"]
+        assert (score["accuracy"], score["cut_off_wrong"], score["partial"]) == (0, 1, False)
+    assert len(chat.requests) == 1
+    studio.run("verify", NAME, "--replies", "r.jsonl")
+    studio.run("verify", NAME, "--replies", "r.jsonl", "--no-cut-off-wrong", status=1)
+    assert evaluate("--max-tokens", 500).json()["m"]["hands"]["accuracy"] == ran_out
+    assert evaluate("--no-cut-off-wrong").json()["m"]["hands"]["accuracy"] == 1
+    assert len(chat.requests) == 2
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,12 @@ def test_a_convention_is_asked_for_recorded_and_never_switched(studio):
     assert (obeyed.box_iou, obeyed.pairwise_order, obeyed.f1) == (1, 2 / 3, 2 / 3)
 
     ignored = replies(clipset.load(studio.release))
-    warned = studio.run("score", NAME, ignored, "--json", "--save")
+    for command in (("score", NAME, ignored, "--save"), ("verify", NAME, "--replies", ignored)):
+        refused = studio.run(*command, status=1)
+        assert "--coordinates xy1000, or else yx1000" in refused.out + refused.err
+    assert not studio.workspace.scores.exists()
+    studio.run("score", NAME, ignored, "--coordinates", "xy1000", "--save")
+    warned = studio.run("score", NAME, ignored, "--json")
     assert warned.json()["m"]["questions"]["accuracy"] == 1 / 6
     assert "--coordinates yx1000" in warned.err
     read_again = studio.run("score", NAME, ignored, "--coordinates", "yx1000", "--save")

@@ -112,7 +112,8 @@ def test_logs_are_read_and_their_failures_are_not_wrong(studio):
         {"filtered_resps": text, "accuracy": {"asked": a}} for a, text in ((good, right), (bad, ""))
     )
     studio.write("logs/l/1_samples_t.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
-    scores = studio.run("score", NAME, "logs", "--json", "--partial").json()
+    assert studio.run("score", NAME, "logs", "--json", "--partial").json()["i"]["hands"]["n"] == 2
+    scores = studio.run("score", NAME, "logs", "--json", "--partial", "--no-cut-off-wrong").json()
     figures = {m: (t["hands"]["accuracy"], t["hands"]["failed_calls"]) for m, t in scores.items()}
     assert figures == {"i": (1, 1), "l": (1, 1)}
 

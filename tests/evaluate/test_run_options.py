@@ -10,9 +10,9 @@ from PIL import Image
 
 import clipset
 from clipset.answers import Posed, type_of
-from clipset.answers.reading import CUT_OFF, failure
 from clipset.errors import SettingsError
 from clipset.evaluate.examples import Selection
+from clipset.evaluate.models.api import ending_of
 from clipset.evaluate.predictions import read_predictions
 from clipset.evaluate.prompts import thinned
 from clipset.evaluate.runner import fields_of
@@ -155,22 +155,25 @@ def test_another_clip_is_from_another_group(asking):
     ["content_filter: PROHIBITED_CONTENT", "content-filter", "SAFETY", "FinishReason.OTHER",
      "RECITATION", "refusal", "guardrail_intervened"],
 )  # fmt: skip
-def test_a_filtered_reply_fails_in_any_spelling(reason):
-    assert reason in failure(reason, "<answer>yes</answer>")
+def test_a_filtered_reply_is_known_in_any_spelling(reason):
+    assert ending_of(reason, "<answer>yes</answer>")["ended"] == "blocked"
 
 
 def test_other_finish_reasons():
-    for reason in ("length", "MAX_TOKENS", "max_output_tokens", "model_context_window_exceeded"):
-        assert (failure(reason, "so"), failure(reason, "<answer>a</answer>")) == (CUT_OFF, None)
+    for reason in ("length", "MAX_TOKENS", "CONTINUATION", "model_context_window_exceeded"):
+        assert ending_of(reason, "so")["ended"] == "cut_off"
+        assert ending_of(reason, "<answer>a</answer>") == {}
     for reason in (None, "stop", "STOP", "end_turn", "stop_sequence", "eos_token", "unknown"):
-        assert failure(reason, "yes") is None
+        assert ending_of(reason, "yes") == {}
+    for reason in ("abort", "error", "failed", "cancelled"):
+        assert list(ending_of(reason, "yes", is_blocked=True)) == ["error"]
 
 
 def test_a_harness_that_ran_out_fails_the_call(tmp_path):
     asked = {"asked": {"clip_id": "c"}}
     lines = [
         {"filtered_resps": [reply], "accuracy": asked, "token_counts": [{"output_tokens": used}]}
-        for reply, used in (("[LMMS_EVAL_BUDGET_EXCEEDED]", 0), ("so, so", 9), ("yes", 8))
+        for reply, used in (("[LMMS_EVAL_BUDGET_EXCEEDED]", 0), ("so, so", 9), ("", 9), ("yes", 8))
     ]
     (tmp_path / "1_samples_t.jsonl").write_text("\n".join(map(json.dumps, lines)))
     results = {"configs": {"t": {"generation_kwargs": {"max_new_tokens": 9}}}}
@@ -179,8 +182,9 @@ def test_a_harness_that_ran_out_fails_the_call(tmp_path):
     sample["output"] = {"choices": [{"message": {"content": "yes"}}]}
     log = {"eval": {"model": "m"}, "samples": [sample]}
     (tmp_path / "2026-01-01T0.json").write_text(json.dumps(log))
-    assert [reply.error for reply in read_predictions(tmp_path)] == [
-        "[LMMS_EVAL_BUDGET_EXCEEDED]", CUT_OFF, None, "Inspect stopped at its cost limit",
+    assert [reply.ended or reply.error for reply in read_predictions(tmp_path)] == [
+        "[LMMS_EVAL_BUDGET_EXCEEDED]", "cut_off", "cut_off", None,
+        "Inspect stopped at its cost limit",
     ]  # fmt: skip
 
 
@@ -195,9 +199,10 @@ def test_a_model_that_loops_can_finish(built, chat):
         return reply
 
     chat.complete = cut_off
-    first = evaluate(built, chat, "--json", "--seed", 7, "--repeats", 2, status=1)
+    first = evaluate(
+        built, chat, "--json", "--seed", 7, "--repeats", 2, "--no-cut-off-wrong", status=1
+    )
     assert "will make 8 calls" in first.err
-    assert "--cut-off-wrong" in first.err
     assert first.json()["script"]["hands"]["n"] == 3
     second = evaluate(built, chat, "--cut-off-wrong", "--repeats", 2)
     assert ("will make 0 calls" in second.err, len(sent)) == (True, 8)
@@ -207,9 +212,10 @@ def test_a_model_that_loops_can_finish(built, chat):
                 "seeds": [7], "output_tokens": 16, "repeated": []}  # fmt: skip
     assert {name: score[name] for name in expected} == expected
     built.until()
-    assert "has 2 cut-off replies, counted as wrong" in built.card()
+    assert "25.0% (2 cut off)" in built.card()
     chat.complete = complete
-    again = evaluate(built, chat, "--json", "--repeats", 2).json()["script"]["hands"]
+    again = evaluate(built, chat, "--json", "--repeats", 2, "--max-tokens", 9000).json()
+    again = again["script"]["hands"]
     assert (again["accuracy"], again["cut_off_wrong"], again["repeated"]) == (0.5, 0, [])
 
 

@@ -62,7 +62,7 @@ def test_scores(built):
     ("line", "words"),
     [
         ('{"clip_id": "c"', "line 1"),
-        ('{"clip_id": "c", "response": "x"}', "`model`"),
+        ('{"clip_id": "c", "model": [], "response": "x"}', "`model`"),
         ('{"clip_id": "c", "model": "m", "answer": "x"}', "`response`"),
         ('{"clip_id": "c", "model": "m", "response": "x"}', "No reply could be scored"),
     ],

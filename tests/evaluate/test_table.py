@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import string
 import subprocess
@@ -167,7 +168,8 @@ def test_drafters_and_filter_models_are_marked_and_flagged_questions_can_go(proj
 def test_extras_are_means_for_a_reply(project):
     used = {"seconds": 1.5, "input_tokens": 1200, "output_tokens": 7, "cost": 0.002}
     printed = project.run("table", NAME, run(project, "m", "111?" * 3, **used), "--show=all").out
-    assert r"| 0.0% | 25.0% | 1.50 | 1,200 | 7 | \$2.00 |" in printed
+    assert "| Unread | Recall of A | Recall of B | Seconds |" in printed
+    assert re.search(r"\| 0.0% \| 25.0% \|( [\d.]+% \|){2} 1.50 \| 1,200 \| 7 \| \\\$2.00", printed)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 
 from clipset.answers import Parsed
 from clipset.evaluate.marking import Mark, MarkedRun
+from clipset.evaluate.run import Run
 from clipset.evaluate.setup import Setup
 from clipset.records import Question
 from clipset.results.difficulty import ballots
@@ -56,7 +57,7 @@ def test_one_hit_is_never_enough():
 
 def test_points_that_lie_together_are_one_rival():
     runs = [
-        MarkedRun(value, "q", Setup(), {"q": [Mark(None, Parsed(value, True), False)]})
+        MarkedRun(Run(value, Setup()), "q", {"q": [Mark(None, Parsed(value, True), False)]})
         for value in ("[0.8, 0.8]", "[0.81, 0.8]", "[0.6, 0.1]")
     ]
     (ballot,) = ballots([question("[0.1, 0.1, 0.5, 0.5]", None, "point")], runs)

@@ -85,6 +85,7 @@ class Providers(Server):
 class Asked:
     media: list = field(default_factory=list)
     prompt: str = "Hands?"
+    counts_pixels = False
 
     @property
     def parts(self):

@@ -24,7 +24,7 @@ class Posed:
     tolerance_sec: float | None = None
     """How far from the true moment a reply may be."""
     clip_seconds: float | None = None
-    """The clip's length, for a question that has a tolerance."""
+    """The clip's length, for a question whose answer holds times."""
     picture_size: Sequence[int] = ()
     """The width and height of the frame that a point or a box refers to."""
     coordinates: str = "xy1"
@@ -43,6 +43,8 @@ class Parsed:
     well_formed: bool
     is_option: bool = field(default=False, compare=False, repr=False)
     """Whether `value` is one of the question's options."""
+    is_off_scale: bool = field(default=False, compare=False, repr=False)
+    """Whether the reply is unreadable because its place or time lies outside the clip."""
 
     @property
     def abstained(self) -> bool:
@@ -91,6 +93,10 @@ class AnswerType(ABC):
     @abstractmethod
     def read(self, statement: Statement, question: Posed) -> str | None:
         """The answer that a reply gives, `unclear`, or None if it has no single reading."""
+
+    def is_in_scale(self, value: str, question: Posed) -> bool:
+        """Whether an answer that was read can lie in the clip. If not, it is in another unit."""
+        return True
 
     def mark(self, value: str | None, question: Posed) -> Marked:
         return Marked(value is not None and value == question.answer)
@@ -158,6 +164,8 @@ class AnswerType(ABC):
                 value = UNCLEAR
             if value is not None:
                 break
+        if value not in (None, UNCLEAR) and not self.is_in_scale(str(value), question):
+            return Parsed(None, False, is_off_scale=True)
         reasoned = not explained or is_explained(reply)
         well_formed = value is not None and reasoned and tags_in(reply) == 1
         if value == UNCLEAR and (option := question.unclear_option):

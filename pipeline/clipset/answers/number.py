@@ -7,6 +7,7 @@ from fractions import Fraction
 from .base import AnswerType, Marked, Posed
 from .reading import (
     ADVERBS,
+    ARITHMETIC,
     ASIDE,
     CLOCK,
     CONCLUDES,
@@ -79,6 +80,8 @@ class Number(AnswerType):
         if not sentences or statement.line() == UNCLEAR:
             return UNCLEAR if sentences else None
         counted = [_counted(sentence) for sentence in sentences]
+        if statement.tagged and ARITHMETIC.search(" ".join(counted).rpartition("=")[2]):
+            return None
         opening = re.match(
             rf"[\s*]*(-?{DECIMAL})(?: times)?\**(?:[.,:!]\**(?!\d)|\s*\Z| -)", counted[0]
         )

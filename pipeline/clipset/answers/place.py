@@ -16,6 +16,8 @@ from .regions import ROUNDING, Shape, Spot, shapes_of, written
 RIGHT_FROM = 0.5 - ROUNDING
 """The least IoU of a right box."""
 CLICKS_AGREE_WITHIN = 0.05
+BEYOND_THE_EDGE = 0.05
+"""How far outside the picture a reply may reach, as models round their numbers."""
 PASSAGE_END = re.compile(r"(?<=[.!?])[*_]*\s+")
 OFFERED = re.compile(r"[\d)\]>],? or (?:maybe |perhaps |at )?[(\[<\d]")
 
@@ -37,6 +39,10 @@ class Place(AnswerType):
             if shape := self.first_of(coordinates.places_in(passage, question)):
                 return None if OFFERED.search(passage) else written([shape])
         return UNCLEAR if statement.line() == UNCLEAR else None
+
+    def is_in_scale(self, value: str, question: Posed) -> bool:
+        numbers = (number for shape in shapes_of(value) for spot in shape for number in spot)
+        return all(-BEYOND_THE_EDGE <= number <= 1 + BEYOND_THE_EDGE for number in numbers)
 
     def in_picture(self, label: str, place: Callable[[float, float], Spot]) -> str:
         shapes = shapes_of(label)

@@ -61,13 +61,8 @@ ASIDE = re.compile(r"(?<=[\w*]) +\([^()]*[a-z][^()]*\)")
 EXPLANATION_WORDS = 3
 MARKERS_TRIED = 5
 UNCLEAR = "unclear"
-CUT_OFF = "the reply was cut off before its answer; raise --max-tokens"
-# These match a finish reason in lower case, with everything but its letters removed.
-RAN_OUT = re.compile(r"^(?:model)?length|max(?:output|completion|new)?tokens|contextwindow")
-STOPPED = re.compile(
-    r"filter|safety|prohibited|recitation|block|spii|refusal|guardrail|moderat|sensitive"
-    r"|error|abort|cancel|fail|malformed|budget|^(?:image)?other$|^language$"
-)
+READER = 2
+"""The revision of the rule that reads replies. Raise it if any reply is now read differently."""
 SMALL = (
     "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten",
     "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen",
@@ -87,10 +82,22 @@ NUMBER = re.compile(r"(?P<low>\d{1,3})[-\u2013](?P<high>\d{1,3})\b|(?P<digits>-?
 DECIMAL = r"(?:\d{1,12}(?:\.\d{1,20})?|\.\d{1,20})"
 SECONDS = r" ?(?:seconds?|secs?|s)\b"
 CLOCK = r"\d{1,3}(?::\d\d){1,2}(?:\.\d{1,9})?"
+SECONDS_IN = {"h": 3600, "m": 60, "s": 1}
+_HOURS, _MINUTES = r" ?(?:hours?|hrs?|h(?= ?\d|\b))", r" ?(?:minutes?|mins?|m(?= ?\d))"
+_THEN = rf",? ?(?:and )?{DECIMAL}"
 TIME = (
-    rf"(?:{CLOCK}|{DECIMAL} ?(?:minutes?|mins?|m(?= ?\d))(?:,? ?(?:and )?{DECIMAL}{SECONDS})?"
-    rf"|{DECIMAL})(?:{SECONDS})?"
+    rf"(?:{CLOCK}|{DECIMAL}{_HOURS}(?:{_THEN}(?:{_MINUTES}|m\b))?(?:{_THEN}{SECONDS})?"
+    rf"|{DECIMAL}{_MINUTES}(?:{_THEN}{SECONDS})?|{DECIMAL})(?:{SECONDS})?"
 )
+LARGE = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "dozen": 12}
+POWER = re.compile(r"(?<=\d)(?=[\u00b2\u00b3\u00b9\u2070-\u207b])")
+ARITHMETIC = re.compile(
+    r"\d[\s)}]*[\^\u00d7*/\u2044+\u00b1:x][\s({]*-?\d|[<>\u2264\u2265\u221a\u03c0\u00b1]|\d ?[kb]\b"
+    r"|\\(?:d?frac|sqrt|pi|times)|\b(?:squared|cubed|sqrt|root|pi|plus|minus|half|halves|quarters?"
+    r"|thirds?|(?:four|fif|six|eigh|ten|hundred)ths?|dozens|hundreds|thousands|millions|trillions?"
+    r"|lakhs?|crores?)\b"
+)
+"""What changes a number's value, and is not worked out. A tag that holds it is unreadable."""
 
 
 def fold(text: str) -> str:
@@ -178,21 +185,15 @@ def tags_in(reply: str) -> int:
     return len(TAG.findall(spoken(reply)))
 
 
-def failure(finish_reason: object, reply: str) -> str | None:
-    """The error if `finish_reason` makes this reply a failed call, or else None."""
-    reason = re.sub(r"[^a-z]", "", str(finish_reason).lower().removeprefix("finishreason."))
-    if STOPPED.search(reason):
-        return f"the server stopped the reply ({finish_reason})"
-    return CUT_OFF if RAN_OUT.search(reason) and not tags_in(reply) else None
-
-
 def is_explained(reply: str) -> bool:
     return len(TAG.sub(" ", spoken(reply)).split()) >= EXPLANATION_WORDS
 
 
 def spoken(reply: str) -> str:
     """The reply without its reasoning, and with plain forms of its characters."""
-    text = unicodedata.normalize("NFKC", reply).replace("\u2019", "'").replace("\u2212", "-")
+    # Without the caret, a plain form of 10\u00b2 would be 102.
+    text = unicodedata.normalize("NFKC", POWER.sub("^", reply))
+    text = text.replace("\u2019", "'").replace("\u2212", "-")
     return without_reasoning(text)
 
 
@@ -203,9 +204,16 @@ def without_reasoning(reply: str) -> str:
 
 def in_digits(text: str) -> str:
     """Write the number words of a lower-case text in digits: "two and a half" becomes 2.5."""
-    text = SPELT.sub(_digits, text)
-    text = re.sub(r"(?<=\d) and a half\b", ".5", text)
+    text = re.sub(rf"({DECIMAL}) ?({'|'.join(LARGE)})\b", _multiplied, text)
+    text = re.sub(r"(?<=\d) and a half\b", ".5", SPELT.sub(_digits, text))
+    text = re.sub(r"\ba (?=[mb]illion\b)", "1 ", text)
+    text = re.sub(rf"({DECIMAL}) ?([mb]illion)\b", _multiplied, text)
+    text = re.sub(r"(?<!\d )\b(?:minus|negative) (?=\d)", "-", text)
     return re.sub(r"\bhalf an?\b", "0.5", text)
+
+
+def _multiplied(found: re.Match[str]) -> str:
+    return spelt_plainly(Decimal(found[1]) * LARGE[found[2]])
 
 
 def _digits(spelt: re.Match[str]) -> str:
@@ -231,9 +239,10 @@ def numbers_in(text: str) -> Iterator[str]:
 
 def seconds_in(time: str) -> Decimal:
     """The number of seconds in a text that matches `TIME`."""
+    if ":" not in time:
+        units = re.findall(rf"({DECIMAL}) ?([hms]?)", time)
+        return sum((Decimal(part) * SECONDS_IN[unit or "s"] for part, unit in units), Decimal(0))
     parts = [Decimal(part) for part in re.findall(DECIMAL, time)]
-    if ":" not in time and "m" in time:
-        parts = [*parts, Decimal(0)][:2]
     return sum((part * 60**place for place, part in enumerate(reversed(parts))), Decimal(0))
 
 

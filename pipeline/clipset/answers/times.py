@@ -8,7 +8,12 @@ from fractions import Fraction
 
 from .base import AnswerType, Guess, Marked, Posed
 from .reading import (
+    ARITHMETIC,
+    CLOCK,
+    CONCLUDES,
     DECIMAL,
+    SECOND_THOUGHTS,
+    SENTENCE_END,
     TIME,
     UNCLEAR,
     Statement,
@@ -30,8 +35,21 @@ JOINER = re.compile(
     r"\s*(?:about|around|roughly|approximately|the)?[\s*\"']*"
     r"|\D{0,40}\b(?:end|stop|finish|until)\D{0,25}"
 )
-HAS_UNIT = re.compile(r"[:ms]")
-MILLISECONDS = re.compile(r"(\d{1,9}) ?(?:ms|milliseconds?)\b")
+HAS_UNIT = re.compile(r"[:hms]")
+_RANGE = rf"({TIME})(?: ?(?:-|\u2013|to|or) ?({TIME}))?"
+_LABEL = r"(?:[ _](?:time|timestamp|point)\b|[*\"']* ?[:=])[^\d.]{0,60}"
+LABELLED = re.compile(
+    rf"\b(?:start(?:ing)?|beginning){_LABEL}{_RANGE}(?:(?!\bstart(?:ing)?[ _]time).){{0,400}}?"
+    rf"\b(?:end(?:ing)?|finish|stop){_LABEL}{_RANGE}",
+    re.DOTALL,
+)
+"""A start and an end that the reply names as such. Each may be a range."""
+NEGATIVE = re.compile(r"(?:\A|[\[(,:]|\b(?:from|at|to))\s*-\s?\d")
+PAST_THE_END = 1
+"""How many seconds a reply may reach past the clip's end, as models round their times."""
+MILLISECONDS = re.compile(
+    r"(?<![\d.])(?:(\d{1,9})( ?(?:-|to) ?))?(\d{1,9}) ?(?:ms|milliseconds?)\b"
+)
 CLIP_NUMBER = re.compile(r"\b(?:clip|video|camera) \d+\b(?![.:]\d)")
 
 
@@ -65,6 +83,10 @@ class TimeSpan(AnswerType):
         """Of several spans, the first is the answer, unless they are offered as "this or that"."""
         if statement.line() == UNCLEAR:
             return UNCLEAR
+        if statement.tagged and _is_more_than_times(statement.text):
+            return None
+        if labelled := _labelled_span(statement.text):
+            return written([labelled]) if labelled[0] <= labelled[1] else None
         parts = statement.sentences()
         if not statement.marked:
             parts = surest_first(parts)
@@ -74,6 +96,26 @@ class TimeSpan(AnswerType):
                 offered = len(set(spans)) > 1 and re.search(r"\bor\b", text)
                 return None if offered or spans[0][1] < spans[0][0] else written(spans[:1])
         return None
+
+    def is_in_scale(self, value: str, question: Posed) -> bool:
+        return _is_in_clip(spans_of(value)[0][1], question)
+
+    def blind_guesses(self, known: Sequence[Posed]) -> dict[str, Guess]:
+        def at_shares(start: float, end: float) -> Guess:
+            return lambda q: written([(start * (q.clip_seconds or 0), end * (q.clip_seconds or 0))])
+
+        def its_shares(question: Posed) -> Guess:
+            start, end = spans_of(str(question.answer))[0]
+            return at_shares(*(float(time) / (question.clip_seconds or 1) for time in (start, end)))
+
+        def its_span(question: Posed) -> Guess:
+            return lambda _: written(spans_of(str(question.answer))[:1])
+
+        guesses = {"always naming the whole clip": at_shares(0, 1)}
+        if known:
+            guesses["a constant span"] = self.best_guess(its_span, known)
+            guesses["a constant part of the clip"] = self.best_guess(its_shares, known)
+        return guesses
 
     def mark(self, value: str | None, question: Posed) -> Marked:
         best = (
@@ -122,9 +164,40 @@ def overlap(one: str, other: str) -> Fraction:
     )
 
 
+def _is_in_clip(time: Fraction, question: Posed) -> bool:
+    return not question.clip_seconds or time <= question.clip_seconds + PAST_THE_END
+
+
+def _is_more_than_times(text: str) -> bool:
+    """Whether a sign or a word changes a time's value, so that the time alone would mislead."""
+    plain = with_plain_times(text)
+    changed = ARITHMETIC.search(re.sub(CLOCK, "0", plain)) or NEGATIVE.search(plain)
+    return bool(changed or re.search(r"\d ?(?:%|per ?cent|days?\b|frames?\b)", plain))
+
+
+def _labelled_span(text: str) -> Interval | None:
+    """The last span whose start and end are named, unless a conclusion after it gives another."""
+    text = _in_seconds(FRAMES.sub(" ", in_digits(text)))
+    if not (found := list(LABELLED.finditer(text))):
+        return None
+    later = SENTENCE_END.split(text[found[-1].end() :])
+    if any(spans_in(s) and (CONCLUDES.search(s) or SECOND_THOUGHTS.search(s)) for s in later):
+        return None
+    start, _, first_end, last_end = found[-1].groups()
+    return Fraction(seconds_in(start)), Fraction(seconds_in(last_end or first_end))
+
+
+def _in_seconds(text: str) -> str:
+    def plain(found: re.Match[str]) -> str:
+        first = f"{int(found[1]) / 1000}{found[2]}" if found[1] else ""
+        return f"{first}{int(found[3]) / 1000} s"
+
+    return MILLISECONDS.sub(plain, SUBTITLE_COMMA.sub(".", text))
+
+
 def with_plain_times(text: str) -> str:
     """The text with its times in digits, and without frame numbers or the clip's length."""
-    text = SUBTITLE_COMMA.sub(".", re.sub("-+>", " to ", text))
+    text = _in_seconds(re.sub("-+>", " to ", text))
     return WHOLE_CLIP.sub(" ", FRAMES.sub(" ", in_digits(re.sub("[<>]", " ", text))))
 
 
@@ -168,11 +241,12 @@ class Moment(AnswerType):
         """A span is no moment, and neither are two times in one sentence."""
         if statement.line() == UNCLEAR:
             return UNCLEAR
+        if statement.tagged and _is_more_than_times(statement.text):
+            return None
         sentences = statement.sentences()
         for needs_unit in (True, False):
             for sentence in sentences if statement.marked else surest_first(sentences):
-                text = MILLISECONDS.sub(lambda found: f"{int(found[1]) / 1000} s", sentence)
-                text = with_plain_times(CLIP_NUMBER.sub(" ", text))
+                text = with_plain_times(CLIP_NUMBER.sub(" ", sentence))
                 times = [t for t in A_TIME.findall(text) if HAS_UNIT.search(t) or not needs_unit]
                 if times:
                     seconds = set(map(seconds_in, times))
@@ -181,6 +255,9 @@ class Moment(AnswerType):
                     )
                     return None if vague or len(seconds) > 1 else _written(seconds.pop())
         return None
+
+    def is_in_scale(self, value: str, question: Posed) -> bool:
+        return _is_in_clip(Fraction(value), question)
 
     def mark(self, value: str | None, question: Posed) -> Marked:
         given = value not in (None, UNCLEAR)

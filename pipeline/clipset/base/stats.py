@@ -56,16 +56,6 @@ def group_totals(values: Sequence[float], groups: Sequence[str]) -> list[float]:
     return list(totals.values())
 
 
-def clustered_difference(differences: Sequence[float], groups: Sequence[str]) -> Interval | None:
-    """The 95% interval for the mean of paired differences, or None for a single group."""
-    # Add a win and a loss (Agresti and Min), so that a few equal pairs do not look certain.
-    padded = [*differences, 1.0, -1.0]
-    error = clustered_error(padded, [*groups, " win", " loss"])
-    if error is None or len(set(groups)) < 2:
-        return None
-    return max(-1.0, fmean(padded) - Z95 * error), min(1.0, fmean(padded) + Z95 * error)
-
-
 def independent_count(sizes: Sequence[float]) -> float:
     """The effective sample size of groups of these sizes, if all values in a group are equal."""
     return sum(sizes) ** 2 / sum(size**2 for size in sizes)

@@ -118,7 +118,7 @@ def posed(
         question,
         frame_times=times_of(entry.sampled_frames),
         tile_times=times_of(entry.filmstrip_frames),
-        clip_seconds=round(entry.end_sec - entry.start_sec, 3) if question.tolerance_sec else None,
+        clip_seconds=round(entry.end_sec - entry.start_sec, 3),
     )
 
 

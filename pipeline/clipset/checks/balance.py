@@ -10,7 +10,7 @@ from clipset.base.stats import Z95, independent_count, wilson
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, concerning, or_passed
 from clipset.evaluate.prompts import can_move
-from clipset.evaluate.scores import blind_scores
+from clipset.evaluate.statistics import blind_scores
 from clipset.records import Finding, Question
 from clipset.records.question import by_task, question_sets
 from clipset.release.questions import tested

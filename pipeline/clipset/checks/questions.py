@@ -15,7 +15,7 @@ from clipset.answers import type_of
 from clipset.answers.times import spans_of
 from clipset.base.text import count, fold, some
 from clipset.checks import AuditContext, concerning, or_passed
-from clipset.evaluate.predictions import public_name
+from clipset.evaluate.run import public_name
 from clipset.records import Finding, Question
 from clipset.records.settings.dataset import MOST_FRAMES
 
@@ -36,9 +36,9 @@ MOST_FOR_GARBAGE = 0.02
 
 
 def check_questions(subject: AuditContext) -> Iterator[Finding]:
-    findings = [*_repeats(subject), *_unseen_spans(subject), *_placeholders(subject)]
+    findings = [*_repeats(subject), *_unseen_times(subject), *_placeholders(subject)]
     if subject.dataset.has_own_questions:
-        passed = "No question is repeated, holds a placeholder, or has a span without a picture."
+        passed = "No question is repeated, holds a placeholder, or has a time without a picture."
         yield from or_passed(findings, "questions", passed)
     else:
         yield from findings
@@ -101,35 +101,45 @@ def _share_an_answer(first: Question, second: Question) -> bool:
     )
 
 
-def _unseen_spans(context: AuditContext) -> Iterator[Finding]:
-    unseen = [q for q in context.questions if q.answer_type == "span" and not _shows_its_span(q)]
-    if not unseen:
+def _unseen_times(context: AuditContext) -> Iterator[Finding]:
+    modality, media = context.dataset.default_modality, context.dataset.media
+    timed = [q for q in context.questions if q.answer_type in ("span", "moment")]
+    unseen = [q for q in timed if not _is_shown(q, modality)]
+    if not unseen or modality in ("video", "text"):
         return
-    seconds_of = {row.clip_id: row.duration_sec or 0 for row in context.rows}
-    frames = max(math.ceil(seconds_of[q.clip_id] / _longest_span(q)) + 1 for q in unseen)
+    frames = max(math.ceil((q.clip_seconds or 0) / _longest_span(q)) + 1 for q in unseen)
     shorten = "ask about shorter clips, with `start` and `end`"
+    settings = ["`modality: frames`"] if modality != "frames" else []
+    if frames > media.frames and not all(_is_shown(q, "frames") for q in unseen):
+        settings.append(f"`media: {{frames: {frames}}}`")
     remedy = (
-        f"Set `media: {{frames: {frames}}}`, or {shorten}."
-        if context.dataset.media.frames < frames <= MOST_FRAMES
+        f"Set {' and '.join(settings)}, or {shorten}."
+        if settings and frames <= MOST_FRAMES
         else f"No value of `media.frames` is sure to reach them all, so {shorten}."
     )
     yield _warning(
-        message=f"For {count(len(unseen), 'question')}, no sampled picture lies in the span that "
-        "is the answer. A model that is not given the video can only guess.",
+        message=f"For {count(len(unseen), 'question')}, no picture of the {modality} lies in the "
+        "span that is the answer, or near the moment. A model that is shown these can only guess.",
         fix=f"{remedy} See {_where(context, unseen)}.",
         **concerning(unseen),
     )
 
 
-def _shows_its_span(question: Question) -> bool:
-    times = question.frame_times or question.tile_times
-    spans = spans_of(str(question.answer))
-    return any(float(start) <= time <= float(end) for start, end in spans for time in times)
+def _right_times(question: Question) -> list[tuple[float, float]]:
+    if question.answer_type == "span":
+        return [(float(start), float(end)) for start, end in spans_of(str(question.answer))]
+    moment, within = float(str(question.answer)), question.tolerance_sec or 0
+    return [(moment - within, moment + within)]
+
+
+def _is_shown(question: Question, modality: str) -> bool:
+    times = question.frame_times if modality == "frames" else question.tile_times
+    return any(start <= time <= end for start, end in _right_times(question) for time in times)
 
 
 def _longest_span(question: Question) -> float:
     """In seconds. Times are published to the millisecond, so a shorter span counts as that long."""
-    return max(0.001, *(float(end - start) for start, end in spans_of(str(question.answer))))
+    return max(0.001, *(end - start for start, end in _right_times(question)))
 
 
 def _placeholders(context: AuditContext) -> Iterator[Finding]:

@@ -48,7 +48,7 @@ WHY = {
 def question_data(subject: AuditContext) -> dict[str, Any]:
     """Every question on a prepared clip, released or not, and every saved reply."""
     listed, remarks = list(_with_obstacles(subject)), _remarks(subject)
-    runs = pooled(subject.runs, subject.questions, ablations=True)
+    runs = pooled(subject.runs, {q.question_id for q in subject.questions}, ablations=True)
     rows = [
         question_row(question, obstacle, subject.dataset.withheld)
         | {"remarks": (*remarks.get(question.question_id, ()), *remarks.get(question.clip_id, ()))}

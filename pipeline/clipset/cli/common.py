@@ -56,7 +56,7 @@ ApiKeyVar = Annotated[
 ]
 CutOffWrong = Annotated[
     bool,
-    typer.Option("--cut-off-wrong", help="Count a cut-off reply as wrong, not as a failed call."),
+    typer.Option(help="Count a reply that was cut off or refused as wrong, not as a failed call."),
 ]
 ReadIn = Annotated[
     Coordinates | None,
@@ -158,6 +158,9 @@ class ModelOptions:
         typer.Option(help="Such as http://127.0.0.1:11434/v1 [default: that of --provider]."),
     ] = None
     api_key_var: ApiKeyVar = None
+    same_server: Annotated[
+        bool, typer.Option("--same-server", help="Go on with a run whose server has a new address.")
+    ] = False
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="A further field of each request."),
@@ -183,7 +186,9 @@ class ModelOptions:
     def names_a_server(self) -> bool:
         return bool(self.base_url or self.provider)
 
-    def server(self, model: str, temperature: float = 0, seed: int | None = None) -> "Server":
+    def server(
+        self, model: str, temperature: float | None = None, seed: int | None = None
+    ) -> "Server":
         from clipset.evaluate.models.server import Server, parse_fields
 
         # Footage must not go to a vendor because an option was forgotten.
@@ -206,6 +211,7 @@ class ModelOptions:
             max_images=self.max_images,
             input_price=self.input_price,
             output_price=self.output_price,
+            has_moved=self.same_server,
         )
         server.check()
         return server

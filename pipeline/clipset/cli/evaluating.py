@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from clipset.answers.reading import CUT_OFF
 from clipset.base.text import count, some, suggest
 from clipset.cli.common import (
     AsJson,
@@ -38,7 +37,9 @@ def evaluate(
     release: Reference,
     model: Annotated[str, typer.Option(help="The model's name on the server.")],
     repeats: Annotated[int, typer.Option(min=1, max=100)] = 1,
-    temperature: Annotated[float, typer.Option(min=0)] = 0,
+    temperature: Annotated[
+        float | None, typer.Option(min=0, help="[default: 0, or for Gemini its own]")
+    ] = None,
     ablate: Annotated[
         bool,
         typer.Option(
@@ -51,7 +52,7 @@ def evaluate(
         Path | None, typer.Option(help="Replies go here [default: under runs/].")
     ] = None,
     as_json: AsJson = False,
-    cut_off_wrong: CutOffWrong = False,
+    cut_off_wrong: CutOffWrong = True,
     *,
     options: Options,
     calling: ModelOptions,
@@ -72,8 +73,6 @@ def evaluate(
     )
     if done.scores:
         print_scores(done.scores, as_json, options.format_reward_weight)
-    if done.calls.last_error == CUT_OFF:
-        typer.echo("If the model loops, --cut-off-wrong counts such replies as wrong.", err=True)
     report_calls(done.calls, f"The replies are in {done.replies}.")
 
 
@@ -101,6 +100,9 @@ def score(
         bool, typer.Option("--save", help="Keep the results for the next build.")
     ] = False,
     question: QuestionText = None,
+    model: Annotated[
+        str | None, typer.Option(help="The name for lines without one [default: the file's].")
+    ] = None,
     by: Annotated[
         list[str] | None, typer.Option(metavar="TAG", help="Break the results down by this tag.")
     ] = None,
@@ -109,7 +111,7 @@ def score(
     ] = False,
     as_json: AsJson = False,
     coordinates: ReadIn = None,
-    cut_off_wrong: CutOffWrong = False,
+    cut_off_wrong: CutOffWrong = True,
     without: Annotated[
         list[str] | None,
         typer.Option(
@@ -148,6 +150,7 @@ def score(
         coordinates=coordinates,
         cut_off_wrong=cut_off_wrong,
         without=without or (),
+        model=model,
     )
     print_scores(scores, as_json, by=tags)
     results = [result for tasks in scores.values() for result in tasks.values()]
@@ -163,7 +166,8 @@ def score(
 
 def _refuse_unfinished(scores: "Scores") -> None:
     unfinished = [
-        f"{model} on {task} ({score.n:,} of {score.sample or score.total:,})"
+        f"{model} on {task} ({score.n:,} of {score.sample or score.total:,}"
+        + (f", {count(score.missing_replies, 'repeat')} missing)" if score.missing_replies else ")")
         for model, tasks in scores.items()
         for task, score in tasks.items()
         if score.is_unfinished
@@ -237,7 +241,8 @@ def table(
     show: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="EXTRAS", help="Add abstained, unread, time, tokens, cost, ablations or all."
+            metavar="EXTRAS",
+            help="Add abstained, unread, recall, time, tokens, cost, ablations or all.",
         ),
     ] = None,
     figure: Annotated[
@@ -259,7 +264,7 @@ def table(
     ] = False,
     question: QuestionText = None,
     coordinates: ReadIn = None,
-    cut_off_wrong: CutOffWrong = False,
+    cut_off_wrong: CutOffWrong = True,
     as_json: AsJson = False,
 ) -> None:
     """Print a table of models, with intervals, ranks and baselines."""

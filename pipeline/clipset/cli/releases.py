@@ -81,7 +81,7 @@ def verify(
         typer.Option(metavar="FILE", help="Check these replies before you submit them."),
     ] = None,
     coordinates: ReadIn = None,
-    cut_off_wrong: CutOffWrong = False,
+    cut_off_wrong: CutOffWrong = True,
 ) -> None:
     """Check a release, or a submission of replies. It checks files, media, rows and provenance."""
     if replies and sources:
@@ -89,8 +89,8 @@ def verify(
     if replies:
         _verify_replies(release, replies, coordinates, cut_off_wrong, as_json)
         return
-    if coordinates or cut_off_wrong:
-        raise SettingsError("--coordinates and --cut-off-wrong are about replies. Add --replies.")
+    if coordinates or not cut_off_wrong:
+        raise SettingsError("--coordinates and --no-cut-off-wrong need --replies. Add it.")
 
     from clipset import api
 
@@ -145,9 +145,9 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Compare two releases. It lists the clips added, removed, relabelled and re-encoded."""
-    from clipset.release.diff import compare
+    from clipset.release.diff import diff_of
 
-    changes = compare(release_of(old), release_of(new))
+    changes = diff_of(release_of(old), release_of(new))
     if as_json:
         print_json(changes.model_dump())
         return

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from clipset.base.stats import Interval
 from clipset.base.text import count, some
 from clipset.cli.common import print_json, print_table
-from clipset.evaluate.figures import Gap, Score, Scores
+from clipset.evaluate.figures import Score, Scores
+from clipset.evaluate.statistics import Gap
 from clipset.records import OWN_TASK
 
 FIGURES_OF_THE_RUN = ("judged accuracy", "also", "recall", "reward", "selections", "baselines")
@@ -39,7 +40,8 @@ def _print_slices(score: Score, by: Sequence[str], noun: str) -> None:
         [
             f"{kind} {name}",
             f"{part.n:,} of {part.total:,}" if part.partial else part.n,
-            f"{part.accuracy:.1%}{' (partial)' if part.partial else ''}",
+            f"{part.accuracy:.1%}{' (partial)' if part.partial else ''}"
+            + (f" ({part.cut_off_wrong:,} cut off)" if part.cut_off_wrong else ""),
             _range(part.clustered),
             _shares(part.headline_metrics()),
         ]
@@ -115,7 +117,11 @@ def _lines(score: Score, format_reward_weight: float, noun: str) -> list[tuple[s
     ]
     if score.failed_calls:
         lines.append(("failed calls", f"{score.failed_calls}, not counted as wrong"))
-    lines += [("seed", ", ".join(map(str, score.seeds))), ("used", _usage(score))]
+    lines += [
+        ("settings", score.settings or ""),
+        ("seed", ", ".join(map(str, score.seeds))),
+        ("used", _usage(score)),
+    ]
     ids = {
         "missing": score.missing,
         "repeated": score.repeated,
@@ -134,12 +140,14 @@ def _coverage(score: Score, noun: str) -> str:
     if not score.partial:
         return f"on {count(score.n, noun)}"
     sample = "" if score.is_unfinished else "a sample of "
-    return f"(partial: {sample}{score.n:,} of {count(score.total, noun)})"
+    repeats = f", {count(score.missing_replies, 'repeat')} missing" if score.missing_replies else ""
+    return f"(partial: {sample}{score.n:,} of {count(score.total, noun)}{repeats})"
 
 
 def _cut_off(score: Score) -> str:
     replies = count(score.cut_off_wrong, "reply", "replies")
-    return f"{replies}, counted as wrong" if score.cut_off_wrong else ""
+    advice = "raise --max-tokens to ask again those that ran out"
+    return f"{replies}, counted as wrong; {advice}" if score.cut_off_wrong else ""
 
 
 def _usage(score: Score) -> str:
@@ -195,6 +203,7 @@ def _gap(gap: Gap, noun: str) -> str:
         f"{gap.accuracy:.1%}"
         + (f" (partial) against {gap.own_accuracy:.1%}" if gap.partial else "")
         + ", "
-        f"a gap of {100 * gap.gap:+.1f} points{interval} on {count(gap.n, noun)}"
+        f"a gap of {100 * gap.gap:+.1f} points{interval} on {count(gap.n, noun)}, "
+        + ("significant" if gap.differ else "not significant")
         + (", with the earlier prompt, which allowed unclear" if gap.invites_unclear else "")
     )

@@ -157,6 +157,10 @@ class Example:
         return [*parts, self.prompt]
 
     @property
+    def counts_pixels(self) -> bool:
+        return self.setup.coordinates == "pixels" and type_of(self.question).needs_frame
+
+    @property
     def messages(self) -> list[dict[str, Any]]:
         """The parts, as messages for OpenAI's chat API."""
         return [{"role": "user", "content": list(map(chat_part, self.parts))}]
@@ -398,9 +402,20 @@ def _within_band(questions: list[Question], low: float, high: float | None) -> l
     raise SettingsError(f"No question has a difficulty from {low:g} to {high:g}. {fix}.")
 
 
+def _with_lengths(release: Release) -> list[Question]:
+    """The release's questions. Those about times get their clip's length from the manifest."""
+    seconds = {row.clip_id: row.duration_sec for row in release.rows}
+    return [
+        replace(q, clip_seconds=q.clip_seconds or seconds.get(q.clip_id))
+        if q.frame_times or q.tile_times
+        else q
+        for q in release.questions
+    ]
+
+
 def benchmark_of(release: Release, question: str | None = None) -> Benchmark:
     benchmark = Benchmark.of(
-        release.info, release.questions, release.info.authorship, release.info.filters
+        release.info, _with_lengths(release), release.info.authorship, release.info.filters
     )
     if question and not release.is_bare:
         raise SettingsError("`question` is for a bare manifest. A release has its questions.")

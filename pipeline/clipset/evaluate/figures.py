@@ -1,68 +1,16 @@
 """What `score` reports. Every share is a fraction, and every n counts questions."""
 
-import re
 from collections.abc import Sequence
 
-from pydantic import ConfigDict
+from pydantic import computed_field
 
+from clipset.answers.reading import READER
 from clipset.base.stats import Interval
 from clipset.base.text import count, fold
-from clipset.evaluate.predictions import public_name
+from clipset.evaluate.run import public_name
+from clipset.evaluate.statistics import Figure, Gap
 from clipset.records import Record
 from clipset.release.info import Filter, Making
-
-METRIC_WORDS = {
-    "paired_accuracy": "paired accuracy",
-    "mra": "mean relative accuracy",
-    "mean_iou": "mean IoU",
-    "box_iou": "mean IoU of boxes",
-    "pairwise_order": "pairwise order",
-    "f1": "F1",
-}
-DIGEST = re.compile(r" \([0-9a-f]{6}\)$")
-"""What `public_names` adds to tell apart two models of one name."""
-VARIANT = re.compile(r"(?<=.)@.*")
-"""What `with_variants_apart` adds to the name of a model that was run in several ways."""
-
-
-class _Figures(Record):
-    """Figures that may have extra fields: the mean of each metric of an answer type."""
-
-    model_config = ConfigDict(extra="allow")
-
-    def headline_metrics(self) -> dict[str, float]:
-        figures = self.model_extra or {}
-        found = {words: figures[name] for name, words in METRIC_WORDS.items() if name in figures}
-        recalls = figures.get("recall_at", {})
-        return found | {f"recall at {iou}": recall for iou, recall in recalls.items()}
-
-
-class Slice(_Figures):
-    n: int
-    total: int = 0
-    """How many questions the slice has, answered or not."""
-    partial: bool = False
-    accuracy: float
-    wilson: Interval
-    clustered: Interval | None = None
-
-
-class Gap(Record):
-    """This run's accuracy minus another's, on the clips that both answered."""
-
-    n: int
-    accuracy: float
-    """The accuracy of the other run."""
-    own_accuracy: float | None = None
-    """The accuracy of this run on the same `n` questions."""
-    partial: bool = False
-    """Whether the two runs share only some of the questions."""
-    gap: float
-    interval: Interval | None
-    changed: float = 0
-    """The share of the shared questions on which the two runs gave different answers."""
-    invites_unclear: bool = False
-    """Whether the other run is blind, and had the earlier prompt, which let it abstain."""
 
 
 class Failure(Record):
@@ -104,39 +52,65 @@ class Judged(Record):
     partial: bool
     at_most: float
     """The judged accuracy if every unjudged reply were right."""
-    clustered: Interval
+    clustered: Interval | None
     agreement: JudgeAgreement | None = None
 
 
-class Score(_Figures):
-    setup: str
-    coordinates: str | None = None
-    """The convention in which points and boxes were read."""
-    n: int
-    total: int = 0
-    """How many questions the task has, in the splits that the run touched."""
-    partial: bool = False
-    """Whether `n` is less than `total`. Every figure then covers only those `n` questions."""
-    sample: int | None = None
-    """How many questions the run set out to ask, if its replies say that it asked only some."""
+class RunFigure(Figure):
+    """A run's figure, with what `score`, a table and the card all say of that run."""
+
+    setup: str | None = None
+    settings: str | None = None
+    provider: str | None = None
+    """Who served the model."""
+    fps: float | None = None
+    baseline: str | None = None
+    """`student` or `program`. None for a vision-language model."""
+    method: str | None = None
+    """How a program or a person arrived at the answers."""
+    abstained: float | None = None
+    unparsed: float | None = None
+    recall: dict[str, float] = {}
+    failed_calls: int = 0
     drafted: int = 0
     """How many of the `n` questions this model drafted. It may find those easier."""
     vetted: list[str] = []
     """The tests for which this model was used to filter the questions. That biases its score."""
-    without: list[str] = []
-    """The findings of vetting whose questions were left out of this score."""
-    responses: int
-    accuracy: float | None
     judged_accuracy: float | None = None
     """The accuracy with a judge's verdicts. None if no saved verdict fits these replies."""
     judge: Judged | None = None
-    wilson: Interval | None
-    clustered: Interval | None
-    abstained: float
-    unparsed: float
+
+
+class Slice(Figure):
+    """A figure, with the names that `score` gives its `of` and its `interval`."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def total(self) -> int:
+        return self.of
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def clustered(self) -> Interval | None:
+        return self.interval
+
+
+class Score(RunFigure, Slice):
+    """A run on one task. Its `total` counts the questions of the splits that the run touched."""
+
+    accuracy: float | None  # type: ignore[assignment]
+    """None if no reply could be scored."""
+    reader: int = READER
+    """The revision of the rule that read the replies."""
+    coordinates: str | None = None
+    """The convention in which points and boxes were read."""
+    sample: int | None = None
+    """How many questions the run set out to ask, if its replies say that it asked only some."""
+    without: list[str] = []
+    """The findings of vetting whose questions were left out of this score."""
+    responses: int
     format_compliance: float
     baselines: dict[str, float]
-    recall: dict[str, float]
     by_source: dict[str, Slice]
     by_split: dict[str, Slice]
     by_family: dict[str, Slice]
@@ -147,9 +121,6 @@ class Score(_Figures):
     ablations: dict[str, Gap]
     versus: dict[str, Gap]
     failures: list[Failure]
-    failed_calls: int
-    cut_off_wrong: int = 0
-    """How many of the `responses` were cut off, and count as wrong because the user chose so."""
     seeds: list[int] = []
     """The seeds that the replies were run with, where they record one."""
     input_tokens: int | None = None
@@ -165,8 +136,8 @@ class Score(_Figures):
 
     @property
     def is_unfinished(self) -> bool:
-        """Whether some question that the run set out to ask has no mark."""
-        return self.partial and self.n < (self.sample or self.total)
+        """Whether some reply that the run set out to get has no mark."""
+        return self.n < min(self.sample or self.of, self.of) or self.missing_replies > 0
 
 
 Scores = dict[str, dict[str, Score]]
@@ -191,4 +162,4 @@ def vetted_by(model: str, filters: Sequence[Filter]) -> list[str]:
 
 def _bare_name(model: str) -> str:
     """The name without its owner, folders or letter case, which differ between servers."""
-    return fold(DIGEST.sub("", public_name(VARIANT.sub("", model))).rpartition("/")[2])
+    return fold(public_name(model).rpartition("/")[2])

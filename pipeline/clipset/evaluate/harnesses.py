@@ -12,7 +12,7 @@ from clipset.base import files
 from clipset.base.console import notice
 from clipset.errors import ClipsetError
 from clipset.evaluate.environment import module_name, render, task_folder
-from clipset.evaluate.examples import Example, Selection, typical_row
+from clipset.evaluate.examples import Example, Selection, default_modality, typical_row
 from clipset.evaluate.prompts import as_shown
 from clipset.evaluate.runner import asked
 from clipset.evaluate.setup import Modality, Options
@@ -31,7 +31,8 @@ def write_task(release: Release, harness: Harness, target: Path, options: Option
     offered = [modality for modality in offered if row.get(modality)] or ["filmstrip"]
     if options.modality or options.frames:
         offered = [cast(Modality, Selection(release, options).setup.modality)]
-    elif default := release.info.modality:
+    else:  # The first is the default, which must be the one that `eval` takes.
+        default = default_modality(release.info.modality, row, options)
         offered = list(dict.fromkeys([default, *offered]))
     with task_folder(target, release, harness) as folder:
         sums, metrics = {}, {"accuracy": None}

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Literal, TypeVar
@@ -16,18 +16,19 @@ from clipset.answers import type_of
 from clipset.answers.reading import DECORATION, TAG, UNCLEAR, Statement, spoken
 from clipset.base import files
 from clipset.base.console import progress
-from clipset.base.stats import clustered_wilson, kappa, wilson
+from clipset.base.stats import kappa, wilson
 from clipset.base.text import slug
 from clipset.errors import ClipsetError
 from clipset.evaluate.figures import JudgeAgreement, Judged
 from clipset.evaluate.marking import Mark, MarkedRun
-from clipset.evaluate.models import Medium
+from clipset.evaluate.models import Message
 from clipset.evaluate.models.client import Outcome
 from clipset.evaluate.models.server import Server
-from clipset.evaluate.predictions import public_name
 from clipset.evaluate.prompts import as_shown
+from clipset.evaluate.run import public_name
 from clipset.evaluate.runner import Tally, ask_all, mend_last_line
 from clipset.evaluate.setup import Setup
+from clipset.evaluate.statistics import Scope, summarise
 from clipset.records import Question, Record
 
 Job = Literal["compare", "read"]
@@ -60,13 +61,11 @@ FOLDER = "verdicts"
 LINES = ".ndjson"
 """The files are JSON lines. They do not end in .jsonl, which would make them pass for replies."""
 Line = TypeVar("Line", bound=Record)
-Questions = Mapping[str, Mapping[str, Question]]
-"""Questions by task, and then by `key`."""
 
 
 @dataclass(frozen=True)
 class Case:
-    """One reply that the rule did not accept. It is also the request that the judge is sent."""
+    """One reply that the rule did not accept."""
 
     job: Job
     question: Question
@@ -78,7 +77,7 @@ class Case:
     def of(cls, mark: Mark, question: Question, setup: Setup) -> "Case | None":
         """The case of a marked reply, or None if the rule's mark is final."""
         is_text = question.answer_type == "text"
-        if mark.prediction.is_cut_off:
+        if mark.prediction.ended or mark.parsed.is_off_scale:
             return None
         if mark.right or mark.parsed.abstained or not (is_text or mark.parsed.value is None):
             return None
@@ -118,14 +117,6 @@ class Case:
         data = json.dumps(self.shown, ensure_ascii=False, indent=1)
         return PROMPTS[self.job].format(case=data.replace("<", r"\u003c").replace(">", r"\u003e"))
 
-    @property
-    def media(self) -> list[Medium]:
-        return []
-
-    @property
-    def parts(self) -> list[str | Medium]:
-        return [self.prompt]
-
     def verdict_in(self, response: str) -> str | None:
         """The verdict in a judge's response: `yes`, `no`, or the answer that it read.
 
@@ -155,6 +146,7 @@ class Judge(Record):
     prompts: dict[Job, str]
     variant: str = ""
     """Tells apart the verdicts of one model with another provider or other `--set` values."""
+    server: str | None = None
 
     @property
     def prompt_digest(self) -> str:
@@ -280,8 +272,16 @@ def ask_judge(
     withheld_splits: Collection[str],
 ) -> None:
     """Save each verdict as it comes. A call that fails saves nothing, so it is made again."""
-    judge = Judge(name=server.model, prompts=PROMPTS, variant=server.variant)
-    path = folder.verdicts_file(judge)
+
+    def judge_at(server: Server) -> Judge:
+        return Judge(
+            name=server.model, prompts=PROMPTS, variant=server.variant, server=server.identity
+        )
+
+    server = server.as_stored(lambda server: folder.verdicts_file(judge_at(server)).exists())
+    path = folder.verdicts_file(judge_at(server))
+    earlier = Judge.cached(path.with_suffix(".json")) if path.exists() else None
+    judge = judge_at(server.continuing([earlier.server] if earlier else [], path))
     with folder.locked(path):
         if path.exists():
             mend_last_line(path)
@@ -311,59 +311,64 @@ def ask_judge(
         if len(due) < len(cases) or not due or not folder.judge():
             adopt_judge()
         with progress("Judging", len(due)) as advance:
-            ask_all(((cases[key], key) for key in due), server, keep, tally)
+            ask_all(((Message(cases[key].prompt, []), key) for key in due), server, keep, tally)
 
 
-def cases_of(runs: Iterable[MarkedRun], questions: Questions, secret: str) -> dict[str, Case]:
+def cases_of(
+    runs: Iterable[MarkedRun], questions: Mapping[str, Question], secret: str
+) -> dict[str, Case]:
     """The cases by key. The same reply to the same question is one case, whoever gave it."""
     return {
         case.key(secret): case
         for run in runs
         for key, marks in run.marks.items()
         for mark in marks
-        if (case := Case.of(mark, questions[run.task][key], run.setup))
+        if (case := Case.of(mark, questions[key], run.setup))
     }
+
+
+def as_judged(
+    run: MarkedRun, questions: Mapping[str, Question], verdicts: Verdicts, unjudged: bool = False
+) -> MarkedRun:
+    """The run with the judge's marks. A reply that waits for a verdict is marked `unjudged`."""
+
+    def judged(mark: Mark, question: Question) -> Mark:
+        if not (case := Case.of(mark, question, run.setup)):
+            return mark
+        ruling = _ruling(case, verdicts)
+        return replace(mark, right=unjudged if ruling is None else ruling)
+
+    marks = {key: [judged(mark, questions[key]) for mark in own] for key, own in run.marks.items()}
+    return replace(run, marks=marks)
 
 
 def judged_figures(
-    run: MarkedRun,
-    questions: Mapping[str, Question],
-    verdicts: Verdicts,
-    agreement: JudgeAgreement | None,
+    run: MarkedRun, questions: Scope, verdicts: Verdicts, agreement: JudgeAgreement | None
 ) -> dict[str, object]:
-    """The fields of a score that come from the judge."""
-    least, most, judged, unjudged = [], [], 0, 0
-    for key, marks in run.marks.items():
-        rulings = rulings_on(marks, questions[key], run.setup, verdicts)
-        right, waiting = (
-            sum(mark.right for mark in marks) + rulings.count(True),
-            rulings.count(None),
-        )
-        least.append(right / len(marks))
-        most.append((right + waiting) / len(marks))
-        judged, unjudged = judged + len(rulings) - waiting, unjudged + waiting
-    if not least:
-        return {}
+    """The fields of a run's figure that come from the judge."""
+    rulings = [
+        _ruling(case, verdicts)
+        for key, marks in run.marks.items()
+        for mark in marks
+        if (case := Case.of(mark, questions[key], run.setup))
+    ]
+    least, most = (
+        summarise(as_judged(run, questions, verdicts, w), questions) for w in (False, True)
+    )
+    unjudged = rulings.count(None)
     return {
-        "judged_accuracy": fmean(least) if judged or not unjudged else None,
+        "judged_accuracy": None if rulings and unjudged == len(rulings) else least.accuracy,
         "judge": Judged(
             name=public_name(verdicts.judge.name),
             prompt_digest=verdicts.judge.prompt_digest,
-            verdicts=judged,
+            verdicts=len(rulings) - unjudged,
             unjudged=unjudged,
             partial=bool(unjudged),
-            at_most=fmean(most),
-            clustered=clustered_wilson(least, [questions[key].group for key in run.marks]),
+            at_most=most.accuracy,
+            clustered=least.interval,
             agreement=agreement,
         ),
     }
-
-
-def rulings_on(
-    marks: list[Mark], question: Question, setup: Setup, verdicts: Verdicts
-) -> list[bool | None]:
-    """Whether each reply that needs a verdict is right. None where the verdict is missing."""
-    return [_ruling(case, verdicts) for mark in marks if (case := Case.of(mark, question, setup))]
 
 
 def agreement_with_people(cases: Mapping[str, Case], verdicts: Verdicts) -> JudgeAgreement | None:

@@ -1,18 +1,20 @@
 """Matching replies with questions, and marking them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from statistics import fmean
+from typing import Any
 
 from clipset.answers import Parsed, type_of
 from clipset.answers.coordinates import CONVENTIONS
 from clipset.base.text import count, suggest
 from clipset.errors import ClipsetError
-from clipset.evaluate.predictions import USAGE_FIELDS, Prediction, with_variants_apart
+from clipset.evaluate.predictions import USAGE_FIELDS, Prediction
 from clipset.evaluate.prompts import Benchmark, as_shown
+from clipset.evaluate.run import Run
 from clipset.evaluate.setup import DEFAULT_COORDINATES, Setup
-from clipset.records import Question
+from clipset.records import UNCLEAR, Question
 from clipset.records.finding import JOINER, TAG
 from clipset.release.manifest import ManifestRow
 
@@ -29,25 +31,41 @@ class Mark:
 
     @property
     def is_unreadable(self) -> bool:
-        return self.parsed.value is None and not self.prediction.is_cut_off
+        return self.parsed.value is None and not self.prediction.ended
 
 
 @dataclass
 class MarkedRun:
-    """One model's replies on one task, in one setup. Questions are named by their ids."""
+    """One run's replies on one task. Questions are named by their ids."""
 
-    model: str
+    run: Run
     task: str
-    setup: Setup
     marks: dict[str, list[Mark]] = field(default_factory=dict)
     """The marks of each question, one for each repeat."""
-    failed: int = 0
+    withheld: dict[str, list[Mark]] = field(default_factory=dict)
+    """The replies that were read, but cannot be marked without the owner's answers."""
+    failed: Counter[str] = field(default_factory=Counter)
+    """The calls about each question that failed, and were not made good."""
+    missing_repeats: Counter[str] = field(default_factory=Counter)
     unknown: set[str] = field(default_factory=set)
     repeated: set[str] = field(default_factory=set)
     not_comparable: set[str] = field(default_factory=set)
-    withheld: set[str] = field(default_factory=set)
+    outdated: int = 0
+    """The replies that were made on other media or prompts, also if newer ones replace them."""
     usage: dict[str, float] = field(default_factory=dict)
     """The total tokens and cost of its calls, the failed ones too, where they are recorded."""
+
+    @property
+    def model(self) -> str:
+        return self.run.model
+
+    @property
+    def setup(self) -> Setup:
+        return self.run.setup
+
+    @property
+    def all_marks(self) -> list[Mark]:
+        return [mark for marks in self.marks.values() for mark in marks]
 
     def add_usage(self, reply: Prediction) -> None:
         for name in USAGE_FIELDS:
@@ -57,11 +75,8 @@ class MarkedRun:
     def scores(self) -> dict[str, float]:
         return {key: fmean(mark.right for mark in marks) for key, marks in self.marks.items()}
 
-    def on(self, clips: Collection[str]) -> "MarkedRun":
-        kept = {
-            key: marks for key, marks in self.marks.items() if marks[0].prediction.clip_id in clips
-        }
-        return replace(self, marks=kept)
+    def on(self, questions: Container[str]) -> "MarkedRun":
+        return replace(self, marks={key: m for key, m in self.marks.items() if key in questions})
 
     @property
     def saw_clip(self) -> bool:
@@ -103,25 +118,23 @@ def mark(
     benchmark: Benchmark, rows: list[ManifestRow], predictions: Iterable[Prediction]
 ) -> list[MarkedRun]:
     row_of, questions = {row.clip_id: row for row in rows}, QuestionFinder(benchmark, rows)
-    runs: dict[tuple[str, str, Setup], MarkedRun] = {}
+    runs: dict[tuple[Run, str], MarkedRun] = {}
     replies: dict[object, dict[str, tuple[Question, list[Prediction]]]] = defaultdict(dict)
-    for prediction in with_variants_apart(predictions):
+    for prediction in predictions:
         task, question = questions.find(prediction)
         clips = [row_of[clip_id] for clip_id in question.clip_ids] if question else []
         if question and _had_earlier_blind_prompt(prediction, benchmark, question, clips):
             prediction = prediction.model_copy(update={"invites_unclear": True})
-        setup = prediction.setup
-        name = (prediction.model, task, setup)
+        name = (prediction.run, task)
         run = runs.get(name) or runs.setdefault(name, MarkedRun(*name))
         run.add_usage(prediction)
         if question is None:
             run.unknown.add(name_in(prediction))
             continue
-        media, prompt = benchmark.digests(question, clips, setup.as_asked)
+        media, prompt = benchmark.digests(question, clips, run.setup.as_asked)
         if not _was_made_on(prediction, question, media, prompt):
             run.not_comparable.add(question.question_id)
-        elif question.answer is None:
-            run.withheld.add(question.question_id)
+            run.outdated += 1
         else:
             placed = naming(question) | {"media_digest": media, "prompt_digest": prompt}
             _, given = replies[name].setdefault(question.question_id, (question, []))
@@ -129,30 +142,25 @@ def mark(
     for name, run in runs.items():
         for question, given in sorted(replies[name].values(), key=lambda pair: pair[0].key):
             _mark_question(run, question, given)
-        counts = Counter(map(len, run.marks.values()))
-        usual_repeats = max(counts, key=lambda repeats: (counts[repeats], -repeats), default=0)
-        run.repeated |= {
-            key
-            for key, marks in run.marks.items()
-            if len(marks) > usual_repeats and marks[-1].prediction.repeat is None
-        }
-        run.not_comparable -= run.marks.keys()
+        _compare_unnumbered_repeats(run)
+        run.not_comparable -= {*run.marks, *run.withheld}
     return list(runs.values())
+
+
+def _compare_unnumbered_repeats(run: MarkedRun) -> None:
+    """Where lines do not number their repeats, the usual count is the one that was meant."""
+    read = run.marks | run.withheld
+    counts = Counter(map(len, read.values()))
+    usual = max(counts, key=lambda repeats: (counts[repeats], -repeats), default=0)
+    for key, marks in read.items():
+        if marks[-1].prediction.repeat is None:
+            run.repeated |= {key} if len(marks) > usual else set()
+            run.missing_repeats[key] = min(run.failed[key], max(0, usual - len(marks)))
 
 
 def name_in(reply: Prediction) -> str:
     """What a reply calls its question."""
     return reply.question_id or reply.clip_id or f"{reply.split}/{reply.index}"
-
-
-def is_comparable(
-    reply: Prediction, benchmark: Benchmark, question: Question, clips: list[ManifestRow]
-) -> bool:
-    """Whether the reply was made on today's media and prompt, as far as it records them."""
-    if _had_earlier_blind_prompt(reply, benchmark, question, clips):
-        return True
-    digests = benchmark.digests(question, clips, reply.setup.as_asked)
-    return _was_made_on(reply, question, *digests)
 
 
 def _was_made_on(reply: Prediction, question: Question, media: str, prompt: str) -> bool:
@@ -182,29 +190,32 @@ def naming(question: Question) -> dict[str, str]:
 def _mark_question(run: MarkedRun, question: Question, given: list[Prediction]) -> None:
     """Mark the replies to one question, and add the marks to `run`.
 
-    Of replies with the same repeat number, the last counts. It has failed only if all of them did.
+    A repeat that was asked again counts by its whole replies, if it has any.
     """
-    answered: dict[object, Prediction] = {}
-    failed = set()
-    for position, prediction in enumerate(given):
-        repeat = ("line", position) if prediction.repeat is None else prediction.repeat
-        if prediction.failed:
-            failed.add(repeat)
-            continue
-        # A reply that was cut off gives way to a whole one, whichever came first.
-        if repeat in answered and not answered[repeat].is_cut_off:
-            if prediction.is_cut_off:
-                continue
-            run.repeated.add(question.question_id)
-        answered[repeat] = prediction
-    run.failed += len(failed - answered.keys())
-    kind, explained = type_of(question), run.setup.require_explanation
-    question = as_shown(question, run.setup)
-    for prediction in answered.values():
-        reply = "" if prediction.is_cut_off else str(prediction.response)
-        parsed = kind.parse(reply, question, explained=explained)
-        marked = Mark(prediction, parsed, *kind.mark(parsed.value, question))
-        run.marks.setdefault(question.question_id, []).append(marked)
+    tries, key = defaultdict(list), question.question_id
+    for position, reply in enumerate(given):
+        tries[("line", position) if reply.repeat is None else reply.repeat].append(reply)
+    counted, answered = list[Prediction](), 0
+    for replies in tries.values():
+        whole = list({r.line(): r for r in replies if not (r.failed or r.ended)}.values())
+        kept = whole or [reply for reply in replies if reply.ended][-1:]
+        counted, answered = counted + kept, answered + bool(kept)
+        run.repeated |= {key} if sum(not (r.failed or r.ended) for r in replies) > 1 else set()
+    run.failed += Counter({key: len(tries) - answered})
+    planned = max(len(tries), *(reply.repeats or 0 for reply in given))
+    run.missing_repeats[key] = planned - answered
+    kind, shown = type_of(question), as_shown(question, run.setup)
+    for reply in counted:
+        if planned > answered and reply.repeat is not None:
+            reply = reply.model_copy(update={"repeats": planned})  # So that saving it forgets none.
+        text = "" if reply.ended else str(reply.response)
+        parsed = kind.parse(text, shown, explained=run.setup.require_explanation)
+        if question.answer is None:
+            run.withheld.setdefault(key, []).append(Mark(reply, parsed, False))
+        else:
+            run.marks.setdefault(key, []).append(
+                Mark(reply, parsed, *kind.mark(parsed.value, shown))
+            )
 
 
 def read_in(prediction: Prediction, coordinates: str | None) -> Prediction:
@@ -214,6 +225,52 @@ def read_in(prediction: Prediction, coordinates: str | None) -> Prediction:
     return prediction.model_copy(
         update={"coordinates": read, "asked_coordinates": None if asked == read else asked}
     )
+
+
+def off_scale(questions: Iterable[Question], runs: Iterable[MarkedRun]) -> Iterator[str]:
+    """A message for each run whose places or times mostly lie outside the clip.
+
+    No true answer is used, so anyone may be told.
+    """
+    by_id = {question.question_id: question for question in questions}
+    for run in runs:
+        read = [(by_id[k], m) for k, marks in (run.marks | run.withheld).items() for m in marks]
+        for is_place, noun in ((True, "points and boxes"), (False, "times")):
+            given = [
+                (question, mark)
+                for question, mark in read
+                if (type_of(question).needs_frame if is_place else type_of(question).needs_time)
+                and (mark.parsed.is_off_scale or mark.parsed.value not in (None, UNCLEAR))
+            ]
+            outside = [pair for pair in given if pair[1].parsed.is_off_scale]
+            if 2 * len(outside) > len(given):
+                yield (
+                    f"{len(outside):,} of the {len(given):,} {noun} that {run.model} gave lie "
+                    f"{'outside the picture' if is_place else 'past the end of the clip'}, so they "
+                    f"are unreadable. {(_likely_convention if is_place else _likely_unit)(outside)}"
+                )
+
+
+def _fitting(outside: list[tuple[Question, Mark]], **scale: Any) -> bool:
+    """Whether most of these replies can be read on another scale."""
+    values = (
+        type_of(question).parse(str(mark.prediction.response), replace(question, **scale)).value
+        for question, mark in outside
+    )
+    return 2 * sum(value is not None for value in values) > len(outside)
+
+
+def _likely_convention(outside: list[tuple[Question, Mark]]) -> str:
+    fitting = [name for name in CONVENTIONS if _fitting(outside, coordinates=name)]
+    if not fitting:
+        return "No convention of --coordinates fits them."
+    others = f", or else {' or '.join(fitting[1:])}" if fitting[1:] else ""
+    return f"They are likely in another convention: give --coordinates {fitting[0]}{others}."
+
+
+def _likely_unit(outside: list[tuple[Question, Mark]]) -> str:
+    unit = "per cent of the clip" if _fitting(outside, clip_seconds=100) else "milliseconds"
+    return f"They are likely in another unit, such as {unit} or frames. Convert them to seconds."
 
 
 def conventions_in_doubt(questions: Iterable[Question], runs: list[MarkedRun]) -> Iterator[str]:
@@ -264,7 +321,5 @@ def without_flagged(
     left = [question for question in questions if question.question_id not in gone]
     if not left:
         raise ClipsetError("--without: every question is flagged, so none is left. Name fewer.")
-    return replace(benchmark, listed=left), [
-        replace(run, marks={k: marks for k, marks in run.marks.items() if k not in gone})
-        for run in runs
-    ]
+    kept = {question.question_id for question in left}
+    return replace(benchmark, listed=left), [run.on(kept) for run in runs]

@@ -5,8 +5,7 @@ import hashlib
 import json
 import re
 import sys
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
@@ -14,15 +13,17 @@ from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, ValidationError
 
-from clipset.answers.reading import CUT_OFF, failure
 from clipset.base import files
 from clipset.errors import ClipsetError
 from clipset.evaluate.models import text_of
+from clipset.evaluate.models.api import Ending, ending_of
+from clipset.evaluate.models.catalogue import DEFAULT_PROVIDER
 from clipset.evaluate.models.server import variant_of
+from clipset.evaluate.run import Run
 from clipset.evaluate.setup import Setup
 from clipset.release.manifest import media_digest
 
-HUB_ID = re.compile(r"\w[\w.-]*/(?!.*\.(gguf|safetensors|bin|pth?|onnx)$)[^/\\]+")
+MENDED_FIELDS = {"server", "temperature", "refused", "seed"}
 USAGE_FIELDS = ("input_tokens", "output_tokens", "reasoning_tokens", "cost")
 
 
@@ -73,9 +74,10 @@ def _from_trace(episode: Fields) -> Fields:
     # vf-eval exits with 0 even if every rollout failed.
     succeeded = episode.get("ok") and replies
     stop = trace.get("stop_condition")
-    model = trace.get("agent", {}).get("config", {}).get("model")
+    config = trace.get("agent", {}).get("config", {})
     return (data.get("asked") or {"clip_id": data["id"]}) | {
-        "model": model or "unknown",
+        "model": config.get("model") or "unknown",
+        "temperature": (config.get("sampling") or {}).get("temperature"),
         "response": replies[-1]["message"].get("content") or "" if succeeded else None,
         "finish_reason": VERIFIERS_LIMITS.get(str(stop))
         or (trace.get("calls") or [{}])[-1].get("finish_reason"),
@@ -104,6 +106,7 @@ def _from_inspect(header: Fields, sample: Fields) -> Fields:
     spent = f"Inspect stopped at its {limit['type']} limit" if limit else None
     return dict(sample["metadata"].get("asked") or _asked_by_eval_yaml(sample)) | {
         "model": header["eval"]["model"],
+        "temperature": ((header.get("plan") or {}).get("config") or {}).get("temperature"),
         "repeat": sample["epoch"] - 1,
         "response": choices[0].get("message", {}).get("content"),
         "finish_reason": choices[0].get("stop_reason"),
@@ -128,17 +131,17 @@ def _asked_by_eval_yaml(sample: Fields) -> Fields:
     }
 
 
-def _lmms_results(samples: Path) -> tuple[str, int | None]:
-    """The model's name and its token limit, from the results file of the same date."""
+def _lmms_results(samples: Path) -> tuple[str, Fields]:
+    """The model's name and the settings of its requests, from the results file of the same date."""
     date, _, task = samples.stem.partition("_samples_")
     results = files.read_cached_json(samples.with_name(f"{date}_results.json"))
     generation = results.get("configs", {}).get(task, {}).get("generation_kwargs") or {}
     model = results.get("model_name") or samples.resolve().parent.name
-    return str(model), generation.get("max_new_tokens")
+    return str(model), generation
 
 
-def _from_lmms(results: tuple[str, int | None], sample: Fields) -> Fields:
-    model, limit = results
+def _from_lmms(results: tuple[str, Fields], sample: Fields) -> Fields:
+    model, generation = results
     reply = sample["filtered_resps"]
     reply = reply[0] if isinstance(reply, list) else reply
     # lmms-eval logs a failed call as an empty reply, or as a notice of an error or a budget.
@@ -146,30 +149,16 @@ def _from_lmms(results: tuple[str, int | None], sample: Fields) -> Fields:
     outcome = {"error": reply or "lmms-eval logged no reply"} if failed else {"response": reply}
     # It logs no finish reason, so a reply that used every token is taken to be cut off.
     used = ((sample.get("token_counts") or [None])[0] or {}).get("output_tokens")
-    if limit and used and used >= int(limit):
-        outcome["finish_reason"] = "length"
-    return dict(sample["accuracy"]["asked"]) | {"model": model} | outcome
-
-
-def public_name(model: str) -> str:
-    """The model's name without its folders. A server may name a model by a private path."""
-    return model if HUB_ID.fullmatch(model) else re.split(r"[/\\]", model.rstrip("/\\"))[-1]
-
-
-def public_names(models: Collection[str]) -> dict[str, str]:
-    """The public name of each model. Models that would share a name get a digest added."""
-    names = {model: public_name(model) for model in models}
-    times = Counter(map(public_name, models))
-    for model, name in names.items():
-        if times[name] > 1 and name != model:
-            names[model] = f"{name} ({files.digest(model)[:6]})"
-    return names
+    if used and used >= int(generation.get("max_new_tokens") or used + 1):
+        outcome = {"response": reply or "", "finish_reason": "length"}
+    called = {"model": model, "temperature": generation.get("temperature")}
+    return dict(sample["accuracy"]["asked"]) | called | outcome
 
 
 class Prediction(Setup):
     """One reply of a model to one question.
 
-    It needs `model`, `response`, and a `question_id`, a `clip_id`, or `split` and `index`.
+    It needs `response`, and a `question_id`, a `clip_id`, or `split` and `index`.
     """
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
@@ -187,9 +176,11 @@ class Prediction(Setup):
     response: str | None = None
     """None where the call failed, which is not a wrong answer."""
     error: str | None = None
-    cut_off_wrong: bool = False
-    """Whether this reply was cut off, and the user chose to count that as a wrong answer."""
+    ended: Ending | None = None
+    """How the model or its filter ended the reply without an answer. That is a wrong answer."""
     repeat: int | None = None
+    repeats: int | None = None
+    """How many repeats the run set out to make, if more than one."""
     seed: int | None = None
     """The run's `seed`, which chose its sample of questions."""
     sample: int | None = None
@@ -199,6 +190,8 @@ class Prediction(Setup):
     max_completion_tokens: int | None = None
     """The temperature and the two token limits are the values that were sent to the server."""
     provider: str | None = None
+    server: str | None = None
+    """A vendor's name, or a digest of the server's address."""
     request_fields: dict[str, Any] = {}
     """What was given with `--set`."""
     fps: float | None = None
@@ -232,42 +225,79 @@ class Prediction(Setup):
 
     @property
     def failed(self) -> bool:
-        return not self.cut_off_wrong and (self.response is None or bool(self.error))
+        """Whether the call broke down on its way, so that the model's answer is unknown."""
+        return not self.ended and (self.response is None or bool(self.error))
 
     @property
-    def is_cut_off(self) -> bool:
-        return self.error == CUT_OFF
+    def run(self) -> Run:
+        # A harness's line has a seed too, but it only chose the questions.
+        samples = self.temperature != 0 and bool(self.temperature or self.provider)
+        return Run(
+            self.model,
+            self.setup,
+            self.server,
+            self.provider or DEFAULT_PROVIDER,
+            json.dumps(self.request_fields, sort_keys=True),
+            self.fps if self.modality in ("video", None) else None,
+            self.temperature,
+            self.seed if samples else None,
+        )
 
-    def counting_cut_off(self) -> Self:
-        """This reply, as a wrong answer if it was cut off."""
-        return self.model_copy(update={"cut_off_wrong": True}) if self.is_cut_off else self
+    @property
+    def as_failed(self) -> Self:
+        """The reply as a failed call, if it was ended without an answer."""
+        return self.model_copy(update={"ended": None}) if self.ended else self
 
     def line(self) -> str:
         return self.model_dump_json(exclude_defaults=True) + "\n"
 
 
-def with_variants_apart(predictions: Iterable[Prediction]) -> list[Prediction]:
-    """If a model was run in several variants, each is named as a model of its own."""
-    replies = list(predictions)
-    variants = Counter(model for model, _ in {(reply.model, reply.variant) for reply in replies})
-    return [
-        reply.model_copy(update={"model": f"{reply.model}@{reply.variant}"})
-        if variants[reply.model] > 1 and reply.variant
-        else reply
-        for reply in replies
-    ]
+def read_predictions(path: Path, model: str | None = None) -> list[Prediction]:
+    """The replies in a file or a log. `model` names those without one, as the file's name would."""
+    replies = list(_read(path, model or path.stem))
+    answered = {(reply.model, reply.variant): reply for reply in replies if not reply.failed}
+    runs = {reply.run for reply in replies if not reply.failed}
+
+    def in_its_run(reply: Prediction) -> Prediction:
+        """A line may lack its server. A failed call may have had settings that were then mended."""
+        other = answered.get((reply.model, reply.variant), reply)
+        if reply.failed and reply.run not in runs:
+            return reply.model_copy(update=other.model_dump(include=MENDED_FIELDS))
+        is_known = reply.server or not other.server
+        return reply if is_known else reply.model_copy(update={"server": other.server})
+
+    return list(map(in_its_run, replies))
 
 
-def read_predictions(path: Path) -> Iterator[Prediction]:
+def _ending(fields: Fields) -> Fields:
+    """How a reply ended. Formats 2 and 3 said so only in the words of its `error`."""
+    error, text = fields.get("error") or "", fields["response"]
+    if fields.get("ended") or not isinstance(error, str):
+        return {}
+    if stopped := re.fullmatch(r"the server stopped the reply \((.*)\)", error):
+        return ending_of(stopped[1], text, is_blocked=True)
+    if error.startswith("the reply was cut off"):
+        return {"ended": "cut_off"}
+    if error == "the reply was empty" and fields.get("finish"):
+        return {"ended": "empty"}
+    return {} if error else ending_of(fields.get("finish_reason"), text)
+
+
+def _read(path: Path, model: str) -> Iterator[Prediction]:
     for number, read in enumerate(logged_replies(path), 1):
         try:
-            fields = read()
+            fields = {"model": model} | read()
             if "response" not in fields and "error" not in fields:
                 raise KeyError("response")
             if isinstance(fields.get("response"), str | list):
-                text = fields["response"] = text_of(fields["response"])
-                fields["error"] = fields.get("error") or failure(fields.get("finish_reason"), text)
+                fields["response"] = text_of(fields["response"])
+                fields |= _ending(fields)
             prediction = Prediction.model_validate(fields)
+            # Format 3 saved a run under its title.
+            if prediction.model.endswith(suffix := f"@{prediction.variant}"):
+                prediction = prediction.model_copy(
+                    update={"model": prediction.model[: -len(suffix)]}
+                )
             named = prediction.question_id or prediction.clip_id
             if named is None and None in (prediction.split, prediction.index):
                 raise KeyError("clip_id")
@@ -277,6 +307,6 @@ def read_predictions(path: Path) -> Iterator[Prediction]:
             )
             raise ClipsetError(
                 f"{path}, row {number}: `{field}` is missing or wrong. "
-                "A line needs `model`, `response`, and `question_id` or else `clip_id` and `task`."
+                "A line needs `response`, and `question_id` or else `clip_id` and `task`."
             ) from None
         yield prediction

@@ -1,9 +1,10 @@
 """Asking a model many questions at once, in a run that can resume."""
 
 import asyncio
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,19 +19,15 @@ from clipset.evaluate.marking import naming
 from clipset.evaluate.models import Request
 from clipset.evaluate.models.client import Chat, Outcome, check_media
 from clipset.evaluate.models.server import Server
-from clipset.evaluate.predictions import USAGE_FIELDS, Prediction, read_predictions
+from clipset.evaluate.predictions import Prediction, read_predictions
 from clipset.evaluate.prompts import Benchmark
+from clipset.evaluate.run import Run
 from clipset.evaluate.setup import Setup
 from clipset.records import Question
 from clipset.release.manifest import ManifestRow
 
 FAILURES_BEFORE_GIVING_UP = 8
 Call = TypeVar("Call")
-OUTCOME_FIELDS = {
-    "response", "error", "seconds", "input_tokens", "output_tokens", "max_tokens",
-    "max_completion_tokens", "refused", "request_seed", "reasoning_tokens", "cost", "finish",
-    "served_by",
-}  # fmt: skip
 
 
 @dataclass
@@ -108,10 +105,67 @@ def mend_last_line(path: Path) -> None:
     """Drop the half line that a killed run may leave. A whole line only needs its newline."""
     with path.open("rb+") as file:
         data = file.read()
-        if data.endswith(b"}"):
-            file.write(b"\n")
-        elif data[(start := data.rfind(b"\n") + 1) :].startswith(b"{"):
-            file.truncate(start)
+        start = data.rfind(b"\n") + 1
+        if data[start:].startswith(b"{"):
+            try:
+                json.loads(data[start:])
+                file.write(b"\n")
+            except ValueError:
+                file.truncate(start)
+
+
+def earlier_replies(path: Path) -> list[Prediction]:
+    """The replies that earlier commands have added to `path`."""
+    if not path.exists():
+        return []
+    mend_last_line(path)
+    return read_predictions(path)
+
+
+class Resumption:
+    """Which of a run's calls a file of replies has answered already."""
+
+    def __init__(self, out: Path, server: Server, cut_off_wrong: bool) -> None:
+        own = [
+            reply
+            for reply in earlier_replies(out)
+            if reply.model == server.model and not reply.failed
+        ]
+        alike = [reply for reply in own if reply.run.provider == server.provider]
+        self.server = server.continuing((reply.server for reply in alike), out)
+        self._out, self._runs = out, {self._run(reply) for reply in own}
+        # Such a model takes its own temperature, whichever is asked for.
+        self._has_own_temperature = any("temperature" in reply.refused for reply in own)
+        self._done = {
+            self._call(reply)
+            for reply in own
+            if not reply.ended or (cut_off_wrong and not _has_more_room(server, reply))
+        }
+
+    def is_due(self, call: Prediction) -> bool:
+        if self._has_own_temperature:
+            call = call.model_copy(update={"temperature": None})
+        run = self._run(call)
+        if run.seed is not None and run not in self._runs:
+            for other in (o for o in self._runs if replace(o, seed=run.seed) == run):
+                raise ClipsetError(
+                    f"{self._out} holds this run with --seed {other.seed or 0}, so nothing was "
+                    "asked. Give that seed to go on with it, or name another file with --out."
+                )
+        return self._call(call) not in self._done
+
+    def _run(self, reply: Prediction) -> Run:
+        return replace(reply.run, server=reply.server or self.server.identity)
+
+    def _call(self, reply: Prediction) -> object:
+        return self._run(reply), reply.repeat, *_about(reply)
+
+
+def _has_more_room(server: Server, reply: Prediction) -> bool:
+    """Whether --max-tokens was raised since the reply was cut off."""
+    had, has = reply.max_tokens or reply.max_completion_tokens, server.max_tokens
+    # Without the flag, the limit is the server's own, which may be higher or lower.
+    return reply.ended == "cut_off" and (has > had if has and had else has != had)
 
 
 def asked(example: Example) -> dict[str, Any]:
@@ -134,7 +188,6 @@ def run_model(
     out: Path,
     repeats: int = 1,
     *,
-    seed: int | None = None,
     cut_off_wrong: bool = False,
     plan: Iterable[dict[str, Any]] | None = None,
     samples: Mapping[str, int] | None = None,
@@ -151,24 +204,21 @@ def run_model(
             FileLock(out.with_name(f".{out.name}.lock"), timeout=0),
             progress("Asking", total * repeats) as advance,
         ):
-            tally, done = Tally(), _answered(out, cut_off_wrong)
+            tally, earlier = Tally(), Resumption(out, server, cut_off_wrong)
 
             def due(fields: dict[str, Any]) -> list[Prediction]:
                 repeated = (
                     Prediction(
                         **fields,
-                        model=server.model,
+                        **earlier.server.recorded,
                         repeat=repeat,
-                        seed=seed,
+                        repeats=repeats if repeats > 1 else None,
+                        seed=server.seed,
                         sample=(samples or {}).get(fields["task"]),
-                        temperature=server.temperature,
-                        provider=server.provider,
-                        request_fields=server.request_fields,
-                        fps=server.fps,
                     )
                     for repeat in range(repeats)
                 )
-                return [call for call in repeated if not _is_among(call, done)]
+                return list(filter(earlier.is_due, repeated))
 
             def calls() -> Iterator[tuple[Example, Prediction]]:
                 for example in examples:
@@ -184,10 +234,9 @@ def run_model(
 
                 def keep(call: Prediction, outcome: Outcome) -> str | None:
                     prediction = call.model_copy(update=outcome)
-                    prediction = prediction.counting_cut_off() if cut_off_wrong else prediction
                     print(prediction.line(), end="", file=file, flush=True)
                     advance(1)
-                    return prediction.error if prediction.failed else None
+                    return None if prediction.ended and cut_off_wrong else prediction.error
 
                 ask_all(calls(), server, keep, tally, lambda call: call.repeat or 0)
             return tally
@@ -197,49 +246,21 @@ def run_model(
         ) from None
 
 
-def _identity(prediction: Prediction) -> str:
-    of_variant = ("provider", "request_fields", "fps")
-    left_out = {*OUTCOME_FIELDS, *of_variant, "seed", "sample", "cut_off_wrong"}
-    return prediction.model_dump_json(exclude=left_out) + prediction.variant
-
-
-def _is_among(call: Prediction, identities: set[str]) -> bool:
-    no_temperature = call.model_copy(update={"temperature": None})
-    return _identity(call) in identities or _identity(no_temperature) in identities
-
-
 def _announce(due: int, total: int, model: str) -> None:
     resumed = f"; {total - due:,} of {total:,} are already answered" if due < total else ""
     notice(f"This run will make {count(due, 'call')} to {model}{resumed}.")
 
 
-def _answered(out: Path, cut_off_wrong: bool) -> set[str]:
-    """The calls to skip. Earlier cut-offs that now count as wrong are noted in `out`."""
-    if not out.exists():
-        return set()
-    mend_last_line(out)
-    done, cut_off = set(), {}
-    for reply in read_predictions(out):
-        if reply.is_cut_off:
-            cut_off[_identity(reply)] = reply
-        elif not reply.failed:
-            done.add(_identity(reply))
-    if not cut_off_wrong:
-        return done
-    with out.open("a", encoding="utf-8") as file:
-        for identity, reply in cut_off.items():
-            if reply.failed and identity not in done:
-                # The earlier line has the tokens and the cost, which must not count twice.
-                free = reply.model_copy(update=dict.fromkeys(USAGE_FIELDS))
-                file.write(free.counting_cut_off().line())
-    return done | cut_off.keys()
-
-
 def answers_of(
-    server: Server, examples: Iterable[Example], total: int, out: Path
+    server: Server, examples: Iterable[Example], total: int, stem: Path
 ) -> tuple[dict[str, str], Tally]:
-    """Ask a model for labels. They are keyed by the id of their question."""
-    current = {}
+    """Ask a model for labels, by the id of their question. The replies' file starts with `stem`."""
+
+    def file_of(server: Server) -> Path:
+        return stem.with_name(f"{stem.name}-{server.file_stem}.jsonl")
+
+    server = server.as_stored(lambda server: file_of(server).exists())
+    out, current = file_of(server), {}
 
     def noted() -> Iterator[Example]:
         for example in examples:
@@ -251,7 +272,7 @@ def answers_of(
     answers: dict[str, str] = {}
     for reply in read_predictions(out):
         question = current.get(_about(reply))
-        if question and not reply.failed and reply.variant == server.variant:
+        if question and not reply.error and reply.variant == server.variant:
             value = type_of(question).parse(str(reply.response), question).value
             answers |= {question.question_id: value} if value else {}
     return answers, tally

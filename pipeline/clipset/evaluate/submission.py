@@ -8,11 +8,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from clipset.answers import type_of
 from clipset.base.text import count, some
-from clipset.evaluate.marking import QuestionFinder, is_comparable, name_in
-from clipset.evaluate.predictions import Prediction, with_variants_apart
-from clipset.evaluate.prompts import Benchmark, as_shown
+from clipset.evaluate.marking import Mark, mark, off_scale
+from clipset.evaluate.predictions import Prediction
+from clipset.evaluate.prompts import Benchmark
+from clipset.evaluate.run import titles
 from clipset.records import Finding, Question, Record
 from clipset.release.manifest import ManifestRow
 from clipset.release.questions import tested
@@ -34,8 +34,8 @@ FAULTS = {
         "Check that the replies were made on this version, or remove those lines.",
     ),
     "failed": (
-        "Questions whose call failed or was cut off",
-        "Ask them again. --cut-off-wrong counts a cut-off reply as wrong.",
+        "Questions whose call failed",
+        "Run `clipset eval` again, which asks only those.",
     ),
     "not_comparable": (
         "Questions that were answered with other pictures or another prompt",
@@ -66,6 +66,8 @@ class Submission:
     failed: list[str]
     not_comparable: list[str]
     unreadable: list[str]
+    off_scale: list[str]
+    """A message for each run whose places or times seem to be in another unit."""
 
     def ids(self) -> dict[str, list[str]]:
         return {name: getattr(self, name) for name in (*FAULTS, "unreadable")}
@@ -80,6 +82,7 @@ class Submission:
             message = f"The replies are from {len(self.runs)} runs: {some(self.runs)}."
             fix = "Send the replies of one model, in one setup."
             found.append(Finding(check=CHECK, level="fail", message=message, fix=fix))
+        found += [Finding(check=CHECK, level="fail", message=text) for text in self.off_scale]
         if not found:
             message = f"There is one reply to each of {count(self.required, 'question')}."
             found.append(Finding(check=CHECK, level="pass", message=message))
@@ -99,40 +102,27 @@ def read_submission(
     benchmark: Benchmark, rows: list[ManifestRow], predictions: Iterable[Prediction]
 ) -> Submission:
     """Sort the replies. Those to the release's other questions are passed over."""
-    required = {q.question_id: q for q in required_questions(benchmark.questions(rows))}
-    finder, row_of = QuestionFinder(benchmark, rows), {row.clip_id: row for row in rows}
-    answered: dict[str, list[Prediction]] = defaultdict(list)
-    unknown, failed, outdated = set(), set(), set()
-    for reply in with_variants_apart(predictions):
-        _, question = finder.find(reply)
-        if question is None:
-            unknown.add(name_in(reply))
-        elif question.question_id not in required:
-            continue
-        elif not is_comparable(reply, benchmark, question, [row_of[c] for c in question.clip_ids]):
-            outdated.add(question.question_id)
-        elif reply.failed:
-            failed.add(question.question_id)
-        else:
-            answered[question.question_id].append(reply)
-    # A run that was resumed keeps its failed and cut-off calls, before the replies that count.
-    counted = {
-        key: [reply for reply in given if not reply.is_cut_off] or given[-1:]
-        for key, given in answered.items()
-    }
-    runs = {(reply.model, reply.setup) for given in counted.values() for reply in given}
+    questions = benchmark.questions(rows)
+    required = {question.question_id for question in required_questions(questions)}
+    runs, read = mark(benchmark, rows, predictions), defaultdict[str, list[Mark]](list)
+    for run in runs:
+        for key, marks in (run.marks | run.withheld).items():
+            read[key] += marks
+    counted = {key: read[key] for key in required & read.keys()}
+    sent = [run for run in runs if required & {*run.marks, *run.withheld}]
+    failed = {key for run in runs for key in run.failed} & required
+    outdated = {key for run in runs for key in run.not_comparable} & required
     return Submission(
         required=len(required),
-        replies=[given[0] for given in counted.values()],
-        runs=sorted(f"{model!r} ({setup.describe()})" for model, setup in runs),
-        missing=sorted(required.keys() - counted.keys() - failed - outdated),
-        repeated=sorted(key for key, given in counted.items() if len(given) > 1),
-        unknown=sorted(unknown),
+        replies=[marks[0].prediction for marks in counted.values()],
+        runs=sorted(titles(run.run for run in sent).values()),
+        missing=sorted(required - counted.keys() - failed - outdated),
+        repeated=sorted(key for key, marks in counted.items() if len(marks) > 1),
+        unknown=sorted({name for run in runs for name in run.unknown}),
         failed=sorted(failed - counted.keys()),
         not_comparable=sorted(outdated - counted.keys() - failed),
-        unreadable=sorted(
-            key for key, given in counted.items() if _is_unreadable(given[0], required[key])
-        ),
+        unreadable=sorted(key for key, marks in counted.items() if marks[0].is_unreadable),
+        off_scale=list(off_scale(questions, sent)),
     )
 
 
@@ -149,13 +139,6 @@ def total_of(right: Sequence[bool]) -> Total:
     # The nearest step, in whole numbers, so that a half always goes up.
     steps = (200 * sum(right) + step * len(right)) // (2 * step * len(right))
     return Total(n=len(right), accuracy=steps * step / 100, rounded_to=step / 100)
-
-
-def _is_unreadable(reply: Prediction, question: Question) -> bool:
-    if reply.is_cut_off:
-        return False
-    shown = as_shown(question, reply.setup)
-    return type_of(shown).parse(str(reply.response), shown).value is None
 
 
 def _listing(name: str, words: str, ids: list[str]) -> str:

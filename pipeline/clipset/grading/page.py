@@ -266,8 +266,7 @@ def label_by_model(
 
     check_media(server, (prepared.example(question, setup) for question in due))
     examples = (prepared.example(question, setup) for question in due)
-    out = workspace.runs / f"labels-{server.file_stem}.jsonl"
-    replies, tally = answers_of(server, examples, len(due), out)
+    replies, tally = answers_of(server, examples, len(due), workspace.runs / "labels")
     answers = {}
     for question in (question for question in due if question.question_id in replies):
         about, entry = question.question_id, prepared.entry_of[question.clip_id]

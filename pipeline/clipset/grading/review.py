@@ -10,7 +10,7 @@ from clipset.base import files
 from clipset.base.text import fold
 from clipset.building.freshness import expire_report
 from clipset.building.prepared import PreparedDataset
-from clipset.evaluate.predictions import public_name
+from clipset.evaluate.run import public_name
 from clipset.grading.grades import Grade, Grades, grade_files, place_of
 from clipset.grading.session import Grading
 from clipset.grading.sheet import DISMISSED, Remark, gradable

@@ -13,7 +13,7 @@ from av.container import InputContainer
 
 from clipset.errors import MediaError
 from clipset.media.footage import Footage, decoder_of, open_video, read_photo
-from clipset.media.index import NO_TIME, Index, Run
+from clipset.media.index import NO_TIME, FrameRun, Index
 
 
 class Decoded(NamedTuple):
@@ -82,7 +82,7 @@ def _read_by_packet(footage: Footage, index: Index, wanted: list[int], lead: int
 
 
 def _decode_run(
-    container: InputContainer, stream: VideoStream, index: Index, run: Run, wanted: set[int]
+    container: InputContainer, stream: VideoStream, index: Index, run: FrameRun, wanted: set[int]
 ) -> Iterator[VideoFrame]:
     decoder = decoder_of(stream)
     # Only H.264 is safe here: libdav1d keeps its first setting, and in HEVC a

@@ -20,7 +20,7 @@ PACKET = np.dtype([("pts", "<i8"), ("pos", "<i8"), ("size", "<i4"), ("key", "?")
 FRAME = np.dtype([("pts", "<i8"), ("crc", "<u4"), ("key", "?"), ("damaged", "?")])
 
 
-class Run(NamedTuple):
+class FrameRun(NamedTuple):
     """Packets `first` to `last`, in decoding order, of which the first is a keyframe."""
 
     first: int
@@ -51,22 +51,22 @@ class Index:
         shown = np.flatnonzero(~self.table["hidden"])
         return shown[np.argsort(self.table["pts"][shown], kind="stable")]
 
-    def runs(self, frames: list[int], lead: int = 0) -> list[Run]:
+    def runs(self, frames: list[int], lead: int = 0) -> list[FrameRun]:
         """The least that must be decoded to get `frames`, plus `lead` earlier keyframes."""
         packets = np.sort(self.packet_of_frame[frames])
         keys = np.searchsorted(self.keyframes, packets, side="right") - 1
         # In an open GOP, a frame shown before its keyframe also depends on the interval before.
         keys -= self.table["pts"][packets] < self.table["pts"][self.keyframes[keys]]
         firsts = self.keyframes[np.maximum(keys - lead, 0)]
-        runs: list[Run] = []
+        runs: list[FrameRun] = []
         for first, last in sorted(zip(firsts.tolist(), packets.tolist(), strict=True)):
             if runs and first <= runs[-1].last + 1:
-                runs[-1] = Run(runs[-1].first, max(last, runs[-1].last))
+                runs[-1] = FrameRun(runs[-1].first, max(last, runs[-1].last))
             else:
-                runs.append(Run(first, last))
+                runs.append(FrameRun(first, last))
         return runs
 
-    def byte_range(self, run: Run) -> tuple[int, int]:
+    def byte_range(self, run: FrameRun) -> tuple[int, int]:
         packets = self.table[run.first : run.last + 1]
         return int(packets["pos"].min()), int((packets["pos"] + packets["size"]).max())
 

@@ -20,10 +20,9 @@ from clipset.answers import ANSWER_TYPES, type_of
 from clipset.base import files
 from clipset.base.stats import wilson
 from clipset.base.text import fold
-from clipset.evaluate.figures import Gap, Judged
-from clipset.evaluate.predictions import public_name
 from clipset.evaluate.prompts import wording
-from clipset.evaluate.scores import blind_scores
+from clipset.evaluate.run import public_name
+from clipset.evaluate.statistics import Gap, blind_scores
 from clipset.evaluate.table import ResultsTable, TableRow
 from clipset.questions.decisions import REJECTED, REWRITTEN, VETTED
 from clipset.records import Agreement, Finding, Question, Record, Row, Terms
@@ -58,10 +57,10 @@ SAFE_CHECKS = (
 """The checks whose findings never depend on a withheld answer."""
 SAFE_RESULT_FIELDS = (
     "model", "kind", "n", "of", "partial", "groups", "setup", "method", "full_run", "usage",
-    "cut_off_wrong", "drafted", "vetted",
+    "cut_off_wrong", "missing_replies", "drafted", "vetted", "baseline", "provider", "settings",
+    "fps",
 )  # fmt: skip
 SAFE_TABLE_FIELDS = ("n", "groups", "tasks", "splits", "judge", "filter_models")
-SAFE_DETAILS = ("kind", "providers", "fps")
 DIGITS = 9
 """Rounding hides the order in which the marks were added up."""
 
@@ -238,23 +237,9 @@ class PrivateText(Record):
     """Cells of the sheet's unpublished columns."""
 
 
-class RunDetails(Record):
-    """What the card says of a run, beside its row of the results table."""
-
-    kind: str | None = None
-    """`student` or `program`. None for a vision-language model."""
-    providers: list[str] = []
-    fps: list[float] = []
-    recall: dict[str, float] = {}
-    metrics: dict[str, float] = {}
-    judge: Judged | None = None
-
-
 class TaskResults(Record):
     task: str
     table: ResultsTable
-    details: dict[str, RunDetails] = {}
-    """By the name of a row. Ablations and baselines have none."""
     is_withheld: bool = False
 
 
@@ -334,7 +319,7 @@ def only_totals(results: TaskResults, chance: float | None) -> TaskResults:
     totals = {row.model: _total(row) for row in table.all_rows if row.interval}
     references = [_with_gap(totals[row.model], totals) for row in table.references if row.interval]
     references += [
-        TableRow(**_copied(row, SAFE_RESULT_FIELDS), accuracy=chance, interval=None)
+        TableRow(**_copied(row, SAFE_RESULT_FIELDS), accuracy=chance)
         for row in table.references
         if row.kind == "chance" and chance is not None
     ]
@@ -347,10 +332,6 @@ def only_totals(results: TaskResults, chance: float | None) -> TaskResults:
             references=references,
             pairs=[],
         ),
-        details={
-            name: RunDetails(**_copied(details, SAFE_DETAILS))
-            for name, details in results.details.items()
-        },
         is_withheld=True,
     )
 
@@ -375,5 +356,5 @@ def _with_gap(row: TableRow, totals: dict[str, TableRow]) -> TableRow:
     if not full or full.partial or row.partial:
         return row
     gap = full.accuracy - row.accuracy
-    paired = Gap(n=row.n, accuracy=row.accuracy, own_accuracy=full.accuracy, gap=gap, interval=None)
+    paired = Gap(n=row.n, accuracy=row.accuracy, own_accuracy=full.accuracy, gap=gap)
     return row.model_copy(update={"gap": paired})

@@ -15,7 +15,7 @@ from clipset.project.releases import pushed_versions
 from clipset.publish.faces import refuse_faces
 from clipset.publish.gate import Contents
 from clipset.records import Record
-from clipset.release.diff import Diff, compare
+from clipset.release.diff import Diff, diff_of
 from clipset.release.info import INFO, MANIFEST, PAGES, QUESTIONS, version_key
 from clipset.release.reader import Release
 
@@ -166,7 +166,7 @@ def _check_succession(previous: Release, release: Release, new_key: bool) -> Dif
             f"Version {old.version} was made with another id key, so every clip id would change. "
             "Restore .clipset/id.key or set CLIPSET_ID_KEY, or push with --new-key."
         )
-    changes = compare(previous, release)
+    changes = diff_of(previous, release)
     major, minor, _ = version_key(new.version)
     if version_key(old.version)[:2] == (major, minor) and changes.alters_scores:
         raise ClipsetError(
@@ -240,7 +240,7 @@ def _rehearse_offline(workspace: Workspace, release: Release) -> Receipt:
         upload=sorted(name for name in here if there.get(name) != here[name]),
         delete=sorted(there.keys() - here.keys()),
         compared_with=previous.info.version if previous else None,
-        changes=compare(previous, release) if previous else None,
+        changes=diff_of(previous, release) if previous else None,
         asked_hub=False,
     )
 

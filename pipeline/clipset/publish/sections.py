@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 from clipset.base.console import notice
 from clipset.base.text import count, some
-from clipset.evaluate.table import Figure, ResultsTable, TableRow
-from clipset.evaluate.table.cells import EMPTY, accuracy, caption, grid, heading, label
+from clipset.evaluate.statistics import Figure
+from clipset.evaluate.table import ResultsTable, TableRow
+from clipset.evaluate.table.cells import EMPTY, caption, grid, heading, label
 from clipset.publish.gate import TaskResults
 from clipset.records import Record
-from clipset.release.diff import Comparable, compare, content_digest
+from clipset.release.diff import Comparable, content_digest, diff_of
 from clipset.release.info import version_key
 from clipset.release.reader import Release
 
@@ -61,19 +62,20 @@ def _main(results: TaskResults) -> Section:
 
 
 def _notes_on_runs(results: TaskResults) -> Iterator[str]:
-    if results.is_withheld and results.details:
+    rows = results.table.all_rows
+    if results.is_withheld and any(row.setup for row in rows):
         yield (
             "The answers are withheld, so only the total of each run is given. Its interval "
             "counts a group as one question."
         )
-    for row in results.table.all_rows:
-        if (details := results.details.get(row.model)) and details.kind:
+    for row in rows:
+        if row.baseline:
             grown = " Its method describes the clips that it answered; others were added since."
             yield (
-                f"{row.model} is a {details.kind}, and not a vision-language model."
+                f"{row.model} is a {row.baseline}, and not a vision-language model."
                 + (grown if row.partial else "")
             )
-    if judge := next((run.judge for run in results.details.values() if run.judge), None):
+    if judge := next((row.judge for row in rows if row.judge), None):
         checked = (
             f"On a random sample, graded without seeing its verdicts, it "
             f"{judge.agreement.describe()}."
@@ -89,14 +91,14 @@ def _notes_on_runs(results: TaskResults) -> Iterator[str]:
 def _runs(results: TaskResults) -> Section:
     lines = []
     for row in results.table.all_rows:
-        if details := results.details.get(row.model):
-            shares = [*list(details.recall.items())[:MOST_RECALLS], *details.metrics.items()]
+        if row.setup and not row.full_run:
+            shares = [*list(row.recall.items())[:MOST_RECALLS], *row.headline_metrics().items()]
             figures = ", ".join(f"{name} {share:.1%}" for name, share in shares)
-            rates = ", ".join(f"{rate:g}" for rate in details.fps)
-            cells = [row.setup, ", ".join(details.providers), rates]
+            cells = [row.setup, row.provider, row.settings, f"{row.fps:g}" if row.fps else None]
             cells.append(f"{figures} (partial)" if figures and row.partial else figures)
             lines.append([label(row), *(cell or EMPTY for cell in cells)])
-    header = ["Model", "Shown", "Provider", "Frames a second", "Recall by class, and other metrics"]
+    header = ["Model", "Shown", "Provider", "Settings", "Frames a second"]
+    header.append("Recall by class, and other metrics")
     return Section("How each model was run", header, lines, [], len(header))
 
 
@@ -110,25 +112,19 @@ def _ablations(table: ResultsTable) -> Section:
         for row in rows
         if row.gap and row.gap.invites_unclear
     ]
-    notes += [
-        f"{row.model} has {count(row.cut_off_wrong, 'cut-off reply', 'cut-off replies')}, "
-        "counted as wrong."
-        for row in rows
-        if row.cut_off_wrong
-    ]
+    if any(row.cut_off_wrong for row in rows):
+        notes.append("A reply that was cut off counts as wrong.")
     lines = [[str(row.full_run), str(row.setup), *_compared(row)] for row in rows]
     return Section("Ablations", header, lines, notes, text_columns=2)
 
 
 def _compared(row: TableRow) -> list[str]:
     if not (gap := row.gap):
-        return [accuracy(row), EMPTY, EMPTY, EMPTY]
-    ablated, full = (
-        Figure(n=gap.n, of=row.of, partial=gap.n < row.of, accuracy=share or 0, interval=None)
-        for share in (gap.accuracy, gap.own_accuracy)
-    )
+        return [row.describe(), EMPTY, EMPTY, EMPTY]
+    ablated = row.model_copy(update={"n": gap.n, "accuracy": gap.accuracy})
+    full = Figure(n=gap.n, of=row.of, partial=gap.partial, accuracy=gap.own_accuracy)
     interval = " to ".join(f"{100 * end:+.1f}" for end in gap.interval or ())
-    return [accuracy(ablated), accuracy(full), f"{100 * gap.gap:+.1f}", interval or EMPTY]
+    return [ablated.describe(), full.describe(), f"{100 * gap.gap:+.1f}", interval or EMPTY]
 
 
 def _by_tag(table: ResultsTable) -> Iterator[Section]:
@@ -143,7 +139,7 @@ def _by_tag(table: ResultsTable) -> Iterator[Section]:
                 "" if start else f"By {tag}",
                 ["Model", *(heading(alone, column) for column in shown)],
                 [
-                    [label(row), *(accuracy(cell) if cell else EMPTY for cell in line)]
+                    [label(row), *(cell.describe() if cell else EMPTY for cell in line)]
                     for row, line in zip(rows, cells, strict=True)
                 ],
                 [],
@@ -203,7 +199,7 @@ def _follows(version: str, saved: dict[str, VersionChange]) -> bool:
 
 
 def _change(old: Comparable, new: Comparable) -> VersionChange:
-    diff = compare(old, new)
+    diff = diff_of(old, new)
     had, has = ({q.question_id: q.answer is not None for q in r.questions} for r in (old, new))
     # An answer that is withheld on either side must not count as changed, nor as unchanged.
     relabelled = {

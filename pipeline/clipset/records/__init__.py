@@ -1,5 +1,6 @@
 """The records that pass from stage to stage."""
 
+from clipset.answers.reading import UNCLEAR
 from clipset.base.record import Record
 from clipset.records.clip import (
     CLIP_ID,
@@ -20,7 +21,6 @@ from clipset.records.clip import (
 from clipset.records.finding import Finding, Level
 from clipset.records.label import (
     PROVISIONAL_ORIGINS,
-    UNCLEAR,
     UNSETTLED,
     Agreement,
     Claim,

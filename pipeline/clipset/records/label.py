@@ -4,10 +4,11 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from clipset.answers.reading import UNCLEAR
 from clipset.base.record import Record
 
 LabelOrigin = Literal["human", "model", "source", "generated", "assumed", "unstated"]
-UNCLEAR, UNSETTLED = "unclear", "unsettled"
+UNSETTLED = "unsettled"
 PROVISIONAL_ORIGINS = ("assumed", "model")
 Rule = Literal["construction", "settlement", "stated", "source", "assume"]
 

@@ -62,7 +62,7 @@ class Diff(Record):
         return ", ".join(str(part) for part in parts if part)
 
 
-def compare(old: Comparable, new: Comparable) -> Diff:
+def diff_of(old: Comparable, new: Comparable) -> Diff:
     before, after = ({row.clip_id: row for row in release.rows} for release in (old, new))
     shared = sorted(before.keys() & after.keys())
     tasks = list(new.info.tasks | old.info.tasks)

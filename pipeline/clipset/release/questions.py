@@ -30,6 +30,8 @@ def _needs(question: Question, field: str) -> bool:
 
 
 def _value(question: Question, field: str) -> object:
+    if field == "clip_seconds" and not question.tolerance_sec:
+        return None  # The manifest has it.
     value = getattr(question, field)
     return (list(value) or None) if isinstance(value, Sequence) else value
 

@@ -28,8 +28,9 @@ from clipset.evaluate.examples import Example, Selection
 from clipset.evaluate.harnesses import SUFFIXES
 from clipset.evaluate.models import Medium, text_of
 from clipset.evaluate.models.server import Server
-from clipset.evaluate.predictions import Prediction, public_name
+from clipset.evaluate.predictions import Prediction
 from clipset.evaluate.prompts import Benchmark, fields_for
+from clipset.evaluate.run import public_name
 from clipset.evaluate.runner import Tally, answers_of, asked
 from clipset.evaluate.setup import Options, Setup
 from clipset.grading.grades import Grade, place_of
@@ -267,9 +268,7 @@ def _teacher_labels(
         Example.on_disk(benchmark, question, [rows[question.clip_id]], setup, folder)
         for question in asked.values()
     )
-    answers, tally = answers_of(
-        teacher, examples, len(clips), folder / f"teacher-{teacher.file_stem}.jsonl"
-    )
+    answers, tally = answers_of(teacher, examples, len(clips), folder / "teacher")
     if tally.failed:
         raise ClipsetError(
             f"{count(tally.failed, 'call')} to the teacher failed ({tally.last_error}). "

@@ -19,7 +19,7 @@ from clipset.evaluate.judge import (
 )
 from clipset.evaluate.models.server import Server
 from clipset.evaluate.runner import Tally, mend_last_line
-from clipset.evaluate.scores import by_task
+from clipset.evaluate.statistics import Scope
 from clipset.grading.session import GRADER_NAME
 from clipset.release.reader import Release
 from clipset.results.runs import mark_files, verdict_folders
@@ -43,7 +43,7 @@ class JudgeQueue:
         workspace, cases, runs = owner_of(release), {}, []
         for folder, replies in verdict_folders(workspace, paths).items():
             benchmark, marked = mark_files(release, workspace, replies, question, coordinates)
-            cases[folder] = cases_of(marked, by_task(benchmark, release.rows), folder.secret)
+            cases[folder] = cases_of(marked, Scope(benchmark.listed), folder.secret)
             runs += marked
         if not any(run.marks for run in runs):
             if any(run.withheld for run in runs):

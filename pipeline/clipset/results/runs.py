@@ -19,6 +19,7 @@ from clipset.evaluate.marking import (
     conventions_in_doubt,
     mark,
     name_in,
+    off_scale,
     read_in,
     without_flagged,
 )
@@ -26,16 +27,16 @@ from clipset.evaluate.models.client import check_media
 from clipset.evaluate.models.server import Server
 from clipset.evaluate.predictions import Prediction, read_predictions
 from clipset.evaluate.prompts import Benchmark
-from clipset.evaluate.runner import Tally, fields_of, run_model
+from clipset.evaluate.runner import Tally, earlier_replies, fields_of, run_model
 from clipset.evaluate.scores import FAILURES_SHOWN, ranks_in_doubt, score
-from clipset.evaluate.setup import DEFAULT_COORDINATES, Options
+from clipset.evaluate.setup import Options
 from clipset.evaluate.submission import Submission, Total, read_submission, total_of
 from clipset.project import Workspace
-from clipset.records import Question, Row, question_id
+from clipset.records import Row, question_id
 from clipset.records.finding import faults_named
 from clipset.release.info import INFO
 from clipset.release.reader import Release
-from clipset.results.summary import project_verdicts
+from clipset.results.summary import project_verdicts, saved_files
 
 
 def score_files(
@@ -47,8 +48,9 @@ def score_files(
     by: Sequence[str] = (),
     all_failures: bool = False,
     coordinates: str | None = None,
-    cut_off_wrong: bool = False,
+    cut_off_wrong: bool = True,
     without: Sequence[str] = (),
+    model: str | None = None,
 ) -> Scores:
     faults = faults_named(without, "--without")
     workspace = owner_of(release)
@@ -58,7 +60,9 @@ def score_files(
             "Change to its folder."
         )
     rows = release.rows
-    benchmark, runs = mark_files(release, workspace, paths, question, coordinates, cut_off_wrong)
+    benchmark, runs = mark_files(
+        release, workspace, paths, question, coordinates, cut_off_wrong, model
+    )
     verdicts = Verdicts.read(list(verdict_folders(workspace, paths)))
     if workspace and not verdicts and any(f.current.exists() for f in verdict_folders(None, paths)):
         notice(
@@ -70,8 +74,14 @@ def score_files(
     for tasks in scores.values():
         for task, result in tasks.items():
             tasks[task] = result.model_copy(update={"without": faults})
-    doubts = conventions_in_doubt(benchmark.questions(rows), runs) if benchmark.has_places else ()
-    for warning in (*doubts, *ranks_in_doubt(scores)):
+    misread = list(off_scale(benchmark.listed, runs))
+    if save and misread:
+        raise ClipsetError(f"Nothing was saved. {' '.join(misread)}")
+    for warning in (
+        *misread,
+        *conventions_in_doubt(benchmark.listed, runs),
+        *ranks_in_doubt(scores),
+    ):
         notice(warning)
     hidden = {q.question_id: q.split for q in release.questions if q.answer is None}
     if splits := sorted({hidden[key] for run in runs for key in run.marks if key in hidden}):
@@ -87,27 +97,32 @@ def mark_files(
     paths: Sequence[Path],
     question: str | None,
     coordinates: str | None,
-    cut_off_wrong: bool = False,
+    cut_off_wrong: bool = True,
+    model: str | None = None,
 ) -> tuple[Benchmark, list[MarkedRun]]:
     """Mark the replies in `paths`. The owner's workspace supplies the withheld answers."""
     benchmark = benchmark_of(release, question)
     rows = release.rows
     if workspace and any(asked.answer is None for asked in release.questions):
-        benchmark = replace(benchmark, listed=with_withheld_answers(workspace, release))
-    runs = mark(benchmark, rows, read_replies(benchmark, paths, coordinates, cut_off_wrong))
+        benchmark = with_withheld_answers(benchmark, workspace, release)
+    runs = mark(benchmark, rows, read_replies(benchmark, paths, coordinates, cut_off_wrong, model))
     if not runs:
         raise ClipsetError(f"There are no replies in {', '.join(map(str, paths))}.")
     return benchmark, runs
 
 
 def read_replies(
-    benchmark: Benchmark, paths: Sequence[Path], coordinates: str | None, cut_off_wrong: bool
+    benchmark: Benchmark,
+    paths: Sequence[Path],
+    coordinates: str | None,
+    cut_off_wrong: bool,
+    model: str | None = None,
 ) -> Iterator[Prediction]:
     if coordinates:
         Options.parse(coordinates=coordinates)
-    replies = (prediction for path in paths for prediction in read_predictions(path))
-    if cut_off_wrong:
-        replies = (prediction.counting_cut_off() for prediction in replies)
+    replies = (prediction for path in paths for prediction in read_predictions(path, model))
+    if not cut_off_wrong:
+        replies = (prediction.as_failed for prediction in replies)
     if benchmark.has_places:
         replies = (read_in(prediction, coordinates) for prediction in replies)
     return replies
@@ -129,7 +144,9 @@ def verdict_folders(
     return dict(beside)
 
 
-def with_withheld_answers(workspace: Workspace, release: Release) -> list[Question]:
+def with_withheld_answers(
+    benchmark: Benchmark, workspace: Workspace, release: Release
+) -> Benchmark:
     known: dict[str, Row] = {}
     if release.info.format < 2:
         # Only puzzles were withheld, and the plan has their answers.
@@ -152,41 +169,40 @@ def with_withheld_answers(workspace: Workspace, release: Release) -> list[Questi
     if not known and workspace.withheld.is_file():
         notice("This release is not the project's latest, so the latest answers are used.")
         known = files.read_cached_json(workspace.withheld)
-    return [
-        replace(question, **known.get(question.question_id, {})) for question in release.questions
-    ]
+    listed = [replace(q, **known.get(q.question_id, {})) for q in benchmark.listed]
+    return replace(benchmark, listed=listed)
 
 
 def _save(workspace: Workspace, runs: list[MarkedRun]) -> None:
-    """Save one file for each model, task and setup. New replies replace a clip's earlier ones."""
+    """Keep one file for each run and task. New replies replace a question's earlier ones."""
     with workspace.locked():
+        saved = {path: read_predictions(path) for path in saved_files(workspace)}
         for run in (run for run in runs if run.marks):
-            # Replies that are read again in another convention replace their earlier reading.
-            asked = run.setup.as_asked.coordinates
-            unlisted = (
-                run.setup.option_seed,
-                None if asked == DEFAULT_COORDINATES else asked,
-            )
-            given: list[object] = [part for part in unlisted if part is not None]
-            given += [f"frames {run.setup.max_frames}"] if run.setup.max_frames else []
-            # A blind run with the earlier prompt keeps its file, and a new one takes another.
-            given += ["must guess"] if run.setup.is_blind and not run.setup.invites_unclear else []
-            given += ["eval.yaml"] if run.setup.inspect_prompt else []
-            setup = files.digest(run.model, run.setup, *given)[:8]
-            path = workspace.scores / f"{slug(run.model)}-{run.task}-{setup}.jsonl"
-            earlier = read_predictions(path) if path.exists() else ()
-            new = [marked.prediction for marks in run.marks.values() for marked in marks]
+            new = [mark.prediction for mark in run.all_marks]
+            name = f"{slug(run.model)}-{run.task}-{files.digest(new[0].line(), run.run)[:8]}.jsonl"
+            holding = [path for path in saved if any(_is_of(run, old) for old in saved[path])]
             replaced = set(map(name_in, new))
-            kept = [reply for reply in earlier if name_in(reply) not in replaced] + new
-            kept.sort(key=lambda reply: (str(reply.clip_id), str(reply.question_id)))
-            files.write(path, "".join(reply.line() for reply in kept), durable=True)
+            for path in holding or [workspace.scores / name]:
+                kept = [
+                    old.model_copy(update={"server": run.run.server}) if _is_of(run, old) else old
+                    for old in saved.get(path, ())
+                    if not (_is_of(run, old) and name_in(old) in replaced)
+                ]
+                saved[path], new = kept + new, []
+                saved[path].sort(key=lambda reply: (str(reply.clip_id), str(reply.question_id)))
+                files.write(path, "".join(reply.line() for reply in saved[path]), durable=True)
+
+
+def _is_of(run: MarkedRun, saved: Prediction) -> bool:
+    """Whether a saved reply belongs to this run, also if it was read in another convention."""
+    return saved.task == run.task and saved.model == run.model and run.run.continues(saved.run)
 
 
 def check_replies(
     release: Release,
     paths: Sequence[Path],
     coordinates: str | None = None,
-    cut_off_wrong: bool = False,
+    cut_off_wrong: bool = True,
 ) -> Submission:
     benchmark = benchmark_of(release)
     replies = read_replies(benchmark, paths, coordinates, cut_off_wrong)
@@ -197,7 +213,7 @@ def score_total(
     release: Release,
     paths: Sequence[Path],
     coordinates: str | None = None,
-    cut_off_wrong: bool = False,
+    cut_off_wrong: bool = True,
 ) -> Total:
     """The rounded accuracy of a complete submission. No judge is used, and nothing is saved."""
     submission = check_replies(release, paths, coordinates, cut_off_wrong)
@@ -209,7 +225,7 @@ def score_total(
     if any(question.answer is None for question in release.questions):
         if not (workspace := owner_of(release)):
             raise AnswersWithheld
-        benchmark = replace(benchmark, listed=with_withheld_answers(workspace, release))
+        benchmark = with_withheld_answers(benchmark, workspace, release)
     runs = mark(benchmark, release.rows, submission.replies)
     right = [marks[0].right for run in runs for marks in run.marks.values()]
     if len(right) < submission.required:
@@ -236,24 +252,38 @@ def evaluate_model(
     repeats: int = 1,
     ablate: bool = False,
     out: Path | None = None,
-    cut_off_wrong: bool = False,
+    cut_off_wrong: bool = True,
 ) -> Evaluation:
     selection = Selection(release, options)
     check_media(server, selection.examples())
     ablations = selection.ablations() if ablate else []
-    name = f"{server.file_stem}-t{server.temperature:g}.jsonl"
-    out = out or Path("runs", slug(release.info.name), name)
+
+    def file_of(server: Server) -> Path:
+        temperature = "" if server.temperature is None else f"-t{server.temperature:g}"
+        return out or Path(
+            "runs", slug(release.info.name), f"{server.file_stem}{temperature}.jsonl"
+        )
+
+    def has_replies(server: Server) -> bool:
+        ours = server.model, server.variant, server.temperature
+        return any(
+            (r.model, r.variant, r.temperature) == ours for r in earlier_replies(file_of(server))
+        )
+
+    server = server.as_stored(has_replies)
+    out = file_of(server)
     calls = run_model(
         selection.examples(ablations),
         selection.calls(ablations),
         server,
         out,
         repeats,
-        seed=options.seed,
         cut_off_wrong=cut_off_wrong,
         samples=selection.samples(),
         plan=(fields_of(selection.benchmark, *call) for call in selection.planned(ablations)),
     )
     replied = calls.answered or calls.resumed
-    scores = score_files(release, [out], question=options.question) if replied else {}
+    if not replied:
+        return Evaluation(out, calls, {})
+    scores = score_files(release, [out], question=options.question, cut_off_wrong=cut_off_wrong)
     return Evaluation(out, calls, scores)

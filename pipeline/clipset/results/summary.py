@@ -4,23 +4,24 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import chain, zip_longest
+from pathlib import Path
 
 from clipset.base import files
 from clipset.base.text import one_line
 from clipset.building.prepared import PreparedDataset
 from clipset.building.rows import set_per_task
 from clipset.errors import SettingsError
-from clipset.evaluate.figures import Score
 from clipset.evaluate.judge import VerdictFolder, Verdicts
 from clipset.evaluate.marking import MarkedRun, mark
-from clipset.evaluate.predictions import public_names, read_predictions
+from clipset.evaluate.predictions import read_predictions
 from clipset.evaluate.prompts import Benchmark, as_shown
-from clipset.evaluate.scores import blind_scores, score
-from clipset.evaluate.table import Figure, ResultsTable, TableRow
-from clipset.evaluate.table.building import GUESS_NAMES, Vote, pooled, results_table
+from clipset.evaluate.run import titles
+from clipset.evaluate.statistics import Scope
+from clipset.evaluate.table import ResultsTable
+from clipset.evaluate.table.building import Vote, guess_rows, results_table
 from clipset.grading.review import Flagged
 from clipset.project import Workspace
-from clipset.publish.gate import QuotedFailure, RunDetails, TaskResults, only_totals, public_chances
+from clipset.publish.gate import QuotedFailure, TaskResults, only_totals, public_chances
 from clipset.publish.leaks import LeakFinder
 from clipset.questions.decisions import MODEL_JOINER, Vetted
 from clipset.records import Question
@@ -32,21 +33,21 @@ from clipset.release.questions import tested
 from clipset.results.difficulty import rate
 
 MOST_TAG_VALUES = 24
-BLIND_KEYS = {"constant": "constant", "chance": "random"}
-"""What `blind_scores` calls each kind of baseline row."""
 MOST_QUOTED, LONGEST_REPLY = 5, 300
+
+
+def saved_files(workspace: Workspace) -> list[Path]:
+    names = (name for name in files.walk(workspace.scores) if name.endswith(".jsonl"))
+    return [workspace.scores / name for name in names]
 
 
 def saved_runs(
     workspace: Workspace, rows: list[ManifestRow], benchmark: Benchmark
 ) -> list[MarkedRun]:
     """Mark the saved replies against the current rows. Replies to removed tasks are ignored."""
-    paths = (
-        workspace.scores / name for name in files.walk(workspace.scores) if name.endswith(".jsonl")
-    )
     saved = (
         prediction
-        for path in paths
+        for path in saved_files(workspace)
         for prediction in read_predictions(path)
         if not prediction.task or prediction.task in benchmark.task_names
     )
@@ -81,44 +82,17 @@ def task_results(
 ) -> list[TaskResults]:
     """The results of each task on the tested split, with all that a withheld one keeps private."""
     rows = tested_rows(rows)
-    clips, questions = {row.clip_id for row in rows}, benchmark.questions(rows)
-    names = public_names({run.model for run in runs})
-    parts = [replace(run.on(clips), model=names[run.model]) for run in runs]
-    parts = [part for part in parts if part.marks]
-    return [
-        _of_task(benchmark, rows, asked, [p for p in parts if p.task == task], verdicts, people)
-        for task in benchmark.task_names
-        if (asked := [question for question in questions if question.task == task])
-    ]
+    of_task = Scope(benchmark.questions(rows)).divided(lambda question: question.task)
 
+    def table(task: str) -> ResultsTable:
+        if not (own := [part for run in runs if (part := run.on(of_task[task])).marks]):
+            return _baselines_alone(task, of_task[task])
+        by = _tags(list(of_task[task].values()))
+        return results_table(
+            benchmark, rows, own, by=by, verdicts=verdicts, ablations=True, people=people
+        )
 
-def _of_task(
-    benchmark: Benchmark,
-    rows: list[ManifestRow],
-    asked: list[Question],
-    runs: list[MarkedRun],
-    verdicts: Verdicts | None,
-    people: Sequence[Vote],
-) -> TaskResults:
-    task = asked[0].task
-    if not runs:
-        return TaskResults(task=task, table=_baselines_alone(asked))
-    table = results_table(
-        benchmark,
-        rows,
-        runs,
-        tasks=[task],
-        by=_tags(asked),
-        verdicts=verdicts,
-        ablations=True,
-        people=people,
-    )
-    named = pooled(runs, asked, ablations=False)
-    details = {
-        name: _details(named[name], tasks[task])
-        for name, tasks in score(benchmark, rows, runs, verdicts=verdicts).items()
-    }
-    return TaskResults(task=task, table=table, details=details)
+    return [TaskResults(task=t, table=table(t)) for t in benchmark.task_names if t in of_task]
 
 
 def _tags(questions: list[Question]) -> list[str]:
@@ -127,39 +101,15 @@ def _tags(questions: list[Question]) -> list[str]:
     return [tag for tag in tags if 1 < len({q.tags.get(tag) for q in questions}) <= MOST_TAG_VALUES]
 
 
-def _details(run: MarkedRun, figures: Score) -> RunDetails:
-    replies = [mark.prediction for marks in run.marks.values() for mark in marks]
-    return RunDetails(
-        kind=replies[-1].kind,
-        providers=sorted({reply.provider for reply in replies if reply.provider}),
-        fps=sorted({reply.fps for reply in replies if reply.fps}),
-        recall=figures.recall,
-        metrics=figures.headline_metrics(),
-        judge=figures.judge,
-    )
-
-
-def _baselines_alone(asked: list[Question]) -> ResultsTable:
-    shares, n, groups = blind_scores(asked), len(asked), len({q.group for q in asked})
-    whole = Figure(n=n, of=n, partial=False, accuracy=0, interval=None)
-    references = [
-        TableRow(
-            **dict(whole) | {"accuracy": shares[BLIND_KEYS[kind]]},
-            model=name,
-            kind=kind,
-            groups=groups,
-        )
-        for kind, name in GUESS_NAMES.items()
-    ]
-    splits = list(dict.fromkeys(question.split for question in asked))
+def _baselines_alone(task: str, asked: Scope) -> ResultsTable:
     return ResultsTable(
         rows=[],
-        references=references,
+        references=guess_rows(asked, list(asked), len(asked)),
         pairs=[],
-        n=n,
-        groups=groups,
-        tasks=[asked[0].task],
-        splits=splits,
+        n=len(asked),
+        groups=len(set(asked.groups(asked))),
+        tasks=[task],
+        splits=list(asked.divided(lambda question: question.split)),
     )
 
 
@@ -189,13 +139,13 @@ def quoted_failures(
     runs: list[MarkedRun], questions: list[Question], leaks: LeakFinder
 ) -> list[QuotedFailure]:
     """A few failures on `questions`, from each model in turn. Pass no withheld question."""
-    names = public_names({run.model for run in runs})
+    names = titles((run.run for run in runs), public=True)
     by_key = {question.question_id: question for question in questions}
     seeing = sorted(
         (run for run in runs if run.saw_clip),
-        key=lambda run: (names[run.model], run.task, run.setup.describe()),
+        key=lambda run: (names[run.run], run.task),
     )
-    turns = zip_longest(*(_failures(run, names[run.model], by_key, leaks) for run in seeing))
+    turns = zip_longest(*(_failures(run, names[run.run], by_key, leaks) for run in seeing))
     quoted: dict[str, QuotedFailure] = {}
     for failure in filter(None, chain.from_iterable(turns)):
         quoted.setdefault(failure.question_id, failure)
@@ -210,7 +160,7 @@ def _failures(
     for key, marks in run.marks.items():
         question = questions.get(key)
         wrong = next((mark.prediction for mark in marks if not mark.right), None)
-        if not question or not wrong or wrong.kind or wrong.is_cut_off:
+        if not question or not wrong or wrong.kind or wrong.ended:
             continue
         whole = one_line(str(wrong.response))
         reply = whole if len(whole) <= LONGEST_REPLY else f"… {whole[-LONGEST_REPLY:]}"

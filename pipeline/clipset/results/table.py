@@ -1,7 +1,6 @@
 """`clipset table`: from files of replies, and the project's grades, to a results table."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,8 +10,8 @@ from clipset.base.text import count, fold, shows_withheld, some
 from clipset.building.releases import owner_of
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.judge import Verdicts
-from clipset.evaluate.marking import MarkedRun, conventions_in_doubt
-from clipset.evaluate.predictions import public_names
+from clipset.evaluate.marking import MarkedRun, conventions_in_doubt, off_scale
+from clipset.evaluate.run import titles
 from clipset.evaluate.table import ResultsTable
 from clipset.evaluate.table.building import Vote, results_table
 from clipset.grading.grades import grade_files
@@ -79,17 +78,15 @@ def table_of_files(
     *,
     question: str | None = None,
     coordinates: str | None = None,
-    cut_off_wrong: bool = False,
+    cut_off_wrong: bool = True,
     **choices: Any,
 ) -> ResultsTable:
     """`choices` are passed to `results_table`."""
     workspace = owner_of(release)
     benchmark, runs = mark_files(release, workspace, paths, question, coordinates, cut_off_wrong)
     questions = benchmark.questions(release.rows)
-    names = public_names({run.model for run in runs})
-    runs = [replace(run, model=names[run.model]) for run in runs]
     _tell_of_unscored(runs)
-    for warning in conventions_in_doubt(questions, runs) if benchmark.has_places else ():
+    for warning in (*off_scale(questions, runs), *conventions_in_doubt(questions, runs)):
         notice(warning)
     table = results_table(
         benchmark,
@@ -111,15 +108,19 @@ def table_of_files(
 
 
 def _tell_of_unscored(runs: list[MarkedRun]) -> None:
+    title = titles((run.run for run in runs), public=True)
     for run in runs:
+        if run.repeated:
+            repeated = count(len(run.repeated), "question")
+            notice(f"{title[run.run]} answered {repeated} more often than others. All count.")
         reasons = {
-            "failed": run.failed,
+            "failed": run.failed.total(),
             "not in this release": len(run.unknown),
-            "made on other pictures or prompts": len(run.not_comparable),
+            "made on other pictures or prompts": run.outdated,
             "with withheld answers": len(run.withheld),
         }
         if unscored := [f"{number:,} {reason}" for reason, number in reasons.items() if number]:
-            notice(f"Replies of {run.model} on {run.task} left out: {', '.join(unscored)}.")
+            notice(f"Replies of {title[run.run]} on {run.task} left out: {', '.join(unscored)}.")
 
 
 def _people(workspace: Workspace, questions: list[Question]) -> list[Vote]:

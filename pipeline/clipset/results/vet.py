@@ -11,7 +11,8 @@ from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.examples import setup_for
 from clipset.evaluate.marking import MarkedRun, mark, read_in
 from clipset.evaluate.models.server import Server
-from clipset.evaluate.predictions import public_name, read_predictions
+from clipset.evaluate.predictions import read_predictions
+from clipset.evaluate.run import public_name
 from clipset.evaluate.runner import Tally
 from clipset.evaluate.setup import Ablation, Options
 from clipset.grading import review
@@ -87,7 +88,7 @@ def _marked(prepared: PreparedDataset, paths: Sequence[Path]) -> list[MarkedRun]
     for path in paths:
         replies = read_predictions(path)
         if benchmark.has_places:
-            replies = (read_in(reply, None) for reply in replies)
+            replies = [read_in(reply, None) for reply in replies]
         runs = mark(benchmark, prepared.rows, replies)
         if not any(run.marks for run in runs):
             raise ClipsetError(

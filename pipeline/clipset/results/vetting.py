@@ -15,9 +15,9 @@ from clipset.building.prepared import PreparedDataset
 from clipset.evaluate.examples import Example
 from clipset.evaluate.models.client import Outcome, check_media
 from clipset.evaluate.models.server import Server
-from clipset.evaluate.predictions import Prediction, read_predictions
+from clipset.evaluate.predictions import Prediction
 from clipset.evaluate.prompts import NAMES_LETTERS, POSITIONAL, as_shown
-from clipset.evaluate.runner import Tally, ask_all, asked, mend_last_line
+from clipset.evaluate.runner import Tally, ask_all, asked, earlier_replies
 from clipset.evaluate.setup import Setup
 from clipset.records import Question
 from clipset.records.finding import Fault
@@ -29,7 +29,6 @@ AIM = 0.01
 FEWEST_HITS = 2
 PEERS_COMPARED = 100
 ROUNDING = 1e-9
-SERVER_FIELDS = ("model", "temperature", "provider", "request_fields", "fps")
 
 
 def orders_of(question: Question) -> list[Question]:
@@ -153,9 +152,9 @@ class Replies:
         self._of_model: dict[str, dict[tuple[object, ...], str]] = {}
         self._variant: dict[str, str] = {}
         """A model counts once, with the request settings that it was last asked with."""
+        self._servers: dict[tuple[str, str], set[str | None]] = defaultdict(set)
         for path in sorted(folder.glob("*.jsonl")):
-            mend_last_line(path)
-            for reply in read_predictions(path) if path.stat().st_size else ():
+            for reply in earlier_replies(path):
                 self._note(reply)
 
     @property
@@ -184,6 +183,9 @@ class Replies:
     def ask(self, server: Server, trials: Sequence[Trial]) -> Tally:
         """Make the calls that are still due. After a failed call, a trial waits for another run."""
         tally, waiting = Tally(), deque[Trial]()
+        path = self._folder / f"{slug(server.model)}.jsonl"
+        server = server.as_stored(lambda server: (server.model, server.variant) in self._servers)
+        server = server.continuing(self._servers[server.model, server.variant], path)
         self._variant[server.model] = server.variant
         for trial in trials:
             attempt = self.attempt(server.model, trial)
@@ -195,9 +197,6 @@ class Replies:
         most = sum(len(trial.series.tries) for trial in waiting)
         notice(f"This run will make at least {len(waiting):,} and at most {count(most, 'call')}.")
         self._folder.mkdir(parents=True, exist_ok=True)
-        path = self._folder / f"{slug(server.model)}.jsonl"
-
-        called = {name: getattr(server, name) for name in SERVER_FIELDS}
 
         def calls() -> Iterator[tuple[Example, tuple[Trial, Prediction]]]:
             while waiting:
@@ -206,7 +205,7 @@ class Replies:
                 assert question
                 example = self._prepared.example(question, trial.setup)
                 fields = asked(example) | {"question_id": question.question_id}
-                yield example, (trial, Prediction(**fields, **called))
+                yield example, (trial, Prediction(**fields, **server.recorded))
 
         with path.open("a", encoding="utf-8") as file, progress("Vetting", len(waiting)) as advance:
 
@@ -214,7 +213,7 @@ class Replies:
                 trial, reply = call[0], call[1].model_copy(update=outcome)
                 print(reply.line(), end="", file=file, flush=True)
                 self._note(reply)
-                if not reply.failed and self.attempt(server.model, trial).due:
+                if not reply.error and self.attempt(server.model, trial).due:
                     waiting.appendleft(trial)
                 else:
                     advance(1)
@@ -237,7 +236,9 @@ class Replies:
         return [self._prepared.example(trial.question, trial.setup) for trial in shapes.values()]
 
     def _note(self, reply: Prediction) -> None:
-        if not reply.failed:
+        # A reply that was cut off is no evidence of what a question needs.
+        if not reply.as_failed.failed:
+            self._servers[reply.model, reply.variant].add(reply.server)
             key = reply.question_id, reply.ablation, reply.media_digest, reply.prompt_digest
             self._variant[reply.model] = reply.variant
             self._of_model.setdefault(reply.model, {})[reply.variant, *key] = str(reply.response)

@@ -33,7 +33,7 @@ def test_variants_are_neither_resumed_nor_scored_together(evaluate, host, studio
         ("openai", "--set a=1 --set b=2", False),
         ("openai", "--set b=2 --set a=1", True),
         ("gemini", "", False),
-        ("gemini", "--fps 1", True),
+        ("gemini", "", True),
         ("gemini", "--fps 2", False),
     ]:
         done = evaluate(provider, *video, *more.split())

@@ -8,7 +8,6 @@ import time
 import pytest
 from PIL import Image
 
-from clipset.answers.reading import CUT_OFF
 from clipset.errors import SettingsError
 from clipset.evaluate.models.api import ErrorReply
 from clipset.evaluate.models.catalogue import PROVIDERS, VENDORS
@@ -17,6 +16,7 @@ from clipset.evaluate.models.server import Server, parse_fields
 from clipset.evaluate.runner import Tally, ask_all
 from tests.standins.providers import Asked, Providers, ask
 from tests.standins.server import Reply
+from tests.videos import write_video
 
 every_provider = pytest.mark.parametrize("provider", PROVIDERS)
 VIDEO = ("video/mp4", b"\0\0\0\x18ftyp\xff\xfe\xfd")
@@ -65,14 +65,14 @@ def test_repeats_that_sample_get_their_own_seeds_and_the_same_ones_next_time(hos
         ("gemini", "MAX_TOKENS", "A_NEW_WORD"),
     ],
 )
-def test_blocked_cut_off_and_empty_replies_fail(host, provider, cut_off, blocked):
-    for host.finish, host.text, error in [
-        (blocked, "<answer>yes</answer>", f"the server stopped the reply ({blocked})"),
-        (cut_off, "Let me see", CUT_OFF),
-        (None, " \n", "the reply was empty"),
+def test_blocked_cut_off_and_empty_replies_are_told_apart(host, provider, cut_off, blocked):
+    for host.finish, host.text, ended in [
+        (blocked, "<answer>yes</answer>", "blocked"),
+        (cut_off, "Let me see", "cut_off"),
+        (None, " \n", "empty"),
     ]:
         (outcome,) = ask(host, provider)
-        assert outcome["error"] == error and host.finish in (None, outcome["finish"])
+        assert outcome["ended"] == ended and host.finish in (None, outcome["finish"])
 
 
 def routed(message, native="stop"):
@@ -171,18 +171,33 @@ def test_a_vendors_host_gets_only_that_vendors_key():
         Server("m", url, "OPENAI_API_KEY").check()
 
 
-def test_gemini_gets_video_at_a_stated_rate(host):
-    for fps in (None, 4):
-        ask(host, "gemini", VIDEO, fps=fps)
+def test_gemini_gets_video_at_a_stated_rate_or_in_16_frames(host, tmp_path):
+    video = "video/mp4", write_video(tmp_path / "a.mp4", frames=40, rate=10).read_bytes()
+    for fps in (None, 2):
+        ask(host, "gemini", video, fps=fps)
         part = host.requests[-1].json()["contents"][0]["parts"][0]
-        assert base64.urlsafe_b64decode(part["inlineData"]["data"]) == VIDEO[1]
-        assert (part["videoMetadata"]["fps"], part["mediaProcessing"]) == (fps or 1, "STATIC")
+        assert base64.urlsafe_b64decode(part["inlineData"]["data"]) == video[1]
+        assert (part["videoMetadata"]["fps"], part["mediaProcessing"]) == (fps or 4, "STATIC")
+
+
+def test_anthropic_shrinks_a_picture_only_aloud_and_never_under_pixels(host, capsys, monkeypatch):
+    too_large = Reply({"error": {"message": "image dimensions exceed 1092x1092"}}, 400)
+    host.fail("POST", "", too_large)
+    (outcome,) = ask(host, "anthropic", picture())
+    strict, shrunk = (request.json()["messages"][0]["content"][0] for request in host.requests)
+    assert strict["transformations"] == {"oversized_image": "error"}
+    assert "transformations" not in shrunk and not outcome["error"]
+    assert "shrunk" in capsys.readouterr().err
+    host.fail("POST", "", too_large)
+    monkeypatch.setattr(Asked, "counts_pixels", True)
+    assert "--coordinates xy1000" in ask(host, "anthropic", picture())[0]["error"]
 
 
 def test_vllm_gets_the_rate_and_a_low_token_count_is_noticed(host, capsys):
     fields = parse_fields(["mm_processor_kwargs.do_sample_frames=true"])
     ask(host, "openai", VIDEO, fps=2, request_fields=fields)
     assert host.requests[0].json()["mm_processor_kwargs"] == {"fps": 2, "do_sample_frames": True}
+    assert host.requests[0].json()["media_io_kwargs"] == {"video": {"fps": 2, "num_frames": -1}}
     assert VIDEO_ADVICE not in capsys.readouterr().err
     host.input_tokens = 30
     ask(host, "openai", VIDEO, times=2)
@@ -246,7 +261,7 @@ def test_bad_settings_are_refused(host, setting):
 
 def test_gemini_takes_fields_in_either_case_and_names_a_bad_model(host):
     ask(host, "gemini", request_fields=parse_fields(["generation_config.top_k=3"]))
-    assert list(host.requests[0].json()["generationConfig"].values()) == [0, 3]
+    assert list(host.requests[0].json()["generationConfig"].values()) == [3]
     tally, server = Tally(), Server("a/../b?", host.url, provider="gemini")
     ask_all(iter([(Asked(), 0)]), server, lambda _, outcome: outcome["error"], tally)
     assert "SDK refuses" in tally.last_error and tally.stopped

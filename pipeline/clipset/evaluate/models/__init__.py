@@ -1,6 +1,7 @@
 """What a model is sent, and what it sends back. Each provider's file is loaded on first use."""
 
 import base64
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from clipset.base.text import encodable
@@ -22,6 +23,23 @@ class Request(Protocol):
     @property
     def parts(self) -> list[Part]:
         """All the text and media, in order."""
+
+    @property
+    def counts_pixels(self) -> bool:
+        """Whether the answer is in pixels, so that the pictures must keep their size."""
+
+
+@dataclass(frozen=True)
+class Message:
+    """A request that is no question of a benchmark."""
+
+    prompt: str
+    media: list[Medium]
+    counts_pixels = False
+
+    @property
+    def parts(self) -> list[Part]:
+        return [*self.media, self.prompt]
 
 
 def is_video(part: Part) -> bool:

@@ -1,18 +1,22 @@
 """Anthropic's Messages API."""
 
+import re
 from typing import Any
 
 import anthropic
 
+from clipset.base.console import notice
 from clipset.evaluate.models import Part, Request, base64_of, text_of
-from clipset.evaluate.models.api import Api, Completion, faults_of, tokens_in
+from clipset.evaluate.models.api import Api, Completion, ErrorReply, Hopeless, faults_of, tokens_in
 from clipset.evaluate.models.server import Fields, Server
 
 UNBLOCKED = ("end_turn", "stop_sequence", "max_tokens", "model_context_window_exceeded")
 
+TOO_LARGE = re.compile(r"oversized|dimensions|transformations", re.I)
+
 
 class Anthropic(Api):
-    default_max_tokens = 8192
+    _may_shrink = False
 
     def __init__(self, server: Server) -> None:
         super().__init__(server)
@@ -28,12 +32,29 @@ class Anthropic(Api):
         )
 
     async def send(self, request: Request, settings: Fields) -> bytes:
+        may_shrink = self._may_shrink and not request.counts_pixels
+        try:
+            return await self._post([_part(part, may_shrink) for part in request.parts], settings)
+        except ErrorReply as error:
+            if may_shrink or error.status != 400 or not TOO_LARGE.search(error.body):
+                raise
+            if request.counts_pixels:
+                raise Hopeless(
+                    "the model would shrink the picture, so its pixels would not be ours; use "
+                    f"--coordinates xy1000; {error}"
+                ) from None
+            if not self._may_shrink:
+                notice(f"{self.server.model} sees the pictures shrunk to its own limit: {error}")
+            self._may_shrink = True
+            return await self.send(request, settings)
+
+    async def _post(self, content: list[Any], settings: Fields) -> bytes:
         # The SDK has no argument for the temperature, which only older models take.
         fields = {name: settings[name] for name in self.optional if name in settings}
         with faults_of(anthropic):
             reply = await self.client.messages.with_raw_response.create(
                 model=self.server.model,
-                messages=[{"role": "user", "content": list(map(_part, request.parts))}],
+                messages=[{"role": "user", "content": content}],
                 max_tokens=settings["max_tokens"],
                 extra_body=fields | self.server.request_fields,
                 # Without a timeout here, the SDK may demand streaming for a long reply.
@@ -57,8 +78,9 @@ class Anthropic(Api):
         await self.client.close()
 
 
-def _part(part: Part) -> Any:
+def _part(part: Part, may_shrink: bool) -> Any:
     if isinstance(part, str):
         return {"type": "text", "text": part}
     source = {"type": "base64", "media_type": part[0], "data": base64_of(part)}
-    return {"type": "image", "source": source}
+    exact = {} if may_shrink else {"transformations": {"oversized_image": "error"}}
+    return {"type": "image", "source": source} | exact

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
+from clipset.answers.reading import tags_in
 from clipset.base import network
 from clipset.base.libraries import needing
 from clipset.evaluate.models import Request
@@ -22,6 +23,17 @@ SPENT = re.compile(
 )
 STATED_WAIT = re.compile(
     r"(?:retryDelay\W+|(?:try again|retry) (?:in|after) )((?:\d+(?:\.\d+)? ?(?:ms|[hms]))+)", re.I
+)
+MODERATED = re.compile(r"content[_ ](?:policy|filter|management)|moderation|was flagged", re.I)
+Ending = Literal["cut_off", "blocked", "empty"]
+# These match a finish reason in lower case, with everything but its letters removed.
+BROKE = re.compile(r"error|abort|cancel|fail|budget|inprogress|queued")
+RAN_OUT = re.compile(
+    r"^(?:model)?length|max(?:output|completion|new)?tokens|contextwindow|continuation"
+)
+BLOCKED = re.compile(
+    r"filter|safety|prohibited|recitation|block|spii|refusal|guardrail|moderat|sensitive"
+    r"|malformed|^(?:image)?other$|^language$"
 )
 SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
@@ -83,6 +95,11 @@ class ErrorReply(Fault):
         return self.status == 402 or is_long or bool(SPENT.search(self.body))
 
     @property
+    def is_moderation(self) -> bool:
+        """Whether a filter refused this very request, as it would again."""
+        return self.status in (400, 403) and bool(MODERATED.search(self.body))
+
+    @property
     def attempts(self) -> int:
         """How many tries in all a call with this error is worth."""
         if self.status in BUSY_STATUSES:
@@ -107,12 +124,23 @@ class Completion:
     served_by: str | None = None
 
 
+def ending_of(finish: object, reply: str, *, is_blocked: bool = False) -> Fields:
+    """The `error` of a reply that has no answer, and how it `ended` if the model ended it."""
+    reason = re.sub(r"[^a-z]", "", str(finish).lower().removeprefix("finishreason."))
+    if BROKE.search(reason) or (is_blocked and reason == "none"):
+        return {"error": f"the server broke off the reply ({finish})"}
+    if RAN_OUT.search(reason):
+        error = "the reply was cut off before its answer; raise --max-tokens"
+        return {} if tags_in(reply) else {"error": error, "ended": "cut_off"}
+    if is_blocked or BLOCKED.search(reason):
+        return {"error": f"the server stopped the reply ({finish})", "ended": "blocked"}
+    return {}
+
+
 class Api(ABC):
     optional: ClassVar[tuple[str, ...]] = ("temperature",)
     """The settings that a call can do without, if the model refuses them. `seed` is sent
     only if it is among them."""
-    default_max_tokens: ClassVar[int | None] = None
-    """For an API that requires a limit."""
 
     def __init__(self, server: Server) -> None:
         self.server = server

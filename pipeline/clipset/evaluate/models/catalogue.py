@@ -20,6 +20,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Vendor:
+    name: str
     url: str
     key_var: str
     limits: Limits
@@ -27,19 +28,24 @@ class Vendor:
 
 
 OPENAI = Vendor(
-    "https://api.openai.com/v1", "OPENAI_API_KEY", Limits(videos=0, images=1500, megabytes=512)
+    "OpenAI",
+    "https://api.openai.com/v1",
+    "OPENAI_API_KEY",
+    Limits(videos=0, images=1500, megabytes=512),
 )
 ANTHROPIC = Vendor(
+    "Anthropic",
     "https://api.anthropic.com",
     "ANTHROPIC_API_KEY",
     Limits(videos=0, images=100, megabytes=32, sides=((1, 8000), (21, 2000))),
 )
 GOOGLE = Vendor(
+    "Google",
     "https://generativelanguage.googleapis.com",
     "GEMINI_API_KEY",
     Limits(videos=0, images=3600, megabytes=100),
 )
-OPENROUTER = Vendor("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", Limits())
+OPENROUTER = Vendor("OpenRouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", Limits())
 VENDORS = (OPENAI, ANTHROPIC, GOOGLE, OPENROUTER)
 
 
@@ -52,8 +58,9 @@ class Provider:
     vendor: Vendor
     limits: Limits | None
     """None if they depend on whose server it is."""
-    fps: float | None = None
-    """The frame rate that is asked for if the user states none."""
+    temperature: float | None = 0.0
+    max_tokens: int | None = None
+    """These two are sent if the user states none. None leaves the choice to the model."""
 
 
 PROVIDERS: dict[str, Provider] = {
@@ -62,12 +69,12 @@ PROVIDERS: dict[str, Provider] = {
         "clipset.evaluate.models.openai:OpenAIResponses", OPENAI, OPENAI.limits
     ),
     "anthropic": Provider(
-        "clipset.evaluate.models.anthropic:Anthropic", ANTHROPIC, ANTHROPIC.limits
+        "clipset.evaluate.models.anthropic:Anthropic", ANTHROPIC, ANTHROPIC.limits, max_tokens=8192
     ),
     "gemini": Provider(
         "clipset.evaluate.models.gemini:Gemini",
         GOOGLE,
         Limits(videos=10, images=3600, megabytes=100),
-        fps=1,
+        temperature=None,  # Gemini 3 may loop below its own temperature.
     ),
 }

@@ -7,17 +7,18 @@ import re
 import time
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import tenacity
 from PIL import Image
 
-from clipset.answers.reading import failure, without_reasoning
+from clipset.answers.reading import without_reasoning
 from clipset.base import network
 from clipset.base.console import notice
 from clipset.base.text import count, encodable
 from clipset.errors import SettingsError
-from clipset.evaluate.models import Request, has_video, is_video
+from clipset.evaluate.models import Medium, Message, Request, has_video, is_video
 from clipset.evaluate.models.api import (
     Completion,
     ErrorReply,
@@ -25,9 +26,10 @@ from clipset.evaluate.models.api import (
     Hopeless,
     NoConnection,
     TimedOut,
+    ending_of,
     open_api,
 )
-from clipset.evaluate.models.catalogue import Limits
+from clipset.evaluate.models.catalogue import DEFAULT_PROVIDER, Limits
 from clipset.evaluate.models.server import Fields, Server
 
 BYTES_AROUND_A_PART = 200
@@ -137,6 +139,7 @@ class Chat:
         self._refused: set[str] = set()
         self._quiet_until = 0.0
         self._has_warned = self._has_sent_video = False
+        self._most_images_seen, self._probing = 1, asyncio.Lock()
 
     async def aclose(self) -> None:
         await self._api.close()
@@ -161,8 +164,11 @@ class Chat:
         self._note_frame_rate(request)
         try:
             outcome = self._outcome(await tenacity.AsyncRetrying(retry=should_retry)(call))
+            await self._check_all_images_count(request, sent, outcome["input_tokens"])
         except Fault as fault:
             outcome = {"error": encodable(self._server.without_key(self._describe(fault)))[:500]}
+            if isinstance(fault, ErrorReply) and fault.is_moderation:
+                outcome |= {"response": "", "ended": "blocked"}
         if not self._has_warned and (warning := unseen_media(request, outcome.get("input_tokens"))):
             self._has_warned = True
             notice(warning)
@@ -172,12 +178,42 @@ class Chat:
         took = {"seconds": round(time.monotonic() - start, 3), "refused": refused}
         return {"temperature": None} | sent | outcome | took
 
+    async def _check_all_images_count(self, request: Request, sent: Fields, tokens: int) -> None:
+        """Ollama drops the first images until the rest fit, and reports nothing.
+
+        So ask once more without the first image. If that takes as many tokens, it was dropped.
+        """
+
+        async def tokens_for(media: list[Medium]) -> int | None:
+            limit = "max_completion_tokens" if "max_completion_tokens" in sent else "max_tokens"
+            with suppress(Fault):
+                reply = await self._api.send(Message(request.prompt, media), sent | {limit: 1})
+                return self._read(reply).input_tokens
+            return None
+
+        images, server = request.media, self._server
+        if server.vendor or server.provider != DEFAULT_PROVIDER or has_video(request):
+            return
+        async with self._probing:
+            is_plausible = (tokens or 0) >= FEWEST_TOKENS_AN_IMAGE * len(images)
+            if len(images) <= self._most_images_seen or not is_plausible:
+                return
+            has_headings = len(request.parts) > len(images) + 1
+            whole = await tokens_for(images) if has_headings and not self.is_gone else tokens
+            if self.is_gone or (whole and whole == await tokens_for(images[1:])):
+                self.is_gone = True
+                raise Hopeless(
+                    f"the server drops pictures: {len(images)} took no more tokens than "
+                    f"{len(images) - 1}; raise OLLAMA_CONTEXT_LENGTH, or send fewer with --frames"
+                )
+            self._most_images_seen = len(images)
+
     def _settings(self, request: Request, repeat: int) -> Fields:
         server = self._server
         limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
         wanted = {
             "temperature": server.temperature,
-            limit: server.max_tokens or self._api.default_max_tokens,
+            limit: server.max_tokens,
             "seed": self._seed(request, repeat),
             # A vendor that keeps a test set may train on it.
             "store": False,
@@ -189,7 +225,7 @@ class Chat:
         seed = self._server.seed
         if seed is None or "seed" not in self._api.optional:
             return None
-        if self._server.temperature or "temperature" in self._refused:
+        if self._server.temperature != 0 or "temperature" in self._refused:
             seed = zlib.crc32(ascii((seed, repeat, request.prompt)).encode())
             for _, data in request.media:
                 seed = zlib.crc32(data, seed)
@@ -207,22 +243,24 @@ class Chat:
             ) from None
 
     def _outcome(self, reply: Completion) -> Outcome:
-        error = failure(reply.finish, reply.text)
-        if reply.is_blocked:
-            error = f"the server stopped the reply ({reply.finish})"
-        elif not (error or without_reasoning(reply.text).strip()):
-            error = "the reply was empty"
+        ending = ending_of(reply.finish, reply.text, is_blocked=reply.is_blocked)
+        if not (ending or without_reasoning(reply.text).strip()):
+            # A server that is warming up sends nothing too, but with no finish reason.
+            ending = {"error": "the reply was empty", "ended": "empty" if reply.finish else None}
         priced = self._server.cost_of(reply.input_tokens, reply.output_tokens)
-        return {
-            "response": reply.text,
-            "error": error,
-            "finish": reply.finish,
-            "input_tokens": reply.input_tokens,
-            "output_tokens": reply.output_tokens,
-            "reasoning_tokens": reply.reasoning_tokens,
-            "cost": priced if reply.cost is None else reply.cost,
-            "served_by": reply.served_by,
-        }
+        return (
+            {"error": None}
+            | ending
+            | {
+                "response": reply.text,
+                "finish": reply.finish,
+                "input_tokens": reply.input_tokens,
+                "output_tokens": reply.output_tokens,
+                "reasoning_tokens": reply.reasoning_tokens,
+                "cost": priced if reply.cost is None else reply.cost,
+                "served_by": reply.served_by,
+            }
+        )
 
     def _note_frame_rate(self, request: Request) -> None:
         if self._has_sent_video or not has_video(request):
@@ -232,6 +270,8 @@ class Chat:
         notice(
             f"The server is asked to sample video at {fps:g} fps."
             if fps
+            else "Each video is sampled at a rate that gives 16 frames or more, where it has them."
+            if self._server.provider == "gemini"
             else "No --fps is given, so the server chooses which frames of a video the model sees."
         )
 

@@ -1,5 +1,9 @@
 """Google's Gemini API."""
 
+import io
+import math
+
+import av
 import httpx2
 from google.genai import Client, errors, types
 
@@ -14,6 +18,9 @@ from clipset.evaluate.models.api import (
     tokens_in,
 )
 from clipset.evaluate.models.server import Fields, Server
+
+FEWEST_FRAMES, FASTEST_RATE = 16, 24
+"""Gemini's own rate of 1 a second would show a short clip in very few frames."""
 
 
 class Gemini(Api):
@@ -86,7 +93,13 @@ def _part(part: Part, fps: float | None) -> types.Part:
         return types.Part(inline_data=blob)
     return types.Part(
         inline_data=blob,
-        video_metadata=types.VideoMetadata(fps=fps),
+        video_metadata=types.VideoMetadata(fps=fps or _rate_for(part[1])),
         # Otherwise some models choose for themselves which parts of the video to look at.
         media_processing=types.MediaProcessing.STATIC,
     )
+
+
+def _rate_for(video: bytes) -> float:
+    with av.open(io.BytesIO(video), "r") as container:
+        seconds = (container.duration or av.time_base) / av.time_base
+    return min(FASTEST_RATE, math.ceil(FEWEST_FRAMES / seconds))

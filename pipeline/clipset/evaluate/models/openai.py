@@ -53,7 +53,11 @@ class OpenAIChat(OpenAIApi):
         if self._is_llama_cpp:
             return await self._post(list(map(_llama_cpp_part, request.parts)), settings)
         if fps := self.server.fps_for(request):
-            settings = settings | {"mm_processor_kwargs": {"fps": fps}}
+            # vLLM's loader chooses frames first, and then the model's processor may choose again.
+            settings = settings | {
+                "media_io_kwargs": {"video": {"fps": fps, "num_frames": -1}},
+                "mm_processor_kwargs": {"fps": fps},
+            }
         try:
             return await self._post(list(map(chat_part, request.parts)), settings)
         except ErrorReply as error:

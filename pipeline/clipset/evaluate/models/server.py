@@ -3,14 +3,15 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from clipset.base import files
 from clipset.base.text import slug, suggest
-from clipset.errors import SettingsError
+from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.models import Request, has_video
 from clipset.evaluate.models.catalogue import (
     DEFAULT_PROVIDER,
@@ -109,7 +110,8 @@ class Server:
     """If empty, the address of the provider's vendor."""
     api_key_var: str = ""
     """If empty, the usual variable of the vendor that owns the host. Other hosts get no key."""
-    temperature: float = 0
+    temperature: float | None = None
+    """If None, the provider's usual one."""
     max_tokens: int | None = None
     concurrency: int = 4
     timeout: float = 300
@@ -124,6 +126,10 @@ class Server:
     input_price: float | None = None
     output_price: float | None = None
     """The prices are for a million tokens."""
+    identity: str = ""
+    """What replies record of the server. If empty, its vendor's name or a digest of its address."""
+    has_moved: bool = False
+    """Whether the user says that this is the server of the earlier replies, at a new address."""
 
     def __post_init__(self) -> None:
         if self.provider not in PROVIDERS:
@@ -134,8 +140,39 @@ class Server:
         object.__setattr__(self, "base_url", self.base_url or usual.url)
         if self.vendor and not self.api_key_var:
             object.__setattr__(self, "api_key_var", self.vendor.key_var)
-        if self.fps is None:
-            object.__setattr__(self, "fps", PROVIDERS[self.provider].fps)
+        for name in ("temperature", "max_tokens"):
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, getattr(PROVIDERS[self.provider], name))
+        if not self.identity:
+            address = self.base_url.lower().rstrip("/").replace("//localhost", "//127.0.0.1")
+            identity = self.vendor.name if self.vendor else files.digest(address)[:8]
+            object.__setattr__(self, "identity", identity)
+
+    def continuing(self, earlier: Iterable[str | None], path: Path) -> "Server":
+        """This server, checked against the `identity` of those that gave the replies in `path`."""
+        known = set(filter(None, earlier))
+        if not known or self.identity in known:
+            return self
+        if self.has_moved:
+            return replace(self, identity=min(known))
+        raise ClipsetError(
+            f"{path} holds replies of {self.model} from another server, so nothing was asked. If "
+            "it is the same server at a new address, add --same-server. Otherwise move that file "
+            "away or, where the command has it, name another with --out."
+        )
+
+    def as_stored(self, has_replies: Callable[["Server"], bool]) -> "Server":
+        """This server, or the one with format 3's defaults for Gemini, if that has replies."""
+        if self.provider != "gemini" or has_replies(self):
+            return self
+        earlier = replace(self, temperature=self.temperature or 0.0, fps=self.fps or 1)
+        return earlier if has_replies(earlier) else self
+
+    @property
+    def recorded(self) -> Fields:
+        """The fields by which a reply says who was called, and how."""
+        names = ("model", "provider", "request_fields", "fps", "temperature")
+        return {name: getattr(self, name) for name in names} | {"server": self.identity}
 
     @property
     def host(self) -> str:

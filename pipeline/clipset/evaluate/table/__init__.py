@@ -2,23 +2,13 @@
 
 from typing import Literal
 
-from clipset.base.stats import Interval
-from clipset.evaluate.figures import Gap
+from clipset.answers.reading import READER
+from clipset.evaluate.figures import RunFigure
+from clipset.evaluate.statistics import Figure, Gap
 from clipset.records import Record
 
 Kind = Literal["model", "blind", "ablation", "people", "constant", "chance"]
 """Only rows of the kind `model` are ranked. The others are there for reference."""
-
-
-class Figure(Record):
-    """An accuracy, on `n` of the `of` questions that it could have been measured on."""
-
-    n: int
-    of: int
-    partial: bool
-    accuracy: float
-    interval: Interval | None
-    """The 95% interval, by group. None for chance and the constant answer."""
 
 
 class Column(Record):
@@ -39,49 +29,29 @@ class Usage(Record):
     cost: float | None = None
 
 
-class TableRow(Figure):
+class TableRow(RunFigure):
     model: str
-    """The row's name. It is `model [setup]` where the model's name alone would be unclear."""
+    """The run's title."""
     kind: Kind
     groups: int
     rank: tuple[int, int] | None = None
     """The best and the worst rank that the paired tests allow."""
     cells: dict[str, Figure] = {}
-    setup: str | None = None
-    method: str | None = None
-    """How a program or a person arrived at the answers."""
     guesses: dict[str, float] = {}
     """`chance` and `constant` on this row's questions, if those rows are on other questions."""
     full_run: str | None = None
     """For a blind run or another ablation, the row that it is compared with."""
     gap: Gap | None = None
     """The full run's accuracy minus this row's, on the questions that both answered."""
-    judged_accuracy: float | None = None
     unjudged: int = 0
     """The replies that need a verdict and have none. They make the judged accuracy partial."""
-    abstained: float | None = None
-    unparsed: float | None = None
     usage: Usage = Usage()
-    failed_calls: int = 0
-    cut_off_wrong: int = 0
-    drafted: int = 0
-    """How many of the `n` questions this model drafted."""
-    vetted: list[str] = []
-    """The tests for which this model was used to filter the questions."""
 
 
-class Pair(Record):
-    """A paired test of two models, on the `n` questions that both answered."""
+class Pair(Gap):
+    """The first model's accuracy minus the second's."""
 
     models: tuple[str, str]
-    n: int
-    groups: int
-    gap: float
-    """The first model's accuracy minus the second's."""
-    p: float
-    """The p-value after Holm's correction."""
-    p_uncorrected: float
-    differ: bool
 
 
 class ResultsTable(Record):
@@ -102,6 +72,8 @@ class ResultsTable(Record):
     """Whether the accuracies and ranks use the judge's verdicts."""
     without: list[str] = []
     filter_models: list[str] = []
+    reader: int = READER
+    """The revision of the rule that read the replies."""
 
     @property
     def all_rows(self) -> list[TableRow]:

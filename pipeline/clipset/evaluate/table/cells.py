@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from clipset.answers.reading import READER
 from clipset.base.text import count
-from clipset.evaluate.table import Column, Figure, ResultsTable, TableRow
-from clipset.evaluate.table.statistics import ALPHA
+from clipset.evaluate.statistics import ALPHA, Figure
+from clipset.evaluate.table import Column, ResultsTable, TableRow
 
 EMPTY = "\N{EN DASH}"
 DRAFTED, VETTED = "\N{DAGGER}", "\N{DOUBLE DAGGER}"
@@ -18,6 +19,7 @@ def _shown(amount: float | None, form: str, scale: float = 1) -> str:
 EXTRAS: dict[str, dict[str, Cell]] = {
     "abstained": {"Abstained": lambda row: _shown(row.abstained, "{:.1%}")},
     "unread": {"Unread": lambda row: _shown(row.unparsed, "{:.1%}")},
+    "recall": {},  # A column for each class that the table has.
     "time": {"Seconds": lambda row: _shown(row.usage.seconds, "{:,.2f}")},
     "tokens": {
         "Tokens in": lambda row: _shown(row.usage.input_tokens, "{:,.0f}"),
@@ -33,16 +35,28 @@ def grid(table: ResultsTable, show: Sequence[str] = ()) -> tuple[list[str], list
     columns: list[tuple[str, Cell]] = [
         ("Model", label),
         ("n", lambda row: f"{row.n:,}"),
-        ("Judged accuracy" if table.judged else "Accuracy", accuracy),
+        ("Judged accuracy" if table.judged else "Accuracy", Figure.describe),
         ("95% interval", _interval),
         ("Rank", rank),
     ]
     if table.judge and not table.judged:
         columns.append(("Judged", _judged))
     columns += [(heading(table, column), _in_column(column)) for column in table.columns]
-    columns += [column for name in show for column in EXTRAS[name].items()]
+    for name in show:
+        columns += _recalls(table) if name == "recall" else EXTRAS[name].items()
     lines = [[cell(row) for _, cell in columns] for row in table.all_rows]
     return [name for name, _ in columns], lines
+
+
+def classes(table: ResultsTable) -> list[str]:
+    return sorted({name for row in table.all_rows for name in row.recall})
+
+
+def _recalls(table: ResultsTable) -> list[tuple[str, Cell]]:
+    def cell(name: str) -> Cell:
+        return lambda row: _shown(row.recall.get(name), "{:.1%}")
+
+    return [(f"Recall of {name}", cell(name)) for name in classes(table)]
 
 
 def label(row: TableRow) -> str:
@@ -50,11 +64,6 @@ def label(row: TableRow) -> str:
     says_blind = row.kind != "blind" or "text_only" in row.model
     name = row.model if says_blind else f"{row.model} (blind)"
     return name + (DRAFTED if row.drafted else "") + (VETTED if row.vetted else "")
-
-
-def accuracy(figure: Figure) -> str:
-    share = f"{figure.accuracy:.1%}"
-    return f"{share} (partial: {figure.n:,} of {figure.of:,})" if figure.partial else share
 
 
 def rank(row: TableRow) -> str:
@@ -76,13 +85,13 @@ def _interval(row: TableRow) -> str:
 
 
 def _in_column(column: Column) -> Cell:
-    return lambda row: accuracy(row.cells[column.name]) if column.name in row.cells else EMPTY
+    return lambda row: row.cells[column.name].describe() if column.name in row.cells else EMPTY
 
 
 def _judged(row: TableRow) -> str:
     if row.judged_accuracy is None:
-        return EMPTY
-    share = accuracy(row.model_copy(update={"accuracy": row.judged_accuracy}))
+        return f"{row.unjudged:,} unjudged" if row.unjudged else EMPTY
+    share = row.model_copy(update={"accuracy": row.judged_accuracy}).describe()
     return f"{share} (partial: {row.unjudged:,} unjudged)" if row.unjudged else share
 
 
@@ -122,6 +131,11 @@ def method(table: ResultsTable) -> Iterator[str]:
         # Even if one model wins in every group, p is the chance of that, in either direction.
         if len(table.pairs) * 0.5 ** (max(pair.groups for pair in table.pairs) - 1) > ALPHA:
             yield "With so few groups, no difference can be significant."
+    if any(row.cut_off_wrong for row in table.all_rows):
+        yield (
+            "A reply is cut off if the model or its filter ended it without an answer. It counts "
+            "as wrong."
+        )
     if table.judge:
         yield f"Judged accuracy counts the text replies that {table.judge} accepted as right."
     if table.without:
@@ -130,7 +144,12 @@ def method(table: ResultsTable) -> Iterator[str]:
 
 def _extras(show: Sequence[str]) -> Iterator[str]:
     if "unread" in show:
-        yield "An unread reply has no answer that could be found, and counts as wrong."
+        yield (
+            f"An unread reply has no answer that clipset's rule (revision {READER}) could find, "
+            "and counts as wrong."
+        )
+    if "recall" in show:
+        yield "Recall is the accuracy on the questions whose answer is that class."
     if {"time", "tokens"}.intersection(show):
         yield "Time and tokens are the average per reply."
     if "cost" in show:
@@ -153,6 +172,8 @@ def _row_notes(table: ResultsTable) -> Iterator[str]:
     for row in table.all_rows:
         if row.method:
             yield f"{row.model}: {row.method.rstrip('.')}."
+        if row.settings and "@" in row.model and not row.full_run:
+            yield f"{row.model} was run with {row.settings}."
         if row.guesses:
             yield (
                 f"On the {count(row.n, 'question')} of {row.model}, the constant answer scores "
@@ -163,8 +184,5 @@ def _row_notes(table: ResultsTable) -> Iterator[str]:
             yield (
                 f"On the {count(row.gap.n, 'question')} that both answered, {row.model} scores "
                 f"{row.gap.accuracy:.1%} and {full.model} "
-                f"{row.gap.own_accuracy:.1%}, as means over questions."
+                f"{row.gap.own_accuracy:.1%}."
             )
-        if row.cut_off_wrong:
-            replies = count(row.cut_off_wrong, "cut-off reply", "cut-off replies")
-            yield f"{row.model} has {replies}, counted as wrong."

@@ -12,7 +12,8 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import SubFigure
 
-from clipset.evaluate.table import Figure, ResultsTable
+from clipset.evaluate.statistics import Figure
+from clipset.evaluate.table import ResultsTable
 from clipset.evaluate.table.cells import heading, label
 
 FONT = "DejaVu Sans"
@@ -129,9 +130,8 @@ def _draw(axes: Axes, table: ResultsTable, figures: Mapping[int, Figure]) -> Non
             color=ink,
             markerfacecolor="white" if figure.partial else ink,
         )
-        partial = f" (partial, n={figure.n:,})" if figure.partial else ""
         axes.annotate(
-            f"{percent:.1f}{partial}",
+            figure.describe().replace("%", ""),
             (percent, place),
             xytext=(0, 4),
             textcoords="offset points",

@@ -7,8 +7,18 @@ import unicodedata
 from collections.abc import Sequence
 
 from clipset.base.text import as_text, escaped, nfc
-from clipset.evaluate.table import Figure, ResultsTable, TableRow
-from clipset.evaluate.table.cells import DRAFTED, EMPTY, VETTED, caption, grid, method, notes
+from clipset.evaluate.statistics import Figure
+from clipset.evaluate.table import ResultsTable, TableRow
+from clipset.evaluate.table.cells import (
+    DRAFTED,
+    EMPTY,
+    VETTED,
+    caption,
+    classes,
+    grid,
+    method,
+    notes,
+)
 
 COMMANDS = {char: f"\\{char}" for char in "#$%&_{}"} | {
     # After the `\\` that ends a row, a bare bracket or star would be read as its argument.
@@ -47,9 +57,11 @@ ACCENTS = dict(
 """The command for each combining accent."""
 LIGATURE = re.compile(r"([-',])(?=\1)")
 FIGURE_FIELDS = ("n", "of", "partial", "accuracy", "low", "high")
+COUNT_FIELDS = ("cut_off_wrong", "missing_replies")
 EXTRA_FIELDS = {
     "abstained": ["abstained"],
     "unread": ["unparsed"],
+    "recall": [],
     "time": ["seconds"],
     "tokens": ["input_tokens", "output_tokens"],
     "cost": ["cost"],
@@ -122,6 +134,8 @@ def as_csv(table: ResultsTable, show: Sequence[str] = ()) -> str:
     extras = ["judged_accuracy", "unjudged"] if table.judge else []
     extras += [field for name in show for field in EXTRA_FIELDS[name]]
     header = ["model", "kind", *FIGURE_FIELDS, "best_rank", "worst_rank", "drafted", "vetted"]
+    extras += [f"recall of {name}" for name in classes(table)] if "recall" in show else []
+    extras += [name for name in COUNT_FIELDS if any(dict(row)[name] for row in table.all_rows)]
     header += ["mean_over", "groups", *extras]
     header += [f"{column.name} {field}" for column in table.columns for field in FIGURE_FIELDS]
     lines: list[Sequence[object]] = [header]
@@ -132,7 +146,7 @@ def as_csv(table: ResultsTable, show: Sequence[str] = ()) -> str:
 
 
 def _csv_line(table: ResultsTable, row: TableRow, extras: list[str]) -> list[object]:
-    fields = dict(row) | dict(row.usage)
+    fields = dict(row) | dict(row.usage) | {f"recall of {c}": r for c, r in row.recall.items()}
     return [
         row.model,
         row.kind,
@@ -142,7 +156,7 @@ def _csv_line(table: ResultsTable, row: TableRow, extras: list[str]) -> list[obj
         " ".join(row.vetted),
         table.mean_over,
         row.groups,
-        *(fields[name] for name in extras),
+        *(fields.get(name) for name in extras),
         *(number for column in table.columns for number in _numbers(row.cells.get(column.name))),
     ]
 
