@@ -5,7 +5,7 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 # Without cached bytecode, every worker and subprocess would compile clipset again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint pythons harnesses inspect lmms-eval student bench pins
+.PHONY: demo test lint pythons harnesses inspect lmms-eval verifiers models bench pins
 
 demo: .venv/installed
 	@$(BIN)/clipset build demo
@@ -24,14 +24,15 @@ pythons: .venv/installed-dev
 	bash .ci/pythons
 
 # These tests need libraries that `make test` lacks, so each job has an environment of its own.
-# The two with PyTorch, lmms-eval and student, take about 7 GB each.
+# The two with PyTorch, lmms-eval and models, take about 7 GB each.
 INSPECT_ENV ?= .venv/inspect
 LMMS_ENV ?= .venv/lmms-eval
-STUDENT_ENV ?= .venv/student
+VERIFIERS_ENV ?= .venv/verifiers
+MODELS_ENV ?= .venv/models
 HARNESS_TESTS := tests/evaluate/test_harnesses.py tests/evaluate/test_several_clips.py
 install = $(BIN)/uv venv -q --allow-existing -p $(BIN)/python $(1) && $(BIN)/uv pip install -q -p $(1) $(2)
 
-harnesses: inspect lmms-eval
+harnesses: inspect lmms-eval verifiers
 
 inspect: .venv/installed-dev
 	$(call install,$(INSPECT_ENV),inspect-ai openai datasets)
@@ -41,9 +42,13 @@ lmms-eval: .venv/installed-dev
 	$(call install,$(LMMS_ENV),lmms-eval==0.7.3 'filelock<4')
 	LMMS_ENV=$(abspath $(LMMS_ENV)) $(BIN)/pytest -q $(HARNESS_TESTS) -k test_lmms_eval
 
-student: .venv/installed-dev
-	$(call install,$(STUDENT_ENV),-c constraints.txt -e '.[vision]' hypothesis pytest)
-	$(STUDENT_ENV)/bin/pytest -q tests/results/test_baseline.py -k real_student
+verifiers: .venv/installed-dev
+	$(call install,$(VERIFIERS_ENV),-c constraints.txt verifiers)
+	VERIFIERS_ENV=$(abspath $(VERIFIERS_ENV)) $(BIN)/pytest -q $(HARNESS_TESTS) -k test_verifiers
+
+models: .venv/installed-dev
+	$(call install,$(MODELS_ENV),-c constraints.txt -e '.[vision]' -e '.[transformers]' hypothesis pytest)
+	$(MODELS_ENV)/bin/pytest -q tests/results/test_baseline.py tests/evaluate/models/test_local.py -k a_real
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -133,15 +133,22 @@ datasets:
       arousal:
         question: How aroused is the animal in the clip?
         choices: [low, high]
-        rules: The study rated arousal from 1 to 5. Ratings 1 and 2 are low; 3 to 5 are high.
+        rules: >-
+          Arousal is how activated the animal is, on a scale from 1 (calm) to 5 (very agitated or
+          excited). Answer low for 1 or 2, and high for 3 to 5.
       valence:
         question: Is the animal's emotional state negative, neutral or positive?
         choices: [negative, neutral, positive]
-        rules: The label is the valence that the study assigned to the situation.
+        rules: >-
+          Answer negative if the situation is unpleasant for the animal, positive if it is
+          pleasant, and neutral if it is neither.
       valence_arousal:
         question: Which pair of valence and arousal fits the animal in the clip?
         choices: [negative_high, neutral_low, positive_low, positive_high]
-        rules: The two labels above, joined. The study has no other pairs.
+        rules: >-
+          The first word is the valence: whether the situation is unpleasant for the animal
+          (negative), pleasant (positive) or neither (neutral). The second is the arousal: low if
+          it is calm, and high if it is agitated or excited. No other pair occurs.
     sheet: labels/zoo-arousal/labels.csv
     label_origin: source
     label_credit: >-

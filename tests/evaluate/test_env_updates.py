@@ -1,51 +1,47 @@
 """An exported task outlives a rebuild, and `env` updates the folder that it wrote."""
 
 import json
-import os
-import runpy
 import subprocess
+import sys
 
 import pytest
 
+import clipset
 from clipset import ClipsetError
 from tests.studio import NAME, contents
 
 
-def loaded(studio):
-    module = runpy.run_path(str(studio.root / "env/clipset_set.py"))
-    return sorted(task.data.answer for task in module["Pinned"](module["Config"]()).load())
+def loaded(studio, **options):
+    program = (
+        "import json, sys; sys.modules['clipset'] = None; import clipset_set as package; "
+        "tasks = package.Pinned(package.Config(**json.loads(sys.argv[1]))).load(); "
+        "print(json.dumps({task.data.id: task.data.answer for task in tasks}))"
+    )
+    command = [sys.executable, "-c", program, json.dumps(options)]
+    return json.loads(subprocess.check_output(command, cwd=studio.root / "env"))
 
 
-def test_an_environment_follows_the_questions_and_not_the_card(studio, chat):
+def test_an_environment_stands_alone_with_its_credits_until_it_is_updated(studio):
     pytest.importorskip("verifiers")
-    studio.labelled(2).until()
+    studio.labelled(4).until()
     studio.run("env", NAME, "--to", "env")
-    replies = ({"clip_id": r["clip_id"], "model": "m", "response": "yes"} for r in studio.rows())
-    studio.run("score", NAME, studio.write("r", "\n".join(map(json.dumps, replies))), "--save")
-    studio.set(version="1.0.1", title="Another title").until()
-    assert loaded(studio) == ["no", "yes"]
+    credit = (studio.root / "env/clipset_set/ATTRIBUTION.md").read_bytes()
+    assert credit == (studio.release / "ATTRIBUTION.md").read_bytes()
+    sample = clipset.load(studio.release, max_examples=2, seed=5)
+    assert loaded(studio, max_examples=2, seed=5) == {e.question_id: e.answer for e in sample}
 
     studio.sheet("filename,answer", "take0.mp4,no", "take1.mp4,no").until()
-    with pytest.raises(ClipsetError, match="have changed"):
-        loaded(studio)
-    done = subprocess.run(
-        [
-            "vf-eval", "clipset-set", "-m", "m", "--no-push", "--no-rich",
-            "--client.base-url", chat.base_url, "--client.api-key-var", "KEY",
-            "--env.agent.runtime.type", "subprocess",
-        ],
-        cwd=studio.root, capture_output=True, text=True, timeout=200,
-        env=os.environ | {
-            "PYTHONPATH": os.pathsep.join(["env", os.environ.get("PYTHONPATH", "")]),
-            "KEY": "none",
-            "HOME": str(studio.root),
-        },
-    )  # fmt: skip
-    said = done.stdout + done.stderr
-    assert done.returncode == 1 and "have changed" in said and "Traceback" not in said, said
-
     assert "have changed" in studio.run("env", NAME, "--to", "env").err
-    assert loaded(studio) == ["no", "no"]
+    assert list(loaded(studio).values()) == ["no", "no"]
+
+
+def test_an_environment_of_format_3_still_reads_its_release(studio):
+    taskset = pytest.importorskip("clipset.evaluate.taskset")
+    studio.labelled(2).until()
+    config = taskset.ClipConfig(id="set", release=str(studio.release))
+    assert sorted(task.data.answer for task in taskset.ClipTaskset(config).load()) == ["no", "yes"]
+    with pytest.raises(ClipsetError, match="have changed"):
+        list(taskset.ClipTaskset(config.model_copy(update={"content_sha256": "0"})).load())
 
 
 def test_an_update_keeps_logs_and_edits_and_removes_withdrawn_media(studio):

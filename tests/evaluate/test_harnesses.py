@@ -1,8 +1,10 @@
 """Exported tasks mark as clipset does. The real harnesses run under `make harnesses`."""
 
 import json
+import shutil
 import sys
 import zlib
+from statistics import fmean
 
 import pytest
 import yaml
@@ -51,7 +53,7 @@ import json, sys
 sys.path.insert(0, ".")
 from clipset_marking import samples
 said = {r["question_id"]: r["response"] for r in map(json.loads, open("../r.jsonl"))}
-lines = map(json.loads, open("samples-frames.jsonl"))
+lines = map(json.loads, open("samples-filmstrip.jsonl"))
 print(json.dumps(samples.summary((samples.marks(s, said[s["id"]]), s["pair"]) for s in lines)))
 """
     theirs = json.loads(run(sys.executable, "-I", "-S", "-c", program, cwd=motion.root / "task"))
@@ -73,7 +75,28 @@ def test_inspect(motion, chat, log_format):
     theirs = {name: one["value"] for name, one in results["scores"][0]["metrics"].items()}
     expected = ours(motion, "logs")
     assert {name: theirs[name] for name in expected} == pytest.approx(expected)
-    assert {len(parts_of(request, "image_url")) for request in chat.requests} == {2}
+    assert {len(parts_of(request, "image_url")) for request in chat.requests} == {1}
+    assert {request.json()["temperature"] for request in chat.requests} == {0}
+
+
+def test_verifiers_runs_the_installed_package_without_clipset(motion, chat):
+    programs = environment("VERIFIERS_ENV")
+    motion.set(split="train").until()
+    motion.run("env", NAME, "--to", "env", "--split", "train")
+    run("uv", "pip", "install", "-p", programs / "python", "--reinstall-package", "clipset-set",
+        "./env", cwd=motion.root)  # fmt: skip
+    shutil.rmtree(motion.root / "env")
+    check = "import importlib.util as u; assert not u.find_spec('clipset')"
+    run(programs / "python", "-c", check, cwd=motion.root)
+    run(
+        programs / "vf-eval", "clipset-set", "-m", "m", "--no-push", "--no-rich", "-o", "logs",
+        "--client.base-url", chat.base_url, "--client.api-key-var", "KEY",
+        "--env.agent.runtime.type", "subprocess",
+        cwd=motion.root, KEY="none", HOME=str(motion.root),
+    )  # fmt: skip
+    (log,) = (motion.root / "logs").rglob("traces.jsonl")
+    rewards = [line["traces"][0]["rewards"]["exact_match"]["score"] for line in read_lines(log)]
+    assert fmean(rewards) == pytest.approx(ours(motion, "logs")["accuracy"])
 
 
 def test_lmms_eval(motion, chat):
@@ -95,7 +118,7 @@ def test_lmms_eval(motion, chat):
 def test_logs_are_read_and_their_failures_are_not_wrong(studio):
     studio.labelled(2).until()
     studio.run("env", NAME, "--for", "inspect", "--to", "task")
-    good, bad = (one["asked"] for one in read_lines(studio.root / "task/samples-frames.jsonl"))
+    good, bad = (one["asked"] for one in read_lines(studio.root / "task/samples-filmstrip.jsonl"))
     right = studio.rows()[0]["answer"]
     choices = [
         {"message": {"content": [{"type": "text", "text": text}]}, "stop_reason": reason}

@@ -135,6 +135,6 @@ def test_a_server_that_drops_pictures_stops_the_run(built, chat, kept, status):
 def test_a_gemini_run_with_the_earlier_defaults_resumes(built):
     with Providers() as host:
         command = ("eval", NAME, "--model", "m", "--provider", "gemini")
-        command += ("--base-url", host.url_for("gemini"))
+        command += ("--base-url", host.url_for("gemini"), "--modality", "video")
         built.run(*command, "--temperature", 0, "--fps", 1)
         assert "4 resumed" in built.run(*command).err

@@ -126,7 +126,7 @@ def test_exports_follow_the_default_modality_and_frames(asking, tmp_path):
     samples = read_lines(tmp_path / "few" / "samples-frames.jsonl")
     assert {(len(line["media"]), line["asked"]["max_frames"]) for line in samples} == {(2, 2)}
     asking.run("env", NAME, "--to", tmp_path / "env", "--frames", 2)
-    assert "frames: int | None = 2" in next((tmp_path / "env").glob("*.py")).read_text()
+    assert read_lines(tmp_path / "env/clipset_set/samples-frames.jsonl") == samples
     assert "default modality of this dataset is `frames`" in asking.card()
 
 

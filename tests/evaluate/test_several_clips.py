@@ -230,7 +230,7 @@ def test_verifiers_marks_every_type(built):
     config = taskset.ClipConfig(id="set", release=str(built.release), coordinates="pixels")
     examples = clipset.load(built.release, coordinates="pixels")
     for task, example in zip(taskset.ClipTaskset(config).load(), examples, strict=True):
-        sent = taskset.ClipData.model_validate_json(task.data.model_dump_json())
+        sent = type(task.data).model_validate_json(task.data.model_dump_json())
         trace = SimpleNamespace(last_reply=target(example))
         assert taskset.ClipTask(sent, config.task).marked(trace).right
         assert len(sent.prompt[0].content) == len(example.parts)
@@ -239,7 +239,7 @@ def test_verifiers_marks_every_type(built):
 def test_inspect(built, chat, tmp_path):
     inspect = environment("INSPECT_ENV") / "inspect"
     built.run("env", NAME, "--for", "inspect", "--to", tmp_path / "task", "--coordinates", "yx1000")
-    answer_rightly(built, chat, modality="frames", coordinates="yx1000")
+    answer_rightly(built, chat, coordinates="yx1000")
     run(
         inspect, "eval", "task/task.py", "--model", "openai-api/local/m", "--log-dir", "logs",
         "--log-format", "json", "--display", "none",

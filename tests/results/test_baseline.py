@@ -36,7 +36,7 @@ def test_a_program_is_scored_and_marked_on_the_card(studio):
     studio.run("baseline", NAME, "program", "--run", f"{command} 9", "--name", "always")
     studio.run("score", NAME, f"runs/{NAME}/always.jsonl", "--save")
     studio.until()
-    assert "| always | 3 | 66.7% |" in studio.card() and "| always | frames |" in studio.card()
+    assert "| always | 12 | 3 | 66.7% |" in studio.card() and "| always | frames |" in studio.card()
     assert "others were added since" not in studio.card()
     studio.labelled(4).until()
     assert "others were added since" in studio.card()
@@ -68,6 +68,7 @@ class Recorder:
 @pytest.mark.parametrize(("flags", "gap"), [([], 0), (["--cross-video", "--gap", 3], 30)])
 def test_training_frames_keep_their_distance_on_every_camera(studio, chat, monkeypatch, flags, gap):
     monkeypatch.setattr(baselines, "Student", Recorder)
+    monkeypatch.setattr("clipset.cli.results.require", lambda *_: None)
     write_lerobot(studio.root / "robot", [99, 40], cameras=("top", "wrist"), fps=10)
     arm = {"type": "lerobot", "path": "robot", "license": "CC0-1.0"}
     studio.set(sources={camera: arm | {"cameras": [camera]} for camera in ("top", "wrist")})
@@ -95,6 +96,7 @@ def test_training_frames_keep_their_distance_on_every_camera(studio, chat, monke
 
 def test_without_a_teacher_a_sheet_is_drawn_up(studio, monkeypatch):
     monkeypatch.setattr(baselines, "Student", Recorder)
+    monkeypatch.setattr("clipset.cli.results.require", lambda *_: None)
     studio.video("a.mp4", 40)
     studio.sheet("filename,start,end,answer", "a.mp4,0,1,yes").until()
     assert "label the 3 spans" in studio.run("baseline", NAME, "student", status=1).err
@@ -105,7 +107,7 @@ def test_without_a_teacher_a_sheet_is_drawn_up(studio, monkeypatch):
     assert min(number for number, _ in Recorder.seen) == 10
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("timm"), reason="run `make student`")
+@pytest.mark.skipif(not importlib.util.find_spec("timm"), reason="run `make models`")
 def test_a_real_student_learns_repeats_itself_and_labels_new_clips(studio):
     import timm
     from safetensors.torch import save_file

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, cast
 
 from .base import AnswerType, Posed
 
@@ -23,11 +23,17 @@ def media_of(sample: Sample, folder: Path) -> list[Path]:
     return [_checked(folder / name, Path(name).stem) for name in sample["media"]]
 
 
+def kind_of(sample: Sample) -> AnswerType:
+    """The sample's answer type. One that comes from a plug-in needs clipset."""
+    if not sample["marker"]:
+        return cast(AnswerType, import_module("clipset.answers").type_of(Posed(**sample["posed"])))
+    module, name = sample["marker"].split(":")
+    return cast(AnswerType, getattr(import_module(f".{module}", __package__), name)())
+
+
 def marks(sample: Sample, reply: str) -> dict[str, float]:
     """Mark a reply: its `accuracy`, and any other metrics of the answer type."""
-    module, name = sample["marker"].split(":")
-    kind: AnswerType = getattr(import_module(f".{module}", __package__), name)()
-    question = Posed(**sample["posed"])
+    kind, question = kind_of(sample), Posed(**sample["posed"])
     if question.answer is None:
         return {"accuracy": 0.0}
     right, metrics = kind.mark(kind.parse(reply, question).value, question)

@@ -1,6 +1,8 @@
 """The libraries that only some commands need, and those on which the output's bytes depend."""
 
+import importlib.util
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
@@ -22,6 +24,14 @@ def needing(extra: str, what: str) -> Iterator[None]:
             f"{what} needs {error.name or 'more libraries'}. In a clone of clipset, run `pip "
             f"install '.[{extra}]'`."
         ) from None
+
+
+def require(extra: str, what: str, *modules: str) -> None:
+    """Refuse at once if a module is missing. Importing it could take many seconds."""
+    with needing(extra, what):
+        for name in modules:
+            if name not in sys.modules and not importlib.util.find_spec(name):
+                raise ImportError(name=name)
 
 
 def needing_vision(what: str) -> AbstractContextManager[None]:

@@ -8,6 +8,7 @@ from clipset.building import sharing
 from clipset.building.planner import Planner, plan_on_held, read_plan, replan
 from clipset.building.rows import joined, manifest_row, media_row, posed, with_groups_joined
 from clipset.evaluate.examples import Example
+from clipset.evaluate.frames import FrameCache
 from clipset.evaluate.prompts import Benchmark
 from clipset.evaluate.setup import Setup
 from clipset.project import Workspace
@@ -32,6 +33,7 @@ class PreparedDataset:
             for question_id, asked in self.annotations[clip_id].asked.items()
         }
         """Every question on those clips, released or not, by its id."""
+        self._frames = FrameCache()
 
     @classmethod
     def open(cls, workspace: Workspace) -> Self:
@@ -88,7 +90,8 @@ class PreparedDataset:
         return [self._media_rows[clip_id] for clip_id in question.clip_ids]
 
     def example(self, question: Question, setup: Setup) -> Example:
-        return Example.on_disk(self.benchmark, question, self.rows_of(question), setup)
+        rows = self.rows_of(question)
+        return Example.on_disk(self.benchmark, question, rows, setup, cache=self._frames)
 
     @cached_property
     def _media_rows(self) -> dict[str, ManifestRow]:

@@ -4,14 +4,12 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from clipset.base import files
 from clipset.base.console import notice
 from clipset.building import freshness
 from clipset.building.freshness import notice_if_stale, was_pulled
 from clipset.errors import ClipsetError, SettingsError, WrongKey
 from clipset.project import Project, Workspace
 from clipset.project.releases import open_release
-from clipset.release.info import INFO
 from clipset.release.reader import Release
 
 
@@ -71,14 +69,3 @@ def owner_of(release: Release) -> Workspace | None:
     except SettingsError:
         return None
     return workspace if is_owner else None
-
-
-def pinned_reference(release: Release, typed: str) -> str:
-    """How an environment finds the release: on the Hub if it is there, else in its folder."""
-    if "/" in typed and "@" in typed and not Path(typed).is_dir():
-        return typed
-    if (workspace := owner_of(release)) and workspace.dataset.hub.repo:
-        pushed = workspace.pushed / release.info.version / INFO
-        if pushed.is_file() and files.checksum(pushed) == files.checksum(release.root / INFO):
-            return f"{workspace.dataset.hub.repo}@{release.info.version}"
-    return str(release.root.resolve())

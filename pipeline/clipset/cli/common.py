@@ -4,7 +4,8 @@ import inspect
 import json
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from contextlib import ExitStack
+from dataclasses import dataclass, fields, replace
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
@@ -62,6 +63,8 @@ ReadIn = Annotated[
     Coordinates | None,
     typer.Option(help="Read points and boxes in this convention (else the run's, or xy1)."),
 ]
+_CLEANUP = ExitStack()
+"""What to stop when the command ends."""
 LEVEL_COLOURS = {"fail": "red", "warn": "yellow", "unknown": "cyan", "pass": "green"}
 
 
@@ -106,13 +109,16 @@ def with_flags(
     @wraps(command, assigned=("__name__", "__doc__"))
     def flagged(*arguments: Any, **values: Any) -> None:
         chosen = {name: values.pop(name) for name in flags if name in values}
-        command(*arguments, **values, **{argument: gather(**chosen)})
+        shared = {name: value for name, value in chosen.items() if name in signature.parameters}
+        with _CLEANUP:
+            command(*arguments, **values, **shared, **{argument: gather(**chosen)})
 
     signature = inspect.signature(command)
     kept = [parameter for parameter in signature.parameters.values() if parameter.name != argument]
     added = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
         for name, (kind, default) in flags.items()
+        if name not in signature.parameters
     ]
     vars(flagged)["__signature__"] = signature.replace(parameters=[*kept, *added])
     return flagged
@@ -166,7 +172,7 @@ class ModelOptions:
         typer.Option("--set", metavar="KEY=VALUE", help="A further field of each request."),
     ] = None
     fps: Annotated[
-        float | None, typer.Option(help="Frames a second at which the model samples a video.")
+        float | None, typer.Option(help="Frames a second: as pictures, or from a video.")
     ] = None
     max_tokens: MaxTokens = None
     max_images: Annotated[
@@ -213,6 +219,24 @@ class ModelOptions:
             output_price=self.output_price,
             has_moved=self.same_server,
         )
+        if self.provider == "transformers":
+            from clipset.evaluate.models.local import LocalServer
+
+            if self.base_url:
+                raise SettingsError(
+                    "--provider transformers starts its own server. Leave out --base-url."
+                )
+            local = LocalServer(model)
+            _CLEANUP.callback(local.stop)
+            # It answers one call at a time, so others would only wait, and time out.
+            server = replace(
+                server,
+                base_url=f"{local.url}/v1",
+                api_key_var="",
+                identity=local.identity,
+                launch=local.launch,
+                concurrency=1,
+            )
         server.check()
         return server
 

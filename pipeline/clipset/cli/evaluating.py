@@ -205,22 +205,12 @@ def env(
     *,
     options: Options,
 ) -> None:
-    """Write a task for verifiers, Inspect or lmms-eval. It is pinned to one release."""
-    from clipset.building.releases import pinned_reference
-    from clipset.evaluate.environment import write_environment
+    """Write a task for verifiers, Inspect or lmms-eval. It runs without clipset."""
+    from clipset.building.releases import release_to_send
+    from clipset.evaluate.harnesses import write_task
 
-    opened = release_of(release)
-    if harness != "verifiers":
-        from clipset.evaluate.harnesses import write_task
-
-        tasks = write_task(opened, harness, to, options)
-        print(f"Wrote {', '.join(tasks)}. {to / 'README.md'} has the command to run it.")
-        return
-    if options != Options(coordinates=options.coordinates, frames=options.frames):
-        raise SettingsError("For verifiers, give these options to vf-eval, under --env.taskset.")
-    reference = pinned_reference(opened, release)
-    name = write_environment(opened, reference, to, options.coordinates, options.frames)
-    print(f"Wrote {name}, pinned to {reference}. {to / 'README.md'} has the command to run it.")
+    tasks = write_task(release_to_send(release, may_be_stale=True), harness, to, options)
+    print(f"Wrote {', '.join(tasks)}. {to / 'README.md'} has the command to run it.")
 
 
 @commands.command()

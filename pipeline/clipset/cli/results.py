@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from clipset.base.console import notice
+from clipset.base.libraries import require
 from clipset.base.text import count
 from clipset.cli.common import (
     AsJson,
@@ -57,7 +58,7 @@ def vet(
     split: Annotated[str, typer.Option(help="A split, or all.")] = "all",
     modality: Modality = None,
     frames: Annotated[
-        int | None, typer.Option(min=2, help="Show at most this many pictures, evenly spaced.")
+        int | None, typer.Option(min=2, help="Show this many frames, evenly spaced.")
     ] = None,
     coordinates: Annotated[
         Coordinates, typer.Option(help="How the model gives points and boxes.")
@@ -99,7 +100,9 @@ def vet(
             print(f"Next: clipset build {name}")
         return
     chosen = faults_named(tests or ["all"], "--tests", TESTS)
-    options = Options.parse(split=split, modality=modality, frames=frames, coordinates=coordinates)
+    options = Options.parse(
+        split=split, modality=modality, frames=frames, fps=calling.fps, coordinates=coordinates
+    )
     done = command.vet(workspace, runs or (), server, chosen, options, write=write)
     (_print_json if as_json else _print_text)(done)
     if workspace.vetted.exists():
@@ -334,6 +337,8 @@ def baseline(
             "A program takes --run. A student takes --sheet, or --teacher with --base-url "
             "or --provider."
         )
+    if not command:
+        require("vision", "The student", "torch", "timm")
     if label:
         labelled = count(
             label_by_student(workspace_of(name), title)["settled"], "provisional label"

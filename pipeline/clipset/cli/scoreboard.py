@@ -70,6 +70,7 @@ def _lines(score: Score, format_reward_weight: float, noun: str) -> list[tuple[s
                 "95% interval",
                 f"{_range(score.wilson)}; clustered by group, {_range(score.clustered)}",
             ),
+            ("pictures", " to ".join(map(str, dict.fromkeys(score.pictures or ())))),
             ("cut off", _cut_off(score)),
             ("own drafts", _own_drafts(score)),
             ("filter model", _as_filter(score)),

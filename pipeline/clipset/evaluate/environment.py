@@ -1,4 +1,4 @@
-"""The folder that `clipset env` writes, and the verifiers environment that it can hold."""
+"""The folder that `clipset env` writes. Writing it again updates it, and keeps users' files."""
 
 import re
 import shutil
@@ -9,12 +9,10 @@ from pathlib import Path
 
 import jinja2
 
-from clipset import __version__
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import some
 from clipset.errors import SettingsError
-from clipset.evaluate.setup import DEFAULT_COORDINATES, Coordinates
 from clipset.records import Record
 from clipset.release.diff import content_digest
 from clipset.release.info import INFO
@@ -81,37 +79,6 @@ def _update(target: Path, old: Inventory, new: Inventory, written: Path) -> None
         else:
             paths[name].unlink(missing_ok=True)
     new.save(target / INVENTORY)
-
-
-def write_environment(
-    release: Release,
-    reference: str,
-    target: Path,
-    coordinates: Coordinates = DEFAULT_COORDINATES,
-    frames: int | None = None,
-) -> str:
-    """Write the environment and return its id. It will open the release by `reference`."""
-    module = module_name(release)
-    package = module.replace("_", "-")
-    values = {
-        "info": release.info,
-        "module": module,
-        "id": package,
-        "reference": reference,
-        "coordinates": None if coordinates == DEFAULT_COORDINATES else coordinates,
-        "frames": frames,
-        "content": content_digest(release),
-        "clipset_version": __version__,
-    }
-    pages = {
-        "pyproject.toml": "pyproject.toml",
-        "README.md": "README.md",
-        f"{module}.py": "module.py",
-    }
-    with task_folder(target, release, "verifiers") as folder:
-        for name, template in pages.items():
-            files.write(folder / name, render(f"verifiers/{template}", values))
-    return package
 
 
 def module_name(release: Release) -> str:

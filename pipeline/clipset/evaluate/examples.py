@@ -1,21 +1,32 @@
 """Choosing a release's rows, and turning them into examples for a model."""
 
 import dataclasses
+import math
 import random
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 from clipset.answers import Parsed, Posed, type_of
 from clipset.base import files
-from clipset.base.text import suggest
+from clipset.base.text import count, some, suggest
 from clipset.errors import ClipsetError, SettingsError
+from clipset.evaluate.frames import FrameCache
 from clipset.evaluate.models import Medium, chat_part
-from clipset.evaluate.prompts import Benchmark, as_shown, clip_name, fields_for, for_each_clip
+from clipset.evaluate.prompts import (
+    Benchmark,
+    as_shown,
+    breakdowns_by,
+    clip_name,
+    fields_for,
+    for_each_clip,
+    frames_to_decode,
+)
 from clipset.evaluate.setup import Ablation, Modality, Options, Setup
 from clipset.project.releases import open_release
 from clipset.records import Question
@@ -83,15 +94,24 @@ class Example:
         stored: MediaBytes,
         format_reward_weight: float = 0,
         swapped: Sequence[ManifestRow] = (),
+        cache: FrameCache | None = None,
     ) -> "Example":
         """With `swapped`, the media of those rows is shown in place of the question's own."""
+        posed, described, shown, plain = question, rows, swapped or rows, setup
+        if any(counts := frames_to_decode(setup, rows)):
+            # From here on, the decoded frames stand for the stored ones.
+            plain = setup.model_copy(update={"decodes": False, "max_frames": None})
+            stored, cache = dict(stored), cache or FrameCache()
+            described, times = _with_decoded(rows, counts, stored, cache)
+            shown = _with_decoded(swapped, counts, stored, cache)[0] if swapped else described
+            posed = replace(question, frame_times=times[0])
         media: list[Medium] = []
         headings = {}
-        for place, clip in enumerate(swapped or rows):
+        for place, clip in enumerate(shown):
             if len(rows) > 1 and not setup.is_blind:
                 headings[len(media)] = f"{clip_name(place)}:"
-            media += benchmark.media(clip, stored, for_each_clip(setup, rows))
-        prompt = benchmark.prompt(question, rows, setup)
+            media += benchmark.media(clip, stored, for_each_clip(plain, rows))
+        prompt = benchmark.prompt(posed, described, plain)
         return cls(question, prompt, media, rows, setup, benchmark, format_reward_weight, headings)
 
     @classmethod
@@ -102,6 +122,7 @@ class Example:
         rows: Sequence[ManifestRow],
         setup: Setup,
         root: Path = Path(),
+        cache: FrameCache | None = None,
     ) -> "Example":
         """The example that a release would give, from clips whose files lie below `root`."""
         stored: dict[str, bytes] = {}
@@ -109,7 +130,7 @@ class Example:
             if not (media := dict(row.media(fields := fields_for(row, setup)))) and fields:
                 raise SettingsError(f"The dataset has no {fields[0]}. Choose another --modality.")
             stored |= {path: (root / path).read_bytes() for path in media}
-        return cls.of(benchmark, question, rows, setup, stored)
+        return cls.of(benchmark, question, rows, setup, stored, cache=cache)
 
     @property
     def clip_id(self) -> str:
@@ -180,6 +201,22 @@ class Example:
         return right + self.format_reward_weight * parsed.well_formed
 
 
+def _with_decoded(
+    rows: Sequence[ManifestRow], counts: Sequence[int], stored: MediaBytes, cache: FrameCache
+) -> tuple[list[ManifestRow], list[list[float]]]:
+    """The rows with decoded frames, which are added to `stored`, and the times of those frames."""
+    decoded, times = [], []
+    for row, number in zip(rows, counts, strict=True):
+        frames = cache.frames(row.clip_id, stored[str(row.video)], number) if number else []
+        jpegs = {
+            f"{row.clip_id} at {frame.time} #{n}": frame.jpeg for n, frame in enumerate(frames)
+        }
+        stored |= jpegs
+        decoded.append(ManifestRow(row, frames=list(jpegs)) if number else row)
+        times.append([frame.time for frame in frames])
+    return decoded, times
+
+
 def load(
     release: str | Path | None = None,
     *,
@@ -194,7 +231,7 @@ def load(
         version: The version that the release must have.
         data_dir: In place of `release`, a folder that may hold just a manifest and its frames.
         options: The options of `clipset eval` that choose questions and what is shown, such as
-            `task`, `split`, `modality`, `frames`, `max_examples` and `seed`.
+            `task`, `split`, `modality`, `frames`, `fps`, `only`, `max_examples` and `seed`.
 
     Example:
         >>> for example in clipset.load("me/my-eval@1.0.0", modality="frames"):
@@ -232,6 +269,13 @@ class Selection:
             raise SettingsError(
                 f"`frames` is {options.frames}, but a question shows {most_clips} clips, and each "
                 f"needs a picture. Give {most_clips} or more."
+            )
+        shares = (for_each_clip(self.setup, self._rows_of(q)).max_frames for q in self.questions)
+        tiles = math.prod(self.benchmark.grid)
+        if self.setup.modality == "tiles" and options.frames and max(filter(None, shares)) > tiles:
+            raise SettingsError(
+                f"`frames` is {options.frames}, but a filmstrip has {tiles} tiles. "
+                "Choose the modality frames."
             )
 
     def __len__(self) -> int:
@@ -279,11 +323,23 @@ class Selection:
         )
         weight = self._options.format_reward_weight
         swaps = self._swapped if "other_clip" in ablations else {}
+        cache = self._frame_cache(swaps)
         for question, rows, stored in self._with_media(fields, swaps):
             for setup in setups:
                 if self._applies(setup.ablation, question):
                     swapped = swaps[question.question_id] if setup.ablation == "other_clip" else ()
-                    yield Example.of(self.benchmark, question, rows, setup, stored, weight, swapped)
+                    yield Example.of(
+                        self.benchmark, question, rows, setup, stored, weight, swapped, cache
+                    )
+
+    def _frame_cache(self, swaps: Mapping[str, list[ManifestRow]]) -> FrameCache:
+        counts, reused = defaultdict(set), set(self._other_rows)
+        for question in self.questions if self.setup.decodes else ():
+            rows, swapped = self._rows_of(question), swaps.get(question.question_id, [])
+            reused.update(row.clip_id for row in swapped)
+            for row, number in zip([*rows, *swapped], cycle(frames_to_decode(self.setup, rows))):
+                counts[row.clip_id].add(number)
+        return FrameCache(counts, reused)
 
     def _setups(self, ablations: Sequence[Ablation]) -> list[Setup]:
         return [self.setup.model_copy(update={"ablation": name}) for name in (None, *ablations)]
@@ -341,6 +397,8 @@ class Selection:
                 f"The split '{options.split}' has no question of {', '.join(tasks)}."
             )
         chosen.sort(key=lambda question: tasks.index(question.task))
+        if options.only:
+            chosen = self._tagged(chosen, options.only)
         if options.min_difficulty is not None or options.max_difficulty is not None:
             chosen = _within_band(chosen, options.min_difficulty or 0, options.max_difficulty)
         if options.max_examples:
@@ -350,6 +408,24 @@ class Selection:
                 )
             )
         return chosen[: options.max_examples]
+
+    def _tagged(self, questions: list[Question], conditions: list[str]) -> list[Question]:
+        """The questions that have, for each tag that is named, one of the values named for it."""
+        wanted = defaultdict(set)
+        for condition in conditions:
+            tag, equals, value = map(str.strip, condition.partition("="))
+            if not equals:
+                raise SettingsError(f"--only {condition}: write TAG=VALUE, such as source=lab.")
+            wanted[tag].add(value)
+        rows = list(self._row_of.values())
+        for tag, value_of in breakdowns_by(self.benchmark, rows, list(wanted), "--only").items():
+            known = sorted({str(value) for value in map(value_of, questions) if value is not None})
+            for value in sorted(wanted[tag].difference(known)):
+                raise SettingsError(
+                    f"--only: no chosen question has {tag}={value}. They have {some(known)}."
+                )
+            questions = [q for q in questions if str(value_of(q)) in wanted[tag]]
+        return questions
 
 
 def typical_row(rows: list[ManifestRow]) -> ManifestRow:
@@ -374,8 +450,18 @@ def setup_for(
 ) -> Setup:
     """How these rows are shown. `named` is the modality that the dataset prefers."""
     typical = typical_row(rows)
+    modality = options.modality or default_modality(benchmark, named, typical, options)
+    stored = len(typical.frames or ())
+    decodes = modality == "frames" and bool(options.fps or (options.frames or 0) > stored)
+    if decodes and not (typical.video or typical.is_one_picture):
+        raise SettingsError(
+            f"The dataset stores {count(stored, 'frame')} of each clip, and no video to take "
+            "others from. Give fewer `frames` and no `fps`, or build it with video."
+        )
     setup = Setup(
-        modality=options.modality or default_modality(named, typical, options),
+        modality=modality,
+        frame_rate=options.fps if decodes else None,
+        decodes=decodes and not typical.is_one_picture,
         max_frames=options.frames,
         include_context=options.include_context,
         require_explanation=options.require_explanation,
@@ -387,9 +473,14 @@ def setup_for(
     return setup
 
 
-def default_modality(named: Modality | None, typical: ManifestRow, options: Options) -> Modality:
-    if options.frames and named != "tiles":
-        return "frames" if typical.frames else "tiles"
+def default_modality(
+    benchmark: Benchmark, named: Modality | None, typical: ManifestRow, options: Options
+) -> Modality:
+    if options.fps and not options.frames and named == "video":
+        return named
+    if options.frames or options.fps:
+        has_enough = not options.fps and (options.frames or 0) <= math.prod(benchmark.grid)
+        return "tiles" if has_enough and (named == "tiles" or not typical.frames) else "frames"
     return named or ("filmstrip" if typical.filmstrip or typical.image else "frames")
 
 

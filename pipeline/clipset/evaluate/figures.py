@@ -64,6 +64,8 @@ class RunFigure(Figure):
     provider: str | None = None
     """Who served the model."""
     fps: float | None = None
+    pictures: tuple[int, int] | None = None
+    """The fewest and the most frames or tiles that a question really showed."""
     baseline: str | None = None
     """`student` or `program`. None for a vision-language model."""
     method: str | None = None

@@ -136,9 +136,10 @@ def mark(
             run.not_comparable.add(question.question_id)
             run.outdated += 1
         else:
-            placed = naming(question) | {"media_digest": media, "prompt_digest": prompt}
+            pictures = prediction.pictures or benchmark.pictures(clips, run.setup)
+            made_on = {"media_digest": media, "prompt_digest": prompt, "pictures": pictures}
             _, given = replies[name].setdefault(question.question_id, (question, []))
-            given.append(prediction.model_copy(update=placed))
+            given.append(prediction.model_copy(update=naming(question) | made_on))
     for name, run in runs.items():
         for question, given in sorted(replies[name].values(), key=lambda pair: pair[0].key):
             _mark_question(run, question, given)

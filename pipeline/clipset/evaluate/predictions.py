@@ -200,6 +200,8 @@ class Prediction(Setup):
     """The seed that was sent with this call."""
     refused: list[str] = []
     """The request settings that were left out because the model refuses them."""
+    pictures: int | None = None
+    """How many frames or tiles were sent."""
     media_digest: str | None = None
     prompt_digest: str | None = None
     shown_options: list[str] | None = None

@@ -4,16 +4,18 @@ import io
 import random
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from PIL import Image
 
 from clipset.answers import ANSWER_TYPES, type_of
 from clipset.base import files
+from clipset.base.text import suggest
 from clipset.base.tiles import PLAIN_TILES, TileStyle, encoded, filmstrip, tiles_of
+from clipset.errors import SettingsError
 from clipset.evaluate.models import Medium
 from clipset.evaluate.setup import Setup
 from clipset.records import UNCLEAR, Question
@@ -84,6 +86,19 @@ def for_each_clip(setup: Setup, rows: Sequence[ManifestRow]) -> Setup:
         return setup
     share = (setup.max_frames - stills) // (len(rows) - stills)
     return setup.model_copy(update={"max_frames": max(1, share)})
+
+
+def frames_to_decode(setup: Setup, rows: Sequence[ManifestRow]) -> list[int]:
+    """How many frames to decode for each of a question's clips. 0 where none is decoded."""
+    most = for_each_clip(setup, rows).max_frames
+
+    def count(row: ManifestRow) -> int:
+        by_rate = setup.frame_rate and max(1, round(setup.frame_rate * (row.duration_sec or 0)))
+        return int(min(filter(None, (most, by_rate))))
+
+    return [
+        count(row) if "video" in fields_for(row, setup) and setup.decodes else 0 for row in rows
+    ]
 
 
 @dataclass(frozen=True)
@@ -157,8 +172,19 @@ class Benchmark:
                 fields_for(clip, setup) if setup.modality else MEDIA_FIELDS
             )
         ]
+        if setup.decodes and not setup.is_blind:
+            # The frames and their times follow from the video, whose checksum is among the sums.
+            ablation = None if setup.alters_pictures else setup.ablation
+            as_video = {"modality": "video", "max_frames": None, "ablation": ablation}
+            setup = setup.model_copy(update=as_video)
         prompt = self.prompt(question, rows, setup)
         return media_digest(sums), files.digest(prompt)[:16]
+
+    def pictures(self, rows: Sequence[ManifestRow], setup: Setup) -> int | None:
+        """How many separate pictures a question shows. None if that takes decoding, or is moot."""
+        if setup.modality not in ("frames", "tiles") or setup.is_blind or setup.decodes:
+            return None
+        return sum(self._showing(row, for_each_clip(setup, rows)).number for row in rows)
 
     def media(self, row: ManifestRow, stored: MediaBytes, setup: Setup) -> list[Medium]:
         fields = fields_for(row, setup)
@@ -224,7 +250,7 @@ class Benchmark:
         if setup.modality == "filmstrip":
             grid = f"a {across}x{down} grid of frames from a video, {self._arrangement}"
             return Showing("image", 1, grid)
-        count = len(row.frames) if shown == "frames" else across * down
+        count = len(row.frames or ()) if shown == "frames" else across * down
         count = min(count, setup.max_frames or count)
         return Showing("image", count, "a series of frames from a video, in order")
 
@@ -313,6 +339,8 @@ def fields_for(row: ManifestRow, setup: Setup) -> tuple[str, ...]:
         return ("image",)
     if row.is_photo:
         return ("filmstrip",)
+    if setup.decodes:
+        return ("video",)
     if setup.modality == "video" and setup.alters_pictures:
         return ("frames",) if row.frames else ("filmstrip",)
     return ("filmstrip" if setup.modality == "tiles" else str(setup.modality),)
@@ -340,3 +368,25 @@ def _mime(data: bytes) -> str:
     if data[4:8] == b"ftyp":
         return "video/mp4"
     return "image/png" if data.startswith(b"\x89PNG") else "image/jpeg"
+
+
+def breakdowns_by(
+    benchmark: Benchmark, rows: list[ManifestRow], by: Sequence[str], flag: str = "--by"
+) -> dict[str, Callable[[Question], str | None]]:
+    """For each tag in `by`, or for every tag, a function that gives a question's value."""
+    row_of = {row.clip_id: row for row in rows}
+    tags = sorted({tag for question in benchmark.questions(rows) for tag in question.tags})
+    known = [*tags, *benchmark.context, "source", "split", "task", "answer_type"]
+
+    def value(name: str, question: Question) -> str | None:
+        if name in tags:
+            return question.tags.get(name)
+        if name == "answer_type" or (name == "task" and name not in benchmark.context):
+            return str(getattr(question, name))
+        return row_of[question.clip_id].get(name)
+
+    for name in set(by).difference(known):
+        raise SettingsError(
+            f"{flag}: there is no tag '{name}'.{suggest(name, known)} Use {', '.join(known)}."
+        )
+    return {name: partial(value, name) for name in by or tags}

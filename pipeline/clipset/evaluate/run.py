@@ -43,7 +43,7 @@ class Run:
     @property
     def served_by(self) -> str | None:
         """Who served the model, in words that may be published. No address is among them."""
-        if self.server:
+        if self.server and self.provider != "transformers":
             return self.server if self.server in (v.name for v in VENDORS) else "own server"
         # Many servers speak OpenAI's chat API, so that alone names nobody.
         return None if self.provider == DEFAULT_PROVIDER else self.provider

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -67,6 +68,11 @@ def ask_all(
 
     `repeat_of` tells apart calls with the same request, so that each gets a seed of its own.
     """
+    if not (first := next(calls, None)):
+        return
+    if server.launch:
+        server.launch()
+    calls = chain([first], calls)
     chat, failures_in_a_row = Chat(server), 0
     refusals: list[SettingsError] = []
 
@@ -170,7 +176,9 @@ def _has_more_room(server: Server, reply: Prediction) -> bool:
 
 def asked(example: Example) -> dict[str, Any]:
     """The fields of a prediction that identify its question, setup, media and prompt."""
-    return fields_of(example.benchmark, example.question, example.rows, example.setup)
+    fields = fields_of(example.benchmark, example.question, example.rows, example.setup)
+    is_decoded = example.setup.decodes and example.media
+    return fields | ({"pictures": len(example.media)} if is_decoded else {})
 
 
 def fields_of(

@@ -2,17 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
 from itertools import combinations
 from typing import Any
 
 from clipset.answers import type_of
-from clipset.base.text import suggest
-from clipset.errors import SettingsError
 from clipset.evaluate.figures import Failure, RunFigure, Score, Scores, Slice, drafted_by, vetted_by
 from clipset.evaluate.judge import Verdicts, agreement_with_people, cases_of, judged_figures
 from clipset.evaluate.marking import Mark, MarkedRun
-from clipset.evaluate.prompts import Benchmark, as_shown
+from clipset.evaluate.prompts import Benchmark, as_shown, breakdowns_by
 from clipset.evaluate.run import is_ablation_of, titles
 from clipset.evaluate.statistics import (
     ROUNDING,
@@ -107,6 +104,7 @@ def describer(
 
     def describe(run: MarkedRun, asked: Scope) -> RunFigure:
         marks = run.all_marks
+        pictures = {mark.prediction.pictures for mark in marks if mark.prediction.pictures}
         classes = _slices(run, asked, lambda q: type_of(q).class_of(as_shown(q, run.setup)))
         return RunFigure(
             **dict(summarise(run, asked)),
@@ -115,6 +113,7 @@ def describer(
             settings=run.run.settings or None,
             provider=run.run.served_by,
             fps=run.run.fps,
+            pictures=(min(pictures), max(pictures)) if pictures else None,
             baseline=marks[-1].prediction.kind if marks else None,
             method=marks[-1].prediction.method if marks else None,
             abstained=sum(mark.parsed.abstained for mark in marks) / max(1, len(marks)),
@@ -180,28 +179,6 @@ def ranks_in_doubt(scores: Scores) -> Iterator[str]:
                     f"score 0. That could change its rank against {', '.join(within_reach)}. "
                     "Read those replies with `clipset score --failures`."
                 )
-
-
-def breakdowns_by(
-    benchmark: Benchmark, rows: list[ManifestRow], by: Sequence[str], flag: str = "--by"
-) -> dict[str, Breakdown]:
-    """For each tag in `by`, or for every tag, a function that gives a question's value."""
-    row_of = {row.clip_id: row for row in rows}
-    tags = sorted({tag for question in benchmark.questions(rows) for tag in question.tags})
-    known = [*tags, *benchmark.context, "source", "split", "task", "answer_type"]
-
-    def value(name: str, question: Question) -> str | None:
-        if name in tags:
-            return question.tags.get(name)
-        if name == "answer_type" or (name == "task" and name not in benchmark.context):
-            return str(getattr(question, name))
-        return row_of[question.clip_id].get(name)
-
-    for name in set(by).difference(known):
-        raise SettingsError(
-            f"{flag}: there is no tag '{name}'.{suggest(name, known)} Use {', '.join(known)}."
-        )
-    return {name: partial(value, name) for name in by or tags}
 
 
 def _stated_sample(marks: list[Mark]) -> int | None:

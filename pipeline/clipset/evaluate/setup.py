@@ -6,7 +6,7 @@ They are declared without pydantic, so that `clipset --help` does not have to lo
 from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, Literal, Self
 
-from annotated_types import Ge, Le
+from annotated_types import Ge, Gt, Le
 from pydantic import BaseModel, ConfigDict, Field
 
 from clipset.base.text import count, suggest
@@ -50,8 +50,12 @@ class Options:
         DEFAULT_COORDINATES, "The convention in which points and boxes are asked for and read."
     )
     frames: Annotated[int, Ge(1)] | None = _option(
-        None, "Show at most this many pictures for each question, evenly spaced."
+        None, "Show this many frames for each question, evenly spaced."
     )
+    fps: Annotated[float, Gt(0), Le(1000)] | None = _option(
+        None, "Show this many frames a second, and at most --frames."
+    )
+    only: list[str] | None = _option(None, "Only the questions with this TAG=VALUE.")
 
     def __post_init__(self) -> None:
         if self.max_examples == 0:
@@ -60,9 +64,11 @@ class Options:
             object.__setattr__(self, "max_examples", None)
         if self.frames and self.modality not in (None, "frames", "tiles"):
             raise SettingsError(
-                f"`frames` thins separate pictures, and the modality '{self.modality}' has none. "
+                f"`frames` counts separate pictures, and the modality '{self.modality}' has none. "
                 "Choose the modality frames or tiles, or leave `frames` out."
             )
+        if self.fps and self.modality not in (None, "frames", "video"):
+            raise SettingsError("`fps` needs the modality frames or video. Choose one of them.")
 
     @classmethod
     def parse(cls, **values: Any) -> Self:
@@ -74,6 +80,8 @@ class Options:
         if isinstance(tasks := values.get("task"), str | list | tuple):
             listed = tasks if isinstance(tasks, str) else ",".join(map(str, tasks))
             values["task"] = [name.strip() for name in listed.split(",")] if listed else None
+        if isinstance(only := values.get("only"), str):
+            values["only"] = [only]
         try:
             return TypeAdapter(cls).validate_python(values)
         except ValidationError as error:
@@ -93,17 +101,21 @@ class Setup(BaseModel):
     ablation: Ablation | None = None
     include_context: bool = False
     require_explanation: bool = False
-    option_seed: int | None = Field(default=None, repr=False)
-    """The seed that shuffled the options. It is left out of `repr`, which names saved results."""
-    coordinates: Coordinates | None = Field(default=None, repr=False)
+    option_seed: int | None = Field(default=None)
+    """The seed that shuffled the options."""
+    coordinates: Coordinates | None = Field(default=None)
     """The convention in which points and boxes are read. None if the release has none."""
-    asked_coordinates: Coordinates | None = Field(default=None, repr=False)
+    asked_coordinates: Coordinates | None = Field(default=None)
     """The convention that the prompt stated, if the replies are read in another one."""
-    max_frames: int | None = Field(default=None, ge=1, repr=False)
+    max_frames: int | None = Field(default=None, ge=1)
     """The most pictures that one question shows, over all its clips."""
-    invites_unclear: bool = Field(default=False, repr=False)
+    frame_rate: float | None = Field(default=None, gt=0)
+    """How many frames are shown for each second of a clip."""
+    decodes: bool = Field(default=False)
+    """Whether the frames are decoded from the video, and not taken from the stored ones."""
+    invites_unclear: bool = Field(default=False)
     """Whether a blind run had the earlier prompt, which told the model that it could abstain."""
-    inspect_prompt: bool = Field(default=False, repr=False)
+    inspect_prompt: bool = Field(default=False)
     """Whether it was run from eval.yaml. Inspect then words the prompt, and letters all options."""
 
     @property
@@ -131,7 +143,9 @@ class Setup(BaseModel):
     def describe(self) -> str:
         parts = [
             self.modality or "medium unstated",
+            f"{self.frame_rate:g} a second" if self.frame_rate else None,
             f"at most {count(self.max_frames, 'picture')}" if self.max_frames else None,
+            "decoded" if self.decodes else None,
             self.ablation,
             "earlier prompt, which allowed unclear" if self.invites_unclear else None,
             "Inspect's prompt" if self.inspect_prompt else None,

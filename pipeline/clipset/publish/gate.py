@@ -58,7 +58,7 @@ SAFE_CHECKS = (
 SAFE_RESULT_FIELDS = (
     "model", "kind", "n", "of", "partial", "groups", "setup", "method", "full_run", "usage",
     "cut_off_wrong", "missing_replies", "drafted", "vetted", "baseline", "provider", "settings",
-    "fps",
+    "fps", "pictures",
 )  # fmt: skip
 SAFE_TABLE_FIELDS = ("n", "groups", "tasks", "splits", "judge", "filter_models")
 DIGITS = 9

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from clipset.base import files
@@ -179,7 +180,7 @@ def _save(workspace: Workspace, runs: list[MarkedRun]) -> None:
         saved = {path: read_predictions(path) for path in saved_files(workspace)}
         for run in (run for run in runs if run.marks):
             new = [mark.prediction for mark in run.all_marks]
-            name = f"{slug(run.model)}-{run.task}-{files.digest(new[0].line(), run.run)[:8]}.jsonl"
+            name = f"{slug(run.model)}-{run.task}-{files.digest(run.run)[:8]}.jsonl"
             holding = [path for path in saved if any(_is_of(run, old) for old in saved[path])]
             replaced = set(map(name_in, new))
             for path in holding or [workspace.scores / name]:
@@ -255,7 +256,8 @@ def evaluate_model(
     cut_off_wrong: bool = True,
 ) -> Evaluation:
     selection = Selection(release, options)
-    check_media(server, selection.examples())
+    # Each request is checked again as it is sent. Decoding every clip twice would be slow.
+    check_media(server, islice(selection.examples(), 1 if selection.setup.decodes else None))
     ablations = selection.ablations() if ablate else []
 
     def file_of(server: Server) -> Path:

@@ -70,6 +70,7 @@ def vet(
     with workspace.project.lock(f"{workspace.name}-vetting"):
         replies = Replies(prepared, workspace.runs / "vetting")
         every = [trial for each in trials.values() for trial in each]
+        every.sort(key=lambda trial: trial.question.clip_id)  # So that a clip is decoded once.
         calls = replies.ask(server, every) if server else None
         done = Vetting(
             ballots=ballots(questions, marked),

@@ -18,7 +18,7 @@ from tests.standins.providers import Asked, Providers, ask
 from tests.standins.server import Reply
 from tests.videos import write_video
 
-every_provider = pytest.mark.parametrize("provider", PROVIDERS)
+every_provider = pytest.mark.parametrize("provider", sorted(PROVIDERS.keys() - {"transformers"}))
 VIDEO = ("video/mp4", b"\0\0\0\x18ftyp\xff\xfe\xfd")
 
 

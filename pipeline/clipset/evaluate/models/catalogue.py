@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-ProviderName = Literal["openai", "openai-responses", "anthropic", "gemini"]
+ProviderName = Literal["openai", "openai-responses", "anthropic", "gemini", "transformers"]
 DEFAULT_PROVIDER: ProviderName = "openai"
 
 
@@ -68,6 +68,7 @@ PROVIDERS: dict[str, Provider] = {
     "openai-responses": Provider(
         "clipset.evaluate.models.openai:OpenAIResponses", OPENAI, OPENAI.limits
     ),
+    "transformers": Provider("clipset.evaluate.models.openai:TransformersChat", OPENAI, Limits()),
     "anthropic": Provider(
         "clipset.evaluate.models.anthropic:Anthropic", ANTHROPIC, ANTHROPIC.limits, max_tokens=8192
     ),

@@ -29,7 +29,7 @@ from clipset.evaluate.models.api import (
     ending_of,
     open_api,
 )
-from clipset.evaluate.models.catalogue import DEFAULT_PROVIDER, Limits
+from clipset.evaluate.models.catalogue import DEFAULT_PROVIDER, OPENROUTER, Limits
 from clipset.evaluate.models.server import Fields, Server
 
 BYTES_AROUND_A_PART = 200
@@ -57,10 +57,16 @@ def check_media(server: Server, requests: Iterable[Request]) -> None:
     If the server has no known limits, the requests are not even read.
     """
     limits = server.limits
-    if limits == Limits():
+    takes_no_rate = server.fps and (server.vendor is OPENROUTER or server.launch)
+    if limits == Limits() and not takes_no_rate:
         return
     who = server.host if server.vendor else f"--provider {server.provider}"
     for request in requests:
+        if takes_no_rate and has_video(request):
+            raise SettingsError(
+                "This server has no setting for a video's frame rate. Leave out --fps, or choose "
+                "the pictures yourself with --modality frames."
+            )
         if excess := _excess(request, limits):
             raise SettingsError(f"{who} {excess}")
 
@@ -138,7 +144,7 @@ class Chat:
         """Whether further calls are useless, as when the server is down or the quota is spent."""
         self._refused: set[str] = set()
         self._quiet_until = 0.0
-        self._has_warned = self._has_sent_video = False
+        self._has_warned = self._has_sent_video = self._is_sighted = False
         self._most_images_seen, self._probing = 1, asyncio.Lock()
 
     async def aclose(self) -> None:
@@ -164,7 +170,7 @@ class Chat:
         self._note_frame_rate(request)
         try:
             outcome = self._outcome(await tenacity.AsyncRetrying(retry=should_retry)(call))
-            await self._check_all_images_count(request, sent, outcome["input_tokens"])
+            await self._check_all_images_count(request, sent, outcome["input_tokens"] or 0)
         except Fault as fault:
             outcome = {"error": encodable(self._server.without_key(self._describe(fault)))[:500]}
             if isinstance(fault, ErrorReply) and fault.is_moderation:
@@ -192,10 +198,16 @@ class Chat:
             return None
 
         images, server = request.media, self._server
+        if server.launch and images and not self._is_sighted:
+            # `transformers serve` takes the pictures off the prompt of a text model.
+            self._is_sighted = await tokens_for([]) not in range(tokens - 8, tokens + 8)
+            if not self._is_sighted:
+                self.is_gone = True
+                raise Hopeless("the model is not given the pictures; choose one that can see")
         if server.vendor or server.provider != DEFAULT_PROVIDER or has_video(request):
             return
         async with self._probing:
-            is_plausible = (tokens or 0) >= FEWEST_TOKENS_AN_IMAGE * len(images)
+            is_plausible = tokens >= FEWEST_TOKENS_AN_IMAGE * len(images)
             if len(images) <= self._most_images_seen or not is_plausible:
                 return
             has_headings = len(request.parts) > len(images) + 1

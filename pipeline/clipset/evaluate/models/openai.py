@@ -115,6 +115,15 @@ class OpenAIChat(OpenAIApi):
         )
 
 
+class TransformersChat(OpenAIChat):
+    """`transformers serve`. It samples at a temperature only if it is also told to sample."""
+
+    async def send(self, request: Request, settings: Fields) -> bytes:
+        if settings.get("temperature"):
+            settings = settings | {"generation_config": '{"do_sample": true}'}
+        return await self._post(list(map(chat_part, request.parts)), settings)
+
+
 def cost_in(usage: Fields) -> float | None:
     """OpenRouter reports the cost of a call. The vendors themselves do not."""
     cost = usage.get("cost")

@@ -15,7 +15,6 @@ from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.models import Request, has_video
 from clipset.evaluate.models.catalogue import (
     DEFAULT_PROVIDER,
-    OPENROUTER,
     PROVIDERS,
     VENDORS,
     Limits,
@@ -128,6 +127,8 @@ class Server:
     """The prices are for a million tokens."""
     identity: str = ""
     """What replies record of the server. If empty, its vendor's name or a digest of its address."""
+    launch: Callable[[], None] | None = None
+    """Starts the server, unless it is running. It is called only once a call is due."""
     has_moved: bool = False
     """Whether the user says that this is the server of the earlier replies, at a new address."""
 
@@ -156,9 +157,9 @@ class Server:
         if self.has_moved:
             return replace(self, identity=min(known))
         raise ClipsetError(
-            f"{path} holds replies of {self.model} from another server, so nothing was asked. If "
-            "it is the same server at a new address, add --same-server. Otherwise move that file "
-            "away or, where the command has it, name another with --out."
+            f"{path} holds replies of {self.model} from another server or checkpoint, so nothing "
+            "was asked. If it is the same one at a new address, add --same-server. Otherwise move "
+            "that file away or, where the command has it, name another with --out."
         )
 
     def as_stored(self, has_replies: Callable[["Server"], bool]) -> "Server":
@@ -232,11 +233,6 @@ class Server:
             raise SettingsError("--fps: Gemini takes a rate above 0 and up to 24.")
         if self.fps is not None and not 0 < self.fps < float("inf"):
             raise SettingsError("--fps must be a number above 0.")
-        if self.fps and self.vendor is OPENROUTER:
-            raise SettingsError(
-                "OpenRouter has no setting for the frame rate. Leave out --fps, or choose the "
-                "pictures yourself with --modality frames."
-            )
         check_fields(self.request_fields)
         self._check_key()
 

@@ -12,9 +12,9 @@ from clipset.evaluate.figures import RunFigure
 from clipset.evaluate.judge import Verdicts, as_judged
 from clipset.evaluate.marking import Mark, MarkedRun, without_flagged
 from clipset.evaluate.predictions import Prediction
-from clipset.evaluate.prompts import Benchmark
+from clipset.evaluate.prompts import Benchmark, breakdowns_by
 from clipset.evaluate.run import Run, is_ablation_of, public_name, titles
-from clipset.evaluate.scores import breakdowns_by, describer
+from clipset.evaluate.scores import describer
 from clipset.evaluate.setup import Setup
 from clipset.evaluate.statistics import Breakdown, Figure, Scope, compare, summarise
 from clipset.evaluate.table import Column, Kind, Pair, ResultsTable, TableRow, Usage

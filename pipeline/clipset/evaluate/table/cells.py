@@ -37,8 +37,10 @@ def grid(table: ResultsTable, show: Sequence[str] = ()) -> tuple[list[str], list
         ("n", lambda row: f"{row.n:,}"),
         ("Judged accuracy" if table.judged else "Accuracy", Figure.describe),
         ("95% interval", _interval),
-        ("Rank", rank),
+        ("Rank", lambda row: span(row.rank)),
     ]
+    if any(row.pictures for row in table.rows):
+        columns.insert(1, ("Pictures", lambda row: span(row.pictures)))
     if table.judge and not table.judged:
         columns.append(("Judged", _judged))
     columns += [(heading(table, column), _in_column(column)) for column in table.columns]
@@ -66,8 +68,8 @@ def label(row: TableRow) -> str:
     return name + (DRAFTED if row.drafted else "") + (VETTED if row.vetted else "")
 
 
-def rank(row: TableRow) -> str:
-    return EMPTY.join(map(str, dict.fromkeys(row.rank))) if row.rank else EMPTY
+def span(ends: tuple[int, int] | None) -> str:
+    return EMPTY.join(map(str, dict.fromkeys(ends))) if ends else EMPTY
 
 
 def heading(table: ResultsTable, column: Column) -> str:

@@ -135,6 +135,7 @@ def as_csv(table: ResultsTable, show: Sequence[str] = ()) -> str:
     extras += [field for name in show for field in EXTRA_FIELDS[name]]
     header = ["model", "kind", *FIGURE_FIELDS, "best_rank", "worst_rank", "drafted", "vetted"]
     extras += [f"recall of {name}" for name in classes(table)] if "recall" in show else []
+    extras += ["fewest_pictures", "most_pictures"] if any(r.pictures for r in table.rows) else []
     extras += [name for name in COUNT_FIELDS if any(dict(row)[name] for row in table.all_rows)]
     header += ["mean_over", "groups", *extras]
     header += [f"{column.name} {field}" for column in table.columns for field in FIGURE_FIELDS]
@@ -147,6 +148,7 @@ def as_csv(table: ResultsTable, show: Sequence[str] = ()) -> str:
 
 def _csv_line(table: ResultsTable, row: TableRow, extras: list[str]) -> list[object]:
     fields = dict(row) | dict(row.usage) | {f"recall of {c}": r for c, r in row.recall.items()}
+    fields |= zip(("fewest_pictures", "most_pictures"), row.pictures or (), strict=False)
     return [
         row.model,
         row.kind,
