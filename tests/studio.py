@@ -37,7 +37,7 @@ def clipset(*arguments, cwd, status=0):
             main([str(argument) for argument in arguments])
         except SystemExit as stop:
             outcome = Outcome(stop.code or 0, out.getvalue(), err.getvalue())
-    assert outcome.status == status, outcome
+    assert status in (None, outcome.status), outcome
     return outcome
 
 

@@ -142,11 +142,11 @@ def test_blurring_reaches_a_colleague_and_says_what_remains(owner, colleague, pa
     assert shows_files()
     params, blur = owner / "params.yaml", f"        blur: {{faces: true, model: {WEIGHTS}}}\n"
     params.write_text(params.read_text() + blur)
-    assert "unblurred copies remain" in clipset("build", cwd=owner).err
+    assert "earlier builds are not" in clipset("build", cwd=owner).err
     share(owner)
     run(colleague, "git", "pull", "-q")
     run(colleague, "dvc", "pull")
     assert not shows_files()
-    assert "unblurred copies remain" in clipset("verify", NAME, cwd=colleague).err
+    assert "earlier builds are not" in clipset("verify", NAME, cwd=colleague).err
     assert shows_files()
-    assert "unblurred" not in clipset("build", cwd=colleague).err
+    assert "earlier builds" not in clipset("build", cwd=colleague).err

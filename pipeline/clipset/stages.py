@@ -15,7 +15,7 @@ from clipset.building.prepare import prepare
 from clipset.checks.audit import audit
 from clipset.errors import ClipsetError, SettingsError
 from clipset.project import Project, Workspace
-from clipset.publish.push import push
+from clipset.publish.push import Allowed, push
 
 Report = Callable[[Workspace, str, object], None]
 """A callback for each stage: the workspace, the stage's name, and its result (None if skipped)."""
@@ -64,7 +64,7 @@ def _run(workspace: Workspace, pool: Pool) -> Iterator[tuple[str, object]]:
         yield "pack", pack(workspace)
     else:
         yield "pack", None
-    yield "push", push(workspace, auto=True)
+    yield "push", push(workspace, Allowed(), auto=True)
 
 
 def _up_to_audit(workspace: Workspace, pool: Pool) -> Iterator[tuple[str, object]]:

@@ -144,3 +144,28 @@ def test_the_manuals_commands_carry_a_build_from_before_the_remote(studio, tmp_p
     run(colleague, "git", "checkout", "-q", "HEAD~")
     run(colleague, "dvc", "pull", "--force")
     assert contents(colleague / f"prepared/{NAME}/release") == release
+
+
+@pytest.mark.parametrize("command", [("space", "--free"), ("push", NAME, "--purge", "--yes")])
+def test_withdrawn_footage_is_freed_though_a_commit_names_it(studio, hub, command):
+    def has(media):
+        cached = contents(studio.root / ".dvc/cache") | contents(studio.root / "prepared")
+        return any(medium in data for data in cached.values() for medium in media)
+
+    studio.set(exclude=["take0.mp4"])
+    without = build(studio, "1.0.0")
+    commit(studio.root)
+    studio.set(exclude=[])
+    build(studio, "1.1.0")
+    commit(studio.root)
+    line = next(line for line in studio.ledger() if line["filename"] == "take0.mp4")
+    media = [path.read_bytes() for path in studio.medium(line).parent.iterdir()]
+    media.append((studio.release / "preview.jpg").read_bytes())
+    studio.set(exclude=["take0.mp4"])
+    current = build(studio, "1.2.0")
+    assert has(media)
+    studio.run(*command)
+    assert not has(media)
+    assert is_cached(studio, without) and is_cached(studio, current)
+    studio.run("build", NAME)
+    studio.run("verify", NAME)

@@ -39,7 +39,7 @@ def test_every_setup_shows_the_photo_once(studio, videos):
             if example.clip_id in photos:
                 ((_, picture),) = example.media
                 assert Image.open(io.BytesIO(picture)).size == SIZE and number_of(picture) == 77
-    assert ("1 clip and 3 photos" if videos else ": 3 photos. It") in studio.card()
+    assert ("1 clip and 3 photos" if videos else ": 3 photos. ") in studio.card()
     assert ("equal tiles" in studio.card()) == bool(videos)
     assert not studio.findings("blank", "warn")
     studio.run("verify", NAME, *(["--sources"] if shutil.which("ffmpeg") else []))

@@ -67,7 +67,7 @@ def test_the_cards_commands_make_a_submission_that_only_the_owner_can_score(owne
     chat.script = lambda request: RIGHT
     section = owner.card().partition("## How to submit")[2]
     assert "bench@example.org" in section and "nearest 20%" in section
-    stand_ins = {"path/to/this/folder": owner.release, "URL": chat.base_url}
+    stand_ins = {"path/to/this/folder": owner.release, "http://localhost:8000/v1": chat.base_url}
     commands = re.findall(r"^clipset (.*)", section, re.MULTILINE)
     outcomes = [
         clipset(*(stand_ins.get(word, word) for word in shlex.split(command)), cwd=tmp_path)

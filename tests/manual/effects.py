@@ -45,6 +45,7 @@ EFFECTS = {
     "verify --replies": (r"pass +replies +There is one reply to each of 4",),
     "verify": (r"pass +checksums.*pass +provenance",),
     "push --dry-run": (r"upload +manifest\.jsonl.*Dry run:",),
+    "push --purge": (r"Purged 0 files from the Hub",),
     "push": (r"Pushed \S+ to \S+ as v1\.0\.0 .* and read commit \w{40} back",),
     "key": (r"has the fingerprint [0-9a-f]{16}",),
     "locate": (r"'footage' is read from \S+/videos\.",),

@@ -133,3 +133,15 @@ def test_the_card_names_the_commit_at_which_its_content_was_first_built(studio):
     assert f"`{second}` of its project, with changes that were not yet committed" in studio.card()
     studio.set(title=None).until()
     assert contents(studio.release) == release
+
+
+def test_a_stranger_ranks_a_model_against_the_published_runs(built, tmp_path):
+    def table(*arguments):
+        rows = built.run("table", built.release, *arguments, "--json").json()["rows"]
+        return {row["model"]: {key: row[key] for key in ("n", "accuracy", "rank")} for row in rows}
+
+    lines = ({"question_id": q["question_id"], "response": q["answer"]} for q in built.questions())
+    (new := tmp_path / "new.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    ranked = table(new, "--with-published")
+    assert ranked == table(new, built.root / "r.jsonl") and ranked.keys() == {"new", ODD, "few"}
+    assert "take1" not in (built.release / "marks.jsonl").read_text()

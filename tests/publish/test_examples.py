@@ -1,8 +1,12 @@
 """The `examples` config, and the card's loop on it."""
 
+import contextlib
+import json
 import random
 import re
 import shutil
+import subprocess
+import sys
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -56,13 +60,22 @@ def rows_in(studio, split="test"):
 
 
 def run_loop(studio, ask):
-    """Run the card's code, and return its lines and what it printed."""
+    """Run the card's code, which writes replies.jsonl in the project's folder."""
     section = studio.card().partition(CARD_HEADING)[2]
     code = re.search(r"```python\n(.*?)```", section, re.S)[1]
-    printed = []
-    names = {"ask": ask} | ({"print": printed.append} if "marks" in code else {})
-    exec(code.replace("path/to/this/folder", str(studio.release)), names)
-    return code.splitlines(), printed
+    with contextlib.chdir(studio.root):
+        exec(code.replace("path/to/this/folder", str(studio.release)), {"ask": ask})
+
+
+def scored_without_clipset(studio, replies="replies.jsonl"):
+    # -S hides every installed package, clipset too.
+    return subprocess.run(
+        [sys.executable, "-S", "-B", "-m", "scoring", replies],
+        cwd=studio.root,
+        env={"PYTHONPATH": str(studio.release)},
+        capture_output=True,
+        text=True,
+    )
 
 
 def assert_loop_gets_clipsets_score(studio):
@@ -77,8 +90,9 @@ def assert_loop_gets_clipsets_score(studio):
         replies.append({"question_id": row["question_id"], "model": "m", "response": response})
         return response
 
-    lines, (accuracy,) = run_loop(studio, ask)
-    assert len(lines) == 10
+    run_loop(studio, ask)
+    figures = json.loads(scored_without_clipset(studio).stdout)["my-model"]
+    accuracy = {name.removesuffix(", test"): each["accuracy"] for name, each in figures.items()}
     examples = {one.question_id: one for one in clipset.load(studio.release, task="all")}
     assert len(replies) == len(examples)
     rewards = {}
@@ -100,9 +114,9 @@ def assert_asks_as_clipset(studio, **options):
 
 def test_the_cards_loop_gets_clipsets_score(built):
     assert_loop_gets_clipsets_score(built)
-    assert "cannot mark 3 questions of this split:** `box` (1), `moment` (1), `point` (1)." in (
-        built.card()
-    )
+    assert {"box", "moment", "point"} < {q["answer_type"] for q in built.questions()}
+    built.write("odd.jsonl", '{"question_id": "q0", "response": "A"}')
+    assert scored_without_clipset(built, "odd.jsonl").stderr.startswith("Error: odd.jsonl, line 1")
 
 
 def test_puzzles_are_examples_too(studio):
@@ -112,7 +126,6 @@ def test_puzzles_are_examples_too(studio):
     assert_loop_gets_clipsets_score(studio)
     assert_asks_as_clipset(studio)
     assert {"family", "tier"} <= rows_in(studio)[0].keys()
-    assert "cannot mark" not in studio.card()
 
 
 def test_rows_load_with_their_tags_and_letters(built, tmp_path):
@@ -129,11 +142,11 @@ def test_examples_follow_the_default_modality(copied, modality):
     assert ("`images` holds the frames" in copied.card()) == (modality == "video")
 
 
-def test_a_withheld_split_has_no_target_and_its_loop_saves_replies(copied, monkeypatch):
+def test_a_withheld_split_has_no_target_and_its_loop_saves_replies(copied):
     copied.set(withhold=["test"]).until()
+    assert not (copied.release / "scoring").exists()
     assert {(row["target"], *row["alternatives"]) for row in rows_in(copied)} == {(None,)}
     copied.run("verify", NAME)
-    monkeypatch.chdir(copied.root)
     run_loop(copied, lambda images, prompt: "<answer>yes</answer>")
     assert len(read_lines(copied.root / "replies.jsonl")) == len(copied.questions())
     assert "50" in copied.run("score", NAME, "replies.jsonl").out
@@ -190,7 +203,7 @@ def test_verify_finds_wrong_tiles_and_a_missing_config(copied):
 def test_an_export_does_not_offer_the_config(built, tmp_path):
     built.run("export", NAME, "--to", tmp_path / "out")
     card = (tmp_path / "out/README.md").read_text()
-    assert "examples" not in card and "## Baselines" in card
+    assert "examples" not in card and "## Results" in card
 
 
 def test_more_questions_store_no_more_pictures(studio, monkeypatch):

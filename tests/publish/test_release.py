@@ -9,7 +9,9 @@ from markdown_it import MarkdownIt
 
 from clipset.publish import card, shards
 from clipset.records import MANIFEST_FIELDS
-from tests.studio import NAME, TASKS, clipset, contents, read_lines
+from clipset.records.names import ORIGIN_FIELDS
+from tests.studio import NAME, OWN, TASKS, clipset, contents, read_lines
+from tests.videos import write_video
 
 HOSTILE = "<img src=x> | [a](http://b) *c* `d` {{ 7*7 }}\n# e"
 
@@ -210,3 +212,20 @@ def test_the_cards_licence_is_one_that_the_hub_takes(studio, license, header):
     studio.labelled().source(license=license).until()
     assert header in studio.card()
     assert (studio.release / "LICENSE").is_file() == ("link" in header)
+
+
+def test_a_source_may_publish_where_its_clips_come_from(studio):
+    studio.video("open.mp4")
+    studio.video("hidden.mp4")
+    write_video(studio.root / "others/private.mp4", 30, 10)
+    sources = {"own": OWN | {"publish_origin": True}, "other": OWN | {"path": "others"}}
+    rows = ["open.mp4,yes,0.5,2,validation", "hidden.mp4,no,,,test", "private.mp4,no,,,validation"]
+    studio.sheet("filename,answer,start,end,split", *rows)
+    studio.set(sources=sources, withhold=["test"]).until()
+    assert {name: [row[f] for f in ORIGIN_FIELDS] for name, row in studio.by_file().items()} == {
+        "open.mp4": ["open.mp4", 0.5, 2],
+        "hidden.mp4": [None] * 3,
+        "private.mp4": [None] * 3,
+    }
+    studio.run("verify", NAME)
+    assert "Rename yours" in studio.set(context=["source_video"]).until("fetch", status=2).err

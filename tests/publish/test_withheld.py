@@ -118,7 +118,7 @@ def test_only_the_totals_of_models_follow_withheld_answers(scored, answers):
     studio.until()
     releases.append(contents(studio.release))
     assert "text_only | 37.5% | 62.5% |" in studio.card()
-    assert studio.card().count("The model replied") == 1
+    assert "The model replied" not in studio.card()
     assert releases[-1]["README.md"].decode() == releases[0]["README.md"].decode()
     assert releases[-1] == releases[0]
 
@@ -178,8 +178,12 @@ def test_push_guards_the_line_between_withheld_and_published(studio, hub):
     push("1.0.0", withhold=["test"])
     push("1.1.0", exclude=["take0.mp4"])
     renamed = {"sources": {"renamed": OWN}, "exclude": [], "withhold": []}
-    assert "answers of 3 clips that v1.0.0, v1.1.0 withheld" in push("1.2.0", status=1, **renamed)
+    refusal = push("1.2.0", status=1, **renamed)
+    assert "answers to 3 questions on clips that v1.0.0, v1.1.0 withheld" in refusal
     assert "v1.2.0" not in hub.repos["me/set"].tags
     push("1.2.0", "--publish-withheld")
     assert "withheld" not in push("1.3.0")
-    assert "were published in v1.3.0" in push("1.4.0", withhold=["test"])
+    assert "3 answers that v1.3.0 published" in push("1.4.0", withhold=["test"], status=1)
+    push("1.4.0", "--withhold-published")
+    assert "were published in v1.2.0, v1.3.0" in studio.card()
+    assert "only the" not in studio.card().lower().replace("only the total", "")

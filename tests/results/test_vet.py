@@ -325,3 +325,10 @@ def test_the_sheet_survives_a_spreadsheet_and_names_a_bad_cell(project, chat, ve
 )
 def test_wrong_usage(project, flags, message):
     assert message in project.run("vet", NAME, *flags, status=2).err
+
+
+def test_a_takedown_of_a_suspect_question_marks_no_model(project, chat, vet):
+    chat.script = knowing({1})
+    vet(*BLIND, model="guesser")
+    project.set(exclude=["b.mp4"]).until()
+    assert len(project.questions()) == 4 and "vetted with" not in project.card()

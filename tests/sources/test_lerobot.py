@@ -117,3 +117,10 @@ def test_real_datasets_give_their_episodes(studio, name, lengths):
     use(studio, path=str(FOOTAGE / "lerobot" / name)).set(media={"video": False}).until("prepare")
     found = {(line["filename"].partition("/")[0], line["end_frame"]) for line in studio.ledger()}
     assert [length for _, length in sorted(found)] == lengths
+
+
+def test_exclude_takes_a_whole_episode(studio):
+    write_lerobot(studio.root / "robot", LENGTHS, ("left", "wrist"))
+    use(studio, path="robot").set(exclude=["episode_000001"]).until("prepare")
+    names = [line["filename"] for line in studio.ledger()]
+    assert len(names) == 2 * (len(LENGTHS) - 1) and "episode_000001" not in "".join(names)

@@ -34,6 +34,9 @@ class Repo:
     tags: dict = field(default_factory=dict)
     head: str = ""
     gated: object = False
+    other_refs: dict = field(default_factory=dict)
+    """Pull requests and the viewer's copy, such as refs/pr/1."""
+    deleted: set = field(default_factory=set)
 
     def commit(self, files, sha=None):
         summary = repr([self.head, sorted((name, file.sha256) for name, file in files.items())])
@@ -42,7 +45,8 @@ class Repo:
         return self.head
 
     def resolve(self, revision):
-        sha = self.head if revision in ("", "main") else self.tags.get(revision, revision)
+        named = self.tags | self.other_refs
+        sha = self.head if revision in ("", "main") else named.get(revision, revision)
         return sha if sha in self.commits else None
 
     def files(self, revision="main"):
@@ -79,6 +83,8 @@ class Hub(Server):
         ("POST", API + r"/preupload/([^/]+)", "preupload"),
         ("POST", API + r"/commit/([^/]+)", "commit"),
         ("POST", API + r"/tag/([^/]+)", "tag"),
+        ("GET", API + r"/lfs-files", "large_files"),
+        ("POST", API + r"/lfs-files/batch", "delete_large_files"),
         ("POST", REPO + r"\.git/info/lfs/objects/batch", "batch"),
         ("PUT", r"/upload/(\w+)", "upload"),
         ("GET|HEAD", REPO + r"/resolve/([^/]+)/(.+)", "download"),
@@ -132,7 +138,30 @@ class Hub(Server):
             for t, c in self.repos[name].tags.items()
         ]
         main = {"name": "main", "ref": "refs/heads/main", "targetCommit": sha}
-        return {"branches": [main], "tags": tags, "converts": []}
+        others = [
+            {"name": ref.rpartition("/")[2], "ref": ref, "targetCommit": commit}
+            for ref, commit in self.repos[name].other_refs.items()
+        ]
+        requests = [ref for ref in others if "/pr/" in ref["ref"]]
+        converts = [ref for ref in others if ref not in requests]
+        return {"branches": [main], "tags": tags, "converts": converts, "pullRequests": requests}
+
+    @at_revision
+    def large_files(self, request, name, sha):
+        repo = self.repos[name]
+        stored = {
+            file.sha256: {"fileOid": file.sha256, "oid": file.git_id, "size": file.size}
+            | {"filename": "only/a/possible.name", "pushedAt": "2026-01-01T00:00:00.000Z"}
+            for files in repo.commits.values()
+            for path, file in files.items()
+            if is_large(path) and file.sha256 not in repo.deleted
+        }
+        return list(stored.values())
+
+    @at_revision
+    def delete_large_files(self, request, name, sha):
+        self.repos[name].deleted.update(request.json()["deletions"]["sha"])
+        return {}
 
     def entries(self, name, sha):
         found = {}
@@ -224,7 +253,7 @@ class Hub(Server):
     @at_revision
     def download(self, request, name, sha, path):
         file = self.repos[name].commits[sha].get(path)
-        if not file:
+        if not file or file.sha256 in self.repos[name].deleted:
             return missing("EntryNotFound")
         if not is_large(path):
             return self.file(request, file.blob, {"X-Repo-Commit": sha, "ETag": f'"{file.git_id}"'})

@@ -69,6 +69,9 @@ class Server:
         """`fault` is a Reply, or a function of the proper answer that returns one."""
         self._faults += [(method, pattern, fault)] * times
 
+    def recover(self):
+        self._faults.clear()
+
     def seen(self, method, pattern=""):
         return [r for r in self.requests if r.method == method and re.search(pattern, r.path)]
 

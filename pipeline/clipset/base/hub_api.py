@@ -85,6 +85,13 @@ def commit_of(repo: str, revision: str) -> str:
     return str(call(repo, lambda hub: hub.dataset_info(repo, revision=revision)).sha)
 
 
+def versions_of(repo: str) -> list[str]:
+    """The versions that the repository has a tag for, the oldest first."""
+    tags = call(repo, lambda hub: hub.list_repo_refs(repo, repo_type="dataset")).tags
+    versions = [tag.name[1:] for tag in tags if re.fullmatch(r"v\d+\.\d+\.\d+", tag.name)]
+    return sorted(versions, key=lambda version: list(map(int, version.split("."))))
+
+
 def list_files(repo: str, commit: str, folder: str = "") -> dict[str, Remote]:
     """Every file below `folder`."""
     entries = call(

@@ -7,14 +7,18 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 
 from clipset.base import files
+from clipset.building.takedown import Takedown
 from clipset.errors import ClipsetError
 from clipset.project import Project, Workspace
 from clipset.project.git import git
+from clipset.records import LedgerEntry
 from clipset.release.info import INFO, MANIFEST
+from clipset.release.reader import Release, downloads_folder
 
 OBJECT_NAME = re.compile(rb"\b[0-9a-f]{32}\b(?:\.dir)?")
 LOCK_FILES = ("*dvc.lock", "*.dvc")
@@ -22,6 +26,8 @@ CHANGED_BLOB = re.compile(rb"^:\d+ \d+ \w+ (\w+) ", re.MULTILINE)
 STAGED_BLOB = re.compile(rb"^\d+ (\w+) ", re.MULTILINE)
 LINKED = (".parquet", ".tar", ".html")
 """The large outputs. Files that someone might edit in place are copied, to keep the cache safe."""
+WITH_PICTURES = (".parquet", ".jpg")
+ID_OR_CHECKSUM = re.compile(rb"[0-9a-f]{64}|c[0-9a-f]{16}")
 READ_ONLY = 0o444
 SHARED_MARK = "shared-by-clipset-projects"
 """A project leaves this file in a cache outside itself, to tell the project that owns it."""
@@ -124,6 +130,50 @@ class DvcCache:
         ours = (name for name in self._releases() if self._members(name)[INFO] in packed)
         self._free(self._noted() | {frozenset(self._with_members([name])) for name in ours})
 
+    def free_footage(self, takedown: Takedown) -> list[str]:
+        """Delete the objects that show withdrawn footage, even if a commit names them."""
+        lock = self._project.root / "dvc.lock"
+        current = OBJECT_NAME.findall(lock.read_bytes()) if lock.is_file() else []
+        listed = (path.parent.name + path.name for path in self._objects.glob("??/*"))
+        names = set(listed) - self._with_members(name.decode() for name in current)
+        clip_ids = {
+            clip_id for version in takedown.versions for clip_id in takedown.clips_in(version)
+        }
+        starts = {name: self._start_of(name) for name in names if self._is_private}
+        for name in (name for name, start in starts.items() if start.startswith(b'{"clip_id"')):
+            with suppress(ValueError, ClipsetError):  # A manifest starts alike.
+                clip_ids |= takedown.include(LedgerEntry.read_lines(self._path(name)))
+        ids = {clip_id.encode() for clip_id in clip_ids}
+        pictures = {picture.encode() for picture in takedown.pictures}
+        showing = set()
+        for name, start in starts.items():
+            members = self._members(name)
+            if INFO in members and self._mentions(members.get(MANIFEST, ""), pictures):
+                showing |= {md5 for path, md5 in members.items() if path.endswith(WITH_PICTURES)}
+            elif (start[257:262] == b"ustar" and self._mentions(name, pictures)) or (
+                start.lower().startswith(b"<!doctype html") and self._mentions(name, ids)
+            ):
+                showing.add(name)
+        showing &= names
+        listings = {name for name in names if showing & set(self._members(name).values())}
+        for name in (*listings, *showing):
+            self._path(name).unlink(missing_ok=True)
+        return sorted(showing)
+
+    def _start_of(self, name: str) -> bytes:
+        with self._path(name).open("rb") as file:
+            return file.read(512)
+
+    def _mentions(self, name: str, words: set[bytes]) -> bool:
+        """Whether an object holds one of these ids or checksums."""
+        if not (words and name and self._path(name).is_file()):
+            return False
+        with (
+            self._path(name).open("rb") as file,
+            mmap(file.fileno(), 0, access=ACCESS_READ) as data,
+        ):
+            return not words.isdisjoint(ID_OR_CHECKSUM.findall(data))
+
     def _free(self, builds: set[Build]) -> None:
         """Delete the objects that no lock file names and no published version was built with."""
         named = named_objects(self._project.root) if self._is_private else None
@@ -213,6 +263,26 @@ def free(project: Project) -> None:
         if project.dvc_cache.is_dir():
             with locked_repo(project, "open its cache") as repo:
                 DvcCache(project, repo).free()
+        for workspace in map(project.workspace, project.datasets):
+            if workspace.ledger.is_file() and workspace.plan.is_file():
+                free_footage(workspace, Takedown(workspace))
+
+
+def free_footage(workspace: Workspace, takedown: Takedown) -> list[str]:
+    """Delete withdrawn footage from this machine's caches. Return the objects that DVC had."""
+    objects = []
+    if workspace.project.dvc_cache.is_dir():
+        with locked_repo(workspace.project, "open its cache") as repo:
+            objects = DvcCache(workspace.project, repo).free_footage(takedown)
+    for info in downloads_folder().glob(f"*/*/*/v*/{INFO}"):
+        if (info.parent / MANIFEST).is_file():
+            with suppress(ClipsetError):
+                release = Release(info.parent)
+                gone = {r.clip_id for r in release.rows if r.picture_sha256 in takedown.pictures}
+                for name in release.info.files if gone else ():
+                    if name.endswith(WITH_PICTURES):
+                        files.remove(files.inside(info.parent, name))
+    return objects
 
 
 def _remade_when_needed(workspace: Workspace) -> tuple[Path, ...]:

@@ -20,8 +20,8 @@ from clipset.media.footage import ALPHA_SUFFIXES
 from clipset.pages import mark_stale
 from clipset.project import Workspace
 from clipset.project.beginning import require_questions
+from clipset.project.history import History
 from clipset.project.pins import Pins
-from clipset.project.releases import earlier_versions
 from clipset.project.weights import weights_checksum
 
 Stage = Literal["fetch", "prepare", "audit", "pack"]
@@ -48,7 +48,7 @@ def of_inputs(workspace: Workspace, stage: Stage) -> str:
     if stage == "prepare":
         return cutting
     # The card lists what changed since each of these.
-    earlier = earlier_versions(workspace) if stage == "pack" else []
+    earlier = [v.folder.name for v in History(workspace).earlier()] if stage == "pack" else []
     return files.digest(cutting, *_of_labelling(workspace), tool_versions(), *earlier)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from clipset.base import files, limits
-from clipset.base.text import count
+from clipset.base.text import count, some
 from clipset.building.spans import (
     Part,
     asked_excerpts,
@@ -30,7 +30,7 @@ from clipset.questions.bindings import (
 )
 from clipset.questions.collect import collect
 from clipset.questions.decisions import AnswerSheet, apply_drops, drop_rewritten, read_dropped
-from clipset.questions.finder import Finder
+from clipset.questions.finder import Finder, NoSuchVideo
 from clipset.questions.resolve import Annotation
 from clipset.questions.sheets.join import TimelineOf
 from clipset.questions.sheets.sheet import QuestionRow, Sheet, SheetRow, read_sheet
@@ -351,18 +351,27 @@ class Planner:
         return asked | {Excerpt(span) for span in spread | labelled}
 
     def _excluded_videos(self, videos: list[Video]) -> dict[str, VideoKey]:
-        names = [
-            entry for entry in self._dataset.exclude if entry.lower() not in self._excluded_ids
-        ]
-        finder = Finder(videos if names else [])
-        try:
-            return {name: finder.find(name).key for name in names}
-        except ValueError as error:
-            problem = (
-                f"{error} If the file was renamed, write its new name, or it will be released. "
-                "If it has left its source, it needs no entry here."
-            )
-            raise self._workspace.wrong_setting(("exclude",), problem) from None
+        """The video of each entry. An entry for several videos is listed once for each."""
+        entries = [e for e in self._dataset.exclude if e.lower() not in self._excluded_ids]
+        finder = Finder(videos if entries else [])
+        found: dict[str, VideoKey] = {}
+        for entry in entries:
+            if matching := [] if finder.has(entry) else finder.matching(entry):
+                found |= {f"{entry} ({'/'.join(video.key)})": video.key for video in matching}
+                continue
+            try:
+                found[entry] = finder.find(entry).key
+            except NoSuchVideo as error:
+                problem = (
+                    f"{error} If the file was renamed, write its new name, or it will be released. "
+                    "If it has left its source, it needs no entry here."
+                )
+                raise self._workspace.wrong_setting(("exclude",), problem) from None
+            except ValueError:
+                names = some(f"'{'/'.join(video.key)}'" for video in finder.matching(f"*{entry}*"))
+                problem = f"'{entry}' could be several videos. List each that you mean: {names}."
+                raise self._workspace.wrong_setting(("exclude",), problem) from None
+        return found
 
     def _refuse_huge_plan(self) -> None:
         total = 0

@@ -12,6 +12,7 @@ from clipset.questions.resolve import Annotation
 from clipset.questions.sheets.join import TimelineOf
 from clipset.records import LabelledClip, LedgerEntry, Plan, Question, Row, Terms, names
 from clipset.records.licenses import Catalogue
+from clipset.records.names import ORIGIN_FIELDS
 from clipset.records.settings import Dataset
 from clipset.release.manifest import ManifestRow
 
@@ -147,6 +148,10 @@ def manifest_row(item: LabelledClip, dataset: Dataset, canary: str) -> ManifestR
             "canary": canary,
         }
     )
+    if any(source.publish_origin for source in dataset.sources.values()):
+        place = entry.filename, round(entry.start_sec, 6), round(entry.end_sec, 6)
+        is_public = dataset.sources[entry.source].publish_origin
+        row |= zip(ORIGIN_FIELDS, place if is_public else [None] * 3, strict=True)
     for task in dataset.tasks:
         origin = item.labels[task].origin if item.labels else None
         set_per_task(row, dataset, task, label_origin=origin, difficulty=None, unstable=None)

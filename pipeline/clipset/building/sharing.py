@@ -8,10 +8,8 @@ The clips travel in a few tar files, as DVC is slow with many small ones.
 
 import math
 import os
-import shutil
 import tarfile
 from collections.abc import Iterable
-from itertools import permutations
 from pathlib import Path
 
 from clipset.base import files
@@ -22,6 +20,7 @@ from clipset.building.freshness import Stage
 from clipset.building.planner import read_plan
 from clipset.errors import ClipsetError
 from clipset.project import Workspace
+from clipset.project.history import History
 from clipset.records import Clip, LedgerEntry
 from clipset.records.clip import FACES_BLURRED
 from clipset.release.info import INFO
@@ -89,18 +88,9 @@ def note_packed(workspace: Workspace, inputs: str) -> None:
     files.append(workspace.project.packed, f"{in_dvc}\n".encode())
 
 
-def share_history(workspace: Workspace) -> None:
-    """Copy the ledgers of pushed versions to and from DVC's folder. The key is never copied."""
-    for here, there in permutations((workspace.history, workspace.pushed)):
-        for info in here.glob(f"[0-9]*/{INFO}"):
-            if not (target := there / info.parent.name).exists():
-                with files.replacing(target) as temporary:
-                    shutil.copytree(info.parent, temporary)
-
-
 def adopt(workspace: Workspace) -> None:
     """Use what `dvc pull` brought, if it fits today's params and sheets. Call it with the lock."""
-    share_history(workspace)
+    History(workspace).share()
     pulled = freshness.was_pulled(workspace, "prepare") and _is_current(workspace, "prepare")
     if pulled and not freshness.is_bundled(workspace):
         _go_without_clips(workspace)
@@ -135,12 +125,10 @@ def warn_of_unblurred_copies(workspace: Workspace, clips: Iterable[Clip]) -> Non
     cuts = (files.read_cached_json(workspace.cuts / f"{clip.clip_id}.json") for clip in blurred)
     if any(cached and FACES_BLURRED not in cached["cut"]["corrections"] for cached in cuts):
         notice(
-            f"The clips of {workspace.name} are now blurred, but unblurred copies remain:\n"
-            "  in DVC's cache on each machine: commit this build, then run `dvc gc --workspace`;\n"
-            "  on the DVC remote: run `dvc gc --workspace --cloud`;\n"
-            f"  in git's history of cards/{workspace.name}/preview.jpg, and in versions that were "
-            "pushed to the Hub.\n"
-            "`dvc gc` also deletes every other earlier build. docs/faces.md has all the steps."
+            f"The clips of {workspace.name} are now blurred, but earlier builds are not. Once this "
+            "build is done, `clipset space --free` deletes them from DVC's cache, and "
+            f"`clipset push {workspace.name} --purge` from the Hub. Git's history keeps "
+            f"cards/{workspace.name}/preview.jpg."
         )
 
 

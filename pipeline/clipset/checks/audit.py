@@ -19,12 +19,13 @@ from clipset.checks.report import write_report
 from clipset.errors import ClipsetError
 from clipset.evaluate.judge import Verdicts
 from clipset.evaluate.prompts import Benchmark
+from clipset.evaluate.published import published_lines
 from clipset.grading.grades import Grades
 from clipset.grading.review import flagged_questions, hold_back_flagged, remarked_items
 from clipset.grading.session import Grading
 from clipset.grading.settle import HISTORY_JOINER, behind
 from clipset.project import Workspace
-from clipset.project.releases import pushed_versions
+from clipset.project.history import History
 from clipset.publish.card import read_about
 from clipset.publish.gate import (
     Contents,
@@ -50,8 +51,7 @@ from clipset.records import (
     Question,
 )
 from clipset.records.settings import Dataset
-from clipset.release.info import version_key
-from clipset.release.reader import Release
+from clipset.release.questions import tested
 from clipset.results.summary import (
     filter_models,
     project_verdicts,
@@ -74,7 +74,7 @@ def private_text(
 ) -> PrivateText:
     dataset, project = workspace.dataset, workspace.project
     names = {str(project.root)}
-    for video in plan.videos:
+    for video in (v for v in plan.videos if not dataset.sources[v.source].publish_origin):
         base = PurePosixPath(video.name).name
         # A bare word, such as a camera or a folder called `kitchen`, gives nothing away.
         names.update(name for name in (video.name, base) if "." in name or "/" in name)
@@ -121,7 +121,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     )
     excluded = planner.usage().excluded if dataset.exclude else {}
     left_out["withdrawn"] = _withdrawals(workspace, excluded)
-    left_out["excluded"] = len(dataset.exclude) - left_out["withdrawn"]
+    left_out["excluded"] = len(excluded) - left_out["withdrawn"]
     left_out |= _questions_not_asked(planner, entries)
     graders = [sheet for sheet in sheets if sheet.is_grader]
     vetted, flagged = read_vetted(workspace.vetted), flagged_questions(prepared)
@@ -149,6 +149,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         )._asdict(),
         filters=filters,
         tables=tables,
+        marks=published_lines(runs, {question.question_id for question in public}),
         custom_licenses=_custom_licenses(workspace),
         terms=list(dict.fromkeys(item.terms for item in items)),
         left_out=dict(sorted(left_out.items())),
@@ -162,7 +163,8 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
     )
     if runs and not dataset.hub.gated:  # A gate keeps the answers from crawlers, but not the card.
         leaks = LeakFinder(workspace.name, dataset, contents, workspace.project.ids.key)
-        contents = contents.model_copy(update={"failures": quoted_failures(runs, public, leaks)})
+        shown = [q for q in tested(questions) if q.split not in dataset.withheld]
+        contents = contents.model_copy(update={"failures": quoted_failures(runs, shown, leaks)})
     ungraded = (e for e in prepared.entries if annotations[e.clip_id].is_ungraded())
     return AuditContext(
         waiting=prepared.labelled(ungraded),
@@ -226,12 +228,9 @@ def _public_trims(dataset: Dataset, sheet: QuestionSheet) -> int:
 def _withdrawals(workspace: Workspace, excluded: Mapping[str, tuple[str, str]]) -> int:
     """How many entries of `exclude` remove something that an earlier version published."""
     published: set[object] = set()
-    for version in pushed_versions(workspace) if excluded else ():
-        if version_key(version) < version_key(workspace.dataset.version):
-            folder = workspace.pushed / version
-            ids = {row.clip_id for row in Release(folder).rows}
-            lines = LedgerEntry.read_lines(folder / workspace.ledger.name)
-            published |= ids | {line.video_key for line in lines if line.clip_id in ids}
+    for version in History(workspace).earlier() if excluded else ():
+        published.update(row.clip_id for row in version.release.rows)
+        published.update(entry.video_key for entry in version.entries)
     return sum(
         (entry if CLIP_ID.fullmatch(entry) else video) in published
         for entry, video in excluded.items()

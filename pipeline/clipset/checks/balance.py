@@ -123,7 +123,8 @@ def check_power(subject: AuditContext) -> Iterator[Finding]:
     clips = f"{count(len(rows), noun)} from "
     if source := dataset.question_source:
         unit, clips = source.noun, ""
-    floor = f"A constant answer scores {floor_words}."
+    is_part = len(tested(subject.questions)) < len(subject.questions)
+    floor = f"{'In the test split, a' if is_part else 'A'} constant answer scores {floor_words}."
     figures = {"constant_floor": floors.get(dataset.first_task, floors[rows[0].task])}
     if any(question.split in dataset.withheld for question in tested(subject.questions)):
         # The card quotes the "power" finding, so a withheld figure goes into a separate finding.

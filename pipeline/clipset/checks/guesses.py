@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from clipset.answers import type_of
-from clipset.base.text import count
+from clipset.base.text import count, some
 from clipset.checks import AuditContext, concerning
 from clipset.checks.probes.words import MOST_QUESTIONS, probe_blindly
 from clipset.evaluate.marking import MarkedRun
@@ -86,12 +86,13 @@ def check_blind_runs(subject: AuditContext) -> Iterator[Finding]:
             closest[key] = gap, blind
     for (model, task), (gap, blind) in sorted(closest.items(), key=lambda item: item[0]):
         right = {key for key, share in blind.scores().items() if share}
+        splits = sorted({q.split for q in subject.of_task(task) if q.question_id in blind.marks})
         yield Finding(
             check="blind_run",
             level="warn",
             message=f"On '{task}', {model} scores {gap.accuracy:.0%} blind and "
             f"{gap.own_accuracy:.0%} with the pictures, on the {count(gap.n, 'question')} "
-            "that both runs have.",
+            f"of {some(splits)} that both runs have.",
             fix="Either the questions need no pictures, or this model cannot use them. "
             "`clipset vet` finds the questions that are answered blind.",
             **concerning(q for q in subject.of_task(task) if q.question_id in right),

@@ -14,6 +14,7 @@ from clipset.errors import ClipsetError, MediaError
 from clipset.media.inspect import reference_frames
 from clipset.media.timeline import Playback
 from clipset.project import Project, Workspace
+from clipset.project.history import History
 from clipset.records import Finding, LedgerEntry, Level, LocalCopy, Video
 from clipset.release.manifest import ManifestRow
 from clipset.release.reader import Release
@@ -55,10 +56,9 @@ def recheck_sources(project: Project, release: Release) -> list[Finding]:
 
 
 def _verdicts(workspace: Workspace, release: Release) -> Iterator[tuple[str, Verdict]]:
-    pushed = workspace.pushed / release.info.version
-    was_pushed = pushed.is_dir() and Release(pushed).info == release.info
-    ledger = pushed / workspace.ledger.name if was_pushed else workspace.ledger
-    entries = {entry.clip_id: entry for entry in LedgerEntry.read_lines(ledger)}
+    pushed = History(workspace).holding(release)
+    ledger = pushed.entries if pushed else LedgerEntry.read_lines(workspace.ledger)
+    entries = {entry.clip_id: entry for entry in ledger}
     held = read_plan(workspace).held()
     checkable = []
     for row in release.rows:

@@ -13,12 +13,11 @@ from clipset.checks.probes.inspection import thumbnail
 from clipset.checks.reviews import suspects
 from clipset.evaluate.marking import MarkedRun
 from clipset.evaluate.table.building import pooled
-from clipset.project.releases import pushed_versions
+from clipset.project.history import History
 from clipset.questions.resolve import Annotation
 from clipset.questions.table import read_table
 from clipset.records import UNCLEAR, UNSETTLED, Finding, LedgerEntry, Question, Row, Video, names
 from clipset.records.finding import FAULT_WORDS
-from clipset.release.reader import Release
 
 ROOM_FOR_REPLIES, SHORTEST_END = 100_000_000, 400
 """In characters. A browser cannot open a page that is several times larger."""
@@ -202,10 +201,10 @@ def marked_pictures(subject: AuditContext, finding: Finding) -> dict[str, Any]:
 
 def _history(context: AuditContext) -> dict[str, list[str]]:
     lines: dict[str, list[str]] = defaultdict(list)
-    for version in pushed_versions(context.workspace):
-        for question in Release(context.workspace.pushed / version).questions:
+    for version in History(context.workspace).versions():
+        for question in version.release.questions:
             lines[question.clip_id].append(
-                f"Version {version}, {question.name}: {question.answer or 'withheld'}"
+                f"Version {version.number}, {question.name}: {question.answer or 'withheld'}"
             )
     asked = {q: a.question for clip in context.annotations.values() for q, a in clip.asked.items()}
     for grader in context.grades:

@@ -252,6 +252,9 @@ def table(
     judged: Annotated[
         bool, typer.Option("--judged", help="Score and rank with the judge's saved verdicts.")
     ] = False,
+    with_published: Annotated[
+        bool, typer.Option("--with-published", help="Add the runs that the release carries.")
+    ] = False,
     question: QuestionText = None,
     coordinates: ReadIn = None,
     cut_off_wrong: CutOffWrong = True,
@@ -278,6 +281,7 @@ def table(
         judged=judged,
         without=faults_named(without or (), "--without"),
         common=common,
+        with_published=with_published,
         ablations=ABLATIONS in extras,
     )
     if figure:

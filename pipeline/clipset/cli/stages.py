@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from clipset.base.text import count, megabytes
+from clipset.base.console import notice
+from clipset.base.text import count, megabytes, some
 from clipset.cli.common import (
     AsJson,
     Jobs,
@@ -19,10 +21,11 @@ from clipset.cli.common import (
     print_table,
     workspace_of,
 )
-from clipset.errors import SettingsError
+from clipset.errors import ClipsetError, SettingsError
 
 if TYPE_CHECKING:
     from clipset.project import Workspace
+    from clipset.publish.purge import Holdings, Purge
     from clipset.publish.push import Receipt
     from clipset.records import Finding
 
@@ -315,28 +318,76 @@ def push(
     publish_withheld: Annotated[
         bool, typer.Option("--publish-withheld", help="Publish answers that a tag has withheld.")
     ] = False,
+    withhold_published: Annotated[
+        bool,
+        typer.Option("--withhold-published", help="Withhold answers that a tag has published."),
+    ] = False,
+    purge: Annotated[
+        bool, typer.Option("--purge", help="Delete the Hub's files that hold withdrawn footage.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Purge without asking.")] = False,
 ) -> None:
     """Publish the release as one commit and one tag."""
-    from clipset.publish.push import push
+    from clipset.publish.push import Allowed, push
 
     workspace = workspace_of(name)
-    receipt = push(
-        workspace,
-        dry_run=dry_run,
-        new_key=new_key,
-        take_over=take_over,
-        auto=auto,
-        publish_withheld=publish_withheld,
-    )
+    allowed = Allowed(new_key, take_over, publish_withheld, withhold_published)
+    receipt = push(workspace, allowed, dry_run=dry_run, auto=auto)
     if receipt.status == "pushed" and not auto and (workspace.project.root / "dvc.lock").exists():
         from clipset.stages import record
 
         if workspace.fingerprints.exists():
             record(workspace.project, [f"push@{name}"])
-    if as_json:
-        print_json(receipt.model_dump())
-    else:
+    if not as_json:
         _print_receipt(name, receipt, list_files=not auto)
+    purged = _purge(workspace, yes) if purge and receipt.status != "dry run" else None
+    if purge and not purged:
+        _list_holdings(receipt.still_held)
+    elif not purged:
+        _warn_of_holdings(name, receipt)
+    if as_json:
+        print_json(
+            receipt.model_dump() | ({"purge": purged.model_dump(mode="json")} if purged else {})
+        )
+    if purged and purged.still_served:
+        refs = sorted({ref for refs in purged.still_served.values() for ref in refs})
+        raise ClipsetError(
+            f"{some(refs)} still serve withdrawn footage. See above, and purge again."
+        )
+
+
+def _warn_of_holdings(name: str, receipt: "Receipt") -> None:
+    for held in receipt.still_held:
+        notice(
+            f"Warning: {held.repo} still holds footage that is now withdrawn or blurred, in "
+            f"{', '.join(held.tags)}. To delete it, run `clipset push {name} --purge`."
+        )
+
+
+def _list_holdings(due: "list[Holdings]") -> None:
+    for held in due:
+        notice(f"A purge deletes these files of {held.repo} for good:")
+        for sha256, file in sorted(held.files.items(), key=lambda item: item[1]):
+            notice(f"  {file}  {sha256[:12]}")
+        notice(f"These versions will then no longer load: {', '.join(held.tags)}.")
+
+
+def _purge(workspace: "Workspace", yes: bool) -> "Purge":
+    from clipset.publish.purge import purge
+
+    def confirm(due: "list[Holdings]") -> bool:
+        _list_holdings(due)
+        with suppress(typer.Abort):
+            return yes or typer.confirm("Delete them?", err=True)
+        return False
+
+    if not (receipt := purge(workspace, confirm)):
+        raise ClipsetError("Nothing was deleted. To purge without being asked, add --yes.")
+    deleted = sum(len(held.files) for held in receipt.deleted) - len(receipt.still_served)
+    kept = f" The receipt is in {workspace.pushed / 'purges'}." if receipt.deleted else ""
+    notice(f"Purged {count(deleted, 'file')} from the Hub.{kept}")
+    notice("\n  ".join(["Only you can remove the rest:", *receipt.for_the_owner]))
+    return receipt
 
 
 def _print_receipt(name: str, receipt: "Receipt", list_files: bool) -> None:
@@ -386,6 +437,6 @@ def space(
     rows = [(p.path, megabytes(p.bytes), p.holds) for p in places if p.bytes >= SMALLEST_SHOWN]
     print_table(("Path", "Size", "Holds"), [*rows, ("In all", megabytes(total), "")])
     if free:
-        print(f"\nFreed {megabytes(freed)}. Committed and published builds are kept.")
+        print(f"\nFreed {megabytes(freed)}. Committed builds are kept, but for withdrawn footage.")
     else:
         print("\nTo delete what can be made again: clipset space --free")

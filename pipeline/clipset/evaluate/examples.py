@@ -1,6 +1,5 @@
 """Choosing a release's rows, and turning them into examples for a model."""
 
-import dataclasses
 import math
 import random
 import tempfile
@@ -12,7 +11,7 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from clipset.answers import Parsed, Posed, type_of
+from clipset.answers import Parsed, type_of
 from clipset.base import files
 from clipset.base.text import count, some, suggest
 from clipset.errors import ClipsetError, SettingsError
@@ -162,12 +161,6 @@ class Example:
     def choices(self) -> list[str]:
         """The options, in the order in which the prompt shows them."""
         return list(as_shown(self.question, self.setup).options or ())
-
-    @property
-    def posed(self) -> dict[str, Any]:
-        """The fields of a `Posed` with which a harness can read and mark a reply."""
-        question = as_shown(self.question, self.setup)
-        return {part.name: getattr(question, part.name) for part in dataclasses.fields(Posed)}
 
     @property
     def parts(self) -> list[str | Medium]:
@@ -493,20 +486,23 @@ def _within_band(questions: list[Question], low: float, high: float | None) -> l
     raise SettingsError(f"No question has a difficulty from {low:g} to {high:g}. {fix}.")
 
 
-def _with_lengths(release: Release) -> list[Question]:
-    """The release's questions. Those about times get their clip's length from the manifest."""
-    seconds = {row.clip_id: row.duration_sec for row in release.rows}
+def with_lengths(questions: Iterable[Question], rows: Iterable[ManifestRow]) -> list[Question]:
+    """A release's questions. Those about times get their clip's length from the manifest."""
+    seconds = {row.clip_id: row.duration_sec for row in rows}
     return [
         replace(q, clip_seconds=q.clip_seconds or seconds.get(q.clip_id))
         if q.frame_times or q.tile_times
         else q
-        for q in release.questions
+        for q in questions
     ]
 
 
 def benchmark_of(release: Release, question: str | None = None) -> Benchmark:
     benchmark = Benchmark.of(
-        release.info, _with_lengths(release), release.info.authorship, release.info.filters
+        release.info,
+        with_lengths(release.questions, release.rows),
+        release.info.authorship,
+        release.info.filters,
     )
     if question and not release.is_bare:
         raise SettingsError("`question` is for a bare manifest. A release has its questions.")

@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Literal, cast
 
 from clipset import __version__, answers
-from clipset.answers import samples, type_of
+from clipset.answers import Posed, samples, type_of
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import some
@@ -17,7 +17,7 @@ from clipset.evaluate.examples import Example, Selection, typical_row
 from clipset.evaluate.prompts import as_shown
 from clipset.evaluate.runner import asked
 from clipset.evaluate.setup import Modality, Options
-from clipset.records import Row
+from clipset.records import Question, Row
 from clipset.release.reader import Release
 
 Harness = Literal["verifiers", "inspect", "lmms-eval"]
@@ -63,14 +63,28 @@ def write_task(release: Release, harness: Harness, target: Path, options: Option
             files.write(folder / page, render(f"{harness}/{page}", values))
         for credit in (n for n in release.info.files if n.startswith(CREDITS)):
             files.write(files.inside(home, credit), release.file(credit).read_bytes())
-        for module in Path(answers.__file__).parent.glob("*.py"):
-            # The real __init__ imports clipset to find plug-ins, so its copy is empty.
-            code = b"" if module.stem == "__init__" else module.read_bytes()
-            files.write(home / ("answers" if is_package else MARKING) / module.name, code)
+        copy_marking_code(home / ("answers" if is_package else MARKING))
         if is_package:
             files.write(home / "__init__.py", render("verifiers/module.py", values))
             files.write(home / "evaluate" / VERIFIERS_TASK.name, VERIFIERS_TASK.read_bytes())
     return [name.replace("_", "-")] if is_package else [f"{name}_{modality}" for modality in sums]
+
+
+def copy_marking_code(folder: Path) -> None:
+    for module in Path(answers.__file__).parent.glob("*.py"):
+        # The real __init__ imports clipset to find plug-ins, so its copy is empty.
+        files.write(folder / module.name, b"" if module.stem == "__init__" else module.read_bytes())
+
+
+def markable(question: Question) -> Row:
+    """All that the copied marking code needs of a question."""
+    kind = type(getattr(type_of(question), "form", type_of(question)))
+    package, _, module = kind.__module__.rpartition(".")
+    return {
+        "id": question.question_id,
+        "marker": f"{module}:{kind.__name__}" if package == answers.__name__ else None,
+        "posed": {part.name: getattr(question, part.name) for part in fields(Posed)},
+    } | {name: getattr(question, name) for name in ("task", "split", "pair")}
 
 
 def _modalities(
@@ -119,17 +133,14 @@ def _written(example: Example, folder: Path, seed: int) -> Row:
 def sample_of(example: Example, seed: int) -> tuple[Row, dict[str, bytes]]:
     """An example as plain JSON, and its media by the names that it has there."""
     question = as_shown(example.question, example.setup)
-    kind = type(getattr(type_of(question), "form", type_of(question)))
-    package, _, module = kind.__module__.rpartition(".")
     names = [f"media/{hashlib.sha256(d).hexdigest()}{SUFFIXES[mime]}" for mime, d in example.media]
-    sample = {
-        "id": question.question_id,
+    sample = markable(question) | {
         "prompt": example.prompt,
         "media": names,
         "headings": [example.headings.get(place) for place in range(len(names))],
-        "marker": f"{module}:{kind.__name__}" if package == answers.__name__ else None,
-        "posed": example.posed,
+        "group": question.group,
+        "difficulty": question.difficulty,
         "lot": [question.pair or question.key, question.task],
         "asked": asked(example) | {"seed": seed},
-    } | {name: getattr(question, name) for name in ("pair", "group", "split", "difficulty")}
+    }
     return sample, {name: data for name, (_, data) in zip(names, example.media, strict=True)}

@@ -49,15 +49,18 @@ class Run:
         return None if self.provider == DEFAULT_PROVIDER else self.provider
 
     @property
+    def public_fields(self) -> dict[str, object]:
+        """The values of `--set` by their dotted keys, without any address."""
+        fields = flattened(json.loads(self.request_fields))
+        return {key: "(an address)" if "://" in str(value) else value for key, value in fields}
+
+    @property
     def settings(self) -> str:
         """The settings of its requests, in words that may be published."""
         words = [
             self.temperature is not None and f"temperature {self.temperature:g}",
             self.seed is not None and f"seed {self.seed}",
-            *(
-                f"{key}={'(an address)' if '://' in str(value) else value}"
-                for key, value in flattened(json.loads(self.request_fields))
-            ),
+            *(f"{key}={value}" for key, value in self.public_fields.items()),
         ]
         return ", ".join(word for word in words if word)
 

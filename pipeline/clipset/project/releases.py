@@ -3,11 +3,12 @@
 import re
 from pathlib import Path
 
+from clipset.base import files, hub_api
 from clipset.errors import ClipsetError, SettingsError
 from clipset.project.beginning import require_questions
-from clipset.project.paths import Workspace
-from clipset.release.info import INFO, MANIFEST, version_key
-from clipset.release.reader import Release
+from clipset.project.history import History
+from clipset.release.info import INFO, MANIFEST
+from clipset.release.reader import Release, RemoteRelease
 
 
 def open_release(reference: str | Path) -> Release:
@@ -23,9 +24,9 @@ def open_release(reference: str | Path) -> Release:
         raise SettingsError(
             f"'{reference}' names no version. Write three numbers, as in {name}@1.0.0."
         )
-    if version and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
-        from clipset.release.reader import RemoteRelease
-
+    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) and (version or not folder.parent.is_dir()):
+        if not version:
+            raise SettingsError(f"Name a version, as in {name}@1.0.0. {_versions_on_hub(name)}")
         return RemoteRelease(name, version)
     if not re.fullmatch(r"[\w-]+", name):
         raise SettingsError(
@@ -36,22 +37,23 @@ def open_release(reference: str | Path) -> Release:
     from clipset.project.paths import Project
 
     workspace = Project.find().workspace(name)
-    for folder in (workspace.release, workspace.pushed / (version or "none")):
-        if (folder / INFO).is_file() and version in ("", (release := Release(folder)).info.version):
-            return release
+    built = Release(workspace.release) if (workspace.release / INFO).is_file() else None
+    if pushed := version and History(workspace).get(version):
+        # Only the build has the media, so it stands in while it is exactly what was published.
+        is_same = built and built.info == pushed.release.info
+        if not is_same or pushed.changed_answers(files.read_cached_json(workspace.withheld)):
+            return pushed.release
+    if built and version in ("", built.info.version):
+        return built
     if not version:
         require_questions(workspace)
     fix = f"Name it as owner/name@{version}" if version else f"Run `clipset build {name}`"
     raise ClipsetError(f"This project has no release {reference}. {fix}.")
 
 
-def earlier_versions(workspace: Workspace) -> list[str]:
-    """The pushed versions that come before the one in params."""
-    current = version_key(workspace.dataset.version)
-    return [version for version in pushed_versions(workspace) if version_key(version) < current]
-
-
-def pushed_versions(workspace: Workspace) -> list[str]:
-    return sorted(
-        (path.parent.name for path in workspace.pushed.glob(f"[0-9]*/{INFO}")), key=version_key
-    )
+def _versions_on_hub(repo: str) -> str:
+    try:
+        versions = hub_api.versions_of(repo)
+    except ClipsetError as error:
+        return f"Its versions cannot be listed, and it is no folder with a {MANIFEST}. {error}"
+    return f"It has {', '.join(versions)}." if versions else "It has no version yet."

@@ -21,10 +21,12 @@ from clipset.base.files import read_text
 from clipset.base.text import Verbatim, escaped, fold
 from clipset.building.rows import attribution
 from clipset.evaluate.submission import rounding_step
+from clipset.evaluate.table.formats import latex_text
 from clipset.project import Workspace
 from clipset.project.git import git
 from clipset.publish.gate import PublicRecord
-from clipset.publish.sections import VersionChange, sections
+from clipset.publish.sections import sections
+from clipset.publish.versions import VersionChange
 from clipset.records import PROVISIONAL_ORIGINS, SPLITS, Record, Row, Terms
 from clipset.records.licenses import Catalogue, License, governing, strictest
 from clipset.records.settings import Dataset
@@ -59,8 +61,8 @@ GATE_TERMS = (
     "questions, pictures or answers where a crawler can read them."
 )
 SIZE_CATEGORIES = {1000: "n<1K", 10_000: "1K<n<10K", 100_000: "10K<n<100K", 1_000_000: "100K<n<1M"}
-NOT_LIMITATIONS = ("card", "license", "labels", "drafts")
-"""Checks not listed as limitations: `card` is for the author; the rest have their own sections."""
+NOT_LIMITATIONS = ("card", "license", "labels", "drafts", "annotations")
+"""Checks whose findings are for the author, or which have their own sections on the card."""
 
 
 class Commit(Record):
@@ -203,8 +205,12 @@ def render_pages(
     about: About,
     has_eval: bool = False,
     versions: Sequence[VersionChange] = (),
+    exposed: Sequence[str] = (),
+    year: str = "",
 ) -> dict[str, str]:
-    """The text of each page, by its path in the release."""
+    """The text of each page, by its path. `exposed` are the tags that show withheld answers."""
+    answered = {line["split"] for line in contents.questions if line["answer"] is not None}
+    repo = dataset.hub.repo
     rows, catalogue = contents.rows, Catalogue(dataset.licenses)
     license_texts = _license_texts(catalogue, contents)
     values = {
@@ -214,7 +220,10 @@ def render_pages(
         "contents": contents,
         "about": about,
         "rows": rows,
-        "repo": dataset.hub.repo,
+        "repo": repo,
+        "reference": f"{repo}@{info.version}" if repo else "path/to/this/folder",
+        "exposed": exposed,
+        "bibtex": _bibtex(dataset, info, year),
         "media": info.media,
         "splits": _splits(rows),
         "answer_types": ANSWER_TYPES,
@@ -224,7 +233,8 @@ def render_pages(
         "labels": {task: _label_summary(task, contents.questions) for task in info.task_names},
         "own": _own_questions(info, contents.questions),
         "submitting": _submitting(contents.questions),
-        "examples": _examples_summary(contents.questions),
+        "marked_split": next((s for s in ("test", "validation", *SPLITS) if s in answered), None),
+        "tested_split": "`test`" if "test" in _splits(rows) else "all splits together",
         "sections": {results.task: sections(results) for results in contents.tables},
         "versions": versions,
         "origin_words": ORIGIN_WORDS,
@@ -301,13 +311,20 @@ def _submitting(questions: list[Row]) -> dict[str, Any] | None:
     }
 
 
-def _examples_summary(questions: list[Row]) -> dict[str, Any]:
-    """The split that the card's loop marks, and its answer types that the loop cannot mark."""
-    answered = {line["split"] for line in questions if line["answer"] is not None}
-    split = next((name for name in ("test", "validation", *SPLITS) if name in answered), None)
-    types = (line["answer_type"] for line in questions if line["split"] == split)
-    inexact = Counter(name for name in types if ANSWER_TYPES[name].accepts_near)
-    return {"marked_split": split, "inexact": inexact}
+def _bibtex(dataset: Dataset, info: ReleaseInfo, year: str) -> str:
+    repo = dataset.hub.repo
+    author = dataset.creator or (repo and repo.partition("/")[0])
+    # Double braces keep a title's capitals, and the name of a lab whole.
+    fields = {
+        "title": f"{{{latex_text(info.title)}}}",
+        "author": author
+        and (latex_text(author) if " and " in author else f"{{{latex_text(author)}}}"),
+        "year": year,
+        "note": f"Version {info.version}",
+        "url": repo and f"https://huggingface.co/datasets/{repo}/tree/v{info.version}",
+    }
+    lines = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items() if value)
+    return f"@misc{{{info.name}{year},\n{lines}}}"
 
 
 def _source_summaries(catalogue: Catalogue, contents: PublicRecord) -> list[SourceSummary]:

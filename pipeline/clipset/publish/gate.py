@@ -272,6 +272,8 @@ class PublicRecord(Record):
     """How many spans ran past the end of their video or clip, and were cut short."""
     agreement: dict[str, Agreement]
     tables: list[TaskResults] = []
+    marks: SkipValidation[list[Row]] = []
+    """The lines of marks.jsonl."""
     failures: list[QuotedFailure] = []
     blind: dict[str, dict[str, float]] = {}
     """The baselines of each answer type."""

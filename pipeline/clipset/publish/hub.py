@@ -1,6 +1,5 @@
 """Pushing a release to the Hub: make one commit, tag it, and read it back to check it."""
 
-import re
 import tempfile
 from contextlib import suppress
 from functools import cached_property
@@ -44,8 +43,8 @@ class Publication:
         self._head = info.sha if info else None
         self.is_public = info is not None and info.private is False
         self.approval = (info and info.gated) or None
-        self._tags = self._read_tags() if info else {}
-        self.is_tagged = self.tag in self._tags
+        self._versions = hub_api.versions_of(repo) if info else []
+        self.is_tagged = release.info.version in self._versions
         if self.is_tagged and (differing := self._differing(self.tagged_commit)):
             raise ClipsetError(
                 f"{repo} already has {self.tag}, with other content ({some(differing)}), and a tag "
@@ -71,7 +70,7 @@ class Publication:
                 f"replace them on purpose with `clipset push {local.name} --take-over`."
             )
         # In a repository that is taken over, the tags need not be versions of this dataset.
-        later = [*self._versions(), ours.version] if ours else []
+        later = [*self._versions, ours.version] if ours else []
         latest = max(later, key=version_key, default=local.version)
         if version_key(latest) > version_key(local.version):
             raise ClipsetError(
@@ -90,27 +89,14 @@ class Publication:
                 else None
             )
 
-    def _versions(self) -> list[str]:
-        return [tag[1:] for tag in self._tags if re.fullmatch(r"v\d+\.\d+\.\d+", tag)]
-
-    @cached_property
-    def _earlier(self) -> list[Release]:
+    def tagged_releases(self) -> list[Release]:
+        """This dataset's releases that the repository has a tag for, the oldest first."""
         found: list[Release] = []
-        for version in sorted(self._versions(), key=version_key):
+        for version in self._versions:
             # A tag may be from before the repository held clipset releases.
             with suppress(hub_api.NotOnHub):
                 found.append(RemoteRelease(self._repo, version, cached_will_do=False))
-        return found
-
-    def earlier_releases(self) -> list[Release]:
-        """Every release that the repository has a tag for, the oldest first."""
-        return self._earlier
-
-    def previous_release(self) -> Release | None:
-        """The latest release of the same minor version, or else the latest of all."""
-        minor = version_key(self._release.info.version)[:2]
-        same = [old for old in self._earlier if version_key(old.info.version)[:2] == minor]
-        return next(reversed(same or self._earlier), None)
+        return [release for release in found if release.info.name == self._release.info.name]
 
     def changes(self, commit: str | None = None) -> tuple[list[str], list[str]]:
         """The files to upload and to delete, so that `commit` (or the head) equals the release."""
@@ -136,8 +122,8 @@ class Publication:
                 "Turn on access requests in the repository's settings, and push again."
             )
 
-    def publish(self, *, private: bool, approval: Approval | None = None) -> str:
-        """Push and tag the release, and return the commit. Running it again finishes a push."""
+    def upload(self, *, private: bool, approval: Approval | None = None) -> str:
+        """Commit the release, and return the commit. Running it again finishes an upload."""
         repo = self._repo
         if not self._exists:
             hub_api.call(
@@ -156,9 +142,12 @@ class Publication:
             self.refuse_to_destroy()
         if approval:
             self.gate(approval)  # Before any file is there for a crawler to read.
-        commit = hub_api.call(repo, self._commit)
+        return hub_api.call(repo, self._commit)
+
+    def add_tag(self, commit: str) -> str:
+        """Read the commit back, tag it, and return the commit that the tag then has."""
         self._refuse_unless_whole(commit, "The commit was not tagged")
-        hub_api.call(repo, lambda hub: self._tag(hub, commit))
+        hub_api.call(self._repo, lambda hub: self._tag(hub, commit))
         self._refuse_unless_whole(
             self.tagged_commit, f"{self.tag} was made by another push; raise `version`"
         )
@@ -205,12 +194,6 @@ class Publication:
         except OSError as error:
             if network.status_of(error) != CONFLICT:  # The read-back shows whose tag it is.
                 raise
-
-    def _read_tags(self) -> dict[str, str]:
-        refs = hub_api.call(
-            self._repo, lambda hub: hub.list_repo_refs(self._repo, repo_type="dataset")
-        )
-        return {tag.name: tag.target_commit for tag in refs.tags}
 
     def _differing(self, commit: str) -> list[str]:
         upload, delete = self.changes(commit)

@@ -15,6 +15,7 @@ from clipset.records import CLIP_ID, names
 from clipset.records.licenses import TEXTS
 from clipset.records.settings import Dataset
 from clipset.release import examples
+from clipset.release.info import SCORING
 from clipset.release.manifest import MEDIA_FIELDS
 
 SHORTEST_NOTE = 4
@@ -105,6 +106,8 @@ class LeakFinder:
         return leaks
 
     def in_file(self, path: Path) -> list[str]:
+        if path.parent.name == SCORING:
+            return []  # It holds clipset's own code, and a part of questions.jsonl.
         match path.suffix:
             case ".jpg" | ".png":
                 return []
@@ -126,6 +129,11 @@ class LeakFinder:
         """The private phrases that also occur in what the user or a host declared public."""
         dataset, contents = self._dataset, self._contents
         public = {"title", "version", "tasks", "label_credit", "context", "hub", "use", "creator"}
+        public |= (
+            {"version_notes"}
+            if not self._found(set(dataset.version_notes.values())) & self._names
+            else set()
+        )
         declared = [
             self._name,
             *strings_in(dataset.model_dump(mode="json", include=public)),
@@ -134,6 +142,8 @@ class LeakFinder:
             # A source may be called video.mp4, like every clip.
             *{path.rpartition("/")[2] for row in contents.rows for path, _ in row.media()},
             "preview.jpg",
+            *{row.get("source_video") or "" for row in contents.rows},
+            *strings_in([line | {"marks": {}, "request_fields": {}} for line in contents.marks]),
             *(making.model for making in contents.authorship),
             *(row.model for results in contents.tables for row in results.table.all_rows),
             *(results.table.judge or "" for results in contents.tables),

@@ -8,8 +8,10 @@ from clipset.base.libraries import tool_versions
 from clipset.base.tiles import PLAIN_TILES
 from clipset.building import freshness, sharing
 from clipset.errors import ClipsetError, problem_list
+from clipset.evaluate.examples import with_lengths
+from clipset.evaluate.harnesses import copy_marking_code, markable
 from clipset.project import Workspace
-from clipset.project.releases import earlier_versions
+from clipset.project.history import History, exposing_tags
 from clipset.publish import croissant, examples, shards
 from clipset.publish.card import (
     built_from,
@@ -21,17 +23,21 @@ from clipset.publish.card import (
 from clipset.publish.examples import Examples
 from clipset.publish.gate import Contents, PublicRecord
 from clipset.publish.leaks import LeakFinder
-from clipset.publish.preview import PREVIEW, card_preview
-from clipset.publish.sections import VersionChange, list_changes
+from clipset.publish.preview import card_preview
 from clipset.publish.shards import features_of, question_features
+from clipset.publish.versions import list_changes
+from clipset.records import Row
 from clipset.records.licenses import Catalogue
 from clipset.release.diff import Unwritten
 from clipset.release.info import (
     INFO,
     MANIFEST,
+    MARKS,
     NEWEST_FORMAT,
     PAGES,
+    PREVIEW,
     QUESTIONS,
+    SCORING,
     MediaInfo,
     QuestionsInfo,
     ReleaseInfo,
@@ -143,11 +149,16 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
         from clipset.evaluate.table.figure import totals_figure  # Slow to load.
 
         files.write(folder / PLOT, totals_figure(tables))
-    versions = _versions(workspace, info, contents)
+    questions = [question_of(line, info) for line in contents.questions]
+    unwritten, history = Unwritten(info, contents.rows, questions), History(workspace)
+    earlier = [version.folder for version in history.earlier()]
+    versions = list_changes(unwritten, earlier, workspace.versions)
+    exposed = exposing_tags(history.public_before(), unwritten)
+    _write_for_strangers(unwritten, contents.marks, folder)
     about = read_about(workspace.about, dataset.encoding)
     published = str(dataset.published or workspace.project.first_packed(info.name, info.version))
     for name, text in render_pages(
-        dataset, info, contents, about, bool(evaluated), versions=versions
+        dataset, info, contents, about, bool(evaluated), versions, exposed, published[:4]
     ).items():
         files.write(folder / name, text)
     files.write_json(
@@ -164,14 +175,15 @@ def _write_release(workspace: Workspace, contents: PublicRecord, folder: Path) -
     files.write_json(folder / INFO, info.model_copy(update={"files": sums}).model_dump(mode="json"))
 
 
-def _versions(
-    workspace: Workspace, info: ReleaseInfo, contents: PublicRecord
-) -> list[VersionChange]:
-    earlier = [workspace.pushed / version for version in earlier_versions(workspace)]
-    if not (earlier or workspace.versions.exists()):
-        return []
-    questions = [question_of(line, info) for line in contents.questions]
-    return list_changes(Unwritten(info, contents.rows, questions), earlier, workspace.versions)
+def _write_for_strangers(release: Unwritten, marks: list[Row], folder: Path) -> None:
+    """Write what others need to score a model, and to compare it with the owner's runs."""
+    if marks:
+        files.write_jsonl(folder / MARKS, marks)
+    if answered := [
+        q for q in with_lengths(release.questions, release.rows) if q.answer is not None
+    ]:
+        copy_marking_code(folder / SCORING)
+        files.write_jsonl(folder / SCORING / "samples.jsonl", map(markable, answered))
 
 
 def _refuse_leaks(dataset: str, scanner: LeakFinder, folder: Path) -> None:

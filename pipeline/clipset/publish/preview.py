@@ -24,7 +24,6 @@ from clipset.release.info import INFO
 from clipset.release.manifest import ManifestRow, rows_in, tested_rows
 from clipset.release.reader import Release
 
-PREVIEW = "preview.jpg"
 CARD_ITEMS, SHEET_ITEMS = 6, 20
 QUESTIONS_SHOWN, QUESTIONS_SHOWN_SINGLY = 2, 20
 SINGLE_WIDTH = 900

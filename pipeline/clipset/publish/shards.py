@@ -23,6 +23,7 @@ from clipset.base.console import progress
 from clipset.base.libraries import tool_versions
 from clipset.errors import ClipsetError
 from clipset.records import MANIFEST_FIELDS, OWN_QUESTION_FIELDS, QUESTION_FIELDS, Row
+from clipset.records.names import ORIGIN_FIELDS
 from clipset.records.settings import Dataset
 from clipset.release import examples, manifest
 from clipset.release.info import ReleaseInfo
@@ -48,6 +49,7 @@ FIELDS = dict.fromkeys((*MANIFEST_FIELDS, *OWN_QUESTION_FIELDS), TEXT) | {
     "image": IMAGE,
     "frames_sha256": List(TEXT),
     "duration_sec": NUMBER,
+    **dict(zip(ORIGIN_FIELDS, (TEXT, NUMBER, NUMBER), strict=True)),
     "tier": WHOLE_NUMBER,
     "index": WHOLE_NUMBER,
     **PER_TASK,

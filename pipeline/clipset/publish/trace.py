@@ -15,6 +15,7 @@ from clipset.building.releases import take_up_pulled
 from clipset.building.rows import split_of
 from clipset.errors import ClipsetError
 from clipset.project import Project, Workspace
+from clipset.project.history import LEDGER, PushedVersion
 from clipset.records import Question, Row
 from clipset.release.info import INFO, version_key
 from clipset.release.reader import Release
@@ -95,9 +96,10 @@ def _versions(project: Project) -> Iterator[tuple[str, str, Path, Path]]:
     """
     for name in project.datasets:
         take_up_pulled(project.workspace(name))
-    pushed = (info.parent for info in project.pushed.glob(f"*/[0-9]*/{INFO}"))
-    for folder in sorted(pushed, key=lambda folder: (folder.parent.name, version_key(folder.name))):
-        yield folder.parent.name, folder.name, folder / "ledger.jsonl", folder
+    pushed = (PushedVersion(info.parent) for info in project.pushed.glob(f"*/*/{INFO}"))
+    for version in sorted(pushed, key=lambda v: (v.folder.parent.name, version_key(v.number))):
+        folder = version.folder
+        yield folder.parent.name, version.tag.removeprefix("v"), folder / LEDGER, folder
     for workspace in map(project.workspace, project.datasets):
         yield workspace.name, "current", workspace.ledger, workspace.release
 

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from clipset.base.text import fold, nfc, some, suggest
@@ -44,6 +45,21 @@ class Finder:
 
     def has(self, typed: str) -> bool:
         return any(candidates for _, candidates in self._candidates(typed))
+
+    def matching(self, pattern: str) -> list[Video]:
+        """The videos of an episode, or those whose name fits a pattern such as `day1/*`."""
+        wanted = fold(_slashed(pattern))
+        return [
+            video
+            for videos in self._exact.values()
+            for video in videos
+            for names in [(video.name, video.recording) if video.episode else (video.name,)]
+            if any(
+                fnmatchcase(fold(f"{at}{n}"), wanted)
+                for n in names
+                for at in ("", f"{video.source}/")
+            )
+        ]
 
     def find(self, typed: str, source: str = "") -> Video:
         name = _slashed(typed)

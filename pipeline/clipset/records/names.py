@@ -15,6 +15,7 @@ MANIFEST_FIELDS = (
     "source_doi", "source_revision", "attribution", "changes", "label_origin", "difficulty",
     "unstable", "canary",
 )  # fmt: skip
+ORIGIN_FIELDS = ("source_video", "source_start_sec", "source_end_sec")
 SHEET_COLUMNS = (
     "filename",
     "answer",

@@ -18,6 +18,9 @@ NEWEST_FORMAT = 3
 INFO = "release.json"
 MANIFEST = "manifest.jsonl"
 QUESTIONS = "questions.jsonl"
+PREVIEW = "preview.jpg"
+MARKS = "marks.jsonl"
+SCORING = "scoring"
 EVAL_YAML = "eval.yaml"
 
 

@@ -49,6 +49,11 @@ class ManifestRow(dict[str, Any]):
         """Whether it is a photo or a generated picture."""
         return self.is_photo or bool(self.image)
 
+    @property
+    def picture_sha256(self) -> str:
+        """The checksum of the one picture that every clip has. It stands for the clip's looks."""
+        return str(self.get("filmstrip_sha256") or self.get("image_sha256"))
+
     def media(self, fields: Iterable[str] = MEDIA_FIELDS) -> Iterator[tuple[str, str | None]]:
         """Each path in these fields, with its SHA-256."""
         for field in fields:

@@ -1,7 +1,7 @@
 """Reading a release on disk or on the Hub, or an exported folder. Every byte is checked first."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -12,8 +12,16 @@ from clipset.base import download, files, hub_api
 from clipset.base.console import notice, progress
 from clipset.errors import ClipsetError, NetworkError
 from clipset.records import Question
-from clipset.release.info import INFO, MANIFEST, QUESTIONS, MediaInfo, ReleaseInfo, TaskInfo
-from clipset.release.manifest import MEDIA_FIELDS, ManifestRow, rows_in, task_questions
+from clipset.release.info import (
+    INFO,
+    MANIFEST,
+    PREVIEW,
+    QUESTIONS,
+    MediaInfo,
+    ReleaseInfo,
+    TaskInfo,
+)
+from clipset.release.manifest import FOLDERS, MEDIA_FIELDS, ManifestRow, rows_in, task_questions
 from clipset.release.questions import question_of
 
 BARE_TASK = "answer"
@@ -39,7 +47,8 @@ class Release:
                 fault = self._fault(name)
             if fault:
                 raise ClipsetError(
-                    f"{name} in {self.root} {fault}. Build or download the release again."
+                    f"{name} in {self.root} {fault}. Build the release again, or name a published "
+                    f"one as owner/name@{self.info.version}."
                 )
         self._verified.add(name)
         return path
@@ -85,6 +94,17 @@ class Release:
     def shards(self, folder: str, splits: Iterable[str] | None = None) -> list[str]:
         prefixes = tuple(f"{folder}/{split}-" for split in splits) if splits else f"{folder}/"
         return [name for name in self.info.files if name.startswith(prefixes)]
+
+    def files_showing(self, clip_ids: Collection[str]) -> set[str]:
+        """The files that hold, or may hold, a picture of any of these clips."""
+        rows = {row.clip_id: row for row in self.rows}
+        firsts = {q.clip_id for q in self.questions if any(c in clip_ids for c in q.clip_ids)}
+        found = {PREVIEW} if clip_ids else set()
+        for config, folder in FOLDERS.items():
+            shown = {"questions": (), "examples": firsts}.get(config, clip_ids)
+            for row in (rows[clip_id] for clip_id in shown):
+                found.add(_shard_of(row, self.shards(folder, [row.split])) or "")
+        return found & self.info.files.keys()
 
     def with_media(
         self, rows: list[ManifestRow], fields: Iterable[str] = MEDIA_FIELDS
@@ -168,11 +188,16 @@ def _shard_of(row: ManifestRow, names: list[str]) -> str | None:
     return max((name for name in names if Path(name).stem[-4:] <= row.clip_id[1:5]), default=None)
 
 
+def downloads_folder() -> Path:
+    """Where the files of releases on the Hub are cached."""
+    return Path(constants.HF_HOME) / "clipset"
+
+
 class RemoteRelease(Release):
     def __init__(self, repo: str, version: str, *, cached_will_do: bool = True) -> None:
         self._repo, self._tag = repo, f"v{version}"
         host = files.digest(hub_api.api().endpoint)[:8]
-        self._root = Path(constants.HF_HOME) / "clipset" / host / repo / self._tag
+        self._root = downloads_folder() / host / repo / self._tag
         self.listing = cache(lambda: hub_api.list_files(repo, hub_api.commit_of(repo, self._tag)))
         try:
             self._download(INFO)

@@ -33,6 +33,7 @@ from clipset.evaluate.scores import FAILURES_SHOWN, ranks_in_doubt, score
 from clipset.evaluate.setup import Options
 from clipset.evaluate.submission import Submission, Total, read_submission, total_of
 from clipset.project import Workspace
+from clipset.project.history import History
 from clipset.records import Row, question_id
 from clipset.records.finding import faults_named
 from clipset.release.info import INFO
@@ -160,15 +161,18 @@ def with_withheld_answers(
         known = {
             question_id(r.clip_id, task): answers.get(r["fingerprint"], {}) for r in release.rows
         }
-    pushed = workspace.pushed / release.info.version
-    for folder, kept in (
-        (pushed, pushed / workspace.withheld.name),
-        (workspace.release, workspace.withheld),
-    ):
-        if kept.is_file() and (folder / INFO).is_file() and Release(folder).info == release.info:
-            known = files.read_cached_json(kept)
-    if not known and workspace.withheld.is_file():
-        notice("This release is not the project's latest, so the latest answers are used.")
+    is_built = (workspace.release / INFO).is_file()
+    pushed = None if release.root == workspace.release else History(workspace).holding(release)
+    if pushed and release.info.format > 1:
+        if pushed.answers is None:
+            raise ClipsetError(
+                f"This clone lacks the withheld answers of version {pushed.number}. "
+                "Run `dvc pull`, or score in the clone that pushed it."
+            )
+        known = pushed.answers
+    elif is_built and not known:
+        if Release(workspace.release).info != release.info:
+            notice("This release is not in the project's history, so the latest answers are used.")
         known = files.read_cached_json(workspace.withheld)
     listed = [replace(q, **known.get(q.question_id, {})) for q in benchmark.listed]
     return replace(benchmark, listed=listed)

@@ -23,7 +23,8 @@ from clipset.grading.review import Flagged
 from clipset.project import Workspace
 from clipset.publish.gate import QuotedFailure, TaskResults, only_totals, public_chances
 from clipset.publish.leaks import LeakFinder
-from clipset.questions.decisions import MODEL_JOINER, Vetted
+from clipset.questions.decisions import MODEL_JOINER, REJECTED, REWRITTEN, VETTED, Vetted
+from clipset.questions.times import written
 from clipset.records import Question
 from clipset.records.finding import FAULTS, JOINER, TAG, UNFLAGGED
 from clipset.records.settings import Dataset
@@ -198,11 +199,27 @@ def vetting_tags(
 def filter_models(
     rows: Sequence[Vetted], prepared: PreparedDataset, questions: Sequence[Question]
 ) -> list[Filter]:
-    """The models behind findings that were tagged, or whose question has left the release."""
-    released = set(map(prepared.key_of, questions)) if rows else set()
+    """The models behind findings that were tagged, or whose question left on their advice."""
+    if not rows:
+        return []
+    released, planner = set(map(prepared.key_of, questions)), prepared.planner
+    asked = {prepared.key_of(each.question): each.question for each in prepared.asked.values()}
+    available = {video.key for video in planner.available}
+    withdrawn = {(*clip.video_key, written(clip.start_sec)) for clip in planner.withdrawn}
+
+    def has_left_on_advice(row: Vetted) -> bool:
+        if row.key in released:
+            return False
+        if question := asked.get(row.key):
+            why = prepared.annotations[question.clip_id].dropped.get(question.question_id, "")
+            return why.startswith((VETTED, REJECTED, REWRITTEN))
+        # It was edited or deleted, unless its footage is what has gone.
+        video = row.source, row.filename
+        return video in available and (*video, row.start) not in withdrawn
+
     tests = defaultdict(set)
     for row in rows:
-        if row.tagged or row.key not in released:
+        if row.tagged or has_left_on_advice(row):
             for model in filter(None, row.models.split(MODEL_JOINER)):
                 tests[model].add(row.finding)
     return [

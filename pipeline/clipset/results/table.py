@@ -11,7 +11,8 @@ from clipset.building.releases import owner_of
 from clipset.errors import ClipsetError, SettingsError
 from clipset.evaluate.judge import Verdicts
 from clipset.evaluate.marking import MarkedRun, conventions_in_doubt, off_scale
-from clipset.evaluate.run import titles
+from clipset.evaluate.published import published_runs
+from clipset.evaluate.run import public_name, titles
 from clipset.evaluate.table import ResultsTable
 from clipset.evaluate.table.building import Vote, results_table
 from clipset.grading.grades import grade_files
@@ -79,6 +80,7 @@ def table_of_files(
     question: str | None = None,
     coordinates: str | None = None,
     cut_off_wrong: bool = True,
+    with_published: bool = False,
     **choices: Any,
 ) -> ResultsTable:
     """`choices` are passed to `results_table`."""
@@ -88,6 +90,14 @@ def table_of_files(
     _tell_of_unscored(runs)
     for warning in (*off_scale(questions, runs), *conventions_in_doubt(questions, runs)):
         notice(warning)
+    if with_published:
+        if not (published := published_runs(release, {public_name(run.model) for run in runs})):
+            raise ClipsetError(
+                "--with-published: this release carries no runs. Leave the flag out."
+            )
+        begun = {(q.task, q.split) for q in questions for run in runs if q.question_id in run.marks}
+        asked = {q.question_id for q in questions if (q.task, q.split) in begun}
+        runs += [run.on(asked) for run in published]
     table = results_table(
         benchmark,
         release.rows,

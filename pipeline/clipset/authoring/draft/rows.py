@@ -8,7 +8,7 @@ from clipset.answers.text import normalised
 from clipset.authoring.draft.prompt import Draft, Unusable
 from clipset.authoring.dry_run import DryRun
 from clipset.authoring.forms import Form, Marks, Units
-from clipset.authoring.write.editor import History
+from clipset.authoring.write.editor import UndoStack
 from clipset.base.text import fold
 from clipset.building.footage import Library, StreamCache
 from clipset.errors import SheetError
@@ -53,7 +53,7 @@ class DraftRows:
         self._videos = library.planner.listed
         self._streams = {stream.video.key: stream for stream in library.streams}
         self._brought = list(self._placed(library.planner.questions.taken()))
-        file = History(self._workspace, self._videos).read()
+        file = UndoStack(self._workspace, self._videos).read()
         self.earlier = self._earlier(file)
         self.count_at_start = sum(
             fold(row.made_how) == "drafted"
@@ -68,7 +68,7 @@ class DraftRows:
 
     def add(self, proposal: Draft, clip: Clip, old: Flagged | None = None) -> None:
         """Save a draft, or raise `Unusable`. Once accepted, it replaces the question `old`."""
-        with History(self._workspace, self._videos).changing("Drafted") as file:
+        with UndoStack(self._workspace, self._videos).changing("Drafted") as file:
             self.earlier = self._earlier(file)
             # A rewrite may keep the wording, if its options are new.
             if self._is_copy(proposal, clip) if old else self._is_repeat(proposal, clip):

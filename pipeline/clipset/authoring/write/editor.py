@@ -21,7 +21,7 @@ from clipset.records.names import TAG_PREFIX
 from clipset.records.question import ReviewStatus
 
 
-class History:
+class UndoStack:
     def __init__(self, workspace: Workspace, videos: list[Video]) -> None:
         self._workspace, self._videos = workspace, videos
         self._done: list[tuple[str, list[Callable[[], None]]]] = []
@@ -93,7 +93,7 @@ class Editor:
     def __init__(self, stream_cache: StreamCache, listed: list[Video], author: str) -> None:
         """`listed` are all the sources' videos, the excluded ones too."""
         self._stream_cache, self._listed, self._author = stream_cache, listed, author
-        self.units, self.history = Units(stream_cache), History(stream_cache.workspace, listed)
+        self.units, self.history = Units(stream_cache), UndoStack(stream_cache.workspace, listed)
 
     def form(self, handle: str) -> Form:
         file = self.history.read()

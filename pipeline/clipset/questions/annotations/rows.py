@@ -394,7 +394,7 @@ class _Reader:
             rows = some(str(entry.number) for entry in bare)
             self.sheet.doubts.append(
                 (
-                    f"Nearly all questions have options, but not those of row {rows}.",
+                    f"Other questions have options, but not those of row {rows}.",
                     "Add their options, or state their `answer_type`.",
                 )
             )

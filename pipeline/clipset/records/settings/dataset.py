@@ -20,6 +20,7 @@ from clipset.records import (
     LabelOrigin,
     Split,
 )
+from clipset.records.names import ORIGIN_FIELDS
 from clipset.records.question import Showable
 from clipset.records.settings.fields import (
     Column,
@@ -179,6 +180,8 @@ class CustomLicense(Settings):
 
 class Dataset(Settings):
     version: Version
+    version_notes: dict[Version, Text] = {}
+    """Why each version was made. The card shows it."""
     title: Text | None = None
     use: Literal["commercial", "non-commercial", "private"] = "commercial"
     tasks: dict[Column, Task] = {}
@@ -279,6 +282,10 @@ def contradictions(dataset: Dataset) -> Iterator[Problem]:
     for column in dataset.context:
         if column in tasks:
             yield ("context",), f"'{column}' is a task, and would give away its answer. Remove it."
+    for name, source in dataset.sources.items():
+        if source.publish_origin and (taken := {*tasks, *dataset.context} & {*ORIGIN_FIELDS}):
+            problem = f"it adds the column '{min(taken)}', which you have too. Rename yours."
+            yield ("sources", name, "publish_origin"), problem
     known = [*SHEET_COLUMNS, *SPAN_COLUMNS, *tasks, *dataset.context]
     yield from _column_contradictions(dataset.columns, known, ("columns",))
     for name, source in dataset.sources.items():

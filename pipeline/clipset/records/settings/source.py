@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 NOT_PLANNING = {
     "license", "credit", "copyright", "url", "paper_doi", "citation", "crop", "assume", "download",
-    "withhold", "split", "tags", "blur",
+    "withhold", "split", "tags", "blur", "publish_origin",
 }  # fmt: skip
 """Settings that do not change which clips a source gives."""
 
@@ -76,6 +76,8 @@ class SourceSettings(Settings):
     split: Split | None = None
     withhold: Splits = []
     tags: dict[Tag, Text] = {}
+    publish_origin: bool = False
+    """Whether its rows name their video and their seconds in it."""
 
     def problems(self, name: str, dataset: "Dataset") -> Iterator[Problem]:
         """The conflicts between this source's settings and the dataset's other settings."""
