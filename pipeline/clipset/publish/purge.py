@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from huggingface_hub import HfApi
-from huggingface_hub.utils import hf_raise_for_status
+from huggingface_hub import HfApi, hf_raise_for_status
 
 from clipset.base import hub_api, network
 from clipset.base.network import Remote
