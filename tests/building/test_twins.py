@@ -107,12 +107,9 @@ def test_uneven_footage_is_cut_again_when_it_gains_a_reversed_twin(studio):
     assert numbers_in(studio.medium(by_edit(studio)[None]))[:4] == [0, 0, 0, 1]
 
 
-@pytest.mark.parametrize(
-    ("other", "level", "words"),
-    [(TWINS[1], "fail", "two splits"), (BOX | {"start": 1, "end": 1}, "warn", "overlap")],
-)
-def test_a_twin_or_a_still_in_another_split_is_found(studio, other, level, words):
+@pytest.mark.parametrize("other", [TWINS[1], BOX | {"start": 1, "end": 1}])
+def test_a_twin_or_a_still_in_another_split_is_found(studio, other):
     shutil.copy(studio.video("a.mp4"), studio.root / "videos/b.mp4")
     studio.ask(TWINS[0] | {"split": "test"}, other | {"filename": "b.mp4", "split": "validation"})
-    studio.until("audit", status=int(level == "fail"))
-    assert any(words in found["message"] for found in studio.findings("duplicates", level))
+    studio.until("audit", status=1)
+    assert "1 group in more than one split" in studio.findings("splits", "fail")[0]["message"]

@@ -10,7 +10,6 @@ from clipset.authoring.forms import Form
 from clipset.base import files
 from clipset.building.footage import StreamCache
 from clipset.building.planner import Planner
-from clipset.building.rows import split_of
 from clipset.errors import SheetError
 from clipset.evaluate.prompts import NAMES_LETTERS, POSITIONAL
 from clipset.questions.resolve import Asked
@@ -132,9 +131,9 @@ class DryRun:
         ]
 
     def _warnings(self, asked: Asked, clip: Clip) -> list[str]:
-        dataset, annotations = self._stream_cache.workspace.dataset, self._planner.annotations
+        annotations = self._planner.annotations
         splits = {
-            each.question.split or split_of(dataset, clip.source, annotations[other.clip_id])
+            each.question.split or annotations[other.clip_id].split
             for other in self._planner.clips
             if other.video_key == clip.video_key
             for each in annotations[other.clip_id].asked.values()

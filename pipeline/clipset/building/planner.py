@@ -1,12 +1,15 @@
 """Which clips a dataset has, and what its sheet says of each."""
 
+import shlex
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from clipset.base import files, limits
-from clipset.base.text import count, some
+from clipset.base.text import count, fold, some
+from clipset.building.recordings import Recordings, Stretch
 from clipset.building.spans import (
     Part,
     asked_excerpts,
@@ -76,6 +79,8 @@ class Planner:
         self.bindings = Bindings.read(workspace.bindings)
         self.footage: dict[VideoKey, str] = {}
         self.contents: dict[VideoKey, set[str]] = defaultdict(set)
+        self._current: dict[VideoKey, str] = {}
+        """The checksum that each video's file has now."""
         self.replaced: list[tuple[SheetRow, VideoKey]] = []
         self.lapsed_drops: list[str] = []
         """The rows of dropped.csv that match nothing now."""
@@ -96,6 +101,8 @@ class Planner:
         self._excluded_ids = {
             e.lower() for e in self._dataset.exclude if CLIP_ID.fullmatch(e.lower())
         }
+        self._entries: dict[VideoKey, str] = {}
+        """The entry of `exclude`, as typed, that names each excluded video."""
         self._excluded_names = self._excluded_videos(videos)
         withdrawn = set(self._excluded_names.values())
         self.listed = videos
@@ -112,6 +119,7 @@ class Planner:
         self.rejections: list[Rejection] = []
         self.annotations: dict[str, Annotation] = {}
         self.timelines: dict[tuple[str, str], Timeline] = {}
+        self.recordings = Recordings(workspace, videos, self._current, self.timelines)
         self._refuse_huge_plan()
 
     def is_cut(self, video: Video) -> bool:
@@ -200,6 +208,23 @@ class Planner:
         drop_rewritten(self.clips, self.annotations, footage_of)
         drops = read_dropped(self._workspace.dropped)
         self.lapsed_drops = apply_drops(drops, self.clips, self.annotations, footage_of)
+        self.place()
+
+    def place(self) -> None:
+        """Give each clip its group and split. Written questions follow, so that they move none."""
+        written = {id(asked) for asked in self.written.asked.values()}
+        links, first_of_pair = [], dict[str, str]()
+        for question in (asked.question for asked in self.questions.asked.values()):
+            links += [(question.clip_id, other) for other in question.other_clip_ids]
+            if question.pair:
+                first = first_of_pair.setdefault(fold(question.pair), question.clip_id)
+                links.append((first, question.clip_id))
+        followers = {
+            clip_id
+            for clip_id, annotation in self.annotations.items()
+            if written.issuperset(map(id, (*annotation.asked.values(), *annotation.shown_by)))
+        }
+        self.recordings.place(self.clips, self.annotations, links, followers)
 
     def found_spans(self) -> defaultdict[VideoKey, set[Span]]:
         """The spans that the sheet names in each planned video, with or without a task."""
@@ -243,6 +268,7 @@ class Planner:
     def note_footage(self, contents: Iterable[tuple[Video, str]]) -> None:
         # A generated video's bytes change with the encoder, and its pictures do not.
         for video, content in contents:
+            self._current[video.key] = content
             if not video.origin.generated:
                 self.footage[video.key] = footage_id(video, content)
                 self.contents[video.key].add(content)
@@ -311,8 +337,31 @@ class Planner:
         ]
         accept = f"If you mean to release it, run `clipset accept {self._workspace.name}`."
         problems += [f"{escape} {accept}" for escape in self.bindings.escapes(usage, listed)]
-        if problems:
-            raise self._workspace.wrong_setting(("exclude",), problems[0])
+        if problem := next(chain(problems, self._excluded_yet_shown()), None):
+            raise self._workspace.wrong_setting(("exclude",), problem)
+
+    def _excluded_yet_shown(self) -> Iterator[str]:
+        """A message for each entry of `exclude` whose footage other clips would still show."""
+        barred: dict[str, list[Stretch]] = defaultdict(list)
+        for video in (video for video in self.listed if video.key in self._entries):
+            entry, camera = self._entries[video.key], video.name.removeprefix(video.recording)
+            on_any_camera = fold(camera) not in fold(entry)
+            barred[entry] += self.recordings.whole(video, on_any_camera=on_any_camera)
+        for clip in self.withdrawn:
+            entry = min(self.excluding_ids(clip))
+            barred[entry] += self.recordings.stretches(clip, on_any_camera=False)
+        suspects = self.recordings.showing(chain(*barred.values()), self.clips) if barred else []
+        accepted = self.bindings.despite()
+        for entry, stretches in barred.items():
+            shown = self.recordings.showing(stretches, suspects)
+            if shown := [clip for clip in shown if fold(entry) not in accepted[clip.video_key]]:
+                names = ["/".join(clip.video_key) for clip in shown]
+                clips = (f"{c.clip_id} ({name})" for c, name in zip(shown, names, strict=True))
+                yield (
+                    f"the footage that '{entry}' keeps out is still in {some(clips, 10)}. Exclude "
+                    "those too. If you mean to release them, run "
+                    f"`clipset accept {self._workspace.name} {shlex.quote(names[0])}`."
+                )
 
     def check_sheets(self) -> None:
         messages = []
@@ -358,9 +407,11 @@ class Planner:
         for entry in entries:
             if matching := [] if finder.has(entry) else finder.matching(entry):
                 found |= {f"{entry} ({'/'.join(video.key)})": video.key for video in matching}
+                self._entries |= dict.fromkeys((video.key for video in matching), entry)
                 continue
             try:
                 found[entry] = finder.find(entry).key
+                self._entries[found[entry]] = entry
             except NoSuchVideo as error:
                 problem = (
                     f"{error} If the file was renamed, write its new name, or it will be released. "

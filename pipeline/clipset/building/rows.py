@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import mode
 
 from clipset.answers import type_of
+from clipset.building.recordings import joined_groups
 from clipset.media.timeline import Playback
 from clipset.project import Workspace
 from clipset.questions.resolve import Annotation
@@ -21,25 +22,13 @@ EDIT_NOTICES = {"mirror": "some clips mirrored", "reverse": "some clips reversed
 
 def with_groups_joined(items: list[LabelledClip]) -> list[LabelledClip]:
     """Make one group of the groups that a question links, as their results are not independent."""
-    group_of = {item.clip_id: item.group for item in items}
-    links = [
-        (item.group, group_of[other])
-        for item in items
-        for question in item.asked
-        for other in question.other_clip_ids
-        if group_of[other] != item.group
-    ]
-    if not links:
+    own = {item.clip_id: item.group for item in items}
+    links = ((q.clip_id, other) for item in items for q in item.asked for other in q.other_clip_ids)
+    if (group_of := joined_groups(own, links)) is own:
         return items
-    from scipy.cluster.hierarchy import DisjointSet
-
-    groups = DisjointSet(group_of.values())
-    for link in links:
-        groups.merge(*link)
-    joined_group = {group: min(members) for members in groups.subsets() for group in members}
 
     def regrouped(item: LabelledClip) -> LabelledClip:
-        group = joined_group[item.group]
+        group = group_of[item.clip_id]
         asked = [replace(question, group=group) for question in item.asked]
         return replace(item, group=group, asked=asked)
 
@@ -65,8 +54,7 @@ def joined(
         stated = (video.origin, cells.get("license", ""), cells.get("credit", ""))
         if (key := (entry.source, stated)) not in known_terms:
             known_terms[key] = catalogue.terms(entry.source, source, *stated)
-        group = ids.named("group", cells["group"]) if "group" in cells else entry.group
-        split = split_of(dataset, entry.source, annotation)
+        group, split = annotation.group, annotation.split
         asked = [
             replace(
                 question,
@@ -94,10 +82,6 @@ def joined(
             )
         )
     return items
-
-
-def split_of(dataset: Dataset, source: str, annotation: Annotation) -> str:
-    return annotation.cells.get("split") or dataset.sources[source].split or dataset.split
 
 
 def posed(

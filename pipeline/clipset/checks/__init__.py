@@ -69,6 +69,8 @@ class AuditContext:
     """The questions in which vetting has found something that the owner has not dismissed."""
     kept: Sequence[Flagged] = ()
     """The questions whose findings the owner has dismissed."""
+    copies: Sequence[tuple[str, str]] = ()
+    """Pairs of clips from different recordings whose pictures are the same."""
 
     @property
     def dataset(self) -> Dataset:

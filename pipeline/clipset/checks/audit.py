@@ -12,10 +12,10 @@ from clipset.base.workers import Pool
 from clipset.building import freshness, sharing
 from clipset.building.planner import Planner, read_plan, replan
 from clipset.building.prepared import PreparedDataset
-from clipset.building.rows import split_of
 from clipset.checks import AuditContext, run_checks
 from clipset.checks.probes.inspection import inspect_clips
 from clipset.checks.report import write_report
+from clipset.checks.splits import find_copies
 from clipset.errors import ClipsetError
 from clipset.evaluate.judge import Verdicts
 from clipset.evaluate.prompts import Benchmark
@@ -36,7 +36,6 @@ from clipset.publish.gate import (
     publish,
 )
 from clipset.publish.leaks import LeakFinder
-from clipset.questions.annotations.rows import QuestionSheet
 from clipset.questions.decisions import read_vetted
 from clipset.questions.resolve import Annotation
 from clipset.questions.sheets.sheet import QuestionRow, Sheet, SheetRow
@@ -109,6 +108,8 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         planner = replan(workspace, plan)
     grading = Grading(prepared := PreparedDataset(workspace, plan, planner))
     annotations, entries = prepared.annotations, prepared.ledger
+    inspections = inspect_clips(workspace, entries, pool)
+    copies = find_copies(prepared, inspections)
     sheets, rulings = grading.sheets(), grading.adjudicator()
     hold_back_flagged(annotations, remarked := remarked_items(prepared, sheets, rulings))
     items, rows, questions = prepared.items, prepared.rows, prepared.questions
@@ -157,7 +158,7 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
             (why for annotation in annotations.values() for why in annotation.dropped.values()),
             bool(dataset.withheld),
         ),
-        trimmed=_public_trims(dataset, planner.questions),
+        trimmed=_public_trims(dataset, planner),
         agreement=agreement,
         private=private,
     )
@@ -192,7 +193,8 @@ def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> 
         results=results,
         contents=contents,
         about=read_about(workspace.about, dataset.encoding),
-        inspections=inspect_clips(workspace, entries, pool),
+        inspections=inspections,
+        copies=copies,
     )
 
 
@@ -215,14 +217,12 @@ def _questions_not_asked(planner: Planner, entries: list[LedgerEntry]) -> Counte
     return reasons
 
 
-def _public_trims(dataset: Dataset, sheet: QuestionSheet) -> int:
+def _public_trims(dataset: Dataset, planner: Planner) -> int:
     """How many spans were trimmed. Withheld splits do not count, as the span may be the answer."""
-    return sum(
-        (row.cells["split"] or dataset.sources[row.video[0]].split or dataset.split)
-        not in dataset.withheld
-        for row in sheet.trimmed.values()
-        if row.video
-    )
+    sheet = planner.questions
+    trimmed = (sheet.asked[place].question for place in sheet.trimmed if place in sheet.asked)
+    splits = (q.split or planner.annotations[q.clip_id].split for q in trimmed)
+    return sum(split not in dataset.withheld for split in splits)
 
 
 def _withdrawals(workspace: Workspace, excluded: Mapping[str, tuple[str, str]]) -> int:
@@ -264,7 +264,7 @@ def _agreement(
     hidden = {
         entry.clip_id
         for entry in grading.prepared.entries
-        if split_of(dataset, entry.source, annotations[entry.clip_id]) in dataset.withheld
+        if annotations[entry.clip_id].split in dataset.withheld
     }
     graded_tasks = {
         question.task

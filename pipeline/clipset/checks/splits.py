@@ -1,19 +1,26 @@
 """Is every group and pair in one split, and does the same footage appear twice?"""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from itertools import chain, product
 from operator import attrgetter
+from pathlib import Path
 
 import numpy as np
 
-from clipset.base.text import count, some
+from clipset.base import files
+from clipset.base.text import count, fold, some
+from clipset.building.prepared import PreparedDataset
+from clipset.building.recordings import Link, read_copies
 from clipset.checks import AuditContext, concerning, ids_of, or_passed
-from clipset.checks.probes.looks import lookalike_pairs, prefix_pairs, read_looks
-from clipset.records import Finding, LabelledClip, Level, Question
+from clipset.checks.probes.inspection import Inspection
+from clipset.checks.probes.looks import read_looks
+from clipset.media.fingerprint import WHOLE, Fingerprint, FingerprintIndex, Match
+from clipset.records import Finding, LabelledClip, LedgerEntry, Level, Question
 
 PAIRS_SHOWN = 200
-COLOUR_DIFFERENCE = 8
+COLOUR_DIFFERENCE, STILL_DIFFERENCE = 8, 5
+CANDIDATES_A_CLIP = 12
 Groups = list[list[LabelledClip]]
 
 
@@ -21,7 +28,11 @@ def check_splits(subject: AuditContext) -> Iterator[Finding]:
     present = {question.split for question in subject.questions}
     present |= {item.split for item in subject.items}
     if len(present) > 1 or subject.dataset.withheld:
-        yield from or_passed(_crossings(subject, present), "splits", "No group is in two splits.")
+        passed = (
+            "No group is in two splits. A group holds the clips of one file or episode, and those "
+            "that were found to be copies."
+        )
+        yield from or_passed(_crossings(subject, present), "splits", passed)
     if pairs := _grouped(subject.questions, lambda question: question.pair):
         yield from or_passed(_pair_problems(pairs), "pairs", f"All {len(pairs):,} pairs are whole.")
 
@@ -39,7 +50,9 @@ def _crossings(context: AuditContext, present: set[str]) -> Iterator[Finding]:
                 level="fail",
                 message=f"{count(len(straddling), noun)} in more than one split, so a model can "
                 "learn the answers of one split from another.",
-                fix=f"Give each {noun} a single `split`. By default, a recording is a group.",
+                fix=f"Give each {noun} a single `split`, or let clipset deal the groups, with "
+                "`split: {train: 0.7, test: 0.3}`. One recording is one group, whichever sources, "
+                "cameras or copies show it.",
                 **concerning(chain.from_iterable(straddling)),
             )
     split_of = {item.clip_id: item.split for item in context.items}
@@ -91,9 +104,11 @@ def _grouped(
 
 
 def check_duplicates(subject: AuditContext) -> Iterator[Finding]:
-    yield from or_passed(
-        _duplicates(subject), "duplicates", "No clip repeats, overlaps or copies another."
-    )
+    passed = "No clip repeats another exactly."
+    if any(not item.video.origin.generated for item in subject.items):
+        how = "pictures" if subject.dataset.media.video else "filmstrips"
+        passed += f" A search by their {how} found no copy, though it can miss a cropped one."
+    yield from or_passed(_duplicates(subject), "duplicates", passed)
 
 
 def _duplicates(context: AuditContext) -> Iterator[Finding]:
@@ -105,39 +120,33 @@ def _duplicates(context: AuditContext) -> Iterator[Finding]:
     ]
     published = [[item for item in group if item.clip_id in released] for group in identical]
     conflicting = list(filter(_conflict, published))
+    by_id = {item.clip_id: item for item in items}
+    near = [[by_id[c] for c in pair] for pair in context.copies if by_id.keys() >= set(pair)]
+    near = [pair for pair in near if _pixels(pair[0]) != _pixels(pair[1])]
     # Twins may differ in their answers, but not in their split.
     twins = _alike(context.items, lambda item: _source_frames(item, context))
-    straddling = [group for group in published + twins if len({item.split for item in group}) > 1]
+    straddling = [
+        group
+        for group in published + twins + [pair for pair in near if _ids([pair]) <= released]
+        if len({item.split for item in group}) > 1
+    ]
     failing = _ids(conflicting + straddling)
-    repeated = [group for group in identical if not _ids([group]) <= failing]
-    exclude = "Exclude the copies."
-    near, prefixes = _copies(context, items)
+    repeated, near = ([g for g in kind if not _ids([g]) <= failing] for kind in (identical, near))
+    remove = "Take the copies out of their source, or out of the sheet."
     kinds: list[tuple[Level, str, str, Groups]] = [
         (
             "fail",
             "show identical footage under conflicting labels",
-            "Correct the labels, or exclude the copies.",
+            "Correct the labels, or take the copies out.",
             conflicting,
         ),
-        ("fail", "show identical footage in two splits", exclude, straddling),
-        ("warn", "are exact repeats of one another", exclude, repeated),
+        ("fail", "show the same footage in two splits", "Give them one `split`.", straddling),
+        ("warn", "are exact repeats of one another", remove, repeated),
         (
             "warn",
-            "overlap in time with another clip",
-            "Use fewer or shorter spans.",
-            _overlapping(items) + _stills_of_other_splits(items),
-        ),
-        (
-            "warn",
-            "are near-duplicates, such as re-encoded or rescaled copies",
-            "Look at them, and exclude the copies.",
+            "are near-duplicates: one is a re-encoded, rescaled or mirrored part of another",
+            f"They count as one group. {remove}",
             near,
-        ),
-        (
-            "warn",
-            "repeat footage: one is the first part of another",
-            "Look at them, and exclude one of each pair.",
-            prefixes,
         ),
     ]
     for (level, what, fix, groups), ungraded in product(kinds, (False, True)):
@@ -196,67 +205,61 @@ def _alike(
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _overlapping(items: list[LabelledClip]) -> Groups:
-    found = []
-    moving = [item for item in items if not item.entry.is_still]
-    for group in _alike(moving, lambda item: item.entry.source_checksum):
-        reaching, *rest = sorted(group, key=lambda item: item.entry.file_span)
-        for item in rest:
-            span, reach = item.entry.file_span, reaching.entry.file_span
-            if span.start < reach.end and span != reach:
-                found.append([reaching, item])
-            reaching = item if span.end > reach.end else reaching
-    return found
+def find_copies(prepared: PreparedDataset, inspections: Mapping[str, Inspection]) -> list[Link]:
+    """Pairs of clips whose pictures are the same. From now on, each pair is in one group.
 
-
-def _stills_of_other_splits(items: list[LabelledClip]) -> Groups:
-    """Pairs of a clip and one of its frames. Within one split that is the usual way to point."""
-    return [
-        [clip, still]
-        for group in _alike(items, lambda item: item.entry.source_checksum)
-        for still in group
-        if still.entry.is_still
-        for clip in group
-        if clip.split != still.split and still.entry.file_span.start in range(*clip.entry.file_span)
-    ]
-
-
-def _copies(context: AuditContext, items: list[LabelledClip]) -> tuple[Groups, Groups]:
-    """Two lists of pairs: clips that look alike, and clips where one starts the other."""
-    seen = [pair for pair in context.seen(items) if not pair[0].video.own_question]
-    seen.sort(key=lambda pair: pair[0].clip_id)
-    if not seen:
-        return [], []
-    keys = [context.inspections[item.clip_id].key for item, _ in seen]
-
-    def search() -> list[list[tuple[int, int]]]:
-        signatures, glimpses = [], []
-        for key in keys:
-            looks = read_looks(context.workspace.looks, key)
-            # Copy the arrays, because a view would keep the large maps in memory.
-            signatures.append(looks.signature.copy())
-            glimpses.append(looks.glimpses.copy())
-        seconds = [round(item.entry.end_sec - item.entry.start_sec, 3) for item, _ in seen]
-        return [lookalike_pairs(np.stack(signatures)), prefix_pairs(glimpses, seconds)]
-
-    alike, started = context.cached("lookalikes", keys, search)
-    near = {
-        (a, b): [seen[a][0], seen[b][0]]
-        for a, b in alike
-        if np.abs(np.subtract(seen[a][1].colour, seen[b][1].colour)).max() <= COLOUR_DIFFERENCE
-    }
-    prefixes = [[seen[a][0], seen[b][0]] for a, b in started if (min(a, b), max(a, b)) not in near]
-    return list(filter(_is_reported, near.values())), list(filter(_is_reported, prefixes))
-
-
-def _is_reported(copies: list[LabelledClip]) -> bool:
-    """False for clips of one file or with equal pixels, and for the halves of a declared pair.
-
-    Other tests report the first two kinds, and a declared pair is meant to look alike.
+    Clips of one file are not compared, nor the halves of a declared pair, nor drawn scenes.
     """
-    first, second = copies
-    return (
-        first.entry.source_checksum != second.entry.source_checksum
-        and _pixels(first) != _pixels(second)
-        and not {q.pair for q in first.questions if q.pair} & {q.pair for q in second.questions}
-    )
+    workspace, videos = prepared.workspace, {video.key: video for video in prepared.plan.videos}
+    entries = sorted(prepared.entries, key=lambda entry: entry.clip_id)
+    entries = [
+        entry
+        for entry in entries
+        if inspections[entry.clip_id].looks and not videos[entry.video_key].origin.generated
+    ]
+    seen = [inspections[entry.clip_id] for entry in entries]
+    kept = files.read_cached_json(workspace.copies)
+    key = files.digest([entry.clip_id for entry in entries], [each.key for each in seen])
+    found = kept["found"] if kept.get("key") == key else _search(workspace.looks, entries, seen)
+
+    def pairs_of(clip_id: str) -> set[str]:
+        return {fold(q.pair) for q in prepared.annotations[clip_id].questions if q.pair}
+
+    copies = [(one, other) for one, other in found if not pairs_of(one) & pairs_of(other)]
+    is_new = copies != read_copies(workspace)
+    if is_new or kept.get("key") != key:
+        files.write_json(workspace.copies, {"key": key, "found": found, "pairs": copies})
+    if is_new:
+        prepared.planner.place()
+    return copies
+
+
+def _search(folder: Path, entries: list[LedgerEntry], seen: list[Inspection]) -> list[Link]:
+    def read(clip: int) -> Fingerprint:
+        return read_looks(folder, seen[clip].key).fingerprint
+
+    index = FingerprintIndex(read, len(entries), lambda *_: [WHOLE, WHOLE.mirrored])
+    colours = np.array([each.looks.colour for each in seen if each.looks])
+    found = set()
+    for clip, entry in enumerate(entries):
+
+        def wanted(other: int, clip: int = clip) -> bool:
+            is_other_file = entries[other].source_checksum != entries[clip].source_checksum
+            difference = np.abs(colours[other] - colours[clip]).max()
+            return is_other_file and (other not in index.still or difference <= COLOUR_DIFFERENCE)
+
+        for match in index.search(footage := read(clip), wanted, CANDIDATES_A_CLIP):
+            if match.clip not in index.still or _is_same_still(read(match.clip), footage, match):
+                one, other = sorted((entry.clip_id, entries[match.clip].clip_id))
+                found.add((one, other))
+    return sorted(found)
+
+
+def _is_same_still(own: Fingerprint, footage: Fingerprint, match: Match) -> bool:
+    """Whether a clip that hardly moves differs from the footage by no more than compression."""
+    start = min(max(0, match.start), max(0, len(footage) - len(own)))
+    theirs = footage[start : start + len(own)]
+    if len(own) > 1 and abs(len(own) - len(footage)) > 1:
+        return False  # Many takes from one fixed camera begin with the same still scene.
+    difference = np.abs(WHOLE.of(own[: len(theirs)]) - WHOLE.of(theirs)).max()
+    return bool(difference <= STILL_DIFFERENCE and (len(own) > 1 or match.is_certain))

@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from clipset.building import freshness
+from clipset.base.text import fold
+from clipset.building import freshness, sharing
 from clipset.building.fetch import fetch
 from clipset.building.planner import plan_on_held, read_plan
 from clipset.building.prepare import prepare
@@ -24,6 +25,7 @@ from clipset.questions.sheets.sheet import sheet_of, table_of
 from clipset.questions.table import Table, read_table
 from clipset.questions.written import written_table
 from clipset.records import Plan
+from clipset.sources.listing import list_videos
 
 
 def accept_wordings(workspace: Workspace) -> list[str]:
@@ -40,12 +42,14 @@ def accept(workspace: Workspace, videos: list[str]) -> None:
     with workspace.locked():
         named = _named(workspace, videos)
         bindings = Bindings.read(workspace.bindings)
-        lines = (
+        lines = [
             line
             if named and line.key not in named
-            else Binding(source=line.source, video=line.video, contents=line.contents)
+            else Binding(**line.model_dump(include={"source", "video", "contents", "despite"}))
             for line in bindings.lines
-        )
+        ]
+        if despite := sorted(map(fold, workspace.dataset.exclude)):
+            lines += [Binding(source=source, video=name, despite=despite) for source, name in named]
         workspace.bindings.parent.mkdir(parents=True, exist_ok=True)
         workspace.bindings.touch()
         Bindings(lines).save(workspace.bindings)
@@ -63,7 +67,11 @@ def accept(workspace: Workspace, videos: list[str]) -> None:
 
 
 def _named(workspace: Workspace, videos: list[str]) -> set[VideoKey]:
-    finder = Finder(read_plan(workspace).videos if videos else [])
+    if not videos:
+        return set()
+    is_pulled = sharing.stands_in_for_footage(workspace)
+    listed = read_plan(workspace).videos if is_pulled else list_videos(workspace, workspace.pool())
+    finder = Finder(listed)
     try:
         return {finder.find(video).key for video in videos}
     except ValueError as error:

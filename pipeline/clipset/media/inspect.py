@@ -13,12 +13,12 @@ from typing import Any
 import av
 import ffmpeg
 import numpy as np
-from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from clipset.errors import MediaError
 from clipset.media.containers import mp4_boxes
+from clipset.media.fingerprint import Fingerprint, small_pictures
 from clipset.media.footage import (
     ALPHA_SUFFIXES,
     Footage,
@@ -37,9 +37,6 @@ PLAIN_BOXES = {b"ftyp", b"moov", b"mdat", b"mvhd", b"trak"}
 EMPTY_BOX_BYTES = {b"free": 8, b"udta": 61}
 PLAIN_PNG_CHUNKS = {b"IHDR", b"PLTE", b"IDAT", b"IEND"}
 SEI_UNIT = 6
-GLIMPSE_STEP, GLIMPSE_GROWTH = 0.1, 1.25
-FIRST_GLIMPSE = 0.002
-"""Seconds to the first glimpse. It is above 0, so that rounded times give the same frames."""
 SIDE = 96
 Grey = NDArray[np.uint8]
 EXIF_TURNS: dict[int, list[tuple[str, ...]]] = {
@@ -60,14 +57,13 @@ class Reading:
     """What the file holds besides its pictures."""
     frames: int = 0
     image: Image.Image | None = None
-    glimpses: list[Image.Image] = field(default_factory=list)
-    """Small grey copies of a video's frames, at times that are the same for every video."""
+    fingerprint: list[Fingerprint] = field(default_factory=list)
 
 
 def read_back(name: str, data: bytes, *, grey_side: int | None = None) -> Reading:
     """Decode a finished file. With `grey_side`, a JPEG is read whole into a small grey picture.
 
-    A video then gives glimpses of that size.
+    A video then gives its fingerprint.
     """
     try:
         return _video(data, grey_side) if name.endswith(".mp4") else _still(data, grey_side)
@@ -90,25 +86,23 @@ def _video(data: bytes, grey_side: int | None) -> Reading:
         ]
         if container.chapters():
             extras.append("chapters")
-        hidden = sei = False
-        due, scaler = FIRST_GLIMPSE, VideoReformatter()
-        for packet in container.demux(stream):
-            hidden |= packet.is_discard
-            sei |= SEI_UNIT in _unit_types(bytes(packet)) if packet.size else False
-            for frame in packet.decode():
-                reading.frames += 1
-                while grey_side and due < _end_of(frame):
-                    small = scaler.reformat(
-                        frame, grey_side, grey_side, "gray", interpolation="AREA", threads=1
-                    )
-                    reading.glimpses.append(Image.fromarray(small.to_ndarray()))
-                    due = max(due + GLIMPSE_STEP, due * GLIMPSE_GROWTH)
-                if frame.is_corrupt:
-                    reading.fault = "has damaged frames"
-        if hidden:
-            extras.append("hidden frames")
-        if sei:
-            extras.append("SEI data")
+        found: set[str] = set()
+
+        def frames() -> Iterator[tuple[float, av.VideoFrame]]:
+            for packet in container.demux(stream):
+                if packet.is_discard:
+                    found.add("hidden frames")
+                if packet.size and SEI_UNIT in _unit_types(bytes(packet)):
+                    found.add("SEI data")
+                for frame in packet.decode():
+                    reading.frames += 1
+                    if frame.is_corrupt:
+                        reading.fault = "has damaged frames"
+                    yield _end_of(frame) if grey_side else 0, frame
+
+        reading.fingerprint = list(small_pictures(frames()))
+        extras += sorted(found)
+        hidden = "hidden frames" in found
         if not reading.frames or (reading.frames < stream.frames and not hidden):
             reading.fault = "is cut short"
     return reading

@@ -10,6 +10,7 @@ from typing import Any
 import av
 import av.filter
 from av import VideoFrame
+from numpy.typing import NDArray
 
 from clipset.errors import MediaError
 from clipset.media.colour import BT2020_PRIMARIES, HLG, PQ, to_sdr
@@ -61,6 +62,10 @@ class Orientation:
 
     def turn(self, size: Size) -> Size:
         return (size[1], size[0]) if self.swap else size
+
+    def upright(self, pixels: NDArray[Any]) -> NDArray[Any]:
+        turned = pixels.swapaxes(0, 1) if self.swap else pixels
+        return turned[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
 
     def turn_box(self, across: Edges, down: Edges) -> tuple[float, float, float, float]:
         """Left, top, right and bottom of a box of the stored frame, once that stands upright."""

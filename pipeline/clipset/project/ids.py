@@ -54,6 +54,10 @@ class Ids:
         """The id of a group or pair that a sheet names. Its source and letter case do not count."""
         return kind[0] + self._sign("named", kind, fold(name)).hex()[:16]
 
+    def luck(self, name: str) -> float:
+        """A number from 0 up to 1 that decides a group's split. Any change here moves clips."""
+        return int.from_bytes(self._sign("split", nfc(name))[:6]) / 2**48
+
     def canary(self, dataset: str) -> str:
         return f"clipset-canary:{uuid.UUID(bytes=self._sign('canary', dataset)[:16], version=4)}"
 

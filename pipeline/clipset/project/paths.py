@@ -224,6 +224,7 @@ class Workspace:
         self.inspections = self.prepared / "cache" / "inspections.jsonl"
         self.looks = self.prepared / "cache" / "looks"
         self.probes = self.prepared / "cache" / "probes"
+        self.copies = self.prepared / "cache" / "copies.json"
         self.shards = self.prepared / "cache" / "shards.json"
         self.stamps = self.prepared / "cache" / "stamps"
         self.ledger = self.prepared / "ledger.jsonl"

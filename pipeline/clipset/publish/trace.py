@@ -12,7 +12,6 @@ from clipset.base.console import notice
 from clipset.base.text import shows_withheld
 from clipset.building.planner import read_plan, replan
 from clipset.building.releases import take_up_pulled
-from clipset.building.rows import split_of
 from clipset.errors import ClipsetError
 from clipset.project import Project, Workspace
 from clipset.project.history import LEDGER, PushedVersion
@@ -57,7 +56,7 @@ def trace(project: Project, clip_id: str) -> dict[str, Any]:
 
 def _reasons(workspace: Workspace, entry: Row, wanted: str) -> list[Row]:
     """The label that each of the clip's questions has now, with its rule, file and row."""
-    clip_id, dataset = entry["clip_id"], workspace.dataset
+    clip_id = entry["clip_id"]
     try:
         annotation = replan(workspace, read_plan(workspace)).annotations.get(clip_id)
     except ClipsetError as error:
@@ -65,8 +64,8 @@ def _reasons(workspace: Workspace, entry: Row, wanted: str) -> list[Row]:
         return []
     if annotation is None:
         return []
-    if (split := split_of(dataset, entry["source"], annotation)) in dataset.withheld:
-        notice(shows_withheld([split], "These lines"))
+    if annotation.split in workspace.dataset.withheld:
+        notice(shows_withheld([annotation.split], "These lines"))
     reasons = []
     every = (*annotation.asked.values(), *annotation.shown_by)
     for asked in {asked.question.question_id: asked for asked in every}.values():

@@ -46,6 +46,8 @@ class Binding(Record):
     """The entries of `exclude` that name the video or one of its clips."""
     contents: list[str] = []
     """Each checksum that its file has had. `accept` finds the keys of earlier drops with them."""
+    despite: list[str] = []
+    """The entries of `exclude` whose footage the owner has chosen to release in this video."""
 
     @property
     def key(self) -> VideoKey:
@@ -195,6 +197,8 @@ class Bindings:
                 lines[line.key, known[line.key]].setdefault("names", set())
         for entry, video in usage.excluded.items():
             lines[video, known.get(video)]["excluded"].add(entry)
+        for video, entries in self.despite().items():
+            lines[video, known.get(video)]["despite"].update(entries)
         seen = self.contents()
         for video, contents in usage.contents.items():
             lines[video, known.get(video)]["contents"].update(contents, seen[video])
@@ -215,6 +219,12 @@ class Bindings:
         found = defaultdict(set)
         for line in (line for line in self.lines if line.contents):
             found[line.key].update(line.contents)
+        return found
+
+    def despite(self) -> defaultdict[VideoKey, set[str]]:
+        found = defaultdict(set)
+        for line in (line for line in self.lines if line.despite):
+            found[line.key].update(line.despite)
         return found
 
     def _bound_labels(

@@ -123,7 +123,10 @@ class Annotation:
     shown_by: list[Asked] = field(default_factory=list)
     """The questions that show this clip after another."""
     cells: dict[str, str] = field(default_factory=dict)
-    """The context columns, `license`, `credit`, `group` and `split`."""
+    """The context columns, `license`, `credit`, `group` and `split`, as they are stated."""
+    group: str = ""
+    split: str = ""
+    """The clip's group and split, once all the clips of its recording are known."""
     outdated: bool = False
     """Whether a label is not used, because it was given to other pictures."""
     dropped: dict[str, str] = field(default_factory=dict)

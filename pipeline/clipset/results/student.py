@@ -19,13 +19,14 @@ from PIL import Image
 from clipset.base import files
 from clipset.base.console import notice, progress
 from clipset.base.libraries import needing_vision
-from clipset.base.text import count, fold
+from clipset.base.text import count
 from clipset.building.cutting import batch, request_for
 from clipset.building.footage import Library, Stream
 from clipset.building.free_spans import Candidate, free_stretches, spans_in, spread
 from clipset.building.spans import row_span_problem
 from clipset.errors import ClipsetError, MediaError, SettingsError
 from clipset.media.timeline import TOLERANCE
+from clipset.questions.bindings import VideoKey
 from clipset.questions.sheets.sheet import sheet_of
 from clipset.questions.table import read_table
 from clipset.records import Clip, Record, Span
@@ -198,10 +199,9 @@ class Separation:
     def __init__(self, library: Library) -> None:
         self._library, planner = library, library.planner
         streams = {stream.video.key: stream for stream in library.streams}
-        self._groups = {
-            clip.video_key: planner.annotations[clip.clip_id].cells.get("group")
-            for clip in planner.clips
-        }
+        self._groups: dict[VideoKey, set[str]] = defaultdict(set)
+        for clip in planner.clips:
+            self._groups[clip.video_key].add(planner.annotations[clip.clip_id].group)
         # A video with no rows and no label counts as one clip, but may be used for training.
         self.tested = [
             clip
@@ -243,19 +243,9 @@ class Separation:
         ]
 
     def _recordings(self, stream: Stream) -> list[object]:
-        """The keys by which two streams count as the same recording.
-
-        Two sources can read one dataset, two files can be copies, and a sheet can group files.
-        """
-        video = stream.video
-        source = self._library.workspace.dataset.sources[video.source]
-        home = getattr(source, "repo", None) or source.folder or video.source
-        group = self._groups.get(video.key)
-        return [
-            (home, video.recording),
-            (stream.content, stream.offset),
-            *([fold(group)] if group else []),
-        ]
+        """The keys by which two streams count as the same recording, or as one group."""
+        keys = self._library.planner.recordings.keys(stream.video, stream.offset)
+        return [*keys, (stream.content, stream.offset), *self._groups.get(stream.video.key, ())]
 
 
 def draw(library: Library, separation: Separation, count: int, gap: Fraction) -> list[Clip]:

@@ -54,7 +54,7 @@ class SourceContext:
         """
         workspace = self.workspace
         withheld, split = workspace.dataset.withheld, workspace.dataset.sources[self.name].split
-        if withheld and split in (None, *withheld):
+        if withheld and (split in withheld or not isinstance(split, str)):
             return workspace.project.ids.seed(workspace.name, self.name, f"seed {stated}").hex()
         return str(stated)
 

@@ -16,7 +16,7 @@ from clipset.base import files
 from clipset.base.libraries import tool_versions
 from clipset.base.tiles import PLAIN_TILES, TileStyle, encoded, tiles_of
 from clipset.base.workers import Pool
-from clipset.checks.probes.looks import SIGNATURE_SIDE, ClipLooks, looks_of, save_looks
+from clipset.checks.probes.looks import ClipLooks, looks_of, save_looks
 from clipset.errors import ClipsetError, MediaError
 from clipset.media.inspect import SIDE, Grey
 from clipset.project import Workspace
@@ -24,8 +24,8 @@ from clipset.records import LedgerEntry, Record, Row, names
 from clipset.release.info import MediaInfo
 from clipset.release.reader import MediaBytes
 
-MOTION_SIDE = 64
-REVISION = 3
+MOTION_SIDE, SIGNATURE_SIDE = 64, 16
+REVISION = 4
 BLACK_LEVEL = 20
 THUMBNAIL_SIDE = 288
 FRAMES_A_TIMEOUT = 2000
@@ -113,7 +113,7 @@ class _InspectionJob:
         from clipset.media.inspect import read_back
 
         faults, extras, size, black_frames = [], set(), 0, 0
-        picture, glimpses = None, []
+        picture, fingerprint = None, []
         for name, sha256 in self.checksums.items():
             if not (path := Path(self.folder, name)).is_file():
                 continue  # The inventory reports it.
@@ -122,7 +122,7 @@ class _InspectionJob:
             is_main = name in (names.FILMSTRIP, names.IMAGE)
             reading = read_back(name, data, grey_side=None if is_main else SIGNATURE_SIDE)
             extras.update(reading.extras)
-            glimpses += reading.glimpses
+            fingerprint += reading.fingerprint
             if reading.fault:
                 faults.append(f"{name} {reading.fault}")
             elif name == names.VIDEO and reading.frames != self.video_frames:
@@ -137,7 +137,7 @@ class _InspectionJob:
         if picture:
             is_drawn = names.IMAGE in self.checksums
             tiles = [picture] if is_drawn else tiles_of(picture, self.grid, self.tile_style)
-            brief = looks_of(tiles)._replace(glimpses=np.array(glimpses, np.uint8))
+            brief = looks_of(tiles, fingerprint)
             save_looks(self.looks, self.key, brief)
             looks = stats_of(tiles, brief, black_frames)
         return Inspection(
@@ -153,7 +153,7 @@ def stats_of(tiles: list[Image.Image], looks: ClipLooks, black_frames: int) -> P
         colour=(red, green, blue),
         contrast=round(float(high - low), 2),
         motion=float(np.ptp([_grey(tile, MOTION_SIDE) for tile in tiles], axis=0).max()),
-        black_samples=max(black_frames, sum(map(_is_black, looks.signature))),
+        black_samples=max(black_frames, sum(_is_black(_grey(t, SIGNATURE_SIDE)) for t in tiles)),
     )
 
 

@@ -18,7 +18,6 @@ from clipset.records import (
     UNCLEAR,
     UNSETTLED,
     LabelOrigin,
-    Split,
 )
 from clipset.records.names import ORIGIN_FIELDS
 from clipset.records.question import Showable
@@ -32,6 +31,7 @@ from clipset.records.settings.fields import (
     Rate,
     Repo,
     Settings,
+    SplitOrShares,
     Splits,
     Tag,
     Text,
@@ -186,7 +186,7 @@ class Dataset(Settings):
     use: Literal["commercial", "non-commercial", "private"] = "commercial"
     tasks: dict[Column, Task] = {}
     questions: Questions | None = None
-    split: Split = "test"
+    split: SplitOrShares = "test"
     withhold: Splits = []
     submit_to: Text | None = None
     """Where others send their replies to withheld questions. The card shows it."""

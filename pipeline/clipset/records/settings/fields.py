@@ -9,7 +9,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from clipset.base.files import stays_inside
-from clipset.records import QUESTION_FIELDS, RESERVED_COLUMNS, Split
+from clipset.base.text import suggest
+from clipset.records import QUESTION_FIELDS, RESERVED_COLUMNS, SPLITS, Split
 
 KeyPath = tuple[str | int, ...]
 Problem = tuple[KeyPath, str]
@@ -45,6 +46,18 @@ def _bare_doi(value: Any) -> Any:
     return re.sub(prefix, "", value.strip(), flags=re.I) if isinstance(value, str) else value
 
 
+def _split_or_shares(typed: Any) -> Any:
+    for name in typed if isinstance(typed, dict) else [typed]:
+        if name not in SPLITS:
+            hint = suggest(str(name), SPLITS) or f" The splits are {', '.join(SPLITS)}."
+            raise ValueError(f"'{name}' is not a split.{hint}")
+    if isinstance(typed, dict):
+        shares = [float(s) if re.fullmatch(r"\d*\.?\d+", str(s)) else 0 for s in typed.values()]
+        if not all(shares) or abs(sum(shares) - 1) > 0.011:
+            raise ValueError("write shares above 0 that add up to 1: {train: 0.7, test: 0.3}.")
+    return typed
+
+
 Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(as_list)]
 Name = Annotated[str, matching(NAME_PATTERN, "Use lower-case letters, digits, - and _.")]
@@ -67,6 +80,7 @@ Tag = Annotated[
     ),
 ]
 Splits = Annotated[list[Split], BeforeValidator(as_list)]
+SplitOrShares = Annotated[Split | dict[Split, float], BeforeValidator(_split_or_shares)]
 Version = Annotated[
     str, matching(r"(0|[1-9]\d*)(\.(0|[1-9]\d*)){2}", "Write three numbers, such as 1.10.0.")
 ]

@@ -12,8 +12,17 @@ from pydantic_core import PydanticCustomError
 from clipset.base import limits
 from clipset.base.registry import Registry
 from clipset.base.text import suggest
-from clipset.records import Split
-from clipset.records.settings.fields import Doi, Margin, Problem, Settings, Splits, Tag, Text, Url
+from clipset.records.settings.fields import (
+    Doi,
+    Margin,
+    Problem,
+    Settings,
+    SplitOrShares,
+    Splits,
+    Tag,
+    Text,
+    Url,
+)
 
 if TYPE_CHECKING:
     from clipset.records.settings.dataset import Dataset
@@ -73,7 +82,7 @@ class SourceSettings(Settings):
     crop: Crop | None = None
     blur: Blur | None = None
     assume: dict[str, Text] = {}
-    split: Split | None = None
+    split: SplitOrShares | None = None
     withhold: Splits = []
     tags: dict[Tag, Text] = {}
     publish_origin: bool = False
