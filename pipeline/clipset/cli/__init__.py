@@ -21,7 +21,7 @@ JOBS = {
     "Review the labels": ("grade", "agree", "repair"),
     "Run and compare models": ("eval", "score", "judge", "baseline", "vet", "table"),
     "Publish": ("push", "export", "env"),
-    "Inspect a release": ("verify", "diff", "provenance", "trace"),
+    "Inspect a release": ("verify", "diff", "provenance", "trace", "overlap"),
     "Look after a project": ("space", "accept", "locate", "key"),
     "Run one stage of a build": ("fetch", "prepare", "audit", "pack"),
 }

@@ -1,22 +1,28 @@
 """Commands that inspect or export a finished release."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from clipset.base.text import count
+from clipset.base.text import count, encodable, slug, some
 from clipset.cli.common import (
     AsJson,
     CutOffWrong,
+    Jobs,
     ReadIn,
     Reference,
+    Scheduler,
     print_findings,
     print_json,
     print_table,
     release_of,
 )
 from clipset.errors import ClipsetError, SettingsError
+
+if TYPE_CHECKING:
+    from clipset.checks.overlap import Overlap
+    from clipset.evaluate.statistics import Figure
 
 commands = typer.Typer()
 
@@ -209,3 +215,78 @@ def _explained(reason: dict[str, Any]) -> str:
         return "It has no label."
     place = f" in {reason['file']}, row {reason['row']}" if reason["file"] else ""
     return f"The label is now '{reason['label']}', because {RULE_WORDS[reason['rule']]}{place}."
+
+
+@commands.command()
+def overlap(
+    release: Reference,
+    folder: Annotated[Path, typer.Argument(help="A training set: videos, or LeRobot datasets.")],
+    runs: Annotated[list[Path] | None, typer.Argument(help="Files of replies to score.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Where the pictures go [default: overlap/NAME].")
+    ] = None,
+    as_json: AsJson = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Find a release's clips inside a training set. With runs, score them without those clips."""
+    from clipset.base.workers import Pool
+    from clipset.building.releases import owner_of
+    from clipset.checks.overlap import find_overlap, scores_without
+    from clipset.results.runs import mark_files
+
+    opened = release_of(release)
+    # Before the long search, so that a wrong file is named at once.
+    marked = mark_files(opened, owner_of(opened), runs, None, None) if runs else None
+    out = out or Path("overlap", slug(opened.info.name))
+    found = find_overlap(opened, folder, out, Pool(jobs, scheduler))
+    scores = (
+        list(scores_without(found, marked[0].questions(opened.rows), marked[1])) if marked else []
+    )
+    if as_json:
+        print_json(found.summary() | {"scores": [score.model_dump() for score in scores]})
+    else:
+        _print_overlap(found, out)
+    if scores and not as_json:
+        print()
+        print_table(
+            ["run", "task", "all", "without matches", "without undecided too"],
+            (
+                [s.run, s.task, *map(_accuracy, (s.all, s.without_matches, s.without_undecided))]
+                for s in scores
+            ),
+        )
+
+
+def _accuracy(figure: "Figure") -> str:
+    if not figure.n:
+        return "no question is left"
+    return f"{figure.accuracy:.1%} of {figure.n:,}{', partial' if figure.partial else ''}"
+
+
+def _print_overlap(found: "Overlap", out: Path) -> None:
+    if found.matches:
+        print_table(
+            ["clip", "file", "starts at", "episode"],
+            (
+                [m.clip_id, encodable(m.track.file), f"{max(0, m.start_sec):.1f} s", m.episode]
+                for m in found.matches
+            ),
+        )
+    clips, videos = count(found.clips, "clip"), count(found.videos, "video")
+    print(f"Found {len(found.matched):,} of {clips} in {videos}.")
+    if found.scenes:
+        print(f"Undecided, as they hardly move and their scene is there: {some(found.scenes)}.")
+    if found.without_video:
+        print(f"Undecided, as the release has no video of them: {some(found.without_video)}.")
+    if found.matches or found.scenes:
+        print(f"Compare the pictures in {out}. The release's clip is on the left.")
+    if found.photos:
+        print(f"{count(found.photos, 'photo')} could be compared only with photos and still clips.")
+    if found.unreadable:
+        causes = (f"{encodable(file)} ({why})" for file, why in sorted(found.unreadable.items()))
+        print(f"{count(len(found.unreadable), 'file')} could not be read whole: {some(causes, 3)}.")
+    if others := found.other_files:
+        kinds = some(encodable(suffix) for suffix, _ in others.most_common())
+        print(f"{count(others.total(), 'file')} of other kinds went unread: {kinds}.")
+    print("A clip that was not found may still be there, if it was cropped hard or sped up.")

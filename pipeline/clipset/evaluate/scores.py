@@ -49,9 +49,9 @@ def score(
     for task in dict.fromkeys(run.task for run in runs):
         of_task = {run.run: run for run in runs if run.task == task}
         main = {title[key]: run for key, run in of_task.items() if not is_ablation_of(key, of_task)}
-        gaps = rivalries(main, _expected(everything, task, main.values()))
+        gaps = rivalries(main, expected(everything, task, main.values()))
         for name, run in main.items():
-            asked = _expected(everything, task, [run])
+            asked = expected(everything, task, [run])
             ablations = _ablations_of(run, of_task.values())
             figure = describe(run, asked)
             marks, scored = run.all_marks, run.scores()
@@ -142,7 +142,7 @@ def rivalries(runs: Mapping[str, MarkedRun], asked: Scope) -> dict[tuple[str, st
     return gaps
 
 
-def _expected(everything: Scope, task: str, runs: Iterable[MarkedRun]) -> Scope:
+def expected(everything: Scope, task: str, runs: Iterable[MarkedRun]) -> Scope:
     """The task's questions in the splits that the runs have begun."""
     splits = {everything[key].split for run in runs for key in run.marks} or {"test"}
     return Scope(q for q in everything.values() if q.task == task and q.split in splits)

@@ -212,11 +212,11 @@ def refuse_oversize(width: int, height: int) -> None:
         )
 
 
-def read_photo(path: Path) -> VideoFrame:
+def read_photo(path: Path, content: io.BytesIO | None = None) -> VideoFrame:
     try:
         with (
             warnings.catch_warnings(action="ignore"),
-            Image.open(path, formats=["JPEG", "PNG", "WEBP"]) as photo,
+            Image.open(content or path, formats=["JPEG", "PNG", "WEBP"]) as photo,
         ):
             refuse_oversize(*photo.size)
             ImageOps.exif_transpose(photo, in_place=True)

@@ -17,7 +17,7 @@ from clipset.sources.context import SourceContext
 from clipset.sources.hub import Repository, card_license
 from clipset.sources.lerobot import LerobotSource
 from clipset.sources.lerobot.columns import Columns
-from clipset.sources.lerobot.metadata import Camera, CameraEpisode, Metadata
+from clipset.sources.lerobot.metadata import Camera, CameraEpisode, Metadata, shards_in
 
 ROWS_A_BATCH = 64
 JPEG_START = b"\xff\xd8"
@@ -72,16 +72,12 @@ def list_folder(context: SourceContext, source: LerobotSource) -> list[Video]:
     folder = context.folder(str(source.path))
     card = folder / "README.md"
     text = read_text(card).content if card.is_file() else ""
-    shards = _shards_in(folder)
+    shards = shards_in(folder)
 
     def find(names: list[str]) -> dict[str, Remote | None]:
         return {name: None for name in names if files.inside(folder, name).is_file()}
 
     return _list(context, source, folder, shards, find, Origin(declared=card_license(text)))
-
-
-def _shards_in(folder: Path) -> list[Path]:
-    return sorted((folder / "meta" / "episodes").rglob("[!.]*.parquet"))
 
 
 def _download_metadata(repository: Repository) -> tuple[Path, list[Path]]:
@@ -117,7 +113,7 @@ def open_columns(
     if repository:
         folder, shards = _download_metadata(repository)
     else:
-        shards = _shards_in(folder := context.folder(str(source.path)))
+        shards = shards_in(folder := context.folder(str(source.path)))
     metadata = Metadata(folder, shards)
     metadata.tracks([])
     hold = partial(_held, folder, lambda names: dict(repository.find(names)) if repository else {})

@@ -125,6 +125,10 @@ class Metadata:
                     yield track
 
 
+def shards_in(folder: Path) -> list[Path]:
+    return sorted((folder / "meta" / "episodes").rglob("[!.]*.parquet"))
+
+
 def _is_place(value: Any) -> bool:
     return value is not None and -1e-3 < float(value) < math.inf
 
