@@ -9,8 +9,8 @@ import yaml
 
 from clipset.errors import SheetError
 from clipset.questions.annotations.columns import propose
-from clipset.questions.annotations.file import read_frame
 from clipset.questions.annotations.rows import read_questions
+from clipset.questions.reader import read_frame
 from clipset.questions.survey import propose_settings
 from clipset.records import Origin, Video
 from clipset.records.settings import Dataset

@@ -14,9 +14,9 @@ from clipset.errors import SettingsError, SheetError
 from clipset.questions.annotations.asking import YES_OR_NO
 from clipset.questions.annotations.columns import likely_tags, propose
 from clipset.questions.annotations.entries import propose_frame_rate
-from clipset.questions.annotations.file import read_frame
 from clipset.questions.annotations.rows import answer_forms
 from clipset.questions.finder import prefix_between, with_prefix
+from clipset.questions.reader import read_frame
 from clipset.questions.sheets import header
 from clipset.questions.sheets.header import meant_columns
 from clipset.questions.table import column_name, read_table

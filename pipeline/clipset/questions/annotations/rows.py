@@ -204,7 +204,7 @@ def read_questions(path: Path | None, dataset: Dataset, videos: list[Video]) -> 
     sheet, finder = QuestionSheet(path), Finder(videos)
     settings = dataset.questions
     if path and settings:
-        from clipset.questions.annotations.file import read_frame
+        from clipset.questions.reader import read_frame
 
         sheet.skips_bad_rows = settings.bad_rows == "skip"
         sheet.trims_long_spans = settings.long_spans == "trim"
