@@ -148,5 +148,6 @@ def test_a_real_student_learns_repeats_itself_and_labels_new_clips(studio):
         weights.append(contents(studio.root / f"runs/{NAME}/student"))
     assert weights[0] == weights[1] and Student.load(studio.root / f"runs/{NAME}/student")
     assert "10 provisional labels" in studio.run("baseline", NAME, "student", "--label").out
-    queue = Grading.open(studio.workspace).to_grade(unlabelled=True)
-    assert queue[0][0].filename == "new/doubtful.mp4"
+    grading = Grading.open(studio.workspace)
+    queue = grading.to_grade(unlabelled=True)
+    assert grading.prepared.entry_of[queue[0].clip_id].filename == "new/doubtful.mp4"
