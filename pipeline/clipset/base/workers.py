@@ -141,6 +141,9 @@ class Pool:
 def _stop(pool: Any) -> None:
     if pool:
         pool.stop()
+        # Pebble would remove its locks first, and a worker that is still starting would complain.
+        for worker in list(pool._pool_manager.worker_manager.workers.values()):
+            worker.terminate()
         pool.join()
 
 
