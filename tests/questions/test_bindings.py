@@ -42,9 +42,10 @@ def test_withdrawn_footage_does_not_come_back_under_another_name(studio, by_id):
     assert "is now in take1.mp4" in studio.until("fetch", status=2).err
 
 
-def test_excluding_a_copy_leaves_its_original(studio):
+def test_the_original_of_an_excluded_copy_stays_once_it_is_accepted(studio):
     studio.labelled(2).set(exclude=["copy.mp4"])
     shutil.copy(studio.root / "videos/take0.mp4", studio.root / "videos/copy.mp4")
+    studio.run("accept", NAME, "take0.mp4")
     studio.until()
     studio.set(title="Again").until()
     assert len(studio.rows()) == 2
