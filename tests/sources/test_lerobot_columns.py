@@ -93,3 +93,44 @@ def test_a_label_for_each_clip(robot):
 )
 def test_a_wrong_test_is_named(robot, where, words):
     assert words in robot(where=where).until("fetch", status=2).err
+
+
+def edit_info(studio, change):
+    info = json.loads((path := studio.root / "robot/meta/info.json").read_text())
+    change(info)
+    path.write_text(json.dumps(info))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [{"gripper": 1, "x": 0}, {"arm": ["x"], "hand": ["gripper"]}, {"1": "gripper", "0": "x"}],
+)
+def test_a_value_is_found_by_its_name_in_a_mapping_or_in_groups(studio, robot, names):
+    edit_info(studio, lambda info: info["features"]["action"].update(names=names))
+    robot(fields={"hands": "action[gripper] > 0.5"}).until()
+    assert [row["answer"] for _, row in sorted(studio.by_file().items())] == ["yes", "yes", "no"]
+
+
+def test_episodes_that_have_only_a_task_index(studio, robot):
+    meta = studio.root / "robot/meta"
+    edit_info(studio, lambda info: info["features"].update(task_index={"dtype": "int64"}))
+    for path in meta.glob("episodes*/**/*.parquet"):
+        pd.read_parquet(path).drop(columns="tasks").to_parquet(path)
+    for path in meta.parent.glob("data/*.parquet"):
+        pd.read_parquet(path).assign(task_index=lambda t: 2 - t.episode_index).to_parquet(path)
+    if is_v2 := (meta / "episodes.jsonl").exists():
+        lines = (json.dumps({"episode_index": n, "length": 60}) for n in TASKS)
+        (meta / "episodes.jsonl").write_text("\n".join(lines))
+    assert "meta/tasks" in robot(fields={"hands": "task contains cup"}).until("fetch", 1).err
+    tasks = pd.DataFrame({"task_index": list(TASKS)}, index=list(TASKS.values()))
+    if is_v2:
+        tasks.reset_index(names="task").to_json(meta / "tasks.jsonl", orient="records", lines=True)
+    else:
+        tasks.to_parquet(meta / "tasks.parquet")
+    studio.until()
+    assert [row["answer"] for _, row in sorted(studio.by_file().items())] == ["no", "yes", "yes"]
+
+
+def test_the_lance_format_is_named(studio, robot):
+    (studio.root / "robot/frames.lance").mkdir()
+    assert "Lance format" in robot().until("fetch", 1).err

@@ -1,12 +1,13 @@
 """Episodes, windows and labels from the values that a robot recorded beside its video."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from clipset.base import files
 from clipset.base.text import some, suggest
 from clipset.errors import ClipsetError
 from clipset.records import Video
@@ -14,7 +15,7 @@ from clipset.sources.context import SourceContext
 from clipset.sources.lerobot import Condition, LerobotSource, stretches
 from clipset.sources.lerobot.metadata import Metadata
 
-TASK = "task"
+TASK, TASK_INDEX = "task", "task_index"
 
 
 class Columns:
@@ -65,7 +66,31 @@ class Columns:
         return video.model_copy(update={"cells": cells, "holding": holding, "moments": moments})
 
     def tasks(self, episode: int) -> list[str]:
-        return list(self._metadata.episodes[episode].get("tasks") or ())
+        """The episode's instructions. Some datasets give only each one's number."""
+        metadata = self._metadata
+        if listed := (row := metadata.episodes[episode]).get("tasks"):
+            return [listed] if isinstance(listed, str) else list(listed)
+        if row.get(TASK_INDEX) is None and TASK_INDEX not in metadata.features:
+            return []
+        numbers = row.get(TASK_INDEX)
+        if numbers is None:
+            numbers = self.values("fields", Condition.of(TASK_INDEX), episode)
+        try:
+            listed = numbers if isinstance(numbers, list) else [numbers]
+            return [self._task_names[int(number)] for number in dict.fromkeys(listed)]
+        except (OSError, ValueError, LookupError, TypeError):
+            raise ClipsetError(
+                f"Source '{self._context.name}': episode {episode} has only a `task_index`, and "
+                "meta/tasks does not name it. Restore the dataset's meta/ folder."
+            ) from None
+
+    @cached_property
+    def _task_names(self) -> dict[int, str]:
+        if (path := self._hold("meta/tasks.jsonl")).exists():
+            return {int(row[TASK_INDEX]): row[TASK] for row in files.read_jsonl(path)}
+        table = pd.read_parquet(self._hold("meta/tasks.parquet"))
+        names = table.get(TASK, table.index)
+        return dict(zip(table[TASK_INDEX].tolist(), map(str, names), strict=True))
 
     def holds(self, key: str, expression: str, episode: int) -> list[bool]:
         condition = Condition.of(expression)
@@ -80,7 +105,9 @@ class Columns:
         metadata, column = self._metadata, condition.column
         episode_row = metadata.episodes[episode]
         if column == TASK and TASK not in metadata.features:
-            return ["; ".join(self.tasks(episode))] * max(1, episode_row["length"])
+            if not (tasks := self.tasks(episode)) and not any(map(self.tasks, metadata.episodes)):
+                raise self._wrong(key, "the episodes list no tasks. Use another column.")
+            return ["; ".join(tasks)] * max(1, episode_row["length"])
         if column in episode_row and column not in metadata.features:
             return [episode_row[column]] * max(1, episode_row["length"])
         if column not in metadata.features:
@@ -106,10 +133,10 @@ class Columns:
         return [vector[place] for vector in values]
 
     def _place(self, key: str, condition: Condition, width: int) -> int:
-        names = self._metadata.features[condition.column].get("names") or []
-        names = next(iter(names.values())) if isinstance(names, dict) else names
+        names = _in_order(self._metadata.features[condition.column].get("names") or [])
         places = {str(n): n for n in range(-width, width)}
-        places |= {name: n for n, name in enumerate(names)} if len(names) == width else {}
+        if len(names) == width:
+            places |= {name: n for n, name in enumerate(names) if names.count(name) == 1}
         if (part := condition.part or ("0" if width == 1 else "")) not in places:
             named = f", or one of {some(names, 20)}" if len(names) == width else ""
             problem = (
@@ -133,3 +160,15 @@ class Columns:
             int(str(n)): [None if v is pd.NA else v for v in values.tolist()]
             for n, values in episodes
         }
+
+
+def _in_order(names: Any) -> list[str]:
+    """The names of a vector's values: from a list, from groups of them, or from their places."""
+    if not isinstance(names, dict | list):
+        return [str(names)]
+    if isinstance(names, dict) and all(isinstance(place, int) for place in names.values()):
+        return sorted(names, key=names.__getitem__)
+    if isinstance(names, dict) and all(map(str.isdigit, names)):
+        names = [names[place] for place in sorted(names, key=int)]
+    groups = names.values() if isinstance(names, dict) else names
+    return [name for group in groups for name in _in_order(group)]

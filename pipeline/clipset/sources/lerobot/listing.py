@@ -1,5 +1,6 @@
 """From a LeRobot dataset's metadata to its videos."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -137,6 +138,11 @@ def _list(
     find: Find,
     origin: Origin,
 ) -> list[Video]:
+    if any(folder.glob("*.lance")) or any(folder.glob("data/*.lance")) or _says_lance(folder):
+        raise ClipsetError(
+            f"Source '{context.name}' is in LeRobot's Lance format, which clipset does not "
+            "support. Use a copy of it in format v3.0, with Parquet tables and MP4 videos."
+        )
     try:
         metadata = Metadata(folder, shards)
         cameras = _cameras(context, source, metadata.cameras)
@@ -190,6 +196,11 @@ def _list(
     if source.around and not any(video.moments for video in videos):
         raise context.wrong("around", "it never becomes true during an episode. Check the test.")
     return videos
+
+
+def _says_lance(folder: Path) -> bool:
+    info = files.read_cached_json(folder / "meta" / "info.json")
+    return any(re.search(r"\blance\b", value) for value in info.values() if isinstance(value, str))
 
 
 def _unpacked(
