@@ -121,7 +121,7 @@ def test_the_question_that_is_shown_is_the_published_prompt(studio):
         clipset(stage, NAME, cwd=studio.root / NAME)
     lines = read_lines(studio.root / NAME / "prepared" / NAME / "release/questions.jsonl")
     (prompt,) = (line["prompt"] for line in lines if line["question"] == "Which?")
-    assert indent(prompt, "    ") in shown
+    assert indent(prompt, "      ") in shown
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from clipset.errors import SheetError
-from clipset.questions.annotations.columns import propose
 from clipset.questions.annotations.rows import read_questions
-from clipset.questions.reader import read_frame
+from clipset.questions.guessing import USUAL, propose_for_questions
+from clipset.questions.reader import read_file
 from clipset.questions.survey import propose_settings
 from clipset.records import Origin, Video
 from clipset.records.settings import Dataset
@@ -29,8 +29,8 @@ def read(tmp_path):
     def read(content, name="q.json", videos=VIDEOS, **settings):
         path = tmp_path / name
         path.write_text(content if isinstance(content, str) else json.dumps(content))
-        frame = read_frame(path, None, None)
-        settings.setdefault("columns", propose(frame, lambda text: text[:1] in "ab"))
+        table = read_file(path, USUAL, None)
+        settings.setdefault("columns", propose_for_questions(table, lambda text: text[:1] in "ab"))
         sources = {"own": {"type": "local", "path": "."}}
         questions = Questions(file=name, **settings)
         sheet = read_questions(
@@ -303,9 +303,9 @@ def test_options_are_found_under_other_names(read, record):
 def test_marked_options_have_one_type_and_need_a_right_one(read, tmp_path):
     records = [A | {"question": "?", "choices": marked("correct", True, n)} for n in (False, True)]
     (path := tmp_path / "marked.json").write_text(json.dumps(records))
-    frame = read_frame(path, None, None)
-    assert list(frame["answer_type"]) == ["several"] * 2
-    assert list(frame["answer"]) == [["red"], RED_BLUE]
+    table = read_file(path, USUAL, None)
+    assert table.column("answer_type") == ["several"] * 2
+    assert [cell.items for cell in table.column("answer")] == [["red"], RED_BLUE]
     with pytest.raises(SheetError, match="no option is marked as right"):
         read([A | {"question": "?", "choices": marked("correct", False, False)}])
 

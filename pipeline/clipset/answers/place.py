@@ -176,7 +176,8 @@ def _checked(typed: str, expected: str) -> list[Shape]:
         if len(shape) == 2 and not (shape[0][0] < shape[1][0] and shape[0][1] < shape[1][1]):
             raise ValueError(
                 f"in '{typed}', right is not more than left, or bottom is not more than top. "
-                "Write [left, top, right, bottom], not a width and a height."
+                "Write [left, top, right, bottom]. If a file has widths and heights, add "
+                "`box_format: xywh` under `questions` in params.yaml."
             )
         if len(shape) > 2 and regions.area_of([shape]) < ROUNDING:
             raise ValueError(f"in '{typed}', a polygon has no area. Correct it.")

@@ -131,7 +131,9 @@ def _headings(typed: str) -> dict[str, str]:
 
     from clipset.records.names import SPAN_COLUMNS
 
-    known = ("filename", "start", "end", "label", "source", "label_origin", *SPAN_COLUMNS)
+    known: tuple[str, ...]
+    known = ("filename", "start", "end", "label", "source", "label_origin", "frame_rate")
+    known += SPAN_COLUMNS
     try:
         read = yaml.load(typed or "{}", yaml.BaseLoader)  # Every value stays text.
         headings = TypeAdapter(dict[str, str]).validate_python(read)

@@ -1,8 +1,10 @@
 """`clipset init`: making a project, and showing how its dataset will be read."""
 
+import math
 import os
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import indent
@@ -10,6 +12,7 @@ from textwrap import indent
 import yaml
 from pydantic import TypeAdapter, ValidationError
 
+from clipset.answers import type_of
 from clipset.base import files
 from clipset.base.console import notice
 from clipset.base.text import suggest
@@ -20,8 +23,9 @@ from clipset.project import Project, Workspace
 from clipset.project.git import git, write_attributes
 from clipset.project.paths import STARTER, WORKFLOW
 from clipset.questions.annotations.rows import read_questions
-from clipset.questions.sheets.sheet import QuestionRow, Sheet
-from clipset.questions.survey import TO_FILL_IN, Survey
+from clipset.questions.sheets.sheet import QuestionRow, SheetRow, read_sheet
+from clipset.questions.survey import TO_FILL_IN, Survey, length_and_rate, propose_settings
+from clipset.questions.table import csv_text
 from clipset.records.licenses import KNOWN, Catalogue
 from clipset.records.settings.dataset import Questions
 from clipset.records.settings.fields import Encoding
@@ -30,6 +34,7 @@ from clipset.sources.listing import list_videos
 
 ELSEWHERE = "footage"
 """The path in params.yaml for a folder whose location is set on each machine."""
+ITEMS_SHOWN = 3
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
@@ -45,17 +50,6 @@ class OwnFootage:
     answer: str | None = None
     encoding: str | None = None
     questions: Path | None = None
-
-
-@dataclass(frozen=True)
-class FileReading:
-    """How the build will read a project's annotation file."""
-
-    sheet: Sheet
-    """The rows that can be read, and the problems of the other rows."""
-    first_prompt: str | None
-    """The first question as a model gets it, without the line that introduces the pictures."""
-    answer_types: Counter[str]
 
 
 def init(folder: Path, own: OwnFootage | None = None) -> Project:
@@ -91,19 +85,6 @@ def init(folder: Path, own: OwnFootage | None = None) -> Project:
     if own and _path_in_params(folder, own.videos) == ELSEWHERE:
         project.locate(ELSEWHERE, own.videos)
     return project
-
-
-def read_as_the_build_will(workspace: Workspace) -> FileReading:
-    """Read the annotation file, without opening a video. Raises what would stop the build."""
-    sheet = read_questions(workspace.questions, workspace.dataset, list_videos(workspace, Pool()))
-    rows = [row for row in sheet.rows if isinstance(row, QuestionRow)]
-    return FileReading(
-        sheet,
-        first_prompt=wording(rows[0].asked) if rows else None,
-        answer_types=Counter(
-            "not yet known" if row.is_untyped else row.asked.answer_type for row in rows
-        ),
-    )
 
 
 def _path_in_params(folder: Path, videos: Path) -> str:
@@ -151,11 +132,16 @@ def _own_project(folder: Path, own: OwnFootage) -> dict[str, bytes]:
     if own.labels or own.question or own.choices:
         survey = Survey(own.labels, videos, encoding)
         tasks = survey.tasks(own.question, own.choices, own.answer)
+        content = own.labels.read_bytes() if own.labels else b"filename,answer\n"
+        survey.join_frames(tasks)
+        if own.labels and (table := survey.table).made_from:
+            # Grades and new clips are written into the sheet, so it must be a plain table.
+            sheet = f"labels/{name}/labels.csv"
+            content = csv_text(table.headings, table.grid[1:]).encode()
+            print(f"{own.labels} ({table.made_from}) becomes a sheet with a row for each clip.")
         asking |= {"tasks": tasks, "sheet": sheet, "columns": survey.mapping}
-        copies[sheet] = own.labels.read_bytes() if own.labels else b"filename,answer\n"
+        asking["frame_rate"], copies[sheet] = survey.frame_rate, content
     if own.questions:
-        from clipset.questions.survey import propose_settings
-
         copy = f"labels/{name}/questions{own.questions.suffix.lower()}"
         asking["questions"] = {"file": copy} | propose_settings(own.questions, videos, encoding)
         copies[copy] = own.questions.read_bytes()
@@ -193,7 +179,13 @@ def print_new_dataset(workspace: Workspace) -> None:
     for name, task in dataset.tasks.items():
         print(f"  Task '{name}': {task.question} ({', '.join(task.choices)})")
     for ours, theirs in dataset.columns.items():
-        print(f"  The column {theirs!r} is read as `{ours}`.")
+        if ours != theirs:
+            print(f"  The column {theirs!r} is read as `{ours}`.")
+    if dataset.frame_rate:
+        print(
+            f"  Its frames are taken to be counted at {dataset.frame_rate} a second, as Label "
+            "Studio does unless you set a `frameRate`. If you did, correct `frame_rate`."
+        )
     if questions:
         _print_settings(questions)
     copies = " and ".join(filter(None, (dataset.sheet, questions.file if questions else None)))
@@ -201,7 +193,7 @@ def print_new_dataset(workspace: Workspace) -> None:
         print(f"  Edit that in params.yaml. The project's own sheet is {copies}.")
     else:
         print("  It has no task. To ask one question of every clip, add `tasks` in params.yaml.")
-    if questions:
+    if copies:
         try:
             _print_reading(workspace)
         except ClipsetError as error:
@@ -231,10 +223,45 @@ def _print_settings(questions: Questions) -> None:
 
 
 def _print_reading(workspace: Workspace) -> None:
-    reading = read_as_the_build_will(workspace)
-    if reading.first_prompt:
-        counts = (f"{number:,} {name}" for name, number in reading.answer_types.most_common())
+    """Show the first items as the build will read them, and raise what would stop it."""
+    dataset, videos = workspace.dataset, list_videos(workspace, Pool())
+    sheet = read_sheet(workspace.sheet, dataset, videos)
+    questions = read_questions(workspace.questions, dataset, videos)
+    types = Counter(
+        "not yet known" if row.is_untyped else row.asked.answer_type for row in questions.taken()
+    )
+    if types:
+        counts = (f"{number:,} {name}" for name, number in types.most_common())
         print(f"  Questions by answer type: {', '.join(counts)}.")
-        print("  After the pictures are introduced, a model gets the first question as:")
-        print(f"\n{indent(reading.first_prompt, '    ')}\n")
-    reading.sheet.check()
+    paths = {video.key: workspace.project.resolve(video.path) for video in videos}
+    if rows := [row for each in (sheet, questions) for row in each.rows[:ITEMS_SHOWN] if row.video]:
+        print("  Check that the first items are as you mean them:")
+    for row in rows:
+        assert row.video
+        place, start, end = _place(row, paths[row.video])
+        items = [
+            (dataset.tasks[t].question, row.labels[t].value)
+            for t in dataset.tasks
+            if t in row.labels
+        ]
+        if isinstance(row, QuestionRow):
+            answer = row.asked.answer
+            with suppress(ValueError):
+                answer = answer and type_of(row.asked).in_clip(answer, start, end, math.inf)
+            items = [(wording(row.asked), answer or "none yet")]
+        print(f"\n    {row.video[1]}, {place}")
+        for prompt, answer in items:
+            print(indent(f"{prompt}\nAnswer: {answer}", "      "))
+    print()
+    sheet.check()
+    questions.check()
+
+
+def _place(row: SheetRow, video: Path) -> tuple[str, float, float]:
+    """A row's clip in words, and its start and end in seconds."""
+    if not row.times:
+        return "the whole video", 0, math.inf
+    if not (rate := length_and_rate(video)[1] if row.in_frames else 1):
+        return f"frames {row.times[0]} to {row.times[1]}", 0, math.inf
+    start, end = (float(time / rate) for time in row.times)
+    return f"{round(start, 2):g} to {round(end, 2):g} s", start, end

@@ -412,8 +412,10 @@ def place_of(entry: Clip, table: Table | None = None) -> dict[str, str]:
         "ms": (1000 * entry.start_sec, 1000 * entry.end_sec),
         "frame": entry.span,
     }[table.unit if table else "s"]
+    rate = float(table.frame_rate or 1) if table and table.unit == "s" else 1
     end -= start if table and "duration" in table.mapping else 0
-    times = {"start": written(start), "end": written(end)}
+    times = {"start": written(start * rate), "end": written(end * rate)}
+    times |= {"frame_rate": written(rate)} if table and table.mapping.get("frame_rate") else {}
     return {"source": entry.source, "filename": entry.filename, **times}
 
 

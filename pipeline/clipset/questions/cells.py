@@ -16,6 +16,11 @@ Cell = str | list[Any]
 PREFIX = re.compile(r"\(?([A-Za-z])(?:[.:]\s|\))\s*(.*)|([A-Z])\.(\S.*)", re.DOTALL)
 NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:e[-+]?\d\d?)?", re.I)
 SPAN = re.compile(r"[\[(][\s\[(\"']*-?[\d.:]+[\"']?\s*,[\d\s.,:\[\]()\"'e-]+")
+SHAPED = re.compile(
+    r"[\[(]?(from )?\d[\d.:]* ?(s|sec|seconds)? *(-|\u2013|~|to|, |;| ) *[\d.:]+ ?(s\w*)?[\])]?"
+    r"|[\[(][\d\s.,;\[\]()-]+|\[?\s*\{.*\}\s*\]?|<\w+>.*\d.*</\w+>",
+    re.DOTALL | re.IGNORECASE,
+)
 QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 LIST_ITEM = re.compile(rf"{QUOTED}|(?:[^,\s\[\]]|\[[^\[\]]*\])(?:[^,\[\]]|\[[^\[\]]*\])*")
 """An item of a written-out list: text in quotes, or bare text with its own brackets closed."""
@@ -107,6 +112,11 @@ def forms_that_fit(answered: list[tuple[str, list[str]]]) -> list[AnswerForm]:
 def type_shown_by(answer: str) -> str:
     """The type of an answer that has no options. An answer such as 007 is text."""
     return "span" if SPAN.fullmatch(answer) else "number" if NUMBER.fullmatch(answer) else "text"
+
+
+def is_shaped(text: str) -> bool:
+    """Whether text looks like a span, a list of numbers or JSON, and not like words."""
+    return bool(SHAPED.fullmatch(text))
 
 
 def as_offered(options: list[str], made_how: str) -> list[str]:

@@ -1,14 +1,19 @@
-"""The one reader and writer of sheets, however a person or a spreadsheet saved them."""
+"""A table of cells: read however a person or a spreadsheet saved it, and written back alike."""
 
+import codecs
 import csv
 import datetime
 import io
+import json
 import re
 import warnings
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from fractions import Fraction
+from functools import cached_property
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +23,7 @@ from clipset.base import files, limits
 from clipset.base.console import notice
 from clipset.base.files import read_text
 from clipset.base.limits import refuse_overlong
-from clipset.base.text import FORMULA_START, as_text, fold, nfc
+from clipset.base.text import FORMULA_START, as_text, fold, nfc, some
 from clipset.errors import ClipsetError, SheetError
 from clipset.records import SPAN_COLUMNS
 
@@ -27,6 +32,36 @@ ROWS_SEARCHED_FOR_HEADER = 50
 FILENAME_HEADERS = ("filename", "file_name", "file", "video", "clip_id")
 UNPACKED_BYTES = 5 * limits.SHEET_BYTES
 WIDEST_ROW = 1000
+UNREAD_FORMATS = {
+    "XML": (".xml", ".eaf", ".anvil", ".xgtf"),
+    "a subtitle file": (".srt", ".vtt", ".ass"),
+    "a Praat TextGrid": (".textgrid",),
+    "a BORIS project": (".boris",),
+    "YAML": (".yaml", ".yml"),
+    "a Python pickle": (".pkl", ".pickle", ".pt", ".pth"),
+    "a file of arrays": (".npy", ".npz", ".h5", ".hdf5", ".mat", ".arrow", ".feather"),
+    "an archive": (".zip", ".gz", ".tar", ".tgz", ".bz2", ".xz", ".7z"),
+    "a database": (".db", ".sqlite"),
+}
+UNREAD_OPENINGS = {
+    rb"<[?!a-zA-Z]": "XML or a web page",
+    rb"WEBVTT|\d+\s+[\d:,]+ -->": "a subtitle file",
+    rb"version https://git-lfs": "a Git LFS pointer in place of the real file",
+    rb"# Exported using VGG": "a VIA export with JSON in its cells",
+    rb"\xd0\xcf\x11\xe0": "an old or encrypted Excel file",
+}
+
+
+class ListCell(str):
+    """A cell that is a list in its file. As text, it is that list in JSON."""
+
+    items: list[Any]
+
+    @classmethod
+    def of(cls, items: list[Any]) -> "ListCell":
+        cell = cls(json.dumps(items, ensure_ascii=False) if items else "")
+        cell.items = items
+        return cell
 
 
 @dataclass
@@ -44,6 +79,20 @@ class Table:
     edits: set[tuple[int, int]] = field(default_factory=set)
     mapping: Mapping[str, str] = field(default_factory=dict)
     """The `columns` mapping from params.yaml."""
+    frame_rate: Fraction | None = None
+    """The rate at which its frame numbers were counted, if params.yaml states one."""
+    made_from: str = ""
+    """The format of the file, if that is no plain table. It cannot be written back then."""
+    numbers: Sequence[int] = ()
+    """For such a file, the record from which each row was made."""
+
+    @classmethod
+    def of(
+        cls, path: Path, rows: Sequence[tuple[int, Mapping[str, str]]], made_from: str
+    ) -> "Table":
+        headings = list(dict.fromkeys(heading for _, row in rows for heading in row))
+        grid = [headings, *([row.get(heading, "") for heading in headings] for _, row in rows)]
+        return cls(path, grid, made_from=made_from, numbers=[number for number, _ in rows])
 
     @property
     def headings(self) -> list[str]:
@@ -73,15 +122,58 @@ class Table:
     @property
     def unit(self) -> str:
         """The unit of `start` and `end`: `s`, `ms` or `frame`."""
-        return next((unit for unit in ("ms", "frame") if f"start_{unit}" in self.mapping), "s")
+        unit = next((unit for unit in ("ms", "frame") if f"start_{unit}" in self.mapping), "s")
+        return "s" if unit == "frame" and self.states_rate else unit
+
+    @property
+    def states_rate(self) -> bool:
+        """Whether its times are frame numbers at a rate of its own, and not the video's."""
+        return bool(self.frame_rate or self.mapping.get("frame_rate"))
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """The rows that hold anything, each with the number that a spreadsheet shows."""
+        if self.made_from:
+            yield from zip(self.numbers, self.grid[1:], strict=True)
+            return
         header = self.grid[self.header_row]
         for position in range(self.header_row + 1, len(self.grid)):
             cells = [_typed_text(cell) for cell in self.grid[position]]
             if any(cells) and self.grid[position] != header:
                 yield position + 1, cells
+
+    def records(self, names: Sequence[str] = ()) -> Iterator[tuple[int, dict[str, str]]]:
+        """Each row's number, and its cells under `names` or else under the file's headings."""
+        names, spilt = names or self.headings, []
+        for number, cells in self.rows():
+            if any(cells[len(names) :]):
+                spilt.append(str(number))
+            else:
+                yield number, dict(zip(names, chain(cells, repeat("")), strict=False))
+        if spilt:
+            raise SheetError(
+                f"{self.path}: row {some(spilt)}: it has more cells than the header. "
+                f"Put quotes around text or numbers that hold '{self.delimiter}'."
+            )
+
+    def column(self, heading: str) -> list[str]:
+        """The filled cells under a heading."""
+        return self._filled.get(heading, [])
+
+    def texts(self) -> dict[str, list[str]]:
+        """The filled cells under each heading, but for lists."""
+        return {
+            heading: [cell for cell in cells if not isinstance(cell, ListCell)]
+            for heading, cells in self._filled.items()
+        }
+
+    @cached_property
+    def _filled(self) -> dict[str, list[str]]:
+        rows = [cells for _, cells in self.rows()]
+        return {
+            heading: [row[place] for row in rows if place < len(row) and row[place]]
+            for place, heading in enumerate(self.headings)
+            if heading
+        }
 
     def cell(self, number: int, column: str) -> str:
         row = self.grid[number - 1] if number <= len(self.grid) else []
@@ -89,6 +181,11 @@ class Table:
 
     def put(self, number: int, column: str, text: str) -> None:
         """Set a cell, adding the row or the column if there is none."""
+        if self.made_from:
+            raise SheetError(
+                f"{self.path} is a {self.made_from} file, to which clipset cannot add. "
+                "`clipset init NEW --labels FILE` makes a plain sheet of it. Name that as `sheet`."
+            )
         if column not in self.columns:
             if column in self.mapped:
                 raise SheetError(
@@ -146,13 +243,7 @@ def read_table(
     any_header: bool = False,
 ) -> Table:
     """The header is the row that names the videos' column, or with `any_header` the fullest."""
-    if not path.is_file():
-        raise SheetError(f"{path}: there is no such sheet. Create it, or correct its path.")
-    refuse_oversize_file(path)
-    with path.open("rb") as file:
-        start = file.read(4)
-    if start == b"\xd0\xcf\x11\xe0":
-        raise SheetError(f"{path} is an old or encrypted Excel file. Save it as .xlsx or CSV.")
+    start = refuse_unreadable(path)[:4]
     named = (mapping or {}).get("filename")
     keys = [column_name(named)] if named else FILENAME_HEADERS
     table = _worksheet(path, keys) if start == b"PK\3\4" else _delimited(path, keys, encoding)
@@ -166,9 +257,22 @@ def read_table(
     return table
 
 
-def refuse_oversize_file(path: Path) -> None:
+def refuse_unreadable(path: Path) -> bytes:
+    """Raise if the file is missing, too large or in a format that is not read. Return its start."""
+    if not path.is_file():
+        raise SheetError(f"{path}: there is no such file. Create it, or correct its path.")
     if path.stat().st_size > limits.SHEET_BYTES:
         raise SheetError(f"{path} is past the limit of {limits.SHEET_BYTES // 10**6} MB. Split it.")
+    with path.open("rb") as file:
+        opening = file.read(64).removeprefix(codecs.BOM_UTF8).lstrip()
+    names = [name for name, suffixes in UNREAD_FORMATS.items() if path.suffix.lower() in suffixes]
+    names += [name for pattern, name in UNREAD_OPENINGS.items() if re.match(pattern, opening)]
+    if names:
+        raise SheetError(
+            f"{path} is {names[0]}, which clipset does not read. Export it as a table with one row "
+            "for each label or question: CSV, .xlsx, JSON, JSON Lines or Parquet."
+        )
+    return opening
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -194,7 +298,9 @@ def _typed_text(cell: str) -> str:
 
 def _csv(rows: Iterable[Sequence[str]], delimiter: str, newline: str) -> str:
     text = io.StringIO()
-    writer = csv.writer(text, delimiter=delimiter, lineterminator=newline)
+    # Between spaces, an empty cell shows only by its quotes.
+    quoting: Any = csv.QUOTE_ALL if delimiter == " " else csv.QUOTE_MINIMAL
+    writer = csv.writer(text, delimiter=delimiter, lineterminator=newline, quoting=quoting)
     for row in rows:
         # The csv module quotes a lone carriage return only if that is how its lines end.
         writer.writerow([re.sub(r"\r\n?", "\n", cell) for cell in row])
@@ -250,6 +356,10 @@ def _delimited(path: Path, keys: Collection[str], stated_encoding: str | None) -
     }
     headed = (mark for mark, grid in rough.items() if _find_header(grid, keys) is not None)
     delimiter = next(headed, None) or max(rough, key=lambda mark: _fullest(rough[mark][:5])[0])
+    widths = {len(re.findall(r'"[^"]*"|\S+', line)) for line in opening if line.strip()}
+    is_one_column = _fullest(rough[delimiter][:1])[0] == 1 and not declared
+    if is_one_column and len(widths) == 1 and _find_header(rough[delimiter], keys) is None:
+        delimiter = " " if min(widths) > 1 else delimiter
     newline = "\r\n" if "\r\n" in text else "\n"
     return Table(path, _parse(path, text, delimiter), 0, delimiter, encoding, preamble, newline)
 

@@ -104,13 +104,7 @@ def written_rows(table: Table) -> Iterator[tuple[int, dict[str, str]]]:
         name = column.removeprefix(TAG_PREFIX)
         if name != column and (not name or name in QUESTION_FIELDS):
             raise SheetError(f"{table.path}: a tag cannot be called '{name}'. Rename the tag.")
-    for number, cells in table.rows():
-        if any(cells[len(columns) :]):
-            raise SheetError(
-                f"{table.path}: row {number}: it has more cells than the header. "
-                f"Put quotes around text or numbers that hold '{table.delimiter}'."
-            )
-        yield number, dict(zip(columns, cells, strict=False))
+    return table.records(columns)
 
 
 class WrittenFile:

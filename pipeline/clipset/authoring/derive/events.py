@@ -16,14 +16,13 @@ from clipset.building.spans import row_span_problem
 from clipset.errors import SheetError
 from clipset.media.timeline import Timeline
 from clipset.questions.bindings import VideoKey
-from clipset.questions.sheets.sheet import ORIGINS, SheetRow, sheet_of
-from clipset.questions.table import read_table
+from clipset.questions.cells import NUMBER
+from clipset.questions.sheets.sheet import ORIGINS, SheetRow, sheet_of, table_of
 from clipset.records import Span, Video
 from clipset.records.settings import Dataset
 
 Interval = tuple[int, int]
 """The start is included, and the end is not."""
-AS_A_PARAMETER = "give the dataset this line:\n    columns: "
 
 
 class Skip(StrEnum):
@@ -112,14 +111,20 @@ class EventSheet:
     def __init__(
         self, path: Path, columns: Mapping[str, str], dataset: Dataset, videos: list[Video]
     ) -> None:
-        table = read_table(path, columns, dataset.encoding, any_header=True)
-        of_events = dataset.model_copy(update={"tasks": {}, "context": ["label"]})
+        mapping = dict(columns)
+        rate = mapping.pop("frame_rate") if NUMBER.fullmatch(mapping.get("frame_rate", "")) else 0
+        settings = {"tasks": {}, "context": ["label"], "columns": mapping}
+        of_events = dataset.model_copy(update=settings | {"frame_rate": Fraction(rate) or None})
         try:
-            self._sheet = sheet = sheet_of(table, of_events, videos)
+            self._sheet = sheet = sheet_of(
+                table_of(path, of_events),
+                of_events,
+                videos,
+                setting="give --columns this, in quotes: {}",
+            )
         except SheetError as error:
-            message = str(error).replace(AS_A_PARAMETER, "give --columns this, in quotes: ")
             raise SheetError(
-                f"{message}\nAn events file has filename, start, end and label. For other "
+                f"{error}\nAn events file has filename, start, end and label. For other "
                 "headings, add a flag such as --columns '{label: behaviour, start: onset}'."
             ) from None
         self.rows: dict[VideoKey, list[SheetRow]] = defaultdict(list)

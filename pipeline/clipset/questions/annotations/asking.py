@@ -12,14 +12,23 @@ from clipset.answers import ANSWER_TYPES
 from clipset.answers.choice import LETTERS
 from clipset.answers.reading import DECORATION
 from clipset.base.text import fold
-from clipset.questions.annotations.entries import Entry
-from clipset.questions.cells import FORM_WORDS, NUMBER, AnswerForm, option_meant, type_shown_by
+from clipset.questions.annotations.entries import FOUR_NUMBERS, Entry
+from clipset.questions.cells import (
+    FORM_WORDS,
+    NUMBER,
+    AnswerForm,
+    is_shaped,
+    option_meant,
+    type_shown_by,
+)
 from clipset.questions.resolve import label_value
 from clipset.questions.sheets.sheet import ORIGINS
 from clipset.records import OWN_TASK, Question
 from clipset.records.question import Authorship, How, ReviewStatus
 from clipset.records.settings.dataset import Questions
 
+RARE = 0.1
+"""Questions of one kind are rare in a file if they are fewer than this share of the others."""
 YES_NO = ["yes", "no"]
 YES_OR_NO = "yes_no"
 """As an `answer_type` in a file, it is short for a choice between yes and no."""
@@ -76,6 +85,25 @@ def lost_their_options(entries: list[Entry], form: AnswerForm) -> Iterator[Entry
             (uses_letters or form == "letter") and LETTER_ANSWER.fullmatch(entry.answer)
         ):
             yield entry
+
+
+def untyped_shapes(entries: list[Entry]) -> str | None:
+    """What is wrong, if answers without a stated type seem to be of another than they would get."""
+    bare = without_options(entries)
+    if four := next((entry for entry in bare if FOUR_NUMBERS.fullmatch(entry.answer)), None):
+        return (
+            f"row {four.number}: '{four.answer}' could be a box or two spans. Add `answer_type: "
+            "box` or `answer_type: span` under `questions` in params.yaml."
+        )
+    texts = [entry for entry in bare if _type_shown_by(entry) == "text"]
+    shaped = [entry for entry in texts if is_shaped(entry.answer)]
+    if 2 * len(shaped) <= len(texts) or len(shaped) < RARE * len(entries):
+        return None
+    return (
+        f"row {shaped[0].number}: answers such as '{shaped[0].answer[:60]}' look like spans, boxes "
+        "or JSON, but would be asked for as text. Add `answer_type: span`, `box` or `text` under "
+        "`questions` in params.yaml."
+    )
 
 
 def question_in(entry: Entry, form: AnswerForm, settings: Questions, origin: str) -> Question:

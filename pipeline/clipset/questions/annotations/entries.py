@@ -5,14 +5,10 @@ import random
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
-
-import pandas as pd
 
 from clipset.answers import ANSWER_TYPES, AnswerType
 from clipset.base.text import fold
 from clipset.questions.cells import (
-    NUMBER,
     SPAN,
     Cell,
     as_items,
@@ -22,35 +18,19 @@ from clipset.questions.cells import (
     type_shown_by,
 )
 from clipset.questions.resolve import no_answer_in
-from clipset.questions.sheets.header import words_of
-from clipset.questions.table import plain_column
+from clipset.questions.table import ListCell, Table, plain_column
 from clipset.questions.times import DECIMAL_COMMA
+from clipset.questions.units import Headings, in_seconds, timed_headings
 from clipset.records.names import TAG_PREFIX
 from clipset.records.settings.dataset import Questions
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 LIST_COLUMNS = ("options", "alternatives", "wrong_answers")
 CLIP_COLUMNS = ("filename", "source", "start", "end", "edit")
 """The columns that hold a list, in a question about several clips."""
-REFERS_TO_OTHERS = re.compile(r"\bof (the above|these|them)\b", re.IGNORECASE)
-Record = dict[str, Any]
-TURN_FIELDS = (("from", "value"), ("role", "content"))
-ASKERS, ANSWERERS = ("human", "user"), ("gpt", "assistant")
-PICTURE_TOKEN = re.compile(r"<(video|image)>\s*")
-OPTION_FIELDS = ("choice", "text", "option", "answer", "content")
-"""What an option's text is called, where each option is an object."""
-MARK_FIELD = re.compile(r"(is_?)?(correct|right|answer)")
-MARKS = {"correct": True, "true": True, "1": True} | dict.fromkeys(
-    ("wrong", "incorrect", "false", "0"), False
+FOUR_NUMBERS = re.compile(
+    r"(?:[\[(]|^)\s*" + r"[,\s]+".join([r"(-?\d*\.?\d+)"] * 4) + r"\s*(?:[\])]|$)"
 )
-RATE = r"(avg_)?(fps|frame_?rate)"
-FRAME_COUNT = r"(num|n|total)_frames?|frame_count"
-TIMED_COLUMNS = ("start", "end", "asked_at", "at")
-"""The columns that hold a time. An `answer` holds times if it is a span."""
-FAR_PAST_THE_END = 2
-"""A time that is this many times its video's length cannot be in seconds."""
+REFERS_TO_OTHERS = re.compile(r"\bof (the above|these|them)\b", re.IGNORECASE)
 
 
 @dataclass
@@ -97,17 +77,26 @@ class Entry:
 
 
 def entries_in(
-    frame: "pd.DataFrame", headings: dict[str, list[str]], private: list[str], settings: Questions
+    table: Table, headings: Headings, private: list[str], settings: Questions
 ) -> Iterator[Entry]:
     """An entry for each question of the table."""
     in_columns = len(headings.get("options", ())) > 1
-    for number, *values in frame.itertuples(name=None):
-        row = dict(zip(frame.columns, values, strict=True))
+    rows, timed = list(table.records()), timed_headings(table, headings)
+    rate = next(iter(headings.get("frame_rate", ())), "")
+    # One column may hold spans and other answers.
+    mixed = timed.keys() & headings["answer"] if len(headings.get("answer", ())) == 1 else set()
+    if settings.answer_type == "moment":
+        timed, mixed = timed | dict.fromkeys(headings.get("answer", ()), "answer"), set()
+    in_seconds(table, rows, timed.keys() - mixed, rate)
+    for heading in mixed if settings.answer_type not in ("point", "box") else ():
+        in_seconds(table, [(n, r) for n, r in rows if SPAN.fullmatch(r[heading])], [heading], rate)
+    for number, texts in rows:
+        row = {h: cell.items if isinstance(cell, ListCell) else cell for h, cell in texts.items()}
         cells = {
             plain_column(ours): row[listed[0]] if len(listed) == 1 else [row[h] for h in listed]
             for ours, listed in headings.items()
         }
-        notes = [row[heading] for heading in private if isinstance(row[heading], str)]
+        notes = [cell for heading in private if isinstance(cell := row[heading], str)]
         for own, problem in _each_question(cells, len(headings["question"]) > 1):
             tags = {
                 name.removeprefix(TAG_PREFIX): ", ".join(
@@ -118,7 +107,7 @@ def entries_in(
             }
             own = {name: cell for name, cell in own.items() if not name.startswith(TAG_PREFIX)}
             entry = Entry(number, own, tags, notes, problem)
-            yield tidied(entry, settings, frame.attrs["delimiter"], in_columns)
+            yield tidied(entry, settings, table.delimiter, in_columns)
 
 
 def _each_question(
@@ -163,11 +152,18 @@ def tidied(
         entry.answer_type = entry.answer_type or str(settings.answer_type)
     _read_answer(entry, settings)
     _read_options(entry, settings, in_columns)
+    if settings.box_format == "xywh" and entry.answer_type in ("", "point", "box"):
+        entry.answer = FOUR_NUMBERS.sub(_as_corners, entry.answer)
     if entry.kind and entry.kind.lists_options and entry.is_answered:
         _read_listed(entry)
     if delimiter == ";" and not entry.slots and DECIMAL_COMMA.fullmatch(entry.answer):
         entry.answer = entry.answer.replace(",", ".")
     return entry
+
+
+def _as_corners(box: re.Match[str]) -> str:
+    left, top, width, height = map(float, box.groups())
+    return json.dumps([left, top, round(left + width, 9), round(top + height, 9)])
 
 
 def _read_answer(entry: Entry, settings: Questions) -> None:
@@ -230,108 +226,3 @@ def _among(wrong: list[str], entry: Entry) -> list[str]:
     options = sorted({entry.answer, *wrong})
     random.Random(json.dumps([entry.first_asked or entry.question, options])).shuffle(options)
     return sorted(options, key=lambda option: bool(REFERS_TO_OTHERS.search(option)))
-
-
-def exchanges_in(value: object) -> list[Record]:
-    """The questions and answers of a chat. Empty if `value` is not a list of alternating turns."""
-    if not (isinstance(value, list) and all(isinstance(turn, dict) for turn in value)):
-        return []
-    for who, text in TURN_FIELDS:
-        turns = [turn for turn in value if turn.get(who) != "system"]
-        if len(turns) % 2 == 0 and all(
-            turn.get(who) in (ANSWERERS if place % 2 else ASKERS)
-            and isinstance(turn.get(text), str)
-            for place, turn in enumerate(turns)
-        ):
-            return [
-                {"question": PICTURE_TOKEN.sub("", asked[text]), "answer": answered[text]}
-                for asked, answered in zip(turns[::2], turns[1::2], strict=True)
-            ]
-    return []
-
-
-def marked_options(value: object) -> tuple[list[Any], list[Any]] | None:
-    """All options and the right ones, if `value` lists objects that each say if they are right."""
-    if not (isinstance(value, list) and len(value) > 1 and all(isinstance(v, dict) for v in value)):
-        return None
-    for mark in filter(MARK_FIELD.fullmatch, map(str, value[0])):
-        marks = [MARKS.get(fold(str(item.get(mark)))) for item in value]
-        text = next((name for name in OPTION_FIELDS if name in value[0] and name != mark), None)
-        if text and None not in marks:
-            options = [item.get(text) for item in value]
-            return options, [option for option, right in zip(options, marks, strict=True) if right]
-    return None
-
-
-def timed_headings(frame: pd.DataFrame, headings: dict[str, list[str]]) -> list[str]:
-    answer = headings.get("answer", [])
-    in_two_columns = len(answer) == 2 and len(headings.get("question", [])) == 1
-    spans = [h for h in answer if in_two_columns or any(map(_is_span, frame[h]))]
-    return [*spans, *(heading for ours in TIMED_COLUMNS for heading in headings.get(ours, []))]
-
-
-def propose_frame_rate(frame: pd.DataFrame, headings: dict[str, list[str]]) -> dict[str, str]:
-    """The column of frame rates, if the file's own lengths show that its times are not seconds."""
-    if not (rate := _heading_like(frame, RATE)):
-        return {}
-    if frames := _heading_like(frame, FRAME_COUNT):
-        seconds = _numbers(frame[frames]) / _numbers(frame[rate])
-    elif duration := _heading_like(frame, "duration"):
-        seconds = _numbers(frame[duration])
-    else:
-        return {}
-    late = [
-        max(map(float, NUMBER.findall(str(cell))), default=0) > FAR_PAST_THE_END * length
-        for heading in timed_headings(frame, headings)
-        for cell, length in zip(frame[heading], seconds, strict=True)
-        if re.search(r"\d", str(cell)) and ":" not in str(cell)
-    ]
-    return {"frame_rate": rate} if 2 * sum(late) > len(late) else {}
-
-
-def in_seconds(
-    frame: pd.DataFrame, headings: dict[str, list[str]]
-) -> tuple[pd.DataFrame, list[str]]:
-    """The table with its times divided by each row's `frame_rate`, and the problems with that."""
-    if "frame_rate" not in headings:
-        return frame, []
-    (column,) = headings["frame_rate"]
-    rates = _numbers(frame[column])
-    if problems := [
-        f"row {number}: its '{column}' is no frame rate. Give it a number above 0."
-        for number in frame.index[~(rates > 0)].unique()
-    ]:
-        return frame, problems
-    frame = frame.copy()
-    for heading in set(timed_headings(frame, headings)):
-        is_mixed = headings.get("answer") == [heading]
-        cells = [
-            _divided(cell, rate) if _is_span(cell) or not is_mixed else cell
-            for cell, rate in zip(frame[heading], rates, strict=True)
-        ]
-        frame[heading] = pd.Series(cells, index=frame.index, dtype=object)
-    return frame, []
-
-
-def _divided(cell: Any, rate: float) -> Any:
-    if isinstance(cell, list):
-        return [_divided(item, rate) for item in cell]
-    if ":" in cell:  # A time such as 1:30 is no frame number.
-        return cell
-    return re.sub(r"\d+(\.\d*)?", lambda number: f"{float(number[0]) / rate:.6f}", cell)
-
-
-def _is_span(cell: object) -> bool:
-    return bool(SPAN.fullmatch(str(cell)))
-
-
-def _numbers(column: "pd.Series[Any]") -> "pd.Series[float]":
-    return pd.to_numeric(column.astype(str), errors="coerce")
-
-
-def _heading_like(frame: pd.DataFrame, pattern: str) -> str | None:
-    """A heading whose last words fit the pattern, as `info.fps` fits `fps`."""
-    fitting = (
-        h for h in frame.columns if re.fullmatch(f"(.*_)?({pattern})", "_".join(words_of(h)))
-    )
-    return next(fitting, None)

@@ -1,36 +1,39 @@
 """An annotation file's rows as questions about videos and spans, with all their problems."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from clipset.base.text import count, fold, some
 from clipset.errors import SettingsError, SheetError, problem_list
 from clipset.questions.annotations.asking import (
+    RARE,
     authorship_in,
     label_origin_of,
     lost_their_options,
     name_types,
     question_in,
+    untyped_shapes,
     without_options,
 )
+from clipset.questions.annotations.columns import resolve, unread_questions
 from clipset.questions.annotations.entries import CLIP_COLUMNS, Entry, entries_in, tidied
 from clipset.questions.cells import FORM_WORDS, AnswerForm, as_items, forms_that_fit, of_each_clip
 from clipset.questions.finder import Finder, prefix_between, with_prefix
+from clipset.questions.reader import read_file
 from clipset.questions.resolve import Asked
 from clipset.questions.sheets.sheet import QuestionRow, RowReader, Sheet, SheetRow
 from clipset.questions.table import Table
 from clipset.questions.times import TimeReader
+from clipset.questions.units import timed_headings, unit_problems
 from clipset.questions.written import tags_of, written_rows
 from clipset.records import EDITS, QUESTION_COLUMNS, Label, Video
 from clipset.records.names import TAG_PREFIX
 from clipset.records.settings import Dataset
 from clipset.records.settings.dataset import Questions
-from clipset.records.settings.fields import as_list
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MOST_CLIPS = 26
 NOTHING = ("null", "None", "nan")
@@ -39,8 +42,13 @@ BAD_ROW, MISSING_VIDEO = "questions with a fault", "questions about missing foot
 """Why a question is left out, in the words of the card."""
 TRIM = "To cut such spans short, add `long_spans: trim` under `questions` in params.yaml."
 SKIP = "To leave such rows out, add `bad_rows: skip` under `questions` in params.yaml."
-RARE = 0.1
-"""A text question is suspect if such questions are fewer than this share of a file's choices."""
+MISREAD = (
+    "Most rows have this fault, so the file is probably being misread, and no row of it is used. "
+    "Under `questions` in params.yaml, check `columns`, `answers`, `answer_type`, `box_format`, "
+    "`coordinates` and `frame_rate`."
+)
+PARTICULARS = re.compile(r"'[^']*'|\S*[\d.]\S*")
+"""What differs between two rows' messages about one fault."""
 
 
 class PlaceReader:
@@ -51,12 +59,12 @@ class PlaceReader:
         entries: Iterable[Entry],
         delimiter: str,
         columns: list[str],
+        unit: str,
     ) -> None:
         """`columns` are those of clipset's columns that the file has."""
         self._dataset, self._finder = dataset, finder
         self._prefix = dataset.questions.prefix if dataset.questions else ""
         self._end_is_duration = "duration" in columns
-        unit = next((unit for unit in ("ms", "frame") if f"start_{unit}" in columns), "s")
         times = [
             text
             for entry in entries
@@ -79,6 +87,11 @@ class PlaceReader:
             return [*clips, self._frame(entry, clips[-1])] if needs_frame else clips, []
         except ValueError as error:
             return [], [str(error)]
+
+    def lacks_video(self, entry: Entry) -> bool:
+        has = self._finder.has
+        names = filter(None, self._items(entry, "filename"))
+        return not all(has(with_prefix(name, self._prefix, has)) for name in names)
 
     def _items(self, entry: Entry, column: str) -> list[str]:
         items = of_each_clip(
@@ -164,6 +177,9 @@ class QuestionSheet(Sheet):
     """What each planned row became, by its question's position in the file."""
     can_skip: bool = True
     """Whether `bad_rows` and `long_spans` apply to this file."""
+    questions: int = 0
+    """How many questions the file has about videos that are there."""
+    _faults: dict[int, LeftOut] = field(default_factory=dict)
     _advice: set[str] = field(default_factory=set)
 
     def taken(self) -> list[QuestionRow]:
@@ -173,6 +189,8 @@ class QuestionSheet(Sheet):
 
     def refuse(self, position: int, row: LeftOut) -> None:
         """Leave a bad row out if the owner allows that. Otherwise it stops the build."""
+        if row.kind == BAD_ROW and row.number:
+            self._faults.setdefault(position, row)
         if self.skips_bad_rows and row.number:
             self.left_out.setdefault(position, row)
         else:
@@ -192,6 +210,14 @@ class QuestionSheet(Sheet):
         return self.trims_long_spans
 
     def check(self) -> None:
+        alike = defaultdict(list)
+        for fault in self._faults.values():
+            alike[PARTICULARS.sub("", fault.problem)].append((fault.number, fault.problem))
+        commonest = max(alike.values(), key=len, default=[])
+        if self.can_skip and len(commonest) > max(1, self.questions / 2):
+            self.problems += commonest
+            is_named = TRIM in self._advice and not self.skips_bad_rows
+            self._advice = self._advice - {SKIP} | {TRIM if is_named else MISREAD}
         try:
             super().check()
         except SheetError as error:
@@ -204,17 +230,16 @@ def read_questions(path: Path | None, dataset: Dataset, videos: list[Video]) -> 
     sheet, finder = QuestionSheet(path), Finder(videos)
     settings = dataset.questions
     if path and settings:
-        from clipset.questions.reader import read_frame
-
         sheet.skips_bad_rows = settings.bad_rows == "skip"
         sheet.trims_long_spans = settings.long_spans == "trim"
         sheet.publishes_drafts = settings.publish_drafts
         sheet.in_pixels = settings.coordinates == "pixels"
-        named = as_list(settings.columns.get("filename", ""))[0]
-        frame = read_frame(path, named, dataset.encoding, settings.columns)
-        entries, columns = _entries(frame, settings, sheet)
+        table = read_file(path, settings.columns, dataset.encoding)
+        entries, columns = _entries(table, settings, sheet)
         finder.expect(entry.text("filename") for entry in entries)
-        _Reader(dataset, settings, finder, sheet, frame.attrs["delimiter"], columns).read(entries)
+        _Reader(dataset, settings, finder, sheet, table.delimiter, columns, table.unit).read(
+            entries
+        )
         _suggest_prefix(sheet, entries, finder, videos, settings.prefix)
     settings = Questions(answers="text")
     brought = [
@@ -248,9 +273,9 @@ def read_written(table: Table, dataset: Dataset, videos: list[Video]) -> Questio
     return sheet
 
 
-def answer_forms(frame: "pd.DataFrame", settings: Questions, path: Path) -> list[AnswerForm]:
+def answer_forms(table: Table, settings: Questions) -> list[AnswerForm]:
     """The ways in which a file's answers can name its options. Empty if it has no options."""
-    return _forms(_entries(frame, settings, QuestionSheet(path))[0])
+    return _forms(_entries(table, settings, QuestionSheet(table.path))[0])
 
 
 def undecided(forms: list[AnswerForm]) -> str:
@@ -269,31 +294,30 @@ def _forms(entries: list[Entry]) -> list[AnswerForm]:
 
 
 def _entries(
-    frame: "pd.DataFrame", settings: Questions, sheet: QuestionSheet
+    table: Table, settings: Questions, sheet: QuestionSheet
 ) -> tuple[list[Entry], list[str]]:
     """The table's questions, and which of clipset's columns it has."""
-    from clipset.questions.annotations.columns import resolve, unread_questions
-    from clipset.questions.annotations.entries import in_seconds
-
-    if frame.empty:
+    if not any(table.rows()):
         raise SheetError(f"{sheet.path} has no questions. Add some, or remove `questions`.")
-    headings, problems = resolve(frame, settings)
-    if not problems:
-        frame, problems = in_seconds(frame, headings)
+    table.mapping = {ours: "".join(theirs) for ours, theirs in settings.columns.items()}
+    table.frame_rate = settings.frame_rate
+    headings, problems = resolve(table, settings)
+    if not problems and settings.answer_type not in ("point", "box"):
+        problems = list(unit_problems(table, timed_headings(table, headings)))
     if problems:
         raise SheetError(problem_list(sheet.path, problems))
     used = {heading for listed in headings.values() for heading in listed}
     sheet.private_columns = [
-        heading for heading in frame.columns if heading and heading not in used
+        heading for heading in table.headings if heading and heading not in used
     ]
-    if unread := unread_questions(frame, sheet.private_columns):
+    if unread := unread_questions(table, sheet.private_columns):
         sheet.doubts.append(
             (
                 f"The questions in the column {some(map(repr, unread))} are not asked.",
                 "To ask them, give `question` and `answer` a list of headings under `columns`.",
             )
         )
-    return list(entries_in(frame, headings, sheet.private_columns, settings)), list(headings)
+    return list(entries_in(table, headings, sheet.private_columns, settings)), list(headings)
 
 
 def _suggest_prefix(
@@ -318,6 +342,7 @@ class _Reader:
     sheet: QuestionSheet
     delimiter: str
     columns: list[str]
+    unit: str = "s"
 
     def read(self, entries: list[Entry]) -> None:
         entries = [entry for entry in entries if fold(entry.text("review_status")) != "rejected"]
@@ -328,7 +353,9 @@ class _Reader:
         if self.columns:
             self._look_for_lost_options(entries, forms[0])
         name_types(entries, self.settings.answer_type)
-        places = PlaceReader(self.dataset, self.finder, entries, self.delimiter, self.columns)
+        places = PlaceReader(
+            self.dataset, self.finder, entries, self.delimiter, self.columns, self.unit
+        )
         first = len(self.sheet.rows) + len(self.sheet.left_out)
         for position, entry in enumerate(entries, first):
             self._add(position, entry, forms[0], places)
@@ -350,8 +377,9 @@ class _Reader:
             asked = replace(question_in(entry, form, self.settings, origin), authorship=authorship)
         except ValueError as error:
             problems.append(str(error))
+        kind = MISSING_VIDEO if problems and places.lacks_video(entry) else BAD_ROW
+        self.sheet.questions += bool(entry.number) and kind == BAD_ROW
         for problem in problems:
-            kind = MISSING_VIDEO if problem.startswith("there is no video") else BAD_ROW
             self.sheet.refuse(position, LeftOut(entry.number, entry.question, problem, kind))
         if problems:
             return
@@ -390,6 +418,8 @@ class _Reader:
             if entry.text("at") and entry.answer.startswith("["):
                 entry.problem = "it has an `at`. Give it the `answer_type` `point` or `box`."
         bare = [entry for entry in without_options(entries) if not entry.problem]
+        if problem := untyped_shapes([entry for entry in entries if not entry.problem]):
+            raise SheetError(f"{self.sheet.path}: {problem}")
         if 0 < len(bare) < RARE * sum(bool(entry.slots) for entry in entries):
             rows = some(str(entry.number) for entry in bare)
             self.sheet.doubts.append(

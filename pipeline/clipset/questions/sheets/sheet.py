@@ -11,11 +11,14 @@ from typing import cast, get_args
 from clipset.base.text import fold
 from clipset.errors import SheetError, problem_list
 from clipset.media.timeline import TOLERANCE, Timeline
+from clipset.questions.exports import LABEL_STUDIO, LABEL_STUDIO_RATE
 from clipset.questions.finder import Finder, NoSuchVideo
+from clipset.questions.reader import read_file
 from clipset.questions.resolve import no_answer_in
 from clipset.questions.sheets.header import header_problems, meant_columns, private_columns
-from clipset.questions.table import Table, read_table
+from clipset.questions.table import Table
 from clipset.questions.times import TimeReader
+from clipset.questions.units import in_seconds
 from clipset.records import (
     CLIP_ID,
     SPLITS,
@@ -130,29 +133,36 @@ def read_sheet(path: Path | None, dataset: Dataset, videos: list[Video]) -> Shee
 
 
 def table_of(path: Path, dataset: Dataset) -> Table:
-    return read_table(path, dataset.columns, dataset.encoding, any_header=True)
+    table = read_file(path, dataset.columns, dataset.encoding)
+    table.mapping, table.frame_rate = dataset.columns, dataset.frame_rate
+    if table.made_from == LABEL_STUDIO and not table.states_rate:
+        raise SheetError(
+            f"{path}: {LABEL_STUDIO} counts frames at the `frameRate` of its labelling "
+            f"configuration, or else at {LABEL_STUDIO_RATE}. State it, as `frame_rate: 24`."
+        )
+    return table
 
 
-def sheet_of(table: Table, dataset: Dataset, videos: list[Video], *, grades: bool = False) -> Sheet:
+def sheet_of(
+    table: Table,
+    dataset: Dataset,
+    videos: list[Video],
+    *,
+    grades: bool = False,
+    setting: str = "give the dataset this line:\n    columns: {}",
+) -> Sheet:
     """Read a table's rows. Grades need no context, and may name videos that are gone."""
     columns = meant_columns(table, dataset)
     sheet = Sheet(table.path, of_grades=grades, private_columns=private_columns(columns, dataset))
     finder = Finder(videos)
-    sheet.problems += [
-        (table.header_row + 1, text) for text in header_problems(table, dataset, finder, grades)
-    ]
+    problems = header_problems(table, dataset, finder, grades, setting)
+    sheet.problems += [(table.header_row + 1, text) for text in problems]
     sheet.check()
 
-    records = []
-    for number, cells in table.rows():
-        if any(cells[len(columns) :]):
-            problem = (
-                "it has more cells than the header. "
-                f"Put quotes around text or numbers that hold '{table.delimiter}'."
-            )
-            sheet.problems.append((number, problem))
-        else:
-            records.append((number, dict(zip(columns, cells, strict=False))))
+    records = list(table.records(columns))
+    in_seconds(
+        table, records, ("start", "end"), "frame_rate" if table.mapping.get("frame_rate") else ""
+    )
     finder.expect(record.get("filename", "") for _, record in records)
     typed_times = (record.get(edge, "") for _, record in records for edge in ("start", "end"))
     read_time = TimeReader(typed_times, table.delimiter, table.unit)
@@ -177,13 +187,13 @@ def split_named(typed: str) -> str | None:
 
 def _ditto_marks(table: Table, number: int, sheet: Sheet, finder: Finder) -> Iterator[str]:
     """Problems with ditto marks. CSV reads two as quotes, and all between them as one cell."""
-    mark, row = table.delimiter, table.grid[number - 1]
+    mark, row = table.delimiter, [] if table.made_from else table.grid[number - 1]
     edges = (mark, "\r", "\n")
     for position, cell in enumerate(row):
         if len(cell) < 3 and cell.strip() in DITTO_MARKS:
             if table.columns[position : position + 1] not in ([c] for c in sheet.private_columns):
                 yield "a cell holds only a ditto mark. Write the value out."
-        elif table.worksheet is None and mark in cell:
+        elif table.worksheet is None and mark in cell.replace(" ", ""):
             later = [line.split(mark) for line in cell.splitlines()[1:]]
             key = table.columns.index("filename") if later else 0
             lone = cell.lstrip(" ").startswith(edges) and cell.rstrip(" ").endswith(edges)

@@ -101,6 +101,10 @@ class Questions(Settings):
     """How many seconds a reply to a `moment` may be off, where the row does not say."""
     coordinates: Literal["fractions", "pixels"] = "fractions"
     """The unit of the file's points and boxes."""
+    box_format: Literal["xyxy", "xywh"] = "xyxy"
+    """Whether a box is two corners, or its left, top, width and height."""
+    frame_rate: Rate | None = None
+    """The file's times are frame numbers that were counted at this rate."""
     bad_rows: Literal["refuse", "skip"] = "refuse"
     long_spans: Literal["refuse", "trim"] = "refuse"
     publish_drafts: bool = False
@@ -195,6 +199,8 @@ class Dataset(Settings):
     sheet: Text | None = None
     columns: dict[str, str] = {}
     """The sheet's heading for each of clipset's columns. "" means that the sheet lacks it."""
+    frame_rate: Rate | None = None
+    """The sheet's times are frame numbers that were counted at this rate."""
     encoding: Encoding | None = None
     label_origin: LabelOrigin = "unstated"
     label_credit: Text | None = None
@@ -286,7 +292,7 @@ def contradictions(dataset: Dataset) -> Iterator[Problem]:
         if source.publish_origin and (taken := {*tasks, *dataset.context} & {*ORIGIN_FIELDS}):
             problem = f"it adds the column '{min(taken)}', which you have too. Rename yours."
             yield ("sources", name, "publish_origin"), problem
-    known = [*SHEET_COLUMNS, *SPAN_COLUMNS, *tasks, *dataset.context]
+    known = [*SHEET_COLUMNS, *SPAN_COLUMNS, "frame_rate", *tasks, *dataset.context]
     yield from _column_contradictions(dataset.columns, known, ("columns",))
     for name, source in dataset.sources.items():
         for task, label in source.assume.items():
@@ -306,7 +312,7 @@ def _question_contradictions(questions: Questions) -> Iterator[Problem]:
         several = (
             column
             in ("options", "alternatives", "wrong_answers", "filename", "start", "end", "edit")
-            or (column, len(headings)) == ("answer", 2)
+            or (column == "answer" and len(headings) in (2, 4))
             or len(headings) == questions_in_row > 1
         )
         if isinstance(headings, list) and not several:
