@@ -151,7 +151,7 @@ def test_a_region_follows_a_crop_and_a_mirror():
 @pytest.mark.parametrize(
     ("typed", "cause"),
     [
-        ("[0.5, 0.5, 0.2, 0.2]", "not a width and a height"),
+        ("[0.5, 0.5, 0.2, 0.2]", "box_format: xywh"),
         ("[-1, 0, 1, 1]", "negative"),
         ("[[0, 0], [1, 1], [2, 2]]", "no area"),
         ("[0, 0, NaN, 1]", "not a region"),

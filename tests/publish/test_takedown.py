@@ -130,8 +130,8 @@ def test_a_clip_that_merely_left_is_not_purged(studio, hub, withdrawn):
 @pytest.mark.parametrize("entry", ["day1/*", "own/day1/*", "DAY1\\*.mp4"])
 def test_exclude_takes_a_pattern(studio, entry):
     names = ["day1/a.mp4", "day1/b.mp4", "day2/a.mp4"]
-    for name in names:
-        studio.video(name)
+    for seed, name in enumerate(names):
+        studio.video(name, seed=seed)
     studio.sheet("filename,answer", *(f"{name},yes" for name in names))
     studio.set(exclude=[entry], media={"frames": 1}).until()
     assert list(studio.by_file()) == ["day2/a.mp4"]

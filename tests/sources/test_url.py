@@ -75,7 +75,9 @@ def test_where_ranges_cannot_work_it_is_downloaded_once(studio, web, members, ki
     web.honours_ranges = "ranges" not in kind
     assert "Downloading all of" in source(studio, f"{web.url}/{kind}").until("fetch").err
     web.requests.clear()
-    source(studio, f"{web.url}/{kind}", files=["b.mp4", "c.mp4"]).set(exclude=["c.mp4"]).until()
+    source(studio, f"{web.url}/{kind}", files=["b.mp4", "c.mp4"]).set(exclude=["c.mp4"])
+    studio.run("accept", NAME, "b.mp4")  # The two members are copies.
+    studio.until()
     assert is_right(studio) and not web.requests
 
 

@@ -100,7 +100,8 @@ class Recordings:
     ) -> None:
         """Give each clip's annotation its group and its split.
 
-        The `followers` take the split of their group, unless their own is stated.
+        Linked clips are dealt together. The `followers` take the split of their group, unless
+        their own is stated.
         """
         ids = self._workspace.project.ids
         named = {clip.clip_id: annotations[clip.clip_id].cells.get("group") for clip in clips}
@@ -108,15 +109,14 @@ class Recordings:
             clip.clip_id: ids.named("group", name) if (name := named[clip.clip_id]) else clip.group
             for clip in clips
         }
-        every_link = (*links, *self._links(clips, named), *read_copies(self._workspace))
-        group_of = joined_groups(own, every_link)
-        members = defaultdict(list)
+        group_of = joined_groups(own, (*self._links(clips, named), *read_copies(self._workspace)))
+        dealt_with, members = joined_groups(group_of, links), defaultdict(list)
         for clip in clips:
-            members[group_of[clip.clip_id]].append(clip)
-        for group, alike in members.items():
-            splits = self._splits(alike, annotations, followers)
-            for clip, split in zip(alike, splits, strict=True):
-                annotations[clip.clip_id].group, annotations[clip.clip_id].split = group, split
+            members[dealt_with[clip.clip_id]].append(clip)
+        for alike in members.values():
+            for clip, split in zip(alike, self._splits(alike, annotations, followers), strict=True):
+                annotation = annotations[clip.clip_id]
+                annotation.group, annotation.split = group_of[clip.clip_id], split
 
     def _links(self, clips: Sequence[Clip], named: Mapping[str, str | None]) -> Iterator[Link]:
         """A recording is one group. Named groups may divide it, but not within one moment."""

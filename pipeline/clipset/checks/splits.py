@@ -125,10 +125,9 @@ def _duplicates(context: AuditContext) -> Iterator[Finding]:
     near = [pair for pair in near if _pixels(pair[0]) != _pixels(pair[1])]
     # Twins may differ in their answers, but not in their split.
     twins = _alike(context.items, lambda item: _source_frames(item, context))
+    grouped = [pair for pair in near if pair[0].group == pair[1].group and _ids([pair]) <= released]
     straddling = [
-        group
-        for group in published + twins + [pair for pair in near if _ids([pair]) <= released]
-        if len({item.split for item in group}) > 1
+        group for group in published + twins + grouped if len({item.split for item in group}) > 1
     ]
     failing = _ids(conflicting + straddling)
     repeated, near = ([g for g in kind if not _ids([g]) <= failing] for kind in (identical, near))
@@ -145,7 +144,7 @@ def _duplicates(context: AuditContext) -> Iterator[Finding]:
         (
             "warn",
             "are near-duplicates: one is a re-encoded, rescaled or mirrored part of another",
-            f"They count as one group. {remove}",
+            f"Look at them. {remove}",
             near,
         ),
     ]
@@ -206,7 +205,7 @@ def _alike(
 
 
 def find_copies(prepared: PreparedDataset, inspections: Mapping[str, Inspection]) -> list[Link]:
-    """Pairs of clips whose pictures are the same. From now on, each pair is in one group.
+    """Pairs of clips whose pictures are the same. If they move alike too, they become one group.
 
     Clips of one file are not compared, nor the halves of a declared pair, nor drawn scenes.
     """
@@ -225,16 +224,20 @@ def find_copies(prepared: PreparedDataset, inspections: Mapping[str, Inspection]
     def pairs_of(clip_id: str) -> set[str]:
         return {fold(q.pair) for q in prepared.annotations[clip_id].questions if q.pair}
 
-    copies = [(one, other) for one, other in found if not pairs_of(one) & pairs_of(other)]
-    is_new = copies != read_copies(workspace)
+    copies = {(a, b): moves for a, b, moves in found if not pairs_of(a) & pairs_of(b)}
+    # Still clips may be two moments of one fixed camera.
+    certain = [pair for pair, moves in copies.items() if moves]
+    is_new = certain != read_copies(workspace)
     if is_new or kept.get("key") != key:
-        files.write_json(workspace.copies, {"key": key, "found": found, "pairs": copies})
+        files.write_json(workspace.copies, {"key": key, "found": found, "pairs": certain})
     if is_new:
         prepared.planner.place()
-    return copies
+    return list(copies)
 
 
-def _search(folder: Path, entries: list[LedgerEntry], seen: list[Inspection]) -> list[Link]:
+def _search(
+    folder: Path, entries: list[LedgerEntry], seen: list[Inspection]
+) -> list[tuple[str, str, bool]]:
     def read(clip: int) -> Fingerprint:
         return read_looks(folder, seen[clip].key).fingerprint
 
@@ -251,7 +254,7 @@ def _search(folder: Path, entries: list[LedgerEntry], seen: list[Inspection]) ->
         for match in index.search(footage := read(clip), wanted, CANDIDATES_A_CLIP):
             if match.clip not in index.still or _is_same_still(read(match.clip), footage, match):
                 one, other = sorted((entry.clip_id, entries[match.clip].clip_id))
-                found.add((one, other))
+                found.add((one, other, match.clip not in index.still))
     return sorted(found)
 
 
