@@ -35,12 +35,13 @@ def queue(studio):
 
 
 def test_the_queue_lists_flags_notes_and_drafts_even_while_the_dataset_is_stale(asked):
-    sheet(asked, "ben", "One?,a,,dark", "Two?,,Ambiguous,which cup?", ",,broken,")
+    sheet(asked, "ben", "One?,a,,dark", "Two?,,Ambiguous,which cup?")
+    sheet(asked, "al", "Two?,,,all black", ",,broken,")
     sheet(asked, "cy", "Two?,b,unanswerable,")
     asked.video("take1.mp4")
     save(asked, row("New?", clips=[{"filename": "take1.mp4"}]))
     assert queue(asked) == [
-        ("flag", "", "ben (broken)"),
+        ("flag", "", "al (broken): all black"),
         ("flag", "Two?", "ben (ambiguous): which cup?", "cy (unanswerable)"),
         ("note", "One?", "ben: dark"),
         ("draft", "Draft?", "Drafted by some-model"),
@@ -80,7 +81,8 @@ def test_each_task_has_its_own_flag_and_note_even_one_called_flag(studio):
 
 def test_remarks_reach_agree_the_audit_and_the_report_but_no_release(asked):
     sheet(asked, "ben", "One?,a,,", "Two?,a,ambiguous,<b>zebra</b> crossing")
-    sheet(asked, "dee", "One?,,,okapi in view", ",,broken,", "Two?,,perhaps,")
+    sheet(asked, "dee", "One?,,,okapi in view", "Two?,,perhaps,")
+    sheet(asked, "eve", ",,broken,")
     alone = asked.run("agree", NAME, status=2)
     assert "ben (ambiguous): <b>zebra</b>" in alone.out and "takes two graders" in alone.err
     assert "dee has given no answers" in alone.err and "as a flag: 'perhaps'" in alone.err

@@ -2,6 +2,8 @@
 
 import pytest
 
+from clipset.grading.review import dismiss, review_items
+from clipset.grading.session import Grading
 from tests.grading.serving import at, read_csv, serving
 from tests.studio import NAME, TASKS
 
@@ -206,3 +208,80 @@ def test_the_gate_is_for_people_and_an_unfinished_one_is_named(three):
         "ben has not finished: 2 of 3" in outcome.err
         and "1 waiting for a second grade" in outcome.err
     )
+
+
+def test_a_flag_that_is_set_while_the_server_is_down_is_saved_later(three, page):
+    with serving(three, "--grader", "a") as url:
+        page.goto(url)
+        at(page, "Clip 1")
+    page.keyboard.type("!6")
+    page.keyboard.type("all black")
+    page.locator("#error", has_text="does not answer").wait_for()
+    with serving(three, "--grader", "a"):
+        page.locator("#error").wait_for(state="hidden")
+        page.keyboard.press("Enter")
+        page.keyboard.press("ArrowRight")
+        at(page, "Clip 2")
+    [item] = review_items(three.workspace)
+    assert item.reasons == ["a (broken): all black"]
+    dismiss(Grading.open(three.workspace), item)
+    with serving(three, "--grader", "a") as url:
+        page.goto(url)
+        page.locator("#notes", has_text="keeps this").wait_for()
+        assert page.inner_text("#count") == "0 of 3 graded"
+
+
+def test_a_box_on_a_phone_is_on_screen_and_outlives_a_scroll_and_backspace(studio, page):
+    studio.video("a.mp4")
+    boxes = [{"filename": "a.mp4", "question": f"Box {n}.", "at": 1, "answer": ""} for n in "ab"]
+    studio.ask(*boxes, answer_type="box").until("prepare")
+    page.set_viewport_size({"width": 375, "height": 600})
+    with serving(studio, "--grader", "a") as url:
+        page.goto(url)
+        at(page, "question 1")
+        for part in ("#question", ".overlay", "#send"):
+            box = page.locator(part).bounding_box()
+            assert box["y"] + box["height"] <= 600, part
+        frame = page.locator(".overlay").bounding_box()
+        x, y = frame["x"] + frame["width"] / 2, frame["y"] + frame["height"] / 2
+        touch = page.context.new_cdp_session(page)
+
+        def drag(across, down):
+            for kind, points in (
+                ("Start", [(x, y)]),
+                ("Move", [(x + across, y + down)]),
+                ("End", []),
+            ):
+                spots = [{"x": left, "y": top} for left, top in points]
+                touch.send(
+                    "Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": spots}
+                )
+
+        drag(40, 40)
+        drawn = page.input_value("#typed")
+        drag(20, -60)
+        page.keyboard.press("ArrowRight")
+        at(page, "question 2")
+        page.keyboard.press("Backspace")
+        at(page, "question 1")
+        page.keyboard.press("Backspace")
+        assert drawn and page.input_value("#typed") == drawn
+
+
+def test_any_question_can_loop_a_part_of_its_clip(three, page):
+    with serving(three, "--grader", "a") as url:
+        page.goto(url)
+        at(page, "Clip 1")
+        page.fill("#seek", "10")
+        page.keyboard.type("*....*")
+        times = page.evaluate(
+            """async () => {
+                const seen = [], video = document.querySelector("video");
+                while (seen.filter((time, n) => time < seen[n - 1]).length < 2) {
+                    await new Promise(requestAnimationFrame);
+                    seen.push(video.currentTime);
+                }
+                return seen;
+            }"""
+        )
+        assert 1 <= min(times) < max(times) < 2.5

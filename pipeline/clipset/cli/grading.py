@@ -1,6 +1,7 @@
 """The commands for grading, and for measuring agreement."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -159,11 +160,18 @@ def grade(
     suspects: Annotated[
         bool, typer.Option("--suspects", help="Only the labels that `vet` found suspect.")
     ] = False,
+    to: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write a folder to send to the grader.")
+    ] = None,
+    returned: Annotated[
+        Path | None, typer.Option("--from", metavar="FILE", help="Read the file that they return.")
+    ] = None,
     *,
     calling: ModelOptions,
 ) -> None:
     """Grade clips blind in your browser, or have a model label them."""
     from clipset.grading.page import assign, begin_round, create_app
+    from clipset.grading.sending import write_folder
     from clipset.grading.session import Grading
     from clipset.pages.server import serve
 
@@ -171,12 +179,14 @@ def grade(
         raise SettingsError(
             "--suspects needs --grader, and no --model, --adjudicate or --unlabelled."
         )
+    if (to or returned) and (model or adjudicate or (to and returned)):
+        raise SettingsError("Give one of --to, --from, --model and --adjudicate.")
     if new_round:
         workspace = workspace_of(name)
         print(
             f"The earlier grades are now in {workspace.project.relative(begin_round(workspace))}."
         )
-        if not (grader or model):
+        if not (grader or model or returned):
             return
 
     if model:
@@ -188,6 +198,9 @@ def grade(
 
         server = calling.server(model)
         _label_by_model(name, server, modality)
+        return
+    if returned:
+        _read_back(name, returned, grader, is_model=kind is GraderKind.model)
         return
     if not (grader or adjudicate):
         raise SettingsError("Name the grader with --grader NAME, or use --adjudicate.")
@@ -205,6 +218,11 @@ def grade(
         print("There are no disagreements." if adjudicate else "There is nothing to grade.")
         return
     project, clips = grading.workspace.project, count(len(assignment.of_clip), "clip")
+    if to:
+        write_folder(assignment, to)
+        print(f"{to} has {clips} to grade. Send it to {grader}, who opens index.html in a browser.")
+        print(f"Then: clipset grade {name} --from grades-{assignment.grades.name}.json")
+        return
     saved_in = f"Each answer is saved to {project.relative(assignment.grades.path)}. Ctrl-C stops."
     serve(
         create_app(assignment),
@@ -213,6 +231,16 @@ def grade(
         project.private / "ports.json",
         lambda address: print(f"{clips} to grade at {address}", saved_in, sep="\n", flush=True),
     )
+
+
+def _read_back(name: str, path: Path, grader: str | None, *, is_model: bool) -> None:
+    from clipset.grading.sending import read_back
+    from clipset.grading.session import Grading
+
+    read = read_back(Grading.open(workspace_of(name)), path, grader, is_model=is_model)
+    print(f"{read.grader}: {count(read.new, 'new answer')}, and {read.same:,} as before.")
+    if read.not_counted:
+        print("Not counted:", *read.not_counted, sep="\n  ")
 
 
 @commands.command()

@@ -99,7 +99,7 @@ def compare_graders(
         below_gate=[
             task for task, agreement in measured.items() if gated and not gate.admits(agreement)
         ],
-        unfinished=_unfinished(compared if graders else people),
+        unfinished=_unfinished(compared if graders else people, rulings),
         behind=0 if write else len(behind(settled)),
         unruled=len({question.clip_id for question in unruled}),
         only_clicked=len(grading.only_clicked(rulings)),
@@ -108,13 +108,13 @@ def compare_graders(
     )
 
 
-def _unfinished(graders: list[Grades]) -> dict[str, tuple[int, int]]:
+def _unfinished(graders: list[Grades], rulings: Grades) -> dict[str, tuple[int, int]]:
     """For each grader who has not finished: the number of their answers, and of all answers."""
     given = [grader.voted_on() for grader in graders]
     return {
         grader.name: (len(own), len(own) + owed)
         for grader, own in zip(graders, given, strict=True)
-        if (owed := sum(map(grader.owes, set().union(*given) - own)))
+        if (owed := grader.owed(set().union(*given) - own, rulings))
     }
 
 

@@ -5,7 +5,7 @@ Each row holds the answers, flags and notes that are about it.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
@@ -96,10 +96,18 @@ class Grades(Grade):
     def voted_on(self) -> set[str]:
         return set(filter(self.vote, self.answers))
 
-    def owes(self, question_id: str) -> bool:
-        """Whether the grader is expected to answer. A flag on the question or its clip will do."""
-        about = question_id, self._prepared.asked[question_id].question.clip_id
-        return self.flags.keys().isdisjoint(about) and not self.knows_answer(question_id)
+    def open_flags(self, rulings: "Grades") -> dict[str, str]:
+        """The flags that a reviewer has not dismissed."""
+        return {about: flag for about, flag in self.flags.items() if not rulings.dismisses(about)}
+
+    def owed(self, question_ids: Iterable[str], rulings: "Grades") -> int:
+        """How many of these the grader must answer. An open flag on one or its clip will do."""
+        flagged, asked = self.open_flags(rulings).keys(), self._prepared.asked
+        return sum(
+            flagged.isdisjoint((about, asked[about].question.clip_id))
+            and not self.knows_answer(about)
+            for about in question_ids
+        )
 
     def remark(self, about: str) -> Remark | None:
         flag, note = self.flags.get(about, ""), self.notes.get(about, "")
@@ -107,7 +115,14 @@ class Grades(Grade):
         return Remark(self.name, flag, note) if flag or note else None
 
     def remarks(self) -> dict[str, Remark]:
-        return {about: found for about in self.flags | self.notes if (found := self.remark(about))}
+        """If the grader has flagged a whole clip, a note on one of its questions is the reason."""
+        found = {about: said for about in self.flags | self.notes if (said := self.remark(about))}
+        for about in (about for about in self.notes if about not in self.flags):
+            asked = self._prepared.asked.get(about)
+            if asked and (whole := found.get(asked.question.clip_id)) and whole.flag:
+                note = f"{whole.note} {found.pop(about).note}".strip()
+                found[asked.question.clip_id] = whole._replace(note=note)
+        return found
 
     def dismisses(self, about: str) -> bool:
         """Whether a reviewer has dismissed the remarks on a question or clip, as they now stand."""

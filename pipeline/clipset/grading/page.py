@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import flask
 from flask.typing import ResponseReturnValue
@@ -28,9 +28,6 @@ from clipset.media.timeline import player_times
 from clipset.pages.server import guarded_app
 from clipset.project import Workspace
 from clipset.records import OWN_TASK, LedgerEntry, Question, names
-
-if TYPE_CHECKING:
-    pass
 
 LONGEST_NOTE = 5000
 WHOLE_CLIP = ""
@@ -78,6 +75,9 @@ class Assignment:
     def described(self) -> dict[str, Any]:
         """The questions, the clips, and the grades so far, as the page takes them."""
         said = {name: getattr(self.grades, name) for name in ("answers", "notes", "flags")}
+        # Once the owner has kept what was flagged, it needs an answer after all.
+        said["flags"] = self.grades.open_flags(self.grading.adjudicator())
+        said["kept"] = dict.fromkeys(self.grades.flags.keys() - said["flags"].keys(), True)
         clips = [
             _media(self.shown[clip_id])
             | {"tasks": question_ids}

@@ -71,6 +71,10 @@ class Ids:
         """
         return "s" + self._sign("scene", digest).hex()[:24]
 
+    def grader_token(self, dataset: str, grader: str) -> str:
+        """Ties a returned file to its grader, so that nobody can send grades as another."""
+        return self._sign("grader", dataset, fold(grader)).hex()[:24]
+
     def verdict_secret(self) -> str:
         """What a judge's verdicts are named with, so that they tell no answer without the key."""
         return self._sign("verdicts").hex()

@@ -136,11 +136,14 @@ function drawing({ given, overlay }, { hint, isRegion }) {
     if (label !== typed.value) typed.value = label;
     overlay.replaceChildren();
     drawShapes(overlay, shapesIn(label), "drawn");
+    overlay.classList.toggle("done", Boolean(label));
   }
+  control.parts.push(keyButton("", "Clear", { id: "clear", onclick: () => show("") }));
   const boxBetween = ([x, y], [u, v]) => [Math.min(x, u), Math.min(y, v), Math.max(x, u), Math.max(y, v)];
 
   overlay.onpointerdown = (down) => {
-    if (down.button !== 0) return;
+    // Once there is an answer, a finger on the frame scrolls the page.
+    if (down.button !== 0 || (down.pointerType === "touch" && typed.value)) return;
     const [before, start] = [typed.value, placeOf(down, overlay)];
     const kept = isRegion && down.shiftKey ? shapesIn(before).filter((shape) => shape.length > 1) : [];
     typed.blur();

@@ -1,13 +1,14 @@
 // Flagging the question on screen, or its whole clip.
 import { keyButton } from "./controls.js";
 import { byId } from "./dom.js";
-import { session } from "./saving.js";
+import { flagsOf } from "./saving.js";
+import { session } from "./server.js";
 
 export const WHOLE_CLIP = "";
-export const isFlagged = ({ clip, task }) => Boolean(clip.flags[task] || clip.flags[WHOLE_CLIP]);
+export const isFlagged = ({ clip, task }) => Boolean(flagsOf(clip)[task] || flagsOf(clip)[WHOLE_CLIP]);
 
 export function showFlags(step) {
-  const { [step?.task]: question, [WHOLE_CLIP]: clip } = step?.clip.flags ?? {};
+  const { [step?.task]: question, [WHOLE_CLIP]: clip } = step ? flagsOf(step.clip) : {};
   const said = [question && `Question ${question}`, clip && `Clip ${clip}`].filter(Boolean);
   Object.assign(byId("flag"), { disabled: !step, ariaPressed: String(said.length > 0) });
   byId("flag").lastChild.textContent = ` ${said.join(", ") || "Flag"}`;
@@ -19,10 +20,10 @@ export function askForFlag({ clip, task }, choose) {
   const buttons = [];
   for (const [id, about] of [["question-flags", task], ["clip-flags", WHOLE_CLIP]]) {
     const own = session.flags.map((flag, n) => keyButton(String(buttons.length + n + 1), flag, {
-      ariaPressed: String(clip.flags[about] === flag),
+      ariaPressed: String(flagsOf(clip)[about] === flag),
       onclick() {
         dialog.close();
-        choose({ [about]: clip.flags[about] === flag ? "" : flag });
+        choose({ [about]: flagsOf(clip)[about] === flag ? "" : flag });
       },
     }));
     byId(id).replaceChildren(...own);

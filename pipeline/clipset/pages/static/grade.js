@@ -3,7 +3,8 @@ import { byId, element } from "./dom.js";
 import { WHOLE_CLIP, askForFlag, isFlagged, showFlags } from "./flagging.js";
 import { keyName, pressKey, takesTyping } from "./keys.js";
 import * as player from "./player.js";
-import { noteOf, save, session, showError } from "./saving.js";
+import { draft, flagsOf, noteOf, save, showError } from "./saving.js";
+import { FINISHED, MISSING, session } from "./server.js";
 import { keepOnly, preload, viewsOf } from "./views.js";
 
 const UNCLEAR = "unclear";
@@ -38,7 +39,7 @@ async function show(position, settles = false) {
   const next = steps.find((later, n) => n > at && isOpen(later) && (later.clip !== step.clip || clipsOf(later).length > 1));
   keepOnly(clipsOf(step), clipsOf(next));
   preload(clipsOf(next));
-  if (step && !views) showError("This clip's media is missing, so it cannot be graded. Skip it, or run clipset build.");
+  if (step && !views) showError(MISSING);
 
   const graded = clips.filter(isDone).length;
   Object.assign(byId("progress"), { max: clips.length, value: graded });
@@ -46,7 +47,7 @@ async function show(position, settles = false) {
   byId("back").disabled = at === 0;
   byId("skip").disabled = byId("enlarge").disabled = byId("noting").hidden = !step;
   const part = step?.clip.tasks.length > 1 ? `, question ${step.clip.tasks.indexOf(step.task) + 1} of ${step.clip.tasks.length}` : "";
-  const closing = graded === clips.length ? "All graded and saved. You can close this tab." : "Some clips were skipped. Open Clips to return to them.";
+  const closing = graded === clips.length ? FINISHED : "Some clips were skipped. Open Clips to return to them.";
   byId("step").textContent = step ? `${NOUN} ${step.number + 1}${part}` : "";
   byId("question").textContent = task?.question ?? closing;
   byId("rules").textContent = task?.rules ?? "";
@@ -65,18 +66,20 @@ function showNote() {
 // An adjudicator reads the graders' remarks. A grader's sheet may hold a note on the whole clip.
 function remarksOn(step, remarks) {
   const onClip = [...(remarks[WHOLE_CLIP] ?? []), step?.clip.notes[WHOLE_CLIP]].filter(Boolean);
-  return [...(remarks[step?.task] ?? []), ...onClip.map((text) => `The whole clip: ${text}`)];
+  const isKept = step && isOpen(step) && (step.clip.kept[step.task] || step.clip.kept[WHOLE_CLIP]);
+  return [...(isKept ? ["The owner has read your flag, and keeps this. Answer it, or choose unclear."] : []), ...(remarks[step?.task] ?? []), ...onClip.map((text) => `The whole clip: ${text}`)];
 }
 
 async function flag(flags) {
   const step = steps[at];
   if (Object.values(flags).some(Boolean)) byId("note").focus();
-  await save(step.clip, {}, flags);
+  draft(step.clip, "flags", flags);
+  await save(step.clip, {});
   showFlags(steps[at]);
 }
 
 function showAnswers(step, task, overlay) {
-  const given = step?.clip.answers[step.task] ?? "";
+  const given = step?.unsent || (step?.clip.answers[step.task] ?? "");
   // The second half of a double click has the `detail` 2. Hammering a key only prolongs the wait.
   const choose = (label, event) => (isSettling() ? settle() : event.detail < 2 && answer(label));
   const isUnclear = given === UNCLEAR;
@@ -114,6 +117,8 @@ async function leave(answers, destination, settles) {
   busy = true;
   byId("note").blur();
   showError("");
+  // What is drawn or typed, and not sent, is there again when the grader comes back.
+  if (steps[at]) steps[at].unsent = Object.keys(answers).length ? "" : control?.value?.();
   if (!steps[at] || (await save(steps[at].clip, answers))) await show(destination(), settles);
   busy = false;
 }
@@ -133,7 +138,7 @@ function fillList() {
   const entries = clips.map((clip, number) => {
     const state = isDone(clip) ? "done" : skipped.has(clip.id) ? "skipped" : "to do";
     const isNoted = [WHOLE_CLIP, ...clip.tasks].some((task) => noteOf(clip, task));
-    const words = [state, Object.values(clip.flags).some(Boolean) && "flagged", isNoted && "noted"].filter(Boolean);
+    const words = [state, Object.values(flagsOf(clip)).some(Boolean) && "flagged", isNoted && "noted"].filter(Boolean);
     if (byId("only").value && !words.includes(byId("only").value)) return null;
     const onclick = () => {
       byId("list").close();
@@ -149,6 +154,8 @@ addEventListener("keydown", (event) => {
   if (document.querySelector("dialog[open]")) return;
   if (!takesTyping(target)) {
     pressedOutside = key;
+    // Beside a drawing or a mark, Backspace is meant to delete, and not to leave.
+    if (key === "backspace" && control?.value?.()) return event.preventDefault();
     return pressKey(key, event);
   }
   // A key that brought the cursor here, and is held or tapped twice, types nothing.
@@ -162,7 +169,7 @@ addEventListener("pagehide", () => steps[at] && save(steps[at].clip, {}));
 
 byId("note").oninput = () => {
   const { clip, task } = steps[at];
-  clip.drafts = { ...clip.drafts, [task]: byId("note").value };
+  draft(clip, "notes", { [task]: byId("note").value });
   clearTimeout(noteTimer);
   noteTimer = setTimeout(() => save(clip, {}), NOTE_PAUSE_MS);
 };

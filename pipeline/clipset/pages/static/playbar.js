@@ -10,6 +10,8 @@ export function createPlaybar(bar, views, chosen) {
   let speed = 1;
   let loops = true;
   let span = null;
+  // A part of the clip that the viewer has marked to see again: [], [start] or [start, end].
+  let part = [];
 
   const videos = () => views().map((view) => view.video).filter(Boolean);
   // A play() that is cut short by the next clip is no fault.
@@ -32,6 +34,8 @@ export function createPlaybar(bar, views, chosen) {
     for (const video of videos()) Object.assign(video, { loop: loops, playbackRate: speed });
     loop.ariaPressed = String(loops);
     loop.lastChild.textContent = span ? "Loop span" : "Loop";
+    marker.lastChild.textContent = ["From here", "To here", "Whole clip"][part.length];
+    marker.ariaPressed = String(part.length > 0);
     faster.lastChild.textContent = `${speed}×`;
     if (!view?.video) return;
     const [frames, frame] = [view.times.frames, frameOf(view)];
@@ -41,12 +45,22 @@ export function createPlaybar(bar, views, chosen) {
     playing.lastChild.textContent = view.video.paused ? "Play" : "Pause";
   }
 
-  // A span's seconds are the first clip's.
+  function markPart() {
+    if (!chosen()?.video) return;
+    const [frames, frame] = [chosen().times.frames, frameOf(chosen())];
+    if (part.length === 1) {
+      [part, loops] = [[Math.min(part[0], frames[frame]), Math.max(part[0], frames[frame + 1])], true];
+      play();
+    } else part = part.length ? [] : [frames[frame]];
+    update();
+  }
+
+  // A span's seconds are the first clip's, and a part's are those of the clip that is stepped.
   function keepInSpan() {
-    const first = views()[0]?.video;
-    if (!loops || !span || !first || first.paused || first.seeking || span[0] >= first.duration - SCREEN_REFRESH) return;
-    if (first.currentTime >= span[0] && first.currentTime < span[1] - SCREEN_REFRESH * speed) return;
-    for (const video of videos()) video.currentTime = span[0] + INTO_FRAME;
+    const [[start, end], lead] = part.length === 2 ? [part, chosen()?.video] : [span ?? [], views()[0]?.video];
+    if (!loops || !end || !lead || lead.paused || lead.seeking || start >= lead.duration - SCREEN_REFRESH) return;
+    if (lead.currentTime >= start && lead.currentTime < end - SCREEN_REFRESH * speed) return;
+    for (const video of videos()) video.currentTime = start + INTO_FRAME;
   }
 
   function follow() {
@@ -66,9 +80,10 @@ export function createPlaybar(bar, views, chosen) {
   const later = button("later", ".", "+1", "A frame on", () => chosen()?.video && seek(frameOf(chosen()) + 1));
   const faster = button("speed", "-", "1×", "Speed", () => ((speed = SPEEDS[(SPEEDS.indexOf(speed) + 1) % SPEEDS.length]), update()));
   const loop = button("loop", "=", "Loop", null, () => ((loops = !loops), update()));
+  const marker = button("part", "*", "From here", "Loop a part of the clip", markPart);
   const time = element("output", { id: "time" });
   earlier.dataset.repeats = later.dataset.repeats = "";
-  bar.append(slider, playing, earlier, later, faster, loop, time);
+  bar.append(slider, playing, earlier, later, faster, loop, marker, time);
   follow();
 
   return {
@@ -76,6 +91,7 @@ export function createPlaybar(bar, views, chosen) {
     seekSecond: (second) => seek(frameAt(chosen(), second + INTO_FRAME / 2)),
     // Plays the views from their beginning.
     start() {
+      part = [];
       for (const video of videos()) Object.assign(video, { currentTime: 0, onplay: update, onpause: update, onseeked: update });
       update();
       play();

@@ -1,71 +1,72 @@
-// Talking to the server. Saves go one at a time, and outlast a restart of the same assignment.
+// Saving a grader's work. Saves go one at a time. A flag or a note waits in the browser until it is saved.
 import { byId } from "./dom.js";
+import { session, store, untilServing } from "./server.js";
 
 const STOPPED = "The server does not answer. Start it again, and carry on here.";
-const RETRY_MS = 1000;
-const readSession = async () => (await fetch("/api/session")).json();
-export const session = await readSession();
+const STORED = `clipset unsaved ${session.title}`;
 let lastSave = Promise.resolve();
+let waiting = null;
+// By clip: {notes, flags} as they were typed. `clip.notes` and `clip.flags` hold what is saved.
+const drafts = {};
 
 export function showError(text) {
   Object.assign(byId("error"), { hidden: !text, textContent: text });
 }
 
-// Returns once the server answers. Until then the page says that it has stopped.
-export async function untilServing() {
-  while (!(await fetch("/", { method: "HEAD", cache: "no-store" }).catch(() => null))) {
-    showError(STOPPED);
-    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-  }
-  showError("");
+export const noteOf = (clip, task) => drafts[clip.id]?.notes[task] ?? clip.notes[task] ?? "";
+export const flagsOf = (clip) => ({ ...clip.flags, ...drafts[clip.id]?.flags });
+
+// `kind` is "notes" or "flags".
+export function draft(clip, kind, texts) {
+  Object.assign((drafts[clip.id] ??= { notes: {}, flags: {} })[kind], texts);
 }
 
-// What is typed in a question's note, saved or not. `clip.notes` holds what the server has.
-export const noteOf = (clip, task) => clip.drafts?.[task] ?? clip.notes[task] ?? "";
+const unsaved = (clip, kind) => Object.fromEntries(Object.entries(drafts[clip.id]?.[kind] ?? {}).filter(([task, text]) => text !== (clip[kind][task] ?? "")));
+const unsavedClips = () => session.clips.filter((clip) => drafts[clip.id] && Object.keys({ ...unsaved(clip, "notes"), ...unsaved(clip, "flags") }).length);
 
-// True once the server has it on disk.
-export function save(clip, answers, flags = {}) {
-  return (lastSave = lastSave.then(() => send(clip, answers, flags)));
+// Returns once the server answers, and saves what has waited for it.
+export function whenServing() {
+  return (waiting ??= untilServing(() => byId("error").textContent.includes(STOPPED) || showError(STOPPED)).then(() => {
+    waiting = null;
+    if (!byId("error").textContent.startsWith("Not saved")) showError("");
+    for (const clip of unsavedClips()) save(clip, {});
+  }));
 }
 
-async function post(body) {
-  return fetch("/api/grades", {
-    method: "POST",
-    keepalive: true,
-    headers: { "Content-Type": "application/json", "X-Page-Token": session.token },
-    body: JSON.stringify(body),
-  });
+// True once it is saved.
+export function save(clip, answers) {
+  return (lastSave = lastSave.then(() => send(clip, answers)));
 }
 
 // Only what this tab has changed is sent, so it cannot undo what another tab has saved.
-async function send(clip, answers, flags) {
-  const changed = Object.entries(clip.drafts ?? {}).filter(([task, text]) => text !== (clip.notes[task] ?? ""));
-  const notes = Object.fromEntries(changed);
+async function send(clip, answers) {
+  const [notes, flags] = [unsaved(clip, "notes"), unsaved(clip, "flags")];
   if (!Object.keys({ ...answers, ...flags, ...notes }).length) return true;
-  const seen = Object.fromEntries(changed.map(([task]) => [task, clip.notes[task] ?? ""]));
-  const body = { clip_id: clip.id, answers, flags, notes, notes_seen: seen };
-  let reply;
-  try {
-    let response = await post(body);
-    if (response.status === 403) {
-      const { token, title, tasks } = await readSession();
-      if (title === session.title && clip.tasks.every((task) => JSON.stringify(tasks[task]) === JSON.stringify(session.tasks[task]))) {
-        session.token = token;
-        response = await post(body);
-      }
-    }
-    reply = await response.json();
-  } catch {
-    reply = { error: STOPPED };
-  }
+  const seen = Object.fromEntries(Object.keys(notes).map((task) => [task, clip.notes[task] ?? ""]));
+  const reply = await store(clip, { clip_id: clip.id, answers, flags, notes, notes_seen: seen }).catch(() => ({ error: STOPPED }));
   showError(reply.error ? `Not saved. ${reply.error}` : "");
+  if (reply.error === STOPPED) {
+    const kept = unsavedClips().map((each) => [each.id, unsaved(each, "notes"), unsaved(each, "flags")]);
+    localStorage.setItem(STORED, JSON.stringify(kept));
+    whenServing();
+  }
   if (reply.error) return false;
   Object.assign(clip.answers, answers);
   Object.assign(clip.flags, flags);
   Object.assign(clip.notes, notes);
   for (const [task, unseen] of Object.entries(reply.unseen_notes ?? {})) {
-    for (const texts of [clip.notes, clip.drafts]) texts[task] = `${unseen} ${texts[task]}`;
+    for (const texts of [clip.notes, drafts[clip.id].notes]) texts[task] = `${unseen} ${texts[task]}`;
     dispatchEvent(new Event("notesmerged"));
   }
+  if (!session.details && !unsavedClips().length) localStorage.removeItem(STORED);
   return true;
+}
+
+// What a tab could not save before it was closed.
+for (const [id, notes, flags] of (!session.details && JSON.parse(localStorage.getItem(STORED))) || []) {
+  const clip = session.clips.find((each) => each.id === id);
+  if (!clip) continue;
+  draft(clip, "notes", notes);
+  draft(clip, "flags", flags);
+  save(clip, {});
 }

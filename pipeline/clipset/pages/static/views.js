@@ -1,13 +1,13 @@
 // The grading page's clips, loaded ahead of their turn.
 import { loadMedia } from "./clips.js";
-import { untilServing } from "./saving.js";
+import { whenServing } from "./saving.js";
+import { detailsOf, mediaAddress } from "./server.js";
 
 const views = new Map();
 
 async function load({ id, video, stills }) {
-  const address = (name) => `/media/${id}/${name}`;
-  const details = fetch(`/api/clips/${id}`).then((reply) => reply.json());
-  return Object.assign(...(await Promise.all([details, loadMedia(video && address(video), stills.map(address))])));
+  const address = (name) => mediaAddress(id, name);
+  return Object.assign(...(await Promise.all([detailsOf(id), loadMedia(video && address(video), stills.map(address))])));
 }
 
 // A question may show one clip twice, and an element can be in only one place.
@@ -24,7 +24,7 @@ export function preload(clips) {
 
 // Null only if media is missing. A stopped server is waited for.
 export async function viewsOf(clips) {
-  return (await preload(clips)) ?? untilServing().then(() => preload(clips));
+  return (await preload(clips)) ?? whenServing().then(() => preload(clips));
 }
 
 export function keepOnly(...lists) {
