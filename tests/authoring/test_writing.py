@@ -17,6 +17,7 @@ from clipset.grading.grades import Grade
 from clipset.grading.session import Grading
 from clipset.questions.written import Shown, Written, WrittenFile
 from tests.authoring.page import CHOICE, Page
+from tests.questions.rows import row, save
 from tests.studio import NAME, OWN
 from tests.videos import number_of, numbered, numbers_in, write_lerobot, write_video
 
@@ -141,11 +142,11 @@ def test_the_preview_names_its_pictures_and_an_event_between_them(studio):
     [
         ({"question": ""}, "question is empty"),
         ({"question": "a\0b"}, "control character"),
-        ({"answer": "hat"}, "none of its 3 options"),
+        ({"answer": "hat"}, "none of the options"),
         ({"answer": "pen"}, "with another answer"),
         ({"question": "Third?", "pair": "p"}, "Keep two"),
         ({"tags": {"answer": "x"}}, "a tag cannot be called"),
-        ({"answer_type": "span", "answer": "[1, 9]"}, "not inside its clip"),
+        ({"answer_type": "span", "answer": "[1, 9]"}, "within the clip"),
         ({"answer_type": "box", "answer": "[0, 0, 1, 1]", "at": 27}, "one frame"),
     ],
 )
@@ -339,3 +340,86 @@ def test_an_answer_stays_with_the_footage_that_it_was_given_on(studio):
     page.post("save", question=page.open(handle) | {"answer": "cup"}, handle=handle)
     studio.until()
     assert [line["answer"] for line in studio.questions()] == ["cup"]
+
+
+def test_a_save_that_is_sent_twice_is_saved_once(writer):
+    studio, page = writer
+    for twin in ({}, {"twin": {"edit": "mirror", "answer": "pen"}}):
+        change = {"question": page.form(question=f"Which of {len(twin)}?")} | twin
+        assert page.post("save", **change)["rows"] == page.post("save", **change)["rows"]
+    handle = page.add()
+    edit = {"handle": handle, "question": page.open(handle) | {"answer": "key"}}
+    assert page.post("save", **edit)["handle"] == page.post("save", **edit)["handle"]
+    assert len(WrittenFile(studio.workspace.written).rows()) == 4
+
+
+def test_twins_are_edited_and_deleted_together(writer):
+    _, page = writer
+    twin = {"edit": "reverse", "answer": "pen"}
+    handle = page.post("save", question=page.form(), twin=twin, keep_order=True)["handle"]
+    changes = {"question": "Which?", "options": ["cup", "quill", "key", "hat"]}
+    changes |= {"clips": [page.clip(end=20)], "tags": {"skill": "order"}}
+    reply = page.post("save", handle=handle, question=page.open(handle) | changes)
+    own, other = (page.open(row["handle"]) for row in reply["rows"])
+    assert own["options"] == changes["options"] and other["answer"] == "quill"
+    assert other | {"answer": "cup", "clips": own["clips"]} == own
+    assert other["clips"] == [page.clip(end=20, edit="reverse")]
+    assert not page.post("delete", handle=reply["handle"])["rows"]
+    assert len(page.post("undo")["rows"]) == 2
+
+
+def test_a_twins_span_stays_on_its_event_and_is_listed_in_the_clips_seconds(writer):
+    _, page = writer
+    form = page.form(answer_type="span", answer="[0.5, 1]")
+    twin = {"edit": "mirror", "answer": "[0.6, 1]"}
+    handle = page.post("save", question=form, twin=twin)["handle"]
+    moved = page.open(handle) | {"clips": [page.clip(start=0)], "answer": "[1, 1.5]"}
+    rows = page.post("save", handle=handle, question=moved)["rows"]
+    assert [row["answer"] for row in rows] == ["[[1.0, 1.5]]", "[[1.1, 1.5]]"]
+
+
+@pytest.mark.parametrize(
+    ("wording", "options", "author"),
+    [("What is lifted up?", "cup pen key", "m"), ("Which hand moves?", "left right", "ana")],
+)
+def test_a_rejected_draft_comes_back_and_a_rewritten_one_is_its_editors(
+    writer, wording, options, author
+):
+    studio, page = writer
+    save(
+        studio,
+        row(
+            "What is picked up?",
+            options=["cup", "pen", "key"],
+            answer="cup",
+            made_how="drafted",
+            made_by="m",
+        ),
+    )
+    [draft] = page.get("/api/state").json["review"]
+    [rejected] = page.post("review", key=draft["key"], verdict="reject")["rejected"]
+    changes = {"question": wording, "options": options.split(), "answer": options.split()[0]}
+    edited = page.open(rejected["handle"]) | changes
+    reply = page.post("save", handle=rejected["handle"], question=edited)
+    assert [row["made_by"] for row in reply["rows"]] == [author] and not reply["rejected"]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"answer_type": "moment", "answer": "1"},
+        {"answer_type": "choice", "options": ["a"], "answer": "a"},
+        {"answer_type": "span", "answer": "[1, 9]"},
+        {"answer": "hat"},
+    ],
+)
+def test_a_refusal_speaks_of_the_form(writer, fields):
+    _, page = writer
+    error = page.post("save", 400, question=page.form(**fields))["error"]
+    assert not any(word in error for word in ("params.yaml", "column", "of the video"))
+
+
+@pytest.fixture
+def writer(studio):
+    studio.video("take0.mp4")
+    return studio.set(tasks={}), Page(studio)

@@ -220,3 +220,100 @@ def test_a_copy_on_another_clip_has_no_right_answers(two, page):
         press(page, "Escape", "c")
         shows(page, "#status", "This is a copy")
         assert page.input_value("#alternatives") == ""
+
+
+def hold_saves(page):
+    held = []
+    page.route("**/api/save", lambda route: held.append(route))
+    return held
+
+
+def test_keys_typed_during_a_save_are_the_next_questions(two, page):
+    with writing(two, page):
+        held = hold_saves(page)
+        word(page, "y", "Is it open?")
+        page.keyboard.type("1\nqIs it out of its box, dude?\n2\n")
+        assert page.inner_text("#status") == "Saving…" and not rows(two)
+        held[0].continue_()
+        page.unroute("**/api/save")
+        shows(page, "#status", "Saved: Is it out")
+    first, second = rows(two)
+    assert (first.answer, second.question, second.answer) == (
+        "yes",
+        "Is it out of its box, dude?",
+        "no",
+    )
+    assert first.clips == second.clips
+
+
+def test_a_refused_question_waits_behind_the_next_and_outlives_a_reload(two, page):
+    with writing(two, page):
+        held = hold_saves(page)
+        word(page, "te", "What is it?")
+        page.keyboard.type("unclear\nqAnd now")
+        page.wait_for_timeout(50)
+        held[0].continue_()
+        shows(page, "#error", "would not be released")
+        assert page.input_value("#wording") == "And now"
+        page.reload()
+        page.once("dialog", lambda dialog: dialog.accept())
+        page.click("#unsent")
+        page.wait_for_function("wording.value === 'What is it?'")
+    assert not rows(two)
+
+
+def test_a_stray_undo_is_brought_back_after_other_work_and_tags_do_not_leak(two, page):
+    with writing(two, page):
+        word(page, "y", "One?")
+        page.keyboard.type("1gskill: a")
+        press(page, "Escape")
+        save(page)
+        press(page, "u")
+        shows(page, "#status", "Taken back")
+        page.fill("#tags", "")
+        press(page, "Escape")
+        word(page, "y", "Two?")
+        press(page, "1")
+        save(page)
+        press(page, "b")
+        shows(page, "#status", "Brought back")
+        page.click("#rows button:has-text('One?')")
+        shows(page, "#heading", "Saved question")
+        press(page, "n")
+        shows(page, "#heading", "New question")
+        assert page.input_value("#tags") == ""
+    assert sorted(row.question for row in rows(two)) == ["One?", "Two?"]
+
+
+def test_the_arrows_ask_before_they_discard_an_answer(two, page):
+    asked = []
+    page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
+    with writing(two.source(window={"seconds": 1}), page):
+        word(page, "y", "One?")
+        press(page, "1", "ArrowRight")
+        assert len(asked) == 1 and "1 of 2" in page.inner_text("#place")
+        save(page)
+    assert rows(two)[0].answer == "yes"
+
+
+def test_an_edit_warns_of_its_grades_and_a_tall_frame_gets_the_room(studio, page):
+    studio.video("tall.mp4", size=(108, 192))
+    studio.set(tasks={}).write(
+        "labels/set/written.csv", f"{HEADER}\ntall.mp4,0,2,Open?,yes_no,yes,written,ana\n"
+    )
+    studio.write(
+        "labels/set/grades/bo.csv", "filename,start,end,question,answer\ntall.mp4,0,2,Open?,no\n"
+    )
+    studio.until("prepare")
+    page.set_viewport_size({"width": 1366, "height": 650})
+    with writing(studio, page):
+        press(page, "j")
+        shows(page, "#heading", "Saved question")
+        page.fill("#wording", "Is it open?")
+        for control in ("#graded", "#mends"):
+            assert page.locator(control).bounding_box()["y"] < 560
+        page.check("#mends")
+        assert page.is_hidden("#graded")
+        page.select_option("#type", "box")
+        page.locator(".frame img").wait_for()
+        assert page.locator(".frame img").bounding_box()["height"] * 108 / 192 > 290

@@ -163,6 +163,13 @@ class Units:
                 start, end = self._seconds(first)
                 return in_videos_time(posed, start, end, is_reversed=first.edit == "reverse")
         except ValueError as error:
+            if kind.needs_time:
+                what = "one time" if kind.needs_tolerance else "a start and a later end"
+                start, end = self._seconds(first)
+                raise SheetError(
+                    f"This answer cannot be used: give {what} within the clip, from 0 to "
+                    f"{end - start:.2f} s."
+                ) from None
             raise SheetError(f"This answer cannot be used: {error}") from None
         return form.answer
 

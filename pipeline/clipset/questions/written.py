@@ -121,9 +121,17 @@ class WrittenFile:
         # Only such a name could be taken for a list of names.
         self._is_video = Finder(v for v in videos if as_items(v.name) != [v.name]).has
 
-    def rows(self) -> dict[str, Written]:
-        numbered = self.numbered().items()
-        return {handle: Written.of(cells, self._is_video) for handle, (_, cells) in numbered}
+    def rows(self, column: str = "", text: str = "") -> dict[str, Written]:
+        """Every row, or those that have `text` in `column`."""
+        return {
+            handle: Written.of(cells, self._is_video)
+            for handle, (_, cells) in self.numbered().items()
+            if not column or cells.get(column) == text
+        }
+
+    def row(self, handle: str) -> Written:
+        self.number_of(handle)
+        return Written.of(self.numbered()[handle][1], self._is_video)
 
     def number_of(self, handle: str) -> int:
         try:

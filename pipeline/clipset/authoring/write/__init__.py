@@ -10,6 +10,7 @@ from clipset.building.planner import Planner
 from clipset.building.prepared import PreparedDataset
 from clipset.errors import SettingsError, SheetError
 from clipset.grading import review
+from clipset.grading.grades import grade_files
 from clipset.grading.review import ReviewItem
 from clipset.grading.session import GRADER_NAME, Grading
 from clipset.project import Workspace
@@ -53,8 +54,11 @@ class Reviewing:
             self._editor.decide(item.handle, "rejected")
         else:
             key = review.drop(self._grading(), item, self._reviewer)
-            history = self._editor.history
-            history.note("Dropped what was flagged", lambda: review.undrop(self._workspace, key))
+            step = (
+                lambda: review.undrop(self._workspace, key),
+                lambda: review.drop(self._grading(), item, self._reviewer),
+            )
+            self._editor.history.note("Dropped what was flagged", step)
 
     def save(self, change: FormEdit) -> tuple[str, list[str]]:
         """Save a question. Editing one that is flagged also settles the flag."""
@@ -65,8 +69,23 @@ class Reviewing:
         return handle, warnings
 
     def _dismiss(self, item: ReviewItem, description: str | None) -> None:
-        review.dismiss(self._grading(), item, self._reviewer)
-        self._editor.history.note(description, lambda: review.reopen(self._grading(), item))
+        def dismiss() -> None:
+            review.dismiss(self._grading(), item, self._reviewer)
+
+        dismiss()
+        self._editor.history.note(
+            description, (lambda: review.reopen(self._grading(), item), dismiss)
+        )
+
+    def grades_of(self, handle: str) -> int:
+        """How many graders have answered a saved question."""
+        if not (grade_files(self._workspace.grades) and self._workspace.ledger.exists()):
+            return 0
+        grading, number = self._grading(), self._editor.history.read().number_of(handle)
+        sheet = grading.prepared.planner.written
+        asked = [sheet.asked.get(row.position) for row in sheet.taken() if row.number == number]
+        ids = [each.question.question_id for each in asked if each]
+        return sum(about in grader.answers for grader in grading.sheets() for about in ids)
 
     def _grading(self) -> Grading:
         return Grading(PreparedDataset.even_if_stale(self._workspace, self._listed))

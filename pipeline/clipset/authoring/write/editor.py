@@ -1,7 +1,11 @@
 """One author's changes to written.csv. Each is on disk at once, and can be taken back."""
 
+import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from difflib import SequenceMatcher
+from functools import partial
 from textwrap import shorten
 
 from pydantic import BaseModel
@@ -14,21 +18,50 @@ from clipset.building.footage import StreamCache
 from clipset.building.freshness import expire_report
 from clipset.errors import SheetError
 from clipset.project import Workspace
+from clipset.questions.cells import NUMBER, as_items
+from clipset.questions.resolve import no_answer_in
 from clipset.questions.table import column_name
 from clipset.questions.written import Written, WrittenFile
 from clipset.records import Edit, Video
 from clipset.records.names import TAG_PREFIX
 from clipset.records.question import ReviewStatus
+from clipset.records.settings import Dataset
+
+Step = tuple[Callable[[], object], Callable[[], object]]
+"""How to take a part of a change back, and how to make it again."""
+Rows = dict[str, tuple[int, dict[str, str]]]
+PROVENANCE = {
+    "first_asked", "label_origin", "made_how", "made_by", "review_status", "reviewed_by",
+    "rewrite_of", "derived_from",
+}  # fmt: skip
+SHARED_BY_TWINS = {
+    "question",
+    "answer_type",
+    "options",
+    "tolerance",
+    "group",
+    "split",
+    "tags",
+    "at",
+}
+LEAST_LIKENESS = 0.4
+"""A draft of which a smaller share of the words is left has become its editor's own question."""
 
 
 class UndoStack:
     def __init__(self, workspace: Workspace, videos: list[Video]) -> None:
         self._workspace, self._videos = workspace, videos
-        self._done: list[tuple[str, list[Callable[[], None]]]] = []
+        self._done: list[tuple[str, list[Step]]] = []
+        self._undone: list[tuple[str, list[Step]]] = []
+        """New changes do not clear it, as a stray undo may be noticed only later."""
 
     @property
     def latest(self) -> str | None:
         return self._done[-1][0] if self._done else None
+
+    @property
+    def latest_undone(self) -> str | None:
+        return self._undone[-1][0] if self._undone else None
 
     def read(self) -> WrittenFile:
         return WrittenFile(self._workspace.written, self._workspace.dataset.encoding, self._videos)
@@ -44,25 +77,36 @@ class UndoStack:
             yield file
             after = file.numbered()
 
-        def take_back() -> None:
-            with self._locked() as file:
-                file.table.remove([file.number_of(handle) for handle in after.keys() - before])
-                for number, cells in (row for handle, row in before.items() if handle not in after):
-                    file.restore(number, cells)
+        old = {handle: row for handle, row in before.items() if handle not in after}
+        new = {handle: row for handle, row in after.items() if handle not in before}
+        if old or new:
+            self.note(description, (partial(self._swap, new, old), partial(self._swap, old, new)))
 
-        self.note(description, take_back)
+    def _swap(self, gone: Rows, back: Rows) -> None:
+        with self._locked() as file:
+            file.table.remove(list(map(file.number_of, gone)))
+            for number, cells in back.values():
+                file.restore(number, cells)
 
-    def note(self, description: str | None, take_back: Callable[[], None]) -> None:
-        """Remember how to undo a change. Without a description, it is part of the one before."""
-        if description:
-            self._done.append((description, []))
-        self._done[-1][1].append(take_back)
+    def note(self, description: str | None, step: Step) -> None:
+        """Remember how to undo and redo a change. Without a description, it is part of the last."""
+        if description or not self._done:
+            self._done.append((description or "Kept what was flagged", []))
+        self._done[-1][1].append(step)
 
     def undo(self) -> None:
         if not self._done:
             raise SheetError("There is nothing to undo.")
-        for take_back in reversed(self._done.pop()[1]):
+        for take_back, _ in reversed((change := self._done.pop())[1]):
             take_back()
+        self._undone.append(change)
+
+    def redo(self) -> None:
+        if not self._undone:
+            raise SheetError("There is nothing to bring back.")
+        for _, make_again in (change := self._undone.pop())[1]:
+            make_again()
+        self._done.append(change)
 
     @contextmanager
     def _locked(self) -> Iterator[WrittenFile]:
@@ -97,7 +141,9 @@ class Editor:
 
     def form(self, handle: str) -> Form:
         file = self.history.read()
-        number, row = file.number_of(handle), file.rows()[handle]
+        number, row = file.number_of(handle), file.row(handle)
+        if fold(row.review_status) == "rejected":  # A build passes over it.
+            file.table.put(number, "review_status", "")
         planned = DryRun(self._stream_cache, self._listed, file, [number]).planned(number)
         asked = planned.asked
         form = Form.of(asked.question, planned.clips, asked.claims.stated_answer)
@@ -111,6 +157,8 @@ class Editor:
 
     def save(self, change: FormEdit) -> tuple[str, list[str]]:
         """Return the row's new handle, and warnings about it."""
+        if saved := self._saved_before(change):
+            return saved, []
         description = _titled("Edited" if change.handle else "Added", change.question.question)
         with self.history.changing(description) as file:
             trial, planned, number = self._apply(file, change)
@@ -127,7 +175,7 @@ class Editor:
 
     def delete(self, handle: str) -> None:
         with self.history.changing(_titled("Deleted", self._saved(handle).question)) as file:
-            file.remove(handle)
+            file.table.remove(list(map(file.number_of, [handle, *_twins_of(file, handle)])))
 
     def decide(self, handle: str, status: ReviewStatus) -> None:
         row = self._saved(handle)
@@ -138,9 +186,25 @@ class Editor:
                 DryRun(self._stream_cache, self._listed, file, [number]).refuse_clashes(number)
 
     def _saved(self, handle: str) -> Written:
+        return self.history.read().row(handle)
+
+    def _saved_before(self, change: FormEdit) -> str | None:
+        """The row that this very change has made, if the page never heard that it was saved."""
         file = self.history.read()
-        file.number_of(handle)
-        return file.rows()[handle]
+        if change.handle in file.numbered():
+            return None
+        wanted = _content(self.units.row(_paired(change)))
+        alike = file.rows("question", change.question.question).items()
+        live = ((h, row) for h, row in alike if fold(row.review_status) != "rejected")
+        return next(
+            (
+                h
+                for h, row in live
+                if _content(row) == wanted
+                and fold(self._author) in map(fold, (row.made_by, row.reviewed_by))
+            ),
+            None,
+        )
 
     def _verdict(self, row: Written, status: ReviewStatus) -> dict[str, str]:
         models = map(fold, self._stream_cache.workspace.dataset.model_graders)
@@ -153,18 +217,17 @@ class Editor:
 
     def _apply(self, file: WrittenFile, change: FormEdit) -> tuple[DryRun, Planned, int]:
         """Put the change into the file, and check it. The results are those of its first row."""
-        form, twin, handle = change.question, change.twin, change.handle
+        form, twin, handle = _paired(change), change.twin, change.handle
         old = self.form(handle) if handle else None
+        _refuse_unfinished(form, old, self._stream_cache.workspace.dataset)
         form = form if change.keep_order else _with_fair_order(form, old)
-        if twin and not form.pair:
-            form = form.model_copy(update={"pair": "twins-" + files.digest(form.model_dump())[:8]})
         if handle and old:
-            number = file.replace(
-                handle, self._edited(self._saved(handle), old, form, change.mends)
-            )
+            twins = _twins_of(file, handle) if form.pair == old.pair else []
+            row = self._edited(self._saved(handle), old, form, change.mends)
+            forms = dict(self._following(file, each, form, old, change.mends) for each in twins)
+            forms[number := file.replace(handle, row)] = form
         else:
-            number = file.add(self._new(form))
-        forms = {number: form}
+            forms = {(number := file.add(self._new(form))): form}
         if twin:
             twin_form = _twin_of(form, twin)
             forms[file.add(self._new(twin_form))] = twin_form
@@ -173,6 +236,30 @@ class Editor:
             trial.planned(each).refuse_other_frames(marked)
             trial.refuse_clashes(each)
         return trial, trial.planned(number), number
+
+    def _following(
+        self, file: WrittenFile, handle: str, edited: Form, before: Form, mends: bool
+    ) -> tuple[int, Form]:
+        """Give a twin the other's changes. It keeps its own answer, as far as that still fits."""
+        old, saved = self.form(handle), file.row(handle)
+        first = edited.clips[0].model_copy(update={"edit": old.clips[0].edit})
+        renamed = dict(zip(before.options, edited.options, strict=False))
+        picked = as_items(old.answer) if old.kind and old.kind.lists_options else [old.answer]
+        picked = [text if text in edited.options else renamed.get(text, "") for text in picked]
+        fits = (edited.answer_type, edited.at) == (before.answer_type, before.at)
+        answer = old.answer if fits else ""
+        if answer and edited.options:
+            is_list = edited.answer_type != "choice"
+            answer = "" if "" in picked else json.dumps(picked) if is_list else picked[0]
+        is_timed = bool(answer and edited.kind and edited.kind.needs_time)
+        shared = edited.model_dump(include=SHARED_BY_TWINS) | {"clips": [first, *edited.clips[1:]]}
+        form = old.model_copy(update=shared | {"answer": "" if is_timed else answer})
+        row = self._edited(
+            saved, old.model_copy(update={"answer": ""}) if is_timed else old, form, mends
+        )
+        # The row has the video's seconds, which stay on their event when the clip's ends move.
+        row = row.model_copy(update={"answer": saved.answer}) if is_timed else row
+        return file.replace(handle, row), form
 
     def _new(self, form: Form) -> Written:
         made = {"made_how": "written", "made_by": self._author}
@@ -199,23 +286,83 @@ class Editor:
         if same_wording or mends:
             cells["first_asked"] = row.first_asked or ("" if same_wording else old.question)
         is_same_question = same_answer and same_options and (same_wording or mends)
-        if fold(row.made_how) == "derived" and not is_same_question:
+        if fold(row.made_how) == "drafted" and not mends and _is_rewritten(old, form):
+            cells = {
+                name: cell for name, cell in cells.items() if name in ("clips", "at", "rewrite_of")
+            }
+            cells |= {"made_how": "written", "made_by": self._author}
+        elif fold(row.made_how) == "derived" and not is_same_question:
             # Its answer no longer follows from what is known, but from the author's word.
             cells |= {"made_how": "written", "made_by": self._author, "label_origin": ""}
-        elif fold(row.made_how) == "drafted" or not (
-            is_same_question or row.made_by == self._author
+        elif (
+            fold(row.made_how) == "drafted"
+            or fold(row.review_status) == "rejected"
+            or not (is_same_question or row.made_by == self._author)
         ):
             cells |= self._verdict(row, "accepted")
         return self.units.row(form).model_copy(update=cells)
 
 
 def _with_fair_order(form: Form, old: Form | None) -> Form:
-    """People type the answer first. Once saved, the options move only if one of them changes."""
+    """People type the answer first. Once saved, the options stay put unless all are replaced."""
     options = list(filter(None, form.options))
-    if old and sorted(options) == sorted(old.options):
+    if old and not set(options).isdisjoint(old.options):
         return form
     clips = [(marks.video, marks.span) for marks in form.clips]
     return form.model_copy(update={"options": in_fair_order(options, form.question, clips)})
+
+
+def _paired(change: FormEdit) -> Form:
+    form = change.question
+    if not change.twin or form.pair:
+        return form
+    return form.model_copy(update={"pair": "twins-" + files.digest(form.model_dump())[:8]})
+
+
+def _refuse_unfinished(form: Form, old: Form | None, dataset: Dataset) -> None:
+    """Say in the form's own terms what a build would say in those of its files."""
+    options, kind = set(filter(None, form.options)), form.kind
+    if (form.answer_type == "choice" or (kind and kind.lists_options)) and len(options) < 2:
+        raise SheetError("Give two different options or more, one on each line.")
+    usual = dataset.questions and dataset.questions.tolerance
+    typed = form.tolerance.replace(",", ".").removesuffix("s").strip() or str(usual)
+    if kind and kind.needs_tolerance and not (NUMBER.fullmatch(typed) and float(typed) > 0):
+        raise SheetError("Say how many seconds a reply may be off, such as 0.5.")
+    is_kept = form.answer in options or (old and old.answer == form.answer)
+    if no_answer_in(form.answer) and not is_kept:
+        raise SheetError(
+            f"'{form.answer}' marks a question that has no answer, so this one would not be "
+            "released. Give another answer, or make it one of the options of a choice."
+        )
+    if form.answer_type == "choice" and form.answer and not is_kept:
+        raise SheetError("The answer is none of the options. Pick one.")
+
+
+def _content(row: Written) -> dict[str, object]:
+    return row.model_dump(exclude=PROVENANCE) | {"options": sorted(row.options)}
+
+
+def _is_rewritten(old: Form, new: Form) -> bool:
+    before, after = (
+        re.findall(r"\w+", fold(" ".join([f.question, *(f.options or [f.answer])])))
+        for f in (old, new)
+    )
+    return SequenceMatcher(None, before, after).ratio() < LEAST_LIKENESS
+
+
+def _twins_of(file: WrittenFile, handle: str) -> list[str]:
+    """The other half of the row's pair, if that is the same question on an edit of its clip."""
+    row = file.row(handle)
+
+    def unedited(each: Written) -> list[object]:
+        return [each.question, *(clip.model_dump(exclude={"edit"}) for clip in each.clips)]
+
+    return [
+        other
+        for other, half in (file.rows("pair", row.pair) if row.pair else {}).items()
+        if half.clips != row.clips and unedited(half) == unedited(row)
+        if fold(half.review_status) != "rejected"
+    ]
 
 
 def _twin_of(form: Form, twin: Twin) -> Form:

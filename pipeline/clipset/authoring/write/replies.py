@@ -1,7 +1,9 @@
 """What the writing page is told, as JSON."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 from clipset.answers import ANSWER_TYPES, PUZZLE_FAMILIES
@@ -80,6 +82,7 @@ def state(writing: Writing) -> Json:
     rows = {handle: row for handle, row in saved.items() if fold(row.review_status) != "rejected"}
     return {
         "rows": listed(writing, rows),
+        "rejected": listed(writing, {h: row for h, row in saved.items() if h not in rows}),
         "counts": tally(rows.values()),
         "review": [
             {
@@ -93,6 +96,7 @@ def state(writing: Writing) -> Json:
             for item in writing.reviewing.items()
         ],
         "undo": writing.editor.history.latest,
+        "redo": writing.editor.history.latest_undone,
     }
 
 
@@ -108,9 +112,25 @@ def listed(writing: Writing, rows: dict[str, Written]) -> list[Json]:
         return times | {"video": video, "name": clip.filename}
 
     return [
-        row.model_dump() | {"handle": handle, "clips": list(map(described, row.clips))}
+        row.model_dump()
+        | {
+            "handle": handle,
+            "clips": list(map(described, row.clips)),
+            "answer": _on_clips_clock(row),
+        }
         for handle, row in rows.items()
     ]
+
+
+def _on_clips_clock(row: Written) -> str:
+    """The answer with its times as the form has them. The file has the video's seconds."""
+    kind, clip = ANSWER_TYPES.get(row.answer_type), row.clips[0]
+    if kind and kind.needs_time:
+        with suppress(ValueError):
+            start, end = float(clip.start), float(clip.end)
+            answer = kind.in_clip(row.answer, start, end, math.inf)
+            return kind.backwards(answer, end - start) if clip.edit == "reverse" else answer
+    return row.answer
 
 
 def cut(clip: CutClip, served_as: str, media: Media) -> Json:

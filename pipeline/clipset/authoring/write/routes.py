@@ -215,7 +215,9 @@ def _serve_questions(app: flask.Flask, writing: Writing) -> None:
         item = None if key in rows else reviewing.item(key)
         form, handle = (reviewing.form(item), item.handle) if item else (editor.form(key), key)
         row = replies.listed(writing, {handle: rows[handle]})[0] if handle else None
-        return {"question": form.model_dump(), "row": row}, {"Cache-Control": "no-store"}
+        grades = reviewing.grades_of(handle) if handle else 0
+        reply = {"question": form.model_dump(), "row": row, "grades": grades}
+        return reply, {"Cache-Control": "no-store"}
 
     @app.post("/api/save")
     def save() -> ResponseReturnValue:
@@ -240,6 +242,12 @@ def _serve_questions(app: flask.Flask, writing: Writing) -> None:
     def undo() -> ResponseReturnValue:
         with changing:
             editor.history.undo()
+            return replies.state(writing)
+
+    @app.post("/api/redo")
+    def redo() -> ResponseReturnValue:
+        with changing:
+            editor.history.redo()
             return replies.state(writing)
 
     @app.post("/api/review")

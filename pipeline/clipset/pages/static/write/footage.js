@@ -55,8 +55,9 @@ function playFrom(first) {
   byId("roll").lastChild.textContent = "Loading…";
 }
 
-export function drawTime() {
-  byId("footage-time").value = `frame ${currentFrame()}, ${video.times[frame].toFixed(2)} / ${video.times.at(-1).toFixed(2)} s`;
+// Seconds count from the clip's start, here as in an answer. A frame's number is its place in the video.
+export function drawTime(inClip) {
+  byId("footage-time").value = `frame ${currentFrame()}, of ${video.frames}${inClip === null ? "" : `: ${inClip.toFixed(2)} s into the clip`}`;
 }
 
 rolling.onplaying = () => {

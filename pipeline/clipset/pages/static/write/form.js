@@ -3,7 +3,7 @@ import { byId } from "../dom.js";
 import { focusAnswer } from "./answer.js";
 import { Refusal, session } from "./server.js";
 import { showClips } from "./stage.js";
-import { change, clearAnswers, hasOptions, onChange, setOptions, work } from "./work.js";
+import { change, clearAnswers, dropsGrades, hasOptions, onChange, setOptions, work } from "./work.js";
 
 const PLAIN = { wording: "question", tolerance: "tolerance", note: "note", pair: "pair", group: "group", split: "split" };
 const TICKS = { mends: "mends", "keep-order": "keepOrder" };
@@ -42,6 +42,7 @@ onChange(() => {
   for (const [id, field] of Object.entries(TICKS)) byId(id).checked = work[field];
   byId("type").value = question.answer_type;
   byId("fields").disabled = work.isLocked;
+  byId("graded").hidden = !dropsGrades();
   const needed = {
     options: hasOptions(question),
     alternatives: question.answer_type === "text",

@@ -3,12 +3,12 @@ import { byId, element } from "../dom.js";
 import { checkTags, readTag } from "./form.js";
 import "./keys.js";
 import { drawOverview, listedRows, plural } from "./overview.js";
-import { ask, Refusal, server, session, showError, update } from "./server.js";
+import { ask, Refusal, rowOf, server, session, showError, update } from "./server.js";
 import { chooseVideo, firstClipOf } from "./shown.js";
 import { showClips, showFootage, showsClips, stage } from "./stage.js";
 import "./timeline.js";
 import { loadVideo } from "./videos.js";
-import { activeClip, begin, change, hasUnsavedWork, onChange, ownQuestion, replaceClip, restore, work } from "./work.js";
+import { activeClip, begin, change, dropsGrades, hasUnsavedWork, onChange, ownQuestion, replaceClip, restore, unsent, work } from "./work.js";
 
 // A longer found clip is slow to cut, and is there to be looked through.
 const LONGEST_FOUND_SECONDS = 120;
@@ -16,6 +16,9 @@ const { found } = session;
 let foundAt = 0;
 let reviewAt = 0;
 let isBusy = false;
+let saving = Promise.resolve();
+let savesUnderWay = 0;
+let lastKind = { answer_type: "choice", tags: {}, tolerance: "" };
 
 const say = (words) => (byId("status").textContent = words);
 const mayLeave = () => !hasUnsavedWork() || confirm("This question is not saved. Discard what you changed?");
@@ -34,10 +37,13 @@ const action = (job, failure = "") => async (event) => {
   }
 };
 
-// The next question is likely to be of the same kind.
+// The next question is likely to be of the kind that was written last, and not of one that was only opened.
 function beginNew(clips = ownQuestion().clips.slice(0, 1)) {
-  const { answer_type, tags, tolerance } = work.question ?? { answer_type: "choice", tags: {}, tolerance: "" };
-  return begin({ clips, answer_type, tags, tolerance });
+  if (work.question && !work.handle && !work.item) {
+    const { answer_type, tags, tolerance } = work.question;
+    lastKind = { answer_type, tags, tolerance };
+  }
+  return begin({ clips, ...lastKind });
 }
 
 async function goToFound(place) {
@@ -53,8 +59,8 @@ async function goToFound(place) {
 }
 
 async function open(key, fields) {
-  const { question } = await ask(`questions/${key}`);
-  await begin(question, fields);
+  const { question, grades } = await ask(`questions/${key}`);
+  await begin(question, { ...fields, grades });
   showClips();
 }
 
@@ -80,21 +86,37 @@ async function save() {
   if (!question.question.trim()) throw new Refusal("Write the question first.");
   const lacking = !question.answer ? "The question" : twin && !twin.answer && "The twin";
   if (lacking && !confirm(`${lacking} has no answer. Save it, to be graded later?`)) return;
+  if (dropsGrades() && !confirm(`This makes it another question, so its ${plural(work.grades, "grade")} will not count. Save it?`)) return;
   document.activeElement.blur();
-  // What is typed from here on would be neither saved nor kept.
-  byId("fields").inert = true;
+  const sent = structuredClone({ ...work, sentAt: Date.now() });
+  unsent.add(sent);
+  savesUnderWay += 1;
   say("Saving…");
-  try {
-    await update("save", { question, handle, mends, keep_order: keepOrder, ...(twin && { twin }) });
-  } catch (error) {
-    say("Not saved.");
-    throw error;
-  } finally {
-    byId("fields").inert = false;
-  }
-  say(`Saved${twin ? " with its twin" : ""}: ${question.question}`);
+  // The next question begins at once, so that every key typed from here on is its own.
   await beginNew();
-  if (item) await goToItem(reviewAt);
+  saving = saving.then(() => update("save", { question, handle, mends, keep_order: keepOrder, ...(twin && { twin }) })).then(
+    async () => {
+      unsent.remove(sent);
+      say(savesUnderWay > 1 ? "Saving…" : `Saved${twin ? " with its twin" : ""}: ${question.question}`);
+      if (item && isUntouched()) await goToItem(reviewAt);
+    },
+    async (error) => {
+      say("Not saved.");
+      if (isUntouched()) await reopen(sent);
+      showError(`Not saved. ${error.message}`);
+    },
+  ).catch((error) => showError(error.message)).finally(() => {
+    savesUnderWay -= 1;
+    draw();
+  });
+}
+
+const isUntouched = () => !hasUnsavedWork() && !work.isCut && !work.handle && !work.item;
+
+async function reopen(sent) {
+  await restore(sent);
+  unsent.remove(sent);
+  draw();
 }
 
 async function judge(verdict) {
@@ -108,7 +130,9 @@ async function judge(verdict) {
 
 function step(by) {
   if (work.item) return mayLeave() && goToItem(reviewAt + by);
-  return (!work.handle || mayLeave()) && goToFound(foundAt + by);
+  const wouldLose = !work.handle && (work.question.answer || work.twin?.answer || work.isCut);
+  const isSure = work.handle ? mayLeave() : !wouldLose || confirm("The answer and the clip's ends are not saved. Discard them?");
+  return isSure && goToFound(foundAt + by);
 }
 
 function stepRows(by) {
@@ -142,17 +166,14 @@ const ACTIONS = {
   },
   async delete() {
     const { question } = JSON.parse(work.opened);
+    const before = session.rows.length;
     await update("delete", { handle: work.handle });
-    say(`Deleted: ${question}`);
+    say(`Deleted${before - session.rows.length > 1 ? " with its twin" : ""}: ${question}`);
     await beginNew();
   },
-  async undo() {
-    const undone = session.undo;
-    await update("undo", {});
-    say(`Taken back: ${undone}`);
-    if (work.isLocked) await goToItem(reviewAt);
-    else await dropStaleHandle();
-  },
+  undo: () => turnHistory("undo", "Taken back"),
+  redo: () => turnHistory("redo", "Brought back"),
+  unsent: () => mayLeave() && reopen(unsent.all()[0]),
   async "tag-listed"() {
     const typed = prompt('Give these questions a tag, such as "skill: counting".');
     if (!typed) return;
@@ -175,9 +196,18 @@ const ACTIONS = {
   },
 };
 
+async function turnHistory(route, verb) {
+  const words = session[route];
+  if (!words) return;
+  await update(route, {});
+  say(`${verb}: ${words}`);
+  if (work.isLocked) await goToItem(reviewAt);
+  else await dropStaleHandle();
+}
+
 // The open question's row has changed. Unsaved work stays on screen, as a new question.
 async function dropStaleHandle() {
-  if (!work.handle || session.rows.some(({ handle }) => handle === work.handle)) return;
+  if (!work.handle || rowOf(work.handle)) return;
   if (hasUnsavedWork()) change({ handle: null, item: null });
   else await beginNew();
 }
@@ -185,7 +215,7 @@ async function dropStaleHandle() {
 function draw() {
   if (!work.question) return;
   const { item, handle, isLocked } = work;
-  const row = session.rows.find((one) => one.handle === handle);
+  const row = rowOf(handle);
   const [place, count] = item ? [reviewAt, session.review.length] : [foundAt, found.length];
   const isOnFound = ["video", "start", "end"].every((field) => found[foundAt]?.[field] === activeClip()[field]);
   byId("place").textContent = item ? `Review ${place + 1} of ${count}` : isOnFound ? `Found clip ${place + 1} of ${count}` : "";
@@ -193,7 +223,7 @@ function draw() {
   byId("next").disabled = place >= count - 1;
   const origin = row?.made_by ? `, ${row.made_how} by ${row.made_by}` : "";
   byId("heading").textContent = item ? `To review: ${item.kind}${origin}`
-    : !handle ? "New question" : hasUnsavedWork() ? "Changed, and not saved yet" : `Saved question${origin}`;
+    : !handle ? "New question" : hasUnsavedWork() ? "Changed, and not saved yet" : session.rejected.includes(row) ? `Rejected${origin}. Save it to bring it back` : `Saved question${origin}`;
   byId("reasons").replaceChildren(...(item?.reasons ?? []).map((reason) => element("li", {}, reason)));
   [byId("verdicts").hidden, byId("actions").hidden] = [!isLocked, isLocked];
   byId("accept").disabled = Boolean(item?.isBroken);
@@ -201,15 +231,22 @@ function draw() {
   byId("delete").disabled = !handle || Boolean(item);
   byId("copy").disabled = !session.rows.length;
   Object.assign(byId("undo"), { disabled: !session.undo, title: session.undo ?? "" });
+  Object.assign(byId("redo"), { hidden: !session.redo, title: session.redo ?? "" });
+  const refused = unsent.all().length - savesUnderWay;
+  Object.assign(byId("unsent"), { hidden: refused <= 0, textContent: `Open ${plural(refused, "unsaved question")}` });
   byId("reviewing").lastChild.textContent = item ? "Stop reviewing" : `Review ${session.review.length}`;
 }
 
-for (const [id, job] of Object.entries(ACTIONS)) byId(id).onclick = action(job);
+// What reads or changes the saved questions waits for the saves that are under way.
+const AT_ONCE = ["back", "next", "choosing", "new"];
+for (const [id, job] of Object.entries(ACTIONS)) {
+  byId(id).onclick = action(AT_ONCE.includes(id) ? job : (event) => saving.then(() => job(event)));
+}
 byId("save").onclick = action(save, "Not saved.");
 onChange(draw);
 server.addEventListener("state", draw);
 // Drafts and flags arrive from other commands.
-addEventListener("focus", () => isBusy || update("state"));
+addEventListener("focus", () => isBusy || savesUnderWay || update("state"));
 document.title = byId("title").textContent = session.title;
 drawOverview();
 

@@ -14,11 +14,13 @@ const clipWords = ({ name, edit }) => (edit ? `${name} (${edit})` : name);
 const isWaiting = (row) => session.review.some(({ handle }) => handle === row.handle);
 const detailsOf = (row) => [isWaiting(row) && "to review", row.answer || "no answer", ...row.clips.map(clipWords)].filter(Boolean).join(" · ");
 
+const showsRejected = () => byId("rejected").ariaPressed === "true" && session.rejected.length > 0;
+
 // The rows that the search finds, newest first.
 export function listedRows() {
   const words = byId("search").value.toLowerCase().split(/\s+/);
   const textOf = (row) => [row.question, row.answer_type, detailsOf(row), row.made_how, row.made_by, ...Object.entries(row.tags).map((tag) => tag.join(":"))];
-  return session.rows.filter((row) => words.every((word) => textOf(row).join(" ").toLowerCase().includes(word))).reverse();
+  return (showsRejected() ? session.rejected : session.rows).filter((row) => words.every((word) => textOf(row).join(" ").toLowerCase().includes(word))).reverse();
 }
 
 function drawRows() {
@@ -31,6 +33,7 @@ function drawRows() {
   const current = byId("rows").querySelector('[aria-current="true"]');
   if (current) byId("rows").scrollTop = current.offsetTop - byId("rows").clientHeight / 2;
   byId("total").textContent = plural(session.rows.length, "question");
+  Object.assign(byId("rejected"), { hidden: !session.rejected.length, textContent: `${session.rejected.length} rejected` });
   Object.assign(byId("tag-listed"), { hidden: !rows.length || !byId("search").value, textContent: `Tag these ${rows.length}` });
 }
 
@@ -66,3 +69,7 @@ export function drawOverview() {
 server.addEventListener("state", drawOverview);
 onChange(() => marked !== work.handle && ((marked = work.handle), drawRows()));
 byId("search").oninput = drawRows;
+byId("rejected").onclick = () => {
+  byId("rejected").ariaPressed = String(!showsRejected());
+  drawRows();
+};

@@ -5,6 +5,7 @@ const RETRY_MS = 2000;
 const STOPPED = "The server does not answer. Start clipset write again, and carry on here. What you typed is kept.";
 
 export const session = await (await fetch("/api/session")).json();
+export const rowOf = (handle) => [...session.rows, ...session.rejected].find((row) => row.handle === handle);
 // It sends "state" when `session` has changed, and "back" when a stopped server answers again.
 export const server = new EventTarget();
 let isStopped = false;
@@ -43,15 +44,15 @@ export async function ask(path, body) {
     headers: { "Content-Type": "application/json", "X-Page-Token": session.token },
     body: JSON.stringify(body),
   });
-  let response;
+  let response, reply;
   try {
     response = await send();
     if (response.status === 403) response = await renewToken().then(send);
+    reply = response.ok ? await response.json() : await response.json().catch(() => ({}));
   } catch {
     if (!isStopped) waitForServer();
     throw new Refusal(STOPPED);
   }
-  const reply = await response.json().catch(() => ({}));
   if (!response.ok) throw new Refusal(reply.error ?? `The server answered with the status ${response.status}. The terminal says why.`);
   return reply;
 }
@@ -59,8 +60,8 @@ export async function ask(path, body) {
 // For the routes that answer with the new state.
 export async function update(path, body) {
   const reply = await ask(path, body);
-  const { rows, counts, review, undo } = reply;
-  Object.assign(session, { rows, counts, review, undo });
+  const { rows, rejected, counts, review, undo, redo } = reply;
+  Object.assign(session, { rows, rejected, counts, review, undo, redo });
   server.dispatchEvent(new Event("state"));
   return reply;
 }

@@ -76,6 +76,7 @@ onChange(() => {
   [byId("cut").hidden, byId("footage").hidden] = [stage.isFootage, !stage.isFootage];
   byId("view").lastChild.textContent = stage.isFootage ? "Show the clip" : "Whole video";
   byId("screen").classList.toggle("stale", !showsClips());
+  byId("loading").hidden = showsClips();
   if (stage.isFootage && footageOf !== activeClip().video) showFootage(activeClip().start);
   if (showsClips() && chosen !== views[work.active]) player.choose((chosen = views[work.active]));
   display();

@@ -72,7 +72,7 @@ function drawHeads(frame) {
   place(byId("clip-head"), clipRange(), timesInClip(clip, frame)[0]).hidden = !isInside;
   byId("sampled").classList.toggle("seen", isSeen);
   byId("sampled").value = !isInside ? "Outside the clip" : !samples().length || isPlaying() ? "" : isSeen ? "A model gets this frame" : "Not shown to a model";
-  if (stage.isFootage) drawTime();
+  if (stage.isFootage) drawTime(isInside ? timesInClip(clip, frame)[0] : null);
 }
 
 function follow() {

@@ -40,6 +40,6 @@ export function frameInVideo(clip, time) {
 }
 
 export function describe(clip) {
-  const [start, end] = boundsOf(clip).map((time) => time.toFixed(2));
-  return clip.start === clip.end ? `frame ${clip.start}, at ${start} s` : `${start} to ${end} s, frames ${clip.start} to ${lastFrame(clip)}`;
+  const [start, end] = boundsOf(clip);
+  return clip.start === clip.end ? `frame ${clip.start}` : `${(end - start).toFixed(2)} s long, frames ${clip.start} to ${lastFrame(clip)}`;
 }

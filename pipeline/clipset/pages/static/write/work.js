@@ -1,6 +1,6 @@
 // The question that is being written. The browser keeps a copy, so a reload loses nothing.
 import { needsFrame } from "../controls.js";
-import { session } from "./server.js";
+import { rowOf, session } from "./server.js";
 import { boundsOf, clamp, lastFrame, loadVideo } from "./videos.js";
 
 const STORED = `clipset write ${session.title} ${session.author}`;
@@ -17,6 +17,8 @@ const listeners = [];
 // twin      {edit, answer}, or null. With `onTwin`, the twin is what is shown and answered
 // active    the place of the clip that the timeline shows
 // opened    the question as it was opened, to tell whether it has changed
+// grades    how many graders have answered it
+// isCut     whether the author has moved the clip's ends
 export const work = {};
 
 export const onChange = (listener) => listeners.push(listener);
@@ -41,15 +43,28 @@ export async function begin(question, fields = {}) {
   const whole = structuredClone({ ...BLANK, ...question });
   change({
     question: whole, opened: JSON.stringify(whole), handle: null, item: null, isLocked: false,
-    twin: null, onTwin: false, active: 0, mends: false, keepOrder: false, ...fields,
+    twin: null, onTwin: false, active: 0, mends: false, keepOrder: false, grades: 0, isCut: false, ...fields,
   });
 }
 
+// Questions on their way to the server, and those that it refused. They outlive the tab.
+export const unsent = {
+  all: () => JSON.parse(localStorage.getItem(`${STORED} unsent`)) ?? [],
+  add: (one) => localStorage.setItem(`${STORED} unsent`, JSON.stringify([...unsent.all(), one])),
+  remove: ({ sentAt }) => localStorage.setItem(`${STORED} unsent`, JSON.stringify(unsent.all().filter((one) => one.sentAt !== sentAt))),
+};
+
+// Whether the edit makes it another question, to which the grades were not given.
+export function dropsGrades() {
+  if (!work.grades || !work.handle) return false;
+  const identity = ({ question, options, clips, at, answer_type: type }) => JSON.stringify([work.mends || question, options.toSorted(), clips, at, type]);
+  return identity(ownQuestion()) !== identity(JSON.parse(work.opened));
+}
+
 // True if there was unsaved work.
-export async function restore() {
-  const stored = JSON.parse(localStorage.getItem(STORED));
+export async function restore(stored = JSON.parse(localStorage.getItem(STORED))) {
   if (!stored?.question.clips.every((clip) => session.videos.some(({ id }) => id === clip.video))) return false;
-  const isGone = !session.rows.some(({ handle }) => handle === stored.handle);
+  const isGone = !rowOf(stored.handle);
   await begin(stored.question, { ...stored, ...(isGone && { handle: null, item: null }) });
   return true;
 }
@@ -104,7 +119,7 @@ export function clearAnswers() {
 export function replaceClip(clip) {
   work.question.clips[work.active] = clip;
   clearAnswers();
-  change();
+  change({ isCut: false });
 }
 
 // Times in an answer count from the clip's first frame, so they move to stay on their event.
@@ -112,15 +127,15 @@ export function trimClip(start, end) {
   const clip = work.question.clips[work.active];
   const [before, after] = [boundsOf(clip), boundsOf({ ...clip, start, end })];
   const isElsewhere = after[0] >= before[1] || after[1] <= before[0];
-  if (isElsewhere) return replaceClip({ ...clip, start, end });
-  if (work.active === 0 && isAboutTime(work.question)) {
+  if (isElsewhere) clearAnswers();
+  else if (work.active === 0 && isAboutTime(work.question)) {
     reviseAnswers((answer, edit) => {
       const shift = edit === "reverse" ? after[1] - before[1] : before[0] - after[0];
       return answer.replace(/-?\d*\.?\d+/g, (time) => Number((Number(time) + shift).toFixed(3)));
     });
   }
   Object.assign(clip, { start, end });
-  change();
+  change({ isCut: true });
 }
 
 // An answer follows an option whose text is being mended, and is dropped with one that is removed.
