@@ -89,16 +89,18 @@ def private_text(
     # Joined, a label's history can read like the list of choices, so each label stands alone.
     histories = {f"{task}_before" for task in dataset.tasks}
     notes = {
-        note
+        note: f"the sheet, row {row.number}"
         for row in sheet.rows
         for column, text in row.cells.items()
         if column not in public
         for note in (text.split(HISTORY_JOINER) if column in histories else [text])
     }
-    notes |= {note for grader in graders for note in grader.every_note}
+    notes |= {note: f"{grader.name}'s grades" for grader in graders for note in grader.every_note}
     for row in (row for row in questions if isinstance(row, QuestionRow)):
-        notes |= {*row.notes, row.cells["group"], row.asked.pair or ""}
-    return PrivateText(names=sorted(names), notes=sorted(notes - {""}))
+        private = (*row.notes, row.cells["group"], row.asked.pair or "")
+        notes |= dict.fromkeys(private, f"the questions, row {row.number}")
+    notes.pop("", None)
+    return PrivateText(names=sorted(names), notes=sorted(notes), places=dict(sorted(notes.items())))
 
 
 def gather(workspace: Workspace, pool: Pool, planner: Planner | None = None) -> AuditContext:

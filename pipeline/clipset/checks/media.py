@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import islice
 
 from clipset.base import files
 from clipset.base.console import notice
@@ -172,11 +173,14 @@ def check_leaks(subject: AuditContext) -> Iterator[Finding]:
         workspace.name, subject.dataset, subject.contents, workspace.project.ids.key
     )
     in_about, shared_words = scanner.in_prose(subject.about.text)
-    places = {
-        "The manifest": scanner.in_texts(strings_in(subject.contents.rows)),
-        "The questions": scanner.in_texts(strings_in(subject.contents.questions)),
-        "about.md": in_about,
-    }
+    places = {"about.md": in_about}
+    for what, lines, key in (
+        ("The manifest", subject.contents.rows, "clip_id"),
+        ("The questions", subject.contents.questions, "question_id"),
+    ):
+        if leaks := scanner.in_texts(strings_in(lines)):
+            leaking = (line[key] for line in lines if scanner.in_texts(strings_in(line)))
+            places[f"{what}, at {', '.join(islice(leaking, 3))},"] = leaks
     findings = [
         Finding(
             check="leaks",

@@ -235,6 +235,8 @@ class PrivateText(Record):
     """File names and paths."""
     notes: list[str]
     """Cells of the sheet's unpublished columns."""
+    places: dict[str, str] = {}
+    """Where each note stands."""
 
 
 class TaskResults(Record):

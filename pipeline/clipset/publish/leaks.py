@@ -4,7 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import filterfalse
 from pathlib import Path
 
@@ -22,7 +22,8 @@ SHORTEST_NOTE = 4
 ROWS_A_BATCH = 5000
 # A token includes _ and -, so that a.mp4 is not found in data-a.mp4.
 TOKEN = re.compile(r"[\w-]+|[./]")
-EVERYDAY = re.compile(r"[^\W\d_]{1,12}( [^\W\d_]{1,12})?\.?")
+WORD = re.compile(r"[^\W\d_]+")
+EVERYDAY = re.compile(r"([^\W\d_]{1,12}|\d{1,3})( [^\W\d_]{1,12})?\.?")
 OWN_MEDIA = re.compile(rf"media/{CLIP_ID.pattern}/{names.PATTERN}")
 OWN_FIELDS = ("split", "changes", "label_origin", "question", "family")
 
@@ -78,7 +79,9 @@ class LeakFinder:
         """Describe each leak in text that clipset wrote. A `page` may hold everyday words."""
         texts = set(filterfalse(OWN_MEDIA.fullmatch, set(texts)))
         found = {
-            phrase for phrase in self._found(texts) if not (page and self._is_everyday(phrase))
+            phrase
+            for phrase in self._found(texts)
+            if not (page and (self._is_everyday(phrase) or self._is_in_our_words(phrase)))
         }
         return self._described(found - self._declared - self._own if found else found, texts)
 
@@ -96,11 +99,21 @@ class LeakFinder:
             EVERYDAY.fullmatch(phrase) and phrase[1:].islower()
         )
 
+    def _is_in_our_words(self, phrase: str) -> bool:
+        """Whether clipset could have put a note together itself, as in "2 people agreed".
+
+        What a user wrote for a page is checked on its own, before the page is made.
+        """
+        words = {word.removesuffix("s") for word in WORD.findall(fold(phrase))}
+        return phrase not in self._names and words <= _own_words()
+
     def _described(self, phrases: set[str], texts: set[str]) -> list[str]:
-        leaks = [
-            f"the private {'name' if phrase in self._names else 'note'} '{phrase[:200]}'"
-            for phrase in sorted(phrases)
-        ]
+        leaks = []
+        for phrase in sorted(phrases):
+            places = self._contents.private.places.items()
+            place = next((f" ({place})" for note, place in places if phrase in note), "")
+            kind = "name" if phrase in self._names else "note"
+            leaks.append(f"the private {kind} '{phrase[:200]}'{place * (kind == 'note')}")
         if len(self._key) >= 16 and any(self._key in text for text in texts):
             leaks.append("the id key")
         return leaks
@@ -169,6 +182,20 @@ class LeakFinder:
             "The image is a grid of frames from one video clip, in reading order.",
         ]
         return self._phrases.within(own) - self._names
+
+
+@cache
+def _own_words() -> set[str]:
+    package = Path(__file__).parents[1]
+    jobs = ("publish", "checks", "evaluate", "answers", "records")
+    paths = [
+        path
+        for job in jobs
+        for kind in ("py", "jinja")
+        for path in (package / job).rglob(f"*.{kind}")
+    ]
+    words = (word for path in paths for word in WORD.findall(fold(path.read_text("utf-8"))))
+    return {word.removesuffix("s") for word in words}
 
 
 def strings_in(value: object) -> Iterator[str]:
