@@ -4,12 +4,14 @@ import io
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
+from itertools import chain, cycle, zip_longest
 from pathlib import Path
 from typing import Self
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
+from clipset.answers import type_of
+from clipset.answers.regions import corners_of, shapes_of
 from clipset.base.console import notice
 from clipset.base.tiles import encoded
 from clipset.building.prepared import PreparedDataset
@@ -28,6 +30,7 @@ CARD_ITEMS, SHEET_ITEMS = 6, 20
 QUESTIONS_SHOWN, QUESTIONS_SHOWN_SINGLY = 2, 20
 SINGLE_WIDTH = 900
 CELL_WIDTH, MARGIN, LINE, FONT_SIZE = 420, 14, 20, 15
+MARKS = ("yellow", "cyan", "magenta", "lime", "red")
 BACKGROUND, INK = (246, 246, 244), (40, 40, 40)
 
 
@@ -83,7 +86,7 @@ class Previewed:
         pictures = self.pictures(chosen)
         cells = [
             (
-                pictures[clip],
+                _marked(pictures[clip], _places_in(questions_of[clip][:most], clip)),
                 self._caption(row, places[clip]) + self._asked(questions_of[clip], clip, most),
             )
             for row in chosen
@@ -100,11 +103,14 @@ class Previewed:
         return f"{index}. {row.clip_id}\n{labels}".strip()
 
     def _asked(self, questions: list[Question], clip_id: str, most: int) -> str:
-        lines = [
-            _place_in(question, clip_id)
-            + f"{question.question[:200]} -> {question.answer or self._absent(question.split)}"
-            for question in questions[:most]
-        ]
+        places, lines = _places_in(questions[:most], clip_id), []
+        for question in questions[:most]:
+            answer = question.answer or self._absent(question.split)
+            if question in places:
+                answer = f"the {MARKS[places.index(question) % len(MARKS)]} mark"
+            elif question.answer and type_of(question).needs_frame:
+                answer = f"marked on {question.clip_ids[-1]}"
+            lines.append(f"{_place_in(question, clip_id)}{question.question[:200]} -> {answer}")
         if len(questions) > most:
             lines.append(f"and {len(questions) - most} more")
         return "".join(f"\n{line}" for line in lines)
@@ -126,6 +132,28 @@ def varied(rows: list[ManifestRow], most: int) -> list[ManifestRow]:
     for row in rows:
         kinds[row.source, row.answer].append(row)
     return [row for row in chain.from_iterable(zip_longest(*kinds.values())) if row][:most]
+
+
+def _places_in(questions: list[Question], clip_id: str) -> list[Question]:
+    """The questions whose answer is a point or a box in this picture."""
+    return [
+        q for q in questions if q.answer and q.clip_ids[-1] == clip_id and type_of(q).needs_frame
+    ]
+
+
+def _marked(picture: bytes, questions: list[Question]) -> bytes:
+    if not questions:
+        return picture
+    image = Image.open(io.BytesIO(picture)).convert("RGB")
+    draw, width = ImageDraw.Draw(image), max(1, image.width // 150)
+    for question, colour in zip(questions, cycle(MARKS)):
+        for shape in shapes_of(str(question.answer)):
+            spots = [(x * image.width, y * image.height) for x, y in corners_of(shape)]
+            if len(spots) == 1:
+                draw.circle(spots[0], 3 * width, outline=colour, width=width)
+            else:
+                draw.line([*spots, spots[0]], colour, width, joint="curve")
+    return encoded(image, "PNG")
 
 
 def _place_in(question: Question, clip_id: str) -> str:
