@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clipset.base import files
+from clipset.building.freshness import failure_expires_reports
 from clipset.project import Project
 from clipset.records import Finding
 from clipset.stages import Report
@@ -60,9 +61,9 @@ def build(
         >>> print(built.card.read_text())
     """
     found = Project.find(project)
-    built = map(
-        found.workspace, run_stages(found, name, jobs=jobs, scheduler=scheduler, report=report)
-    )
+    with failure_expires_reports(found, name):
+        names = run_stages(found, name, jobs=jobs, scheduler=scheduler, report=report)
+    built = map(found.workspace, names)
     return [
         Built(
             workspace.name,

@@ -58,7 +58,9 @@ def test_a_clip_opens_with_its_replies_and_the_view_is_in_the_address(studio, pa
     assert "`" not in page.inner_text("body") and "66.7%" in page.inner_text("#results")
     assert re.search(r"broken.mp4\s+rejected.*take2.*unclear", page.inner_text("#left"), re.DOTALL)
     page.select_option("#replies", label="wrong for b")
-    assert page.locator("figure").count() == 2
+    assert "take1.mp4" in page.inner_text("figure")
+    page.select_option("#replies", label="unreadable for b")
+    assert "take3.mp4" in page.inner_text("figure")
     page.select_option("#replies", "against")
     page.locator("figure").focus()
     page.keyboard.press("Enter")

@@ -193,7 +193,8 @@ def test_suspects_are_ranked_graded_blind_and_never_relabelled(project, vet):
     assert (numbers(found), [s["margin"] for s in found]) == ([0, 1], [4, 2])
     project.run("score", NAME, *runs, "--save")
     project.until()
-    assert "On 2 questions" in project.findings("regrade")[0]["message"]
+    assert "2 questions" in project.findings("vetting")[0]["message"]
+    assert not project.findings("regrade")
     assert all(q["answer"] == COLOURS[numbers([q])[0] % 4] for q in project.questions())
     assert "&#39;blue&#39; has 4 votes" in (project.prepared / "report.html").read_text()
 

@@ -4,6 +4,7 @@ A stage that succeeds leaves a stamp. `fetch` always runs, and turns the stamps 
 fingerprint files on which DVC's stages depend.
 """
 
+import glob
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,7 +19,7 @@ from clipset.building.dvc_cache import has_remote
 from clipset.errors import ClipsetError
 from clipset.media.footage import ALPHA_SUFFIXES
 from clipset.pages import mark_stale
-from clipset.project import Workspace
+from clipset.project import Project, Workspace
 from clipset.project.beginning import require_questions
 from clipset.project.history import History
 from clipset.project.pins import Pins
@@ -224,6 +225,20 @@ def require(workspace: Workspace, stage: Stage) -> None:
 
 def expire_report(workspace: Workspace, why: str) -> None:
     mark_stale(workspace.report, why)
+
+
+@contextmanager
+def failure_expires_reports(project: Project, name: str | None) -> Iterator[None]:
+    """A build can fail before any stage starts, such as on params.yaml. No verdict stays green."""
+    reports = list(project.root.glob(f"prepared/{glob.escape(name) if name else '*'}/report.html"))
+    before = list(map(files.state, reports))
+    try:
+        yield
+    except ClipsetError:
+        for report, state in zip(reports, before, strict=True):
+            if files.state(report) == state:
+                mark_stale(report, "A build has failed since.")
+        raise
 
 
 def expire_report_if_stale(workspace: Workspace) -> None:

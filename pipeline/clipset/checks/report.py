@@ -62,10 +62,13 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
     levels = Counter(finding.level for finding in findings)
     labels = sorted({label for plot in plots.values() for label in plot["labels"]})
     colours = {label: number % COLOURS for number, label in enumerate(labels)}
+    names = _lasting_names(findings)
     data = report_data(subject) | {
         "findings": [
-            finding.model_dump(include=FINDING_FIELDS) | marked_pictures(subject, finding)
-            for finding in findings
+            finding.model_dump(include=FINDING_FIELDS)
+            | marked_pictures(subject, finding)
+            | {"id": name}
+            for finding, name in zip(findings, names, strict=True)
         ],
         "colours": colours,
         "marker": mark_media(workspace.media, subject.entries),
@@ -77,6 +80,7 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
         released=len(subject.items),
         prepared=len(subject.entries),
         findings=findings,
+        finding_names=names,
         levels=levels,
         verdict=verdict_of(findings, strict=strict),
         made=f"{datetime.datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
@@ -98,6 +102,16 @@ def write_report(subject: AuditContext, findings: list[Finding], *, strict: bool
     )
     with files.replacing(workspace.report) as temporary:
         page.dump(str(temporary), encoding="utf-8")
+
+
+def _lasting_names(findings: list[Finding]) -> list[str]:
+    """A name for each finding that outlives a change of its figures, so that a bookmark holds."""
+    names, times = [], Counter[str]()
+    for finding in findings:
+        words = re.sub(r"\b(is|are|has|have)\b|[\d.,%]+|s\b", "", finding.message).split()
+        times[name := f"{finding.check}-{files.digest(words)[:6]}"] += 1
+        names.append(name if times[name] == 1 else f"{name}-{times[name]}")
+    return names
 
 
 @cache
@@ -157,8 +171,9 @@ def _plot(pairs: list[tuple[str, str]]) -> dict[str, Any]:
 def write_reviewer_copy(release: Release, out: Path) -> None:
     if release.is_bare:
         raise ClipsetError(f"{release.root} has no release.json. Name a release of clipset's.")
+    has_splits = any(question.split != "test" for question in release.questions)
     questions = (
-        question_row(question, None, release.info.withheld) | {"remarks": ()}
+        question_row(question, None, release.info.withheld, has_splits) | {"remarks": ()}
         for question in release.questions
     )
     data = {

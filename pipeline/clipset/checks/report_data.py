@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from PIL import Image
@@ -11,7 +12,7 @@ from clipset.base.tiles import tiles_of
 from clipset.checks import AuditContext, ids_of
 from clipset.checks.probes.inspection import thumbnail
 from clipset.checks.reviews import suspects
-from clipset.evaluate.marking import MarkedRun
+from clipset.evaluate.marking import Mark, MarkedRun, better_convention
 from clipset.evaluate.table.building import pooled
 from clipset.project.history import History
 from clipset.questions.resolve import Annotation
@@ -48,8 +49,9 @@ def question_data(subject: AuditContext) -> dict[str, Any]:
     """Every question on a prepared clip, released or not, and every saved reply."""
     listed, remarks = list(_with_obstacles(subject)), _remarks(subject)
     runs = pooled(subject.runs, {q.question_id for q in subject.questions}, ablations=True)
+    has_splits = any(question.split != "test" for question, _ in listed)
     rows = [
-        question_row(question, obstacle, subject.dataset.withheld)
+        question_row(question, obstacle, subject.dataset.withheld, has_splits)
         | {"remarks": (*remarks.get(question.question_id, ()), *remarks.get(question.clip_id, ()))}
         for question, obstacle in listed
     ]
@@ -83,16 +85,19 @@ def _with_obstacles(subject: AuditContext) -> Iterator[tuple[Question, str | Non
             if question := released.pop(asked.question.question_id, None):
                 yield question, None
             elif annotation:
-                yield asked.question, asked.obstacle or annotation.obstacle
+                placed = replace(asked.question, split=asked.question.split or annotation.split)
+                yield placed, asked.obstacle or annotation.obstacle
     yield from ((question, None) for question in released.values())
 
 
-def question_row(question: Question, obstacle: str | None, withheld: Sequence[str]) -> Row:
+def question_row(
+    question: Question, obstacle: str | None, withheld: Sequence[str], has_splits: bool
+) -> Row:
     labels = [obstacle] if obstacle else []
     if question.options and question.answer and not (question.is_own or obstacle):
         labels.append(f"{question.task}: {question.answer}")
     labels += [f"{tag}: {value}" for tag, value in question.tags.items()]
-    if question.split not in ("", "test"):
+    if has_splits:
         labels.append(f"split: {question.split}")
     return {
         "id": question.question_id,
@@ -142,16 +147,41 @@ def _replies(questions: list[Question], runs: list[MarkedRun]) -> list[Row]:
     ]
     all_fit = sum(len(said) for *_, said in marks) <= ROOM_FOR_REPLIES
     room = ROOM_FOR_REPLIES if all_fit else max(SHORTEST_END, ROOM_FOR_REPLIES // len(marks))
-    return [
+    places = {q.question_id: q for q in questions if q.picture_size and q.answer}
+    conventions = [better_convention(places, run)[0] for run in runs]
+
+    def outcome(place: int, number: int, mark: Mark) -> str:
+        if mark.right or mark.parsed.abstained or mark.parsed.value is None:
+            found = {"right": mark.right, "abstained": mark.parsed.abstained}
+            found["cut off or refused"] = bool(mark.prediction.ended)
+            word = next((word for word, holds in found.items() if holds), "unreadable")
+        else:
+            word = "wrong"
+        if (
+            word in ("wrong", "unreadable")
+            and conventions[number]
+            and questions[place].picture_size
+        ):
+            return f"another convention, likely {conventions[number]}"
+        return word
+
+    answered = [
         {
             "question": place,
             "run": number,
             "said": said if len(said) <= room else CUT_SHORT + said[-room:],
             "read": mark.parsed.value,
             "right": mark.right,
-            "abstained": mark.parsed.abstained,
+            "outcome": outcome(place, number, mark),
         }
         for place, number, mark, said in marks
+    ]
+    failed: Row = {"said": "", "read": None, "right": False, "outcome": "failed call"}
+    return answered + [
+        {"question": place, "run": number} | failed
+        for number, run in enumerate(runs)
+        for place, question in enumerate(questions if run.failed else ())
+        for _ in range(run.failed[question.question_id])
     ]
 
 

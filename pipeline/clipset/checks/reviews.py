@@ -99,8 +99,11 @@ def suspects(subject: AuditContext, task: str) -> list[Question]:
 
 def _suspect_labels(subject: AuditContext) -> Iterator[Finding]:
     name = subject.workspace.name
+    vetted = {
+        q.question_id for _, q, rows in subject.flagged for r in rows if r.finding == "suspect"
+    }
     for task in subject.dataset.task_names:
-        if doubted := suspects(subject, task):
+        if doubted := [q for q in suspects(subject, task) if q.question_id not in vetted]:
             noun = "clip" if task in subject.dataset.tasks else "question"
             yield Finding(
                 check="regrade",

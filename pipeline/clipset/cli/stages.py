@@ -251,9 +251,12 @@ def fetch(
 ) -> None:
     """Pin the sources, list the clips and download what they need."""
     from clipset.building.fetch import fetch
+    from clipset.building.freshness import failure_expires_reports
+    from clipset.project import Project
 
-    workspace = workspace_of(name)
-    done = fetch(workspace, workspace.pool(jobs, scheduler), update=update)
+    with failure_expires_reports(project := Project.find(), name):
+        workspace = project.workspace(name)
+        done = fetch(workspace, workspace.pool(jobs, scheduler), update=update)
     print(f"{name}: {summary(workspace, 'fetch', done)}.")
 
 

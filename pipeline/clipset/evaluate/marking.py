@@ -46,6 +46,8 @@ class MarkedRun:
     """The replies that were read, but cannot be marked without the owner's answers."""
     failed: Counter[str] = field(default_factory=Counter)
     """The calls about each question that failed, and were not made good."""
+    unanswered: list[Prediction] = field(default_factory=list)
+    """A failed call for each question that has no reply at all."""
     missing_repeats: Counter[str] = field(default_factory=Counter)
     unknown: set[str] = field(default_factory=set)
     repeated: set[str] = field(default_factory=set)
@@ -203,6 +205,7 @@ def _mark_question(run: MarkedRun, question: Question, given: list[Prediction]) 
         counted, answered = counted + kept, answered + bool(kept)
         run.repeated |= {key} if sum(not (r.failed or r.ended) for r in replies) > 1 else set()
     run.failed += Counter({key: len(tries) - answered})
+    run.unanswered += [] if answered else given[-1:]
     planned = max(len(tries), *(reply.repeats or 0 for reply in given))
     run.missing_repeats[key] = planned - answered
     kind, shown = type_of(question), as_shown(question, run.setup)
@@ -277,25 +280,34 @@ def _likely_unit(outside: list[tuple[Question, Mark]]) -> str:
 def conventions_in_doubt(questions: Iterable[Question], runs: list[MarkedRun]) -> Iterator[str]:
     """A warning for each run that would score far higher in another convention."""
     places = {q.question_id: q for q in questions if type_of(q).needs_frame}
-    for run in (run for run in runs if run.saw_clip):
-        answered = [(places[key], marks) for key, marks in run.marks.items() if key in places]
-        if not answered:
-            continue
-        accuracy = {
-            name: fmean(_share_right(replace(q, coordinates=name), marks) for q, marks in answered)
-            for name in CONVENTIONS
-        }
-        used = run.setup.coordinates or DEFAULT_COORDINATES
-        best = max(accuracy, key=accuracy.__getitem__)
-        # Among several questions, one more right answer could be luck.
-        least_gain = max(FAR_HIGHER, min(1.0, 1.5 / len(answered)))
-        if accuracy[best] >= max(accuracy[used] + least_gain, accuracy[used] * TIMES_HIGHER):
+    for run in runs:
+        best, accuracy = better_convention(places, run)
+        if best:
+            used, answered = run.setup.coordinates or DEFAULT_COORDINATES, places.keys() & run.marks
             yield (
                 f"{run.model} scores {accuracy[used]:.0%} on {count(len(answered), 'question')} "
                 f"about a point or a box, read as {used}. Read as {best}, it would score "
                 f"{accuracy[best]:.0%}. Nothing was switched. If the model uses that convention, "
                 f"run `clipset eval` or `clipset score` again with --coordinates {best}."
             )
+
+
+def better_convention(
+    places: Mapping[str, Question], run: MarkedRun
+) -> tuple[str | None, dict[str, float]]:
+    """The convention in which the run would score far higher, if any, and its score in each."""
+    answered = [(places[key], marks) for key, marks in run.marks.items() if key in places]
+    if not (answered and run.saw_clip):
+        return None, {}
+    accuracy: dict[str, float] = {
+        name: fmean(_share_right(replace(q, coordinates=name), marks) for q, marks in answered)
+        for name in CONVENTIONS
+    }
+    used = accuracy[run.setup.coordinates or DEFAULT_COORDINATES]
+    best = max(accuracy, key=accuracy.__getitem__)
+    # Among several questions, one more right answer could be luck.
+    least_gain = max(FAR_HIGHER, min(1.0, 1.5 / len(answered)))
+    return best if accuracy[best] >= max(used + least_gain, used * TIMES_HIGHER) else None, accuracy
 
 
 def _share_right(question: Question, marks: list[Mark]) -> float:

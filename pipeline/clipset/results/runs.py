@@ -187,6 +187,10 @@ def _save(workspace: Workspace, runs: list[MarkedRun]) -> None:
             name = f"{slug(run.model)}-{run.task}-{files.digest(run.run)[:8]}.jsonl"
             holding = [path for path in saved if any(_is_of(run, old) for old in saved[path])]
             replaced = set(map(name_in, new))
+            known = {name_in(old) for path in holding for old in saved[path] if _is_of(run, old)}
+            failed = (call for call in run.unanswered if name_in(call) not in known)
+            # The server's own words may hold its address.
+            new += [call.model_copy(update={"error": "the call failed"}) for call in failed]
             for path in holding or [workspace.scores / name]:
                 kept = [
                     old.model_copy(update={"server": run.run.server}) if _is_of(run, old) else old

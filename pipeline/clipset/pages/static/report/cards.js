@@ -39,10 +39,22 @@ export function figure(clip, shown = clip.questions) {
   return element("figure", opening({ clip: clip.id, question: "" }), picture(clip), caption);
 }
 
+export const colourOfReply = ({ outcome }) => (["right", "wrong"].includes(outcome) ? outcome : "soft");
+
 function outcome([run, replies]) {
-  const right = replies.filter((reply) => reply.right).length;
-  const words = replies.length > 1 ? `${right} of ${replies.length} right` : right ? "right" : replies[0].read === null ? "unreadable" : "wrong";
-  return element("div", {}, `${runs[run].name}: `, element("span", { className: right === replies.length ? "right" : "wrong" }, words));
+  const counts = [...Map.groupBy(replies, (reply) => reply.outcome)];
+  const words = ([word, alike]) => element("span", { className: colourOfReply(alike[0]) }, `${replies.length > 1 ? `${alike.length} ` : ""}${word} `);
+  return element("div", {}, `${runs[run].name}: `, ...counts.map(words));
+}
+
+// Blind and ablated runs share one line. The question's own view has each of their replies.
+function outcomes({ replies }) {
+  const { true: sighted = [], false: ablated = [] } = Object.groupBy(replies, ({ run }) => runs[run].sawClip);
+  const right = ablated.filter((reply) => reply.right).length;
+  return [
+    ...[...Map.groupBy(sighted, ({ run }) => run)].map(outcome),
+    ablated.length > 0 && element("div", { className: "soft" }, `Blind or ablated: ${right} of ${ablated.length} right`),
+  ];
 }
 
 export function questionRow(question) {
@@ -55,5 +67,5 @@ export function questionRow(question) {
       element("div", {}, answerLine(question), " ", chips(question.labels)),
       ...remarkLines(question),
       element("div", { className: "soft small" }, `${question.id}, ${clip.source}: ${where(clip)}${more}`)),
-    element("div", { className: "small" }, ...[...Map.groupBy(question.replies, ({ run }) => run)].map(outcome)));
+    element("div", { className: "small" }, ...outcomes(question)));
 }

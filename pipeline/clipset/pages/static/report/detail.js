@@ -2,7 +2,7 @@
 import { byId, element } from "../dom.js";
 import { drawShapes, overlayFor, shapesIn } from "../shapes.js";
 import { addressWith } from "./address.js";
-import { answerLine, chips, plural, remarkLines } from "./cards.js";
+import { answerLine, chips, colourOfReply, plural, remarkLines } from "./cards.js";
 import { clipOf, left, runs } from "./data.js";
 import { fileOrThumbnail, frameName, path, picture, where } from "./media.js";
 import { videoOf } from "./playing.js";
@@ -37,9 +37,9 @@ function replyText(said) {
 }
 
 function questionView(question) {
-  const reply = ({ run, said, read, right }, n) => element("tr", {},
+  const reply = ({ run, said, read, outcome }, n) => element("tr", {},
     element("td", {}, question.needsFrame && `${n + 1}. `, runs[run].name, !runs[run].name.includes(runs[run].setup) && element("div", { className: "soft" }, runs[run].setup)),
-    element("td", { className: right ? "right" : "wrong" }, read === null ? "unreadable" : `read as ${read}: ${right ? "right" : "wrong"}`),
+    element("td", { className: colourOfReply({ outcome }) }, read === null ? outcome : `read as ${read}: ${outcome}`),
     element("td", { className: "soft said" }, replyText(said)));
   return element("section", {},
     element("h3", {}, question.text),

@@ -27,14 +27,16 @@ function offeredReviews() {
 
 export function setUpFilters() {
   const plain = (values) => [...new Set(values)].sort().map((value) => [value, value]);
+  const outcomes = runs.map(() => new Set(["wrong", "right"]));
+  for (const { replies } of questions) for (const { run, outcome } of replies) outcomes[run].add(outcome);
   const offers = {
     label: plain(offeredLabels()),
     source: plain(clips.map((clip) => clip.source)),
-    finding: findings.flatMap((finding, n) => (finding.clips.length || finding.questions ? [[n, `${finding.check}: ${finding.message.replaceAll("`", "").slice(0, 70)}`]] : [])),
+    finding: findings.flatMap((finding) => (finding.clips.length || finding.questions ? [[finding.id, `${finding.check}: ${finding.message.replaceAll("`", "").slice(0, 70)}`]] : [])),
     review: offeredReviews(),
     replies: [
       ...(runs.some((run) => run.sawClip) ? [["against", "all against the label"]] : []),
-      ...runs.flatMap(({ name }) => ["wrong", "right"].map((outcome) => [`${outcome}:${name}`, `${outcome} for ${name}`])),
+      ...runs.flatMap(({ name }, run) => [...outcomes[run]].map((outcome) => [`${outcome}:${name}`, `${outcome} for ${name}`])),
     ],
   };
   for (const [id, options] of Object.entries(offers)) {
@@ -50,7 +52,7 @@ export function showFilters(now) {
   for (const [id, value] of Object.entries(filters)) {
     const control = Object.assign(byId(id), { value });
     if (!control.options || control.value === value) continue;
-    control.add(new Option(value, value, false, true));
+    control.add(new Option(id === "finding" ? "a finding that is gone" : value, value, false, true));
     control.parentElement.hidden = false;
   }
   return filters;

@@ -2,7 +2,7 @@
 import { byId, element } from "../dom.js";
 import { go, state } from "./address.js";
 import { PAGE, figure, questionRow } from "./cards.js";
-import { clipOf, clips, findings, left } from "./data.js";
+import { clipOf, clips, findingOf, left } from "./data.js";
 import { detail } from "./detail.js";
 import { evidence } from "./evidence.js";
 import { NO_FILTERS, setUpFilters, showFilters } from "./filters.js";
@@ -31,7 +31,7 @@ function renderList(now) {
     tab.ariaPressed = tab.dataset.view === view;
     tab.lastChild.textContent = found.counts[tab.dataset.view].toLocaleString("en");
   }
-  byId("evidence").replaceChildren(...evidence(findings[now.get("finding")]?.evidence));
+  byId("evidence").replaceChildren(...evidence(findingOf.get(now.get("finding"))?.evidence));
   byId("gallery").replaceChildren(...(view === "clips" ? page.map((clip) => figure(clip, found.questionsOn(clip))) : []));
   byId("questions").replaceChildren(...(view === "questions" ? page.map(questionRow) : []));
   byId("shown").textContent = page.length ? `${first + 1} to ${first + page.length} of ${found.listed.length}` : `No ${view.slice(0, -1)} matches`;
@@ -48,7 +48,7 @@ function renderDetail(clip, questionId) {
 }
 
 async function render() {
-  if (state().has("clip") || findings[state().get("finding")]?.evidence?.place || !clips[0]?.picture) await checkMedia();
+  if (state().has("clip") || findingOf.get(state().get("finding"))?.evidence?.place || !clips[0]?.picture) await checkMedia();
   const now = state();
   const [clip, questionId] = [clipOf.get(now.get("clip")), now.get("question")];
   now.delete("clip");
@@ -89,7 +89,7 @@ for (const button of document.querySelectorAll("[data-view], [data-finding], [da
   const { view, finding, review } = button.dataset;
   button.onclick = view
     ? () => go({ view: view === "clips" ? "" : view, from: "" })
-    : () => turnTo({ ...NO_FILTERS, finding, review, view: review || namedBy(findings[finding]).length ? "questions" : "" });
+    : () => turnTo({ ...NO_FILTERS, finding, review, view: review || namedBy(findingOf.get(finding)).length ? "questions" : "" });
 }
 setUpFilters();
 showLeftOut();

@@ -1,5 +1,5 @@
 // Which questions and clips pass the filters. A clip passes if one of its questions passes them all.
-import { clips, findings, questions, runs } from "./data.js";
+import { clips, findingOf, questions, runs } from "./data.js";
 
 const INDEXED_AT_ONCE = 2000;
 export const REVIEW_GROUPS = { remark: ["flag", "note"], vetting: ["suspect", "blind", "one_frame", "shuffled"] };
@@ -9,9 +9,9 @@ const folded = (text) => text.normalize("NFC").toLowerCase();
 function haystackOf(question) {
   return (question.haystack ??= folded([
     question.text, question.options.join("\n"), question.labels.join("\n"), question.answer, question.id,
-    ...question.clips.map(({ id, name }) => `${id}\n${name}`),
+    ...question.clips.map(({ id, name, source }) => `${id}\n${name}\n${source}`),
     ...question.remarks.map(([, said]) => said),
-    ...question.replies.map(({ said }) => said),
+    ...question.replies.map(({ said, run }) => `${runs[run].name}\n${said}`),
   ].join("\n")));
 }
 
@@ -39,27 +39,52 @@ function concernOf(finding = { clips: [] }) {
 }
 
 // Blind and ablated runs say nothing about a label, or about how hard a question is.
-const sightedReplies = (question) => question.replies.filter(({ run }) => runs[run].sawClip);
+const sightedReplies = (question) => question.replies.filter(({ run, outcome }) => runs[run].sawClip && outcome !== "failed call");
 
 function repliesTest(wanted) {
   if (wanted === "against") {
     return (question) => {
       const replies = sightedReplies(question);
-      return replies.length > 0 && replies.every(({ read, right, abstained }) => !right && read !== null && !abstained);
+      return replies.length > 0 && replies.every(({ outcome }) => outcome === "wrong");
     };
   }
-  const [, outcome, name] = wanted.match(/^(wrong|right):(.*)/s) ?? [];
+  const [, outcome, name] = wanted.match(/^([^:]*):(.*)/s) ?? [];
   const number = runs.findIndex((run) => run.name === name);
-  const wasWrong = ({ replies }) => replies.some(({ run, right }) => run === number && !right);
-  return outcome === "wrong" ? wasWrong : (question) => question.replies.some(({ run }) => run === number) && !wasWrong(question);
+  return ({ replies }) => {
+    const own = replies.filter(({ run }) => run === number);
+    return own.length > 0 && own[outcome === "right" ? "every" : "some"]((reply) => reply.outcome === outcome);
+  };
 }
 
-function questionTests({ label, review, replies }, words) {
+// What `name: value` can ask for. Any other word is looked for in all of a question's text.
+const fieldsOf = (question) => [
+  ...question.labels,
+  ...question.clips.map(({ source }) => `source: ${source}`),
+  ...question.replies.map(({ run }) => `model: ${runs[run].name}`),
+].map(folded);
+let fieldNames = null;
+
+function searchIn(typed) {
+  const fields = [];
+  const rest = folded(typed).replace(/([^\s:]+):\s*(\S.*?)(?=\s+[^\s:]+:|$)/g, (whole, name, after) => {
+    fieldNames ??= new Set(questions.flatMap(fieldsOf));
+    // A value may have several words. The longest that exists is meant.
+    const words = after.trim().split(/\s+/);
+    const taken = words.findLastIndex((_, n) => fieldNames.has(`${name}: ${words.slice(0, n + 1).join(" ")}`)) + 1;
+    if (!taken && ![...fieldNames].some((field) => field.startsWith(`${name}: `))) return whole;
+    fields.push(`${name}: ${words.slice(0, taken || 1).join(" ")}`);
+    return words.slice(taken || 1).join(" ");
+  });
+  return { fields, words: rest.split(/\s+/).filter(Boolean) };
+}
+
+function questionTests({ label, review, replies }, { fields, words }) {
   const kinds = Object.hasOwn(REVIEW_GROUPS, review) ? REVIEW_GROUPS[review] : [review];
   return [
     label && ((question) => question.labels.includes(label)),
     review && ((question) => question.remarks.some(([kind]) => kinds.includes(kind))),
     replies && repliesTest(replies),
+    ...fields.map((field) => (question) => fieldsOf(question).includes(field)),
     ...words.map((word) => (question) => haystackOf(question).includes(word)),
   ].filter(Boolean);
 }
@@ -91,9 +116,9 @@ function sortedBy(items, keyOf) {
 
 export function matches(filters, view) {
   const { label, source, finding, review, replies, sort, search } = filters;
-  const words = folded(search).split(/\s+/).filter(Boolean);
-  const concern = finding && concernOf(findings[finding]);
-  const passing = questionTests(filters, words).reduce((kept, test) => kept.filter(test), questions);
+  const { fields, words } = searchIn(search);
+  const concern = finding && concernOf(findingOf.get(finding));
+  const passing = questionTests(filters, { fields, words }).reduce((kept, test) => kept.filter(test), questions);
   const counts = (clip, question) => (!source || clip.source === source) && (!concern || concern.whole.has(clip.id) || concern.named.has(question));
   const onClip = new Map();
   const listed = { questions: [] };
@@ -105,7 +130,8 @@ export function matches(filters, view) {
       else if (onClip.get(clip).at(-1) !== question) onClip.get(clip).push(question);
     }
   }
-  const passesAlone = (clip) => !review && !replies && counts(clip) && (!label || label === clip.obstacle) && words.every((word) => folded(`${clip.id} ${clip.name}`).includes(word));
+  const passesAlone = (clip) => !review && !replies && counts(clip) && (!label || label === clip.obstacle)
+    && fields.every((field) => field === folded(`source: ${clip.source}`)) && words.every((word) => folded(`${clip.id} ${clip.name} ${clip.source}`).includes(word));
   listed.clips = clips.filter((clip) => (clip.questions.length ? onClip.has(clip) : passesAlone(clip)));
   const questionsOn = (clip) => onClip.get(clip) ?? clip.questions;
   const keyOf = view === "clips" ? (clip) => SORT_KEYS[sort](clip, questionsOn(clip)) : (question) => SORT_KEYS[sort](question.clips[0], [question]);
