@@ -56,7 +56,7 @@ def test_a_bookmark_stays_on_its_finding_and_a_failed_build_ends_the_verdict(sce
     page.goto("about:blank"), page.goto(bookmark)
     assert page.inner_text("#finding option:checked").startswith(f"{named}:")
     scenes.set(version="one").run("build", status=2)
-    assert "A build has failed since" in scenes.workspace.report.read_text()
+    assert "A build has failed since" in (scenes.prepared / "report.html").read_text()
 
 
 def test_our_own_words_are_no_leak_and_a_real_one_names_its_place(studio):
