@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from operator import attrgetter
 from typing import Any
@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 from clipset.answers import type_of
 from clipset.base.text import count, some
 from clipset.checks import AuditContext, Concerned, concerning
-from clipset.checks.probes import PERMUTATIONS
+from clipset.checks.probes import LEAST_LUCK, PERMUTATIONS, PLAINLY_LUCK
 from clipset.checks.probes.looks import read_looks
 from clipset.checks.probes.pictures import (
     MOST_CLIPS,
+    ClipProbes,
     Probe,
     coarsened,
     picture_numbers,
-    probe_clips,
     strongest_first,
 )
 from clipset.checks.probes.remedies import Cropping, additions, cropping
@@ -62,7 +62,7 @@ def check_shortcuts(subject: AuditContext) -> Iterator[Finding]:
         level = FALSE_ALARMS / len(targets)
 
         def work(target: Target = target, level: float = level) -> dict[str, Any]:
-            probes = prober.probe(target)
+            probes = prober.probe(target, max(LEAST_LUCK, -(-PLAINLY_LUCK // len(targets))))
             finding = verdict(target, probes, level, subject.workspace.name).model_dump()
             if finding["level"] == "warn" and not target.by_words:
                 found = strongest_first(probe for probe in probes if is_shortcut(probe, level))
@@ -112,6 +112,7 @@ class Prober:
     def __init__(self, subject: AuditContext) -> None:
         self._context = subject
         self._seen = {item.clip_id: (item, looks) for item, looks in subject.seen()}
+        self._probes_of = lru_cache(1)(self._prepare)
 
     def inputs(self, target: Target) -> object:
         asked = [
@@ -124,11 +125,17 @@ class Prober:
         crops = {name: str(source.crop) for name, source in self._context.dataset.sources.items()}
         return target.name, asked, keys, self._categories(items), crops
 
-    def probe(self, target: Target) -> list[Probe]:
+    def probe(self, target: Target, luck: int = PLAINLY_LUCK) -> list[Probe]:
         questions = target.questions
         if target.by_words:
             return probe_words(questions)
-        items, looks = zip(*(self._seen[question.clip_id] for question in questions), strict=True)
+        labels = [str(question.answer) for question in questions]
+        probes = self._probes_of(tuple((q.clip_id, q.group) for q in questions)).of(labels, luck)
+        return with_plain_source(probes, [i.entry.source for i in self._clips_of(target)], labels)
+
+    def _prepare(self, clips: tuple[tuple[str, str], ...]) -> ClipProbes:
+        """`clips` has the clip and the group of each question."""
+        items, looks = zip(*(self._seen[clip_id] for clip_id, _ in clips), strict=True)
         inspections = [self._context.inspections[item.clip_id] for item in items]
         maps = self._maps(items)
         measured = picture_numbers(looks, maps) | {
@@ -138,12 +145,7 @@ class Prober:
         numbers["duration"] = [
             round(item.entry.end_sec - item.entry.start_sec, 3) for item in items
         ]
-        labels = [str(question.answer) for question in questions]
-        groups = [question.group for question in questions]
-        categories = self._categories(items)
-        return with_plain_source(
-            probe_clips(labels, groups, categories, numbers, maps), categories["source"], labels
-        )
+        return ClipProbes([group for _, group in clips], self._categories(items), numbers, maps)
 
     def categories(self, target: Target) -> dict[str, Sequence[Hashable]]:
         """Each question's value of each category, by the name of the probe that uses it."""
@@ -268,7 +270,7 @@ def judge(
         )
         for n, (label, group) in enumerate(zip(labels, groups, strict=True))
     ]
-    probes = probe_clips(labels, groups, categories, numbers, maps)
+    probes = ClipProbes(groups, categories, numbers, maps).of(labels)
     return verdict(
         Target(task, questions), with_plain_source(probes, categories["source"], labels), level
     )

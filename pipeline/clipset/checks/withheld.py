@@ -9,7 +9,7 @@ from clipset.answers import type_of
 from clipset.base.text import count, fold
 from clipset.checks import AuditContext, concerning, or_passed
 from clipset.checks.probes import encode
-from clipset.checks.probes.pictures import MOST_CLIPS, Probe, probe_clips, strongest_first
+from clipset.checks.probes.pictures import MOST_CLIPS, ClipProbes, Probe, strongest_first
 from clipset.checks.shortcuts import FALSE_ALARMS, SUSPICIOUS_GAIN, is_shortcut
 from clipset.records import Finding, Question
 from clipset.records.question import question_sets
@@ -103,5 +103,5 @@ def _probes(
             yield Probe(f"{name} alone", answers, sum(map(bool, answers.values())), constant, 0)
     categories = {name: fields[name] for name in distinct.values()}
     numbers = {"duration": cast(list[float], fields["duration_sec"])}
-    probes = probe_clips(labels, [question.group for question in questions], categories, numbers)
+    probes = ClipProbes([question.group for question in questions], categories, numbers).of(labels)
     yield from strongest_first(probe for probe in probes if is_shortcut(probe, level))

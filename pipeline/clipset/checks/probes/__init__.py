@@ -4,6 +4,8 @@ Luck is measured by shuffling the labels, group by group. A family of rules is j
 member, both on the true labels and on each shuffle, so trying more rules gives no advantage.
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,8 +15,11 @@ from numpy.typing import NDArray
 
 FOLDS = 10
 PERMUTATIONS = 999
-PLAINLY_LUCK = 12
-"""Shuffling stops when this many shuffles have scored as well as the true labels."""
+PLAINLY_LUCK, LEAST_LUCK = 12, 3
+"""Shuffling stops when this many shuffles have scored as well as the true labels (Besag and
+Clifford). A stricter test is decided by fewer.
+"""
+LARGEST_BATCH = 64
 THRESHOLDS = 32
 STEPS = np.linspace(0, 1, THRESHOLDS + 1)[1:-1]
 NEARLY_AS_STRONG = 0.95
@@ -64,7 +69,9 @@ def encode(values: Sequence[Hashable]) -> Codes:
 class CrossValidation:
     """Cross-validation of guessing rules. Folds and shuffles keep each group together."""
 
-    def __init__(self, labels: Codes, groups: Codes) -> None:
+    def __init__(self, labels: Codes, groups: Codes, luck: int = PLAINLY_LUCK) -> None:
+        self._luck, self._rng, self._shuffles = luck, np.random.default_rng(SEED), [labels[None]]
+        """The true labels, then the batches of shuffles so far, which all the probes share."""
         self.labels, self.groups, self.classes = labels, groups, int(labels.max()) + 1
         self._sizes = sizes = np.bincount(groups)
         self.folds = (np.random.default_rng(SEED).permutation(len(sizes)) % FOLDS)[groups]
@@ -75,48 +82,56 @@ class CrossValidation:
     def each(self, features: Mapping[str, Feature]) -> dict[str, Guess]:
         """Guess the labels from each feature alone."""
 
-        def answers(labels: Codes) -> list[Codes]:
-            return [self._by_table(feature, labels) for feature in features.values()]
+        def best_gains(batch: Codes) -> Any:
+            each = (_gains(self._by_table(feature, batch), batch) for feature in features.values())
+            return np.max(list(each), axis=0)
 
-        real_answers = answers(self.labels)
-        gains = [float(_gain(guessed, self.labels)) for guessed in real_answers]
-
-        def best_gain(labels: Codes) -> float:
-            return max(_gain(guessed, labels) for guessed in answers(labels))
-
-        shuffled = self._shuffled_scores(lambda batch: list(map(best_gain, batch)), max(gains))
+        real_answers = [self._by_table(each, self.labels[None])[0] for each in features.values()]
+        gains = _gains(np.array(real_answers), self.labels[None]).tolist()
+        shuffled = self._shuffled_scores(best_gains, max(gains))
         return {
             name: self._guess(guessed, _p_value(shuffled, gain))
             for name, guessed, gain in zip(features, real_answers, gains, strict=True)
         }
 
-    def search(self, columns: Floats) -> Guess:
+    def search(self, columns: Floats, ranks: Floats) -> Guess:
         """Guess from the single column whose ranks best separate one class from the rest."""
-        ranks = standardised(ranked(columns))
+        classes = np.arange(self.classes == 2, self.classes)[:, None]
 
-        def strengths(batch: Codes, table: Floats) -> Any:
-            labels = [1] if self.classes == 2 else range(self.classes)
-            members = [batch == label for label in labels]
-            return np.max(
-                [np.abs(standardised(member.T.astype(np.float32)).T @ table) for member in members],
-                axis=0,
+        def members(batch: Codes) -> Floats:
+            """Labels x classes x items, standardised over the items."""
+            return standardised((batch[:, None] == classes).T.astype(np.float32)).T
+
+        def strengths(weights: Floats, table: Floats) -> Any:
+            products = weights.reshape(-1, len(table)) @ table
+            return (
+                np.abs(products, out=products).reshape(len(weights), len(classes), -1).max(axis=1)
             )
 
         def best_column(rows: Any) -> int:
             """Among the columns that rank about equally well, the one with the widest gap."""
-            labels = self.labels[None, rows]
-            by_rank = strengths(labels, ranks[rows])[0]
+            fitted = members(self.labels[None, rows])
+            weights = np.zeros((1, len(classes), len(ranks)), np.float32)
+            weights[..., rows] = fitted
+            by_rank = strengths(weights, ranks)[0]
             near = np.flatnonzero(by_rank >= NEARLY_AS_STRONG * by_rank.max())
-            return int(near[strengths(labels, standardised(columns[:, near][rows])).argmax()])
+            if len(near) == 1:
+                return int(near[0])
+            return int(near[strengths(fitted, standardised(columns[:, near][rows])).argmax()])
 
-        real = strengths(self.labels[None], ranks).max()
-        shuffled = self._shuffled_scores(lambda batch: strengths(batch, ranks).max(axis=1), real)
-        answers = np.empty_like(self.labels)
+        def strongest(batch: Codes) -> Any:
+            return strengths(members(batch), ranks).max(axis=1)
+
+        real = strongest(self.labels[None])[0]
+        shuffled = self._shuffled_scores(strongest, real)
+        answers, folds_of = np.empty_like(self.labels), defaultdict(list)
         for fold in np.unique(self.folds) if len(self._sizes) > 1 else ():
             # Choose the column without this fold, or the score would be too high.
-            column = columns[:, best_column(self.folds != fold)]
-            guessed = self._by_table(Feature.with_gaps(column), self.labels)
-            answers[self.folds == fold] = guessed[self.folds == fold]
+            folds_of[best_column(self.folds != fold)].append(fold)
+        for column, folds in folds_of.items():
+            guessed = self._by_table(Feature.with_gaps(columns[:, column]), self.labels[None])[0]
+            held_out = (self.folds[:, None] == folds).any(axis=1)
+            answers[held_out] = guessed[held_out]
         found = self._guess(answers, _p_value(shuffled, real * (1 - 1e-5)))
         return replace(found, column=best_column(slice(None)))
 
@@ -133,8 +148,8 @@ class CrossValidation:
             return np.asarray(np.argmax(votes, axis=0))
 
         real_answers = answers(self.labels[None])[0]
-        gain = _gain(real_answers, self.labels)
-        shuffled = self._shuffled_scores(lambda rows: list(map(_gain, answers(rows), rows)), gain)
+        gain = _gains(real_answers[None], self.labels[None])[0]
+        shuffled = self._shuffled_scores(lambda batch: _gains(answers(batch), batch), gain)
         return self._guess(real_answers, _p_value(shuffled, gain))
 
     def regression(self, columns: Floats, penalty: float) -> Floats:
@@ -165,44 +180,44 @@ class CrossValidation:
     def _shuffled_scores(
         self, best_of: Callable[[Codes], Any], real_score: float
     ) -> NDArray[np.float64]:
-        rng, found = np.random.default_rng(SEED), np.empty(0)
-        while len(found) < PERMUTATIONS and (found >= real_score).sum() < PLAINLY_LUCK:
-            batch = np.array([self._shuffled(rng) for _ in range(PERMUTATIONS // 27)])
-            found = np.append(found, best_of(batch))
+        found, number = np.empty(0), 1
+        while len(found) < PERMUTATIONS and (found >= real_score).sum() < self._luck:
+            if number == len(self._shuffles):
+                size = min(
+                    max(3 * self._luck, len(found)), LARGEST_BATCH, PERMUTATIONS - len(found)
+                )
+                self._shuffles.append(self._shuffled(size))
+            found, number = np.append(found, best_of(self._shuffles[number])), number + 1
         return found
 
-    def _shuffled(self, rng: np.random.Generator) -> Any:
+    def _shuffled(self, count: int) -> Any:
         """Give each group another group's labels: rotated, and repeated or cut to fit."""
-        count = len(self._sizes)
-        donors = rng.permutation(count)[self.groups]
-        turns = rng.integers(1 << 30, size=count)[self.groups]
+        groups = np.tile(np.arange(len(self._sizes)), (count, 1))
+        donors = self._rng.permuted(groups, axis=1)[:, self.groups]
+        turns = self._rng.integers(1 << 30, size=groups.shape)[:, self.groups]
         return self.labels[
             self._order[self._starts[donors] + (self._place + turns) % self._sizes[donors]]
         ]
 
-    def _by_table(self, feature: Feature, labels: Codes) -> Codes:
-        values = int(feature.codes.max()) + 1
-        cells = (self.folds * values + feature.codes) * self.classes + labels
-        held_out = np.bincount(cells, minlength=FOLDS * values * self.classes).reshape(
-            FOLDS, values, -1
-        )
-        fitted, codes = held_out.sum(axis=0) - held_out, feature.codes
+    def _by_table(self, feature: Feature, batch: Codes) -> Codes:
+        """The guesses for each row of labels. The tables are classes x rows x folds x values."""
+        codes, rows = feature.codes, np.arange(len(batch))[:, None]
+        shape = self.classes, len(batch), FOLDS, int(codes.max()) + 1
+        cells = ((batch * len(batch) + rows) * FOLDS + self.folds) * shape[3] + codes
+        held_out = np.bincount(cells.ravel(), minlength=math.prod(shape)).reshape(shape)
+        fitted = held_out.sum(axis=2, keepdims=True) - held_out
         if feature.ordered:
-            below = fitted.cumsum(axis=1)
-            fit = below.max(axis=2) + (below[:, -1:] - below).max(axis=2)
+            below = fitted.cumsum(axis=3)
+            fit = below.max(axis=0) + (below[..., -1:] - below).max(axis=0)
             # Of the cuts that fit best, the middle one leaves the most room on both sides.
-            best = (fit == fit.max(axis=1, keepdims=True)).cumsum(axis=1)
-            cut = (2 * best >= best[:, -1:]).argmax(axis=1)
-            lower = below[np.arange(FOLDS), cut]
-            fitted = np.stack([lower, below[:, -1] - lower], axis=1)
-            codes = (codes > cut[self.folds]).astype(np.intp)
+            best = (fit == fit.max(axis=2, keepdims=True)).cumsum(axis=2)
+            cut = (2 * best >= best[..., -1:]).argmax(axis=2)
+            lower = below[:, rows, np.arange(FOLDS), cut]
+            fitted = np.stack([lower, below[..., -1] - lower], axis=3)
+            codes = (codes > cut[:, self.folds]).astype(np.intp)
         # A tie, or a value not met before, goes to the commonest label.
-        prior = fitted.sum(axis=1, keepdims=True) / (len(labels) + 1)
-        return np.asarray((fitted + prior).argmax(axis=2)[self.folds, codes])
-
-
-def guess(features: Mapping[str, Feature], labels: Codes, groups: Codes) -> dict[str, Guess]:
-    return CrossValidation(labels, groups).each(features)
+        prior = fitted.sum(axis=3, keepdims=True) / (batch.shape[1] + 1)
+        return np.asarray((fitted + prior).argmax(axis=0)[rows, self.folds, codes])
 
 
 def standardised(columns: Floats) -> Floats:
@@ -211,7 +226,7 @@ def standardised(columns: Floats) -> Floats:
 
 
 def ranked(columns: Floats) -> Floats:
-    """Rank the values within each column. Equal values share a rank."""
+    """The standardised ranks of the values in each column. Equal values share a rank."""
     rows = np.ascontiguousarray(columns.T)
     order = np.argsort(rows, axis=1)
     values = np.take_along_axis(rows, order, axis=1)
@@ -222,13 +237,14 @@ def ranked(columns: Floats) -> Floats:
     last = np.minimum.accumulate(ends[:, ::-1], axis=1)[:, ::-1]
     ranks = np.empty(rows.shape, np.float32)
     np.put_along_axis(ranks, order, first + last, axis=1)
-    return ranks.T
+    return standardised(ranks.T)
 
 
-def _gain(answers: Codes, labels: Codes) -> float:
-    """The share of the constant answer's errors that these answers remove."""
-    constant = int(np.bincount(labels).max())
-    return (int((answers == labels).sum()) - constant) / max(1, len(labels) - constant)
+def _gains(answers: Codes, batch: Codes) -> NDArray[np.float64]:
+    """For each row of answers, the share of the constant answer's errors that it removes."""
+    constant = (batch == np.arange(batch.max() + 1)[:, None, None]).sum(axis=2).max(axis=0)
+    errors = np.maximum(1, batch.shape[1] - constant)
+    return np.asarray(((answers == batch).sum(axis=1) - constant) / errors)
 
 
 def _p_value(shuffled_scores: NDArray[np.float64], real_score: float) -> float:

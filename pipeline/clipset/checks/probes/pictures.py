@@ -9,7 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clipset.checks.probes import CrossValidation, Feature, Floats, Guess, encode, standardised
+from clipset.checks.probes import (
+    PLAINLY_LUCK,
+    CrossValidation,
+    Feature,
+    Floats,
+    Guess,
+    encode,
+    ranked,
+    standardised,
+)
 from clipset.checks.probes.inspection import PictureStats
 from clipset.checks.probes.looks import GRID, MAPS
 
@@ -60,67 +69,75 @@ def strongest_first(probes: Iterable[Probe]) -> list[Probe]:
     return sorted(probes, key=strength, reverse=True)
 
 
-def probe_clips(
-    labels: Sequence[str],
-    groups: Sequence[str],
-    categories: Mapping[str, Sequence[Hashable]],
-    numbers: Mapping[str, Sequence[float]],
-    maps: NDArray[np.uint8] | None = None,
-) -> list[Probe]:
-    names, constant = list(dict.fromkeys(labels)), max(Counter(labels).values())
-    if len(names) < 2 or len(set(groups)) < 2:
-        return []
-    trial = CrossValidation(encode(labels), encode(groups))
+class ClipProbes:
+    """The probes of some clips. Many questions may share the clips, so no label is worked in."""
 
-    def probe(name: str, family: str, found: Guess, values: Any = (), **more: Any) -> Probe:
-        answers = {n: names[code] for n, code in enumerate(found.answers)}
-        return Probe(
-            name,
-            answers,
-            found.right,
-            constant,
-            found.p,
-            SHARES[family],
-            dict(enumerate(values)),
-            family=family,
-            **more,
-        )
+    def __init__(
+        self,
+        groups: Sequence[str],
+        categories: Mapping[str, Sequence[Hashable]],
+        numbers: Mapping[str, Sequence[float]],
+        maps: NDArray[np.uint8] | None = None,
+    ) -> None:
+        categories = {name: values for name, values in categories.items() if len(set(values)) > 1}
+        numbers = {name: values for name, values in numbers.items() if len(set(values)) > 1}
+        self._groups = encode(groups)
+        self._values = {
+            name: list(map(str, values)) for name, values in categories.items()
+        } | numbers
+        self._features = {name: Feature.categories(values) for name, values in categories.items()}
+        self._features |= {name: Feature.numbers(values) for name, values in numbers.items()}
+        self._searches: dict[str, tuple[Floats, Floats]] = {}
+        self._votes: dict[tuple[str, str], Floats] = {}
+        if not self._groups.any():
+            return
+        folds = CrossValidation(self._groups, self._groups)
+        if len(self._features) > 1:
+            owners, plain = _columns(categories, numbers)
+            self._pairs, mixed = _combined(owners, plain)
+            self._searches["pair"] = mixed, ranked(mixed)
+            cheap = plain[:, [name != "file size" for name in owners]]
+            self._votes["a mix of all the cheap features", "all"] = folds.regression(cheap, 0.5)
+        if maps is not None:
+            fixed = fixed_features(maps)
+            self._searches["mark"] = (cells := fixed.reshape(len(maps), -1)), ranked(cells)
+            pattern = np.tanh(fixed[:, -4:-1].sum(axis=1).reshape(len(maps), -1) / 8)
+            self._votes["a fixed pattern across the picture", "pattern"] = folds.regression(
+                pattern, 1
+            )
+            nearest = folds.neighbours(scene_distances(maps[:, :3]), 3)
+            self._votes["the scene or camera, as other recordings show it", "scene"] = nearest
 
-    categories = {name: values for name, values in categories.items() if len(set(values)) > 1}
-    numbers = {name: values for name, values in numbers.items() if len(set(values)) > 1}
-    features = {name: Feature.categories(values) for name, values in categories.items()}
-    features |= {name: Feature.numbers(values) for name, values in numbers.items()}
-    probes = [
-        probe(
-            f"{name} alone", "alone", found, numbers.get(name) or list(map(str, categories[name]))
-        )
-        for name, found in (trial.each(features) if features else {}).items()
-    ]
-    if len(features) > 1:
-        owners, plain = _columns(categories, numbers)
-        pairs, mixed = _combined(owners, plain)
-        found = trial.search(mixed)
-        probes.append(probe(pairs[found.column], "pair", found, mixed[:, found.column].tolist()))
-        ridge = trial.regression(plain[:, [name != "file size" for name in owners]], 0.5)
-        probes.append(probe("a mix of all the cheap features", "all", trial.vote(ridge)))
-    if maps is not None:
-        fixed = fixed_features(maps)
-        standing_out = fixed[:, -4:-1]
-        kinds = (*MAPS[:-1], *MAPS[:3], "sameness")
-        cells = fixed.reshape(len(maps), -1)
-        found = trial.search(cells)
-        kind, down, across = np.unravel_index(found.column, (len(kinds), GRID, GRID))
-        place, seen = (float(across + 0.5) / GRID, float(down + 0.5) / GRID), kinds[kind]
-        name = f"something fixed {_in_words(place)} ({seen})"
-        probes.append(probe(name, "mark", found, cells[:, found.column].tolist(), place=place))
-        pattern = np.tanh(standing_out.sum(axis=1).reshape(len(maps), -1) / 8)
-        found = trial.vote(trial.regression(pattern, 1))
-        probes.append(probe("a fixed pattern across the picture", "pattern", found))
-        nearest = trial.neighbours(scene_distances(maps[:, :3]), 3)
-        probes.append(
-            probe("the scene or camera, as other recordings show it", "scene", trial.vote(nearest))
-        )
-    return probes
+    def of(self, labels: Sequence[str], luck: int = PLAINLY_LUCK) -> list[Probe]:
+        names, constant = list(dict.fromkeys(labels)), max(Counter(labels).values())
+        if len(names) < 2 or not self._groups.any():
+            return []
+        trial, probes = CrossValidation(encode(labels), self._groups, luck), []
+
+        def add(name: str, family: str, found: Guess, values: Any = (), place: Any = None) -> None:
+            answers = {n: names[code] for n, code in enumerate(found.answers.tolist())}
+            figures = found.right, constant, found.p, SHARES[family]
+            probes.append(Probe(name, answers, *figures, dict(enumerate(values)), place, family))
+
+        for name, found in (trial.each(self._features) if self._features else {}).items():
+            add(f"{name} alone", "alone", found, self._values[name])
+        for family, (columns, ranks) in self._searches.items():
+            found = trial.search(columns, ranks)
+            name, place = (
+                _mark(found.column) if family == "mark" else (self._pairs[found.column], None)
+            )
+            add(name, family, found, columns[:, found.column].tolist(), place)
+        for (name, family), weights in self._votes.items():
+            add(name, family, trial.vote(weights))
+        return probes
+
+
+def _mark(column: int) -> tuple[str, tuple[float, float]]:
+    """The name and the place of a column of `fixed_features`."""
+    kinds = (*MAPS[:-1], *MAPS[:3], "sameness")
+    kind, down, across = np.unravel_index(column, (len(kinds), GRID, GRID))
+    place = float(across + 0.5) / GRID, float(down + 0.5) / GRID
+    return f"something fixed {_in_words(place)} ({kinds[kind]})", place
 
 
 def fixed_features(maps: NDArray[np.uint8]) -> Floats:
