@@ -295,3 +295,23 @@ def test_what_a_webms_alpha_layer_hides_is_not_published(studio, codec):
     with Image.open(studio.medium(studio.ledger()[0], "frame_005.jpg")) as frame:
         assert min(frame.getpixel((20, 40))) > 245 and frame.getpixel((100, 40))[1] < 30
     studio.run("verify", NAME, "--sources")
+
+
+@pytest.mark.parametrize("transfer", [colour.HLG, colour.PQ])
+def test_the_table_of_tones_gives_what_the_formula_does(transfer):
+    signal = np.random.default_rng(0).uniform(0.3, 0.6, (500, 1)) + [[0.04, 0, -0.03]]
+    luma = signal @ colour.BT2020_LUMA
+    planes = (
+        luma * 876 + 64,
+        *((signal[:, n] - luma) / w * 896 + 512 for n, w in ((2, 1.8814), (0, 1.4746))),
+    )
+    y, u, v = (plane.round().astype(np.uint16)[None] for plane in planes)
+    weights = 0.2126, 0.7152, 0.0722
+    table = colour.ToneTable(transfer, colour.BT2020_PRIMARIES, weights)
+    found = table(y.repeat(2, axis=0).repeat(2, axis=1), u, v).astype(int)
+    rgb = colour.to_sdr(
+        (signal[None] * 65535).astype(np.uint16), transfer, colour.BT2020_PRIMARIES
+    )[0]
+    grey = rgb @ weights
+    assert np.abs(found[0, ::2] - (16 + grey * 219 / 255)).max() < 2.5
+    assert np.abs(found[2, 500:] - (128 + (rgb[:, 0] - grey) / 1.5748 * 224 / 255)).max() < 3.5

@@ -1,6 +1,6 @@
 """HDR, wide-gamut and deep grey pictures as 8-bit SDR."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,8 @@ BT2020_TO_BT709 = (
     (-0.1246, 1.1329, -0.0083),
     (-0.0182, -0.1006, 1.1187),
 )
-LEVELS = 65535
+LEVELS, BRIGHTNESSES = 65535, 512
+Codes = NDArray[np.uint16]
 Plane = NDArray[np.float32]
 DARKEST_PICTURE = 0.2
 """The share of full scale that the bright end must reach."""
@@ -40,6 +41,52 @@ def to_sdr(rgb: NDArray[np.uint16], transfer: int, primaries: int) -> NDArray[np
         gain = (KNEE + (1 - KNEE) * (peak - KNEE) / (peak + 1 - 2 * KNEE)) / peak
         light = [channel * gain for channel in light]
     return np.stack([_sdr_codes()[_levels(channel)] for channel in light], axis=-1)
+
+
+class ToneTable:
+    """`to_sdr` for 10-bit BT.2020 YUV 4:2:0, looked up and not worked out for each pixel.
+
+    A row has every brightness of one colour. It is filled when that colour is first met, as
+    footage has only a few thousand of the 65,536.
+    """
+
+    def __init__(self, transfer: int, primaries: int, luma: tuple[float, float, float]) -> None:
+        """`luma` has the weights of red, green and blue in the matrix of the result."""
+        self._source, self._luma = (transfer, primaries), luma
+        self._is_filled = np.zeros(2**16, bool)
+        self._yuv = np.zeros((3, 2**16, BRIGHTNESSES), np.uint8)
+
+    def __call__(self, y: Codes, u: Codes, v: Codes) -> NDArray[np.uint8]:
+        """The three planes of 8-bit YUV 4:2:0, one after another."""
+        blue, red = (np.minimum((plane + 2) >> 2, 255).astype(np.int32) for plane in (u, v))
+        colours = blue << 8 | red
+        if not (is_filled := self._is_filled.take(colours)).all():
+            self._fill(np.unique(colours[~is_filled]))
+        rows, levels = colours * BRIGHTNESSES, np.minimum(y >> 1, BRIGHTNESSES - 1)
+        pairs = levels.reshape(len(rows), 2, -1)
+        lumas = self._yuv[0].take(pairs + rows.repeat(2, axis=1)[:, None])
+        columns = pairs[:, 0] + pairs[:, 1]
+        places = rows + ((columns[:, ::2] + columns[:, 1::2] + 2) >> 2)
+        planes = lumas, self._yuv[1].take(places), self._yuv[2].take(places)
+        return np.concatenate([plane.ravel() for plane in planes]).reshape(-1, y.shape[1])
+
+    def _fill(self, colours: NDArray[np.int32]) -> None:
+        y = (np.arange(BRIGHTNESSES, dtype=np.float32) * 2 + 0.5 - 64) / 876
+        of_red, of_green, of_blue = BT2020_LUMA
+        for some in np.array_split(colours, -(-len(colours) // 64)):
+            u, v = ((codes.astype(np.float32)[:, None] - 128) / 224 for codes in divmod(some, 256))
+            red, blue = y + 2 * (1 - of_red) * v, y + 2 * (1 - of_blue) * u
+            green = (y - of_red * red - of_blue * blue) / of_green
+            sdr = to_sdr(_levels(np.stack([red, green, blue], -1, dtype=np.float32)), *self._source)
+            rgb = list(np.moveaxis(sdr, -1, 0).astype(np.float32) / np.float32(255))
+            luma = _weighted(rgb, self._luma)
+            self._yuv[0, some] = 16.5 + 219 * luma
+            self._yuv[1, some] = 128.5 + 112 * (rgb[2] - luma) / (1 - self._luma[2])
+            self._yuv[2, some] = 128.5 + 112 * (rgb[0] - luma) / (1 - self._luma[0])
+        self._is_filled[colours] = True
+
+
+tone_table = lru_cache(2)(ToneTable)
 
 
 def _weighted(planes: list[Plane], weights: tuple[float, float, float]) -> Plane:

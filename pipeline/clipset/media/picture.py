@@ -5,15 +5,16 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 import av
 import av.filter
+import numpy as np
 from av import VideoFrame
 from numpy.typing import NDArray
 
 from clipset.errors import MediaError
-from clipset.media.colour import BT2020_PRIMARIES, HLG, PQ, to_sdr
+from clipset.media.colour import BT2020_PRIMARIES, HLG, PQ, tone_table
 from clipset.media.decode import Decoded, read_frames
 from clipset.media.footage import Footage
 from clipset.media.index import Index
@@ -27,6 +28,7 @@ BT709, BT601 = 1, 6
 UNTAGGED_OR_BT601 = (2, 5, 6)
 LIMITED_RANGE = 1
 MATRIX_NAMES = {BT709: "bt709", BT601: "smpte170m"}
+LUMA_WEIGHTS = {BT709: (0.2126, 0.7152, 0.0722), BT601: (0.299, 0.587, 0.114)}
 # Without `full_chroma_int` a change of matrix darkens the picture, and without the last two its
 # pixels depend on the processor.
 SCALER = "bicubic+full_chroma_int+accurate_rnd+bitexact"
@@ -209,7 +211,6 @@ class Painter:
         self._crop = crop
         self._kind: object = None
         self._chain: Chain | None = None
-        self._after_tone_map: Chain | None = None
 
     def paint(self, decoded: Decoded) -> VideoFrame:
         frame = decoded.frame
@@ -218,13 +219,15 @@ class Painter:
             self._set_up(decoded)
         picture = self._chain(frame) if self._chain else frame
         if _needs_tone_map(frame):
-            rgb = picture.to_ndarray().astype("uint16", copy=False)
-            sdr = to_sdr(rgb, frame.color_trc, frame.color_primaries)
-            picture = VideoFrame.from_ndarray(sdr, format="rgb24")
-            self._after_tone_map = self._after_tone_map or Chain(
-                picture, self._to_yuv(self.canvas.size)
+            table = tone_table(
+                frame.color_trc, frame.color_primaries, LUMA_WEIGHTS[self.canvas.matrix]
             )
-            picture = self._after_tone_map(picture)
+            planes = (
+                np.frombuffer(cast(bytes, plane), "<u2").reshape(plane.height, -1)[:, : plane.width]
+                for plane in picture.planes
+            )
+            picture = VideoFrame.from_ndarray(table(*planes), format="yuv420p")
+            picture.colorspace, picture.color_range = self.canvas.matrix, LIMITED_RANGE
         return picture
 
     def _set_up(self, decoded: Decoded) -> None:
@@ -237,11 +240,11 @@ class Painter:
             filters.append(("crop", "{}:{}:{}:{}".format(*geometry.region)))
         if _has_alpha(frame):
             filters += ON_WHITE
+        matrix, pixels = MATRIX_NAMES[self.canvas.matrix], "yuv420p"
         if _needs_tone_map(frame):
-            scale = f"{scaled[0]}:{scaled[1]}:flags={SCALER}"
-            filters += [("scale", scale), ("format", "rgb48le")]
-        else:
-            filters += self._to_yuv(scaled)
+            matrix, pixels = "bt2020", "yuv420p10le"
+        scale = f"{scaled[0]}:{scaled[1]}:flags={SCALER}:out_color_matrix={matrix}:out_range=tv"
+        filters += [("scale", scale), ("format", pixels)]
         filters += _turning(orientation)
         if size != self.canvas.size:
             filters.append(("pad", "{}:{}:-1:-1".format(*self.canvas.size)))
@@ -269,11 +272,6 @@ class Painter:
         rounding = 2 * max(width, height) / min(width, height) + 2
         alike = width - fitted[0] <= rounding and height - fitted[1] <= rounding
         return self.canvas.size if alike else fitted
-
-    def _to_yuv(self, size: Size) -> list[Filter]:
-        matrix = MATRIX_NAMES[self.canvas.matrix]
-        scale = f"{size[0]}:{size[1]}:flags={SCALER}:out_color_matrix={matrix}:out_range=tv"
-        return [("scale", scale), ("format", "yuv420p")]
 
 
 class Mirror:
