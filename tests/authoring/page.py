@@ -22,9 +22,18 @@ class Page:
 
     def post(self, route, status=200, **body):
         headers = {"X-Page-Token": self.session["token"]}
-        reply = self.client.post(f"/api/{route}", json=body, headers=headers)
+        address = f"/api/{route}?since={self.session['version']}"
+        reply = self.client.post(address, json=body, headers=headers)
         assert reply.status_code == status, reply.text
-        return reply.json
+        if "version" not in (state := reply.json):
+            return state
+        rows, (start, gone) = (
+            self.session["rows"],
+            state["splice"] or (0, len(self.session["rows"])),
+        )
+        rows[start : start + gone], self.session["version"] = state["rows"], state["version"]
+        live = [row for row in rows if not row["is_rejected"]]
+        return state | {"rows": live, "rejected": [row for row in rows if row["is_rejected"]]}
 
     def clip(self, start=5, end=25, edit=""):
         return {"video": self.video, "start": start, "end": end, "edit": edit}

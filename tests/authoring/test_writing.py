@@ -2,6 +2,7 @@
 
 import csv
 import json
+import random
 from fractions import Fraction
 
 import pytest
@@ -423,3 +424,22 @@ def test_a_refusal_speaks_of_the_form(writer, fields):
 def writer(studio):
     studio.video("take0.mp4")
     return studio.set(tasks={}), Page(studio)
+
+
+def test_the_pages_rows_and_counts_follow_any_sequence_of_changes(writer):
+    studio, page = writer
+    rng, state = random.Random(0), {"rows": []}
+    for step in range(40):
+        handles = [row["handle"] for row in state["rows"]]
+        action = rng.choice(["add", "add", "edit", "delete", "elsewhere"] if handles else ["add"])
+        if action == "elsewhere":
+            save(studio, row(f"By hand {step}?"))
+        if action == "delete":
+            state = page.post("delete", handle=rng.choice(handles))
+        elif action == "edit":
+            form = page.open(handle := rng.choice(handles)) | {"tags": {"step": str(step)}}
+            state = page.post("save", handle=handle, question=form)
+        else:
+            state = page.post("save", question=page.form(question=f"Which of {step}?"))
+    anew = Page(studio).session
+    assert (state["rows"], state["counts"]) == (anew["rows"], anew["counts"])

@@ -224,7 +224,7 @@ def test_a_copy_on_another_clip_has_no_right_answers(two, page):
 
 def hold_saves(page):
     held = []
-    page.route("**/api/save", lambda route: held.append(route))
+    page.route("**/api/save*", lambda route: held.append(route))
     return held
 
 
@@ -235,7 +235,7 @@ def test_keys_typed_during_a_save_are_the_next_questions(two, page):
         page.keyboard.type("1\nqIs it out of its box, dude?\n2\n")
         assert page.inner_text("#status") == "Saving…" and not rows(two)
         held[0].continue_()
-        page.unroute("**/api/save")
+        page.unroute("**/api/save*")
         shows(page, "#status", "Saved: Is it out")
     first, second = rows(two)
     assert (first.answer, second.question, second.answer) == (

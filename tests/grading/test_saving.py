@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from benchmarks.measuring import table
 from clipset.grading.sheet import GradeLock, SheetSaver
 from clipset.questions.table import read_table
 
@@ -22,7 +23,7 @@ def test_saving_edit_by_edit_gives_the_same_bytes_as_saving_whole(tmp_path, text
         cell = chance.choice(["answer", "note", "flag"]), chance.choice(["no", 'ü,;"\n1', "=1"])
         quick.put(row, *cell)
         whole.put(row, *cell)
-        saver.save()
+        table.save()
         whole.save()
         assert paths[0].read_bytes() == paths[1].read_bytes()
 
@@ -33,12 +34,12 @@ def test_a_row_that_cannot_be_flushed_is_taken_back(tmp_path, monkeypatch):
 
     path = tmp_path / "ana.csv"
     path.write_text("filename,answer\na.mp4,yes\n")
-    saver = SheetSaver(table := read_table(path))
-    saver.save()
+    table = read_table(path)
+    table.save()
     table.put(3, "filename", "b.mp4")
     monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(OSError, match="No space"):
-        saver.save()
+        table.save()
     assert path.read_text() == "filename,answer\na.mp4,yes\n"
 
 

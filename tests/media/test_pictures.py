@@ -299,7 +299,7 @@ def test_what_a_webms_alpha_layer_hides_is_not_published(studio, codec):
 
 @pytest.mark.parametrize("transfer", [colour.HLG, colour.PQ])
 def test_the_table_of_tones_gives_what_the_formula_does(transfer):
-    signal = np.random.default_rng(0).uniform(0.3, 0.6, (500, 1)) + [[0.04, 0, -0.03]]
+    signal = np.random.default_rng(0).uniform(0.3, 0.6, (500, 1)) + np.array([0.04, 0, -0.03])
     luma = signal @ colour.BT2020_LUMA
     planes = (
         luma * 876 + 64,

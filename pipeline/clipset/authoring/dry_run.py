@@ -1,18 +1,25 @@
 """Checking new rows of written.csv as a build would, before they are saved."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from clipset.answers import type_of
 from clipset.authoring.browsing import view_of
 from clipset.authoring.forms import Form
 from clipset.base import files
+from clipset.base.text import fold
 from clipset.building.footage import StreamCache
 from clipset.building.planner import Planner
 from clipset.errors import SheetError
 from clipset.evaluate.prompts import NAMES_LETTERS, POSITIONAL
+from clipset.questions.annotations.rows import QuestionSheet, read_questions
+from clipset.questions.cells import as_items, listed_options
 from clipset.questions.resolve import Asked
+from clipset.questions.sheets.sheet import QuestionRow
 from clipset.questions.written import WrittenFile
 from clipset.records import Clip, Edit, Video
 
@@ -22,6 +29,11 @@ NOT_PLANNED = (
 NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 MUCH_LONGER, FEWEST_LETTERS = 1.5, 8
 """An answer stands out if it differs from every other option by this ratio and this length."""
+
+
+NumberedRow = tuple[int, dict[str, str]]
+_IMPORTED = WeakKeyDictionary[StreamCache, tuple[str | None, QuestionSheet, list[NumberedRow]]]()
+"""For each session, the annotation file's state, and the file as it was read then."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +72,9 @@ class DryRun:
         numbers: Collection[int],
     ) -> None:
         self._stream_cache, self._listed = stream_cache, listed
-        self._planner = planner = Planner(stream_cache.workspace, listed, written=file.table)
+        numbered = file.numbered().values()
+        self._changed = [cells for number, cells in numbered if number in numbers]
+        self._planner = planner = self._planner_of(file)
         self._rows = {row.number: row for row in planner.written.taken() if row.number in numbers}
         keys = {part.video for row in self._rows.values() for part in row.parts}
         self._keys = sorted(key for key in keys if key and key in stream_cache.videos)
@@ -92,7 +106,8 @@ class DryRun:
                     ["this question is already asked here, with another answer. Edit that one."]
                 )
         if problems := self._planner.written.problems:
-            saved = Planner(self._stream_cache.workspace, self._listed)
+            workspace = self._stream_cache.workspace
+            saved = self._planner_of(WrittenFile(workspace.written, workspace.dataset.encoding))
             self._plan(saved)
             _refuse(
                 [text for place, text in problems if (place, text) not in saved.written.problems]
@@ -105,6 +120,20 @@ class DryRun:
         """The edits that the dataset's questions make to this source's clips."""
         parts = (part for row in self._planner.question_rows for part in row.parts)
         return {part.edit for part in parts if part.edit and part.video and part.video[0] == source}
+
+    def _planner_of(self, file: WrittenFile) -> Planner:
+        """A planner that knows only the questions which bear on the changed rows."""
+        workspace, path = self._stream_cache.workspace, self._stream_cache.workspace.questions
+        state = files.state(path) if path else None
+        if (kept := _IMPORTED.get(self._stream_cache)) is None or kept[0] != state:
+            sheet = read_questions(path, workspace.dataset, self._listed)
+            listed = (row for row in sheet.rows if isinstance(row, QuestionRow))
+            rows = [(place, _cells_of(row)) for place, row in enumerate(listed)]
+            kept = _IMPORTED[self._stream_cache] = state, sheet, rows
+        _, sheet, rows = kept
+        imported = [sheet.rows[place] for place in sorted(_bearing_on(self._changed, rows))]
+        written = file.only(_bearing_on(self._changed, file.numbered().values()))
+        return Planner(workspace, self._listed, written, sheet.anew(imported))
 
     def _plan(self, planner: Planner) -> None:
         streams = {key: self._stream_cache.stream(key) for key in self._keys}
@@ -147,6 +176,55 @@ class DryRun:
                 "the audit refuses. Give them one split."
             )
         return warnings
+
+
+def _bearing_on(changed: list[dict[str, str]], rows: Iterable[NumberedRow]) -> set[int]:
+    """The rows with the same wording or pair, and one for each place and edit of each video."""
+    wordings = {
+        _wording_of(cells.get(column, ""))
+        for cells in changed
+        for column in ("question", "first_asked")
+    }
+    pairs = {fold(cells.get("pair", "")) for cells in changed} - {""}
+    found, one_of_each = set(), dict[tuple[object, ...], int]()
+    for number, cells in rows:
+        first_asked, pair = cells.get("first_asked"), cells.get("pair")
+        if (
+            _wording_of(cells.get("question", "")) in wordings
+            or (first_asked and _wording_of(first_asked) in wordings)
+            or (pair and fold(pair) in pairs)
+        ):
+            found.add(number)
+        elif cells.get("review_status") != "rejected":
+            place = cells.get("group") or cells.get("split")
+            span = place and (
+                cells.get("group"),
+                cells.get("split"),
+                cells.get("start"),
+                cells.get("end"),
+            )
+            one_of_each[cells.get("filename"), cells.get("source"), cells.get("edit"), span] = (
+                number
+            )
+    names = {Path(name).stem for cells in changed for name in as_items(fold(cells["filename"]))}
+    return found.union(
+        number
+        for (filename, _, edit, _), number in one_of_each.items()
+        if edit or any(name in fold(str(filename)) for name in names)
+    )
+
+
+@lru_cache(2**17)
+def _wording_of(question: str) -> str:
+    """The question without any options that it lists, in a form that two spellings share."""
+    return fold(listed_options(question).question)
+
+
+def _cells_of(row: QuestionRow) -> dict[str, str]:
+    asked, edits = row.asked, "".join(part.edit or "" for part in row.parts)
+    wordings = {"question": asked.question, "first_asked": asked.first_asked or ""}
+    name = row.video[1] if row.video else ""
+    return row.cells | wordings | {"filename": name, "edit": edits, "pair": asked.pair or ""}
 
 
 def _refuse(problems: list[str]) -> None:

@@ -59,9 +59,13 @@ CopyOf = Callable[[Video], LocalCopy | None]
 
 class Planner:
     def __init__(
-        self, workspace: Workspace, videos: list[Video], written: Table | None = None
+        self,
+        workspace: Workspace,
+        videos: list[Video],
+        written: Table | None = None,
+        questions: QuestionSheet | None = None,
     ) -> None:
-        """`written` stands in for written.csv, so that an edit is checked before it is saved."""
+        """`written` and `questions` stand in for their files, so that an edit can be checked."""
         self._workspace, self._dataset = workspace, workspace.dataset
         read: tuple[Path | None, ...] = (workspace.sheet, workspace.questions, workspace.written)
         read += (workspace.graded_answers, workspace.dropped, workspace.bindings)
@@ -73,7 +77,7 @@ class Planner:
                 problem = f"these are columns of a sheet. Add `sheet`, or create {default}."
                 raise workspace.wrong_setting((key,), problem)
         self.sheet: Sheet = read_sheet(workspace.sheet, self._dataset, videos)
-        self.questions = read_questions(workspace.questions, self._dataset, videos)
+        self.questions = questions or read_questions(workspace.questions, self._dataset, videos)
         written = written or written_table(workspace.written, self._dataset.encoding)
         self.written = read_written(written, self._dataset, videos)
         self.bindings = Bindings.read(workspace.bindings)

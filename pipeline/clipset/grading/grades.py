@@ -22,7 +22,6 @@ from clipset.grading.sheet import (
     FLAGS,
     GradeLock,
     Remark,
-    SheetSaver,
     as_graded,
     flag_column,
     further_cells,
@@ -181,7 +180,7 @@ class Grades(Grade):
 
     def _save(self) -> None:
         self._lock.save()
-        self._saver.save()
+        self._table.save()
         format_2_answers(self.path).unlink(missing_ok=True)
         self._known_states = self._states()
 
@@ -195,7 +194,6 @@ class Grades(Grade):
             if self.path.exists()
             else Table(self.path, [header])
         )
-        self._saver: SheetSaver = SheetSaver(self._table)
         take_in_format_2_answers(self._table, dataset)
         sheet = sheet_of(self._table, dataset, prepared.planner.listed, grades=True)
         all_rows = [*sheet.rows, *sheet.stray_rows]

@@ -157,7 +157,12 @@ def review_items(workspace: Workspace, videos: list[Video] | None = None) -> lis
     `videos` are the sources' videos, if some have been added since the last `fetch`.
     """
     file = WrittenFile(workspace.written, workspace.dataset.encoding)
-    rows = file.rows()
+    return flagged_items(workspace, file, videos) + draft_items(workspace, file)
+
+
+def flagged_items(
+    workspace: Workspace, file: WrittenFile, videos: list[Video] | None
+) -> list[ReviewItem]:
     items = []
     has_votes = (
         grade_files(workspace.grades) or workspace.settled.exists() or workspace.vetted.exists()
@@ -171,12 +176,24 @@ def review_items(workspace: Workspace, videos: list[Video] | None = None) -> lis
             stated = asked.claims.stated if asked else None
             number = stated.row if stated and stated.path == workspace.written else None
             items.append(replace(item, handle=handles.get(number or 0)))
+    return items
+
+
+def draft_items(workspace: Workspace, file: WrittenFile) -> list[ReviewItem]:
+    if not (
+        rows := {
+            h: file.row(h)
+            for h, row in file.numbered().items()
+            if row[1].get("made_how", "").lower() == "drafted"
+        }
+    ):
+        return []
     replacing = {
         finding.key: [f"If you accept it, it replaces: {finding.question}"]
         for finding in read_vetted(workspace.vetted)
         if finding.key
     }
-    return items + [
+    return [
         ReviewItem(
             key=handle,
             kind="draft",

@@ -85,6 +85,8 @@ class Table:
     """The format of the file, if that is no plain table. It cannot be written back then."""
     numbers: Sequence[int] = ()
     """For such a file, the record from which each row was made."""
+    saved: tuple[list[list[str]], list[bytes]] = field(default_factory=lambda: ([], []))
+    """The rows as they were last saved, and their lines. An edit replaces a row, to keep these."""
 
     @classmethod
     def of(
@@ -130,21 +132,23 @@ class Table:
         """Whether its times are frame numbers at a rate of its own, and not the video's."""
         return bool(self.frame_rate or self.mapping.get("frame_rate"))
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
+    def rows(self, after: int = 0) -> Iterator[tuple[int, list[str]]]:
         """The rows that hold anything, each with the number that a spreadsheet shows."""
         if self.made_from:
             yield from zip(self.numbers, self.grid[1:], strict=True)
             return
         header = self.grid[self.header_row]
-        for position in range(self.header_row + 1, len(self.grid)):
+        for position in range(max(after, self.header_row + 1), len(self.grid)):
             cells = [_typed_text(cell) for cell in self.grid[position]]
             if any(cells) and self.grid[position] != header:
                 yield position + 1, cells
 
-    def records(self, names: Sequence[str] = ()) -> Iterator[tuple[int, dict[str, str]]]:
+    def records(
+        self, names: Sequence[str] = (), after: int = 0
+    ) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row's number, and its cells under `names` or else under the file's headings."""
         names, spilt = names or self.headings, []
-        for number, cells in self.rows():
+        for number, cells in self.rows(after):
             if any(cells[len(names) :]):
                 spilt.append(str(number))
             else:
@@ -207,7 +211,7 @@ class Table:
     def set_cell(self, row: int, column: int, text: str) -> None:
         """Set a cell by its position. Both count from 0."""
         self.grid += [[] for _ in range(row + 1 - len(self.grid))]
-        self.grid[row] += [""] * (column + 1 - len(self.grid[row]))
+        self.grid[row] = self.grid[row] + [""] * (column + 1 - len(self.grid[row]))
         self.grid[row][column] = text
         self.edits.add((row, column))
 
@@ -219,10 +223,38 @@ class Table:
         return ("" if row else self.preamble) + _csv([cells], self.delimiter, self.newline)
 
     def save(self) -> None:
+        """Read the table again first, if anything else may have written to its file."""
         path = self.path.resolve()  # A link stays a link.
         if self.worksheet is not None:
             save_cells(path, self.worksheet, {(r, c): self.grid[r][c] for r, c in self.edits})
-            return
+        elif self.encoding in ("utf-8", "utf-8-sig"):
+            self._save_lines(path)
+        else:
+            self._save_in_old_encoding(path)
+
+    def _save_lines(self, path: Path) -> None:
+        """New rows are added to the end of the file. Any other change replaces the file whole."""
+        (rows, lines), header = self.saved, self.header_row
+
+        def encoded(row: int) -> bytes:
+            # Only the first row may begin with a byte order mark.
+            return self.line(row).encode("utf-8" if row else self.encoding)
+
+        if rows and self.grid[: len(rows)] == rows:
+            files.append(
+                path, b"".join(added := list(map(encoded, range(len(rows), len(self.grid)))))
+            )
+            lines = lines + added
+        else:
+            # A new column makes every row longer.
+            has_same_header = rows[header : header + 1] == [self.grid[header]]
+            known = dict(zip(map(id, rows), lines, strict=True)) if has_same_header else {}
+            lines = [known.get(id(row)) or encoded(n) for n, row in enumerate(self.grid)]
+            files.write(path, b"".join(lines), durable=True)
+        self.saved = list(self.grid), lines
+        self.edits.clear()
+
+    def _save_in_old_encoding(self, path: Path) -> None:
         text = "".join(map(self.line, range(len(self.grid))))
         try:
             content = text.encode(self.encoding)

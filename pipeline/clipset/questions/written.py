@@ -1,7 +1,10 @@
 """written.csv: the questions file to which `write`, `draft` and `derive` add their rows."""
 
+import copy
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -19,6 +22,7 @@ FIRST_COLUMNS = (
 )  # fmt: skip
 """The header of a new file. Other columns are added when a row needs them."""
 LISTED = ("options", "alternatives")
+Numbered = dict[str, tuple[int, dict[str, str]]]
 
 
 class Shown(Record):
@@ -95,8 +99,8 @@ def written_table(path: Path, encoding: str | None = None) -> Table:
     return read_table(path, None, encoding) if path.exists() else Table(path, [[*FIRST_COLUMNS]])
 
 
-def written_rows(table: Table) -> Iterator[tuple[int, dict[str, str]]]:
-    """The number and the cells of each row."""
+def written_rows(table: Table, after: int = 0) -> Iterator[tuple[int, dict[str, str]]]:
+    """The number and the cells of each row whose number is above `after`."""
     columns = table.columns
     for column in filter(None, columns):
         if columns.count(column) > 1:
@@ -104,7 +108,7 @@ def written_rows(table: Table) -> Iterator[tuple[int, dict[str, str]]]:
         name = column.removeprefix(TAG_PREFIX)
         if name != column and (not name or name in QUESTION_FIELDS):
             raise SheetError(f"{table.path}: a tag cannot be called '{name}'. Rename the tag.")
-    return table.records(columns)
+    return table.records(columns, after)
 
 
 class WrittenFile:
@@ -120,18 +124,39 @@ class WrittenFile:
         self.table = written_table(path, encoding)
         # Only such a name could be taken for a list of names.
         self._is_video = Finder(v for v in videos if as_items(v.name) != [v.name]).has
+        self._numbered: tuple[list[list[str]], Numbered, Counter[str]] = [], {}, Counter()
+        """The rows that were last numbered, their handles, and how often each content occurs."""
+        self._written: dict[str, Written] = {}
+
+    def copy(self) -> Self:
+        """Another to edit. What has been worked out for unchanged rows serves both."""
+        self.numbered()
+        other = copy.copy(self)
+        other.table = replace(self.table, grid=list(self.table.grid), edits=set())
+        return other
+
+    def only(self, numbers: Container[int]) -> Table:
+        """A table of these rows, under their own numbers."""
+        rows = [row for row in self.numbered().values() if row[0] in numbers]
+        return replace(Table.of(self.table.path, rows, "CSV"), delimiter=self.table.delimiter)
 
     def rows(self, column: str = "", text: str = "") -> dict[str, Written]:
         """Every row, or those that have `text` in `column`."""
+        numbered = self.numbered().items()
         return {
-            handle: Written.of(cells, self._is_video)
-            for handle, (_, cells) in self.numbered().items()
-            if not column or cells.get(column) == text
+            h: self._as_written(h, row[1])
+            for h, row in numbered
+            if not column or row[1].get(column) == text
         }
 
     def row(self, handle: str) -> Written:
         self.number_of(handle)
-        return Written.of(self.numbered()[handle][1], self._is_video)
+        return self._as_written(handle, self.numbered()[handle][1])
+
+    def _as_written(self, handle: str, cells: Mapping[str, str]) -> Written:
+        if handle not in self._written:
+            self._written[handle] = Written.of(cells, self._is_video)
+        return self._written[handle]
 
     def number_of(self, handle: str) -> int:
         try:
@@ -174,11 +199,21 @@ class WrittenFile:
             if text or column_name(column) in present:
                 self.table.put(number, column_name(column), text)
 
-    def numbered(self) -> dict[str, tuple[int, dict[str, str]]]:
+    def numbered(self) -> Numbered:
         """The number and all the cells of each row, by its handle."""
-        found, copies = {}, Counter[str]()
-        for number, cells in written_rows(self.table):
-            content = files.digest(sorted(cell for cell in cells.items() if cell[1]))[:12]
-            copies[content] += 1
-            found[f"w{content}{copies[content]}"] = number, cells
+        (known, found, copies), grid = self._numbered, self.table.grid
+        if grid != known:
+            # After an addition, which is the usual change, only the new rows are read.
+            first = len(known) if grid[: len(known)] == known else 0
+            found, copies = (dict(found), copies.copy()) if first else ({}, Counter())
+            for number, cells in written_rows(self.table, first):
+                content = _digest(tuple(cells.items()))
+                copies[content] += 1
+                found[f"w{content}{copies[content]}"] = number, cells
+            self._numbered = list(grid), found, copies
         return found
+
+
+@lru_cache(2**17)
+def _digest(cells: tuple[tuple[str, str], ...]) -> str:
+    return files.digest(sorted(cell for cell in cells if cell[1]))[:12]

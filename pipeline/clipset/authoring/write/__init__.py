@@ -1,8 +1,11 @@
 """The writing page: what one run of `clipset write` works with, and its review queue."""
 
+from collections.abc import Set
+
 from clipset.authoring.clips import Pictures, clips_in
 from clipset.authoring.forms import Form, Marks
 from clipset.authoring.write.editor import Editor, FormEdit
+from clipset.base import files
 from clipset.base.text import nfc
 from clipset.base.workers import Pool
 from clipset.building.footage import Library, StreamCache
@@ -24,9 +27,21 @@ class Reviewing:
     ) -> None:
         self._workspace, self._listed = workspace, listed
         self._editor, self._reviewer = editor, reviewer
+        self._flagged: tuple[object, Set[str], list[ReviewItem]] = None, set(), []
+        """The state of the files and the handles from which the flagged items were worked out."""
 
     def items(self) -> list[ReviewItem]:
-        return review.review_items(self._workspace, self._listed)
+        workspace, file = self._workspace, self._editor.history.read()
+        sheets = (workspace.sheet, workspace.questions, workspace.vetted, workspace.dropped)
+        others = (workspace.settled, workspace.graded_answers, workspace.ledger, workspace.plan)
+        read = (*sheets, *others, *grade_files(workspace.grades).values())
+        state, handles = [path and files.state(path) for path in read], file.numbered().keys()
+        known_state, known_handles, flagged = self._flagged
+        # A question that has only been added has no flag yet.
+        if state != known_state or not known_handles <= handles:
+            flagged = review.flagged_items(workspace, file, self._listed)
+        self._flagged = state, handles, flagged
+        return flagged + review.draft_items(workspace, file)
 
     def item(self, key: str) -> ReviewItem:
         if item := next((item for item in self.items() if item.key == key), None):

@@ -21,7 +21,7 @@ from clipset.project import Workspace
 from clipset.questions.cells import NUMBER, as_items
 from clipset.questions.resolve import no_answer_in
 from clipset.questions.table import column_name
-from clipset.questions.written import Written, WrittenFile
+from clipset.questions.written import Numbered, Written, WrittenFile
 from clipset.records import Edit, Video
 from clipset.records.names import TAG_PREFIX
 from clipset.records.question import ReviewStatus
@@ -29,7 +29,6 @@ from clipset.records.settings import Dataset
 
 Step = tuple[Callable[[], object], Callable[[], object]]
 """How to take a part of a change back, and how to make it again."""
-Rows = dict[str, tuple[int, dict[str, str]]]
 PROVENANCE = {
     "first_asked", "label_origin", "made_how", "made_by", "review_status", "reviewed_by",
     "rewrite_of", "derived_from",
@@ -51,6 +50,7 @@ LEAST_LIKENESS = 0.4
 class UndoStack:
     def __init__(self, workspace: Workspace, videos: list[Video]) -> None:
         self._workspace, self._videos = workspace, videos
+        self._on_disk: tuple[str, WrittenFile] | None = None
         self._done: list[tuple[str, list[Step]]] = []
         self._undone: list[tuple[str, list[Step]]] = []
         """New changes do not clear it, as a stray undo may be noticed only later."""
@@ -64,7 +64,12 @@ class UndoStack:
         return self._undone[-1][0] if self._undone else None
 
     def read(self) -> WrittenFile:
-        return WrittenFile(self._workspace.written, self._workspace.dataset.encoding, self._videos)
+        """written.csv, to edit. It is read again only if someone else has written to it."""
+        state = files.state(path := self._workspace.written)
+        if not (kept := self._on_disk) or kept[0] != state:
+            kept = state, WrittenFile(path, self._workspace.dataset.encoding, self._videos)
+            self._on_disk = kept
+        return kept[1].copy()
 
     @contextmanager
     def changing(self, description: str) -> Iterator[WrittenFile]:
@@ -77,12 +82,16 @@ class UndoStack:
             yield file
             after = file.numbered()
 
-        old = {handle: row for handle, row in before.items() if handle not in after}
-        new = {handle: row for handle, row in after.items() if handle not in before}
+        old, new = (
+            dict(
+                sorted(((h, one[h]) for h in one.keys() - other.keys()), key=lambda row: row[1][0])
+            )
+            for one, other in ((before, after), (after, before))
+        )
         if old or new:
             self.note(description, (partial(self._swap, new, old), partial(self._swap, old, new)))
 
-    def _swap(self, gone: Rows, back: Rows) -> None:
+    def _swap(self, gone: Numbered, back: Numbered) -> None:
         with self._locked() as file:
             file.table.remove(list(map(file.number_of, gone)))
             for number, cells in back.values():
@@ -113,7 +122,9 @@ class UndoStack:
         with self._workspace.project.lock(f"{self._workspace.name}-written", quietly=True):
             file = self.read()
             yield file
+            self._on_disk = None  # A save that fails may have written a part.
             file.save()
+            self._on_disk = files.state(self._workspace.written), file.copy()
         expire_report(self._workspace, "Questions have been changed since.")
 
 
@@ -378,7 +389,8 @@ def _twin_of(form: Form, twin: Twin) -> Form:
 
 
 def _handles(file: WrittenFile, numbers: Sequence[int]) -> list[str]:
-    by_number = {number: handle for handle, (number, _) in file.numbered().items()}
+    wanted = set(numbers)
+    by_number = {row[0]: handle for handle, row in file.numbered().items() if row[0] in wanted}
     return [by_number[number] for number in numbers]
 
 

@@ -1,9 +1,12 @@
 """What the writing page is told, as JSON."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Collection
+import secrets
+import threading
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 from clipset.answers import ANSWER_TYPES, PUZZLE_FAMILIES
@@ -13,6 +16,7 @@ from clipset.authoring.forms import Marks, video_id
 from clipset.authoring.write import Writing
 from clipset.authoring.write.preview import modalities_of, samples_of
 from clipset.base.text import fold
+from clipset.grading.review import ReviewItem
 from clipset.media.timeline import player_times
 from clipset.questions.annotations.asking import YES_OR_NO
 from clipset.questions.finder import Finder
@@ -26,26 +30,91 @@ Json = dict[str, Any]
 FOR_PUZZLES = ("numbers", "code", *PUZZLE_FAMILIES)
 
 
-def tally(rows: Collection[Written]) -> dict[str, Any]:
-    tags: dict[str, Counter[str]] = defaultdict(Counter)
-    answers: dict[str, Counter[str]] = defaultdict(Counter)
-    for row in rows:
-        for name, value in row.tags.items():
-            tags[name][value] += 1
-        if row.answer and _type_of(row) in COUNTED_TYPES:
-            answers[_type_of(row)][row.answer] += 1
-    choices = [row for row in rows if _type_of(row) == "choice" and row.answer in row.options]
-    places = Counter(row.options.index(row.answer) for row in choices)
-    most_options = max((len(row.options) for row in choices), default=0)
-    return {
-        "total": len(rows),
-        "types": Counter(map(_type_of, rows)),
-        "tags": tags,
-        "answers": answers,
-        "letters": {letter: places[place] for place, letter in enumerate(LETTERS[:most_options])},
-        "choices": len(choices),
-        "longest_is_right": sum(map(_longest_is_right, choices)),
-    }
+class Overview:
+    """The saved questions and their counts. Only the rows that have changed are worked out."""
+
+    def __init__(self, writing: Writing) -> None:
+        self._writing, self._finder = writing, Finder(writing.stream_cache.videos.values())
+        self._rows: dict[str, Written] = {}
+        self._counts: Counter[tuple[str, ...]] = Counter()
+        self._version, self._lock = secrets.token_hex(4), threading.Lock()
+
+    def state(self, known_version: str | None = None) -> Json:
+        """A page that knows the last version gets only the stretch of `rows` that has changed."""
+        history = self._writing.editor.history
+        with self._lock:
+            file, before = history.read(), list(self._rows)
+            handles = list(file.numbered())
+            start = _shared_start(before, handles)
+            kept = _shared_start(before[start:][::-1], handles[start:][::-1])
+            gone, new = before[start : len(before) - kept], handles[start : len(handles) - kept]
+            self._counts.subtract(key for h in gone for key in _counted_as(self._rows[h]))
+            self._counts.update(key for h in new for key in _counted_as(file.row(h)))
+            is_addition = start == len(before)
+            self._rows = self._rows | {h: file.row(h) for h in new} if is_addition else file.rows()
+            if known_version != self._version:
+                start, gone, new = 0, [], handles
+            splice = [start, len(gone)] if known_version == self._version else None
+            self._version = secrets.token_hex(4) if handles != before else self._version
+            return {
+                "version": self._version,
+                "splice": splice,
+                "rows": [self.listed(handle, self._rows[handle]) for handle in new],
+                "counts": _tally(+self._counts),
+                "review": list(map(_described, self._writing.reviewing.items())),
+                "undo": history.latest,
+                "redo": history.latest_undone,
+            }
+
+    def listed(self, handle: str, row: Written) -> Json:
+        def described(clip: Shown) -> Json:
+            try:
+                video = video_id(self._finder.find(clip.filename, fold(clip.source)).key)
+            except ValueError:
+                video = None
+            times = clip.model_dump(include={"start", "end", "edit"})
+            return times | {"video": video, "name": clip.filename}
+
+        return row.model_dump() | {
+            "handle": handle,
+            "clips": list(map(described, row.clips)),
+            "answer": _on_clips_clock(row),
+            "is_rejected": fold(row.review_status) == "rejected",
+        }
+
+
+def _shared_start(one: list[str], other: list[str]) -> int:
+    differing = (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
+def _described(item: ReviewItem) -> Json:
+    named = {"key": item.key, "kind": item.kind, "reasons": item.reasons, "question": item.text}
+    return named | {"handle": item.handle, "editable": bool(item.handle)}
+
+
+def _counted_as(row: Written) -> Iterator[tuple[str, ...]]:
+    """The places in the page's counts to which a row adds one."""
+    if fold(row.review_status) == "rejected":
+        return
+    yield from (("total",), ("types", kind := _type_of(row)))
+    yield from (("tags", name, value) for name, value in row.tags.items())
+    if row.answer and kind in COUNTED_TYPES:
+        yield "answers", kind, row.answer
+    if kind == "choice" and row.answer in row.options:
+        yield ("choices",)
+        yield from (("offered", letter) for letter in LETTERS[: len(row.options)])
+        yield from (("letters", letter) for letter in LETTERS[row.options.index(row.answer) :][:1])
+        yield from [("longest_is_right",)] * _longest_is_right(row)
+
+
+def _tally(counts: Counter[tuple[str, ...]]) -> Json:
+    tally: Json = dict.fromkeys(("total", "choices", "longest_is_right"), 0)
+    tally |= {name: {} for name in ("types", "tags", "answers", "letters", "offered")}
+    for (*path, last), number in counts.items():
+        reduce(lambda inner, name: inner.setdefault(name, {}), path, tally)[last] = number
+    tally["letters"] = dict.fromkeys(sorted(tally.pop("offered")), 0) | tally["letters"]
+    return tally
 
 
 def _type_of(row: Written) -> str:
@@ -60,7 +129,7 @@ def session(writing: Writing) -> Json:
     dataset = writing.workspace.dataset
     widgets = {"choice": "choice", YES_OR_NO: "choice"}
     widgets |= {name: ANSWER_TYPES[name].widget for name in ANSWER_TYPES if name not in FOR_PUZZLES}
-    return state(writing) | {
+    return {
         "title": f"{writing.workspace.name}: {writing.author}",
         "author": writing.author,
         "rules": dataset.questions.rules if dataset.questions else "",
@@ -75,51 +144,6 @@ def session(writing: Writing) -> Json:
             for clip in writing.found
         ],
     }
-
-
-def state(writing: Writing) -> Json:
-    saved = writing.editor.history.read().rows()
-    rows = {handle: row for handle, row in saved.items() if fold(row.review_status) != "rejected"}
-    return {
-        "rows": listed(writing, rows),
-        "rejected": listed(writing, {h: row for h, row in saved.items() if h not in rows}),
-        "counts": tally(rows.values()),
-        "review": [
-            {
-                "key": item.key,
-                "kind": item.kind,
-                "reasons": item.reasons,
-                "question": item.text,
-                "handle": item.handle,
-                "editable": bool(item.handle),
-            }
-            for item in writing.reviewing.items()
-        ],
-        "undo": writing.editor.history.latest,
-        "redo": writing.editor.history.latest_undone,
-    }
-
-
-def listed(writing: Writing, rows: dict[str, Written]) -> list[Json]:
-    finder = Finder(writing.stream_cache.videos.values())
-
-    def described(clip: Shown) -> Json:
-        try:
-            video = video_id(finder.find(clip.filename, fold(clip.source)).key)
-        except ValueError:
-            video = None
-        times = clip.model_dump(include={"start", "end", "edit"})
-        return times | {"video": video, "name": clip.filename}
-
-    return [
-        row.model_dump()
-        | {
-            "handle": handle,
-            "clips": list(map(described, row.clips)),
-            "answer": _on_clips_clock(row),
-        }
-        for handle, row in rows.items()
-    ]
 
 
 def _on_clips_clock(row: Written) -> str:

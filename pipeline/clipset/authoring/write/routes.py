@@ -59,11 +59,12 @@ def create_app(writing: Writing) -> flask.Flask:
     _explain_errors(app)
     _serve_videos(app, writing)
     _serve_previews(app, writing)
-    _serve_questions(app, writing)
+    _serve_questions(app, writing, overview := replies.Overview(writing))
 
     @app.get("/api/session")
     def session() -> ResponseReturnValue:
-        return replies.session(writing) | {"token": token}, {"Cache-Control": "no-store"}
+        reply = replies.session(writing) | overview.state() | {"token": token}
+        return reply, {"Cache-Control": "no-store"}
 
     return app
 
@@ -202,19 +203,22 @@ def _serve_previews(app: flask.Flask, writing: Writing) -> None:
         return flask.send_from_directory(clips[clip].folder, name)
 
 
-def _serve_questions(app: flask.Flask, writing: Writing) -> None:
+def _serve_questions(app: flask.Flask, writing: Writing, overview: replies.Overview) -> None:
     editor, reviewing, changing = writing.editor, writing.reviewing, threading.Lock()
+
+    def new_state() -> replies.Json:
+        return overview.state(flask.request.args.get("since"))
 
     @app.get("/api/state")
     def state() -> ResponseReturnValue:
-        return replies.state(writing), {"Cache-Control": "no-store"}
+        return new_state(), {"Cache-Control": "no-store"}
 
     @app.get("/api/questions/<key>")
     def question(key: str) -> ResponseReturnValue:
-        rows = editor.history.read().rows()
-        item = None if key in rows else reviewing.item(key)
+        file = editor.history.read()
+        item = None if key in file.numbered() else reviewing.item(key)
         form, handle = (reviewing.form(item), item.handle) if item else (editor.form(key), key)
-        row = replies.listed(writing, {handle: rows[handle]})[0] if handle else None
+        row = overview.listed(handle, file.row(handle)) if handle else None
         grades = reviewing.grades_of(handle) if handle else 0
         reply = {"question": form.model_dump(), "row": row, "grades": grades}
         return reply, {"Cache-Control": "no-store"}
@@ -223,32 +227,32 @@ def _serve_questions(app: flask.Flask, writing: Writing) -> None:
     def save() -> ResponseReturnValue:
         with changing:
             handle, warnings = reviewing.save(_body(FormEdit))
-            return replies.state(writing) | {"handle": handle, "warnings": warnings}
+            return new_state() | {"handle": handle, "warnings": warnings}
 
     @app.post("/api/tag")
     def tag() -> ResponseReturnValue:
         body = _body(_Tagging)
         with changing:
             handles = editor.tag(body.handles, body.name, body.value)
-            return replies.state(writing) | {"handles": handles}
+            return new_state() | {"handles": handles}
 
     @app.post("/api/delete")
     def delete() -> ResponseReturnValue:
         with changing:
             editor.delete(_body(_Deleting).handle)
-            return replies.state(writing)
+            return new_state()
 
     @app.post("/api/undo")
     def undo() -> ResponseReturnValue:
         with changing:
             editor.history.undo()
-            return replies.state(writing)
+            return new_state()
 
     @app.post("/api/redo")
     def redo() -> ResponseReturnValue:
         with changing:
             editor.history.redo()
-            return replies.state(writing)
+            return new_state()
 
     @app.post("/api/review")
     def review() -> ResponseReturnValue:
@@ -256,7 +260,7 @@ def _serve_questions(app: flask.Flask, writing: Writing) -> None:
         with changing:
             decide = reviewing.accept if body.verdict == "accept" else reviewing.reject
             decide(reviewing.item(body.key))
-            return replies.state(writing)
+            return new_state()
 
 
 def write(

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from clipset.base.text import count, fold, some
 from clipset.errors import SettingsError, SheetError, problem_list
@@ -186,6 +186,11 @@ class QuestionSheet(Sheet):
         """The rows that are not left out."""
         rows = (row for row in self.rows if isinstance(row, QuestionRow))
         return [row for row in rows if row.position not in self.left_out]
+
+    def anew(self, rows: list[SheetRow]) -> "QuestionSheet":
+        """A sheet with these rows and the same settings, on which nothing has been planned."""
+        found: dict[str, Any] = {"problems": [], "asked": {}, "trimmed": {}, "left_out": {}}
+        return replace(self, rows=rows, _faults={}, _advice=set(), **found)
 
     def refuse(self, position: int, row: LeftOut) -> None:
         """Leave a bad row out if the owner allows that. Otherwise it stops the build."""

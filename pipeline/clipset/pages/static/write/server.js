@@ -23,6 +23,18 @@ if (session.error) {
   await new Promise(() => {});
 }
 
+// Every saved row, in the file's order. The server sends only the stretch that has changed.
+let saved = [];
+let updating = Promise.resolve();
+
+function take({ version, splice, rows, counts, review, undo, redo }) {
+  saved = splice ? [...saved.slice(0, splice[0]), ...rows, ...saved.slice(splice[0] + splice[1])] : rows;
+  const { true: rejected = [], false: live = [] } = Object.groupBy(saved, (row) => row.is_rejected);
+  Object.assign(session, { version, rows: live, rejected, counts, review, undo, redo });
+}
+
+take(session);
+
 async function renewToken() {
   const { token, title, author } = await (await fetch("/api/session")).json();
   if (title === session.title && author === session.author) session.token = token;
@@ -57,13 +69,13 @@ export async function ask(path, body) {
   return reply;
 }
 
-// For the routes that answer with the new state.
-export async function update(path, body) {
-  const reply = await ask(path, body);
-  const { rows, rejected, counts, review, undo, redo } = reply;
-  Object.assign(session, { rows, rejected, counts, review, undo, redo });
-  server.dispatchEvent(new Event("state"));
-  return reply;
+// For the routes that answer with the new state. They go one at a time, as each builds on the last.
+export function update(path, body) {
+  const send = async () => {
+    take(await ask(`${path}?since=${session.version}`, body));
+    server.dispatchEvent(new Event("state"));
+  };
+  return (updating = updating.then(send, send));
 }
 
 // Runs one `job` at a time. Calls that come meanwhile are answered by one more run.
