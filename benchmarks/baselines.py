@@ -56,7 +56,7 @@ class Task:
     def one_call(self, video: bool, threads: int) -> None:
         source = self._input(threads)
         if video:
-            copies = source.filter("scale", *self.size).split()
+            copies = self._scaled(source, self.size).split()
             outputs = [self._video(copies[2], threads)]
         else:
             copies, outputs = source.split(), []
@@ -103,6 +103,15 @@ class Task:
         return ffmpeg.input(
             str(self.source), ss=f"{start:.6f}", t=f"{seconds:.6f}", threads=threads
         ).video
+
+    def _scaled(self, stream, size: tuple[int, int]):
+        """HDR is tone-mapped after scaling, which costs the least."""
+        stream = stream.filter("scale", *size)
+        if not self.shape.is_hdr:
+            return stream
+        light = stream.filter("zscale", t="linear", npl=203).filter("format", "gbrpf32le")
+        mapped = light.filter("zscale", p="bt709").filter("tonemap", "hable", desat=0)
+        return mapped.filter("zscale", t="bt709", m="bt709", r="tv").filter("format", "yuv420p")
 
     def _video(self, stream, threads: int):
         path = str(self.folder / "video.mp4")

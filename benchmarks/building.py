@@ -14,7 +14,7 @@ from clipset.records import Span
 from tests.studio import NAME, Studio, clipset
 
 ROUNDS = 3
-FILES_AND_CLIPS = {"DROID": (20, 10), "aloha": (4, 2), "drone": (2, 1)}
+FILES_AND_CLIPS = {"DROID": (20, 10), "aloha": (4, 2), "drone": (2, 1), "phone": (2, 2)}
 
 
 def run(

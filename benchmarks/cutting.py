@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmarks.baselines import Task
 from benchmarks.inputs import SHAPES, Shape
 from benchmarks.measuring import race, table
+from clipset.media.colour import tone_table
 from clipset.media.cut import cut
 from clipset.media.decode import read_frames
 from clipset.media.footage import Footage
@@ -20,7 +21,8 @@ ROUNDS = 5
 
 
 def run(inputs: Path, scratch: Path) -> None:
-    results = [_measure(shape, shape.file(inputs), scratch / shape.name) for shape in SHAPES]
+    shapes = [shape for shape in SHAPES if not shape.is_hdr]
+    results = [_measure(shape, shape.file(inputs), scratch / shape.name) for shape in shapes]
     for one in results:
         one["one call"] = min(one["one call, 1 thread"], one["one call, threads"])
         one["stills call"] = min(one["stills, 1 thread"], one["stills, threads"])
@@ -33,13 +35,13 @@ def run(inputs: Path, scratch: Path) -> None:
 
     table(
         "Cutting, in CPU seconds a clip",
-        ["", *(shape.name for shape in SHAPES)],
+        ["", *(shape.name for shape in shapes)],
         [
             [
                 "Source, Mbit/s",
                 *(
                     f"{s.file(inputs).stat().st_size * 8e-6 * s.rate / s.frames:.1f}"
-                    for s in SHAPES
+                    for s in shapes
                 ),
             ],
             row("Clip, frames and filmstrip", "clipset"),
@@ -55,6 +57,22 @@ def run(inputs: Path, scratch: Path) -> None:
             row("Starting ffmpeg, in each of its calls", "start"),
         ],
     )
+
+
+def run_hdr(inputs: Path, scratch: Path) -> None:
+    shape = next(shape for shape in SHAPES if shape.is_hdr)
+    task = Task(shape, shape.file(inputs), shape.spans[0], scratch / "ffmpeg")
+    index, ours = index_file(Footage(task.source)), replace(task, folder=scratch / "clipset")
+
+    def first_cut() -> None:
+        tone_table.cache_clear()
+        cut(Footage(task.source), index, {ours.folder: ours.span}, Media(), None)
+
+    seconds = race({"ffmpeg": partial(task.one_call, True, 1), "clipset": first_cut}, ROUNDS)
+    task.check(video=True), ours.check(video=True)
+    cells = [f"{taken:.2f} s" for taken in seconds.values()]
+    ratio = f"{seconds['ffmpeg'] / seconds['clipset']:.2f}x"
+    table("One clip of HDR video, in CPU seconds", [*seconds, "Faster"], [[*cells, ratio]])
 
 
 def _measure(shape: Shape, source: Path, scratch: Path) -> dict[str, float]:

@@ -20,6 +20,7 @@ class Shape:
     codec: str
     options: dict[str, str]
     spans: tuple[Span, ...]
+    is_hdr: bool = False
 
     def file(self, folder: Path) -> Path:
         path = folder / f"{self.name}.mp4"
@@ -34,12 +35,14 @@ class Shape:
                 options=self.options,
                 size=self.size,
                 pictures=scene.frame,
+                **({"pixel_format": "yuv420p10le"} if self.is_hdr else {}),
             )
             unfinished.rename(path)
         return path
 
 
 AV1 = {"preset": "10", "g": "2"}
+HLG = "colorprim=bt2020:transfer=arib-std-b67:colormatrix=bt2020nc"
 SHAPES = (
     Shape(
         "DROID",
@@ -59,6 +62,16 @@ SHAPES = (
         "libx264",
         {"g": "30", "b": "60M", "preset": "veryfast"},
         (Span(52, 172),),
+    ),
+    Shape(
+        "phone",
+        (1920, 1080),
+        30,
+        210,
+        "libx265",
+        {"b": "9M", "x265-params": f"log-level=none:keyint=30:{HLG}"},
+        (Span(52, 172),),
+        is_hdr=True,
     ),
 )
 
