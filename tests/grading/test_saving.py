@@ -3,8 +3,7 @@ import random
 
 import pytest
 
-from benchmarks.measuring import table
-from clipset.grading.sheet import GradeLock, SheetSaver
+from clipset.grading.sheet import GradeLock
 from clipset.questions.table import read_table
 
 
@@ -17,13 +16,14 @@ def test_saving_edit_by_edit_gives_the_same_bytes_as_saving_whole(tmp_path, text
     for path in paths:
         path.write_bytes(text.encode(encoding))
     quick, whole = map(read_table, paths)
-    saver, chance = SheetSaver(quick), random.Random(0)
+    chance = random.Random(0)
     for _ in range(30):
         row = len(whole.grid) + chance.choice([0, 1, 1])
         cell = chance.choice(["answer", "note", "flag"]), chance.choice(["no", 'ü,;"\n1', "=1"])
         quick.put(row, *cell)
         whole.put(row, *cell)
-        table.save()
+        quick.save()
+        whole.saved = [], []
         whole.save()
         assert paths[0].read_bytes() == paths[1].read_bytes()
 
