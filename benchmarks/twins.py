@@ -19,7 +19,7 @@ SHAPE = replace(
 CUT = """
 import sys
 from pathlib import Path
-from clipset.config import Media
+from clipset.records.settings import Media
 from clipset.media.cut import cut
 from clipset.media.footage import Footage
 from clipset.media.indexing import index_file
