@@ -169,7 +169,7 @@ def _receive(remote: Remote, partial: Path, start: int, end: int, advance: Advan
     if ranged:
         headers["Range"] = f"bytes={start}-{end - 1}"
     with network.client().stream("GET", url, headers=headers) as response:
-        _check(response, remote, start, end, ranged)
+        _check(response, remote, start, ranged)
         with partial.open("ab", buffering=0) as file:
             kept, room = file.tell(), end - start
             for block in response.iter_bytes():
@@ -190,7 +190,7 @@ def _stop_if_cancelled() -> None:
         raise ClipsetError("The download was cancelled.")
 
 
-def _check(response: httpx2.Response, remote: Remote, start: int, end: int, ranged: bool) -> None:
+def _check(response: httpx2.Response, remote: Remote, start: int, ranged: bool) -> None:
     status = response.status_code
     if status in network.PASSING_STATUSES:
         response.raise_for_status()

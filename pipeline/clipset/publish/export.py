@@ -25,7 +25,7 @@ def export(release: Release, target: Path) -> int:
         for name, path in (pages | {extra: release.root / extra}).items():
             shutil.copyfile(path, _path_with_parents(folder, name))
         if not release.is_exported:
-            _describe_as_folder(release, folder)
+            _describe_as_folder(folder)
         for _, media in release.with_media(release.rows):
             for name, data in media.items():
                 _path_with_parents(folder, name).write_bytes(data)
@@ -33,7 +33,7 @@ def export(release: Release, target: Path) -> int:
     return len(release.rows)
 
 
-def _describe_as_folder(release: Release, folder: Path) -> None:
+def _describe_as_folder(folder: Path) -> None:
     """Rewrite the card and release.json to list the exported files instead of Parquet files."""
     clips = _data_files(folder, MANIFEST, "")
     _, header, body = (folder / "README.md").read_text(encoding="utf-8").split("---\n", 2)

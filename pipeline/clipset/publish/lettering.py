@@ -10,7 +10,7 @@ import numpy as np
 from fontTools.unicodedata import script, script_name
 from matplotlib.font_manager import findSystemFonts, get_font
 from matplotlib.ft2font import FT2Font
-from PIL import Image, ImageFont
+from PIL import Image
 
 from clipset.base.console import notice
 
@@ -19,7 +19,6 @@ NOTO_NAMES = dict.fromkeys(("Han", "Hiragana", "Katakana", "Hangul", "Bopomofo")
     "Common": "Symbols 2"
 }
 SUBPIXELS = 64
-Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 
 class Lettering:
