@@ -21,8 +21,8 @@ def needing(extra: str, what: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise SettingsError(
-            f"{what} needs {error.name or 'more libraries'}. In a clone of clipset, run `pip "
-            f"install '.[{extra}]'`."
+            f"{what} needs {error.name or 'more libraries'}. Install clipset again with the extra "
+            f"`{extra}`. In a clone, that is `pip install '.[{extra}]'`."
         ) from None
 
 

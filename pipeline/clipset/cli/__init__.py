@@ -15,16 +15,17 @@ from clipset.cli import authoring, evaluating, grading, releases, results, stage
 from clipset.errors import ClipsetError
 
 JOBS = {
-    "Start a project": ("init", "plan"),
-    "Choose clips and make questions": ("find", "write", "draft", "derive"),
-    "Build a release": ("build", "preview", "report"),
-    "Review the labels": ("grade", "agree", "repair"),
-    "Run and compare models": ("eval", "score", "judge", "baseline", "vet", "table"),
-    "Publish": ("push", "export", "env"),
-    "Inspect a release": ("verify", "diff", "provenance", "trace", "overlap"),
-    "Look after a project": ("space", "accept", "locate", "key"),
+    "From footage to a published table": (
+        "init", "find", "write", "build", "grade", "eval", "vet", "table", "score", "push",
+    ),
+    "Make and check questions": ("draft", "derive", "agree", "repair", "accept"),
+    "Evaluate in other ways": ("judge", "baseline", "env"),
+    "Inspect a release": (
+        "preview", "report", "verify", "provenance", "diff", "trace", "overlap", "export",
+    ),
+    "Look after a project": ("plan", "space", "locate", "key"),
     "Run one stage of a build": ("fetch", "prepare", "audit", "pack"),
-}
+}  # fmt: skip
 QUIET_AND_PLAIN = {
     "DVC_NO_ANALYTICS": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",

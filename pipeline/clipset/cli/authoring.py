@@ -187,7 +187,9 @@ def draft(
     brief_file: Annotated[Path | None, typer.Option(help="A text file with the brief.")] = None,
     modality: Modality = None,
     seed: Annotated[int, typer.Option(help="Chooses the order of clips, and of options.")] = 0,
-    temperature: Annotated[float, typer.Option(min=0)] = 0.7,
+    temperature: Annotated[
+        float, typer.Option(min=0, help="Above 0, a second try gives another reply.")
+    ] = 0.7,
     jobs: Jobs = None,
     as_json: AsJson = False,
     *,

@@ -39,7 +39,10 @@ Scheduler = Annotated[
 Port = Annotated[
     int,
     typer.Option(
-        min=0, max=65535, help="[default: your last, or any free one]", show_default=False
+        min=0,
+        max=65535,
+        help="The page's port [default: your last, or any free one].",
+        show_default=False,
     ),
 ]
 Modality = Annotated[

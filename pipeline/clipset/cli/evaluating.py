@@ -36,9 +36,12 @@ ABLATIONS = "ablations"
 def evaluate(
     release: Reference,
     model: Annotated[str, typer.Option(help="The model's name on the server.")],
-    repeats: Annotated[int, typer.Option(min=1, max=100)] = 1,
+    repeats: Annotated[
+        int, typer.Option(min=1, max=100, help="How often to ask each question.")
+    ] = 1,
     temperature: Annotated[
-        float | None, typer.Option(min=0, help="[default: 0, or for Gemini its own]")
+        float | None,
+        typer.Option(min=0, help="How freely it samples [default: 0, or for Gemini its own]."),
     ] = None,
     ablate: Annotated[
         bool,
@@ -219,7 +222,9 @@ def table(
     replies: Annotated[
         list[Path], typer.Argument(metavar="RUNS...", help="JSON lines, or a harness's logs.")
     ],
-    form: Annotated[Literal["md", "csv", "latex"], typer.Option("--format")] = "md",
+    form: Annotated[
+        Literal["md", "csv", "latex"], typer.Option("--format", help="The table's format.")
+    ] = "md",
     by: Annotated[
         list[str] | None,
         typer.Option(metavar="TAG", help="Add a column for each value. A:B crosses two tags."),

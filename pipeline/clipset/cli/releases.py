@@ -42,7 +42,7 @@ def preview(
     release: Reference,
     out: Annotated[Path, typer.Option(metavar="FILE.png", help="Where to draw it.")],
     index: Annotated[int | None, typer.Option(help="One item, counting from 0.")] = None,
-    split: Annotated[str | None, typer.Option(help="[default: test]")] = None,
+    split: Annotated[str | None, typer.Option(help="The split to draw [default: test].")] = None,
 ) -> None:
     """Draw one item, or a contact sheet, with the answers. It also works before a release."""
     from clipset.base import files
@@ -174,7 +174,10 @@ def diff(
 
 
 @commands.command()
-def trace(clip_id: str, as_json: AsJson = False) -> None:
+def trace(
+    clip_id: Annotated[str, typer.Argument(metavar="ID", help="A clip's or a question's id.")],
+    as_json: AsJson = False,
+) -> None:
     """Show where a clip or a question came from. That is its file, frames, revision and labels."""
     from clipset.project import Project
     from clipset.publish.trace import trace

@@ -288,9 +288,11 @@ def _ask_person(case: "Case", number: int, total: int) -> bool | None:
 @with_model_options
 def baseline(
     name: Name,
-    kind: Annotated[Literal["student", "program"], typer.Argument()],
+    kind: Annotated[Literal["student", "program"], typer.Argument(help="student or program.")],
     title: Annotated[str | None, typer.Option("--name", help="Its name in the results.")] = None,
-    task: Annotated[str | None, typer.Option(help="[default: the first]")] = None,
+    task: Annotated[
+        str | None, typer.Option(help="The task to answer [default: the first].")
+    ] = None,
     command: Annotated[
         str | None, typer.Option("--run", help="The program's command line.")
     ] = None,
@@ -311,8 +313,8 @@ def baseline(
     gap: Annotated[
         float | None, typer.Option(min=0, max=1e6, help="That distance, in seconds [default: 60].")
     ] = None,
-    epochs: Annotated[int, typer.Option(min=1)] = 6,
-    seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,
+    epochs: Annotated[int, typer.Option(min=1, help="Passes over the training spans.")] = 6,
+    seed: Annotated[int, typer.Option(min=0, max=2**32, help="Seeds the training.")] = 0,
     label: Annotated[
         bool, typer.Option("--label", help="Have the saved student label new clips.")
     ] = False,

@@ -82,7 +82,7 @@ def print_attention(findings: Iterable["Finding"]) -> None:
 
 @commands.command()
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The project's new folder.")],
     videos: Annotated[Path | None, typer.Option(help="A folder of your own footage.")] = None,
     labels: Annotated[Path | None, typer.Option(help="A sheet of filename,answer.")] = None,
     license: Annotated[str | None, typer.Option(help="The footage's SPDX licence id.")] = None,
@@ -170,7 +170,9 @@ def build(
 @commands.command()
 def accept(
     name: Name,
-    videos: Annotated[list[str] | None, typer.Argument(help="[default: all]")] = None,
+    videos: Annotated[
+        list[str] | None, typer.Argument(help="The replaced videos [default: all].")
+    ] = None,
 ) -> None:
     """Keep the labels after a question or a video has changed."""
     from clipset.grading.accept import accept, accept_wordings
@@ -186,7 +188,11 @@ def accept(
 
 
 @commands.command()
-def locate(name: Name, source: str, folder: Path) -> None:
+def locate(
+    name: Name,
+    source: Annotated[str, typer.Argument(help="One of its sources.")],
+    folder: Annotated[Path, typer.Argument(help="Where that footage is.")],
+) -> None:
     """Set where a source's footage is on this machine. The path stays out of git."""
     from clipset.building.fetch import locate
 

@@ -24,6 +24,7 @@ class Source(SourceSettings):
 
 class RemoteSource(Source):
     download: Literal["auto", "whole"] = "auto"
+    """With `whole`, whole files are fetched and verified, in place of byte ranges."""
 
     @property
     def needs_network(self) -> bool:
@@ -32,7 +33,9 @@ class RemoteSource(Source):
 
 class RemoteFilesSource(RemoteSource):
     files: Patterns = ["**"]
+    """Names or patterns of the files to use."""
     fps: Rate | None = None
+    """The rate of a bare H.264 or HEVC stream that states none."""
 
     @property
     def stream_rate(self) -> Fraction | None:

@@ -153,11 +153,16 @@ def _colour(rng: random.Random, saturation: float, value: float) -> Colour:
 
 
 class ControlsSource(Source):
+    """Drawn videos of a hand, an empty scene, a gripper and a distractor, with certain labels."""
+
     is_generated = True
     type: Literal["controls"]
     count: Annotated[int, Field(ge=1, le=limits.PLAN_CLIPS)] = 4
+    """How many videos to draw."""
     seed: int = 0
+    """Another seed draws other scenes."""
     task: str | None = None
+    """The yes-or-no task that they have labels for, if not the first."""
 
     def list_videos(self, context: SourceContext) -> list[Video]:
         return list_videos(context, self)

@@ -13,9 +13,13 @@ from clipset.sources.context import SourceContext
 
 
 class CorpusSource(Source):
+    """A folder of JPEG frames, with a `manifest.jsonl` of `clip_id`, `frames` and `answer`."""
+
     type: Literal["corpus"]
     path: Text
+    """The folder. A line may also have `group`, `source_license` and `attribution`."""
     fps: Rate = Fraction(3)
+    """The rate of the frames."""
 
     def list_videos(self, context: SourceContext) -> list[Video]:
         return list_videos(context, self)

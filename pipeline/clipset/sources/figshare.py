@@ -26,6 +26,8 @@ DEFAULT_PAGE_SIZE = 10
 
 
 class FigshareSource(RemoteFilesSource):
+    """An article or a collection on Figshare, which gives the licence and the authors."""
+
     type: Literal["figshare"]
     doi: Annotated[
         Doi,
@@ -35,7 +37,9 @@ class FigshareSource(RemoteFilesSource):
             "10.6084/m9.figshare.c.ID for a collection.",
         ),
     ]
+    """Its DOI. An institution's works too."""
     md5: dict[str, Annotated[str, matching(r"[0-9a-f]{32}", "Write 32 hex digits.")]] = {}
+    """Checksums by file name. The build stops if a file differs from the one that you watched."""
 
     def list_videos(self, context: SourceContext) -> list[Video]:
         return context.pinned(

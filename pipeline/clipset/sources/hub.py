@@ -19,9 +19,13 @@ NOTICE_FILES = ("NOTICE", "NOTICE.txt", "NOTICE.md")
 
 
 class HubSource(RemoteFilesSource):
+    """Video files in a dataset repository on the Hugging Face Hub."""
+
     type: Literal["hub"]
     repo: Repo
+    """The repository, as `owner/name`."""
     revision: Text = "main"
+    """A branch, tag or commit."""
 
     def list_videos(self, context: SourceContext) -> list[Video]:
         # Imported here, as the Hub's client is slow to load and every command reads params.

@@ -15,11 +15,17 @@ from clipset.sources.context import SourceContext, is_photo, without_thumbnails
 
 
 class LocalSource(Source):
+    """Videos and photos in a folder."""
+
     type: Literal["local"]
     path: Text
+    """The folder, with its subfolders. A relative path starts at the project."""
     files: Patterns = ["**"]
+    """Names or patterns. `day1/*` leaves out subfolders, unlike `day1/**` and `*.mp4`."""
     images: Literal["photos", "frames"] = "photos"
+    """With `frames`, each folder of pictures is one video, with `2.jpg` before `10.jpg`."""
     fps: Rate = Fraction(10)
+    """The rate of a folder of frames, or of a bare stream that states none."""
 
     def list_videos(self, context: SourceContext) -> list[Video]:
         return list_videos(context, self)

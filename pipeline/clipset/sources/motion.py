@@ -254,13 +254,18 @@ class _Take(NamedTuple):
 
 
 class MotionSource(Source):
+    """Drawn videos with their own questions, which no single frame answers."""
+
     is_generated = True
     asks = True
 
     type: Literal["motion"]
     count: Annotated[int, Field(ge=1, le=limits.PLAN_CLIPS // 2)] = 12
+    """How many scenes to draw. Each is played forwards and backwards, as a pair."""
     seed: int = 0
+    """Another seed draws other scenes."""
     scenes: Literal["ring", "table"] = "ring"
+    """`ring` asks which way, how often and when. `table` asks for places, orders and sets."""
 
     def list_videos(self, context: SourceContext) -> list[Video]:
         origin = Origin(revision=REVISION, credit="Drawn by clipset", generated=True)

@@ -23,6 +23,8 @@ PUZZLE_QUESTION = "Answer the question that comes with the picture."
 
 
 class PuzzlesSource(Source):
+    """Generated picture puzzles. They need a dataset of their own."""
+
     is_generated = True
     own_tasks = {PUZZLE_TASK: {"question": PUZZLE_QUESTION, "choices": []}}
     noun = "puzzle"
@@ -32,6 +34,7 @@ class PuzzlesSource(Source):
     counts: dict[Split, Annotated[int, Field(ge=0, le=limits.PUZZLES_A_SPLIT)]] = {
         "train": 200, "validation": 100, "test": 200, "ood": 100,
     }  # fmt: skip
+    """How many to draw for each split. A higher count keeps the earlier puzzles."""
 
     @field_validator("counts")
     @classmethod

@@ -1,4 +1,4 @@
-"""What a dataset in params.yaml may say. docs/params.md explains each key."""
+"""What a dataset in params.yaml may say. `make docs` puts these texts into the manual."""
 
 import datetime
 from collections.abc import Iterator
@@ -44,14 +44,18 @@ from clipset.records.settings.source import AnySource, SourceSettings, source_ty
 
 
 class Task(Settings):
+    """A question that is asked of every clip. The first task's label is also called `answer`."""
+
     question: Text
+    """What graders and models are asked."""
     unclear_is_answer: bool = False
     """Whether `unclear` is one more choice. Otherwise it keeps a clip out of the release."""
     choices: list[Text]
-    """The possible labels. Empty only if each picture has its own question, as puzzles do."""
+    """Two or more possible answers."""
     rules: str = ""
+    """How to decide doubtful cases, such as that shadows do not count."""
     first_asked: Text | None = None
-    """The question before its wording was mended. Grades that were given to it still count."""
+    """The question before its wording was corrected. Its grades then still count."""
 
     @field_validator("choices")
     @classmethod
@@ -81,16 +85,22 @@ SHARED_KEYS = {"rules", "tolerance", "publish_drafts"}
 
 
 class Questions(Settings):
+    """How to read an annotation file, in which each clip has questions of its own."""
+
     file: Text | None = None
-    """An annotation file. Questions that are made with clipset have a file of their own."""
+    """The annotation file. Questions that are made with clipset need none."""
     columns: dict[str, str | list[Text]] = {}
+    """The file's heading for each of clipset's columns, as in `{filename: video}`."""
     answers: Literal["text", "letter", "index0", "index1"] | None = None
+    """How an answer names its option. If two ways fit the file, clipset asks."""
     answer_type: Text | None = None
     """The type of each question that has no options, and whose row names no type."""
     tags: Annotated[list[Tag], BeforeValidator(as_list)] = []
+    """Columns to publish, and to break scores down by."""
     pair_suffix: Text | None = None
-    """A pair's name ends before the last of these, as in scene7_a and scene7_b."""
+    """With `_`, the values `scene7_a` and `scene7_b` under `pair` are one pair."""
     rules: str = ""
+    """Added to every prompt, and shown to graders."""
     prefix: str = ""
     """What the videos' file names start with and the file's names lack, or the reverse."""
     padding: Texts = ["N/A", "n/a", "NA", "nan", "NaN", "null"]
@@ -106,7 +116,9 @@ class Questions(Settings):
     frame_rate: Rate | None = None
     """The file's times are frame numbers that were counted at this rate."""
     bad_rows: Literal["refuse", "skip"] = "refuse"
+    """With `skip`, a row with a fault is left out, and the card counts it."""
     long_spans: Literal["refuse", "trim"] = "refuse"
+    """With `trim`, a span that runs past the end of its video or clip is cut short."""
     publish_drafts: bool = False
     """Whether a model's drafts are released before a person has accepted them."""
 
@@ -121,23 +133,34 @@ MOST_FRAMES = 256
 
 
 class Media(Settings):
+    """What is made of each clip."""
+
     video: bool = True
+    """Whether to write the MP4. Without it, only the sampled frames are decoded."""
     frames: Annotated[int, Field(ge=0, le=MOST_FRAMES)] = 12
+    """How many frames to sample as JPEGs, up to 256."""
     filmstrip: Annotated[
         str, matching(r"[1-8]x[1-8]", "Write columns x rows, each up to 8, such as 3x3.")
     ] = "3x3"
+    """The columns and rows of the grid of frames, each up to 8."""
     max_side: Side = 854
+    """The most pixels on the longer side of the clip and its frames."""
     tile_side: Annotated[Side, Field(le=1024)] = 426
+    """The same for each tile of the filmstrip."""
     # These two are left out of a dump while they are off, so that older digests still hold.
     tile_gap: Annotated[int, Field(ge=0, le=64, multiple_of=2, exclude_if=not_)] = 0
-    """Even, because a JPEG stores one colour for two pixels."""
+    """The pixels between tiles, up to 64. Even, as a JPEG stores one colour for two pixels."""
     tile_numbers: Annotated[bool, Field(exclude_if=not_)] = False
+    """Whether each tile has its number above it."""
     crf: Annotated[int, Field(ge=0, le=51)] = 23
+    """The quality of x264. A lower number gives better pictures and larger files."""
     preset: Literal[
         "ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower",
         "veryslow",
     ] = "veryfast"  # fmt: skip
+    """The speed of x264."""
     fps: Rate | None = None
+    """Lowers the clip's frame rate. The samples stay the same."""
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -159,13 +182,18 @@ def _gate(typed: object) -> object:
 
 
 class Hub(Settings):
+    """Where and how the dataset is published."""
+
     repo: Repo | None = None
+    """The repository, as `owner/name`."""
     private: bool = True
+    """Whether a new repository is private. While true, a push to a public one is refused."""
     auto_push: bool = False
+    """Whether `clipset build` and `dvc repro` publish."""
     gated: Annotated[Literal["auto", "manual"] | None, BeforeValidator(_gate)] = None
-    """Whether users must accept terms. With `manual`, the owner also approves each of them."""
+    """With `true`, users must accept terms. With `manual`, you also approve each user."""
     terms: Text | None = None
-    """What users of a gated repository accept, in place of the usual terms."""
+    """What they accept. The usual terms forbid training, and posting where crawlers read."""
 
     @model_validator(mode="after")
     def _has_target(self) -> Self:
@@ -177,49 +205,80 @@ class Hub(Settings):
 
 
 class CustomLicense(Settings):
+    """A licence that clipset does not know."""
+
     text: Inside
+    """The file that holds its text."""
     permits: list[Literal["share", "adapt", "commercial"]]
+    """What it allows. Publishing clips needs `share` and `adapt`."""
     share_alike: bool = False
+    """Whether the release must be under this licence too."""
 
 
 class Dataset(Settings):
+    """One benchmark. Its name may have lower-case letters, digits, `-` and `_`."""
+
     version: Version
+    """Three numbers. On the Hub, `1.0.0` becomes the tag `v1.0.0`."""
     version_notes: dict[Version, Text] = {}
     """Why each version was made. The card shows it."""
     title: Text | None = None
+    """The card's heading, if not the name."""
     use: Literal["commercial", "non-commercial", "private"] = "commercial"
+    """What the licences must allow."""
     tasks: dict[Column, Task] = {}
+    """The questions that are asked of every clip, each under a name."""
     questions: Questions | None = None
+    """The settings of an annotation file."""
     split: SplitOrShares = "test"
+    """`train`, `validation`, `test` or `ood`, or shares such as `{train: 0.7, test: 0.3}`."""
     withhold: Splits = []
+    """The splits to publish without answers."""
     submit_to: Text | None = None
-    """Where others send their replies to withheld questions. The card shows it."""
+    """Where others send replies to withheld questions, if not the repository's discussions."""
     creator: Text | None = None
+    """Who made the dataset, for `croissant.json`, if not the owner of `hub.repo`."""
     published: datetime.date | None = None
+    """A date in quotes, for `croissant.json`, if not the day of the version's first pack."""
     sheet: Text | None = None
+    """The sheet of labels, if not `labels/NAME/labels.csv`."""
     columns: dict[str, str] = {}
-    """The sheet's heading for each of clipset's columns. "" means that the sheet lacks it."""
+    """The sheet's heading for each of clipset's columns. `''` means that the sheet lacks it."""
     frame_rate: Rate | None = None
     """The sheet's times are frame numbers that were counted at this rate."""
     encoding: Encoding | None = None
+    """The encoding of your text files that are not Unicode, if not Windows-1252."""
     label_origin: LabelOrigin = "unstated"
+    """Who gave the sheet's labels."""
     label_credit: Text | None = None
+    """Credit for the labels, shown on the card."""
     context: Annotated[list[Column], BeforeValidator(as_list)] = []
+    """Columns to publish, from the sheet or from a source's `fields`."""
     sources: Annotated[dict[Name, AnySource], Field(min_length=1)]
+    """Where the footage comes from, each under a name. The name is part of the clips' ids."""
     licenses: dict[
         Annotated[str, matching(r"LicenseRef-[\w.-]+", "Name it LicenseRef-Something.")],
         CustomLicense,
     ] = {}
+    """Custom licences, each under a name that starts with `LicenseRef-`."""
     model_graders: Texts = []
+    """The graders and authors that are models."""
     exclude: Texts = []
+    """Clip ids, videos, episodes or patterns to withdraw."""
     media: Media = Field(default_factory=Media)
+    """The sizes and numbers of the pictures."""
     modality: Showable | None = None
-    """How a model is shown the clips, unless a run chooses otherwise."""
+    """How a model is shown the clips by default, if not as a filmstrip."""
     skip_bad: bool = False
+    """Whether to go on without the clips that cannot be read."""
     jobs: Annotated[int, Field(ge=1, le=1024)] | None = None
+    """The number of worker processes, if not one for each core."""
     scheduler: Text | None = None
+    """The address of a Dask scheduler."""
     timeout: Annotated[float, Field(gt=0, le=1_000_000)] = 120
+    """Seconds after which a worker counts as hung. Long or large clips get more."""
     hub: Hub = Field(default_factory=Hub)
+    """Where to publish."""
 
     @model_validator(mode="before")
     @classmethod

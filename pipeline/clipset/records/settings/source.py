@@ -38,28 +38,38 @@ PLANNING_IF_SET = ("where", "around", "fields")
 
 
 class Window(Settings):
+    """Clips that are spread evenly over each video. They overlap if it is too short."""
+
     seconds: Annotated[Decimal, Field(ge=Decimal("0.001"), le=1_000_000)]
+    """The length of each clip."""
     per_video: Annotated[int, Field(ge=1, le=limits.PLAN_CLIPS)] = 1
+    """How many clips to cut from each video."""
 
 
 class Crop(Settings):
-    """Margins to remove from the upright picture."""
+    """Margins to remove from the upright picture: pixels such as `24`, or a share such as `10%`."""
 
     top: Margin = "0"
+    """The top margin."""
     bottom: Margin = "0"
+    """The bottom margin."""
     left: Margin = "0"
+    """The left margin."""
     right: Margin = "0"
+    """The right margin."""
 
 
 class Blur(Settings):
+    """What to do about faces."""
+
     faces: bool | None = None
-    """Until it is stated, a face in the source's clips stops a push."""
+    """`true` blurs them, and `false` publishes them. Until it is stated, a face stops a push."""
     model: Text | None = None
-    """A file of YuNet's weights, in place of the publisher's."""
+    """A file of YuNet's weights, in place of the publisher's download."""
 
 
 class SourceSettings(Settings):
-    """What params.yaml says of a source. To add a type, subclass `clipset.sources.base.Source`."""
+    """What params.yaml may say of a source of any type."""
 
     own_tasks: ClassVar[dict[str, Any]] = {}
     """Tasks that the source defines itself. Such a source must be alone in its dataset."""
@@ -72,19 +82,33 @@ class SourceSettings(Settings):
     """A package whose templates/ replace those of the release's pages."""
 
     license: Text | None = None
+    """An SPDX id or expression, a usual spelling such as "CC BY 4.0", or the licence's URL."""
     credit: Text | None = None
+    """Who made the footage."""
     copyright: Text | None = None
+    """Its copyright line."""
     url: Url | None = None
+    """The public page of the footage as a whole, to which the release links."""
     doi: Doi | None = None
+    """The DOI of the footage as a whole."""
     paper_doi: Doi | None = None
+    """The DOI of a paper for the card to cite."""
     citation: Text | None = None
+    """A citation for the card."""
     window: Window | None = None
+    """Cuts evenly spaced clips from each video."""
     crop: Crop | None = None
+    """Removes margins."""
     blur: Blur | None = None
+    """Blurs faces."""
     assume: dict[str, Text] = {}
+    """A provisional label for clips that have no other, such as `{hands: no}`."""
     split: SplitOrShares | None = None
+    """Used in place of the dataset's."""
     withhold: Splits = []
+    """As for the dataset."""
     tags: dict[Tag, Text] = {}
+    """Tags for every question about its clips, such as `{tier: robot}`."""
     publish_origin: bool = False
     """Whether its rows name their video and their seconds in it."""
 

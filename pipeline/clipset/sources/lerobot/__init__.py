@@ -100,15 +100,25 @@ class Episodes(Settings):
 
 
 class LerobotSource(RemoteSource):
+    """A robot dataset in LeRobot's format v2.0, v2.1 or v3.0, such as DROID or aloha."""
+
     type: Literal["lerobot"]
     repo: Repo | None = None
+    """A dataset on the Hub. Give this or `path`."""
     path: Text | None = None
+    """A folder."""
     revision: Text = "main"
+    """A branch, tag or commit."""
     cameras: Texts = []
+    """The cameras to use, if not all but the depth maps."""
     episodes: Episodes = Field(default_factory=Episodes)
+    """`7`, `0-19,25`, a list, or `{sample: 20, seed: 0}`. A larger sample keeps the smaller one."""
     where: Annotated[list[Expression], BeforeValidator(as_list)] = []
+    """Tests that an episode must meet, each in at least one frame."""
     around: Expression | None = None
+    """A test. A clip of `window`'s length is centred on each moment at which it becomes true."""
     fields: dict[str, Expression] = {}
+    """For a task, a context column or `group`: the column or test that gives its value."""
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:

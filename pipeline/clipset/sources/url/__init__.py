@@ -47,14 +47,17 @@ def _refuse_too_many(total: int) -> None:
 
 
 class UrlSource(RemoteFilesSource):
+    """Videos, photos and archives of them, at any address."""
+
     type: Literal["url"]
     urls: Annotated[Texts, Field(min_length=1)]
+    """Paths, or addresses under `http://`, `https://`, `s3://`, `gs://` or `hf://datasets/`."""
     fields: dict[str, Text] = {}
-    """For a task or a context column, its key in the JSON file beside a member."""
+    """For a task, a context column or `group`: its key in a member's JSON file, `cls` or `txt`."""
     classes: Texts = []
     """The choices that the numbers 0, 1 and so on mean in a .cls or .txt file."""
     optional: bool = False
-    """Whether the build goes on without this source if it cannot be fetched."""
+    """Whether to go on without this source if access is refused before its first listing."""
 
     @field_validator("urls")
     @classmethod
