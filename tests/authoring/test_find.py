@@ -135,3 +135,10 @@ def test_spans_keep_to_their_stretches(flags, tenths, rate):
             and (end <= 5 or start >= 8)
         )
         assert abs((end - start) / rate - seconds) < 1 / rate
+
+
+def test_a_video_that_is_too_short_for_a_span_is_named(studio):
+    studio.video("long.mp4", frames=60)
+    studio.video("brief.mp4", frames=5)
+    said = studio.set(tasks={}).run("find", NAME, "--count", 1, "--seconds", 2).err
+    assert "No span fits in brief.mp4. It needs 2 s" in said and "long.mp4" not in said

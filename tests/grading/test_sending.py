@@ -1,6 +1,7 @@
 """A grader with only a browser: the folder that they get, and the file that they return."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -136,3 +137,9 @@ def test_a_file_that_was_tampered_with_changes_nothing(sent, fields):
     )
     assert "back.json" in sent.run("grade", NAME, "--from", file, status=1).err
     assert contents(sent.root / "labels") == before
+
+
+def test_git_leaves_the_folder_alone(sent):
+    subprocess.run(["git", "init", "-q"], cwd=sent.root, check=True)
+    status = ["git", "status", "--porcelain", "--", "ben", "params.yaml"]
+    assert subprocess.check_output(status, cwd=sent.root, text=True) == "?? params.yaml\n"

@@ -192,7 +192,7 @@ def print_new_dataset(workspace: Workspace) -> None:
     if copies:
         print(f"  Edit that in params.yaml. The project's own sheet is {copies}.")
     else:
-        print("  It has no task. To ask one question of every clip, add `tasks` in params.yaml.")
+        print("  Optional: to ask one question of every clip, add `tasks` in params.yaml.")
     if copies:
         try:
             _print_reading(workspace)

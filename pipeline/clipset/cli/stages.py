@@ -57,7 +57,7 @@ def summary(workspace: "Workspace", stage: str, done: Any) -> str:
             levels = Counter(finding.level for finding in done)
             return (
                 f"{levels['pass']} passed, {count(levels['warn'], 'warning')}, "
-                f"{levels['unknown']} undecided"
+                f"{levels['unknown']} unknown"
             )
         case "pack":
             return (

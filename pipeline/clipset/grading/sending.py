@@ -76,6 +76,7 @@ def write_folder(assignment: Assignment, folder: Path) -> None:
             advance(1)
         files.write(new / "CREDITS.txt", "\n".join(sorted(set(map(attribution, terms)))) + "\n")
         files.write(new / "index.html", _page(session))
+        files.write(new / ".gitignore", "*\n")  # Git would keep these clips after a takedown.
     licenses = Catalogue(prepared.dataset.licenses).applying(terms)
     reasons = [f"is under {each.id}" for each in licenses if not each.clips_shareable]
     if reasons := ["has `use: private`"] * (prepared.dataset.use == "private") + reasons:

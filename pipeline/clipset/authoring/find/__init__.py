@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from clipset.authoring.find import ranking
 from clipset.authoring.find.ranking import Samples, SpanLook, TextRanker
+from clipset.base.console import notice
+from clipset.base.text import some
 from clipset.base.workers import Pool
 from clipset.building.footage import Library, Stream
 from clipset.building.free_spans import (
@@ -75,7 +77,7 @@ class Search:
             )
         )
         looks = self._looks(scanned)
-        candidates = []
+        candidates, barren = [], []
         for stream, parts in scanned:
             if query.sources and stream.video.source not in query.sources:
                 continue
@@ -87,9 +89,16 @@ class Search:
                 for scene, stretch in stretches
                 for span in spans_in(stream.timeline, stretch, query.seconds, step)
             ]
+            if not in_stream and not self.taken[stream.video.key]:
+                barren.append(stream.video.name)
             if in_stream and (query.is_ranked or query.motion):
                 in_stream = list(self._scored(in_stream, parts, flags, looks))
             candidates += in_stream
+        if barren:
+            notice(
+                f"No span fits in {some(barren)}. It needs {float(query.seconds):g} s of one scene "
+                "that is not black or frozen. For shorter spans, lower --seconds."
+            )
         if query.is_ranked:
             chosen = by_rank(candidates, query.count, SCENE_PENALTY if query.contrast else 1)
         else:
