@@ -5,7 +5,7 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 # Without cached bytecode, every worker and subprocess would compile clipset again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint pythons harnesses inspect lmms-eval verifiers models bench pins
+.PHONY: demo test lint pythons harnesses inspect lmms-eval verifiers models bench docs pins
 
 demo: .venv/installed
 	@$(BIN)/clipset build demo
@@ -52,6 +52,9 @@ models: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+docs: .venv/installed-dev
+	$(BIN)/python -m tests.manual.reference
 
 pins: .venv/installed-dev
 	$(BIN)/uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \

@@ -1,6 +1,5 @@
 """The manual keeps up with the code."""
 
-import io
 import json
 import re
 import shlex
@@ -10,18 +9,24 @@ import zlib
 from itertools import product
 
 import pytest
-from typer.main import get_command
 
-from clipset.cli import JOBS, app
+from clipset.cli import JOBS
 from clipset.records.settings.fields import Settings
-from clipset.records.settings.source import SOURCE_TYPES
-from tests.manual import effects
-from tests.manual.blocks import NOT_RUN, PAGES, blocks_of, excuse_for, lines_not_printed
+from tests.manual import reference
+from tests.manual.blocks import (
+    NOT_RUN,
+    PAGES,
+    ROOT,
+    TUTORIAL,
+    blocks_of,
+    excuse_for,
+    lines_not_printed,
+)
 from tests.manual.reader import Reader
+from tests.manual.reference import COMMANDS
 from tests.studio import STAGES, clipset
 
 MANUAL = "\n".join(page.read_text() for page in PAGES)
-COMMANDS = get_command(app).commands
 
 
 def anchors(page):
@@ -42,25 +47,37 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-def test_every_key_of_params_is_described():
+def test_the_reference_is_current():
+    stale = [path.name for path, text in reference.pages().items() if path.read_text() != text]
+    assert stale == [], "Run `make docs`."
+
+
+def test_the_reference_has_every_kind_of_setting():
     def below(model):
         return [model, *(one for child in model.__subclasses__() for one in below(child))]
 
-    assert all(entry.load() for entry in SOURCE_TYPES.built_in.values())
+    listed = reference.pages()[ROOT / "docs/params.md"]
     ours = [model for model in below(Settings) if model.__module__.startswith("clipset.")]
     keys = {key for model in ours for key in model.model_fields}
     keys.remove("ranges")  # What `episodes: 0-19` is parsed into.
-    assert {key for key in keys if not re.search(rf"`{key}`|\b{key}:", MANUAL)} == set()
+    assert {key for key in keys if not re.search(rf"`{key}`|\b{key}:", listed)} == set()
 
 
-def test_every_command_is_described_with_flags_that_it_has():
-    typed = re.findall(r"(?:^|`|&& )clipset ([a-z]+)([^`#&\n]*)", MANUAL.replace("\\\n", ""), re.M)
-    named = {name for name, _ in typed} | set(re.findall(r"^\| `(\w+)`", MANUAL, re.M))
-    assert set(COMMANDS) <= named
-    for name, words in typed:
+def test_each_flag_in_the_guides_belongs_to_its_command():
+    names = "|".join(COMMANDS)
+    pattern = rf"(?:^clipset |&& clipset |\$ clipset |`clipset |`)({names}) ([^`#&\n]*)"
+    for name, words in re.findall(pattern, MANUAL.replace("\\\n", ""), re.M):
         flags = {word for word in shlex.split(words.replace("'", "")) if word.startswith("--")}
-        if flags:
-            assert flags <= {flag for option in COMMANDS[name].params for flag in option.opts}
+        assert flags <= {flag for option in COMMANDS[name].params for flag in option.opts}, name
+
+
+def test_the_manual_stays_short():
+    assert len(PAGES[1:]) <= 20 and len(MANUAL.split()) <= 35_000
+
+
+def test_help_leads_with_the_commands_of_the_tutorial():
+    typed = {words[1] for words in commands_to_run(TUTORIAL) if words[0] == "clipset"}
+    assert typed == set(next(iter(JOBS.values())))
 
 
 def test_help_lists_each_command_once_under_its_job_in_a_whole_sentence(tmp_path, monkeypatch):
@@ -108,9 +125,7 @@ def test_an_output_block_may_differ_only_in_numbers_and_gaps():
 
 @pytest.mark.parametrize("page", list(filter(commands_to_run, PAGES)), ids=lambda page: page.name)
 def test_the_commands_print_and_make_what_they_should(page, tmp_path, chat, hub, monkeypatch):
-    """Pages are served and closed at once, and the stages run without DVC's start-up."""
-    import waitress.server
-
+    """The stages run without DVC's start-up."""
     from clipset import api
 
     def run_stages(project, name, **_):
@@ -120,16 +135,8 @@ def test_the_commands_print_and_make_what_they_should(page, tmp_path, chat, hub,
         return names
 
     monkeypatch.setattr(api, "run_stages", run_stages)
-    monkeypatch.setattr(waitress.server.BaseWSGIServer, "run", lambda server: server.close())
-    monkeypatch.setattr(sys, "stdin", io.StringIO("y\nq\n"))
     chat.script = answering_or_drafting
-    reader = Reader(page, tmp_path / "home", chat.base_url)
+    reader = Reader(page, tmp_path / "home", monkeypatch, chat.base_url)
     if commands_to_run(page)[0][1] != "init":
         reader.start_with_a_built_project()
-    for block in blocks_of(page):
-        printed = ""
-        for words in block.to_run():
-            printed += (said := reader.type(words))
-            if words[0] == "clipset":
-                effects.check(words, said, reader.here)
-        assert lines_not_printed(block.output, printed) == [], printed
+    reader.follow_the_page()

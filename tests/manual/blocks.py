@@ -11,13 +11,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
 NOT_RUN = {
-    r"make |\. \.venv|python3? -m venv|\S*pip install": "installs packages; .ci/ runs make",
-    r"hf auth login": "needs the live Hub",
-    r"(\w+=\w+ )?ollama ": "needs Ollama and its models",
-    r"clipset eval .*--provider": "calls a vendor; the providers' tests use stand-ins",
-    r"clipset baseline .*mediapipe": "needs MediaPipe",
-    r"clipset (baseline \S+ student|find .*--text)": "needs torch and a model's weights",
+    r"make |uv tool install|pip install": "installs packages; .ci/ runs make",
+    r"export HF_TOKEN": "the stand-in for the Hub has a token of its own",
+    r"clipset eval .*--provider (gemini|openai)": "calls a vendor; the providers' tests stand in",
+    r"clipset baseline \S+ student": "needs torch and a model's weights",
     r"clipset derive droid": "needs DROID from the Hub; the tests of derive use a small robot set",
     r"dask |clipset .*--scheduler": "needs a cluster; the workers' tests start one",
     r"(git|dvc) |mkdir -p \.clipset|cp \S+id\.key": "needs a team's remotes; see test_team.py",

@@ -119,7 +119,7 @@ def project(earlier, tmp_path):
 
 
 def keep_as_text(studio):
-    """The upgrade step of questions.md, for a yes or no among other text answers."""
+    """The upgrade step of the changelog, for a yes or no among other text answers."""
     rows = (row | {"answer_type": "text"} if row["question"] == LIT else row for row in QUESTIONS)
     studio.ask(*rows, beside_tasks=True)
 

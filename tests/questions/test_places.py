@@ -127,11 +127,11 @@ def test_a_row_that_cannot_be_placed_says_why(two, row, message):
 
 
 def test_the_examples_of_the_manual_are_read(two):
-    page = (Path(__file__).parents[2] / "docs" / "questions.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "answer-types.md").read_text()
     two.video("take0.mp4")
     two.video("take1.mp4")
     examples = re.findall(r"```csv\n(filename,.*?)```", page, re.DOTALL)
-    assert len(examples) == 5
+    assert len(examples) == 4
     for example in examples:
         two.write("questions.csv", example)
         two.set(tasks={}, questions={"file": "questions.csv"}).until()

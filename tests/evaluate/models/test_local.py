@@ -2,12 +2,14 @@
 
 import importlib.util
 import os
+import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from tests.studio import NAME, read_lines
+from tests.manual.blocks import TUTORIAL
+from tests.manual.reader import Reader
+from tests.studio import NAME, clipset, read_lines
 from tests.videos import FOOTAGE
 
 MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -27,32 +29,26 @@ def test_a_missing_extra_is_named_before_any_work(studio):
 
 
 @pytest.mark.skipif(not has_extra, reason="run `make models`")
-def test_a_real_model_goes_through_eval_vet_table_and_the_card(studio, monkeypatch):
-    clips = {"hand_gestures.mp4": "yes", "kabr_miniscene_0.mp4": "no"}
-    for name in clips:
-        if (real := FOOTAGE / "clips" / name).exists():
-            (studio.root / "videos").mkdir(exist_ok=True)
-            (studio.root / "videos" / name).write_bytes(real.read_bytes())
-        else:
-            studio.video(name, seed=len(name))
-    studio.sheet("filename,answer", *(f"{n},{a}" for n, a in clips.items())).until()
-    monkeypatch.delenv("HF_ENDPOINT")
-    monkeypatch.setenv("HF_HOME", str(Path.home() / ".cache/huggingface"))
+def test_a_real_model_goes_through_the_whole_tutorial(tmp_path, hub, monkeypatch):
+    reader = Reader(TUTORIAL, tmp_path / "home", monkeypatch)
+    if FOOTAGE.exists():
+        reader.stand_ins["~/footage"] = real = tmp_path / "footage"
+        real.mkdir()
+        for name in ("hand_gestures.mp4", "umi_gripper_cup.mp4", "droid_ep0_wrist.mp4"):
+            shutil.copy(FOOTAGE / "clips" / name, real)
+    reader.follow_the_page()
 
-    studio.run("eval", NAME, "--model", MODEL, *LOCAL, "--out", "r.jsonl")
-    studio.run("vet", NAME, "--model", MODEL, *LOCAL, "--tests", "blind")
-    seeing = read_lines(studio.root / "r.jsonl")
-    blind = read_lines(next((studio.workspace.runs / "vetting").glob("*.jsonl")))
+    runs = reader.here / "runs/my-eval"
+    seeing = read_lines(next(runs.glob("*.jsonl")))
+    blind = read_lines(next(runs.glob("vetting/*.jsonl")))
     assert min(line["input_tokens"] for line in seeing) > 5 * blind[0]["input_tokens"]
     assert not servers()
-    assert (
-        "Loading" not in studio.run("eval", NAME, "--model", MODEL, *LOCAL, "--out", "r.jsonl").err
-    )
-    assert f"| {MODEL} | 2 |" in studio.run("table", NAME, "r.jsonl").out
-    studio.run("score", NAME, "r.jsonl", "--save")
-    studio.until()
-    assert f"| {MODEL} | filmstrip | transformers |" in studio.card()
+    card = (reader.here / "cards/my-eval/README.md").read_text()
+    assert f"| {MODEL} | filmstrip | transformers |" in card
 
-    studio.write("empty/config.json", "{}")
-    failed = studio.run("eval", NAME, "--model", "./empty", *LOCAL, status=1)
+    local = ("eval", "my-eval", "--provider", "transformers", "--max-tokens", 32)
+    assert "Loading" not in clipset(*local, "--model", MODEL, cwd=reader.here).err
+    (reader.here / "empty").mkdir()
+    (reader.here / "empty/config.json").write_text("{}")
+    failed = clipset(*local, "--model", "./empty", cwd=reader.here, status=1)
     assert "could not load ./empty" in failed.err and not servers()
