@@ -182,8 +182,9 @@ class Recordings:
 
 def joined_groups(group_of: Mapping[str, str], links: Iterable[Link]) -> Mapping[str, str]:
     """Each clip's group, after linked clips have joined theirs. The lowest id names the whole."""
-    pairs = ((group_of.get(one), group_of.get(other)) for one, other in links)
-    if not (joins := {(one, other) for one, other in pairs if one and other and one != other}):
+    linked_groups = ((group_of.get(clip), group_of.get(partner)) for clip, partner in links)
+    joins = {groups for groups in linked_groups if all(groups) and groups[0] != groups[1]}
+    if not joins:
         return group_of
     from scipy.cluster.hierarchy import DisjointSet
 

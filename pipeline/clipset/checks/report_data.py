@@ -151,19 +151,14 @@ def _replies(questions: list[Question], runs: list[MarkedRun]) -> list[Row]:
     conventions = [better_convention(places, run)[0] for run in runs]
 
     def outcome(place: int, number: int, mark: Mark) -> str:
-        if mark.right or mark.parsed.abstained or mark.parsed.value is None:
-            found = {"right": mark.right, "abstained": mark.parsed.abstained}
-            found["cut off or refused"] = bool(mark.prediction.ended)
-            word = next((word for word, holds in found.items() if holds), "unreadable")
-        else:
-            word = "wrong"
-        if (
-            word in ("wrong", "unreadable")
-            and conventions[number]
-            and questions[place].picture_size
-        ):
+        is_unread = mark.parsed.value is None
+        if mark.right or mark.parsed.abstained:
+            return "right" if mark.right else "abstained"
+        if is_unread and mark.prediction.ended:
+            return "cut off or refused"
+        if conventions[number] and questions[place].picture_size:
             return f"another convention, likely {conventions[number]}"
-        return word
+        return "unreadable" if is_unread else "wrong"
 
     answered = [
         {

@@ -180,13 +180,12 @@ def flagged_items(
 
 
 def draft_items(workspace: Workspace, file: WrittenFile) -> list[ReviewItem]:
-    if not (
-        rows := {
-            h: file.row(h)
-            for h, row in file.numbered().items()
-            if row[1].get("made_how", "").lower() == "drafted"
-        }
-    ):
+    rows = {
+        handle: file.row(handle)
+        for handle, (_, cells) in file.numbered().items()
+        if cells.get("made_how", "").lower() == "drafted"
+    }
+    if not rows:
         return []
     replacing = {
         finding.key: [f"If you accept it, it replaces: {finding.question}"]

@@ -142,11 +142,8 @@ class LeakFinder:
         """The private phrases that also occur in what the user or a host declared public."""
         dataset, contents = self._dataset, self._contents
         public = {"title", "version", "tasks", "label_credit", "context", "hub", "use", "creator"}
-        public |= (
-            {"version_notes"}
-            if not self._found(set(dataset.version_notes.values())) & self._names
-            else set()
-        )
+        if not self._found(set(dataset.version_notes.values())) & self._names:
+            public = public | {"version_notes"}
         declared = [
             self._name,
             *strings_in(dataset.model_dump(mode="json", include=public)),

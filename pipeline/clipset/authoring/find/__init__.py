@@ -77,7 +77,7 @@ class Search:
             )
         )
         looks = self._looks(scanned)
-        candidates, barren = [], []
+        candidates, without_room = [], []
         for stream, parts in scanned:
             if query.sources and stream.video.source not in query.sources:
                 continue
@@ -90,13 +90,13 @@ class Search:
                 for span in spans_in(stream.timeline, stretch, query.seconds, step)
             ]
             if not in_stream and not self.taken[stream.video.key]:
-                barren.append(stream.video.name)
+                without_room.append(stream.video.name)
             if in_stream and (query.is_ranked or query.motion):
                 in_stream = list(self._scored(in_stream, parts, flags, looks))
             candidates += in_stream
-        if barren:
+        if without_room:
             notice(
-                f"No span fits in {some(barren)}. It needs {float(query.seconds):g} s of one scene "
+                f"No span fits in {some(without_room)}. It needs {float(query.seconds):g} s of one scene "
                 "that is not black or frozen. For shorter spans, lower --seconds."
             )
         if query.is_ranked:

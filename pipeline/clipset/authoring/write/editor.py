@@ -82,12 +82,7 @@ class UndoStack:
             yield file
             after = file.numbered()
 
-        old, new = (
-            dict(
-                sorted(((h, one[h]) for h in one.keys() - other.keys()), key=lambda row: row[1][0])
-            )
-            for one, other in ((before, after), (after, before))
-        )
+        old, new = _only_in(before, after), _only_in(after, before)
         if old or new:
             self.note(description, (partial(self._swap, new, old), partial(self._swap, old, new)))
 
@@ -321,6 +316,12 @@ def _with_fair_order(form: Form, old: Form | None) -> Form:
         return form
     clips = [(marks.video, marks.span) for marks in form.clips]
     return form.model_copy(update={"options": in_fair_order(options, form.question, clips)})
+
+
+def _only_in(rows: Numbered, others: Numbered) -> Numbered:
+    """The rows whose handles `others` lacks, in the file's order."""
+    handles = sorted(rows.keys() - others.keys(), key=lambda handle: rows[handle][0])
+    return {handle: rows[handle] for handle in handles}
 
 
 def _paired(change: FormEdit) -> Form:

@@ -91,11 +91,10 @@ class Overlap:
     def add(self, track: FootageFile, searched: Searched, rows: Sequence[ManifestRow]) -> None:
         if searched.fault:
             self.unreadable[track.file] = searched.fault
+        elif track.is_photo:
+            self.photos += 1
         else:
-            self.photos, self.videos = (
-                self.photos + track.is_photo,
-                self.videos + 1 - track.is_photo,
-            )
+            self.videos += 1
         for match in searched.matches:
             row = rows[match.clip]
             seen = Sighting(row.clip_id, track, match.start / RATE, match.likeness)
