@@ -146,7 +146,7 @@ class Media(Settings):
     max_side: Side = 854
     """The most pixels on the longer side of the clip and its frames."""
     tile_side: Annotated[Side, Field(le=1024)] = 426
-    """The same for each tile of the filmstrip."""
+    """The most pixels on the longer side of each tile of the filmstrip."""
     # These two are left out of a dump while they are off, so that older digests still hold.
     tile_gap: Annotated[int, Field(ge=0, le=64, multiple_of=2, exclude_if=not_)] = 0
     """The pixels between tiles, up to 64. Even, as a JPEG stores one colour for two pixels."""
@@ -193,7 +193,7 @@ class Hub(Settings):
     gated: Annotated[Literal["auto", "manual"] | None, BeforeValidator(_gate)] = None
     """With `true`, users must accept terms. With `manual`, you also approve each user."""
     terms: Text | None = None
-    """What they accept. The usual terms forbid training, and posting where crawlers read."""
+    """What a gate's users accept. The usual terms forbid training, and posting in the open."""
 
     @model_validator(mode="after")
     def _has_target(self) -> Self:

@@ -86,7 +86,7 @@ class SourceSettings(Settings):
     credit: Text | None = None
     """Who made the footage."""
     copyright: Text | None = None
-    """Its copyright line."""
+    """The footage's copyright line, which MIT, BSD and Apache licences ask for."""
     url: Url | None = None
     """The public page of the footage as a whole, to which the release links."""
     doi: Doi | None = None
@@ -98,15 +98,15 @@ class SourceSettings(Settings):
     window: Window | None = None
     """Cuts evenly spaced clips from each video."""
     crop: Crop | None = None
-    """Removes margins."""
+    """The margins to remove from this source's pictures."""
     blur: Blur | None = None
-    """Blurs faces."""
+    """Whether to blur the faces in this source's clips, and with which detector."""
     assume: dict[str, Text] = {}
     """A provisional label for clips that have no other, such as `{hands: no}`."""
     split: SplitOrShares | None = None
-    """Used in place of the dataset's."""
+    """The split of this source's clips, or shares of splits, in place of the dataset's."""
     withhold: Splits = []
-    """As for the dataset."""
+    """Splits to publish without answers, beside those that the dataset names."""
     tags: dict[Tag, Text] = {}
     """Tags for every question about its clips, such as `{tier: robot}`."""
     publish_origin: bool = False

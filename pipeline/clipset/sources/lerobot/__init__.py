@@ -106,7 +106,7 @@ class LerobotSource(RemoteSource):
     repo: Repo | None = None
     """A dataset on the Hub. Give this or `path`."""
     path: Text | None = None
-    """A folder."""
+    """The folder of a dataset on this machine. Give this or `repo`."""
     revision: Text = "main"
     """A branch, tag or commit."""
     cameras: Texts = []
