@@ -96,8 +96,8 @@ class Search:
             candidates += in_stream
         if without_room:
             notice(
-                f"No span fits in {some(without_room)}. It needs {float(query.seconds):g} s of one scene "
-                "that is not black or frozen. For shorter spans, lower --seconds."
+                f"No span fits in {some(without_room)}. It needs {float(query.seconds):g} s of "
+                "one scene that is not black or frozen. For shorter spans, lower --seconds."
             )
         if query.is_ranked:
             chosen = by_rank(candidates, query.count, SCENE_PENALTY if query.contrast else 1)
